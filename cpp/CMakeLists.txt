@@ -1,0 +1,3 @@
+add_subdirectory(bindings)
+add_subdirectory(runtime)
+add_subdirectory(sites)

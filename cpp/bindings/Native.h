@@ -1,0 +1,23 @@
+#ifndef PCC_BINDINGS_NATIVE_H
+#define PCC_BINDINGS_NATIVE_H
+
+#include "llvm/IR/LLVMContext.h"
+#include "llvm/IR/Module.h"
+
+#include <pybind11/pybind11.h>
+
+#include <memory>
+
+namespace pcc {
+
+/// A parsed module with its context. No binding edits it; each works on a copy if it must.
+struct OwnedModule {
+  llvm::LLVMContext Context;
+  std::unique_ptr<llvm::Module> IR;
+};
+
+using ModuleClass = pybind11::class_<OwnedModule>;
+
+} // namespace pcc
+
+#endif

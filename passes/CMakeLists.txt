@@ -1,0 +1,17 @@
+find_library(ISL_LIBRARY isl REQUIRED)
+
+# Each folder is one object library, linked into both the plugin and the Python module.
+function(pcc_pass_library name)
+  add_library(${name} OBJECT ${ARGN})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/passes)
+  target_link_libraries(${name} PUBLIC pcc-llvm)
+endfunction()
+
+add_subdirectory(Folding)
+add_subdirectory(Legality)
+add_subdirectory(PerfoGraph)
+
+add_library(pcc-passes MODULE Plugin.cpp)
+target_link_libraries(pcc-passes PRIVATE pcc-llvm)
+set_target_properties(pcc-passes PROPERTIES PREFIX "" OUTPUT_NAME PccPasses-${PCC_LLVM_MAJOR})
+install(TARGETS pcc-passes DESTINATION ${PCC_INSTALL_DIR})

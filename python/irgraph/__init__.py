@@ -1,0 +1,1 @@
+"""Program graphs, learned models and the pcc compiler driver."""

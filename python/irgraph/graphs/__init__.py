@@ -1,0 +1,1 @@
+"""Program graphs and their file formats."""

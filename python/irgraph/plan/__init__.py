@@ -1,0 +1,1 @@
+"""The legal ways to run a loop nest, and the policies that choose among them."""

@@ -1,0 +1,1 @@
+"""Turning chosen plans into an overlay of the source."""
