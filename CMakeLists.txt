@@ -27,5 +27,9 @@ target_link_libraries(pcc-llvm INTERFACE LLVM)
 # Everything that Python hands to clang lies beside the extension module.
 set(PCC_INSTALL_DIR irgraph/lib)
 
+# The plugins load only into the LLVM that they were built against, so record which that is.
+file(CONFIGURE OUTPUT llvm-prefix.txt CONTENT "${PCC_LLVM_PREFIX}")
+install(FILES ${PROJECT_BINARY_DIR}/llvm-prefix.txt DESTINATION ${PCC_INSTALL_DIR})
+
 add_subdirectory(passes)
 add_subdirectory(cpp)

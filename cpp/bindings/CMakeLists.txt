@@ -3,5 +3,4 @@ find_package(pybind11 CONFIG REQUIRED)
 
 pybind11_add_module(_native NO_EXTRAS Native.cpp)
 target_link_libraries(_native PRIVATE pcc-llvm)
-target_compile_definitions(_native PRIVATE PCC_LLVM_PREFIX="${PCC_LLVM_PREFIX}")
 install(TARGETS _native DESTINATION irgraph)

@@ -1,0 +1,58 @@
+"""From a source file and its flags to loop sites, IR and verdicts."""
+
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from irgraph import toolchain
+from irgraph._native import Module
+from irgraph.analysis.join import join_loops
+from irgraph.analysis.legality import loop_verdicts
+from irgraph.analysis.loops import Loop
+from irgraph.analysis.sites import Unit, plugin_arguments, read_unit
+from irgraph.errors import IrgraphError
+
+# Unoptimised IR still has every source variable, and debug information names them.
+ANALYSIS_FLAGS = (
+    *("-c", "-emit-llvm", "-g", "-gcolumn-info", "-w"),
+    *("-Xclang", "-disable-llvm-passes"),
+    *("-Xclang", "-disable-O0-optnone"),
+    *("-Xclang", "-disable-lifetime-markers"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Analysis:
+    unit: Unit
+    module: Module
+    loops: tuple[Loop, ...]
+
+
+def emit_bitcode(source: Path, flags: Sequence[str]) -> bytes:
+    """The IR that the analyses read. Raises IrgraphError with clang's message if there is none."""
+    # A name that starts with a dash would be taken for an option.
+    name = f"./{source}" if str(source).startswith("-") else str(source)
+    command = [str(toolchain.clang()), *flags, *ANALYSIS_FLAGS, name, "-o", "-"]
+    done = subprocess.run(command, capture_output=True, check=False)
+    if done.returncode or not done.stdout:
+        complaint = done.stderr.decode(errors="replace").strip() or "it is not C or C++ source"
+        raise IrgraphError(f"cannot compile {source}:\n{complaint}")
+    return done.stdout
+
+
+def judge(unit: Unit, bitcode: bytes, *, fp_reductions: bool) -> Analysis:
+    """Give each of the unit's loops its verdict."""
+    module = Module(bitcode)
+    functions = dict.fromkeys(symbol for site in unit.sites for symbol in site.symbols)
+    verdicts = loop_verdicts(module, functions, fp_reductions=fp_reductions)
+    return Analysis(unit, module, join_loops(unit, verdicts))
+
+
+def analyse(source: Path, flags: Sequence[str], *, fp_reductions: bool = False) -> Analysis:
+    with tempfile.TemporaryDirectory(prefix="irgraph-") as folder:
+        sites = Path(folder, "sites.json")
+        bitcode = emit_bitcode(source, [*flags, *plugin_arguments(sites)])
+        unit = read_unit(sites)
+    return judge(unit, bitcode, fp_reductions=fp_reductions)

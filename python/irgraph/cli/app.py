@@ -1,0 +1,21 @@
+"""The `irgraph` command. Each subcommand is one file, which imports heavy things when it runs."""
+
+import sys
+
+import typer
+
+from irgraph.errors import IrgraphError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+
+@app.callback()
+def describe() -> None:
+    """Program graphs, loop analysis and the models behind pcc."""
+
+
+def main() -> None:
+    try:
+        app()
+    except (IrgraphError, OSError) as error:
+        sys.exit(f"irgraph: error: {error}")

@@ -1,0 +1,40 @@
+"""Where clang and the files that CMake built are. Cheap to import: `_native` stays unloaded."""
+
+from functools import cache
+from pathlib import Path
+
+import irgraph
+from irgraph.errors import IrgraphError
+
+LLVM_MAJOR = 22
+
+
+def library(name: str) -> Path:
+    """A file that CMake installed into `irgraph/lib`."""
+    # An editable install spreads the package over the source tree and site-packages.
+    for folder in irgraph.__path__:
+        path = Path(folder, "lib", name)
+        if path.exists():
+            return path
+    raise IrgraphError(f"the installation lacks {name}; reinstall irgraph")
+
+
+@cache
+def llvm_prefix() -> Path:
+    """The LLVM installation that the plugins were built against."""
+    return Path(library("llvm-prefix.txt").read_text().strip())
+
+
+def llvm_tool(name: str) -> Path:
+    path = llvm_prefix() / "bin" / name
+    if not path.exists():
+        raise IrgraphError(f"{path} is missing; install clang and LLVM {LLVM_MAJOR}")
+    return path
+
+
+def clang(cxx: bool = False) -> Path:
+    return llvm_tool("clang++" if cxx else "clang")
+
+
+def pass_plugin() -> Path:
+    return library(f"PccPasses-{LLVM_MAJOR}.so")
