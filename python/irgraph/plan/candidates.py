@@ -1,0 +1,91 @@
+"""Which plans compete for each legal loop."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from irgraph.analysis.guards import Constant, Expression, Let, Operation, Temporary, Wrap
+from irgraph.analysis.loops import Loop
+from irgraph.analysis.verdicts import Threading, Verdict
+
+# `serial` threads nothing in the nest; `inner` leaves the choice to the legal loops inside.
+Candidate = Literal["serial", "static", "dynamic", "inner"]
+
+# Starting and joining threads takes a few microseconds, so no plan can win below this.
+TINY_CYCLES = 20_000
+
+_FOLDS: Mapping[str, Callable[[Sequence[int]], int]] = {
+    "add": sum,
+    "mul": math.prod,
+    "min": min,
+    "max": max,
+    "lt": lambda values: int(values[0] < values[1]),
+    "le": lambda values: int(values[0] <= values[1]),
+    "select": lambda values: values[1] if values[0] else values[2],
+    "floordiv": lambda values: values[0] // values[1] if values[1] else 0,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Contest:
+    """A legal loop that may be big enough for threads, and the nearest such loops inside it.
+
+    `verdict` is the loop's costliest instantiation, which the plan should suit best.
+    """
+
+    loop: Loop
+    verdict: Verdict
+    inner: tuple["Contest", ...]
+
+    @property
+    def candidates(self) -> tuple[Candidate, ...]:
+        own: tuple[Candidate, ...] = ("serial", "static", "dynamic")
+        return (*own, "inner") if self.inner else own
+
+
+def contests(loops: Sequence[Loop]) -> tuple[Contest, ...]:
+    """One contest for each loop whose plans compete, in the order of `loops`."""
+    found = []
+    inside: dict[int | None, tuple[Contest, ...]] = {}
+    for loop in reversed(loops):
+        nearest = inside.get(loop.site.id, ())
+        sizeable = [verdict for verdict in loop.verdicts if not _is_tiny(verdict)]
+        if loop.obstacle is None and sizeable:
+            costliest = max(sizeable, key=lambda verdict: verdict.shape.iteration_cycles)
+            found.append(Contest(loop, costliest, nearest))
+            nearest = (found[-1],)
+        inside[loop.site.parent] = nearest + inside.get(loop.site.parent, ())
+    return tuple(reversed(found))
+
+
+def constant_work(threading: Threading) -> int | None:
+    """The cycles of the whole loop, if they do not depend on run-time values."""
+    known: dict[str, int | None] = {}
+    for step in threading.setup:
+        if isinstance(step, Let):
+            known[step.name] = _fold(step.value, known)
+    return _fold(threading.work, known)
+
+
+def _is_tiny(verdict: Verdict) -> bool:
+    trips = verdict.shape.trips
+    if verdict.threading is None or (trips is not None and trips < 2):
+        return True
+    work = constant_work(verdict.threading)
+    return work is not None and work < TINY_CYCLES
+
+
+def _fold(expression: Expression, known: Mapping[str, int | None]) -> int | None:
+    match expression:
+        case Constant(value):
+            return value
+        case Temporary(name):
+            return known.get(name)
+        case Wrap(operand, bits, _):
+            inner = _fold(operand, known)
+            return inner if inner is not None and 0 <= inner < 1 << (bits - 1) else None
+        case Operation(operator, operands) if operator in _FOLDS:
+            values = [value for part in operands if (value := _fold(part, known)) is not None]
+            return _FOLDS[operator](values) if len(values) == len(operands) else None
+    return None

@@ -1,0 +1,76 @@
+"""Choose among the plans that analysis found legal."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Literal
+
+from irgraph.analysis.loops import Loop
+from irgraph.plan.candidates import Candidate, contests
+from irgraph.plan.plans import Choice, Plan, Policy, Ranked
+from irgraph.plan.rules import pick_by_rule, schedule_by_rule
+
+if TYPE_CHECKING:
+    from irgraph._native import Module
+
+
+def choose(
+    loops: Sequence[Loop],
+    module: Module,
+    *,
+    policy: Policy,
+    inference: Literal["onnx", "torch"] = "onnx",
+) -> tuple[Choice, ...]:
+    """One choice per loop, in order. `loops` lists outer loops before inner ones."""
+    if policy == "all":
+        everything = {
+            loop.site.id: schedule_by_rule(loop.verdicts[0].shape)
+            for loop in loops
+            if loop.obstacle is None
+        }
+        return settle(loops, everything, forced=True)
+    return settle(loops, {c.loop.site.id: pick_by_rule(c) for c in contests(loops)})
+
+
+def settle(
+    loops: Sequence[Loop],
+    picks: Mapping[int, Candidate],
+    *,
+    rankings: Mapping[int, tuple[Ranked, ...]] | None = None,
+    forced: bool = False,
+) -> tuple[Choice, ...]:
+    """Turn a pick per site id into choices: an outer loop's pick overrules those inside it.
+
+    A legal loop with no pick stays serial, and leaves the loops inside it free.
+    """
+    threaded: set[int | None] = set()  # sites whose body runs on threads
+    serial: set[int | None] = set()  # sites whose whole nest stays serial
+    for loop in loops:
+        site = loop.site
+        if site.parent in threaded:
+            threaded.add(site.id)
+        elif site.parent in serial or picks.get(site.id) == "serial":
+            serial.add(site.id)
+        elif picks.get(site.id) in ("static", "dynamic"):
+            threaded.add(site.id)
+
+    enclosing: set[int | None] = set()  # sites with a threaded loop inside
+    for loop in reversed(loops):
+        if loop.site.id in threaded or loop.site.id in enclosing:
+            enclosing.add(loop.site.parent)
+
+    def choice(loop: Loop) -> Choice:
+        site = loop.site
+        ranking = rankings.get(site.id, ()) if rankings else ()
+        if site.parent in threaded:
+            return Choice(loop, "nested")
+        if site.id in threaded:
+            plan = Plan("dynamic" if picks[site.id] == "dynamic" else "static", forced)
+            return Choice(loop, "parallel", plan, ranking=ranking)
+        if loop.obstacle is not None:
+            return Choice(loop, "serial")
+        declined = "inner-loop-chosen" if site.id in enclosing else "too-little-work"
+        overruled = site.parent in serial
+        return Choice(loop, "serial", declined=declined, ranking=() if overruled else ranking)
+
+    return tuple(choice(loop) for loop in loops)
