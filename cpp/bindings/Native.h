@@ -10,13 +10,18 @@
 
 namespace pcc {
 
+class LoopGraphs;
+
 /// A parsed module with its context. No binding edits it; each works on a copy if it must.
 struct OwnedModule {
   llvm::LLVMContext Context;
   std::unique_ptr<llvm::Module> IR;
+  std::shared_ptr<LoopGraphs> Graphs; ///< Made by the first request for a loop's graph.
 };
 
 using ModuleClass = pybind11::class_<OwnedModule>;
+
+void bindGraphs(ModuleClass &Module);
 
 } // namespace pcc
 

@@ -1,0 +1,1 @@
+pcc_pass_library(pcc-perfograph LoopGraphs.cpp PerfoGraph.cpp)

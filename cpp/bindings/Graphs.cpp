@@ -1,0 +1,67 @@
+/// Hands PerfoGraphs to Python as NumPy arrays.
+
+#include "Native.h"
+
+#include "PerfoGraph/PerfoGraph.h"
+
+#include <pybind11/numpy.h>
+
+namespace py = pybind11;
+using namespace llvm;
+using namespace pcc;
+
+template <typename Row, typename Field>
+static py::array_t<int64_t> column(const std::vector<Row> &Rows, Field Get) {
+  py::array_t<int64_t> Column(static_cast<py::ssize_t>(Rows.size()));
+  transform(Rows, Column.mutable_data(),
+            [&](const Row &R) { return static_cast<int64_t>(std::invoke(Get, R)); });
+  return Column;
+}
+
+static py::dict toArrays(const PerfoGraph &Graph, bool WithLabels) {
+  using Node = PerfoGraph::Node;
+  using Edge = PerfoGraph::Edge;
+  using Digit = PerfoGraph::Digit;
+  py::list Tokens, Labels;
+  DenseMap<StringRef, size_t> TokenIndex;
+  for (const Node &N : Graph.Nodes) {
+    if (TokenIndex.try_emplace(N.Token, Tokens.size()).second)
+      Tokens.append(N.Token.str());
+    if (WithLabels)
+      Labels.append(py::bytes(N.Label));
+  }
+  py::dict Arrays;
+  Arrays["tokens"] = Tokens;
+  Arrays["labels"] = Labels;
+  Arrays["node_kind"] = column(Graph.Nodes, &Node::Kind);
+  Arrays["node_token"] = column(Graph.Nodes, [&](const Node &N) { return TokenIndex.at(N.Token); });
+  Arrays["node_depth"] = column(Graph.Nodes, &Node::Depth);
+  Arrays["edge_kind"] = column(Graph.Edges, &Edge::Kind);
+  Arrays["edge_source"] = column(Graph.Edges, &Edge::Source);
+  Arrays["edge_target"] = column(Graph.Edges, &Edge::Target);
+  Arrays["edge_position"] = column(Graph.Edges, &Edge::Position);
+  Arrays["digit_node"] = column(Graph.Digits, &Digit::Node);
+  Arrays["digit_symbol"] = column(Graph.Digits, &Digit::Symbol);
+  Arrays["digit_power"] = column(Graph.Digits, &Digit::Power);
+  return Arrays;
+}
+
+static py::dict moduleGraph(OwnedModule &Owned, bool WithLabels) {
+  return toArrays(buildPerfoGraph(*Owned.IR), WithLabels);
+}
+
+static py::dict loopGraph(OwnedModule &Owned, const std::string &Symbol, unsigned Line,
+                          unsigned Column, unsigned CalleeInstructions, bool WithLabels) {
+  if (!Owned.Graphs)
+    Owned.Graphs = std::make_shared<LoopGraphs>(*Owned.IR);
+  Expected<PerfoGraph> Graph = Owned.Graphs->build(Symbol, Line, Column, CalleeInstructions);
+  if (!Graph)
+    throw py::value_error(toString(Graph.takeError()));
+  return toArrays(*Graph, WithLabels);
+}
+
+void pcc::bindGraphs(ModuleClass &Module) {
+  Module.def("module_graph", &moduleGraph, py::kw_only(), py::arg("labels"));
+  Module.def("loop_graph", &loopGraph, py::arg("function"), py::arg("line"), py::arg("column"),
+             py::kw_only(), py::arg("callee_instructions"), py::arg("labels"));
+}
