@@ -8,19 +8,12 @@ from pathlib import Path
 
 from irgraph import toolchain
 from irgraph._native import Module
+from irgraph.analysis.flags import UNOPTIMISED_IR
 from irgraph.analysis.join import join_loops
 from irgraph.analysis.legality import loop_verdicts
 from irgraph.analysis.loops import Loop
 from irgraph.analysis.sites import Unit, plugin_arguments, read_unit
 from irgraph.errors import IrgraphError
-
-# Unoptimised IR still has every source variable, and debug information names them.
-ANALYSIS_FLAGS = (
-    *("-c", "-emit-llvm", "-g", "-gcolumn-info", "-w"),
-    *("-Xclang", "-disable-llvm-passes"),
-    *("-Xclang", "-disable-O0-optnone"),
-    *("-Xclang", "-disable-lifetime-markers"),
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +27,7 @@ def emit_bitcode(source: Path, flags: Sequence[str]) -> bytes:
     """The IR that the analyses read. Raises IrgraphError with clang's message if there is none."""
     # A name that starts with a dash would be taken for an option.
     name = f"./{source}" if str(source).startswith("-") else str(source)
-    command = [str(toolchain.clang()), *flags, *ANALYSIS_FLAGS, name, "-o", "-"]
+    command = [str(toolchain.clang()), *flags, *UNOPTIMISED_IR, "-c", "-emit-llvm", name, "-o", "-"]
     done = subprocess.run(command, capture_output=True, check=False)
     if done.returncode or not done.stdout:
         complaint = done.stderr.decode(errors="replace").strip() or "it is not C or C++ source"

@@ -1,0 +1,73 @@
+"""How commands that read source learn its flags: after `--`, or from `-p BUILD_DIR`."""
+
+import json
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import dropwhile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from irgraph.driver.arguments import is_ours
+from irgraph.errors import IrgraphError
+
+Source = Annotated[Path, typer.Argument(exists=True, dir_okay=False, metavar="FILE")]
+Flags = Annotated[
+    list[str] | None, typer.Argument(metavar="[-- FLAGS]", help="Compiler flags, after --.")
+]
+BuildFolder = Annotated[
+    Path | None,
+    typer.Option("-p", metavar="BUILD_DIR", help="Take flags from its compile_commands.json."),
+]
+
+_OUTPUT_OPTIONS = ("-o", "-MF", "-MT", "-MQ", "-MJ")
+_OUTPUT_FLAGS = frozenset({"-c", "-S", "-MD", "-MMD", "-MP", "--"})
+
+
+@dataclass(frozen=True, slots=True)
+class Compilation:
+    """One source file with clang's `flags` and our own `-fml-*` flags."""
+
+    source: Path
+    flags: tuple[str, ...]
+    pcc_flags: tuple[str, ...]
+
+
+def find_compilation(
+    source: Path, flags: Sequence[str] | None, build_folder: Path | None
+) -> Compilation:
+    """The build's flags for `source`, if there is a build folder, and then `flags`."""
+    words = list(flags or ())
+    if build_folder:
+        source = source.resolve()
+        words = [*_recorded_flags(source, build_folder / "compile_commands.json"), *words]
+    for_clang = tuple(word for word in words if not is_ours(word))
+    return Compilation(source, for_clang, tuple(filter(is_ours, words)))
+
+
+def _recorded_flags(source: Path, database: Path) -> list[str]:
+    try:
+        for entry in json.loads(database.read_bytes()):
+            folder = (database.parent / entry["directory"]).resolve()
+            if (folder / entry["file"]).resolve() == source:
+                command = entry.get("arguments") or shlex.split(entry["command"])
+                return [f"-working-directory={folder}", *_reading_flags(command, folder, source)]
+    except OSError as error:
+        raise IrgraphError(f"cannot read {database}: {error.strerror}") from error
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise IrgraphError(f"{database} is not a compilation database: {error!r}") from error
+    raise IrgraphError(f"{database} has no command for {source}")
+
+
+def _reading_flags(command: Sequence[str], folder: Path, source: Path) -> Iterator[str]:
+    """The command without its compiler, launchers, source and outputs."""
+    words = dropwhile(lambda word: not word.startswith(("-", "@")), command)
+    for word in words:
+        if word in _OUTPUT_OPTIONS:
+            next(words, None)
+        elif word in _OUTPUT_FLAGS or word.startswith((*_OUTPUT_OPTIONS, "-Wp,-M")):
+            continue
+        elif word.startswith("-") or (folder / word).resolve() != source:
+            yield word

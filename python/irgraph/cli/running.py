@@ -1,0 +1,54 @@
+"""Builds a compilation with clang or pcc, for the commands that show what pcc does."""
+
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from irgraph import toolchain
+from irgraph.cli.compilation import Compilation
+from irgraph.errors import IrgraphError
+from irgraph.report.document import read_report
+from irgraph.report.records import LoopRecord
+
+_CXX_SUFFIXES = frozenset({".C", ".cc", ".cp", ".cpp", ".CPP", ".c++", ".cxx", ".ii"})
+
+
+def build_with_clang(compilation: Compilation, output: Path, more: Sequence[str] = ()) -> None:
+    _build([str(toolchain.clang())], compilation, output, more)
+
+
+def build_with_pcc(
+    compilation: Compilation, output: Path, more: Sequence[str] = ()
+) -> tuple[LoopRecord, ...]:
+    """Return what became of each loop. The report is left beside `output`."""
+    report = output.with_suffix(".json")
+    pcc = [sys.executable, "-P", "-m", "irgraph.driver", "-fml-parallelize", *compilation.pcc_flags]
+    _build([*pcc, f"-fml-report={report}"], compilation, output, more)
+    if not report.exists():
+        raise IrgraphError(f"{compilation.source} is not compiled as C or C++ source")
+    return read_report(report)
+
+
+def _build(
+    compiler: Sequence[str], compilation: Compilation, output: Path, more: Sequence[str]
+) -> None:
+    source = compilation.source
+    # Flags follow the file, as libraries must, except a language, which must come before it.
+    flags = compilation.flags
+    pairs = zip(flags, [*flags[1:], ""], strict=False)
+    languages = [flag[2:] or value for flag, value in pairs if flag.startswith("-x")][-1:]
+    cxx = languages == ["c++"] if languages else source.suffix in _CXX_SUFFIXES
+    command = [
+        *compiler,
+        *(["--driver-mode=g++"] if cxx else []),
+        *(f"-x{language}" for language in languages),
+        f"./{source}" if str(source).startswith("-") else str(source),
+        *(*flags, *more, "-Qunused-arguments", "-o", str(output)),
+    ]
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    if done.returncode:
+        raise IrgraphError(f"cannot build {source}:\n{done.stderr.strip()}")
+    for line in done.stderr.splitlines():
+        if line.startswith("pcc: note:"):
+            print(line, file=sys.stderr)

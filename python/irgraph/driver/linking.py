@@ -1,0 +1,59 @@
+"""Adds the run-time libraries to a link line, if its objects need them."""
+
+import mmap
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from irgraph.driver.arguments import expand_response_files, extended
+
+_RUNTIME_PREFIX = b"__pcc_"
+_OBJECT_SUFFIXES = (".o", ".obj", ".lo", ".a", ".bc")
+_NO_FINAL_LINK = frozenset({"-c", "-S", "-E", "-M", "-MM", "-fsyntax-only", "-r"})
+
+
+def with_runtime(command: Sequence[str]) -> list[str]:
+    from irgraph.rewrite.runtime import link_arguments
+
+    # A `-x c` still in force would have the libraries compiled.
+    quietly = ["--start-no-unused-arguments", "-x", "none", *link_arguments()]
+    return extended(command, [*quietly, "--end-no-unused-arguments"])
+
+
+def names_threaded_code(arguments: Sequence[str]) -> bool:
+    """Whether this is a link line with an object or archive that calls the run-time library."""
+    words = expand_response_files(arguments)
+    return _NO_FINAL_LINK.isdisjoint(words) and any(map(_calls_runtime, _linked_files(words)))
+
+
+def _linked_files(words: Sequence[str]) -> Iterator[Path]:
+    parts = [p for word in words for p in (word.split(",") if word.startswith("-Wl,") else [word])]
+    folders, archives = [], []
+    for before, part in zip(["", *parts], parts, strict=False):
+        option = before + part if before in ("-L", "-l", "-o") else part
+        if option.startswith("-L"):
+            folders.append(option[2:])
+        elif option.startswith("-l"):
+            archives.append(option[3:] if option.startswith("-l:") else f"lib{option[2:]}.a")
+        elif option.endswith(_OBJECT_SUFFIXES) and not option.startswith("-"):
+            yield Path(option)
+    yield from (Path(folder, name) for folder in folders if folder for name in archives)
+
+
+def _calls_runtime(path: Path) -> bool:
+    try:
+        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
+            if data[:8] == b"!<thin>\n":
+                return any(map(_calls_runtime, _thin_members(path)))
+            return data.find(_RUNTIME_PREFIX) >= 0
+    except (OSError, ValueError):  # missing or empty: the linker's business
+        return False
+
+
+def _thin_members(archive: Path) -> list[Path]:
+    import subprocess
+
+    from irgraph.toolchain import llvm_tool
+
+    listing = subprocess.run([llvm_tool("llvm-ar"), "t", archive], capture_output=True, check=False)
+    return [Path(os.fsdecode(line)) for line in listing.stdout.splitlines()]

@@ -1,0 +1,53 @@
+"""The `pcc` and `pcc++` commands. With no `-fml-*` flag they become clang before importing more."""
+
+import os
+import signal
+import sys
+from typing import NoReturn
+
+from irgraph import toolchain
+from irgraph.driver.arguments import is_ours, reveal_our_flags
+from irgraph.driver.linking import names_threaded_code, with_runtime
+from irgraph.errors import IrgraphError
+
+
+def pcc() -> int:
+    return _run("pcc", cxx=False)
+
+
+def pcc_cxx() -> int:
+    return _run("pcc++", cxx=True)
+
+
+def _run(program: str, *, cxx: bool) -> int:
+    try:
+        clang = str(toolchain.clang(cxx))
+        arguments = reveal_our_flags(sys.argv[1:])
+        if any(map(is_ours, arguments)):
+            from irgraph.driver.build import build
+            from irgraph.driver.options import parse_options
+
+            options = parse_options(arguments)
+            if options.parallelize or options.report:
+                signal.signal(signal.SIGTERM, _terminate)
+                return build(program, clang, options)
+            arguments = list(options.clang_arguments)
+        command = [clang, *arguments]
+        _become(with_runtime(command) if names_threaded_code(arguments) else command)
+    except (IrgraphError, OSError) as error:
+        print(f"{program}: error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+
+
+def _terminate(number: int, _frame: object) -> NoReturn:
+    """Unwind, so that children are stopped and temporary files removed."""
+    sys.exit(128 + number)
+
+
+def _become(command: list[str]) -> NoReturn:
+    # Python ignores these two, and a new program would inherit that.
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+    os.execv(command[0], command)

@@ -1,0 +1,126 @@
+"""From one compile job to a decision on each loop, and the overlay that carries them out."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from irgraph.analysis.flags import UNOPTIMISED_IR
+from irgraph.analysis.sites import Unit, plugin_arguments, read_unit
+from irgraph.driver.isolation import describe_exception, isolated
+from irgraph.driver.jobs import Job
+from irgraph.driver.options import Options
+from irgraph.driver.session import Session, finish
+from irgraph.errors import IrgraphError
+from irgraph.report.records import LoopRecord, held_back, record_choices, record_unanalysed
+
+_DEFAULT_LIMIT_S = 120.0
+# With these, the compiler adds calls or counters that the analysis does not see, or there is no
+# hosted environment for the threads.
+_UNSUPPORTED_OPTIONS = {
+    "-finstrument-function": "-finstrument-functions",
+    "-coverage-data-file": "--coverage",
+    "-fprofile-instrument=": "profile instrumentation",
+    "-fsanitize-coverage": "-fsanitize-coverage",
+    "-ffreestanding": "-ffreestanding",
+    "--offload-targets": "OpenMP offloading",
+    "-fopenmp-is-target-device": "OpenMP offloading",
+    "-mcmodel=kernel": "-mcmodel=kernel",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """`overlay` holds clang's arguments for the threaded compile, if there is to be one.
+
+    `complaint` says why the whole file stays serial, when the user should hear of it.
+    """
+
+    records: tuple[LoopRecord, ...] = ()
+    overlay: tuple[str, ...] = ()
+    complaint: str | None = None
+
+    def abandoned(self, code: str, complaint: str) -> "Outcome":
+        return Outcome(held_back(self.records, code, complaint), complaint=complaint)
+
+
+def plan_source(session: Session, index: int, job: Job) -> Outcome:
+    """Analyse source number `index`. A failure of ours is an outcome, never an exception."""
+    if job.source != "-" and not Path(job.source).is_file():
+        return Outcome(complaint="it is not a regular file, so it can be read only once")
+    unit = None
+    try:
+        folder = session.scratch / f"source-{index}"
+        folder.mkdir()
+        unit, bitcode = _run_frontend(session, index, folder)
+        if not unit.sites:
+            return Outcome()
+        return isolated(
+            lambda: _decide(unit, bitcode, session.options, _unsupported(job), folder),
+            limit_s=_time_limit(),
+        )
+    except Exception as error:
+        code, complaint = "internal-failure", describe_exception(error)
+        if unsupported := _unsupported(job):
+            code, complaint = "unsupported-build", unsupported
+        return Outcome(record_unanalysed(unit, code, complaint) if unit else (), (), complaint)
+
+
+def _run_frontend(session: Session, index: int, folder: Path) -> tuple[Unit, bytes]:
+    sites, bitcode = folder / "sites.json", folder / "analysis.bc"
+    job = session.compile_job(index, [*UNOPTIMISED_IR, *plugin_arguments(sites)]).without(
+        pairs=("-opt-record-file", "-stack-usage-file", "-split-dwarf-output"),
+        prefixes=("-fdebug-prefix-map=", "-fdebug-compilation-dir=", "-fthin-link-bitcode="),
+    )
+    process = session.start(job.with_action("-emit-llvm-bc").with_value("-o", str(bitcode)))
+    try:
+        import irgraph.analysis.frontend  # noqa: F401 (loads LLVM while clang works)
+    finally:
+        finish(process, "the compile for analysis")
+    return read_unit(sites), bitcode.read_bytes()
+
+
+def _decide(
+    unit: Unit, bitcode: bytes, options: Options, unsupported: str | None, folder: Path
+) -> Outcome:
+    from irgraph.analysis.frontend import judge
+    from irgraph.plan.choose import choose
+    from irgraph.rewrite.overlay import write_overlay
+
+    analysis = judge(unit, bitcode, fp_reductions=options.fp_reductions)
+    choices = choose(
+        analysis.loops, analysis.module, policy=options.policy, inference=options.inference
+    )
+    outcome = Outcome(record_choices(unit, choices))
+    if not options.parallelize:
+        return Outcome(held_back(outcome.records, "not-requested"))
+    if unsupported:
+        return outcome.abandoned("unsupported-build", unsupported)
+    if not any(choice.plan for choice in choices):
+        return outcome
+    overlay = folder / "overlay"
+    overlay.mkdir()
+    return Outcome(outcome.records, tuple(write_overlay(unit, choices, overlay)))
+
+
+def _unsupported(job: Job) -> str | None:
+    """What about this compile rules threads out, if anything does."""
+    triple = job.value("-triple") or ""
+    if not (triple.startswith("x86_64-") and triple.endswith("-linux-gnu")):
+        return f"the target {triple} is not supported"
+    if job.source == "-":
+        return "source on standard input is not supported"
+    names = (job.source, job.output or "")
+    if job.value("-working-directory") and not all(Path(name).is_absolute() for name in names):
+        return "-working-directory with relative file names is not supported"
+    for prefix, name in _UNSUPPORTED_OPTIONS.items():
+        if any(word.startswith(prefix) for word in job.words):
+            return f"{name} is not supported"
+    return None
+
+
+def _time_limit() -> float:
+    text = os.environ.get("PCC_TIME_LIMIT")
+    try:
+        return float(text) if text else _DEFAULT_LIMIT_S
+    except ValueError:
+        raise IrgraphError(f"PCC_TIME_LIMIT must be a number of seconds, not '{text}'") from None

@@ -1,0 +1,88 @@
+"""Builds the threaded outputs in the scratch folder, then puts them in place of clang's."""
+
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from irgraph.driver.isolation import describe_exception
+from irgraph.driver.jobs import Job, list_jobs
+from irgraph.driver.linking import with_runtime
+from irgraph.driver.planning import Outcome
+from irgraph.driver.session import Session
+from irgraph.errors import IrgraphError
+
+STANDARD_OUTPUT = ("-", "/dev/stdout")
+_RECORDED_COMMAND_LINES = ("-dwarf-debug-flags", "-record-command-line")
+
+
+def captured_stdout(session: Session) -> Path:
+    """Stands in for standard output until it is known which code goes there."""
+    return session.scratch / "stdout"
+
+
+def rebuild(session: Session, jobs: Sequence[Job], outcomes: Sequence[Outcome]) -> list[Outcome]:
+    """Compile each planned source again and redo what follows from it. Return what came of each.
+
+    `jobs` are those of the plain build, which has succeeded. Where a step fails, clang's output
+    stays.
+    """
+    if len(jobs) > len(outcomes) and "-r" not in session.command:
+        jobs = list_jobs(with_runtime(session.command), session.scratch)
+    compiles = [job for job in jobs if job.is_compile]
+    results = list(outcomes)
+    # For each threaded file in the scratch folder, under its name in `jobs`: the sources in it.
+    changed: dict[str, set[int]] = {}
+    for number, job in enumerate(jobs):
+        if job.is_compile:
+            index = compiles.index(job)
+            sources = {index} if outcomes[index].overlay else set()
+        else:
+            sources = {index for word in job.words for index in changed.get(word, ())}
+        if not sources or job.output is None:
+            continue
+        passes_on = Path(job.output).parent == session.scratch
+        product = Path(job.output) if passes_on else session.scratch / f"product-{number}"
+        try:
+            if job.is_compile:
+                _compile_threaded(session, index, job, outcomes[index], product)
+            else:
+                _redo(session, job, jobs, product)
+            if not passes_on:
+                _install(session, product, job.output)
+            changed[job.output] = sources
+        except Exception as error:
+            product.unlink(missing_ok=True)
+            for source in sources:
+                cause = describe_exception(error)
+                results[source] = results[source].abandoned("internal-failure", cause)
+    return results
+
+
+def _compile_threaded(
+    session: Session, index: int, plain: Job, outcome: Outcome, product: Path
+) -> None:
+    hide_scratch = f"-ffile-prefix-map={session.scratch}=pcc"
+    job = session.compile_job(index, [*outcome.overlay, hide_scratch, "-w"])
+    for option in _RECORDED_COMMAND_LINES:
+        job = job.with_value(option, plain.value(option) or "")
+    session.run(job.with_value("-o", str(product)), "the threaded compile")
+
+
+def _redo(session: Session, job: Job, jobs: Sequence[Job], product: Path) -> None:
+    """Run a job of the plain build again, after those whose temporary files it reads."""
+    for earlier in jobs[: jobs.index(job)]:
+        made = Path(earlier.output or "")
+        if made.parent == session.scratch and str(made) in job.words and not made.exists():
+            _redo(session, earlier, jobs, made)
+    session.run(job.with_value("-o", str(product)), Path(job.words[0]).name)
+
+
+def _install(session: Session, product: Path, output: str) -> None:
+    target = captured_stdout(session) if output in STANDARD_OUTPUT else Path(output)
+    if output == "/dev/null":
+        return
+    if not target.is_file():
+        raise IrgraphError(f"{output} is not a regular file, so it can be written only once")
+    with tempfile.TemporaryDirectory(prefix=".pcc-", dir=target.parent) as folder:
+        Path(shutil.copy(product, folder)).replace(target)

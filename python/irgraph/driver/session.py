@@ -1,0 +1,66 @@
+"""What every step of one `pcc` command shares."""
+
+import subprocess
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from irgraph.driver.jobs import Job, list_jobs
+from irgraph.driver.options import Options
+from irgraph.errors import IrgraphError
+
+
+@dataclass(frozen=True, slots=True)
+class Session:
+    """`command` is the user's clang command. `stdin` is set if that reads source from it."""
+
+    command: tuple[str, ...]
+    options: Options
+    scratch: Path
+    stdin: Path | None = None
+
+    def compile_job(self, index: int, more: Iterable[str]) -> Job:
+        """The job that compiles source number `index`, had the user given `more` options."""
+        compiles = [job for job in list_jobs(self.command, self.scratch, more) if job.is_compile]
+        if index >= len(compiles):
+            raise IrgraphError("clang rejects these options together with pcc's own")
+        return _repeatable(compiles[index])
+
+    def start(self, job: Job) -> "subprocess.Popen[bytes]":
+        """Start a job whose messages the user has seen already, from the plain build."""
+        with (self.stdin or Path("/dev/null")).open("rb") as stdin:
+            return subprocess.Popen(
+                job.words, stdin=stdin, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+            )
+
+    def run(self, job: Job, purpose: str) -> None:
+        finish(self.start(job), purpose)
+
+
+def finish(process: "subprocess.Popen[bytes]", purpose: str) -> None:
+    """Wait for a started job. If it failed, raise IrgraphError with its first complaint."""
+    try:
+        lines = process.communicate()[1].decode(errors="replace").splitlines()
+    finally:
+        process.terminate()
+    if process.returncode:
+        errors = [line for line in lines if "error:" in line] or lines
+        cause = errors[0] if errors else f"exit status {process.returncode}"
+        raise IrgraphError(f"{purpose} failed: {cause}")
+
+
+def _repeatable(job: Job) -> Job:
+    """Drop the side files that describe the user's compile, and read headers as text."""
+    job = job.without(
+        pairs=("-dependency-file", "-dependency-dot", "-MT", "-serialize-diagnostic-file"),
+        prefixes=("-ftime-trace", "-stats-file=", "-fcolor-diagnostics"),
+    )
+    # A precompiled header is refused once the language options differ, as they do under -fopenmp.
+    precompiled = job.value("-include-pch")
+    header = precompiled and precompiled.removesuffix(".pch").removesuffix(".gch")
+    if not header or header == precompiled or not Path(header).is_file():
+        return job
+    if header in job.words:
+        return job.without(pairs=["-include-pch"])
+    words = job.with_value("-include-pch", header).words
+    return Job(tuple("-include" if word == "-include-pch" else word for word in words))

@@ -1,0 +1,24 @@
+"""A loop's record as a remark in clang's format, which editors and build logs already parse."""
+
+from irgraph.report.records import LoopRecord, Note
+
+
+def remark(record: LoopRecord) -> str:
+    """The remark and its notes, one to a line."""
+    here, reason = _place(record), record.reason
+    if reason is None:
+        return f"{here}: remark: {threaded_summary(record)} [-Rpass=ml-parallelize]"
+    message = f"loop kept serial: {reason.message} [{reason.code}] [-Rpass-missed=ml-parallelize]"
+    notes = [f"{_place(note)}: note: {note.message}" for note in reason.notes]
+    return "\n".join([f"{here}: remark: {message}", *notes, f"{here}: note: {reason.remedy}"])
+
+
+def threaded_summary(record: LoopRecord) -> str:
+    if record.decision == "nested":
+        return "loop runs inside a threaded loop"
+    guard = " behind a run-time check" if record.verdict == "guarded" else ""
+    return f"loop threaded{guard}: {record.pragma}"
+
+
+def _place(item: LoopRecord | Note) -> str:
+    return f"{item.file}:{item.line}:{item.column}"
