@@ -4,6 +4,8 @@
 
 #include "PerfoGraph/PerfoGraph.h"
 
+#include "llvm/IR/DebugInfoMetadata.h"
+
 #include <pybind11/numpy.h>
 
 namespace py = pybind11;
@@ -60,7 +62,20 @@ static py::dict loopGraph(OwnedModule &Owned, const std::string &Symbol, unsigne
   return toArrays(*Graph, WithLabels);
 }
 
+static py::list loopStarts(OwnedModule &Owned) {
+  py::list Starts;
+  for (const Function &F : *Owned.IR)
+    for (const BasicBlock &Block : F)
+      if (const MDNode *Loop = Block.getTerminator()->getMetadata(LLVMContext::MD_loop))
+        if (const auto *At =
+                Loop->getNumOperands() > 1 ? dyn_cast<DILocation>(Loop->getOperand(1)) : nullptr)
+          Starts.append(py::make_tuple(py::bytes(F.getName()), py::bytes(At->getFilename()),
+                                       At->getLine(), At->getColumn()));
+  return Starts;
+}
+
 void pcc::bindGraphs(ModuleClass &Module) {
+  Module.def("loop_starts", &loopStarts);
   Module.def("module_graph", &moduleGraph, py::kw_only(), py::arg("labels"));
   Module.def("loop_graph", &loopGraph, py::arg("function"), py::arg("line"), py::arg("column"),
              py::kw_only(), py::arg("callee_instructions"), py::arg("labels"));

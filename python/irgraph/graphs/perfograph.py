@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -100,7 +101,7 @@ def loop_graph(
     """
     try:
         arrays = module.loop_graph(
-            function,
+            os.fsencode(function),
             position.line,
             position.column,
             callee_instructions=CALLEE_INSTRUCTIONS,
@@ -109,6 +110,15 @@ def loop_graph(
     except ValueError as error:
         raise IrgraphError(f"{position.file}:{position.line}: {error}") from error
     return _from_native(arrays)
+
+
+def loop_starts(module: _native.Module) -> tuple[tuple[str, Position], ...]:
+    """Return the function and position of each loop, as `loop_graph` takes them."""
+    starts = (
+        (os.fsdecode(symbol), Position(os.fsdecode(file), line, column))
+        for symbol, file, line, column in module.loop_starts()
+    )
+    return tuple(dict.fromkeys(starts))
 
 
 def _from_native(arrays: dict[str, Any]) -> PerfoGraph:
