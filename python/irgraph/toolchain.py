@@ -38,3 +38,11 @@ def clang(cxx: bool = False) -> Path:
 
 def pass_plugin() -> Path:
     return library(f"PccPasses-{LLVM_MAJOR}.so")
+
+
+def archer_environment() -> dict[str, str]:
+    """The variables under which ThreadSanitizer understands OpenMP's synchronisation."""
+    archer = llvm_prefix() / "lib" / "libarcher.so"
+    if not archer.exists():
+        raise IrgraphError(f"{archer} is missing; install libomp-{LLVM_MAJOR}-dev")
+    return {"OMP_TOOL_LIBRARIES": str(archer), "TSAN_OPTIONS": "ignore_noninstrumented_modules=1"}

@@ -5,8 +5,8 @@ import sysconfig
 from pathlib import Path
 
 import lit.formats
-
 from irgraph import toolchain
+from irgraph.analysis.flags import UNOPTIMISED_IR
 
 config = globals()["config"]  # lit provides it
 here = Path(__file__).parent
@@ -22,11 +22,6 @@ config.test_source_root = str(here)
 config.test_exec_root = str(here.parents[1] / "build" / "lit")
 config.environment["PATH"] = os.pathsep.join([str(llvm), str(scripts), os.environ["PATH"]])
 
-ANALYSIS_FLAGS = (
-    "-c -emit-llvm -g -gcolumn-info -w -Xclang -disable-llvm-passes"
-    " -Xclang -disable-O0-optnone -Xclang -disable-lifetime-markers"
-)
-
 # A name comes before any name that is a prefix of it.
 config.substitutions = [
     ("%pccxx", str(scripts / "pcc++")),
@@ -36,5 +31,5 @@ config.substitutions = [
     ("%opt", f"{llvm / 'opt'} -load-pass-plugin={toolchain.pass_plugin()}"),
     ("%irgraph", str(scripts / "irgraph")),
     ("%sites", str(libraries / f"PccSites-{toolchain.LLVM_MAJOR}.so")),
-    ("%emit_ir", f"{toolchain.clang()} {ANALYSIS_FLAGS} -o -"),
+    ("%emit_ir", f"{toolchain.clang()} -c -emit-llvm {' '.join(UNOPTIMISED_IR)} -o -"),
 ]

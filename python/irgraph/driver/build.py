@@ -26,8 +26,8 @@ from irgraph.report.remarks import remark
 
 def build(program: str, clang: str, options: Options) -> int:
     """Build as clang does, with threads where they are legal and pay. Return the exit status."""
-    with tempfile.TemporaryDirectory(prefix="pcc-") as folder:
-        session = Session((clang, *options.clang_arguments), options, Path(folder))
+    with _scratch_folder(program) as scratch:
+        session = Session((clang, *options.clang_arguments), options, scratch)
         jobs = list_jobs(session.command, session.scratch)
         compiles = [job for job in jobs if job.is_compile]
         if options.report and compiles:
@@ -51,6 +51,17 @@ def build(program: str, clang: str, options: Options) -> int:
     if status == 0 and compiles:
         _tell(program, options, compiles, outcomes)
     return status if status >= 0 else 128 - status
+
+
+@contextmanager
+def _scratch_folder(program: str) -> Iterator[Path]:
+    if os.environ.get("PCC_DEBUG"):
+        kept = tempfile.mkdtemp(prefix="pcc-")
+        print(f"{program}: note: intermediate files stay in {kept}", file=sys.stderr)
+        yield Path(kept)
+    else:
+        with tempfile.TemporaryDirectory(prefix="pcc-") as folder:
+            yield Path(folder)
 
 
 @contextmanager

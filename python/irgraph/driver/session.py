@@ -40,13 +40,16 @@ class Session:
 def finish(process: "subprocess.Popen[bytes]", purpose: str) -> None:
     """Wait for a started job. If it failed, raise IrgraphError with its first complaint."""
     try:
-        lines = process.communicate()[1].decode(errors="replace").splitlines()
+        messages = process.communicate()[1].decode(errors="replace")
     finally:
         process.terminate()
     if process.returncode:
+        lines = messages.splitlines()
         errors = [line for line in lines if "error:" in line] or lines
         cause = errors[0] if errors else f"exit status {process.returncode}"
-        raise IrgraphError(f"{purpose} failed: {cause}")
+        failure = IrgraphError(f"{purpose} failed: {cause}")
+        failure.add_note(messages)  # shown under PCC_DEBUG
+        raise failure
 
 
 def _repeatable(job: Job) -> Job:

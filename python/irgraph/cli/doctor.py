@@ -1,0 +1,127 @@
+"""`irgraph doctor`: checks the installation, and names the command that mends each fault."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+
+import typer
+
+from irgraph import toolchain
+from irgraph.cli.compilation import Compilation
+from irgraph.cli.running import build_with_clang, build_with_pcc
+from irgraph.errors import IrgraphError
+
+_MAJOR = toolchain.LLVM_MAJOR
+_PROBE = """\
+static unsigned cells[100000];
+int main(void) {
+  for (int i = 0; i < 100000; i++)
+    cells[i] = 3u * i;
+  return cells[99999] != 299997u;
+}
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class _Check:
+    """`run` takes a folder that holds `probe.c`, and says what it found or raises."""
+
+    name: str
+    run: Callable[[Path], str]
+    remedy: str
+    needed_for: str | None = None  # None if pcc cannot do without it
+
+
+def _clang(_folder: Path) -> str:
+    from irgraph._native import LLVM_VERSION
+
+    version = _output([toolchain.clang(), "-dumpversion"])
+    if version.split(".")[:2] != LLVM_VERSION.split(".")[:2]:
+        raise IrgraphError(f"clang is {version}, but the plugins were built for {LLVM_VERSION}")
+    return f"{version} at {toolchain.clang()}"
+
+
+def _openmp(folder: Path) -> str:
+    build_with_clang(Compilation(folder / "probe.c", ("-fopenmp",), ()), folder / "openmp")
+    _output([folder / "openmp"])
+    return "links and loads"
+
+
+def _threading(folder: Path, *flags: str) -> str:
+    probe = Compilation(folder / "probe.c", flags, ("-fml-policy=all",))
+    (loop,) = build_with_pcc(probe, folder / "threaded")
+    if loop.reason:
+        raise IrgraphError(loop.reason.message)
+    _output([folder / "threaded"], toolchain.archer_environment() if flags else {})
+    return "a threaded program builds and runs"
+
+
+def _ranker(folder: Path) -> str:
+    (loop,) = build_with_pcc(Compilation(folder / "probe.c", (), ()), folder / "ranked.o", ["-c"])
+    if not loop.ranking:
+        raise IrgraphError(loop.reason.message if loop.reason else "no plan was ranked")
+    return f"ranks plans with onnxruntime {metadata.version('onnxruntime')}"
+
+
+def _command(_folder: Path) -> str:
+    path = _on_path("pcc")
+    if b"irgraph" not in Path(path).read_bytes():
+        raise IrgraphError(f"{path} is another program, perhaps the Portable C Compiler")
+    return path
+
+
+def _training(_folder: Path) -> str:
+    return ", ".join(f"{name} {metadata.version(name)}" for name in ("torch", "torch-geometric"))
+
+
+def _on_path(name: str) -> str:
+    if path := shutil.which(name):
+        return path
+    raise IrgraphError(f"{name} is not on PATH")
+
+
+def _output(command: list[str | Path], environment: dict[str, str] | None = None) -> str:
+    variables = {**os.environ, **(environment or {})}
+    done = subprocess.run(command, capture_output=True, text=True, env=variables, check=False)
+    if done.returncode:
+        raise IrgraphError(f"{command[0]} ended with status {done.returncode}: {done.stderr}")
+    return done.stdout.strip()
+
+
+_REINSTALL = "reinstall irgraph: pip install --force-reinstall --no-deps . in its source folder"
+_CHECKS = (
+    _Check("clang", _clang, f"apt-get install clang-{_MAJOR}, then {_REINSTALL}"),
+    _Check("OpenMP", _openmp, f"apt-get install libomp-{_MAJOR}-dev"),
+    _Check("pcc", _threading, _REINSTALL),
+    _Check("ranker", _ranker, _REINSTALL),
+    _Check("PATH", _command, "activate the environment that holds irgraph", "running pcc by name"),
+    _Check(
+        "ThreadSanitizer",
+        lambda folder: _threading(folder, "-fsanitize=thread"),
+        f"apt-get install libclang-rt-{_MAJOR}-dev libomp-{_MAJOR}-dev",
+        "irgraph verify",
+    ),
+    _Check("Graphviz", lambda _: _on_path("dot"), "apt-get install graphviz", "SVG graphs"),
+    _Check("training", _training, "pip install '.[train]' in the source folder", "irgraph train"),
+)
+
+
+def doctor() -> None:
+    """Check the installation. Fails if pcc cannot work; optional parts only get a warning."""
+    healthy = True
+    with tempfile.TemporaryDirectory(prefix="irgraph-") as folder:
+        Path(folder, "probe.c").write_text(_PROBE)
+        for check in _CHECKS:
+            try:
+                print(f"ok       {check.name}: {check.run(Path(folder))}")
+            except (IrgraphError, ImportError, OSError) as error:
+                healthy &= check.needed_for is not None
+                label = "warning" if check.needed_for else "FAILED"
+                purpose = f"for {check.needed_for}" if check.needed_for else "to mend it"
+                print(f"{label:8} {check.name}: {error}\n{'':8} {purpose}: {check.remedy}")
+    raise typer.Exit(0 if healthy else 1)

@@ -1,0 +1,53 @@
+"""`irgraph explain`: each loop's verdict, reason and best plans."""
+
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from rich.console import Console
+from rich.text import Text
+
+from irgraph.cli.compilation import BuildFolder, Flags, Source, find_compilation
+from irgraph.cli.running import build_with_pcc
+from irgraph.report.records import LoopRecord
+from irgraph.report.remarks import threaded_summary
+
+_PLANS_SHOWN = 3
+_STYLES = {"parallel": "green", "nested": "cyan", "serial": "yellow"}
+
+
+def explain(source: Source, flags: Flags = None, build_folder: BuildFolder = None) -> None:
+    """Show what pcc decides for each loop, why, and which plans it ranked highest."""
+    compilation = find_compilation(source, flags, build_folder)
+    with tempfile.TemporaryDirectory(prefix="irgraph-") as folder:
+        records = build_with_pcc(compilation, Path(folder, "unit.o"), ["-c"])
+    console = Console(soft_wrap=True)
+    for record in records:
+        console.print(_describe(record))
+    counts = Counter(record.decision for record in records)
+    console.print(
+        Text(
+            f"{len(records)} loop{'s' * (len(records) != 1)}: {counts['parallel']} threaded, "
+            f"{counts['nested']} inside a threaded loop, {counts['serial']} serial"
+        )
+    )
+
+
+def _describe(record: LoopRecord) -> Text:
+    """Built as Text, since rich would read `a[i]` in a string as markup."""
+    text = Text.assemble(
+        (f"{record.file}:{record.line}:{record.column}", "bold"),
+        f" in {record.function}: {record.verdict}, ",
+        (record.decision, _STYLES[record.decision]),
+    )
+    if reason := record.reason:
+        lines = [f"{reason.message} [{reason.code}]"]
+        for note in reason.notes:
+            place = "line " if note.file == record.file else f"{note.file}:"
+            lines.append(f"  {place}{note.line}: {note.message}")
+        lines.append(f"next: {reason.remedy}")
+    else:
+        lines = [threaded_summary(record)] if record.decision == "parallel" else []
+    if best := sorted(record.ranking, key=lambda ranked: -ranked.score)[:_PLANS_SHOWN]:
+        lines.append("plans: " + ", ".join(f"{one.plan} ({one.score:.2f})" for one in best))
+    return text.append("".join(f"\n  {line}" for line in lines))
