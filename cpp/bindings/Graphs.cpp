@@ -69,12 +69,15 @@ static py::list loopStarts(OwnedModule &Owned) {
       if (const MDNode *Loop = Block.getTerminator()->getMetadata(LLVMContext::MD_loop))
         if (const auto *At =
                 Loop->getNumOperands() > 1 ? dyn_cast<DILocation>(Loop->getOperand(1)) : nullptr)
-          Starts.append(py::make_tuple(py::bytes(F.getName()), py::bytes(At->getFilename()),
-                                       At->getLine(), At->getColumn()));
+          Starts.append(py::make_tuple(py::bytes(F.getName().str()),
+                                       py::bytes(At->getFilename().str()), At->getLine(),
+                                       At->getColumn()));
   return Starts;
 }
 
 void pcc::bindGraphs(ModuleClass &Module) {
+  Module.def("source_name",
+             [](OwnedModule &Owned) { return py::bytes(Owned.IR->getSourceFileName()); });
   Module.def("loop_starts", &loopStarts);
   Module.def("module_graph", &moduleGraph, py::kw_only(), py::arg("labels"));
   Module.def("loop_graph", &loopGraph, py::arg("function"), py::arg("line"), py::arg("column"),

@@ -6,10 +6,12 @@ import typer
 
 from irgraph.cli.doctor import doctor
 from irgraph.cli.explain import explain
+from irgraph.cli.graph import graph
 from irgraph.cli.verify import verify
 from irgraph.errors import IrgraphError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app.command()(graph)
 app.command()(explain)
 app.command()(verify)
 app.command()(doctor)

@@ -1,0 +1,44 @@
+"""Graphs straight from source and IR files."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from irgraph._native import Module
+from irgraph.analysis.frontend import emit_bitcode
+from irgraph.errors import IrgraphError
+from irgraph.graphs.perfograph import PerfoGraph, loop_graph, loop_starts, module_graph
+
+
+def file_graph(path: Path, flags: Sequence[str] = (), *, line: int | None = None) -> PerfoGraph:
+    """Return the labelled graph of a C, C++, .ll or .bc file, or of the first loop on `line`.
+
+    For an IR file, `line` counts in the source that it was compiled from.
+    """
+    module = _read_module(path, flags)
+    if line is None:
+        return module_graph(module, labels=True)
+    main_file = Path(os.fsdecode(module.source_name())).name
+    starts = [start for start in loop_starts(module) if Path(start[1].file).name == main_file]
+    if not starts:
+        needs = "debug information (-g)" if _is_ir(path) else "a function that clang emits"
+        raise IrgraphError(f"{path} has no loop with {needs}")
+    on_line = [(function, position) for function, position in starts if position.line == line]
+    if not on_line:
+        lines = ", ".join(map(str, sorted({position.line for _, position in starts})))
+        raise IrgraphError(f"no loop of {path} starts on line {line}; loops start on {lines}")
+    function, position = min(on_line, key=lambda start: start[1].column)
+    return loop_graph(module, function, position, labels=True)
+
+
+def _is_ir(path: Path) -> bool:
+    return path.suffix in (".ll", ".bc")
+
+
+def _read_module(path: Path, flags: Sequence[str]) -> Module:
+    if _is_ir(path) and flags:
+        raise IrgraphError(f"{path} is compiled already, so it takes no compiler flags")
+    try:
+        return Module(path.read_bytes() if _is_ir(path) else emit_bitcode(path, flags))
+    except ValueError as error:
+        raise IrgraphError(f"{path} is not valid LLVM IR: {error}") from error
