@@ -94,9 +94,7 @@ def _compare(
     holds = True
     for count in counts:
         difference = _difference(expected, invocation.run(threaded, count))
-        verdict = (
-            f"DIFFERS from {reference}: {difference}" if difference else f"same as {reference}"
-        )
+        found = f"DIFFERS from {reference}: {difference}" if difference else f"same as {reference}"
         print(f"{count} thread{'s' * (count != 1)}: {found}")
         holds &= difference is None
     return holds
