@@ -4,9 +4,12 @@ import sys
 
 import typer
 
+from irgraph.cli.corpus import corpus
 from irgraph.cli.doctor import doctor
+from irgraph.cli.eval import evaluate
 from irgraph.cli.explain import explain
 from irgraph.cli.graph import graph
+from irgraph.cli.train import train
 from irgraph.cli.verify import verify
 from irgraph.errors import IrgraphError
 
@@ -15,6 +18,9 @@ app.command()(graph)
 app.command()(explain)
 app.command()(verify)
 app.command()(doctor)
+app.command()(corpus)
+app.command()(train)
+app.command("eval")(evaluate)
 
 
 @app.callback()

@@ -86,6 +86,6 @@ def _fold(expression: Expression, known: Mapping[str, int | None]) -> int | None
             inner = _fold(operand, known)
             return inner if inner is not None and 0 <= inner < 1 << (bits - 1) else None
         case Operation(operator, operands) if operator in _FOLDS:
-            values = [value for part in operands if (value := _fold(part, known)) is not None]
+            values = [one for part in operands if (one := _fold(part, known)) is not None]
             return _FOLDS[operator](values) if len(values) == len(operands) else None
     return None

@@ -1,1 +1,1 @@
-"""Building data sets, training and scoring."""
+"""The ranker's data set, its training and its scores."""

@@ -1,0 +1,91 @@
+"""Between the torch network and its ONNX file, whose initializers keep the parameters' names."""
+
+import logging
+import warnings
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnx_ir
+import onnxscript.optimizer
+import torch
+
+from irgraph.errors import IrgraphError
+from irgraph.models import weights
+from irgraph.models.features import FACTS, RELATIONS, Batch
+from irgraph.models.network import Ranker, as_tensors
+
+
+def to_onnx(network: Ranker, provenance: weights.Provenance) -> bytes:
+    """Return a weights file for batches of any size. `provenance` goes into its metadata."""
+    example = _example()
+    shapes = {name: {int(name.endswith("_edges")): torch.export.Dim.DYNAMIC} for name in example}
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(
+            network.eval(),
+            kwargs={"batch": as_tensors(example)},
+            input_names=list(example),
+            output_names=["distance"],
+            dynamic_shapes={"batch": shapes},
+            optimize=False,
+            verbose=False,
+        )
+    assert program is not None
+    parameters = set(network.state_dict())
+
+    def may_fold(node: onnx_ir.Node) -> bool | None:
+        return False if any(value and value.name in parameters for value in node.inputs) else None
+
+    onnxscript.optimizer.fold_constants(program.model, should_fold=may_fold)
+    onnx_ir.passes.Sequential(
+        onnx_ir.passes.common.RemoveUnusedNodesPass(),
+        onnx_ir.passes.common.CommonSubexpressionEliminationPass(),
+        onnx_ir.passes.common.ClearMetadataAndDocStringPass(),  # they hold the trainer's paths
+    )(program.model)
+    model = program.model_proto
+    del model.graph.value_info[:]
+    onnx.helper.set_model_props(model, weights.to_metadata(provenance))
+    return seal(model)
+
+
+def seal(model: onnx.ModelProto) -> bytes:
+    """Serialise with the digest as the last metadata entry: protobuf merges joined messages."""
+    trailer = onnx.ModelProto()
+    trailer.metadata_props.add(key="sha256", value="0" * weights.DIGEST_LENGTH)
+    body: bytes = (model.SerializeToString() + trailer.SerializeToString())[
+        : -weights.DIGEST_LENGTH
+    ]
+    return body + weights.digest(body)
+
+
+def from_onnx(path: Path) -> Ranker:
+    """Return the network whose export is at `path`."""
+    model = onnx.load_from_string(weights.read_weights(path))
+    weights.check_version(path, {entry.key: entry.value for entry in model.metadata_props})
+    network = Ranker()
+    state = {
+        tensor.name: torch.tensor(onnx.numpy_helper.to_array(tensor))
+        for tensor in model.graph.initializer
+        if tensor.name in network.state_dict()
+    }
+    try:
+        network.load_state_dict(state)
+    except RuntimeError as error:
+        raise IrgraphError(f"{path} holds another network than this irgraph's") from error
+    return network.eval()
+
+
+def _example() -> Batch:
+    """Tracing needs shapes only. No two sizes are equal, or it could take them for one."""
+    sizes = {
+        **dict.fromkeys(("node_kind", "node_token", "node_depth", "node_loop"), (37,)),
+        **dict.fromkeys(("digit_node", "digit_symbol", "digit_place"), (41,)),
+        **{f"{name}_edges": (3, 43 + index) for index, name in enumerate(RELATIONS)},
+        **dict.fromkeys(("plan_kind", "plan_loop"), (17,)),
+    }
+    return {
+        **{name: np.zeros(size, np.int64) for name, size in sizes.items()},
+        "loop_facts": np.zeros((5, FACTS), np.float32),
+        "plan_facts": np.zeros((17, FACTS), np.float32),
+    }
