@@ -1,0 +1,1 @@
+"""A seeded generator of loop programs, and their comparison with clang."""

@@ -1,0 +1,70 @@
+"""pcc with one legality rule broken, to show that the fuzzer notices.
+
+    python tests/fuzz/broken_pcc.py RULE CLANG_ARGUMENT...
+
+The verdicts are falsified from outside, in this process alone. pcc has no such switch.
+"""
+
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+from unittest import mock
+
+from irgraph.analysis import frontend
+from irgraph.analysis.guards import Let, Scan
+from irgraph.analysis.legality import loop_verdicts
+from irgraph.analysis.verdicts import Extremum, Private, Threading, Verdict
+from irgraph.driver.main import pcc
+
+
+def never_overlap(threading: Threading) -> Threading:
+    """Arrays are taken to be apart: the guard computes its values and checks nothing."""
+    steps = tuple(step for step in threading.guard if isinstance(step, Let | Scan))
+    return replace(threading, guard=steps)
+
+
+def forget_last_values(threading: Threading) -> Threading:
+    scalars = (
+        replace(one, keep_last=False) if isinstance(one, Private) else one
+        for one in threading.scalars
+    )
+    return replace(threading, scalars=tuple(scalars))
+
+
+def share_private_scalars(threading: Threading) -> Threading:
+    """Right whenever the threads happen to take turns, so this one takes a race detector."""
+    scalars = (one for one in threading.scalars if not isinstance(one, Private))
+    return replace(threading, scalars=tuple(scalars))
+
+
+def swap_tie_rule(threading: Threading) -> Threading:
+    other = {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}
+    scalars = (
+        replace(one, comparison=other[one.comparison]) if isinstance(one, Extremum) else one
+        for one in threading.scalars
+    )
+    return replace(threading, scalars=tuple(scalars))
+
+
+RULES: dict[str, Callable[[Threading], Threading]] = {
+    rule.__name__: rule
+    for rule in (never_overlap, forget_last_values, share_private_scalars, swap_tie_rule)
+}
+
+
+def main() -> int:
+    falsify = RULES[sys.argv.pop(1)]
+
+    def false_verdicts(*arguments: Any, **keywords: Any) -> tuple[Verdict, ...]:
+        return tuple(
+            replace(verdict, threading=verdict.threading and falsify(verdict.threading))
+            for verdict in loop_verdicts(*arguments, **keywords)
+        )
+
+    with mock.patch.object(frontend, "loop_verdicts", false_verdicts):
+        return pcc()
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,122 @@
+"""Splits a number of loops into programs, compares each, and reduces and saves what fails."""
+
+import shutil
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from tests.fuzz.comparison import (
+    HERE,
+    SETTINGS,
+    SUPPORT_FILES,
+    Comparison,
+    Fault,
+    Findings,
+    build_support,
+)
+from tests.fuzz.programs import Program, generate_program
+
+# Its length shares no factor with _CXX_PERIOD, so each setting meets both languages.
+ROTATION = (
+    *("O0", "tsan", "native", "O2", "tsan", "O0", "native"),
+    *("fp-reductions", "tsan", "O0", "O2", "native", "openmp"),
+)
+_CXX_PERIOD = 4
+_REDUCED_PER_PROGRAM = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Saved:
+    """A fault, and the folder with the smallest program found to show it."""
+
+    fault: Fault
+    loops: int
+    folder: Path
+
+
+@dataclass(slots=True)
+class Tally:
+    """A loop is one generated nest. `counts` has an entry for each setting and each kind."""
+
+    counts: dict[str, Counter[str]] = field(default_factory=dict)
+    faults: list[Fault] = field(default_factory=list)
+    saved: list[Saved] = field(default_factory=list)
+
+    def add(self, program: Program, setting: str, findings: Findings) -> None:
+        self.faults += findings.faults
+        for case in program.cases:
+            records = findings.records.get(case.number, ())
+            threaded = any(record.decision == "parallel" for record in records)
+            ran = threaded and case.number in findings.forked
+            for key in {"all", setting, "C++" if program.cxx else "C", *case.kinds}:
+                self.counts.setdefault(key, Counter()).update(loops=1, threaded=threaded, ran=ran)
+
+
+@dataclass(frozen=True, slots=True)
+class Campaign:
+    """The same seed, size and rotation give the same programs."""
+
+    pcc: Sequence[str]
+    seed: int
+    loops: int
+    failures: Path
+    size: int = 200
+    rotation: Sequence[str] = ROTATION
+
+    def run(self, jobs: int = 1) -> Iterator[Tally]:
+        """Yield the tally so far after each program."""
+        tally = Tally()
+        with tempfile.TemporaryDirectory(prefix="fuzz-") as folder:
+            build_support(Path(folder))
+            pool = ThreadPoolExecutor(jobs)
+            try:
+                starts = range(0, self.loops, self.size)
+                for *done, saved in pool.map(lambda at: self._test(at, Path(folder)), starts):
+                    tally.add(*done)
+                    tally.saved += saved
+                    yield tally
+            finally:
+                pool.shutdown(cancel_futures=True)
+
+    def _test(self, start: int, support: Path) -> tuple[Program, str, Findings, list[Saved]]:
+        turn = self.seed + start // self.size
+        numbers = range(start, min(start + self.size, self.loops))
+        program = generate_program(self.seed, numbers, cxx=turn % _CXX_PERIOD == 1)
+        setting = self.rotation[turn % len(self.rotation)]
+        comparison = Comparison(self.pcc, SETTINGS[setting], support)
+        findings = comparison.examine(program)
+        saved = [
+            self._save(comparison, *_reduce(comparison, program, fault))
+            for fault in findings.faults[:_REDUCED_PER_PROGRAM]
+        ]
+        return program, setting, findings, saved
+
+    def _save(self, comparison: Comparison, program: Program, fault: Fault) -> Saved:
+        folder = self.failures / f"seed-{self.seed}-loop-{(fault.case or program.cases[0]).number}"
+        folder.mkdir(parents=True, exist_ok=True)
+        program.write(folder)
+        for name in SUPPORT_FILES:
+            shutil.copy(HERE / name, folder)
+        (folder / "fault.txt").write_text(f"{fault.kind}: {fault.detail}\n")
+        (folder / "repeat.sh").write_text(comparison.script(program))
+        return Saved(fault, len(program.cases), folder)
+
+
+def _reduce(comparison: Comparison, program: Program, fault: Fault) -> tuple[Program, Fault]:
+    """Go straight to the case that failed, or halve a program that did not build."""
+    while len(program.cases) > 1:
+        middle = len(program.cases) // 2
+        parts = [[fault.case]] if fault.case else [program.cases[:middle], program.cases[middle:]]
+        for part in (replace(program, cases=cases) for cases in parts):
+            same = [one for one in comparison.examine(part).faults if one.kind == fault.kind]
+            if same:
+                program, fault = part, same[0]
+                break
+        else:
+            break
+    if len(program.cases) == 1:
+        fault = replace(fault, case=program.cases[0])
+    return program, fault

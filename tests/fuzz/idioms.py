@@ -1,0 +1,169 @@
+"""Whole cases that do not break into header, statements and frame."""
+
+from collections.abc import Callable
+
+from tests.fuzz.frames import ENTRY, Framed
+from tests.fuzz.nest import DOUBLE, INTEGERS, Nest
+
+_LOCALS = (
+    "T *a = (T *)in->a, *b = (T *)in->b, *c = (T *)in->c;\n"
+    "int *p = in->p, n = in->count, d = in->d;"
+)
+_EACH = "for (int i = 0; i < n; i++)"
+
+
+def _entry(nest: Nest, *lines: str, name: str = ENTRY) -> str:
+    return "\n".join([f"{name} {{", _LOCALS, *nest.before, *lines, *nest.after, "}"])
+
+
+def loaded_bound(nest: Nest) -> Framed:
+    """The loop may write its own bound."""
+    nest.element = INTEGERS[1]
+    return Framed(
+        _entry(
+            nest,
+            f"int *end = &{nest.pick('b[0]', 'b[d]', 'a[d]')};\n*end = n;",
+            f"for (int i = 0; i < *end; i++)\na[i] = {nest.mix('c[i]')} % 41;",
+        )
+    )
+
+
+def rewritten_indices(nest: Nest) -> Framed:
+    """The loop may write its own index array, after an inspector has seen it."""
+    nest.element = INTEGERS[1]
+    return Framed(
+        _entry(
+            nest,
+            "memcpy(b, p, ROWS * sizeof(int));",
+            f"{_EACH} {{\nunsigned x = c[i];\nfor (int k = 0; k < 40; k++)\nx = x * 5 + k;",
+            nest.pick("a[b[i]] = x % 64;", "a[i] = (x + c[b[i]]) % 64;") + "\n}",
+        )
+    )
+
+
+def absent_data(nest: Nest) -> Framed:
+    """A guard must not read through a pointer that the serial loop leaves alone."""
+    unused, prefix = nest.pick(
+        ("n == 0", ""), ("d == 0", "if (d)\n"), ("d == 0", "for (int j = 0; j < d % 4; j++)\n")
+    )
+    cell = nest.pick("i", "i + box->offset", "box->indices[i]")
+    return Framed(
+        "struct box$ { T *cells; int *indices, offset; };\n"
+        + _entry(
+            nest,
+            f"struct box$ full = {{a, p, d}}, *box = {unused} ? 0 : &full;",
+            f"{_EACH} {{\nc[i] = {nest.mix('b[i]')};",
+            f"{prefix}box->cells[{cell}] += {nest.mix('b[i]')};\n}}",
+        )
+    )
+
+
+def error_number(nest: Nest) -> Framed:
+    nest.element = DOUBLE
+    call = nest.pick("log(b[i] + 1.5)", "sqrt(b[i] + 1.8)", "exp(b[i] * 400) + acos(c[i] * 0.52)")
+    inside = "\nc[i] = errno;" * nest.planted()
+    return Framed(
+        _entry(
+            nest, "errno = d;", f"{_EACH} {{\na[i] = {call};{inside}\n}}", "show_integer(errno);"
+        )
+    )
+
+
+def floating_point_state(nest: Nest) -> Framed:
+    """In a function of its own, so that clang cannot move the division past the calls."""
+    nest.element = DOUBLE
+    kernel = "__attribute__((noinline)) void kernel$(const struct input *in)"
+    mode = nest.pick("FE_UPWARD", "FE_DOWNWARD", "FE_TOWARDZERO", "FE_TONEAREST")
+    return Framed(
+        _entry(nest, f"{_EACH}\na[i] = b[i] / (i - d);", name=kernel)
+        + f"\n{ENTRY} {{\nfesetround({mode});\nfeclearexcept(FE_ALL_EXCEPT);\nkernel$(in);\n"
+        + "show_integer(fetestexcept(FE_DIVBYZERO));\nfesetround(FE_TONEAREST);\n}"
+    )
+
+
+def own_concurrency(nest: Nest) -> Framed:
+    """The OpenMP pragma is right whether the build wakes it or not."""
+    loop = f"{_EACH}\na[i + {nest.pick('d', '0', '0')}] = {nest.mix('a[i]', 'b[i]')};"
+    caller = nest.pick(
+        "in_two_threads(kernel$, in);",
+        "kernel$(in);\nif (in->n == 40)\nin_child(kernel$, in);",
+        "struct input parts[2] = {*in, *in};\nparts[1].a = in->c;\n"
+        "#pragma omp parallel for num_threads(2)\nfor (int k = 0; k < 2; k++)\nkernel$(&parts[k]);",
+    )
+    kernel = _entry(nest, loop, name="static void kernel$(const struct input *in)")
+    return Framed(f"{kernel}\n{ENTRY} {{\n{caller}\n}}", apart=True)
+
+
+def sequence(nest: Nest) -> Framed:
+    """Range-for and iterators."""
+    owns = nest.chance(0.5)
+    items = "std::vector<T> items(a, a + n);" if owns else "std::span<T> items(a, n);"
+    header, item = nest.pick(
+        ("for (T &x : items)", "x"),
+        ("for (auto &x : items)", "x"),
+        ("for (auto it = items.begin(); it != items.end(); ++it)", "*it"),
+        ("for (auto it = items.begin(), end = items.end(); it < end; it++)", "it[0]"),
+        ("for (auto it = items.rbegin(); it != items.rend(); ++it)", "*it"),
+        ("for (size_t i = 0; i < items.size(); i++)", "items[i]"),
+        ("for (size_t i = 0; i < items.size(); i++)", "items.at(i)" if owns else "items[i]"),
+    )
+    bodies = [
+        f"{item} = {nest.mix(item, 'b[d]')};",
+        f"{item} = {nest.mix(item)};",
+        f"count += {item} != b[0];",
+        f"c[count++] = {nest.mix(item)};",
+        f"[&](T &y) {{ y = {nest.mix('y', 'c[0]')}; }}({item});",
+    ]
+    if nest.planted():
+        bodies = [f"{item} = {nest.mix(item, end)};" for end in ("items.front()", "items.back()")]
+    return Framed(
+        _entry(
+            nest,
+            f"{items}\nint count = 0;\n{header}\n{nest.pick(*bodies)}",
+            "show_integer(count);\nshow_cells(items.data(), n * sizeof(T));",
+        )
+    )
+
+
+def objects(nest: Nest) -> Framed:
+    """Containers and classes whose innocent syntax hides shared state or an exception."""
+    setup, body, ending = nest.pick(
+        ("std::vector<bool> bits(64);", "bits[i] = p[i] & 1;",
+         "for (bool bit : bits)\nshow_integer(bit);"),
+        ("std::vector<int> kept;", "kept.push_back(p[i]);",
+         "show_bytes(kept.data(), n * sizeof(int));"),
+        ("std::vector<std::vector<int>> grid(n, std::vector<int>(8, 1));",
+         "for (int j = 0; j < 8; j++)\n"
+         f"grid[i][j] += grid[{nest.pick('i', 'i', 'i / 2')}][7 - j] + i;",
+         "for (auto &row : grid)\nshow_bytes(row.data(), 8 * sizeof(int));"),
+        ("struct Tally { int &total; int own; ~Tally() { total = total / 2 + own; } };\n"
+         "int sum = 0;",
+         "{\nTally tally{sum, p[i]};\na[i] = b[i];\n}", "show_integer(sum);"),
+        ("struct Pair { T x, y; T sum() const { return x * (T)1 + (T)0; } };",
+         "{\nauto [x, y] = Pair{b[i], c[i]};\na[i] = p[i] & 1 ? Pair{y, x}.sum() : x;\n}", ""),
+        ("try {", "{\nif (p[i] > 70)\nthrow i;\na[i] = b[i];\n}",
+         "} catch (int where) {\nshow_integer(where);\n}"),
+        ("", f"std::swap(a[i], {nest.pick('b[i]', 'a[n - i]', 'a[2 * n - i]')});", ""),
+    )  # fmt: skip
+    return Framed(_entry(nest, setup, f"{_EACH}\n{body}", ending))
+
+
+def two_instances(nest: Nest) -> Framed:
+    """A template whose loop wraps, or is a floating-point sum, for one type only."""
+    nest.element = DOUBLE
+    body, types = nest.pick(
+        ("a[(Type)(i * 16)] += b[i];", ("int", "unsigned char")),
+        ("sum += (Type)(p[i] * 0.37);", ("long", "double")),
+        ("sum += (Type)p[i];", ("long", "unsigned char")),
+        ("a[i] = b[i] * sizeof(Type);", ("char", "double")),
+    )
+    loop = f"Type sum = 0;\n{_EACH}\n{body}\nSHOW_CELL(T, sum);"
+    kernel = _entry(nest, loop, name="template <class Type> void kernel$(const struct input *in)")
+    calls = "\n".join(f"kernel$<{name}>(in);" for name in nest.random.sample(types, 2))
+    return Framed(f"{kernel}\n{ENTRY} {{\n{calls}\n}}")
+
+
+def choose_idiom(nest: Nest) -> Callable[[Nest], Framed]:
+    shared = (loaded_bound, rewritten_indices, absent_data, error_number, floating_point_state)
+    for_cxx = (*[sequence] * 8, *[objects] * 4, two_instances, two_instances)
+    return nest.pick(*shared, own_concurrency, *for_cxx * nest.cxx)

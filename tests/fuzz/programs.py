@@ -1,0 +1,112 @@
+"""Cases, each around one loop nest, and programs made of many."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+
+from tests.fuzz.frames import Framed, choose_frame
+from tests.fuzz.headers import choose_header
+from tests.fuzz.idioms import choose_idiom
+from tests.fuzz.nest import C_COMPLEX, CXX_COMPLEX, DOUBLE, FLOAT, INTEGERS, Element, Nest
+from tests.fuzz.statements import choose_statement
+
+_HEADER = "loops.h"
+_C_HEADERS = ("assert.h", "errno.h", "fenv.h", "math.h", "stdlib.h", "string.h")
+_CXX_HEADERS = {
+    "std::array": "array",
+    "std::complex": "complex",
+    "std::span": "span",
+    "std::vector": "vector",
+    "std::m": "algorithm",
+    "std::swap": "utility",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """`kinds` name the statements or the idiom that it was made from."""
+
+    number: int
+    kinds: tuple[str, ...]
+    element: Element
+    text: str
+    apart: bool
+    in_header: bool
+
+
+def generate_case(seed: int, number: int, *, cxx: bool) -> Case:
+    random = Random(f"{seed}:{number}")
+    elements = (*INTEGERS, *INTEGERS[:3], *[DOUBLE] * 5, FLOAT, FLOAT)
+    nest = Nest(random, cxx, random.choice((*elements, CXX_COMPLEX if cxx else C_COMPLEX)))
+    if nest.chance(0.25 if cxx else 0.08):
+        idiom = choose_idiom(nest)
+        kinds, framed = (idiom.__name__,), idiom(nest)
+    else:
+        kinds, framed = _compose(nest)
+    text = "\n".join([f"// {number}: {', '.join(kinds)}", *nest.outside, framed.text])
+    text = re.sub(r"\bT\b", nest.element.type, text).replace("$", f"_{number}")
+    return Case(number, kinds, nest.element, _indented(text), framed.apart, nest.chance(0.1))
+
+
+def _compose(nest: Nest) -> tuple[tuple[str, ...], Framed]:
+    wrap = choose_header(nest)
+    statements = [choose_statement(nest) for _ in range(nest.pick(1, 1, 1, 1, 2, 2, 3))]
+    loop = wrap("\n".join(statement(nest) for statement in statements))
+    if nest.chance(0.08):
+        loop = f"for (int round = 0; round < 2; round++) {{\n{loop}\n}}"
+    return tuple(statement.__name__ for statement in statements), choose_frame(nest)(nest, loop)
+
+
+def _indented(text: str) -> str:
+    lines, depth, hanging = [], 0, 0
+    for line in filter(None, text.splitlines()):
+        lines.append("  " * (depth - line.startswith("}") + hanging) + line + "\n")
+        depth += line.count("{") - line.count("}")
+        controls_next = re.fullmatch(r"(for|if) .*\)|else", line)
+        hanging = hanging + 1 if controls_next else 0
+    return "".join(lines)
+
+
+@dataclass(frozen=True, slots=True)
+class Program:
+    cases: Sequence[Case]
+    cxx: bool
+
+    @property
+    def source_name(self) -> str:
+        return "loops.cpp" if self.cxx else "loops.c"
+
+    def write(self, folder: Path) -> dict[tuple[str, int], Case]:
+        """Write the source and its header. Return the case at each file name and line."""
+        owners = {}
+        for name, parts in ((self.source_name, self._source()), (_HEADER, self._header())):
+            lines: list[str] = []
+            for part in parts:
+                start = len(lines) + 1
+                lines += (part.text if isinstance(part, Case) else part).splitlines()
+                if isinstance(part, Case):
+                    owners |= {(name, line): part for line in range(start, len(lines) + 1)}
+            (folder / name).write_text("\n".join(lines) + "\n")
+        return owners
+
+    def _header(self) -> Iterator[str | Case]:
+        yield from (f"#include <{name}>" for name in _C_HEADERS)
+        for word, name in _CXX_HEADERS.items():
+            if any(word in case.text for case in self.cases):
+                yield f"#include <{name}>"
+        yield '#include "support.h"'
+        yield from (case for case in self.cases if case.in_header)
+
+    def _source(self) -> Iterator[str | Case]:
+        yield f'#include "{_HEADER}"'
+        yield from (case for case in self.cases if not case.in_header)
+        yield "const struct fuzz_case fuzz_cases[] = {"
+        for case in self.cases:
+            yield f"  {{{case.number}, case_{case.number}, {case.element.cell}, {case.apart:d}}},"
+        yield "  {0}};"
+
+
+def generate_program(seed: int, numbers: range, *, cxx: bool) -> Program:
+    return Program([generate_case(seed, number, cxx=cxx) for number in numbers], cxx)
