@@ -1,5 +1,6 @@
 /// The entry point that `opt -load-pass-plugin` and `clang -fpass-plugin` call.
 
+#include "Folding/Pipeline.h"
 #include "PerfoGraph/PerfoGraph.h"
 
 #include "llvm/Passes/PassBuilder.h"
@@ -21,6 +22,7 @@ static void registerPasses(PassBuilder &Builder) {
     Analyses.registerPass([] { return pcc::PerfoGraphAnalysis(); });
   });
   Builder.registerPipelineParsingCallback(parseModulePass);
+  pcc::registerFoldingPasses(Builder);
 }
 
 extern "C" LLVM_ATTRIBUTE_VISIBILITY_DEFAULT PassPluginLibraryInfo llvmGetPassPluginInfo() {

@@ -1,0 +1,126 @@
+#include "Folding/FoldLog.h"
+
+#include "Folding/Regions.h"
+
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/JSON.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Path.h"
+
+using namespace llvm;
+using namespace pcc;
+
+static constexpr int64_t FormatVersion = 1;
+
+/// Folders are left out, since an overlay may spell them in another way.
+static std::string place(StringRef File, unsigned Line, unsigned Column) {
+  std::string Text = formatv("{0}:{1}:{2}", sys::path::filename(File), Line, Column);
+  return json::isUTF8(Text) ? Text : json::fixUTF8(Text);
+}
+
+std::string pcc::placeOf(const DILocation &At) {
+  return place(At.getFilename(), At.getLine(), At.getColumn());
+}
+
+static std::string functionOf(const DILocation &At) {
+  const DISubprogram *Holder = At.getScope()->getSubprogram();
+  return place(Holder->getFilename(), Holder->getLine(), 0);
+}
+
+static bool isOutlined(const DILocation &At) {
+  const DISubprogram *Holder = At.getScope()->getSubprogram();
+  return Holder->getName().contains(".omp_outlined") ||
+         Holder->getLinkageName().contains(".omp_outlined");
+}
+
+void FoldLog::addSource(Module &M) {
+  for (Function &F : M) {
+    for (const Instruction &I : instructions(F))
+      if (I.getDebugLoc() && !operationKind(&I).empty())
+        Operations.insert(placeOf(*I.getDebugLoc()));
+    for (const CallBase *Fork : forksOf(F))
+      if (const DILocation *At = Fork->getDebugLoc())
+        Regions.emplace(placeOf(*At), functionOf(*At));
+  }
+}
+
+void FoldLog::addInlinedCalls(const DILocation *At) {
+  while (At && (At = At->getInlinedAt()) && SeenCalls.insert(At).second)
+    InlinedCalls.insert(placeOf(*At));
+}
+
+void FoldLog::addInContexts(Fact Partial, const DILocation *At, Function &F,
+                            std::set<Fact> &Facts) {
+  for (; At; At = At->getInlinedAt()) {
+    Partial.Functions.insert(functionOf(*At));
+    if (At->getInlinedAt() && !isOutlined(*At))
+      Partial.Calls.push_back(placeOf(*At->getInlinedAt()));
+  }
+  SmallVector<CallBase *> Forks = forksOf(F);
+  if (Forks.empty() && (!F.hasLocalLinkage() || !F.use_empty()))
+    Facts.insert(Partial);
+  for (CallBase *Fork : Forks) {
+    Fact Forked = Partial;
+    const DILocation *ForkAt = Fork->getDebugLoc();
+    if (Forked.Regions.insert(ForkAt ? placeOf(*ForkAt) : "").second)
+      addInContexts(std::move(Forked), ForkAt, *Fork->getFunction(), Facts);
+    else // A recursive function was inlined into its own region.
+      Facts.insert(std::move(Forked));
+  }
+}
+
+void FoldLog::addFold(Function &F, const DILocation &At, StringRef Kind, const Outcome &Folded) {
+  addInContexts({placeOf(At), Kind.str(), Folded.Text, Folded.Deviates, {}, {}, {}}, &At, F, Folds);
+}
+
+void FoldLog::addSurvivor(Function &F, const DILocation &At, StringRef Kind, StringRef Form) {
+  addInContexts({placeOf(At), Kind.str(), Form.str(), !Form.empty(), {}, {}, {}}, &At, F,
+                Survivors);
+}
+
+Error FoldLog::write(StringRef Path) const {
+  auto ToArray = [](const std::set<Fact> &Facts) {
+    json::Array Rows;
+    for (const Fact &One : Facts)
+      Rows.push_back(json::Object{{"place", One.Place},
+                                  {"kind", One.Kind},
+                                  {"text", One.Text},
+                                  {"deviates", One.Deviates},
+                                  {"calls", json::Array(One.Calls)},
+                                  {"functions", json::Array(One.Functions)},
+                                  {"regions", json::Array(One.Regions)}});
+    return Rows;
+  };
+  json::Object Owners;
+  for (const auto &[Fork, Holder] : Regions)
+    Owners[Fork] = Holder;
+  json::Value Document = json::Object{{"version", FormatVersion},
+                                      {"operations", json::Array(Operations)},
+                                      {"inlined", json::Array(InlinedCalls)},
+                                      {"regions", std::move(Owners)},
+                                      {"folds", ToArray(Folds)},
+                                      {"survivors", ToArray(Survivors)}};
+  return writeToOutput(Path, [&](raw_ostream &OS) {
+    OS << Document << '\n';
+    return Error::success();
+  });
+}
+
+Expected<StringSet<>> FoldLog::readInlinedCalls(StringRef Path) {
+  auto File = MemoryBuffer::getFile(Path);
+  if (!File)
+    return createFileError(Path, File.getError());
+  Expected<json::Value> Document = json::parse((*File)->getBuffer());
+  if (!Document)
+    return createFileError(Path, Document.takeError());
+  json::Path::Root Root;
+  json::ObjectMapper Fields(*Document, Root);
+  int64_t Version = 0;
+  std::vector<std::string> Calls;
+  if (!Fields || !Fields.map("version", Version) || Version != FormatVersion ||
+      !Fields.map("inlined", Calls))
+    return createStringError(Path + " is not a fold log of version " + Twine(FormatVersion));
+  return StringSet<>(from_range, Calls);
+}

@@ -1,0 +1,55 @@
+#ifndef PCC_FOLDING_FOLDLOG_H
+#define PCC_FOLDING_FOLDLOG_H
+
+#include "Folding/Operations.h"
+
+#include "llvm/ADT/StringSet.h"
+#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/Support/Error.h"
+
+#include <set>
+
+namespace pcc {
+
+/// `file:line:column`, the same in the plain and the threaded compile.
+std::string placeOf(const llvm::DILocation &At);
+
+/// What became of a module's operations. irgraph/analysis/folding.py reads and compares two logs.
+class FoldLog {
+public:
+  /// Notes the operations and regions that clang emitted.
+  void addSource(llvm::Module &M);
+  bool hasOperations() const { return !Operations.empty(); }
+  void addInlinedCalls(const llvm::DILocation *At);
+  void addFold(llvm::Function &F, const llvm::DILocation &At, llvm::StringRef Kind,
+               const Outcome &Folded);
+  void addSurvivor(llvm::Function &F, const llvm::DILocation &At, llvm::StringRef Kind,
+                   llvm::StringRef Form);
+
+  llvm::Error write(llvm::StringRef Path) const;
+  /// The places of the calls that were inlined in the compile that wrote this log.
+  static llvm::Expected<llvm::StringSet<>> readInlinedCalls(llvm::StringRef Path);
+
+private:
+  /// One copy of an operation. A region counts as part of the function that forks it.
+  struct Fact {
+    std::string Place, Kind, Text;
+    bool Deviates;
+    std::vector<std::string> Calls;  ///< Through which it was inlined, innermost first.
+    std::set<std::string> Functions; ///< Where those that hold it and the calls are defined.
+    std::set<std::string> Regions;   ///< Places of the forks that it runs under.
+    auto operator<=>(const Fact &) const = default;
+  };
+
+  static void addInContexts(Fact Partial, const llvm::DILocation *At, llvm::Function &F,
+                            std::set<Fact> &Facts);
+
+  std::set<std::string> Operations, InlinedCalls;
+  std::set<std::pair<std::string, std::string>> Regions; ///< Fork, and the function around it.
+  std::set<Fact> Folds, Survivors;
+  llvm::DenseSet<const llvm::DILocation *> SeenCalls;
+};
+
+} // namespace pcc
+
+#endif

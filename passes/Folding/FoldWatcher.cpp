@@ -1,0 +1,129 @@
+#include "Folding/FoldWatcher.h"
+
+#include "llvm/Analysis/LazyCallGraph.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
+#include "llvm/BinaryFormat/Dwarf.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Module.h"
+
+using namespace llvm;
+using namespace pcc;
+
+// No source variable has such a name. The operation's kind and column follow.
+static constexpr StringLiteral WitnessPrefix = "pcc witness ";
+static constexpr StringLiteral FullUnroll = "LoopFullUnrollPass";
+
+static void addWitness(Instruction &Operation, const DILocation &At, StringRef Kind) {
+  LLVMContext &Context = Operation.getContext();
+  SmallVector<ValueAsMetadata *, 4> Values{ValueAsMetadata::get(&Operation)};
+  SmallVector<uint64_t> Expression{dwarf::DW_OP_LLVM_arg, 0};
+  for (Value *Input : operationInputs(Operation)) {
+    Expression.append({dwarf::DW_OP_LLVM_arg, Values.size(), dwarf::DW_OP_plus});
+    Values.push_back(ValueAsMetadata::get(Input));
+  }
+  Expression.push_back(dwarf::DW_OP_stack_value);
+  // LLVM drops all but the last of adjacent records of one variable, so each place has its own.
+  std::string Name = (WitnessPrefix + Kind + " " + Twine(At.getColumn())).str();
+  auto *Variable = DILocalVariable::get(Context, At.getScope(), Name, At.getFile(), At.getLine(),
+                                        nullptr, 0, DINode::FlagArtificial, 0, nullptr);
+  Operation.getParent()->insertDbgRecordAfter(
+      new DbgVariableRecord(DIArgList::get(Context, Values), Variable,
+                            DIExpression::get(Context, Expression), &At),
+      &Operation);
+}
+
+FoldWatcher::Places FoldWatcher::collect(Function &F) {
+  Places Left;
+  auto Judge = [&](const DILocation *At, StringRef Kind, Value *Result, ArrayRef<Value *> Inputs) {
+    Log.addInlinedCalls(At);
+    if (operationKind(Result) != Kind) {
+      for (const Outcome &Folded : foldOutcomes(Kind, Inputs, Result, F))
+        Log.addFold(F, *At, Kind, Folded);
+    } else if (auto *Operation = cast<Instruction>(Result); Operation->getFunction() == &F) {
+      Left[Operation].insert(At);
+    }
+  };
+  for (const Watch &One : std::exchange(Watches[&F], {}))
+    Judge(One.At, One.Kind, One.Result,
+          SmallVector<Value *, 3>(One.Inputs.begin(), One.Inputs.end()));
+  for (Instruction &I : instructions(F))
+    for (DbgVariableRecord &Record : make_early_inc_range(filterDbgVars(I.getDbgRecordRange()))) {
+      StringRef Name = Record.getVariable()->getName();
+      if (!Name.consume_front(WitnessPrefix))
+        continue;
+      SmallVector<Value *, 4> Values(Record.location_ops());
+      if (Values.size() > 1)
+        Judge(Record.getDebugLoc(), Name.split(' ').first, Values[0],
+              ArrayRef(Values).drop_front());
+      Record.eraseFromParent();
+    }
+  for (Instruction &I : instructions(F)) {
+    Log.addInlinedCalls(I.getDebugLoc());
+    if (I.getDebugLoc() && !operationKind(&I).empty() && !Left.contains(&I))
+      Left[&I].insert(I.getDebugLoc());
+  }
+  return Left;
+}
+
+void FoldWatcher::look(Function &F) {
+  for (auto &[Operation, Locations] : collect(F))
+    for (const DILocation *At : Locations) {
+      StringRef Kind = operationKind(Operation);
+      auto Inputs = operationInputs(*Operation);
+      Watches[&F].push_back({At, Kind, Operation, {Inputs.begin(), Inputs.end()}});
+      addWitness(*Operation, *At, Kind);
+    }
+}
+
+void FoldWatcher::afterPass(StringRef Pass, const Any &Unit) {
+  if (const auto *F = any_cast<const Function *>(&Unit))
+    look(const_cast<Function &>(**F));
+  else if (const auto *Component = any_cast<const LazyCallGraph::SCC *>(&Unit))
+    for (LazyCallGraph::Node &Node : **Component)
+      look(Node.getFunction());
+  else if (const auto *M = any_cast<const Module *>(&Unit))
+    for (Function &F : const_cast<Module &>(**M))
+      look(F);
+  else if (Pass == FullUnroll) // After every loop pass, looking would take quadratic time.
+    look(*Unrolling);
+}
+
+void FoldWatcher::attach(PassInstrumentationCallbacks &Callbacks) {
+  Callbacks.registerBeforeNonSkippedPassCallback([this](StringRef, const Any &Unit) {
+    if (const auto *L = any_cast<const Loop *>(&Unit))
+      Unrolling = (*L)->getHeader()->getParent();
+  });
+  Callbacks.registerAfterPassCallback(
+      [this](StringRef Pass, const Any &Unit, const PreservedAnalyses &Preserved) {
+        if (Started && !Preserved.areAllPreserved())
+          afterPass(Pass, Unit);
+      });
+  Callbacks.registerAfterPassInvalidatedCallback([this](StringRef Pass, const PreservedAnalyses &) {
+    if (Started)
+      afterPass(Pass, Any());
+  });
+}
+
+void FoldWatcher::start(Module &M) {
+  Log.addSource(M);
+  Started = Log.hasOperations();
+  if (Started)
+    for (Function &F : M)
+      look(F);
+}
+
+const FoldLog &FoldWatcher::finish(Module &M, FunctionAnalysisManager &FAM, bool BeforeLink) {
+  Started = false;
+  for (Function &F : M)
+    for (auto &[Operation, Locations] : collect(F)) {
+      const TargetLibraryInfo &Library = FAM.getResult<TargetLibraryAnalysis>(F);
+      bool HasVectorLibrary =
+          Library.isFunctionVectorizable("exp") || Library.isFunctionVectorizable("expf");
+      std::string Form = survivorForm(*Operation, HasVectorLibrary, BeforeLink);
+      for (const DILocation *At : Locations)
+        Log.addSurvivor(F, *At, operationKind(Operation), Form);
+    }
+  Watches.clear();
+  return Log;
+}

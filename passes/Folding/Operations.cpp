@@ -1,0 +1,187 @@
+#include "Folding/Operations.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSet.h"
+#include "llvm/IR/Constants.h"
+#include "llvm/IR/Instructions.h"
+#include "llvm/IR/PatternMatch.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace llvm;
+using namespace llvm::PatternMatch;
+using namespace pcc;
+
+static bool hasFusedMultiplyAdd(const Function &F, const Type *T) {
+  if (!T->getScalarType()->isFloatTy() && !T->getScalarType()->isDoubleTy())
+    return false;
+  return any_of(split(F.getFnAttribute("target-features").getValueAsString(), ','),
+                [](StringRef Feature) { return Feature == "+fma" || Feature == "+fma4"; });
+}
+
+static StringRef inexactFunction(StringRef Name) {
+  static const StringSet<> Known = {
+      "fmuladd", "sin",   "cos",   "tan",   "asin", "acos",  "atan",  "atan2", "sinh",   "cosh",
+      "tanh",    "asinh", "acosh", "atanh", "exp",  "exp2",  "exp10", "expm1", "log",    "log2",
+      "log10",   "log1p", "pow",   "powi",  "cbrt", "hypot", "erf",   "erfc",  "tgamma", "lgamma"};
+  if (Name.consume_front("llvm."))
+    Name = Name.split('.').first;
+  auto Found = Known.find(Name);
+  if (Found == Known.end() && (Name.ends_with("f") || Name.ends_with("l")))
+    Found = Known.find(Name.drop_back());
+  return Found == Known.end() ? "" : Found->getKey();
+}
+
+StringRef pcc::operationKind(const Value *V) {
+  const auto *I = dyn_cast_or_null<Instruction>(V);
+  if (!I || !I->getType()->isFPOrFPVectorTy() || !I->getParent())
+    return "";
+  if (I->getOpcode() == Instruction::FAdd || I->getOpcode() == Instruction::FSub)
+    return I->hasAllowContract() && hasFusedMultiplyAdd(*I->getFunction(), I->getType()) ? "add"
+                                                                                         : "";
+  const auto *Call = dyn_cast<CallInst>(I);
+  const Function *Callee = Call ? Call->getCalledFunction() : nullptr;
+  if (!Callee || !Callee->isDeclaration() || Call->arg_empty())
+    return "";
+  if (I->getType()->isVectorTy() && !Callee->isIntrinsic())
+    return "vector";
+  return inexactFunction(Callee->getName());
+}
+
+SmallVector<Value *, 3> pcc::operationInputs(Instruction &Operation) {
+  auto *Call = dyn_cast<CallInst>(&Operation);
+  return SmallVector<Value *, 3>(Call ? Call->args() : Operation.operands());
+}
+
+static const APFloat *laneOf(const Value *V, unsigned Lane) {
+  const auto *Known = dyn_cast_or_null<Constant>(V);
+  if (Known && Known->getType()->isVectorTy())
+    Known = Known->getAggregateElement(Lane);
+  const auto *Number = dyn_cast_or_null<ConstantFP>(Known);
+  return Number ? &Number->getValueAPF() : nullptr;
+}
+
+static std::string bitsOf(const APFloat *Number) {
+  return Number ? toString(Number->bitcastToAPInt(), 16, /*Signed=*/false) : "_";
+}
+
+/// Whether the operation was folded on at least one path, as in `sin(c ? 1.0 : x)`.
+static bool isConstantSomewhere(const Value *Result) {
+  auto IsNumber = [](const Value *V) { return V->getType()->isFPOrFPVectorTy() && laneOf(V, 0); };
+  if (isa_and_nonnull<PHINode, SelectInst>(Result))
+    return any_of(cast<Instruction>(Result)->operand_values(), IsNumber);
+  return Result && IsNumber(Result);
+}
+
+/// LLVM rounds a product of constants by itself, but fuses it if the addend is a constant too.
+/// It does both whatever the target would have done.
+static std::optional<Outcome> multiplyAddOutcome(const APFloat &Left, const APFloat &Right,
+                                                 const APFloat *Addend, const APFloat *Result,
+                                                 bool TargetFuses) {
+  constexpr auto Nearest = APFloat::rmNearestTiesToEven;
+  APFloat Product = Left;
+  if (!(Product.multiply(Right, Nearest) & APFloat::opInexact))
+    return std::nullopt;
+  bool WasFused = false;
+  if (Addend && Result) {
+    APFloat Fused = Left;
+    Fused.fusedMultiplyAdd(Right, *Addend, Nearest);
+    if (Fused.bitwiseIsEqual(Product + *Addend))
+      return std::nullopt;
+    WasFused = Fused.bitwiseIsEqual(*Result);
+  }
+  if (!WasFused && !TargetFuses)
+    return std::nullopt;
+  return Outcome{(WasFused ? "fused " : "rounded ") + bitsOf(&Product), WasFused != TargetFuses};
+}
+
+static std::optional<Outcome> laneOutcome(StringRef Kind, ArrayRef<const APFloat *> Inputs,
+                                          const Value *Result, unsigned Lane, bool TargetFuses) {
+  auto Equals = [](const APFloat *Number, double Wanted) {
+    return Number && Number->isExactlyValue(Wanted);
+  };
+  if (Kind == "add")
+    return isConstantSomewhere(Result) ? std::optional(Outcome{"constant", false}) : std::nullopt;
+  if (Kind == "fmuladd") {
+    if (Inputs[0] && Inputs[1])
+      return multiplyAddOutcome(*Inputs[0], *Inputs[1], Inputs[2], laneOf(Result, Lane),
+                                TargetFuses);
+    if (!isConstantSomewhere(Result))
+      return std::nullopt;
+    return Outcome{"folded on some path", true};
+  }
+  if (Kind == "pow" && (Equals(Inputs[0], 1) || Equals(Inputs[1], 0) || Equals(Inputs[1], 1)))
+    return std::nullopt;
+  // With one of two inputs known, a call that nothing replaced was merely dead.
+  bool Rewritten = Result && any_of(Inputs, identity());
+  if (!Rewritten && !all_of(Inputs, identity()) && !isConstantSomewhere(Result))
+    return std::nullopt;
+  return Outcome{join(map_range(Inputs, bitsOf), " "), true};
+}
+
+std::vector<Outcome> pcc::foldOutcomes(StringRef Kind, ArrayRef<Value *> Inputs, Value *Result,
+                                       const Function &F) {
+  const Value *Typed = Result ? Result : Inputs.front();
+  size_t Needed = Kind == "fmuladd" ? 3 : Kind == "pow" ? 2 : 1;
+  if (!Typed || isa<UndefValue>(Typed) || Inputs.size() < Needed)
+    return {};
+  const auto *Vector = dyn_cast<FixedVectorType>(Typed->getType());
+  bool TargetFuses = hasFusedMultiplyAdd(F, Typed->getType());
+  std::vector<Outcome> Outcomes;
+  for (unsigned Lane : seq(Vector ? Vector->getNumElements() : 1)) {
+    auto Numbers = to_vector(map_range(Inputs, [&](const Value *V) { return laneOf(V, Lane); }));
+    if (auto Found = laneOutcome(Kind, Numbers, Result, Lane, TargetFuses))
+      Outcomes.push_back(std::move(*Found));
+  }
+  return Outcomes;
+}
+
+/// Instruction selection fuses a product that has no other use and lies in the sum's block.
+static std::string contractedForm(Instruction &Sum) {
+  for (Value *Term : Sum.operands()) {
+    match(Term, m_OneUse(m_FNeg(m_Value(Term))));
+    auto *Product = dyn_cast<Instruction>(Term);
+    if (!Product || Product->getOpcode() != Instruction::FMul || !Product->hasAllowContract() ||
+        !Product->hasOneUse() || Product->getParent() != Sum.getParent())
+      continue;
+    const DebugLoc &At = Product->getDebugLoc();
+    return At ? formatv("fused {0}:{1}", At.getLine(), At.getCol()).str() : "fused";
+  }
+  return "";
+}
+
+/// Whether the value is computed from a phi, as all are that change from iteration to iteration.
+static bool varies(Value *V) {
+  SmallVector<Value *> Pending{V};
+  SmallPtrSet<Value *, 16> Seen;
+  while (!Pending.empty()) {
+    auto *I = dyn_cast<Instruction>(Pending.pop_back_val());
+    if (isa_and_nonnull<PHINode>(I))
+      return true;
+    if (I && Seen.insert(I).second)
+      append_range(Pending, I->operand_values());
+  }
+  return false;
+}
+
+static bool linkerMayFold(Instruction &Operation, StringRef Kind) {
+  auto Inputs = operationInputs(Operation);
+  if (Kind == "add")
+    return !contractedForm(Operation).empty();
+  if (Kind == "pow")
+    return none_of(Inputs, varies) ||
+           any_of(Inputs, [](Value *V) { return !isa<Constant>(V) && !varies(V); });
+  if (Kind == "fmuladd" && hasFusedMultiplyAdd(*Operation.getFunction(), Operation.getType()))
+    Inputs.pop_back();
+  return none_of(Inputs, varies);
+}
+
+std::string pcc::survivorForm(Instruction &Operation, bool HasVectorLibrary, bool BeforeLink) {
+  StringRef Kind = operationKind(&Operation);
+  bool IsLibraryCall = Kind != "add" && Kind != "fmuladd";
+  // Before a link nothing is vectorised yet, and code generation calls the library for intrinsics.
+  if (HasVectorLibrary && IsLibraryCall && (BeforeLink || Operation.getType()->isVectorTy()))
+    return "vector";
+  if (BeforeLink && linkerMayFold(Operation, Kind))
+    return "open";
+  return Kind == "add" ? contractedForm(Operation) : "";
+}

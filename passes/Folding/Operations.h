@@ -1,0 +1,38 @@
+/// The floating-point operations whose bits depend on what the optimiser knows about them.
+
+#ifndef PCC_FOLDING_OPERATIONS_H
+#define PCC_FOLDING_OPERATIONS_H
+
+#include "llvm/IR/Instruction.h"
+
+#include <string>
+#include <vector>
+
+namespace pcc {
+
+/// `fmuladd`, an inexact libm function such as `sin` (in any precision, as a call or an
+/// intrinsic), `add` for a sum that may be contracted, or `vector` for a vector library's routine.
+/// Empty for everything else: IEEE 754 gives those the same bits at compile time and at run time.
+llvm::StringRef operationKind(const llvm::Value *V);
+
+llvm::SmallVector<llvm::Value *, 3> operationInputs(llvm::Instruction &Operation);
+
+/// What the optimiser computed in an operation's place.
+struct Outcome {
+  std::string Text; ///< Equal texts mean equal bits.
+  bool Deviates;    ///< The operation might have given other bits at run time.
+};
+
+/// Describes, lane by lane, how an operation of `F` became `Result`. Nothing if that was exact.
+/// Values that no longer exist are null.
+std::vector<Outcome> foldOutcomes(llvm::StringRef Kind, llvm::ArrayRef<llvm::Value *> Inputs,
+                                  llvm::Value *Result, const llvm::Function &F);
+
+/// How code generation will treat an operation that the optimiser left: empty for as written,
+/// `fused` and the product's place, `vector` if a vector library computes it, or `open` if
+/// link-time optimisation could yet fold it.
+std::string survivorForm(llvm::Instruction &Operation, bool HasVectorLibrary, bool BeforeLink);
+
+} // namespace pcc
+
+#endif

@@ -1,0 +1,114 @@
+#include "Folding/Pipeline.h"
+
+#include "Folding/FoldWatcher.h"
+#include "Folding/Regions.h"
+
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/CommandLine.h"
+
+using namespace llvm;
+using namespace pcc;
+
+static cl::opt<std::string> LogPath("pcc-fold-log", cl::value_desc("file"),
+                                    cl::desc("Log what becomes of floating-point operations"));
+static cl::opt<std::string> InlineLikePath("pcc-inline-like", cl::value_desc("file"),
+                                           cl::desc("Inline the calls that a fold log lists"));
+
+namespace {
+
+struct StartWatchingPass : PassInfoMixin<StartWatchingPass> {
+  std::shared_ptr<FoldWatcher> Watcher;
+
+  PreservedAnalyses run(Module &M, ModuleAnalysisManager &) {
+    Watcher->start(M);
+    return PreservedAnalyses::all();
+  }
+};
+
+struct WriteLogPass : PassInfoMixin<WriteLogPass> {
+  std::shared_ptr<FoldWatcher> Watcher;
+  bool BeforeLink;
+
+  PreservedAnalyses run(Module &M, ModuleAnalysisManager &MAM) {
+    auto &FAM = MAM.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager();
+    if (Error Failure = Watcher->finish(M, FAM, BeforeLink).write(LogPath))
+      M.getContext().emitError(toString(std::move(Failure)));
+    return PreservedAnalyses::all();
+  }
+};
+
+/// Guards and forks make a function too big to inline, which would keep constants from it. The
+/// calls are marked only after their callee is simplified, so that the order of folds is kept.
+struct InlineLikePass : PassInfoMixin<InlineLikePass> {
+  StringSet<> Places;
+
+  PreservedAnalyses run(LazyCallGraph::SCC &Component, CGSCCAnalysisManager &, LazyCallGraph &,
+                        CGSCCUpdateResult &) {
+    for (LazyCallGraph::Node &Node : Component)
+      for (Use &U : Node.getFunction().uses())
+        if (auto *Call = dyn_cast<CallBase>(U.getUser());
+            Call && Component.size() == 1 && Call->isCallee(&U) && !Call->isNoInline() &&
+            Call->getDebugLoc() && Places.contains(placeOf(*Call->getDebugLoc())))
+          Call->addFnAttr(Attribute::AlwaysInline);
+    return PreservedAnalyses::all();
+  }
+};
+
+} // namespace
+
+static void registerCarrying(PassBuilder &Builder) {
+  Builder.registerPipelineStartEPCallback(
+      [](ModulePassManager &Passes, OptimizationLevel) { Passes.addPass(MarkRegionsPass()); });
+  // Once for local constants, in time for them to reach callees, and once for what inlining shows.
+  Builder.registerPipelineEarlySimplificationEPCallback(
+      [](ModulePassManager &Passes, OptimizationLevel Level, ThinOrFullLTOPhase) {
+        if (Level != OptimizationLevel::O0)
+          Passes.addPass(CarryConstantsPass());
+      });
+  Builder.registerOptimizerEarlyEPCallback([&Builder](ModulePassManager &Passes,
+                                                      OptimizationLevel Level,
+                                                      ThinOrFullLTOPhase Phase) {
+    if (Level != OptimizationLevel::O0)
+      Passes.addPass(CarryConstantsPass(Builder.buildFunctionSimplificationPipeline(Level, Phase)));
+  });
+  Builder.registerPipelineParsingCallback(
+      [](StringRef Name, ModulePassManager &Passes, ArrayRef<PassBuilder::PipelineElement>) {
+        if (Name != "pcc-carry-constants")
+          return false;
+        Passes.addPass(MarkRegionsPass());
+        Passes.addPass(CarryConstantsPass());
+        return true;
+      });
+}
+
+static void registerWatching(PassBuilder &Builder) {
+  auto Watcher = std::make_shared<FoldWatcher>();
+  Watcher->attach(*Builder.getPassInstrumentationCallbacks());
+  Builder.registerPipelineStartEPCallback([Watcher](ModulePassManager &Passes, OptimizationLevel) {
+    Passes.addPass(StartWatchingPass{{}, Watcher});
+  });
+  Builder.registerOptimizerLastEPCallback(
+      [Watcher](ModulePassManager &Passes, OptimizationLevel, ThinOrFullLTOPhase Phase) {
+        bool BeforeLink = Phase == ThinOrFullLTOPhase::ThinLTOPreLink ||
+                          Phase == ThinOrFullLTOPhase::FullLTOPreLink;
+        Passes.addPass(WriteLogPass{{}, Watcher, BeforeLink});
+      });
+}
+
+static void registerInlining(PassBuilder &Builder) {
+  Expected<StringSet<>> Places = FoldLog::readInlinedCalls(InlineLikePath);
+  if (!Places)
+    reportFatalUsageError(Places.takeError());
+  Builder.registerCGSCCOptimizerLateEPCallback(
+      [Places = std::move(*Places)](CGSCCPassManager &Passes, OptimizationLevel) {
+        Passes.addPass(InlineLikePass{{}, Places});
+      });
+}
+
+void pcc::registerFoldingPasses(PassBuilder &Builder) {
+  registerCarrying(Builder);
+  if (!LogPath.empty())
+    registerWatching(Builder);
+  if (!InlineLikePath.empty())
+    registerInlining(Builder);
+}

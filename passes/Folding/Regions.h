@@ -1,0 +1,40 @@
+#ifndef PCC_FOLDING_REGIONS_H
+#define PCC_FOLDING_REGIONS_H
+
+#include "llvm/IR/InstrTypes.h"
+#include "llvm/IR/PassManager.h"
+
+namespace pcc {
+
+/// The calls that start threads on `F`, if it is a loop that pcc had outlined; otherwise none.
+llvm::SmallVector<llvm::CallBase *> forksOf(llvm::Function &F);
+
+/// Tells pcc's parallel regions from the user's, by their call to `__pcc_enter`.
+///
+/// Requires: IR straight from clang, since inlining may remove that call.
+/// Promises: `forksOf` knows each such region, and each later copy of it.
+/// Never:    changes an instruction.
+class MarkRegionsPass : public llvm::PassInfoMixin<MarkRegionsPass> {
+public:
+  llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &);
+};
+
+/// Gives each region the constants that its fork passes, as inlining would give a serial loop.
+///
+/// Requires: MarkRegionsPass.
+/// Promises: a region with several forks is copied for each that has constants, and `Simplify`
+///           runs on each region that gained one.
+/// Never:    touches the user's own regions, whose bits must stay those of plain clang.
+class CarryConstantsPass : public llvm::PassInfoMixin<CarryConstantsPass> {
+public:
+  CarryConstantsPass() = default;
+  explicit CarryConstantsPass(llvm::FunctionPassManager Simplify) : Simplify(std::move(Simplify)) {}
+  llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &MAM);
+
+private:
+  llvm::FunctionPassManager Simplify;
+};
+
+} // namespace pcc
+
+#endif
