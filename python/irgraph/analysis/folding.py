@@ -97,6 +97,13 @@ def differences(plain: FoldLog, threaded: FoldLog) -> tuple[Difference, ...]:
     return tuple(found)
 
 
+def likeliest_causes(found: Iterable[Difference], threaded: FoldLog) -> frozenset[str]:
+    """The loops to give up first: a difference that points at all may follow from another."""
+    every = frozenset(threaded.regions)
+    narrow = [one.regions for one in found if one.regions != every]
+    return frozenset().union(*narrow) or every
+
+
 def is_on_line(place: str, position: Position) -> bool:
     name = os.fsencode(Path(position.file).name).decode(errors="replace")
     return place.rpartition(":")[0] == f"{name}:{position.line}"

@@ -1,0 +1,104 @@
+"""The threaded compile, repeated with fewer threaded loops until it rounds as clang's does."""
+
+import os
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from irgraph.analysis import folding
+from irgraph.driver.jobs import Job
+from irgraph.driver.planning import Outcome
+from irgraph.driver.session import Session, finish
+from irgraph.plan.plans import Choice
+from irgraph.report.records import record_choices
+
+_MOST_COMPILES = 5
+_OPTIMISING = frozenset({"-O1", "-O2", "-O3", "-Os", "-Oz", "-Og", "-Ofast"})
+# With these, clang's own bits depend on every choice of the optimiser, so equality is not promised.
+_WAIVERS = frozenset({"-ffast-math", "-funsafe-math-optimizations", "-mreassociate"})
+
+
+def compile_with_same_bits(
+    session: Session, index: int, plain: Job, outcome: Outcome, run: Callable[[list[str]], None]
+) -> Outcome:
+    """Call `run` with clang's arguments until the result stands, and return the plan behind it.
+
+    If that has no overlay, no loop could stay threaded and what `run` made must not be used.
+    """
+    if _OPTIMISING.isdisjoint(plain.words) or not _WAIVERS.isdisjoint(plain.words):
+        run([*outcome.overlay, *folding.carry_arguments()])
+        return outcome
+
+    folder = session.scratch / f"folding-{index}"
+    folder.mkdir()
+    plain_log, threaded_log = folder / "plain.json", folder / "threaded.json"
+
+    def attempt(overlay: Sequence[str], inline_like: Path | None) -> folding.FoldLog:
+        logging = folding.log_arguments(threaded_log, inline_like=inline_like)
+        run([*overlay, *folding.carry_arguments(), *logging])
+        return folding.read_log(threaded_log)
+
+    with session.start(_probe(session, index, plain_log)) as probe:
+        try:
+            threaded = attempt(outcome.overlay, None)
+            if not threaded.operations:
+                return outcome
+            finish(probe, "the compile that shows clang's rounding")
+        finally:
+            probe.terminate()
+    expected = folding.read_log(plain_log)
+    if not folding.differences(expected, threaded):
+        return outcome
+
+    for number in range(1, _MOST_COMPILES):
+        threaded = attempt(outcome.overlay, plain_log)
+        found = folding.differences(expected, threaded)
+        if not found:
+            return outcome
+        blamed = _blamed(outcome.choices, folding.likeliest_causes(found, threaded))
+        outcome = _without(outcome, blamed, folder / f"overlay-{number}")
+        if not outcome.overlay:
+            return outcome
+    return _without(outcome, _blamed(outcome.choices, ()), folder / "none")
+
+
+def _probe(session: Session, index: int, log: Path) -> Job:
+    """The user's own compile, as far as the end of the optimiser."""
+    arguments = [*folding.carry_arguments(), *folding.log_arguments(log), "-w"]
+    job = session.compile_job(index, arguments).without(
+        pairs=("-opt-record-file", "-stack-usage-file", "-split-dwarf-output"),
+        prefixes=("-fthin-link-bitcode=",),
+    )
+    return job.with_action("-emit-llvm-bc").with_value("-o", os.devnull)
+
+
+def _blamed(choices: Sequence[Choice], places: Collection[str]) -> set[int]:
+    """The sites of the threaded loops at those places, or of all if there is none."""
+    threaded = [choice.loop for choice in choices if choice.plan]
+    at_fault = [
+        loop
+        for loop in threaded
+        if any(folding.is_on_line(place, loop.verdicts[0].position) for place in places)
+    ]
+    return {loop.site.id for loop in at_fault or threaded}
+
+
+def _without(outcome: Outcome, sites: set[int], folder: Path) -> Outcome:
+    """The same plan with those loops serial, and the loops inside them."""
+    from irgraph.rewrite.overlay import write_overlay
+
+    assert outcome.unit is not None
+    serial, choices = set(sites), []
+    for choice in outcome.choices:
+        if choice.loop.site.parent in serial:
+            serial.add(choice.loop.site.id)
+        if choice.loop.site.id in serial:
+            declined = None if choice.loop.obstacle else "constant-folding"
+            choice = replace(choice, decision="serial", plan=None, declined=declined)
+        choices.append(choice)
+    overlay: Sequence[str] = ()
+    if any(choice.plan for choice in choices):
+        folder.mkdir()
+        overlay = write_overlay(outcome.unit, choices, folder)
+    records = record_choices(outcome.unit, choices)
+    return replace(outcome, records=records, overlay=tuple(overlay), choices=tuple(choices))
