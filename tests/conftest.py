@@ -1,0 +1,57 @@
+"""Runs the installed commands as a user would, in an empty folder."""
+
+import json
+import os
+import subprocess
+import sysconfig
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pytest
+from irgraph import toolchain
+
+SCRIPTS = Path(sysconfig.get_path("scripts"))
+
+
+@dataclass(frozen=True, slots=True)
+class Shell:
+    folder: Path
+
+    def write(self, name: str, text: str | bytes) -> Path:
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(os.fsencode(text))
+        return path
+
+    def read(self, name: str) -> bytes:
+        return (self.folder / name).read_bytes()
+
+    def run(
+        self, *command: str | Path, status: int | None = 0, stdin: str = "", **variables: str
+    ) -> "subprocess.CompletedProcess[str]":
+        """Check the exit status unless `status` is None. `clang` is the one that pcc runs."""
+        path = [str(SCRIPTS), str(toolchain.llvm_prefix() / "bin"), os.environ["PATH"]]
+        done = subprocess.run(
+            command,
+            cwd=self.folder,
+            env=os.environ | {"PATH": os.pathsep.join(path)} | variables,
+            input=stdin,
+            capture_output=True,
+            text=True,
+            errors="surrogateescape",
+            timeout=300,
+            check=False,
+        )
+        assert status in (None, done.returncode), done.stdout + done.stderr
+        return done
+
+    def loops(self, report: str = "report.json") -> list[dict[str, Any]]:
+        return json.loads(self.read(report))["loops"]
+
+
+@pytest.fixture
+def shell(tmp_path: Path) -> Shell:
+    folder = tmp_path / "work"
+    folder.mkdir()
+    return Shell(folder)

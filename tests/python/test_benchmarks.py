@@ -1,0 +1,48 @@
+"""The harness, on programs that report a made-up time: no test here depends on a clock."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+
+COMPARE = (sys.executable, Path(__file__).parents[2] / "benchmarks" / "compare.py")
+PROGRAM = """\
+#include <stdio.h>
+int main(void) {
+  fprintf(fopen("order.txt", "a"), "%d", SECONDS);
+  printf("answer %d\\ntook %d s\\n", ANSWER, SECONDS);
+}
+"""
+BASE = ("--compiler", "slow=clang -DSECONDS=6 -DANSWER=1", "--time-pattern", r"took (\d+) s")
+
+
+@pytest.fixture(autouse=True)
+def program(shell):
+    shell.write("it's {cc}.c", PROGRAM)
+
+
+def compare(shell, other, *more, status=0):
+    arguments = [*BASE, "--compiler", f"other={other}", *more, "it's {cc}.c"]
+    return " ".join(shell.run(*COMPARE, *arguments, status=status).stdout.split())
+
+
+def test_runs_are_interleaved_and_give_a_ratio(shell):
+    table = compare(shell, "clang -DSECONDS=2 -DANSWER=1", "--json", "times.json")
+    assert "| it's {cc} | 6.000 s | 2.000 s, 3.00x |" in table
+    assert "| Geometric mean | 1.00x | 3.00x |" in table
+    assert shell.read("order.txt") == b"626262"
+    (results,) = json.loads(shell.read("times.json"))["programs"].values()
+    assert results["other"] == {"seconds": [2, 2, 2], "fault": None}
+
+
+def test_other_output_gets_no_ratio(shell):
+    table = compare(shell, "clang -DSECONDS=2 -DANSWER=2", status=1)
+    assert "OUTPUT DIFFERS" in table
+    assert "3.00x" not in table
+
+
+def test_a_failed_build_is_reported(shell):
+    table = compare(shell, "clang", status=1)
+    assert "| FAILED |" in table
+    assert "undeclared identifier" in table

@@ -1,0 +1,59 @@
+"""A quick slice of the fuzzer, and evidence that it can fail."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.fuzz import broken_pcc
+from tests.fuzz.campaign import Campaign
+from tests.fuzz.comparison import HERE, SETTINGS
+from tests.fuzz.programs import generate_program
+
+PCC = [str(Path(sys.executable).with_name("pcc"))]
+
+
+def test_a_seed_fixes_the_program():
+    first, again, other = (generate_program(seed, range(50), cxx=True) for seed in (1, 1, 2))
+    assert first == again
+    assert first != other
+
+
+@pytest.mark.parametrize("cxx", [False, True])
+def test_generated_programs_have_no_undefined_behaviour(shell, cxx):
+    program = generate_program(0, range(300), cxx=cxx)
+    program.write(shell.folder)
+    shell.run("clang", "-O2", "-c", HERE / "support.c")
+    compiler = ["clang++", "-std=c++20"] if cxx else ["clang"]
+    checks = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+    shell.run(*compiler, *checks, "-w", f"-I{HERE}", program.source_name, "support.o", "-lm")
+    assert len(shell.run("./a.out", ASAN_OPTIONS="detect_leaks=0").stdout.splitlines()) == 300
+
+
+@pytest.mark.parametrize(("seed", "setting"), list(enumerate(SETTINGS)))
+def test_a_slice_finds_no_fault(tmp_path, seed, setting):
+    *_, tally = Campaign(PCC, seed, loops=100, failures=tmp_path, rotation=[setting]).run()
+    assert tally.faults == []
+    assert tally.counts["all"]["ran"] >= 20
+
+
+@pytest.mark.parametrize(
+    ("rule", "setting", "kind"),
+    [
+        ("never_overlap", "O0", "mismatch"),
+        ("forget_last_values", "O0", "mismatch"),
+        ("swap_tie_rule", "O0", "mismatch"),
+        ("share_private_scalars", "tsan", "race"),
+    ],
+)
+def test_a_broken_rule_is_caught_and_reduced_to_one_loop(shell, rule, setting, kind):
+    pcc = [sys.executable, broken_pcc.__file__, rule]
+    *_, tally = Campaign(pcc, 0, loops=120, failures=shell.folder, rotation=[setting]).run()
+    saved = next(one for one in tally.saved if one.fault.kind == kind)
+    assert saved.loops == 1
+    assert (saved.folder / "fault.txt").read_text().startswith(kind)
+
+    # The saved script shows the fault again: the builds disagree, or one of them dies.
+    repeat = shell.run("env", "-C", saved.folder, "sh", "-e", "repeat.sh", status=None)
+    digests = {line.split()[1] for line in repeat.stdout.splitlines()}
+    assert len(digests) > 1 if kind == "mismatch" else "data race" in repeat.stderr
