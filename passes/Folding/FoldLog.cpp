@@ -108,19 +108,62 @@ Error FoldLog::write(StringRef Path) const {
   });
 }
 
-Expected<StringSet<>> FoldLog::readInlinedCalls(StringRef Path) {
+Expected<FoldLog> FoldLog::read(StringRef Path) {
   auto File = MemoryBuffer::getFile(Path);
   if (!File)
     return createFileError(Path, File.getError());
   Expected<json::Value> Document = json::parse((*File)->getBuffer());
   if (!Document)
     return createFileError(Path, Document.takeError());
+
   json::Path::Root Root;
-  json::ObjectMapper Fields(*Document, Root);
+  auto ReadFacts = [&](StringRef Key, std::set<Fact> &Facts) {
+    const json::Array *Rows = Document->getAsObject()->getArray(Key);
+    return Rows && all_of(*Rows, [&](const json::Value &Row) {
+             Fact One{};
+             json::ObjectMapper Fields(Row, Root);
+             bool Whole = Fields && Fields.map("place", One.Place) &&
+                          Fields.map("kind", One.Kind) && Fields.map("text", One.Text) &&
+                          Fields.map("calls", One.Calls);
+             Facts.insert(std::move(One));
+             return Whole;
+           });
+  };
+  FoldLog Log;
   int64_t Version = 0;
   std::vector<std::string> Calls;
+  json::ObjectMapper Fields(*Document, Root);
   if (!Fields || !Fields.map("version", Version) || Version != FormatVersion ||
-      !Fields.map("inlined", Calls))
+      !Fields.map("inlined", Calls) || !ReadFacts("folds", Log.Folds) ||
+      !ReadFacts("survivors", Log.Survivors))
     return createStringError(Path + " is not a fold log of version " + Twine(FormatVersion));
-  return StringSet<>(from_range, Calls);
+  Log.InlinedCalls.insert(Calls.begin(), Calls.end());
+  return Log;
+}
+
+bool FoldLog::roundsProduct(Function &F, const DILocation &At) const {
+  const Fact Least{placeOf(At), "fmuladd", "", false, {}, {}, {}};
+  auto Here = [&](const std::set<Fact> &Facts) {
+    return make_range(Facts.lower_bound(Least),
+                      Facts.lower_bound({Least.Place, "fmuladd~", "", false, {}, {}, {}}));
+  };
+  // What holds for a copy holds for all that inlining later makes of it.
+  auto Covers = [](const Fact &Outer, const Fact &Inner) {
+    return ArrayRef(Inner.Calls).take_front(Outer.Calls.size()).equals(Outer.Calls);
+  };
+  auto IsRounded = [&](const Fact &Copy) {
+    bool Covered = false;
+    for (const Fact &Fold : Here(Folds)) {
+      if (!Covers(Fold, Copy) && !Covers(Copy, Fold))
+        continue;
+      if (!StringRef(Fold.Text).starts_with(RoundedProduct) ||
+          any_of(Here(Survivors), [&](const Fact &Left) { return Covers(Fold, Left); }))
+        return false;
+      Covered |= Covers(Fold, Copy);
+    }
+    return Covered;
+  };
+  std::set<Fact> Copies;
+  addInContexts(Least, &At, F, Copies);
+  return !Copies.empty() && all_of(Copies, IsRounded);
 }

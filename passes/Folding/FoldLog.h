@@ -3,7 +3,7 @@
 
 #include "Folding/Operations.h"
 
-#include "llvm/ADT/StringSet.h"
+#include "llvm/ADT/DenseSet.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/Support/Error.h"
 
@@ -27,8 +27,12 @@ public:
                    llvm::StringRef Form);
 
   llvm::Error write(llvm::StringRef Path) const;
-  /// The places of the calls that were inlined in the compile that wrote this log.
-  static llvm::Expected<llvm::StringSet<>> readInlinedCalls(llvm::StringRef Path);
+  /// Reads as much as the questions below need.
+  static llvm::Expected<FoldLog> read(llvm::StringRef Path);
+
+  bool inlines(const llvm::DILocation &Call) const { return InlinedCalls.contains(placeOf(Call)); }
+  /// Whether the logged compile rounded this multiply-add's product wherever `F` would run it.
+  bool roundsProduct(llvm::Function &F, const llvm::DILocation &At) const;
 
 private:
   /// One copy of an operation. A region counts as part of the function that forks it.

@@ -113,16 +113,25 @@ void FoldWatcher::start(Module &M) {
       look(F);
 }
 
-const FoldLog &FoldWatcher::finish(Module &M, FunctionAnalysisManager &FAM, bool BeforeLink) {
+const FoldLog &FoldWatcher::finish(Module &M, FunctionAnalysisManager &FAM, bool BeforeLink,
+                                   const FoldLog *Plain) {
   Started = false;
   for (Function &F : M)
     for (auto &[Operation, Locations] : collect(F)) {
+      StringRef Kind = operationKind(Operation);
+      auto WasRounded = [&](const DILocation *At) { return Plain->roundsProduct(F, *At); };
+      if (Plain && Kind == "fmuladd" && all_of(Locations, WasRounded)) {
+        Outcome Rounded = roundProduct(*Operation);
+        for (const DILocation *At : Locations)
+          Log.addFold(F, *At, Kind, Rounded);
+        continue;
+      }
       const TargetLibraryInfo &Library = FAM.getResult<TargetLibraryAnalysis>(F);
       bool HasVectorLibrary =
           Library.isFunctionVectorizable("exp") || Library.isFunctionVectorizable("expf");
       std::string Form = survivorForm(*Operation, HasVectorLibrary, BeforeLink);
       for (const DILocation *At : Locations)
-        Log.addSurvivor(F, *At, operationKind(Operation), Form);
+        Log.addSurvivor(F, *At, Kind, Form);
     }
   Watches.clear();
   return Log;

@@ -25,7 +25,10 @@ class FoldWatcher {
 public:
   void attach(llvm::PassInstrumentationCallbacks &Callbacks);
   void start(llvm::Module &M);
-  const FoldLog &finish(llvm::Module &M, llvm::FunctionAnalysisManager &FAM, bool BeforeLink);
+  /// With `Plain`, the log of clang's own compile, first rounds each product that was rounded there
+  /// and whose constants did not get through here.
+  const FoldLog &finish(llvm::Module &M, llvm::FunctionAnalysisManager &FAM, bool BeforeLink,
+                        const FoldLog *Plain);
 
 private:
   struct Watch {

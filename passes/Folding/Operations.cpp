@@ -3,7 +3,7 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/IR/Constants.h"
-#include "llvm/IR/Instructions.h"
+#include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/PatternMatch.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -91,7 +91,8 @@ static std::optional<Outcome> multiplyAddOutcome(const APFloat &Left, const APFl
   }
   if (!WasFused && !TargetFuses)
     return std::nullopt;
-  return Outcome{(WasFused ? "fused " : "rounded ") + bitsOf(&Product), WasFused != TargetFuses};
+  StringRef How = WasFused ? StringLiteral("fused") : RoundedProduct;
+  return Outcome{(How + " " + bitsOf(&Product)).str(), WasFused != TargetFuses};
 }
 
 static std::optional<Outcome> laneOutcome(StringRef Kind, ArrayRef<const APFloat *> Inputs,
@@ -133,6 +134,14 @@ std::vector<Outcome> pcc::foldOutcomes(StringRef Kind, ArrayRef<Value *> Inputs,
       Outcomes.push_back(std::move(*Found));
   }
   return Outcomes;
+}
+
+Outcome pcc::roundProduct(Instruction &MultiplyAdd) {
+  IRBuilder<> Builder(&MultiplyAdd);
+  Value *Product = Builder.CreateFMul(MultiplyAdd.getOperand(0), MultiplyAdd.getOperand(1));
+  MultiplyAdd.replaceAllUsesWith(Builder.CreateFAdd(Product, MultiplyAdd.getOperand(2)));
+  MultiplyAdd.eraseFromParent();
+  return {RoundedProduct.str(), true};
 }
 
 /// Instruction selection fuses a product that has no other use and lies in the sum's block.

@@ -17,6 +17,9 @@ llvm::StringRef operationKind(const llvm::Value *V);
 
 llvm::SmallVector<llvm::Value *, 3> operationInputs(llvm::Instruction &Operation);
 
+/// How the text of an outcome starts if a multiply-add became a rounded product and a sum.
+inline constexpr llvm::StringLiteral RoundedProduct = "rounded";
+
 /// What the optimiser computed in an operation's place.
 struct Outcome {
   std::string Text; ///< Equal texts mean equal bits.
@@ -27,6 +30,9 @@ struct Outcome {
 /// Values that no longer exist are null.
 std::vector<Outcome> foldOutcomes(llvm::StringRef Kind, llvm::ArrayRef<llvm::Value *> Inputs,
                                   llvm::Value *Result, const llvm::Function &F);
+
+/// Replaces a multiply-add by the rounded product and the sum that a fold would have given.
+Outcome roundProduct(llvm::Instruction &MultiplyAdd);
 
 /// How code generation will treat an operation that the optimiser left: empty for as written,
 /// `fused` and the product's place, `vector` if a vector library computes it, or `open` if

@@ -11,8 +11,9 @@ using namespace pcc;
 
 static cl::opt<std::string> LogPath("pcc-fold-log", cl::value_desc("file"),
                                     cl::desc("Log what becomes of floating-point operations"));
-static cl::opt<std::string> InlineLikePath("pcc-inline-like", cl::value_desc("file"),
-                                           cl::desc("Inline the calls that a fold log lists"));
+static cl::opt<std::string>
+    PlainLogPath("pcc-follow-log", cl::value_desc("file"),
+                 cl::desc("Inline calls and round products as in the compile that wrote this log"));
 
 namespace {
 
@@ -27,20 +28,21 @@ struct StartWatchingPass : PassInfoMixin<StartWatchingPass> {
 
 struct WriteLogPass : PassInfoMixin<WriteLogPass> {
   std::shared_ptr<FoldWatcher> Watcher;
+  std::shared_ptr<const FoldLog> Plain;
   bool BeforeLink;
 
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &MAM) {
     auto &FAM = MAM.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager();
-    if (Error Failure = Watcher->finish(M, FAM, BeforeLink).write(LogPath))
+    if (Error Failure = Watcher->finish(M, FAM, BeforeLink, Plain.get()).write(LogPath))
       M.getContext().emitError(toString(std::move(Failure)));
-    return PreservedAnalyses::all();
+    return Plain ? PreservedAnalyses::none() : PreservedAnalyses::all();
   }
 };
 
 /// Guards and forks make a function too big to inline, which would keep constants from it. The
 /// calls are marked only after their callee is simplified, so that the order of folds is kept.
 struct InlineLikePass : PassInfoMixin<InlineLikePass> {
-  StringSet<> Places;
+  std::shared_ptr<const FoldLog> Plain;
 
   PreservedAnalyses run(LazyCallGraph::SCC &Component, CGSCCAnalysisManager &, LazyCallGraph &,
                         CGSCCUpdateResult &) {
@@ -48,7 +50,7 @@ struct InlineLikePass : PassInfoMixin<InlineLikePass> {
       for (Use &U : Node.getFunction().uses())
         if (auto *Call = dyn_cast<CallBase>(U.getUser());
             Call && Component.size() == 1 && Call->isCallee(&U) && !Call->isNoInline() &&
-            Call->getDebugLoc() && Places.contains(placeOf(*Call->getDebugLoc())))
+            Call->getDebugLoc() && Plain->inlines(*Call->getDebugLoc()))
           Call->addFnAttr(Attribute::AlwaysInline);
     return PreservedAnalyses::all();
   }
@@ -81,34 +83,33 @@ static void registerCarrying(PassBuilder &Builder) {
       });
 }
 
-static void registerWatching(PassBuilder &Builder) {
+static void registerWatching(PassBuilder &Builder, const std::shared_ptr<const FoldLog> &Plain) {
   auto Watcher = std::make_shared<FoldWatcher>();
   Watcher->attach(*Builder.getPassInstrumentationCallbacks());
   Builder.registerPipelineStartEPCallback([Watcher](ModulePassManager &Passes, OptimizationLevel) {
     Passes.addPass(StartWatchingPass{{}, Watcher});
   });
   Builder.registerOptimizerLastEPCallback(
-      [Watcher](ModulePassManager &Passes, OptimizationLevel, ThinOrFullLTOPhase Phase) {
+      [Watcher, Plain](ModulePassManager &Passes, OptimizationLevel, ThinOrFullLTOPhase Phase) {
         bool BeforeLink = Phase == ThinOrFullLTOPhase::ThinLTOPreLink ||
                           Phase == ThinOrFullLTOPhase::FullLTOPreLink;
-        Passes.addPass(WriteLogPass{{}, Watcher, BeforeLink});
-      });
-}
-
-static void registerInlining(PassBuilder &Builder) {
-  Expected<StringSet<>> Places = FoldLog::readInlinedCalls(InlineLikePath);
-  if (!Places)
-    reportFatalUsageError(Places.takeError());
-  Builder.registerCGSCCOptimizerLateEPCallback(
-      [Places = std::move(*Places)](CGSCCPassManager &Passes, OptimizationLevel) {
-        Passes.addPass(InlineLikePass{{}, Places});
+        Passes.addPass(WriteLogPass{{}, Watcher, Plain, BeforeLink});
       });
 }
 
 void pcc::registerFoldingPasses(PassBuilder &Builder) {
   registerCarrying(Builder);
+  std::shared_ptr<const FoldLog> Plain;
+  if (!PlainLogPath.empty()) {
+    Expected<FoldLog> Log = FoldLog::read(PlainLogPath);
+    if (!Log)
+      reportFatalUsageError(Log.takeError());
+    Plain = std::make_shared<FoldLog>(std::move(*Log));
+    Builder.registerCGSCCOptimizerLateEPCallback(
+        [Plain](CGSCCPassManager &Passes, OptimizationLevel) {
+          Passes.addPass(InlineLikePass{{}, Plain});
+        });
+  }
   if (!LogPath.empty())
-    registerWatching(Builder);
-  if (!InlineLikePath.empty())
-    registerInlining(Builder);
+    registerWatching(Builder, Plain);
 }

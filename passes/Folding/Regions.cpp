@@ -71,8 +71,6 @@ PreservedAnalyses CarryConstantsPass::run(Module &M, ModuleAnalysisManager &MAM)
   for (CallBase *Fork : Forks) {
     auto *Region = cast<Function>(Fork->getArgOperand(RegionOperand));
     auto Captures = constantCaptures(*Fork, *Region);
-    if (Captures.empty())
-      continue;
     if (!Region->hasOneUse()) {
       ValueToValueMapTy Unused;
       Region = CloneFunction(Region, Unused);
@@ -80,9 +78,10 @@ PreservedAnalyses CarryConstantsPass::run(Module &M, ModuleAnalysisManager &MAM)
     }
     for (auto [Number, Known] : Captures)
       Region->getArg(Number)->replaceAllUsesWith(Known);
-    Changed.push_back(Region);
+    if (!Captures.empty())
+      Changed.push_back(Region);
   }
-  if (Changed.empty())
+  if (Forks.empty())
     return PreservedAnalyses::all();
 
   auto &FAM = MAM.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager();

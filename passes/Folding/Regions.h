@@ -22,8 +22,8 @@ public:
 /// Gives each region the constants that its fork passes, as inlining would give a serial loop.
 ///
 /// Requires: MarkRegionsPass.
-/// Promises: a region with several forks is copied for each that has constants, and `Simplify`
-///           runs on each region that gained one.
+/// Promises: each fork has its own copy of the region, and `Simplify` runs on each that gained a
+///           constant.
 /// Never:    touches the user's own regions, whose bits must stay those of plain clang.
 class CarryConstantsPass : public llvm::PassInfoMixin<CarryConstantsPass> {
 public:

@@ -28,6 +28,7 @@ config.substitutions = [
     ("%pcc", str(scripts / "pcc")),
     ("%clangxx", str(toolchain.clang(cxx=True))),
     ("%clang", str(toolchain.clang())),
+    ("%passes", str(toolchain.pass_plugin())),
     ("%opt", f"{llvm / 'opt'} -load-pass-plugin={toolchain.pass_plugin()}"),
     ("%irgraph", str(scripts / "irgraph")),
     ("%sites", str(libraries / f"PccSites-{toolchain.LLVM_MAJOR}.so")),

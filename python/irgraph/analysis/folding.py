@@ -18,6 +18,8 @@ from irgraph.analysis.verdicts import Position
 from irgraph.errors import IrgraphError
 
 _LOG_VERSION = 1
+# The fold that the plugin makes itself, with no constants at hand, where the plain compile made it.
+_FOLLOWED = "rounded"
 # In a region, these forms give bits that nothing in the compile can vouch for.
 _UNSETTLED_FORMS = ("vector", "open")
 
@@ -68,11 +70,11 @@ def carry_arguments() -> list[str]:
     return [f"-fpass-plugin={toolchain.pass_plugin()}"]
 
 
-def log_arguments(log: Path, *, inline_like: Path | None = None) -> list[str]:
-    """The further arguments that write `log`, and inline the calls that another log lists."""
+def log_arguments(log: Path, *, follow: Path | None = None) -> list[str]:
+    """The further arguments that write `log`, and inline and round as another log tells."""
     # Asking for remarks makes clang keep source positions without emitting debug information.
     arguments = ["-Rpass=pcc-no-such-pass", "-gcolumn-info", "-mllvm", f"-pcc-fold-log={log}"]
-    return [*arguments, "-mllvm", f"-pcc-inline-like={inline_like}"] if inline_like else arguments
+    return [*arguments, "-mllvm", f"-pcc-follow-log={follow}"] if follow else arguments
 
 
 def read_log(log: Path) -> FoldLog:
@@ -122,7 +124,8 @@ def _alike(before: Fate, after: Fate) -> bool:
     """The same folds were made, before or after inlining, and the same copies were left."""
     folds = [{fold.text for fold in fate.folds} for fate in (before, after)]
     left = [{(copy.calls, copy.text) for copy in fate.survivors} for fate in (before, after)]
-    return folds[0] == folds[1] and left[0] == left[1]
+    same_folds = folds[1] - folds[0] == {_FOLLOWED} or folds[0] == folds[1]
+    return same_folds and left[0] == left[1]
 
 
 def _uneven_in_a_region(before: Fate, after: Fate) -> bool:

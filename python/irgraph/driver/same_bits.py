@@ -33,8 +33,8 @@ def compile_with_same_bits(
     folder.mkdir()
     plain_log, threaded_log = folder / "plain.json", folder / "threaded.json"
 
-    def attempt(overlay: Sequence[str], inline_like: Path | None) -> folding.FoldLog:
-        logging = folding.log_arguments(threaded_log, inline_like=inline_like)
+    def attempt(overlay: Sequence[str], follow: Path | None) -> folding.FoldLog:
+        logging = folding.log_arguments(threaded_log, follow=follow)
         run([*overlay, *folding.carry_arguments(), *logging])
         return folding.read_log(threaded_log)
 
