@@ -1,0 +1,8 @@
+# Clang's own symbols come from the compiler that loads the plugin.
+add_library(pcc-sites MODULE Accesses.cpp Layout.cpp Obstacles.cpp Plugin.cpp Pragmas.cpp Sites.cpp
+                             Trace.cpp Variables.cpp)
+target_link_libraries(pcc-sites PRIVATE pcc-llvm)
+target_precompile_headers(pcc-sites PRIVATE <clang/AST/AST.h> <clang/AST/Attr.h>
+                          <clang/Lex/Preprocessor.h> <llvm/Support/JSON.h>)
+set_target_properties(pcc-sites PROPERTIES PREFIX "" OUTPUT_NAME PccSites-${PCC_LLVM_MAJOR})
+install(TARGETS pcc-sites DESTINATION ${PCC_INSTALL_DIR})

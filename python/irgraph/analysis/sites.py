@@ -1,14 +1,110 @@
 """The source loops of one translation unit, as the Clang plugin lists them."""
 
-from dataclasses import dataclass
+import json
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any, Literal
 
+from irgraph import toolchain
 from irgraph.analysis.verdicts import Obstacle, Position
+from irgraph.errors import IrgraphError
+
+FORMAT_VERSION = 1
+
+Form = Literal["for", "range-for", "while", "do"]
+PartName = Literal["initialiser", "condition", "increment", "element", "range", "body", "after"]
+_Record = Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class SourceFile:
+    """A file as clang read it, with every name by which clang reached it."""
+
+    names: tuple[str, ...]
+    text: bytes = field(repr=False)
+    modified: int
+
+    def column(self, offset: int) -> int:
+        return offset - max(self.text.rfind(end, 0, offset) for end in (b"\n", b"\r"))
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """Bytes of the loop's file, with the `__LINE__` and the column at which they start."""
+
+    begin: int
+    end: int
+    line: int
+    column: int
+
+
+@dataclass(frozen=True, slots=True)
+class Range:
+    """How a range-for finds its ends, and clang's names for its hidden variables."""
+
+    access: Literal["array", "member", "free"]
+    range: str
+    begin: str
+    end: str
+
+
+@dataclass(frozen=True, slots=True)
+class Outsider:
+    """A variable that the condition, increment or body names, and that is declared outside them."""
+
+    name: str
+    symbol: str  # empty for a local
+    size: int | None  # of the referent, for a reference
+    scalar: bool  # and no reference
+    vector: bool  # a std::vector, or a reference to one
+    register: bool
+    by_value: bool  # the loop cannot tell a copy from it
+    shadowable: bool  # a declaration in front of the loop replaces it at every use
+    movable: bool  # so does a macro (in C) or a reference (in C++) to other storage
+
+
+@dataclass(frozen=True, slots=True)
+class Capture:
+    """A field of the closure of the lambda that holds the loop."""
+
+    name: str
+    offset: int
+    size: int
+    by_reference: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Instance:
+    """The loop in one function: a template's instantiation, or one inclusion of a header."""
+
+    symbols: tuple[str, ...]
+    signature: bytes  # __PRETTY_FUNCTION__
+    position: Position
+    outsiders: tuple[Outsider, ...]
+    captures: tuple[Capture, ...] | None  # None outside lambdas
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """A loop's text. `after` is the empty part at its end; other empty parts may be missing."""
+
+    begin: int
+    line: int  # the keyword's __LINE__
+    parts: Mapping[PartName, Part] = field(hash=False)
+    hints: tuple[str, ...]  # arguments of `#pragma clang loop`
+    labels: tuple[str, ...]
+    range: Range | None
 
 
 @dataclass(frozen=True, slots=True)
 class Site:
-    """One loop as written. `file`, `line` and `column` are its physical place."""
+    """One loop as written. `file`, `line` and `column` are its physical place.
+
+    A site from the plugin has a `layout` unless it has an `obstacle`.
+    """
 
     id: int
     parent: int | None
@@ -19,6 +115,18 @@ class Site:
     symbols: tuple[str, ...]
     obstacle: Obstacle | None
     text: str
+    form: Form = "for"
+    instances: tuple[Instance, ...] = ()
+    layout: Layout | None = None
+    is_template: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class _Quote:
+    file: SourceFile
+    line: int
+    begin: int
+    end: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,25 +134,181 @@ class Unit:
     """Every loop outside system headers, outer before inner."""
 
     sites: tuple[Site, ...]
+    files: Mapping[str, SourceFile] = field(default_factory=dict)
+    cxx: bool = False
+    openmp_pragmas: bool = False  # whether the user's are on
+    openmp_macro: bool = False  # whether the user's flags define _OPENMP
+    linkable: frozenset[str] = frozenset()  # variables that an `asm` label reaches
+    _spellings: Mapping[str, str] = field(default_factory=dict)
+    _quotes: Mapping[tuple[int, int], Sequence[tuple[str, _Quote]]] = field(default_factory=dict)
 
     def describe(self, position: Position) -> str | None:
         """Return the source text of the access or call at a debug position."""
-        raise NotImplementedError
+        quote = self._quote(position)
+        return _readable(quote.file.text[quote.begin : quote.end]) if quote else None
 
     def locate(self, position: Position) -> Position:
         """Return the physical place of a debug position."""
-        raise NotImplementedError
+        quote = self._quote(position)
+        return Position(quote.file.names[0], quote.line, position.column) if quote else position
 
     def spelling(self, subject: str) -> str:
         """Return the user's name for a global's or function's symbol."""
-        raise NotImplementedError
+        return self._spellings.get(subject) or self._spellings.get(plain_symbol(subject), subject)
+
+    def _quote(self, position: Position) -> _Quote | None:
+        # Debug information splits and joins folders in its own way.
+        def shared_ending(name: str) -> int:
+            endings = [Path(each).parts[::-1] for each in (name, position.file)]
+            return len(os.path.commonprefix(endings))
+
+        found = self._quotes.get((position.line, position.column), ())
+        best = max(found, key=lambda entry: shared_ending(entry[0]), default=None)
+        return best[1] if best and shared_ending(best[0]) else None
+
+
+def plain_symbol(symbol: str) -> str:
+    """Drop the number by which LLVM tells apart a C function's statics of one name."""
+    return re.sub(r"\.\d+$", "", symbol)
+
+
+def load_arguments(*arguments: str) -> list[str]:
+    """Return the clang arguments that load the plugin and hand it `arguments`."""
+    words = ["-load", str(toolchain.library(f"PccSites-{toolchain.LLVM_MAJOR}.so"))]
+    for argument in arguments:
+        words += ["-plugin-arg-pcc-sites", argument]
+    return [part for word in words for part in ("-Xclang", word)]
 
 
 def plugin_arguments(out: Path) -> list[str]:
     """Return the clang arguments that make the plugin write its list to `out`."""
-    raise NotImplementedError
+    return load_arguments(f"out={out}")
 
 
 def read_unit(out: Path) -> Unit:
     """Read what the plugin wrote."""
-    raise NotImplementedError
+    if not out.exists():
+        raise IrgraphError("clang listed no loops, so the input is not C or C++ source")
+    listing = json.loads(out.read_bytes())
+    if listing["version"] != FORMAT_VERSION:
+        raise IrgraphError("the Clang plugin is from another version of pcc; reinstall irgraph")
+    files = [
+        SourceFile(
+            tuple(dict.fromkeys(map(_name, file["names"]))), _raw(file["text"]), file["modified"]
+        )
+        for file in listing["files"]
+    ]
+    quotes: dict[tuple[int, int], list[tuple[str, _Quote]]] = {}
+    for (name, line, column), file, *extent in listing["accesses"]:
+        quotes.setdefault((line, column), []).append((_name(name), _Quote(files[file], *extent)))
+    return Unit(
+        _sites(listing["loops"], files),
+        {file.names[0]: file for file in files},
+        listing["cxx"],
+        listing["openmp_pragmas"],
+        listing["openmp_macro"],
+        frozenset(_name(symbol) for symbol, _, linkable in listing["globals"] if linkable),
+        {_name(symbol): _name(spelling) for symbol, spelling, _ in listing["globals"]},
+        quotes,
+    )
+
+
+def _raw(text: str) -> bytes:
+    """The plugin writes each byte as the code point of the same number."""
+    return text.encode("latin-1")
+
+
+def _name(text: str) -> str:
+    return os.fsdecode(_raw(text))
+
+
+def _readable(source: bytes) -> str:
+    return source.decode(errors="replace")
+
+
+def _position(record: Sequence[Any]) -> Position:
+    return Position(_name(record[0]), record[1], record[2])
+
+
+def _sites(records: Sequence[_Record], files: Sequence[SourceFile]) -> tuple[Site, ...]:
+    places: dict[tuple[int, int, int], list[_Record]] = {}
+    for record in records:
+        places.setdefault((record["file"], record["begin"], record["ordinal"]), []).append(record)
+
+    sites: list[Site] = []
+    enclosing: list[tuple[int, int, int]] = []  # file, last token and id of the loops still open
+    for (file, begin, _), same in sorted(places.items()):
+        while enclosing and (enclosing[-1][0] != file or enclosing[-1][1] < begin):
+            enclosing.pop()
+        parent = enclosing[-1][2] if enclosing else None
+        enclosing.append((file, max(record["last"] for record in same), len(sites)))
+        sites.append(_site(len(sites), parent, files[file], same))
+    return tuple(sites)
+
+
+def _site(number: int, parent: int | None, file: SourceFile, records: Sequence[_Record]) -> Site:
+    first = records[0]
+    instances = tuple(_instance(record) for record in records if record["symbols"])
+    obstacle = next((_obstacle(each["obstacle"]) for each in records if "obstacle" in each), None)
+    layout = None
+    if not obstacle:
+        layout, obstacle = _common_layout(records)
+    end = layout.parts["after"].begin if layout else first["last"] + 1
+    return Site(
+        number,
+        parent,
+        file.names[0],
+        first["line"],
+        file.column(first["begin"]),
+        _name(first["function"]),
+        tuple(dict.fromkeys(symbol for instance in instances for symbol in instance.symbols)),
+        obstacle,
+        _readable(file.text[first["begin"] : end]),
+        first["form"],
+        instances,
+        layout,
+        is_template=len(instances) < len(records),
+    )
+
+
+def _obstacle(record: _Record) -> Obstacle:
+    return Obstacle(record["code"], _name(record["subject"]), (_position(record["place"]),))
+
+
+def _common_layout(records: Sequence[_Record]) -> tuple[Layout | None, Obstacle | None]:
+    """One text serves every instance. The template itself has its hints as written."""
+    layouts = [_layout(record) for record in records]
+    ranges = {layout.range for layout in layouts if layout.range}
+    written = [each for each, record in zip(layouts, records, strict=True) if not record["symbols"]]
+    hints = {layout.hints for layout in written[:1] or layouts}
+    common = replace(layouts[0], range=None, hints=())
+    if len(ranges) > 1 or len(hints) > 1:
+        return None, Obstacle("differing-instances")
+    if any(replace(layout, range=None, hints=()) != common for layout in layouts):
+        return None, Obstacle("differing-instances")
+    return replace(common, range=next(iter(ranges), None), hints=hints.pop()), None
+
+
+def _layout(record: _Record) -> Layout:
+    return Layout(
+        record["begin"],
+        record["position"][1],
+        {name: Part(*extent) for name, extent in record["parts"].items()},
+        tuple(map(_name, record["hints"])),
+        tuple(map(_name, record["labels"])),
+        Range(*record["range"]) if "range" in record else None,
+    )
+
+
+def _instance(record: _Record) -> Instance:
+    captures = record.get("captures")
+    return Instance(
+        tuple(map(_name, record["symbols"])),
+        _raw(record["signature"]),
+        _position(record["position"]),
+        tuple(
+            Outsider(**each | {"name": _name(each["name"]), "symbol": _name(each["symbol"])})
+            for each in record.get("variables", ())
+        ),
+        None if captures is None else tuple(Capture(_name(n), *rest) for n, *rest in captures),
+    )

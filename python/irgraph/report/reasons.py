@@ -124,8 +124,91 @@ REASONS = {
         "split the loop, or simplify its subscripts and conditions",
     ),
     "constant-folding": Wording(
-        "clang computes part of this loop at compile time, and threaded code could round otherwise",
-        "pass -ffp-contract=off to both builds, or compute the constant before the loop",
+        "clang's optimiser would round some floating-point operation otherwise with threads here",
+        "compute products of constants before the loop; avoid -fveclib, -flto, -ffp-contract=fast",
+    ),
+    # The loop's text cannot be copied into a function of its own.
+    "macro-loop": Wording(
+        "a macro supplies the loop's header, or runs on past its end",
+        "write the loop's header out, and put braces around its body",
+    ),
+    "directive-in-loop": Wording(
+        "a preprocessor directive cuts across the loop, or would act twice in a copy of it",
+        "move the directive in front of the function, or make it enclose whole statements",
+        ("the directive is here",),
+    ),
+    "counter-macro": Wording(
+        "a copy of the loop would change the values of __COUNTER__",
+        "store the value in a constant before the loop",
+        ("it is used here",),
+    ),
+    "static-in-loop": Wording(
+        "a copy of the loop would have its own {subject}",
+        "declare {subject} before the loop",
+        ("it is declared here",),
+    ),
+    "jump-into-loop": Wording(
+        "a jump from outside can enter the loop's body",
+        "enter the loop only at its start",
+        ("the label is here",),
+    ),
+    "local-type": Wording(
+        "a copy of the loop would rename a lambda or class that other files may share",
+        "define it before the loop, or make the function static",
+        ("it is defined here",),
+    ),
+    "frame-builtin": Wording(
+        "the loop uses a built-in whose result depends on the function that it is in",
+        "call it before the loop",
+        ("{code} is the call",),
+    ),
+    "loop-form": Wording(
+        "only for, range-for and while loops with a plain condition or range are threaded",
+        "write it as a for loop, with its variables and temporaries declared before it",
+    ),
+    "captured-variable": Wording(
+        "{subject} cannot be handed to other threads",
+        "copy it to an ordinary local variable, with its type written out, before the loop",
+        ("{subject} is here",),
+        "a capture",
+    ),
+    "no-private-copy": Wording(
+        "each thread needs its own {subject}, and a copy cannot stand in for it in this loop",
+        "use a local variable in the loop, under its plain name, and assign {subject} afterwards",
+    ),
+    "constexpr-function": Wording(
+        "a constexpr function cannot start threads",
+        "move the loop to a function that is not constexpr",
+    ),
+    "coroutine": Wording(
+        "a coroutine's variables cannot be handed to other threads",
+        "move the loop to an ordinary function",
+    ),
+    "function-attribute": Wording(
+        "the function's attribute {subject} would not apply to the threaded loop",
+        "set the option for the whole file on the command line",
+    ),
+    "user-openmp": Wording(
+        "the loop is inside an OpenMP construct, or holds one",
+        "remove the directive to let pcc decide",
+        ("the directive is here",),
+    ),
+    "dormant-openmp": Wording(
+        "threading would switch on an OpenMP directive that is off in this build",
+        "pass -fopenmp, or put the directive under #ifdef _OPENMP",
+        ("the directive is here",),
+    ),
+    "differing-instances": Wording(
+        "the loop is compiled several times, in ways that one text cannot serve",
+        "give the cases separate functions",
+    ),
+    "ambiguous-position": Wording(
+        "another loop in this function has the same line and column",
+        "remove the #line directive that makes them equal",
+    ),
+    "not-emitted": Wording(
+        "clang emits no loop for it: it never repeats, or this file never uses it",
+        "it is judged in the files that call or instantiate its function",
     ),
     # Legal, but not chosen.
     "too-little-work": Wording(

@@ -1,0 +1,201 @@
+// Private and reduced arrays. Their copies are on the heap, since a worker's stack may be small.
+//
+// The original serves as one of the copies: for the last block of scratch space, for the first
+// thread of an integer reduction, and for the first block of a floating-point one.
+#include "runtime.h"
+
+#include <omp.h>
+#include <stdlib.h>
+#include <string.h>
+
+// A copy lies in its page as the original does, which keeps any alignment.
+enum { PAGE = 4096, MAX_FLOAT_COPIES = 32 };
+static const int64_t MAX_COPIED_BYTES = (int64_t)1 << 30;
+// Filling and combining a copy may take this share of the loop's cycles, at one cycle a byte.
+enum { WORK_PER_COPIED_BYTE = 2 };
+
+static bool is_per_block(const Buffer *buffer) {
+  return buffer->cell_size && buffer->kind == __pcc_float;
+}
+
+static int add(__pcc_region *region, uint64_t base, int64_t low, int64_t high, Buffer buffer) {
+  uint64_t size = high > low ? (uint64_t)high - (uint64_t)low : 0;
+  if (size > (uint64_t)MAX_COPIED_BYTES)
+    return 0;
+  Buffer *buffers = realloc(region->buffers, (region->buffer_count + 1) * sizeof *buffers);
+  if (!buffers)
+    return 0;
+  buffer.original = (char *)(base + low);
+  buffer.low = low;
+  buffer.size = size;
+  buffer.stride = (size + CACHE_LINE + PAGE - 1) / PAGE * PAGE;
+  buffers[region->buffer_count++] = buffer;
+  region->buffers = buffers;
+  return 1;
+}
+
+int __pcc_scratch(__pcc_region *region, uint64_t base, int64_t low, int64_t high, int copy_in) {
+  return add(region, base, low, high, (Buffer){.copy_in = copy_in});
+}
+
+int __pcc_reduced(__pcc_region *region, uint64_t base, int64_t low, int64_t high, int cell_size,
+                  int kind, int combiner) {
+  bool idempotent = combiner != __pcc_add && combiner != __pcc_mul && combiner != __pcc_xor;
+  Buffer buffer = {
+      .copy_in = idempotent, .cell_size = cell_size, .kind = kind, .combiner = combiner};
+  return add(region, base, low, high, buffer);
+}
+
+static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
+
+// Lowers the numbers of threads and fixed blocks to what the copies allow. The answer and the
+// blocks do not depend on the number of threads.
+bool __pcc_fit_buffers(__pcc_region *region) {
+  int64_t all = 1, filled = 1;
+  bool per_block = false;
+  for (int i = 0; i < region->buffer_count; ++i) {
+    const Buffer *buffer = &region->buffers[i];
+    all += buffer->size;
+    filled += buffer->copy_in || buffer->cell_size ? buffer->size : 0;
+    per_block |= is_per_block(buffer);
+  }
+  int64_t copies = 1 + MAX_COPIED_BYTES / all;
+  if (!region->forced)
+    copies = least(copies, 1 + region->work / WORK_PER_COPIED_BYTE / filled);
+  if (per_block)
+    region->blocks = least(region->blocks, least(copies, MAX_FLOAT_COPIES));
+  region->threads = (int)least(region->threads, copies);
+  return copies >= 2;
+}
+
+static void fill_with_identity(const Buffer *buffer, char *copy) {
+  bool product = buffer->combiner == __pcc_mul;
+  if (buffer->kind != __pcc_float) {
+    memset(copy, 0, buffer->size);
+    for (size_t at = 0; product && at < buffer->size; at += buffer->cell_size)
+      copy[at] = 1;
+    return;
+  }
+  float narrow = product ? 1.0f : -0.0f;
+  double wide = product ? 1.0 : -0.0;
+  for (size_t at = 0; at < buffer->size; at += buffer->cell_size) {
+    if (buffer->cell_size == sizeof narrow)
+      memcpy(copy + at, &narrow, sizeof narrow);
+    else
+      memcpy(copy + at, &wide, sizeof wide);
+  }
+}
+
+bool __pcc_copy_buffers(__pcc_region *region) {
+  for (int i = 0; i < region->buffer_count; ++i) {
+    Buffer *buffer = &region->buffers[i];
+    buffer->copy_count = is_per_block(buffer) ? region->blocks : region->threads;
+    buffer->copy_count -= buffer->cell_size != 0;
+    buffer->allocation = malloc(buffer->copy_count * buffer->stride + PAGE);
+    if (!buffer->allocation)
+      return false;
+    buffer->copies =
+        buffer->allocation + ((uintptr_t)buffer->original - (uintptr_t)buffer->allocation) % PAGE;
+    for (int64_t number = 0; buffer->size && number < buffer->copy_count; ++number) {
+      char *copy = buffer->copies + number * buffer->stride;
+      if (buffer->copy_in)
+        memcpy(copy, buffer->original, buffer->size);
+      else if (buffer->cell_size)
+        fill_with_identity(buffer, copy);
+    }
+  }
+  return true;
+}
+
+char *__pcc_buffer(__pcc_region *region, int index, int64_t block) {
+  const Buffer *buffer = &region->buffers[index];
+  int64_t number = is_per_block(buffer) ? block : omp_get_thread_num();
+  if (buffer->cell_size)
+    --number;
+  else if (block == region->blocks - 1)
+    number = -1;
+  char *first = number < 0 ? buffer->original : buffer->copies + number * buffer->stride;
+  return (char *)((uintptr_t)first - buffer->low);
+}
+
+// A cell that does not change is not written: the serial loop may never have touched it.
+#define COMBINE(Cell, result)                                                                      \
+  for (size_t at = 0; at + sizeof(Cell) <= buffer->size; at += sizeof(Cell)) {                     \
+    Cell a, b;                                                                                     \
+    memcpy(&a, buffer->original + at, sizeof a);                                                   \
+    memcpy(&b, copy + at, sizeof b);                                                               \
+    Cell combined = (Cell)(result);                                                                \
+    if (memcmp(&combined, &a, sizeof a) != 0)                                                      \
+      memcpy(buffer->original + at, &combined, sizeof a);                                          \
+  }                                                                                                \
+  break
+
+#define DEFINE_INTEGER_COMBINER(bits)                                                              \
+  static void combine_##bits(const Buffer *buffer, const char *copy) {                             \
+    typedef __pcc_u##bits Unsigned;                                                                \
+    /* Flipping the sign bit makes unsigned order agree with signed order. */                      \
+    Unsigned flip = (Unsigned)(buffer->kind == __pcc_signed) << ((bits) - 1);                      \
+    switch (buffer->combiner) {                                                                    \
+    case __pcc_add:                                                                                \
+      COMBINE(Unsigned, a + b);                                                                    \
+    case __pcc_mul:                                                                                \
+      COMBINE(Unsigned, 1u * a * b);                                                               \
+    case __pcc_and:                                                                                \
+      COMBINE(Unsigned, a & b);                                                                    \
+    case __pcc_or:                                                                                 \
+      COMBINE(Unsigned, a | b);                                                                    \
+    case __pcc_xor:                                                                                \
+      COMBINE(Unsigned, a ^ b);                                                                    \
+    case __pcc_min:                                                                                \
+      COMBINE(Unsigned, (b ^ flip) < (a ^ flip) ? b : a);                                          \
+    default:                                                                                       \
+      COMBINE(Unsigned, (b ^ flip) > (a ^ flip) ? b : a);                                          \
+    }                                                                                              \
+  }
+
+#define DEFINE_FLOAT_COMBINER(Float)                                                               \
+  static void combine_##Float(const Buffer *buffer, const char *copy) {                            \
+    switch (buffer->combiner) {                                                                    \
+    case __pcc_add:                                                                                \
+      COMBINE(Float, a + b);                                                                       \
+    case __pcc_mul:                                                                                \
+      COMBINE(Float, a * b);                                                                       \
+    case __pcc_min:                                                                                \
+      COMBINE(Float, __builtin_isnan(a) || __builtin_isless(b, a) ? b : a);                        \
+    default:                                                                                       \
+      COMBINE(Float, __builtin_isnan(a) || __builtin_isgreater(b, a) ? b : a);                     \
+    }                                                                                              \
+  }
+
+DEFINE_INTEGER_COMBINER(8)
+DEFINE_INTEGER_COMBINER(16)
+DEFINE_INTEGER_COMBINER(32)
+DEFINE_INTEGER_COMBINER(64)
+DEFINE_INTEGER_COMBINER(128)
+DEFINE_FLOAT_COMBINER(float)
+DEFINE_FLOAT_COMBINER(double)
+
+static void combine(const Buffer *buffer, const char *copy) {
+  static void (*const integers[])(const Buffer *, const char *) = {
+      combine_8, combine_16, combine_32, combine_64, combine_128};
+  if (buffer->kind != __pcc_float)
+    integers[__builtin_ctz(buffer->cell_size)](buffer, copy);
+  else if (buffer->cell_size == sizeof(float))
+    combine_float(buffer, copy);
+  else
+    combine_double(buffer, copy);
+}
+
+void __pcc_combine_buffers(const __pcc_region *region) {
+  for (int i = 0; i < region->buffer_count; ++i) {
+    const Buffer *buffer = &region->buffers[i];
+    for (int64_t number = 0; buffer->cell_size && number < buffer->copy_count; ++number)
+      combine(buffer, buffer->copies + number * buffer->stride);
+  }
+}
+
+void __pcc_free_buffers(__pcc_region *region) {
+  for (int i = 0; i < region->buffer_count; ++i)
+    free(region->buffers[i].allocation);
+  free(region->buffers);
+}

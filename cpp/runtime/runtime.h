@@ -1,0 +1,84 @@
+// What the parts of the run-time library share. Every name that links starts with `__pcc_`.
+#ifndef PCC_RUNTIME_H
+#define PCC_RUNTIME_H
+
+#include "pcc_region.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { CACHE_LINE = 64 };
+
+typedef struct {
+  uint64_t low, high;
+  int64_t owner_and_writes; // twice the owner, plus one for a write
+} Claim;
+
+typedef struct {
+  Claim *items;
+  size_t count, capacity;
+  bool incomplete; // memory ran out
+} Claims;
+
+typedef struct {
+  char *original; // the first byte of the range
+  int64_t low;    // its distance from the base
+  size_t size, stride;
+  bool copy_in;
+  int cell_size, kind, combiner; // cell_size is 0 for scratch space
+  int64_t copy_count;
+  char *allocation, *copies;
+} Buffer;
+
+// Rounding, precision and exception masks of both units, and SSE's exception flags.
+typedef struct {
+  uint32_t sse;
+  uint16_t x87;
+} FloatState;
+
+typedef struct {
+  _Alignas(CACHE_LINE) FloatState own_state;
+  uint32_t raised_flags;
+  int64_t busy_time;
+  int64_t errno_block; // the last block of this thread that set errno
+  int errno_value;
+} Worker;
+
+struct __pcc_region {
+  __pcc_site *site;
+  int64_t trips, work, blocks;
+  int flags, threads;
+  bool owns_threads, forced, timed;
+  int64_t opened_at;
+
+  int caller_errno, caller_blocktime;
+  FloatState caller_state;
+
+  Claims claims;
+  Buffer *buffers;
+  int buffer_count;
+  Worker *workers; // set once the region is launched; the records follow them
+  size_t record_size;
+};
+
+// ledger.c
+int64_t __pcc_wall_time(void);
+int64_t __pcc_thread_time(void);
+void __pcc_book(__pcc_ledger *ledger, int64_t gain, int64_t now);
+
+// thread_state.c
+FloatState __pcc_float_state(void);
+void __pcc_set_float_state(FloatState state);
+uint32_t __pcc_float_flags(void);
+void __pcc_clear_x87_flags(void);
+bool __pcc_traps(FloatState state);
+void __pcc_refuse_signals(void);
+
+// buffers.c
+bool __pcc_fit_buffers(__pcc_region *region);
+bool __pcc_copy_buffers(__pcc_region *region);
+void __pcc_combine_buffers(const __pcc_region *region);
+void __pcc_free_buffers(__pcc_region *region);
+
+#endif

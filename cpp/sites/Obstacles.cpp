@@ -1,0 +1,236 @@
+// Finds the constructs that would change their meaning, or not compile, in a copy of the loop that
+// is a function of its own.
+#include "Sites.h"
+
+#include "clang/AST/ASTLambda.h"
+#include "clang/AST/Attr.h"
+#include "clang/AST/StmtOpenMP.h"
+#include "clang/Basic/Builtins.h"
+
+using namespace clang;
+
+namespace pcc {
+namespace {
+
+bool usesFrame(const CallExpr &Call) {
+  switch (Call.getBuiltinCallee()) {
+  case Builtin::BIalloca:
+  case Builtin::BI__builtin_alloca:
+  case Builtin::BI__builtin_alloca_uninitialized:
+  case Builtin::BI__builtin_alloca_with_align:
+  case Builtin::BI__builtin_alloca_with_align_uninitialized:
+  case Builtin::BI__builtin_frame_address:
+  case Builtin::BI__builtin_return_address:
+  case Builtin::BI__builtin_va_start:
+  case Builtin::BI__builtin_c23_va_start:
+  // These answer by what the optimiser knows of the caller's objects.
+  case Builtin::BI__builtin_constant_p:
+  case Builtin::BI__builtin_object_size:
+  case Builtin::BI__builtin_dynamic_object_size:
+    return true;
+  default:
+    return Call.getCalleeDecl() && Call.getCalleeDecl()->hasAttr<ReturnsTwiceAttr>();
+  }
+}
+
+/// Whether other translation units may hold the same function. Its lambdas and local classes are
+/// numbered in their symbols, and a copy would shift the numbers here but not there.
+bool isSharedBetweenUnits(const FunctionDecl &Function) {
+  return Function.isExternallyVisible() &&
+         (Function.isInlined() || Function.isTemplated() || Function.isTemplateInstantiation());
+}
+
+std::optional<Obstacle> checkFunction(const FunctionDecl &Function) {
+  SourceLocation Place = Function.getLocation();
+  // A lambda is constexpr whenever it can be, without being asked.
+  if (Function.isConsteval() || (Function.isConstexpr() && !isLambdaCallOperator(&Function)))
+    return Obstacle{"constexpr-function", Place};
+  if (isa<CoroutineBodyStmt>(Function.getBody()))
+    return Obstacle{"coroutine", Place};
+  for (const Attr *Attribute : Function.attrs())
+    if (isa<TargetAttr, TargetClonesAttr, TargetVersionAttr, CPUSpecificAttr, OptimizeNoneAttr,
+            NoSanitizeAttr, NoBuiltinAttr, OMPDeclareSimdDeclAttr, OMPDeclareTargetDeclAttr>(
+            Attribute))
+      return Obstacle{"function-attribute", Place, Attribute->getSpelling()};
+  return std::nullopt;
+}
+
+class BodyChecker {
+public:
+  explicit BodyChecker(const Loop &L) : L(L) {}
+
+  std::optional<Obstacle> check(json::Array &LocalLabels) {
+    for (const Stmt *Part : L.repeatedParts())
+      Pending.push_back({Part, false, false, Part == L.repeatedParts().back()});
+    std::reverse(Pending.begin(), Pending.end());
+    while (!Pending.empty()) {
+      Scope Next = Pending.pop_back_val();
+      if (!Next.S)
+        continue;
+      if (std::optional<Obstacle> Found = checkStatement(Next))
+        return Found;
+      enter(Next);
+    }
+
+    llvm::DenseMap<const LabelDecl *, unsigned> JumpsInside;
+    for (const GotoStmt *Goto : Gotos) {
+      if (!llvm::is_contained(Labels, Goto->getLabel()->getStmt()))
+        return Obstacle{"early-exit", Goto->getBeginLoc()};
+      ++JumpsInside[Goto->getLabel()];
+    }
+    for (const LabelStmt *Label : Labels) {
+      if (JumpsInside.lookup(Label->getDecl()) != L.Owner.Jumps.lookup(Label->getDecl()))
+        return Obstacle{"jump-into-loop", Label->getBeginLoc()};
+      if (!llvm::is_contained(Names, StringRef(Label->getName()))) {
+        Names.push_back(Label->getName());
+        LocalLabels.push_back(bytes(Label->getName()));
+      }
+    }
+    return std::nullopt;
+  }
+
+private:
+  /// A statement, and which jumps in it stay inside the loop.
+  struct Scope {
+    const Stmt *S;
+    bool MayBreak, InSwitch, InBody;
+  };
+
+  void enter(const Scope &Outer) {
+    if (isa<LambdaExpr>(Outer.S))
+      return;
+    SmallVector<const Stmt *> Children(Outer.S->children());
+    const Stmt *Body = nullptr;
+    if (isa<ForStmt, CXXForRangeStmt, WhileStmt, SwitchStmt>(Outer.S))
+      Body = Children.back();
+    else if (isa<DoStmt>(Outer.S))
+      Body = Children.front();
+    for (const Stmt *Child : llvm::reverse(Children))
+      Pending.push_back({Child, Outer.MayBreak || Child == Body,
+                         Outer.InSwitch || isa<SwitchStmt>(Outer.S), Outer.InBody});
+  }
+
+  std::optional<Obstacle> checkStatement(const Scope &In) {
+    const Stmt *S = In.S;
+    SourceLocation Place = S->getBeginLoc();
+    if (isa<ReturnStmt, IndirectGotoStmt>(S) || (isa<BreakStmt>(S) && !In.MayBreak))
+      return Obstacle{"early-exit", Place};
+    if (const auto *Jump = dyn_cast<LoopControlStmt>(S))
+      if (Jump->hasLabelTarget() || !In.InBody)
+        return Obstacle{"early-exit", Place};
+    if ((isa<SwitchCase>(S) && !In.InSwitch) || (isa<LabelStmt>(S) && !In.InBody))
+      return Obstacle{"jump-into-loop", Place};
+    if (isa<OMPExecutableDirective>(S))
+      return Obstacle{"user-openmp", Place};
+    if (isa<AsmStmt>(S))
+      return Obstacle{"inline-asm", Place};
+    if (const auto *Call = dyn_cast<CallExpr>(S); Call && usesFrame(*Call))
+      return Obstacle{"frame-builtin", Place};
+    if (isa<BlockExpr>(S))
+      return Obstacle{"local-type", Place};
+    if (const auto *Lambda = dyn_cast<LambdaExpr>(S))
+      return checkLocalType(Lambda->getBody(), Place);
+    if (const auto *Goto = dyn_cast<GotoStmt>(S))
+      Gotos.push_back(Goto);
+    if (const auto *Label = dyn_cast<LabelStmt>(S))
+      Labels.push_back(Label);
+    return checkDeclarations(*S);
+  }
+
+  std::optional<Obstacle> checkDeclarations(const Stmt &S) const {
+    const auto *Declarations = dyn_cast<DeclStmt>(&S);
+    if (!Declarations)
+      return std::nullopt;
+    for (const Decl *D : Declarations->decls()) {
+      // Copies of a constant table differ only in their address.
+      if (const auto *Variable = dyn_cast<VarDecl>(D); Variable && Variable->hasGlobalStorage())
+        if (!Variable->isStaticLocal() || !Variable->getType().isConstant(D->getASTContext()) ||
+            !Variable->getInit() || Variable->getInit()->isValueDependent() ||
+            !Variable->hasConstantInitialization() || L.Owner.Escaped.contains(Variable) ||
+            isSharedBetweenUnits(L.Owner.Function))
+          return Obstacle{"static-in-loop", D->getLocation(), Variable->getNameAsString()};
+      if (const auto *Class = dyn_cast<CXXRecordDecl>(D)) {
+        if (std::optional<Obstacle> Found = checkLocalType(nullptr, D->getLocation()))
+          return Found;
+        for (const CXXMethodDecl *Method : Class->methods())
+          if (std::optional<Obstacle> Found = checkLocalType(Method->getBody(), D->getLocation()))
+            return Found;
+      }
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Obstacle> checkLocalType(const Stmt *MethodBody, SourceLocation Place) const {
+    if (isSharedBetweenUnits(L.Owner.Function))
+      return Obstacle{"local-type", Place};
+    std::optional<Obstacle> Found;
+    forEachStatement(MethodBody, [&](const Stmt &S) {
+      if (!Found)
+        Found = checkDeclarations(S);
+    });
+    return Found;
+  }
+
+  const Loop &L;
+  SmallVector<Scope> Pending;
+  SmallVector<const GotoStmt *> Gotos;
+  SmallVector<const LabelStmt *> Labels;
+  SmallVector<StringRef> Names;
+};
+
+/// Says how the range's ends are found, so that the loop can be written out.
+std::optional<Obstacle> describeRange(Unit &U, const CXXForRangeStmt &For, json::Object &Record) {
+  const auto *Range = cast<VarDecl>(For.getRangeStmt()->getSingleDecl());
+  const auto *Begin = cast<VarDecl>(For.getBeginStmt()->getSingleDecl());
+  const auto *End = cast<VarDecl>(For.getEndStmt()->getSingleDecl());
+  // From C++23 on, the loop keeps alive temporaries that a declaration would not.
+  unsigned Temporaries = 0;
+  forEachStatement(Range->getInit(),
+                   [&](const Stmt &S) { Temporaries += isa<MaterializeTemporaryExpr>(S); });
+  if (Range->getType()->isVariablyModifiedType() ||
+      (U.AST.getLangOpts().CPlusPlus23 && Temporaries > Range->getType()->isRValueReferenceType()))
+    return Obstacle{"loop-form", For.getColonLoc()};
+
+  StringRef Access = "array";
+  if (!Range->getType().getNonReferenceType()->isArrayType()) {
+    Access = "free";
+    forEachStatement(Begin->getInit(), [&](const Stmt &S) {
+      const auto *Call = dyn_cast<CallExpr>(&S);
+      const auto *Method = Call ? dyn_cast_or_null<CXXMethodDecl>(Call->getCalleeDecl()) : nullptr;
+      if (Method && Method->getNameAsString() == "begin")
+        Access = "member";
+    });
+  }
+  Record["range"] = json::Array{Access, Range->getName(), Begin->getName(), End->getName()};
+  return std::nullopt;
+}
+
+} // namespace
+
+std::optional<Obstacle> describeControl(Unit &U, const Loop &L, json::Object &Record) {
+  const Stmt &S = L.Statement;
+  const auto *For = dyn_cast<ForStmt>(&S);
+  const auto *While = dyn_cast<WhileStmt>(&S);
+  const auto *RangeFor = dyn_cast<CXXForRangeStmt>(&S);
+  Record["form"] = For ? "for" : While ? "while" : RangeFor ? "range-for" : "do";
+
+  if (L.InOpenMP)
+    return Obstacle{"user-openmp"};
+  if (U.Seen.WakingDirective.isValid())
+    return Obstacle{"dormant-openmp", U.Seen.WakingDirective};
+  if (std::optional<Obstacle> Found = checkFunction(L.Owner.Function))
+    return Found;
+  if (isa<DoStmt>(S) || (For && For->getConditionVariable()) ||
+      (While && While->getConditionVariable()))
+    return Obstacle{"loop-form", S.getBeginLoc()};
+
+  json::Array Labels;
+  if (std::optional<Obstacle> Found = BodyChecker(L).check(Labels))
+    return Found;
+  Record["labels"] = std::move(Labels);
+  if (RangeFor && RangeFor->getBeginStmt() && !L.Owner.Function.isDependentContext())
+    return describeRange(U, *RangeFor, Record);
+  return std::nullopt;
+}
+
+} // namespace pcc

@@ -1,0 +1,72 @@
+// `-plugin-arg-pcc-sites out=FILE` lists the loops. `regions` prepares the compile of an overlay,
+// and `dormant` keeps the user's OpenMP pragmas off in it.
+#include "Sites.h"
+
+#include "clang/Frontend/CompilerInstance.h"
+#include "clang/Frontend/FrontendPluginRegistry.h"
+
+using namespace clang;
+
+namespace pcc {
+namespace {
+
+void complain(DiagnosticsEngine &Diagnostics, const Twine &Message) {
+  Diagnostics.Report(Diagnostics.getCustomDiagID(DiagnosticsEngine::Error, "pcc-sites: %0"))
+      << Message.str();
+}
+
+class SiteWriter : public ASTConsumer {
+public:
+  SiteWriter(Preprocessor &PP, std::string Path) : PP(PP), Path(std::move(Path)) {
+    auto Owned = std::make_unique<Trace>(PP);
+    Seen = Owned.get();
+    PP.addPPCallbacks(std::move(Owned));
+  }
+
+  void HandleTranslationUnit(ASTContext &AST) override {
+    if (AST.getDiagnostics().hasErrorOccurred())
+      return;
+    Unit U(AST, PP, *Seen);
+    llvm::Error Failure = llvm::writeToOutput(Path, [&](raw_ostream &Out) {
+      Out << json::Value(listSites(U)) << '\n';
+      return llvm::Error::success();
+    });
+    if (Failure)
+      complain(AST.getDiagnostics(), "cannot write " + toString(std::move(Failure)));
+  }
+
+private:
+  Preprocessor &PP;
+  std::string Path;
+  const Trace *Seen;
+};
+
+class SitesAction : public PluginASTAction {
+  // Code generation may free the AST when it is done.
+  ActionType getActionType() override { return AddBeforeMainAction; }
+
+  bool ParseArgs(const CompilerInstance &CI, const std::vector<std::string> &Arguments) override {
+    for (StringRef Argument : Arguments) {
+      if (Argument.consume_front("out="))
+        Path = Argument;
+      else if (Argument == "regions")
+        addRegionPragma(CI.getPreprocessor());
+      else if (Argument == "dormant")
+        silenceOpenMPPragmas(CI.getPreprocessor());
+      else
+        complain(CI.getDiagnostics(), "unknown argument '" + Argument + "'");
+    }
+    return !Path.empty();
+  }
+
+  std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &CI, StringRef) override {
+    return std::make_unique<SiteWriter>(CI.getPreprocessor(), Path);
+  }
+
+  std::string Path;
+};
+
+const FrontendPluginRegistry::Add<SitesAction> Registration("pcc-sites", "list source loops");
+
+} // namespace
+} // namespace pcc

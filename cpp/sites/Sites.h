@@ -1,0 +1,98 @@
+/// Lists the loops of a translation unit for `irgraph.analysis.sites`, which documents the fields.
+///
+/// Promises: one record for each loop statement outside system headers, and one more for each of
+///           its instantiations. A record with no obstacle can be copied into an OpenMP region.
+/// Never:    changes the AST, or judges whether iterations are independent.
+#ifndef PCC_SITES_SITES_H
+#define PCC_SITES_SITES_H
+
+#include "Trace.h"
+
+#include "clang/AST/AST.h"
+#include "clang/AST/Mangle.h"
+#include "llvm/ADT/MapVector.h"
+#include "llvm/Support/JSON.h"
+
+#include <optional>
+
+namespace pcc {
+
+namespace json = llvm::json;
+
+/// JSON holds only Unicode, so each byte travels as the code point of the same number.
+std::string bytes(llvm::StringRef Raw);
+
+/// What the records of one translation unit share.
+class Unit {
+public:
+  Unit(clang::ASTContext &AST, clang::Preprocessor &PP, const Trace &Seen);
+
+  /// The index, in the list of files, of the one that holds a file location.
+  unsigned fileIndex(clang::SourceLocation Loc);
+  json::Array files() const;
+  /// `[file, line, column]` as debug information has it.
+  json::Array position(clang::SourceLocation Loc) const;
+  /// The names in the IR of a function or of a variable with static storage.
+  std::vector<std::string> symbols(const clang::NamedDecl &D);
+
+  clang::ASTContext &AST;
+  clang::Preprocessor &PP;
+  const clang::SourceManager &SM;
+  const Trace &Seen;
+
+private:
+  std::unique_ptr<clang::MangleContext> Mangler;
+  llvm::MapVector<const clang::FileEntry *, clang::FileID> Files;
+};
+
+struct Obstacle {
+  llvm::StringRef Code;
+  clang::SourceLocation Place = {};
+  std::string Subject = {};
+};
+
+/// How the code uses an lvalue.
+enum class Use { Discard, Read, Write, Escape };
+
+/// What a whole function does with its variables and labels.
+struct FunctionFacts {
+  explicit FunctionFacts(const clang::FunctionDecl &Function);
+
+  const clang::FunctionDecl &Function;
+  llvm::DenseSet<const clang::ValueDecl *> Escaped;
+  llvm::DenseMap<const clang::LabelDecl *, unsigned> Jumps;
+  llvm::StringSet<> LocalNames;
+};
+
+/// A loop statement in one function, or in one instantiation of it.
+struct Loop {
+  const clang::Stmt &Statement;
+  const FunctionFacts &Owner;
+  const clang::AttributedStmt *Attributes;
+  bool InOpenMP;
+
+  /// The condition, increment and body: the parts that are copied into the region.
+  llvm::SmallVector<const clang::Stmt *, 4> repeatedParts() const;
+};
+
+/// Calls `Visit` on a statement and on all that is written inside it.
+void forEachStatement(const clang::Stmt *S, llvm::function_ref<void(const clang::Stmt &)> Visit);
+
+/// Each adds its fields to the loop's record, or says why the loop cannot be rewritten.
+std::optional<Obstacle> describeLayout(Unit &U, const Loop &L, json::Object &Record);
+std::optional<Obstacle> describeControl(Unit &U, const Loop &L, json::Object &Record);
+std::optional<Obstacle> describeVariables(Unit &U, const Loop &L, json::Object &Record);
+
+/// Adds the place and extent of each access and call in a function.
+void listAccesses(Unit &U, const clang::FunctionDecl &Function, json::Array &Accesses);
+
+json::Object listSites(Unit &U);
+
+/// Makes `#pragma pcc_omp` an OpenMP directive in which no macro is expanded.
+void addRegionPragma(clang::Preprocessor &PP);
+/// Makes `#pragma omp` do nothing, although OpenMP is on.
+void silenceOpenMPPragmas(clang::Preprocessor &PP);
+
+} // namespace pcc
+
+#endif

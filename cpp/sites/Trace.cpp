@@ -1,0 +1,104 @@
+#include "Trace.h"
+
+using namespace clang;
+
+namespace pcc {
+
+Lexer rawLexer(SourceLocation Loc, const Preprocessor &PP) {
+  const SourceManager &SM = PP.getSourceManager();
+  auto [File, Offset] = SM.getDecomposedLoc(Loc);
+  StringRef Text = SM.getBufferData(File);
+  return {SM.getLocForStartOfFile(File), PP.getLangOpts(), Text.begin(), Text.begin() + Offset,
+          Text.end()};
+}
+
+static bool isWord(const Token &Tok, std::initializer_list<StringRef> Words) {
+  return Tok.is(tok::identifier) && llvm::is_contained(Words, Tok.getIdentifierInfo()->getName());
+}
+
+Trace::Trace(Preprocessor &PP) : PP(PP) {
+  PP.setTokenWatcher([this](const Token &Tok) { watch(Tok); });
+}
+
+void Trace::watch(const Token &Tok) {
+  // `[[omp::directive(...)]]` and `[[using omp: directive(...)]]` are no pragmas.
+  if (AttributeTokensSeen == 2 && isWord(Tok, {"directive", "sequence", "decl"}) &&
+      (!PP.getLangOpts().OpenMP || PP.getLangOpts().OpenMPSimd))
+    WakingDirective = Tok.getLocation();
+  if (AttributeTokensSeen == 1 && Tok.isOneOf(tok::coloncolon, tok::colon))
+    AttributeTokensSeen = 2;
+  else
+    AttributeTokensSeen = isWord(Tok, {"omp", "__omp__"});
+
+  if (InSystemHeader || Tok.isAnnotation())
+    return;
+  TokenAt[Tok.getLocation()] = Tokens.size();
+  Tokens.push_back(Tok);
+}
+
+ArrayRef<Token> Trace::tokensFrom(SourceLocation First) const {
+  auto Found = TokenAt.find(First);
+  return Found == TokenAt.end() ? ArrayRef<Token>() : ArrayRef(Tokens).drop_front(Found->second);
+}
+
+ArrayRef<Token> Trace::tokens(SourceLocation First, SourceLocation Last) const {
+  ArrayRef<Token> All = tokensFrom(First), Rest = tokensFrom(Last);
+  return Rest.empty() || Rest.size() > All.size() ? ArrayRef<Token>()
+                                                  : All.drop_back(Rest.size() - 1);
+}
+
+void Trace::FileChanged(SourceLocation, FileChangeReason, SrcMgr::CharacteristicKind Kind, FileID) {
+  InSystemHeader = SrcMgr::isSystem(Kind);
+}
+
+void Trace::InclusionDirective(SourceLocation, const Token &, StringRef, bool, CharSourceRange,
+                               OptionalFileEntryRef File, StringRef, StringRef, const Module *,
+                               bool, SrcMgr::CharacteristicKind) {
+  if (File)
+    Names[&File->getFileEntry()].insert(File->getName().str());
+}
+
+void Trace::MacroExpands(const Token &Name, const MacroDefinition &, SourceRange,
+                         const MacroArgs *) {
+  if (isWord(Name, {"__COUNTER__"}))
+    Counters.push_back(PP.getSourceManager().getExpansionLoc(Name.getLocation()));
+}
+
+void Trace::PragmaDirective(SourceLocation Loc, PragmaIntroducerKind) {
+  // `#pragma` and `_Pragma` both leave a text lexer in front of the pragma's first word.
+  auto *Current = static_cast<Lexer *>(PP.getCurrentLexer());
+  if (!Current)
+    return;
+  StringRef Text = Current->getBuffer();
+  Lexer Ahead(SourceLocation(), PP.getLangOpts(), Text.begin(), Current->getBufferLocation(),
+              Text.end());
+  auto NextWord = [&] {
+    Token Tok;
+    Ahead.LexFromRawLexer(Tok);
+    return Tok.is(tok::raw_identifier) ? Tok.getRawIdentifier() : StringRef();
+  };
+  StringRef First = NextWord(), Second = NextWord();
+
+  if (First == "omp" && PP.getLangOpts().OpenMPSimd && Second != "simd" &&
+      !(Second == "declare" && NextWord() == "simd"))
+    WakingDirective = Loc;
+
+  static constexpr StringRef Lasting[] = {
+      "align",  "attribute", "final",     "ms_struct",  "optimize", "options",       "pack",
+      "poison", "section",   "pop_macro", "push_macro", "weak",     "system_header", "visibility"};
+  if (llvm::is_contained(Lasting, First == "GCC" || First == "clang" ? Second : First))
+    LastingPragmas.push_back(PP.getSourceManager().getExpansionLoc(Loc));
+}
+
+void Trace::SourceRangeSkipped(SourceRange Range, SourceLocation) {
+  const SourceManager &SM = PP.getSourceManager();
+  if (InSystemHeader)
+    return;
+  Token Next;
+  rawLexer(Range.getEnd(), PP).LexFromRawLexer(Next);
+  if (Next.isNot(tok::eof))
+    Skipped[SM.getFileEntryForID(SM.getFileID(Range.getBegin()))].emplace_back(
+        SM.getFileOffset(Range.getBegin()), SM.getFileOffset(Range.getEnd()));
+}
+
+} // namespace pcc

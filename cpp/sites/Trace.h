@@ -1,0 +1,60 @@
+#ifndef PCC_SITES_TRACE_H
+#define PCC_SITES_TRACE_H
+
+#include "clang/Lex/PPCallbacks.h"
+#include "clang/Lex/Preprocessor.h"
+
+#include <set>
+#include <string>
+#include <vector>
+
+namespace pcc {
+
+/// What the preprocessor did that the AST no longer shows.
+class Trace : public clang::PPCallbacks {
+public:
+  explicit Trace(clang::Preprocessor &PP);
+
+  /// The tokens that the parser got from `First` on, or none if that is in a system header.
+  llvm::ArrayRef<clang::Token> tokensFrom(clang::SourceLocation First) const;
+  /// Those from `First` to `Last`, both included.
+  llvm::ArrayRef<clang::Token> tokens(clang::SourceLocation First,
+                                      clang::SourceLocation Last) const;
+
+  /// Uses of `__COUNTER__`.
+  std::vector<clang::SourceLocation> Counters;
+  /// Pragmas whose effect outlasts the statement they stand in.
+  std::vector<clang::SourceLocation> LastingPragmas;
+  /// Text that a conditional left out, unless nothing follows it in its file.
+  llvm::DenseMap<const clang::FileEntry *, std::vector<std::pair<unsigned, unsigned>>> Skipped;
+  /// Every name by which a header was reached.
+  llvm::DenseMap<const clang::FileEntry *, std::set<std::string>> Names;
+  /// An OpenMP directive that is off now, and that the threaded compile could not keep off.
+  clang::SourceLocation WakingDirective;
+
+private:
+  void FileChanged(clang::SourceLocation Loc, FileChangeReason Reason,
+                   clang::SrcMgr::CharacteristicKind Kind, clang::FileID Previous) override;
+  void InclusionDirective(clang::SourceLocation, const clang::Token &, llvm::StringRef, bool,
+                          clang::CharSourceRange, clang::OptionalFileEntryRef File, llvm::StringRef,
+                          llvm::StringRef, const clang::Module *, bool,
+                          clang::SrcMgr::CharacteristicKind) override;
+  void MacroExpands(const clang::Token &Name, const clang::MacroDefinition &, clang::SourceRange,
+                    const clang::MacroArgs *) override;
+  void PragmaDirective(clang::SourceLocation Loc, clang::PragmaIntroducerKind) override;
+  void SourceRangeSkipped(clang::SourceRange Range, clang::SourceLocation) override;
+  void watch(const clang::Token &Tok);
+
+  clang::Preprocessor &PP;
+  bool InSystemHeader = false;
+  unsigned AttributeTokensSeen = 0;
+  std::vector<clang::Token> Tokens;
+  llvm::DenseMap<clang::SourceLocation, unsigned> TokenAt;
+};
+
+/// A lexer that reads the file's text from `Loc` on, with no preprocessing.
+clang::Lexer rawLexer(clang::SourceLocation Loc, const clang::Preprocessor &PP);
+
+} // namespace pcc
+
+#endif

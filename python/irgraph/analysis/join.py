@@ -1,0 +1,51 @@
+"""Ties each source loop to the verdicts on the IR loops that it became."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+from irgraph.analysis.loops import Loop
+from irgraph.analysis.naming import naming_obstacle
+from irgraph.analysis.sites import Site, Unit
+from irgraph.analysis.verdicts import Obstacle, Status, Verdict
+
+_WORST_FIRST: tuple[Status, ...] = ("dependent", "unknown", "guarded", "proved")
+
+# The symbol, line and column. Debug information spells file names in its own way.
+_Place = tuple[str, int, int]
+
+
+def join_loops(unit: Unit, verdicts: Iterable[Verdict]) -> tuple[Loop, ...]:
+    """One loop for each site, in the same order."""
+    found: dict[_Place, list[Verdict]] = {}
+    for verdict in verdicts:
+        place = verdict.function, verdict.position.line, verdict.position.column
+        found.setdefault(place, []).append(verdict)
+    claims = Counter(place for site in unit.sites for place in _places(site))
+    return tuple(_join(unit, site, found, claims) for site in unit.sites)
+
+
+def _places(site: Site) -> list[_Place]:
+    return [
+        (symbol, instance.position.line, instance.position.column)
+        for instance in site.instances
+        for symbol in instance.symbols
+    ]
+
+
+def _join(
+    unit: Unit, site: Site, found: Mapping[_Place, Sequence[Verdict]], claims: Counter[_Place]
+) -> Loop:
+    places = _places(site)
+    if any(claims[place] > 1 or len(found.get(place, ())) > 1 for place in places):
+        return Loop(site, (), "unknown", site.obstacle or Obstacle("ambiguous-position"))
+    verdicts = tuple(verdict for place in places for verdict in found.get(place, ()))
+    if not verdicts:
+        return Loop(site, (), "unknown", site.obstacle or Obstacle("not-emitted"))
+
+    worst = min(verdicts, key=lambda verdict: _WORST_FIRST.index(verdict.status))
+    # A dependence is worth knowing even where the loop's form would have to change as well.
+    if worst.status == "dependent":
+        obstacle = worst.obstacle
+    else:
+        obstacle = site.obstacle or worst.obstacle
+    return Loop(site, verdicts, worst.status, obstacle or naming_obstacle(unit, site, verdicts))

@@ -1,0 +1,75 @@
+"""Writes threaded copies of source files, which clang then reads under the originals' names."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from irgraph import toolchain
+from irgraph.analysis.sites import SourceFile, Unit, load_arguments
+from irgraph.plan.plans import Choice
+from irgraph.rewrite.region import site_state, string_literal, threaded_loop
+from irgraph.rewrite.storage import Symbols
+
+
+def write_overlay(unit: Unit, choices: Sequence[Choice], folder: Path) -> list[str]:
+    """Fill `folder`, and return the clang arguments that compile the unit with its plans."""
+    folder = folder.absolute()
+    symbols = Symbols()
+    edits: dict[str, list[tuple[int, int, bytes]]] = {}
+    declarations = []
+    for choice in choices:
+        site = choice.loop.site
+        if choice.plan and site.layout:
+            text = threaded_loop(unit, choice.loop, choice.plan, symbols)
+            edit = site.layout.begin, site.layout.parts["after"].begin, text
+            edits.setdefault(site.file, []).append(edit)
+            declarations.append(f"static __pcc_site {site_state(site)};\n")
+    for symbol, alias in symbols.aliases.items():
+        label = string_literal(os.fsencode(symbol))
+        declarations.append(f"extern __pcc_byte {alias}[] __asm__({label});\n")
+    (folder / "sites.h").write_text("".join(declarations))
+
+    copies = {}
+    for number, (name, changes) in enumerate(edits.items()):
+        copy = folder / f"{number}{Path(name).suffix}"
+        _write_copy(unit.files[name], changes, copy)
+        copies |= {Path(each).absolute(): copy for each in unit.files[name].names}
+    (folder / "overlay.yaml").write_bytes(_file_system(copies))
+
+    frontend = ["-fopenmp", *([] if unit.openmp_macro else ["-U_OPENMP"])]
+    for header in (toolchain.library("pcc_region.h"), folder / "sites.h"):
+        frontend += ["-include", str(header)]
+    return [
+        *("-ivfsoverlay", str(folder / "overlay.yaml")),
+        *(part for word in frontend for part in ("-Xclang", word)),
+        *load_arguments("regions", *([] if unit.openmp_pragmas else ["dormant"])),
+        # The plain compile has given the user's warnings; `-w` also outranks `-Werror`.
+        "-w",
+    ]
+
+
+def _write_copy(file: SourceFile, edits: Sequence[tuple[int, int, bytes]], copy: Path) -> None:
+    pieces, done = [], 0
+    for begin, end, text in sorted(edits):
+        pieces += [file.text[done:begin], text]
+        done = end
+    copy.write_bytes(b"".join([*pieces, file.text[done:]]))
+    os.utime(copy, (file.modified, file.modified))  # for __TIMESTAMP__
+
+
+def _file_system(copies: dict[Path, Path]) -> bytes:
+    """Clang's description of a virtual file system. With it, a copy keeps its original's name."""
+    roots = b",\n".join(
+        b'{"type": "file", "name": %s, "external-contents": %s}' % (_quoted(name), _quoted(copy))
+        for name, copy in copies.items()
+    )
+    return b'{"version": 0, "use-external-names": false, "roots": [\n%s]}\n' % roots
+
+
+def _quoted(path: Path) -> bytes:
+    # YAML's escapes name code points, so bytes above ASCII must stand as they are.
+    escaped = (
+        b"\\x%02x" % byte if byte < ord(" ") or byte in b'"\\\x7f' else bytes([byte])
+        for byte in os.fsencode(path)
+    )
+    return b'"%s"' % b"".join(escaped)

@@ -1,0 +1,53 @@
+"""The OpenMP directive that says, for people, what a threaded loop does."""
+
+from irgraph.analysis.guards import Constant, Variable
+from irgraph.analysis.naming import outsider, slots_of
+from irgraph.analysis.verdicts import Extremum, Induction, Private, Reduction, Scalar
+from irgraph.plan.plans import Choice
+
+_OPERATORS = {"add": "+", "mul": "*", "and": "&", "or": "|", "xor": "^", "min": "min", "max": "max"}
+
+
+def pragma_text(choice: Choice) -> str:
+    """Such as `omp parallel for private(j)`. It leaves out the guard, so it is not for pasting."""
+    site = choice.loop.site
+    clauses: dict[str, dict[str, None]] = {}
+
+    def add(clause: str, variable: Variable) -> None:
+        facts = outsider(site, variable)
+        clauses.setdefault(clause, {})[facts.name if facts else variable.name] = None
+
+    threading = choice.loop.verdicts[0].threading
+    if threading:
+        counter = next((each for each in threading.scalars if isinstance(each, Induction)), None)
+        for scalar in threading.scalars:
+            for slot in slots_of(scalar) if scalar is not counter else ():
+                add(_clause(scalar), slot.variable)
+        for buffer in threading.buffers:
+            cell = buffer.reduction
+            add(_reduction(cell.combiner) if cell else "lastprivate({})", buffer.variable)
+
+    words = ["omp parallel for", *(form.format(", ".join(names)) for form, names in clauses.items())]
+    if choice.plan and choice.plan.schedule == "dynamic":
+        words.append("schedule(dynamic)")
+    return " ".join(words)
+
+
+def _reduction(combiner: str) -> str:
+    return f"reduction({_OPERATORS[combiner]}: {{}})"
+
+
+def _clause(scalar: Scalar) -> str:
+    match scalar:
+        case Induction(slot, Constant(step)) if slot.kind != "pointer":
+            return f"linear({{}}: {step})"
+        case Induction():
+            return "linear({})"
+        case Private(keep_last=keep_last):
+            return "lastprivate({})" if keep_last else "private({})"
+        case Reduction(combiner=combiner):
+            return _reduction(combiner)
+        case Extremum(comparison=comparison):
+            return _reduction("min" if comparison.startswith("<") else "max")
+        case _:
+            return "lastprivate(conditional: {})"

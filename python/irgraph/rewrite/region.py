@@ -1,0 +1,183 @@
+"""The code that replaces one loop: its tests, its threaded copy, and the loop itself."""
+
+from irgraph.analysis.loops import Loop
+from irgraph.analysis.naming import Variant, variants
+from irgraph.analysis.sites import Range, Site, Unit
+from irgraph.plan.plans import Plan
+from irgraph.rewrite.copies import Copies
+from irgraph.rewrite.guards import GuardPrinter
+from irgraph.rewrite.storage import Storage, Symbols
+from irgraph.rewrite.text import LoopText
+
+# Waking and joining the threads takes a few microseconds.
+MIN_WORK_CYCLES = 20_000
+# Inspectors run on one thread, so they may take only a small share of the time.
+MIN_WORK_PER_OVERHEAD = 4
+
+
+def site_state(site: Site) -> str:
+    """The name of the variable in which the run-time library remembers this loop."""
+    return f"__pcc_site_{site.id}"
+
+
+def string_literal(text: bytes) -> str:
+    plain = set(range(ord(" "), ord("~") + 1)) - set(b'"\\?')
+    return '"' + "".join(chr(byte) if byte in plain else f"\\{byte:03o}" for byte in text) + '"'
+
+
+def threaded_loop(unit: Unit, loop: Loop, plan: Plan, symbols: Symbols) -> bytes:
+    site = loop.site
+    assert site.layout, "a site without a layout has an obstacle"
+    text = LoopText(unit.files[site.file].text, site.layout)
+    # `do` takes the hints that stand in front of the loop, and makes one statement of all this.
+    text.code("do {")
+    text.copy("initialiser", after=";")
+    if hidden := site.layout.range:
+        text.copy("range", f"auto &&{hidden.range} =", ";")
+        text.code(_range_ends(hidden))
+
+    text.code("{ __pcc_i32 __pcc_done = 0;")
+    for variant in variants(site, loop.verdicts):
+        _attempt(text, variant, plan, Storage(site, variant, symbols, unit.cxx))
+    text.code("if (__pcc_done) {")
+    _condition(text, "(void)(", ");")
+    text.code("} else {", *_hints(text))
+    text.code("for (;", column=site.column)
+    _condition(text)
+    text.code(";")
+    _increment(text)
+    text.code(")")
+    _body(text)
+    text.code("} } } while (0);")
+    text.copy("after")
+    return bytes(text)
+
+
+def _range_ends(hidden: Range) -> str:
+    whole = hidden.range
+    begin, end = {
+        "array": (whole, f"{whole} + sizeof({whole}) / sizeof(*{whole})"),
+        "member": (f"{whole}.begin()", f"{whole}.end()"),
+        "free": (f"begin({whole})", f"end({whole})"),
+    }[hidden.access]
+    return f"auto {hidden.begin} = {begin}; auto {hidden.end} = {end};"
+
+
+def _hints(text: LoopText) -> list[str]:
+    return [f"#pragma clang loop {hint}" for hint in text.layout.hints]
+
+
+def _condition(text: LoopText, before: str = "", after: str = "") -> None:
+    if hidden := text.layout.range:
+        text.code(f"{before}{hidden.begin} != {hidden.end}{after}")
+    else:
+        text.copy("condition", before, after)
+
+
+def _increment(text: LoopText, before: str = "", after: str = "") -> None:
+    if hidden := text.layout.range:
+        text.code(f"{before}++{hidden.begin}{after}")
+    else:
+        text.copy("increment", before, after)
+
+
+def _body(text: LoopText, local_labels: tuple[str, ...] = ()) -> None:
+    text.code("{", *(f"__label__ {label};" for label in local_labels))
+    if hidden := text.layout.range:
+        text.copy("element", after=f"= *{hidden.begin};")
+    text.copy("body", after="}")
+
+
+def _attempt(text: LoopText, variant: Variant, plan: Plan, storage: Storage) -> None:
+    """Run the loop on threads and set `__pcc_done`, if every test allows it."""
+    printer = GuardPrinter(storage)
+    copies = Copies(variant.threading, storage, printer)
+    tests = _tests(variant, plan, storage.site, printer, copies)
+    before, after = copies.before_region(), copies.after_region()
+
+    if variant.signatures is not None:
+        # Clang folds this, and emits only the variant of the instantiation at hand.
+        matches = (
+            f"!__builtin_strcmp(__PRETTY_FUNCTION__, {string_literal(signature)})"
+            for signature in variant.signatures
+        )
+        text.code(f"if ({' || '.join(matches)})")
+    text.code(
+        "{ __pcc_region *__pcc_run = 0;",
+        "__pcc_i64 __pcc_trips = 0, __pcc_work = 0, __pcc_blocks = 0;",
+        *printer.declarations(),
+        *storage.declarations(),
+        f"if ({tests[0]}",
+        *(f"&& {test}" for test in tests[1:]),
+        ") {",
+        *before,
+    )
+    _region(text, plan, storage.site, copies)
+    text.code(*after, "__pcc_done = 1; }", "if (__pcc_run) __pcc_close(__pcc_run); }")
+
+
+def _tests(
+    variant: Variant, plan: Plan, site: Site, printer: GuardPrinter, copies: Copies
+) -> list[str]:
+    """The conditions for threads, cheapest first."""
+    threading, state = variant.threading, f"&{site_state(site)}"
+    setup = printer.conditions(threading.setup)
+    overhead = printer.estimate(threading.overhead)
+    pays = f"__pcc_work >= {MIN_WORK_CYCLES} && __pcc_work / {MIN_WORK_PER_OVERHEAD} >= {overhead}"
+    if plan.forced:
+        # Where rounding depends on the blocks, it must not depend on the number of entries.
+        pays = "1" if copies.order_matters else f"__pcc_still_forced({state}) || ({pays})"
+    flags = {
+        "__pcc_dynamic": plan.schedule == "dynamic",
+        "__pcc_forced": plan.forced,
+        "__pcc_fixed": copies.order_matters,
+    }
+    chosen = " | ".join(flag for flag, is_set in flags.items() if is_set) or "0"
+    return [
+        *setup,
+        f"(__pcc_work = {printer.estimate(threading.work)}, __builtin_expect({pays}, 0))",
+        f"(__pcc_trips = __pcc_clamp({printer.value(threading.trips)})) >= 2",
+        "__pcc_trips < __INT64_MAX__",
+        f"(__pcc_run = __pcc_open({state}, __pcc_trips, __pcc_work, {chosen})) != 0",
+        *printer.conditions(threading.guard),
+        *copies.requests(),
+        f"(__pcc_blocks = __pcc_launch(__pcc_run, {copies.record_size})) != 0",
+    ]
+
+
+def _by_value(site: Site, copies: Copies) -> list[str]:
+    """The locals that every instance only reads. Copies keep `restrict`, and cannot be aliased."""
+    names = [
+        {each.name for each in instance.outsiders if each.by_value} for instance in site.instances
+    ]
+    return sorted(set.intersection(*names) - copies.replaced_names)
+
+
+def _region(text: LoopText, plan: Plan, site: Site, copies: Copies) -> None:
+    passed = ", ".join(["__pcc_run", "__pcc_blocks", *_by_value(site, copies)])
+    macros = copies.macros()
+    text.code(
+        f"#pragma pcc_omp parallel num_threads(__pcc_threads(__pcc_run)) firstprivate({passed})",
+        "{ __pcc_i64 __pcc_block; __pcc_enter(__pcc_run);",
+        f"#pragma pcc_omp for schedule({plan.schedule}) nowait",
+        "for (__pcc_block = 0; __pcc_block < __pcc_blocks; ++__pcc_block) {",
+        "__pcc_i64 __pcc_first = __pcc_first_trip(__pcc_run, __pcc_block);",
+        "__pcc_byte *__pcc_results = __pcc_record(__pcc_run, __pcc_block);",
+        "__pcc_i64 __pcc_left = __pcc_begin_block(__pcc_run, __pcc_block);",
+        *copies.shadows(),
+        *copies.block_start(),
+        *(f"#define {name} {meaning}" for name, meaning in macros.items()),
+        *_hints(text),
+    )
+    text.code("for (; __pcc_left > 0", column=site.column)
+    _condition(text, "&& ((void)(", "), 1)")
+    text.code("; --__pcc_left")
+    _increment(text, ", (void)(", ")")
+    text.code(")")
+    _body(text, text.layout.labels)
+    text.code(
+        *(f"#undef {name}" for name in macros),
+        *copies.block_end(),
+        "__pcc_end_block(__pcc_run, __pcc_block); }",
+        "__pcc_leave(__pcc_run); }",
+    )

@@ -1,0 +1,116 @@
+"""C expressions for where the variables of a verdict are, and for the values in them."""
+
+from dataclasses import dataclass, field
+
+from irgraph.analysis.guards import Variable
+from irgraph.analysis.naming import Variant, outsider, variables_in
+from irgraph.analysis.sites import Site
+from irgraph.analysis.verdicts import Kind
+
+_PREFIXES = {"signed": "i", "unsigned": "u", "pointer": "u", "float": "f"}
+
+
+def c_type(kind: Kind, size: int) -> str:
+    return f"__pcc_{_PREFIXES[kind]}{8 * size}"
+
+
+def address_of(lvalue: str, cxx: bool) -> str:
+    """As a pointer to bytes. A C++ class may overload `&`."""
+    return f"(__pcc_byte *){'__builtin_addressof' if cxx else '&'}({lvalue})"
+
+
+def copy_bytes(target: str, source: str, size: int | str) -> str:
+    return f"__builtin_memcpy({target}, {source}, {size});"
+
+
+def load(type_name: str, address: str) -> str:
+    """Read memory of any type and alignment."""
+    read = copy_bytes("&__pcc_read", address, "sizeof __pcc_read")
+    return f"__extension__({{ {type_name} __pcc_read; {read} __pcc_read; }})"
+
+
+def store(type_name: str, address: str, value: str) -> str:
+    write = copy_bytes(address, "&__pcc_written", "sizeof __pcc_written")
+    return f"{{ {type_name} __pcc_written = ({type_name})({value}); {write} }}"
+
+
+@dataclass(slots=True)
+class Symbols:
+    """Globals that a guard needs and that may have no name at the loop, such as a callee's."""
+
+    aliases: dict[str, str] = field(default_factory=dict)
+
+    def alias(self, symbol: str) -> str:
+        return self.aliases.setdefault(symbol, f"__pcc_global_{len(self.aliases)}")
+
+
+class Storage:
+    """The variables as code just after the loop's initialiser sees them.
+
+    What has no address gets a stand-in: a `register` variable, a reference, `this`, a closure.
+    """
+
+    def __init__(self, site: Site, variant: Variant, symbols: Symbols, cxx: bool) -> None:
+        self.site = site
+        self.cxx = cxx
+        self._symbols = symbols
+        self._captures = variant.captures
+        self._variables = list(dict.fromkeys(variables_in(variant.threading)))
+
+    def name(self, variable: Variable) -> str:
+        facts = outsider(self.site, variable)
+        return facts.name if facts else variable.name
+
+    def address(self, variable: Variable) -> str:
+        """Of the variable itself, which for a reference is a pointer."""
+        if variable.is_global and not outsider(self.site, variable):
+            return self._symbols.alias(variable.name)
+        if self._stand_in_value(variable):
+            return f"(__pcc_byte *)&{self._stand_in(variable)}"
+        return address_of(self.name(variable), self.cxx)
+
+    def referent(self, variable: Variable) -> str:
+        """Of what the variable's name denotes."""
+        if variable.is_reference:
+            return load("__pcc_byte *", self.address(variable))
+        return self.address(variable)
+
+    def declarations(self) -> list[str]:
+        # The captures come first and in order, since first use decides the closure's layout.
+        lines = self._closure()
+        for variable in self._variables:
+            if value := self._stand_in_value(variable):
+                lines.append(f"__typeof__({value}) {self._stand_in(variable)} = {value};")
+        return lines
+
+    def write_back(self, variable: Variable) -> str:
+        """Make a change through `address` reach the variable."""
+        facts = outsider(self.site, variable)
+        return f"{facts.name} = {self._stand_in(variable)};" if facts and facts.register else ""
+
+    def _stand_in(self, variable: Variable) -> str:
+        return f"__pcc_stand_in_{self._variables.index(variable)}"
+
+    def _stand_in_value(self, variable: Variable) -> str | None:
+        facts = outsider(self.site, variable)
+        if variable.is_global and not facts:
+            return None
+        if self.cxx and variable.name == "this":
+            return "(__pcc_byte *)" + ("this" if self._captures is None else "__pcc_closure")
+        if variable.is_reference:
+            return address_of(self.name(variable), self.cxx)
+        return facts.name if facts and facts.register else None
+
+    def _closure(self) -> list[str]:
+        if self._captures is None:
+            return []
+        size = max((each.offset + each.size for each in self._captures), default=1)
+        lines = [f"__pcc_byte __pcc_closure[{size}];"]
+        for capture in self._captures:
+            place = f"__pcc_closure + {capture.offset}"
+            source = "this" if capture.name == "this" else address_of(capture.name, self.cxx)
+            if capture.by_reference:
+                lines.append(store("__pcc_byte *", place, source))
+            else:
+                lines.append(copy_bytes(place, source, capture.size))
+        return lines
