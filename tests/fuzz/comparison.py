@@ -17,6 +17,7 @@ from tests.fuzz.programs import Case, Program
 HERE = Path(__file__).parent
 SUPPORT_FILES = ("support.c", "schedule.c", "support.h")
 _BUILD_LIMIT_S = 600
+_WRAPPED = ("fork_call", "dispatch_init_8", "dispatch_next_8")
 _SANITIZE = "-fsanitize=thread"
 _FP_REDUCTIONS = "-fml-fp-reductions"
 
@@ -135,7 +136,8 @@ class Comparison:
         language = ["--driver-mode=g++", "-std=c++20"] if program.cxx else []
         shared = [*language, *self.setting.flags, "-w", program.source_name, "support.o", "-lm"]
         ours = ["-fml-parallelize", "-fml-policy=all", "-fml-report=report.json"]
-        scheduled = ["schedule.o", "-Wl,--wrap=__kmpc_fork_call", *_openmp_library()]
+        scheduled = ["schedule.o", *(f"-Wl,--wrap=__kmpc_{name}" for name in _WRAPPED)]
+        scheduled += _openmp_library()
         return {
             "clang": [
                 str(toolchain.clang()),

@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <stdarg.h>
 #include <stdatomic.h>
+#include <stdint.h>
 #include <stdlib.h>
 
 enum { MOST_CAPTURES = 64, ORDERED_FORKS_PER_TRIAL = 3 };
@@ -49,4 +50,28 @@ void __wrap___kmpc_fork_call(void *place, int count, outlined *body, ...) {
     region.captures[i] = va_arg(captures, void *);
   va_end(captures);
   __real___kmpc_fork_call(place, 1, (outlined *)take_turn, &region);
+}
+
+// With turns, the first thread would take a whole dynamic schedule, in serial order and with no
+// race. So each thread gets every n-th iteration, from the end: one of the orders that OpenMP
+// allows.
+static _Thread_local int64_t next_iteration, first_iteration;
+void __real___kmpc_dispatch_init_8(void *, int, int, int64_t, int64_t, int64_t, int64_t);
+int __real___kmpc_dispatch_next_8(void *, int, int *, int64_t *, int64_t *, int64_t *);
+
+void __wrap___kmpc_dispatch_init_8(void *place, int id, int schedule, int64_t first, int64_t last,
+                                   int64_t step, int64_t chunk) {
+  if (!getenv("FUZZ_BACKWARDS"))
+    __real___kmpc_dispatch_init_8(place, id, schedule, first, last, step, chunk);
+  first_iteration = first;
+  next_iteration = last - (omp_get_num_threads() - 1 - omp_get_thread_num());
+}
+
+int __wrap___kmpc_dispatch_next_8(void *place, int id, int *is_last, int64_t *from, int64_t *to,
+                                  int64_t *step) {
+  if (!getenv("FUZZ_BACKWARDS"))
+    return __real___kmpc_dispatch_next_8(place, id, is_last, from, to, step);
+  *from = *to = next_iteration;
+  next_iteration -= omp_get_num_threads();
+  return *from >= first_iteration;
 }
