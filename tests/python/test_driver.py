@@ -75,7 +75,10 @@ def test_a_file_with_nothing_to_thread_is_clangs(shell):
     assert shell.read("main.o") == shell.read("plain.o")
 
 
-@pytest.mark.parametrize("flags", [["--version"], ["-E", "kernel.c"], ["-MM", "kernel.c"], []])
+@pytest.mark.parametrize(
+    "flags",
+    [["--version"], ["-E", "kernel.c"], ["-MM", "kernel.c"], ["-###", "-c", "kernel.c"], []],
+)
 def test_commands_that_make_no_code_are_clangs(shell, flags):
     plain = shell.run("clang", *flags, status=None)
     ours = shell.run("pcc", *THREAD, *flags, status=plain.returncode)
@@ -97,9 +100,11 @@ def test_a_link_only_command_finds_the_run_time_libraries(shell, flags):
     shell.run("llvm-ar", "rc", "libkernel.a", "kernel.o")
     shell.run("llvm-ar", "rc", "--thin", "thin.a", "kernel.o")
     shell.write("objects.txt", "kernel.o")
-    for kernel in (["kernel.o"], ["-L.", "-lkernel"], ["thin.a"], ["@objects.txt"]):
-        assert shell.run("pcc", *flags, "-Werror", "main.o", *kernel, "-o", "linked").stderr == ""
-        assert_threaded_and_right(shell, "linked")
+    shell.write("installed/libother.a", shell.read("libkernel.a"))
+    for kernel in (["kernel.o"], ["-L.", "-lkernel"], ["-lother"], ["thin.a"], ["@objects.txt"]):
+        done = shell.run("pcc", *flags, "-Werror", "main.o", *kernel, LIBRARY_PATH="installed")
+        assert done.stderr == ""
+        assert_threaded_and_right(shell, "a.out")
 
 
 def test_a_shared_library_brings_its_own_run_time(shell):
@@ -127,8 +132,8 @@ def test_our_flags_may_be_in_a_response_file(shell):
     assert is_threaded(shell, "kernel.o")
 
 
-def test_the_dependency_file_is_clangs_and_nothing_else_is_left(shell, tmp_path):
-    arguments = ["-c", "kernel.c", "-MD", "-MP", "-include", "stddef.h"]
+def test_side_files_are_clangs_and_nothing_else_is_left(shell, tmp_path):
+    arguments = ["-c", "kernel.c", "-MD", "-MP", "-MJ", "entry.json", "-include", "stddef.h"]
     shell.run("clang", *arguments)
     expected = shell.read("kernel.d")
     (tmp_path / "scratch").mkdir()
@@ -137,7 +142,7 @@ def test_the_dependency_file_is_clangs_and_nothing_else_is_left(shell, tmp_path)
     assert shell.read("kernel.d") == expected
     assert shell.read("kernel.c") == KERNEL.encode()
     left = {path.name for path in [*shell.folder.iterdir(), *(tmp_path / "scratch").iterdir()]}
-    assert left == {"kernel.c", "kernel.d", "kernel.o", "main.c"}
+    assert left == {"entry.json", "kernel.c", "kernel.d", "kernel.o", "main.c"}
 
 
 def test_two_builds_give_the_same_object(shell):

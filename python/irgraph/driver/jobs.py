@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from irgraph.driver.arguments import extended
+from irgraph.driver.arguments import expand_response_files, extended
 
 _WORD = r' "((?:[^"\\]|\\.)*)"'
 _CODE_ACTIONS = frozenset({"-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc"})
@@ -61,14 +61,19 @@ class Job:
 
 
 def list_jobs(command: Sequence[str], scratch: Path, more: Iterable[str] = ()) -> tuple[Job, ...]:
-    """The jobs of `command` with `more` options, or none if clang rejects it.
+    """The jobs of `command` with `more` options, or none if clang rejects it or would run none.
 
     Files that pass from job to job are named inside `scratch`.
     """
+    words = expand_response_files(command)
+    if "-###" in words or "-fdriver-only" in words:
+        return ()
     # Saving temporaries splits each compile into steps, and the user's own run has saved them.
     whole = [word for word in command if not word.startswith(("-save-temps", "--save-temps"))]
+    # Even a listing removes the file that the last -MJ names.
+    decoy = ["-MJ", str(scratch / "unused.json")] if any(w.startswith("-MJ") for w in words) else []
     listing = subprocess.run(
-        extended(whole, [*more, "-###"]),
+        extended(whole, [*more, *decoy, "-###"]),
         stdin=subprocess.DEVNULL,
         capture_output=True,
         env={**os.environ, "TMPDIR": str(scratch)},

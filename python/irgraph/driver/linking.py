@@ -28,7 +28,8 @@ def names_threaded_code(arguments: Sequence[str]) -> bool:
 
 def _linked_files(words: Sequence[str]) -> Iterator[Path]:
     parts = [p for word in words for p in (word.split(",") if word.startswith("-Wl,") else [word])]
-    folders, archives = [], []
+    folders = [*os.environ.get("LIBRARY_PATH", "").split(os.pathsep), "/usr/local/lib"]
+    archives = []
     for before, part in zip(["", *parts], parts, strict=False):
         option = before + part if before in ("-L", "-l", "-o") else part
         if option.startswith("-L"):

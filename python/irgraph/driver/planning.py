@@ -11,6 +11,7 @@ from irgraph.driver.jobs import Job
 from irgraph.driver.options import Options
 from irgraph.driver.session import Session, finish
 from irgraph.errors import IrgraphError
+from irgraph.plan.plans import Choice
 from irgraph.report.records import LoopRecord, held_back, record_choices, record_unanalysed
 
 _DEFAULT_LIMIT_S = 120.0
@@ -26,6 +27,8 @@ _UNSUPPORTED_OPTIONS = {
     "-fopenmp-is-target-device": "OpenMP offloading",
     "-mcmodel=kernel": "-mcmodel=kernel",
 }
+# These need every library instrumented, OpenMP's included.
+_UNSUPPORTED_SANITIZERS = frozenset({"memory", "dataflow"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +41,8 @@ class Outcome:
     records: tuple[LoopRecord, ...] = ()
     overlay: tuple[str, ...] = ()
     complaint: str | None = None
+    unit: Unit | None = None  # with `choices`, what the overlay was written from
+    choices: tuple[Choice, ...] = ()
 
     def abandoned(self, code: str, complaint: str) -> "Outcome":
         return Outcome(held_back(self.records, code, complaint), complaint=complaint)
@@ -99,7 +104,8 @@ def _decide(
         return outcome
     overlay = folder / "overlay"
     overlay.mkdir()
-    return Outcome(outcome.records, tuple(write_overlay(unit, choices, overlay)))
+    arguments = tuple(write_overlay(unit, choices, overlay))
+    return Outcome(outcome.records, arguments, unit=unit, choices=choices)
 
 
 def _unsupported(job: Job) -> str | None:
@@ -107,6 +113,8 @@ def _unsupported(job: Job) -> str | None:
     triple = job.value("-triple") or ""
     if not (triple.startswith("x86_64-") and triple.endswith("-linux-gnu")):
         return f"the target {triple} is not supported"
+    if job.value("-mfpmath") == "387" or not {"-sse", "-sse2"}.isdisjoint(job.words):
+        return "x87 arithmetic, which rounds wherever a register is spilled, is not supported"
     if job.source == "-":
         return "source on standard input is not supported"
     names = (job.source, job.output or "")
@@ -115,6 +123,9 @@ def _unsupported(job: Job) -> str | None:
     for prefix, name in _UNSUPPORTED_OPTIONS.items():
         if any(word.startswith(prefix) for word in job.words):
             return f"{name} is not supported"
+    lists = (word.partition("=")[2] for word in job.words if word.startswith("-fsanitize="))
+    if sanitizers := _UNSUPPORTED_SANITIZERS.intersection(",".join(lists).split(",")):
+        return f"-fsanitize={min(sanitizers)} is not supported"
     return None
 
 

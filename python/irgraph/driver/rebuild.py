@@ -3,12 +3,14 @@
 import shutil
 import tempfile
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from irgraph.driver.isolation import describe_exception
 from irgraph.driver.jobs import Job, list_jobs
 from irgraph.driver.linking import with_runtime
 from irgraph.driver.planning import Outcome
+from irgraph.driver.same_bits import compile_with_same_bits
 from irgraph.driver.session import Session
 from irgraph.errors import IrgraphError
 
@@ -45,7 +47,11 @@ def rebuild(session: Session, jobs: Sequence[Job], outcomes: Sequence[Outcome]) 
         product = Path(job.output) if passes_on else session.scratch / f"product-{number}"
         try:
             if job.is_compile:
-                _compile_threaded(session, index, job, outcomes[index], product)
+                run = partial(_compile_threaded, session, index, job, product)
+                results[index] = compile_with_same_bits(session, index, job, outcomes[index], run)
+                if not results[index].overlay:
+                    product.unlink()
+                    continue
             else:
                 _redo(session, job, jobs, product)
             if not passes_on:
@@ -60,10 +66,10 @@ def rebuild(session: Session, jobs: Sequence[Job], outcomes: Sequence[Outcome]) 
 
 
 def _compile_threaded(
-    session: Session, index: int, plain: Job, outcome: Outcome, product: Path
+    session: Session, index: int, plain: Job, product: Path, overlay: Sequence[str]
 ) -> None:
     hide_scratch = f"-ffile-prefix-map={session.scratch}=pcc"
-    job = session.compile_job(index, [*outcome.overlay, hide_scratch, "-w"])
+    job = session.compile_job(index, [*overlay, hide_scratch, "-w"])
     for option in _RECORDED_COMMAND_LINES:
         job = job.with_value(option, plain.value(option) or "")
     session.run(job.with_value("-o", str(product)), "the threaded compile")
