@@ -40,10 +40,8 @@ int __pcc_scratch(__pcc_region *region, uint64_t base, int64_t low, int64_t high
 
 int __pcc_reduced(__pcc_region *region, uint64_t base, int64_t low, int64_t high, int cell_size,
                   int kind, int combiner) {
-  bool idempotent = combiner != __pcc_add && combiner != __pcc_mul && combiner != __pcc_xor;
-  Buffer buffer = {
-      .copy_in = idempotent, .cell_size = cell_size, .kind = kind, .combiner = combiner};
-  return add(region, base, low, high, buffer);
+  return add(region, base, low, high,
+             (Buffer){.cell_size = cell_size, .kind = kind, .combiner = combiner});
 }
 
 static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
@@ -68,22 +66,37 @@ bool __pcc_fit_buffers(__pcc_region *region) {
   return copies >= 2;
 }
 
+// The value that leaves any other as it is, in the low bytes.
+static __pcc_u128 identity(const Buffer *buffer) {
+  if (buffer->kind == __pcc_float) {
+    double wide = buffer->combiner == __pcc_add   ? -0.0
+                  : buffer->combiner == __pcc_mul ? 1.0
+                                                  : __builtin_nan("");
+    float narrow = (float)wide;
+    __pcc_u128 bits = 0;
+    memcpy(&bits, buffer->cell_size == sizeof narrow ? (void *)&narrow : &wide, buffer->cell_size);
+    return bits;
+  }
+  __pcc_u128 sign = (__pcc_u128)(buffer->kind == __pcc_signed) << (8 * buffer->cell_size - 1);
+  switch (buffer->combiner) {
+  case __pcc_mul:
+    return 1;
+  case __pcc_and:
+    return ~(__pcc_u128)0;
+  case __pcc_min:
+    return ~sign;
+  case __pcc_max:
+    return sign;
+  default:
+    return 0;
+  }
+}
+
 static void fill_with_identity(const Buffer *buffer, char *copy) {
-  bool product = buffer->combiner == __pcc_mul;
-  if (buffer->kind != __pcc_float) {
-    memset(copy, 0, buffer->size);
-    for (size_t at = 0; product && at < buffer->size; at += buffer->cell_size)
-      copy[at] = 1;
-    return;
-  }
-  float narrow = product ? 1.0f : -0.0f;
-  double wide = product ? 1.0 : -0.0;
-  for (size_t at = 0; at < buffer->size; at += buffer->cell_size) {
-    if (buffer->cell_size == sizeof narrow)
-      memcpy(copy + at, &narrow, sizeof narrow);
-    else
-      memcpy(copy + at, &wide, sizeof wide);
-  }
+  __pcc_u128 cell = identity(buffer);
+  memcpy(copy, &cell, buffer->cell_size);
+  for (size_t done = buffer->cell_size; done < buffer->size; done *= 2)
+    memcpy(copy + done, copy, least(done, buffer->size - done));
 }
 
 bool __pcc_copy_buffers(__pcc_region *region) {
@@ -118,20 +131,23 @@ char *__pcc_buffer(__pcc_region *region, int index, int64_t block) {
   return (char *)((uintptr_t)first - buffer->low);
 }
 
-// A cell that does not change is not written: the serial loop may never have touched it.
+// The range may reach past the real array, so only cells that the loop changed are touched.
 #define COMBINE(Cell, result)                                                                      \
   for (size_t at = 0; at + sizeof(Cell) <= buffer->size; at += sizeof(Cell)) {                     \
+    if (memcmp(copy + at, &unchanged, sizeof(Cell)) == 0)                                          \
+      continue;                                                                                    \
     Cell a, b;                                                                                     \
-    memcpy(&a, buffer->original + at, sizeof a);                                                   \
+    memcpy(&a, original + at, sizeof a);                                                           \
     memcpy(&b, copy + at, sizeof b);                                                               \
-    Cell combined = (Cell)(result);                                                                \
-    if (memcmp(&combined, &a, sizeof a) != 0)                                                      \
-      memcpy(buffer->original + at, &combined, sizeof a);                                          \
+    a = (Cell)(result);                                                                            \
+    memcpy(original + at, &a, sizeof a);                                                           \
   }                                                                                                \
   break
 
 #define DEFINE_INTEGER_COMBINER(bits)                                                              \
   static void combine_##bits(const Buffer *buffer, const char *copy) {                             \
+    __pcc_u128 unchanged = identity(buffer);                                                       \
+    char *original = buffer->original;                                                             \
     typedef __pcc_u##bits Unsigned;                                                                \
     /* Flipping the sign bit makes unsigned order agree with signed order. */                      \
     Unsigned flip = (Unsigned)(buffer->kind == __pcc_signed) << ((bits) - 1);                      \
@@ -155,6 +171,8 @@ char *__pcc_buffer(__pcc_region *region, int index, int64_t block) {
 
 #define DEFINE_FLOAT_COMBINER(Float)                                                               \
   static void combine_##Float(const Buffer *buffer, const char *copy) {                            \
+    __pcc_u128 unchanged = identity(buffer);                                                       \
+    char *original = buffer->original;                                                             \
     switch (buffer->combiner) {                                                                    \
     case __pcc_add:                                                                                \
       COMBINE(Float, a + b);                                                                       \

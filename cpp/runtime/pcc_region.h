@@ -56,7 +56,8 @@ __PCC_CALL void __pcc_claim(__pcc_region *, __pcc_i64 __low, __pcc_i64 __high, _
 /* Whether written ranges overlap only those of the same owner. Forgets the claims. */
 __PCC_CALL int __pcc_disjoint(__pcc_region *);
 
-/* Each asks for copies of the bytes `__low` to `__high` from `__base`, and returns 0 if it fails. */
+/* Each asks for copies of the bytes `__low` to `__high` from `__base`, and returns 0 if it fails.
+ */
 __PCC_CALL int __pcc_scratch(__pcc_region *, __pcc_u64 __base, __pcc_i64 __low, __pcc_i64 __high,
                              int __copy_in);
 __PCC_CALL int __pcc_reduced(__pcc_region *, __pcc_u64 __base, __pcc_i64 __low, __pcc_i64 __high,
@@ -87,6 +88,10 @@ __PCC_CALL void __pcc_close(__pcc_region *);
 __PCC_INLINE int __pcc_still_forced(__pcc_site *__site) {
   return __atomic_load_n(&__site->__forced_entries, __ATOMIC_RELAXED) < __pcc_forced_limit;
 }
+
+/* Tells pcc's plugin that a pointer was `restrict` before it was passed into the region. */
+__PCC_INLINE void __pcc_unaliased(const volatile void *__pointer) __asm__("__pcc_unaliased");
+__PCC_INLINE void __pcc_unaliased(const volatile void *__pointer) { (void)__pointer; }
 
 __PCC_INLINE __pcc_i128 __pcc_least(__pcc_i128 __a, __pcc_i128 __b) {
   return __a < __b ? __a : __b;

@@ -34,10 +34,9 @@ void listAccesses(Unit &U, const FunctionDecl &Function, json::Array &Accesses) 
     if (Range.isInvalid() || !U.SM.isWrittenInSameFile(Place, Range.getBegin()) ||
         !U.SM.isWrittenInSameFile(Place, Range.getEnd()) || !Listed.insert(Place).second)
       return;
-    Accesses.push_back(json::Array{U.position(Place), U.fileIndex(Place),
-                                   U.SM.getSpellingLineNumber(Place),
-                                   U.SM.getFileOffset(Range.getBegin()),
-                                   U.SM.getFileOffset(Range.getEnd())});
+    Accesses.push_back(
+        json::Array{U.position(Place), U.fileIndex(Place), U.SM.getSpellingLineNumber(Place),
+                    U.SM.getFileOffset(Range.getBegin()), U.SM.getFileOffset(Range.getEnd())});
   });
 }
 

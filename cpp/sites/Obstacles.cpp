@@ -182,7 +182,6 @@ private:
 std::optional<Obstacle> describeRange(Unit &U, const CXXForRangeStmt &For, json::Object &Record) {
   const auto *Range = cast<VarDecl>(For.getRangeStmt()->getSingleDecl());
   const auto *Begin = cast<VarDecl>(For.getBeginStmt()->getSingleDecl());
-  const auto *End = cast<VarDecl>(For.getEndStmt()->getSingleDecl());
   // From C++23 on, the loop keeps alive temporaries that a declaration would not.
   unsigned Temporaries = 0;
   forEachStatement(Range->getInit(),
@@ -201,7 +200,7 @@ std::optional<Obstacle> describeRange(Unit &U, const CXXForRangeStmt &For, json:
         Access = "member";
     });
   }
-  Record["range"] = json::Array{Access, Range->getName(), Begin->getName(), End->getName()};
+  Record["range"] = Access;
   return std::nullopt;
 }
 

@@ -50,20 +50,27 @@ class SitesAction : public PluginASTAction {
       if (Argument.consume_front("out="))
         Path = Argument;
       else if (Argument == "regions")
-        addRegionPragma(CI.getPreprocessor());
+        CompilesRegions = true;
       else if (Argument == "dormant")
         silenceOpenMPPragmas(CI.getPreprocessor());
       else
         complain(CI.getDiagnostics(), "unknown argument '" + Argument + "'");
     }
-    return !Path.empty();
+    return true;
   }
 
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &CI, StringRef) override {
+    if (CompilesRegions) {
+      addRegionPragma(CI.getPreprocessor());
+      keepRestrict(CI.getCodeGenOpts());
+    }
+    if (Path.empty())
+      return std::make_unique<ASTConsumer>();
     return std::make_unique<SiteWriter>(CI.getPreprocessor(), Path);
   }
 
   std::string Path;
+  bool CompilesRegions = false;
 };
 
 const FrontendPluginRegistry::Add<SitesAction> Registration("pcc-sites", "list source loops");

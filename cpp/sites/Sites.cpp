@@ -216,17 +216,16 @@ private:
          Outer = Outer->getParent())
       if (const auto *Enclosing = dyn_cast<FunctionDecl>(Outer))
         Named = Enclosing;
-    json::Object Record{
-        {"file", U.fileIndex(Begin)},
-        {"begin", U.SM.getFileOffset(Begin)},
-        {"last", U.SM.getFileOffset(Extent.getEnd())},
-        {"ordinal", Ordinal},
-        {"line", U.SM.getSpellingLineNumber(Begin)},
-        {"position", U.position(Begin)},
-        {"function", bytes(Named->getNameAsString())},
-        {"signature", bytes(PredefinedExpr::ComputeName(PredefinedIdentKind::PrettyFunction,
-                                                        &Function))},
-        {"symbols", std::move(Symbols)}};
+    json::Object Record{{"file", U.fileIndex(Begin)},
+                        {"begin", U.SM.getFileOffset(Begin)},
+                        {"last", U.SM.getFileOffset(Extent.getEnd())},
+                        {"ordinal", Ordinal},
+                        {"line", U.SM.getSpellingLineNumber(Begin)},
+                        {"position", U.position(Begin)},
+                        {"function", bytes(Named->getNameAsString())},
+                        {"signature", bytes(PredefinedExpr::ComputeName(
+                                          PredefinedIdentKind::PrettyFunction, &Function))},
+                        {"symbols", std::move(Symbols)}};
 
     std::optional<Obstacle> Found = describeControl(U, L, Record);
     if (!Found)

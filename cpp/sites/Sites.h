@@ -15,6 +15,10 @@
 
 #include <optional>
 
+namespace clang {
+class CodeGenOptions;
+}
+
 namespace pcc {
 
 namespace json = llvm::json;
@@ -51,16 +55,19 @@ struct Obstacle {
   std::string Subject = {};
 };
 
-/// How the code uses an lvalue.
-enum class Use { Discard, Read, Write, Escape };
+/// How the code uses an lvalue. `Index` reads a pointer only to read or write an element.
+enum class Use { Discard, Index, Read, Write, Escape };
 
 /// What a whole function does with its variables and labels.
 struct FunctionFacts {
   explicit FunctionFacts(const clang::FunctionDecl &Function);
 
   const clang::FunctionDecl &Function;
-  llvm::DenseSet<const clang::ValueDecl *> Escaped;
+  /// Variables whose address is taken, and those whose value may live on in another variable.
+  llvm::DenseSet<const clang::ValueDecl *> Escaped, Copied;
   llvm::DenseMap<const clang::LabelDecl *, unsigned> Jumps;
+  /// From each `goto` and `switch` to its labels.
+  llvm::SmallVector<clang::SourceRange> Leaps;
   llvm::StringSet<> LocalNames;
 };
 
@@ -92,6 +99,8 @@ json::Object listSites(Unit &U);
 void addRegionPragma(clang::Preprocessor &PP);
 /// Makes `#pragma omp` do nothing, although OpenMP is on.
 void silenceOpenMPPragmas(clang::Preprocessor &PP);
+/// Makes the pointers that a region passes to `__pcc_unaliased` `restrict` in it.
+void keepRestrict(clang::CodeGenOptions &Options);
 
 } // namespace pcc
 

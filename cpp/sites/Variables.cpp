@@ -4,15 +4,12 @@
 #include "clang/AST/ASTLambda.h"
 #include "clang/AST/Attr.h"
 #include "clang/AST/DynamicRecursiveASTVisitor.h"
-#include "clang/AST/RecordLayout.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace clang;
 
 namespace pcc {
 namespace {
-
-constexpr int64_t MaxClosureBytes = 1024;
 
 /// `std::min` and its like return one of their arguments, and keep no address.
 bool selectsAnArgument(const CallExpr &Call) {
@@ -47,6 +44,16 @@ Use useOfOperand(const Stmt &Parent, Use Outer, const Stmt *Child) {
   return isa<ParenExpr, ConditionalOperator, FullExpr>(E) ? Outer : Use::Escape;
 }
 
+/// The array, structure or pointer of which `S` is an element.
+const Expr *containerOf(const Stmt &S) {
+  if (const auto *Element = dyn_cast<ArraySubscriptExpr>(&S))
+    return Element->getBase();
+  if (const auto *Member = dyn_cast<MemberExpr>(&S))
+    return Member->getBase();
+  const auto *Unary = dyn_cast<UnaryOperator>(&S);
+  return Unary && Unary->getOpcode() == UO_Deref ? Unary->getSubExpr() : nullptr;
+}
+
 void forEachUse(const Stmt *Root, llvm::function_ref<void(const DeclRefExpr &, Use)> Visit) {
   SmallVector<std::pair<const Stmt *, Use>> Pending{{Root, Use::Discard}};
   while (!Pending.empty()) {
@@ -57,15 +64,20 @@ void forEachUse(const Stmt *Root, llvm::function_ref<void(const DeclRefExpr &, U
       Visit(*Reference, How);
     if (const auto *Captured = dyn_cast<CapturedStmt>(S))
       Pending.emplace_back(Captured->getCapturedStmt(), Use::Discard);
-    // Reading an element of an array only reads the array.
-    if (const auto *Element = dyn_cast<ArraySubscriptExpr>(S); Element && How == Use::Read)
-      if (const Expr *Array = Element->getBase()->IgnoreParenImpCasts();
-          Array->getType()->isArrayType()) {
-        Pending.append({{Array, How}, {Element->getIdx(), How}});
+    const Expr *Whole = How == Use::Escape ? nullptr : containerOf(*S);
+    for (const Stmt *Child : S->children()) {
+      if (!Whole || Child != Whole) {
+        Pending.emplace_back(Child, useOfOperand(*S, How, Child));
         continue;
       }
-    for (const Stmt *Child : S->children())
-      Pending.emplace_back(Child, useOfOperand(*S, How, Child));
+      const Expr *Plain = Whole->IgnoreParenImpCasts();
+      if (!Plain->getType()->isPointerType())
+        Pending.emplace_back(Plain, How);
+      else if (isa<DeclRefExpr>(Plain))
+        Pending.emplace_back(Plain, Use::Index);
+      else
+        Pending.emplace_back(Whole, Use::Escape);
+    }
   }
 }
 
@@ -159,6 +171,14 @@ private:
   unsigned DecltypeDepth = 0, LambdaDepth = 0;
 };
 
+/// Clang numbers a range-for's hidden variables, and differently in each instantiation.
+std::string sourceName(const VarDecl &Variable) {
+  StringRef Name = Variable.getName();
+  if (Variable.isImplicit() && Name.consume_front("__"))
+    return ("__pcc_hidden_" + Name.rtrim("0123456789")).str();
+  return Name.str();
+}
+
 bool isVector(QualType Type) {
   const CXXRecordDecl *Class = Type->getAsCXXRecordDecl();
   return Class && Class->isInStdNamespace() && Class->getName() == "vector";
@@ -180,29 +200,36 @@ bool hasDeducedArraySize(QualType Type) {
   return false;
 }
 
-/// The captures in the order of their fields, as `[name, offset, size, by reference]`.
-std::optional<Obstacle> describeClosure(Unit &U, const Loop &L, json::Object &Record) {
-  const auto &Method = cast<CXXMethodDecl>(L.Owner.Function);
-  const CXXRecordDecl &Class = *Method.getParent();
-  const ASTRecordLayout &Layout = U.AST.getASTRecordLayout(&Class);
+/// Lists a lambda's captures in the order of their fields, if other translation units may have
+/// the same lambda. Their order is that of first use, which new code must not change.
+std::optional<Obstacle> describeClosure(const Loop &L, json::Object &Record) {
+  const CXXRecordDecl &Class = *cast<CXXMethodDecl>(L.Owner.Function).getParent();
   json::Array Captures;
-  llvm::StringSet<> Names; // The members of a pack share one.
-  for (auto [Capture, Field] : llvm::zip(Class.captures(), Class.fields())) {
-    bool Copied = Capture.getCaptureKind() == LCK_ByCopy;
+  for (const LambdaCapture &Capture : Class.captures()) {
+    if (Capture.isExplicit() || !L.Owner.Function.isExternallyVisible())
+      continue;
     const ValueDecl *Variable = Capture.capturesVariable() ? Capture.getCapturedVar() : nullptr;
     std::string Name = Variable ? Variable->getNameAsString() : "this";
-    if ((!Variable && Capture.getCaptureKind() != LCK_This) || (Copied && !Method.isConst()) ||
-        L.Owner.LocalNames.contains(Name) || Layout.getSize().getQuantity() > MaxClosureBytes ||
-        isa_and_nonnull<BindingDecl>(Variable) || !Names.insert(Name).second)
+    if (Capture.capturesVLAType() || L.Owner.LocalNames.contains(Name) ||
+        llvm::is_contained(Captures, json::Value(bytes(Name))))
       return Obstacle{"captured-variable", Capture.getLocation(), Name};
-    if (const CXXRecordDecl *Type = Field->getType()->getAsCXXRecordDecl();
-        Type && Type->hasMutableFields())
-      return Obstacle{"captured-variable", Capture.getLocation(), Name};
-    Captures.push_back(json::Array{bytes(Name), Layout.getFieldOffset(Field->getFieldIndex()) / 8,
-                                   U.AST.getTypeSize(Field->getType()) / 8, !Copied});
+    Captures.push_back(bytes(Name));
   }
   Record["captures"] = std::move(Captures);
   return std::nullopt;
+}
+
+/// Whether a jump to the loop passes the declaration. If clang never emits that, the variable has
+/// no name in the IR.
+bool isBypassed(const VarDecl &Variable, const Loop &L, const SourceManager &SM) {
+  auto Before = [&](SourceLocation A, SourceLocation B) {
+    return SM.isBeforeInTranslationUnit(A, B);
+  };
+  return llvm::any_of(L.Owner.Leaps, [&](SourceRange Leap) {
+    return Before(Leap.getBegin(), Variable.getLocation()) &&
+           Before(Variable.getLocation(), Leap.getEnd()) &&
+           Before(Leap.getEnd(), L.Statement.getBeginLoc());
+  });
 }
 
 } // namespace
@@ -211,10 +238,13 @@ FunctionFacts::FunctionFacts(const FunctionDecl &Function) : Function(Function) 
   if (const auto *Constructor = dyn_cast<CXXConstructorDecl>(&Function))
     for (const CXXCtorInitializer *Initialiser : Constructor->inits())
       forEachUse(Initialiser->getInit(), [&](const DeclRefExpr &Reference, Use How) {
-        if (How != Use::Read)
+        Copied.insert(Reference.getDecl());
+        if (How > Use::Read)
           Escaped.insert(Reference.getDecl());
       });
   forEachUse(Function.getBody(), [&](const DeclRefExpr &Reference, Use How) {
+    if (How > Use::Index)
+      Copied.insert(Reference.getDecl());
     if (How == Use::Escape)
       Escaped.insert(Reference.getDecl());
   });
@@ -222,9 +252,14 @@ FunctionFacts::FunctionFacts(const FunctionDecl &Function) : Function(Function) 
   for (const ParmVarDecl *Parameter : Function.parameters())
     LocalNames.insert(Parameter->getName());
   forEachStatement(Function.getBody(), [&](const Stmt &S) {
-    if (const auto *Goto = dyn_cast<GotoStmt>(&S))
+    if (const auto *Switch = dyn_cast<SwitchStmt>(&S))
+      for (const SwitchCase *Case = Switch->getSwitchCaseList(); Case;
+           Case = Case->getNextSwitchCase())
+        Leaps.emplace_back(Switch->getRParenLoc(), Case->getBeginLoc());
+    else if (const auto *Goto = dyn_cast<GotoStmt>(&S)) {
       ++Jumps[Goto->getLabel()];
-    else if (const auto *Address = dyn_cast<AddrLabelExpr>(&S))
+      Leaps.emplace_back(Goto->getBeginLoc(), Goto->getLabel()->getLocation());
+    } else if (const auto *Address = dyn_cast<AddrLabelExpr>(&S))
       ++Jumps[Address->getLabel()];
     else if (const auto *Declarations = dyn_cast<DeclStmt>(&S))
       for (const Decl *D : Declarations->decls())
@@ -238,7 +273,8 @@ std::optional<Obstacle> describeVariables(Unit &U, const Loop &L, json::Object &
   for (const Stmt *Part : L.repeatedParts()) {
     Finder.TraverseStmt(Part);
     forEachUse(Part, [&](const DeclRefExpr &Reference, Use How) {
-      if (const auto *Variable = dyn_cast<VarDecl>(Reference.getDecl()); Variable && How > Use::Read)
+      if (const auto *Variable = dyn_cast<VarDecl>(Reference.getDecl());
+          Variable && How > Use::Read)
         Finder.Found[Variable->getCanonicalDecl()].OnlyRead = false;
     });
   }
@@ -254,6 +290,9 @@ std::optional<Obstacle> describeVariables(Unit &U, const Loop &L, json::Object &
       ++Spelled[Tok.getIdentifierInfo()];
 
   const auto *RangeFor = dyn_cast<CXXForRangeStmt>(&L.Statement);
+  if (RangeFor)
+    Finder.Found[cast<VarDecl>(RangeFor->getRangeStmt()->getSingleDecl())].Plain.insert(
+        RangeFor->getColonLoc());
   json::Array Variables;
   for (const auto &[Variable, Seen] : Finder.Found) {
     if (Finder.Inner.contains(Variable) || !Variable->getIdentifier() || Variable->isTemplated() ||
@@ -263,6 +302,7 @@ std::optional<Obstacle> describeVariables(Unit &U, const Loop &L, json::Object &
     QualType Type = Declared.getNonReferenceType();
     bool Local = Variable->hasLocalStorage();
     if (hasDeducedArraySize(Declared) ||
+        (Local && (Variable->hasAttr<NoDebugAttr>() || isBypassed(*Variable, L, U.SM))) ||
         (Local && (Variable->hasAttr<BlocksAttr>() || Variable->isParameterPack())) ||
         (Variable->getStorageClass() == SC_Register && Variable->hasAttr<AsmLabelAttr>()))
       return Obstacle{"captured-variable", Variable->getLocation(), Variable->getNameAsString()};
@@ -280,20 +320,23 @@ std::optional<Obstacle> describeVariables(Unit &U, const Loop &L, json::Object &
                              !Variable->getIdentifier()->hadMacroDefinition();
     bool Sized = !Type->isIncompleteType() && Type->isConstantSizeType();
     Variables.push_back(json::Object{
-        {"name", bytes(Variable->getName())},
-        {"symbol", Local ? "" : bytes(U.symbols(*Variable).front())},
+        {"name", bytes(sourceName(*Variable))},
+        {"symbol", bytes(Local ? Variable->getNameAsString() : U.symbols(*Variable).front())},
+        {"is_global", !Local},
         {"size", Sized ? json::Value(U.AST.getTypeSize(Type) / 8) : nullptr},
         {"scalar", Scalar},
         {"vector", isVector(Type)},
         {"register", Variable->getStorageClass() == SC_Register},
         {"by_value", Own && Seen.Evaluated && !Declared.isVolatileQualified() &&
                          (Unchanged || (IsRangeEnd && Declared.isTriviallyCopyableType(U.AST)))},
-        {"shadowable", !Seen.Indirect && (Own || !Local)},
+        {"unaliased", isa<ParmVarDecl>(Variable) && Declared.isRestrictQualified() &&
+                          !L.Owner.Copied.contains(Variable)},
+        {"shadowable", !Seen.Indirect},
         {"movable", Movable}});
   }
   Record["variables"] = std::move(Variables);
   if (isLambdaCallOperator(&L.Owner.Function))
-    return describeClosure(U, L, Record);
+    return describeClosure(L, Record);
   return std::nullopt;
 }
 

@@ -44,8 +44,5 @@ def _join(
 
     worst = min(verdicts, key=lambda verdict: _WORST_FIRST.index(verdict.status))
     # A dependence is worth knowing even where the loop's form would have to change as well.
-    if worst.status == "dependent":
-        obstacle = worst.obstacle
-    else:
-        obstacle = site.obstacle or worst.obstacle
+    obstacle = worst.obstacle if worst.status == "dependent" else site.obstacle or worst.obstacle
     return Loop(site, verdicts, worst.status, obstacle or naming_obstacle(unit, site, verdicts))

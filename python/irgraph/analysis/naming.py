@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, is_dataclass, replace
 
 from irgraph.analysis.guards import Variable
-from irgraph.analysis.sites import Capture, Instance, Outsider, Site, Unit, plain_symbol
+from irgraph.analysis.sites import Instance, Outsider, Site, Unit, plain_symbol
 from irgraph.analysis.verdicts import (
     Extremum,
     Induction,
@@ -22,6 +22,8 @@ from irgraph.analysis.verdicts import (
 MAX_SHADOW_BYTES = 16_384
 # Each variant is one more copy of the loop's body in every instantiation.
 MAX_VARIANTS = 16
+# Each is an argument of the region, and runtime/one_thread.c passes at most 1,024.
+MAX_OUTSIDERS = 250
 
 _SIZES = {
     "signed": (1, 2, 4, 8, 16),
@@ -41,21 +43,16 @@ class Variant:
 
     threading: Threading
     signatures: tuple[bytes, ...] | None
-    captures: tuple[Capture, ...] | None
 
 
 def variants(site: Site, verdicts: Sequence[Verdict]) -> tuple[Variant, ...]:
-    instances = {symbol: instance for instance in site.instances for symbol in instance.symbols}
-    groups: dict[tuple[Threading, tuple[Capture, ...] | None], dict[bytes, None]] = {}
+    signatures = {symbol: each.signature for each in site.instances for symbol in each.symbols}
+    groups: dict[Threading, dict[bytes, None]] = {}
     for verdict in verdicts:
         if verdict.threading:
-            instance = instances[verdict.function]
-            groups.setdefault((verdict.threading, instance.captures), {})[instance.signature] = None
+            groups.setdefault(verdict.threading, {})[signatures[verdict.function]] = None
     once = len(site.instances) == 1 and not site.is_template
-    return tuple(
-        Variant(threading, None if once else tuple(signatures), captures)
-        for (threading, captures), signatures in groups.items()
-    )
+    return tuple(Variant(key, None if once else tuple(group)) for key, group in groups.items())
 
 
 def outsider(site: Site, variable: Variable) -> Outsider | None:
@@ -77,10 +74,8 @@ def outsider(site: Site, variable: Variable) -> Outsider | None:
 
 
 def _named(instance: Instance, variable: Variable) -> list[Outsider]:
-    if variable.is_global:
-        symbol = plain_symbol(variable.name)
-        return [each for each in instance.outsiders if each.symbol == symbol]
-    return [each for each in instance.outsiders if not each.symbol and each.name == variable.name]
+    wanted = plain_symbol(variable.name), variable.is_global
+    return [each for each in instance.outsiders if (each.symbol, each.is_global) == wanted]
 
 
 def slots_of(scalar: Scalar) -> tuple[Slot, ...]:
@@ -112,8 +107,10 @@ def naming_obstacle(unit: Unit, site: Site, verdicts: Sequence[Verdict]) -> Obst
     if len(found) > MAX_VARIANTS or len(signatures) > len(set(signatures)):
         return Obstacle("differing-instances")
     # Every variant is compiled in every instance, if only to be dropped.
-    if len({_names(instance.captures) for instance in site.instances}) > 1:
+    if len({instance.captures for instance in site.instances}) > 1:
         return Obstacle("differing-instances")
+    if any(len(instance.outsiders) > MAX_OUTSIDERS for instance in site.instances):
+        return Obstacle("analysis-limit")
     for variant in found:
         for variable in variables_in(variant.threading):
             if not _can_read(unit, site, variable):
@@ -123,19 +120,12 @@ def naming_obstacle(unit: Unit, site: Site, verdicts: Sequence[Verdict]) -> Obst
     return None
 
 
-def _names(captures: tuple[Capture, ...] | None) -> tuple[str, ...]:
-    return tuple(capture.name for capture in captures or ())
-
-
 def _can_read(unit: Unit, site: Site, variable: Variable) -> bool:
     if outsider(site, variable):
         return True
     if variable.is_global:
         return variable.name in unit.linkable
-    hidden = site.layout and site.layout.range
-    if hidden and variable.name in (hidden.range, hidden.begin, hidden.end):
-        return True
-    return variable.name.isidentifier() and not variable.name.startswith(("__range", "__begin"))
+    return variable.name.isidentifier() and not variable.name.startswith("__")
 
 
 def _irreplaceable(site: Site, threading: Threading) -> Iterator[Variable]:

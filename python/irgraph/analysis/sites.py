@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,6 +17,8 @@ FORMAT_VERSION = 1
 
 Form = Literal["for", "range-for", "while", "do"]
 PartName = Literal["initialiser", "condition", "increment", "element", "range", "body", "after"]
+# How a range-for finds its ends: in an array, by member functions or by free ones.
+RangeAccess = Literal["array", "member", "free"]
 _Record = Mapping[str, Any]
 
 
@@ -42,38 +45,20 @@ class Part:
 
 
 @dataclass(frozen=True, slots=True)
-class Range:
-    """How a range-for finds its ends, and clang's names for its hidden variables."""
-
-    access: Literal["array", "member", "free"]
-    range: str
-    begin: str
-    end: str
-
-
-@dataclass(frozen=True, slots=True)
 class Outsider:
     """A variable that the condition, increment or body names, and that is declared outside them."""
 
-    name: str
-    symbol: str  # empty for a local
+    name: str  # a range-for's own variables are __pcc_hidden_range, _begin and _end
+    symbol: str  # what verdicts call it
+    is_global: bool
     size: int | None  # of the referent, for a reference
     scalar: bool  # and no reference
     vector: bool  # a std::vector, or a reference to one
     register: bool
     by_value: bool  # the loop cannot tell a copy from it
+    unaliased: bool  # a restrict parameter from which no other pointer is made
     shadowable: bool  # a declaration in front of the loop replaces it at every use
     movable: bool  # so does a macro (in C) or a reference (in C++) to other storage
-
-
-@dataclass(frozen=True, slots=True)
-class Capture:
-    """A field of the closure of the lambda that holds the loop."""
-
-    name: str
-    offset: int
-    size: int
-    by_reference: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,7 +69,7 @@ class Instance:
     signature: bytes  # __PRETTY_FUNCTION__
     position: Position
     outsiders: tuple[Outsider, ...]
-    captures: tuple[Capture, ...] | None  # None outside lambdas
+    captures: tuple[str, ...]  # of the enclosing lambda, if their order must be kept
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,7 +81,7 @@ class Layout:
     parts: Mapping[PartName, Part] = field(hash=False)
     hints: tuple[str, ...]  # arguments of `#pragma clang loop`
     labels: tuple[str, ...]
-    range: Range | None
+    range: RangeAccess | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -159,8 +144,8 @@ class Unit:
     def _quote(self, position: Position) -> _Quote | None:
         # Debug information splits and joins folders in its own way.
         def shared_ending(name: str) -> int:
-            endings = [Path(each).parts[::-1] for each in (name, position.file)]
-            return len(os.path.commonprefix(endings))
+            pairs = zip(Path(name).parts[::-1], Path(position.file).parts[::-1], strict=False)
+            return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
         found = self._quotes.get((position.line, position.column), ())
         best = max(found, key=lambda entry: shared_ending(entry[0]), default=None)
@@ -296,12 +281,11 @@ def _layout(record: _Record) -> Layout:
         {name: Part(*extent) for name, extent in record["parts"].items()},
         tuple(map(_name, record["hints"])),
         tuple(map(_name, record["labels"])),
-        Range(*record["range"]) if "range" in record else None,
+        record.get("range"),
     )
 
 
 def _instance(record: _Record) -> Instance:
-    captures = record.get("captures")
     return Instance(
         tuple(map(_name, record["symbols"])),
         _raw(record["signature"]),
@@ -310,5 +294,5 @@ def _instance(record: _Record) -> Instance:
             Outsider(**each | {"name": _name(each["name"]), "symbol": _name(each["symbol"])})
             for each in record.get("variables", ())
         ),
-        None if captures is None else tuple(Capture(_name(n), *rest) for n, *rest in captures),
+        tuple(map(_name, record.get("captures", ()))),
     )

@@ -22,7 +22,7 @@ from irgraph.analysis.verdicts import (
 from irgraph.rewrite.guards import GuardPrinter, constant
 from irgraph.rewrite.storage import Storage, address_of, c_type, copy_bytes, load, store
 
-_ALIGNMENT = 64
+_ALIGNMENT = 16
 _INFIX = {"add": "+", "mul": "*", "and": "&", "or": "|", "xor": "^"}
 _POINTER = "__pcc_byte *"
 # A vector's size is the distance between its pointers, so all three move together.

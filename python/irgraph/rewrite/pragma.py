@@ -27,7 +27,10 @@ def pragma_text(choice: Choice) -> str:
             cell = buffer.reduction
             add(_reduction(cell.combiner) if cell else "lastprivate({})", buffer.variable)
 
-    words = ["omp parallel for", *(form.format(", ".join(names)) for form, names in clauses.items())]
+    words = [
+        "omp parallel for",
+        *(form.format(", ".join(names)) for form, names in clauses.items()),
+    ]
     if choice.plan and choice.plan.schedule == "dynamic":
         words.append("schedule(dynamic)")
     return " ".join(words)

@@ -1,8 +1,10 @@
 """The code that replaces one loop: its tests, its threaded copy, and the loop itself."""
 
+from collections.abc import Callable
+
 from irgraph.analysis.loops import Loop
 from irgraph.analysis.naming import Variant, variants
-from irgraph.analysis.sites import Range, Site, Unit
+from irgraph.analysis.sites import Outsider, RangeAccess, Site, Unit
 from irgraph.plan.plans import Plan
 from irgraph.rewrite.copies import Copies
 from irgraph.rewrite.guards import GuardPrinter
@@ -13,6 +15,8 @@ from irgraph.rewrite.text import LoopText
 MIN_WORK_CYCLES = 20_000
 # Inspectors run on one thread, so they may take only a small share of the time.
 MIN_WORK_PER_OVERHEAD = 4
+
+_RANGE, _BEGIN, _END = "__pcc_hidden_range", "__pcc_hidden_begin", "__pcc_hidden_end"
 
 
 def site_state(site: Site) -> str:
@@ -31,10 +35,13 @@ def threaded_loop(unit: Unit, loop: Loop, plan: Plan, symbols: Symbols) -> bytes
     text = LoopText(unit.files[site.file].text, site.layout)
     # `do` takes the hints that stand in front of the loop, and makes one statement of all this.
     text.code("do {")
+    # First use decides the layout of a closure, and that must be the same in every file.
+    for name in site.instances[0].captures:
+        text.code("(void)this;" if name == "this" else f"(void)__builtin_addressof({name});")
     text.copy("initialiser", after=";")
-    if hidden := site.layout.range:
-        text.copy("range", f"auto &&{hidden.range} =", ";")
-        text.code(_range_ends(hidden))
+    if site.layout.range:
+        text.copy("range", f"auto &&{_RANGE} =", ";")
+        text.code(_range_ends(site.layout.range))
 
     text.code("{ __pcc_i32 __pcc_done = 0;")
     for variant in variants(site, loop.verdicts):
@@ -53,14 +60,13 @@ def threaded_loop(unit: Unit, loop: Loop, plan: Plan, symbols: Symbols) -> bytes
     return bytes(text)
 
 
-def _range_ends(hidden: Range) -> str:
-    whole = hidden.range
+def _range_ends(access: RangeAccess) -> str:
     begin, end = {
-        "array": (whole, f"{whole} + sizeof({whole}) / sizeof(*{whole})"),
-        "member": (f"{whole}.begin()", f"{whole}.end()"),
-        "free": (f"begin({whole})", f"end({whole})"),
-    }[hidden.access]
-    return f"auto {hidden.begin} = {begin}; auto {hidden.end} = {end};"
+        "array": (_RANGE, f"{_RANGE} + sizeof({_RANGE}) / sizeof(*{_RANGE})"),
+        "member": (f"{_RANGE}.begin()", f"{_RANGE}.end()"),
+        "free": (f"begin({_RANGE})", f"end({_RANGE})"),
+    }[access]
+    return f"auto {_BEGIN} = {begin}; auto {_END} = {end};"
 
 
 def _hints(text: LoopText) -> list[str]:
@@ -68,23 +74,23 @@ def _hints(text: LoopText) -> list[str]:
 
 
 def _condition(text: LoopText, before: str = "", after: str = "") -> None:
-    if hidden := text.layout.range:
-        text.code(f"{before}{hidden.begin} != {hidden.end}{after}")
+    if text.layout.range:
+        text.code(f"{before}{_BEGIN} != {_END}{after}")
     else:
         text.copy("condition", before, after)
 
 
 def _increment(text: LoopText, before: str = "", after: str = "") -> None:
-    if hidden := text.layout.range:
-        text.code(f"{before}++{hidden.begin}{after}")
+    if text.layout.range:
+        text.code(f"{before}++{_BEGIN}{after}")
     else:
         text.copy("increment", before, after)
 
 
 def _body(text: LoopText, local_labels: tuple[str, ...] = ()) -> None:
     text.code("{", *(f"__label__ {label};" for label in local_labels))
-    if hidden := text.layout.range:
-        text.copy("element", after=f"= *{hidden.begin};")
+    if text.layout.range:
+        text.copy("element", after=f"= *{_BEGIN};")
     text.copy("body", after="}")
 
 
@@ -145,20 +151,21 @@ def _tests(
     ]
 
 
-def _by_value(site: Site, copies: Copies) -> list[str]:
-    """The locals that every instance only reads. Copies keep `restrict`, and cannot be aliased."""
-    names = [
-        {each.name for each in instance.outsiders if each.by_value} for instance in site.instances
-    ]
-    return sorted(set.intersection(*names) - copies.replaced_names)
+def _in_every_instance(site: Site, holds: Callable[[Outsider], bool]) -> set[str]:
+    names = [{each.name for each in it.outsiders if holds(each)} for it in site.instances]
+    return set.intersection(*names)
 
 
 def _region(text: LoopText, plan: Plan, site: Site, copies: Copies) -> None:
-    passed = ", ".join(["__pcc_run", "__pcc_blocks", *_by_value(site, copies)])
+    # No store can change a copy, so the loop need not load it again.
+    by_value = _in_every_instance(site, lambda each: each.by_value) - copies.replaced_names
+    unaliased = _in_every_instance(site, lambda each: each.unaliased) & by_value
+    passed = ", ".join(["__pcc_run", "__pcc_blocks", *sorted(by_value)])
     macros = copies.macros()
     text.code(
         f"#pragma pcc_omp parallel num_threads(__pcc_threads(__pcc_run)) firstprivate({passed})",
         "{ __pcc_i64 __pcc_block; __pcc_enter(__pcc_run);",
+        *(f"__pcc_unaliased({name});" for name in sorted(unaliased)),
         f"#pragma pcc_omp for schedule({plan.schedule}) nowait",
         "for (__pcc_block = 0; __pcc_block < __pcc_blocks; ++__pcc_block) {",
         "__pcc_i64 __pcc_first = __pcc_first_trip(__pcc_run, __pcc_block);",

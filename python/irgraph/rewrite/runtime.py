@@ -3,15 +3,18 @@
 from irgraph import toolchain
 
 
-def link_arguments() -> list[str]:
-    """Return the clang arguments that go at the end of a link line."""
-    # The system's loader does not search LLVM's folder, and the unversioned name is only there.
+def link_arguments(*, static: bool = False) -> list[str]:
+    """Return the clang arguments that go at the end of a link line.
+
+    libomp has no static form, so a `static` program runs its loops on one thread.
+    """
+    runtime = str(toolchain.library("libpcc-runtime.a"))
+    if static:
+        return [runtime, str(toolchain.library("libpcc-serial.a")), "-lpthread"]
     libraries = toolchain.llvm_prefix() / "lib"
     return [
-        str(toolchain.library("libpcc-runtime.a")),
-        "-Wl,--push-state,--as-needed",
-        str(libraries / "libomp.so"),
-        "-Wl,--pop-state",
+        runtime,
+        *("-Wl,--push-state,--as-needed", str(libraries / "libomp.so"), "-Wl,--pop-state"),
         *("-Xlinker", "-rpath", "-Xlinker", str(libraries)),
         "-lpthread",
     ]

@@ -47,14 +47,13 @@ class Symbols:
 class Storage:
     """The variables as code just after the loop's initialiser sees them.
 
-    What has no address gets a stand-in: a `register` variable, a reference, `this`, a closure.
+    What has no address gets a stand-in: a `register` variable, a reference, `this`.
     """
 
     def __init__(self, site: Site, variant: Variant, symbols: Symbols, cxx: bool) -> None:
         self.site = site
         self.cxx = cxx
         self._symbols = symbols
-        self._captures = variant.captures
         self._variables = list(dict.fromkeys(variables_in(variant.threading)))
 
     def name(self, variable: Variable) -> str:
@@ -76,8 +75,7 @@ class Storage:
         return self.address(variable)
 
     def declarations(self) -> list[str]:
-        # The captures come first and in order, since first use decides the closure's layout.
-        lines = self._closure()
+        lines = []
         for variable in self._variables:
             if value := self._stand_in_value(variable):
                 lines.append(f"__typeof__({value}) {self._stand_in(variable)} = {value};")
@@ -96,21 +94,7 @@ class Storage:
         if variable.is_global and not facts:
             return None
         if self.cxx and variable.name == "this":
-            return "(__pcc_byte *)" + ("this" if self._captures is None else "__pcc_closure")
+            return "(__pcc_byte *)this"
         if variable.is_reference:
             return address_of(self.name(variable), self.cxx)
         return facts.name if facts and facts.register else None
-
-    def _closure(self) -> list[str]:
-        if self._captures is None:
-            return []
-        size = max((each.offset + each.size for each in self._captures), default=1)
-        lines = [f"__pcc_byte __pcc_closure[{size}];"]
-        for capture in self._captures:
-            place = f"__pcc_closure + {capture.offset}"
-            source = "this" if capture.name == "this" else address_of(capture.name, self.cxx)
-            if capture.by_reference:
-                lines.append(store("__pcc_byte *", place, source))
-            else:
-                lines.append(copy_bytes(place, source, capture.size))
-        return lines
