@@ -80,9 +80,11 @@ private:
   /// A macro may end the body, if it does not go on to the next statement.
   bool findEnd() {
     ArrayRef<Token> Rest = U.Seen.tokensFrom(L.Statement.getEndLoc());
-    if (Rest.size() > 1 && Rest[0].isNot(tok::semi) && Rest[1].is(tok::semi))
+    // A statement's range leaves out its semicolon, and an instantiation's may end earlier still.
+    Rest = Rest.drop_until([](const Token &Tok) { return Tok.isOneOf(tok::semi, tok::r_brace); });
+    if (Rest.size() > 1 && Rest[0].is(tok::r_brace) && Rest[1].is(tok::semi))
       Rest = Rest.drop_front();
-    if (Rest.size() < 2 || !Rest[0].isOneOf(tok::semi, tok::r_brace))
+    if (Rest.size() < 2)
       return false;
     SourceLocation Last = U.SM.getExpansionRange(Rest[0].getLocation()).getEnd();
     End = Lexer::getLocForEndOfToken(Last, 0, U.SM, U.AST.getLangOpts());

@@ -12,7 +12,7 @@ using namespace clang;
 namespace pcc {
 namespace {
 
-bool usesFrame(const CallExpr &Call) {
+bool usesFrame(const CallExpr &Call, const SourceManager &SM) {
   switch (Call.getBuiltinCallee()) {
   case Builtin::BIalloca:
   case Builtin::BI__builtin_alloca:
@@ -23,11 +23,12 @@ bool usesFrame(const CallExpr &Call) {
   case Builtin::BI__builtin_return_address:
   case Builtin::BI__builtin_va_start:
   case Builtin::BI__builtin_c23_va_start:
-  // These answer by what the optimiser knows of the caller's objects.
+    return true;
+  // These answer by what the optimiser knows. System headers use them only to pick a faster way.
   case Builtin::BI__builtin_constant_p:
   case Builtin::BI__builtin_object_size:
   case Builtin::BI__builtin_dynamic_object_size:
-    return true;
+    return !SM.isInSystemMacro(Call.getBeginLoc());
   default:
     return Call.getCalleeDecl() && Call.getCalleeDecl()->hasAttr<ReturnsTwiceAttr>();
   }
@@ -124,7 +125,8 @@ private:
       return Obstacle{"user-openmp", Place};
     if (isa<AsmStmt>(S))
       return Obstacle{"inline-asm", Place};
-    if (const auto *Call = dyn_cast<CallExpr>(S); Call && usesFrame(*Call))
+    if (const auto *Call = dyn_cast<CallExpr>(S);
+        Call && usesFrame(*Call, L.Owner.Function.getASTContext().getSourceManager()))
       return Obstacle{"frame-builtin", Place};
     if (isa<BlockExpr>(S))
       return Obstacle{"local-type", Place};

@@ -87,7 +87,7 @@ std::vector<std::string> Unit::symbols(const NamedDecl &D) {
 
   if (const auto *Variable = dyn_cast<VarDecl>(&D);
       Variable && Variable->isStaticLocal() && !AST.getLangOpts().CPlusPlus)
-    if (const auto *Parent = dyn_cast_or_null<FunctionDecl>(D.getNonClosureContext()))
+    if (const auto *Parent = dyn_cast_or_null<FunctionDecl>(D.getParentFunctionOrMethod()))
       return {symbols(*Parent).front() + "." + D.getNameAsString()};
   if (!Mangler->shouldMangleDeclName(&D))
     return {D.getNameAsString()};

@@ -97,7 +97,7 @@ public:
   bool VisitDeclRefExpr(const DeclRefExpr *Reference) override {
     const ValueDecl *D = Reference->getDecl();
     if (isa<BindingDecl>(D) && !Inner.contains(D))
-      Binding = Reference;
+      Uncapturable = {"captured-variable", Reference->getLocation(), D->getNameAsString()};
     const auto *Variable = dyn_cast<VarDecl>(D);
     if (!Variable)
       return true;
@@ -115,6 +115,14 @@ public:
     if ((Type->isReferenceType() || Type.isConstQualified()) && !Type->isArithmeticType() &&
         !Inner.contains(Variable) && Followed.insert(Variable).second)
       traverseHidden(Variable->getAnyInitializer());
+    return true;
+  }
+
+  // Clang does not always pass the size of such a type into a region.
+  bool VisitTypedefTypeLoc(TypedefTypeLoc Type) override {
+    const TypedefNameDecl *D = Type.getDecl();
+    if (D->getUnderlyingType().getCanonicalType()->isVariablyModifiedType() && !Inner.contains(D))
+      Uncapturable = {"captured-variable", Type.getNameLoc(), D->getNameAsString()};
     return true;
   }
 
@@ -150,7 +158,7 @@ public:
 
   llvm::MapVector<const VarDecl *, Mentions> Found;
   llvm::DenseSet<const Decl *> Inner;
-  const DeclRefExpr *Binding = nullptr;
+  std::optional<Obstacle> Uncapturable;
 
 private:
   /// Marks the globals in code that runs in the loop, but is written elsewhere.
@@ -179,6 +187,15 @@ std::string sourceName(const VarDecl &Variable) {
   return Name.str();
 }
 
+/// The members of an expanded pack have no names of their own.
+bool isFromPack(const VarDecl &Variable) {
+  const auto *Function = dyn_cast<FunctionDecl>(Variable.getDeclContext());
+  const FunctionDecl *Pattern = Function ? Function->getTemplateInstantiationPattern() : nullptr;
+  return Pattern && llvm::any_of(Pattern->parameters(), [&](const ParmVarDecl *Parameter) {
+           return Parameter->isParameterPack() && Parameter->getName() == Variable.getName();
+         });
+}
+
 bool isVector(QualType Type) {
   const CXXRecordDecl *Class = Type->getAsCXXRecordDecl();
   return Class && Class->isInStdNamespace() && Class->getName() == "vector";
@@ -186,7 +203,7 @@ bool isVector(QualType Type) {
 
 /// Clang finds the sizes to pass into a region only in array types that are written out.
 bool hasDeducedArraySize(QualType Type) {
-  while (Type->isVariablyModifiedType()) {
+  while (Type.getCanonicalType()->isVariablyModifiedType()) {
     if (isa<DeducedType, TypeOfExprType, DecltypeType>(Type))
       return true;
     QualType Plainer = Type->getLocallyUnqualifiedSingleStepDesugaredType();
@@ -278,9 +295,8 @@ std::optional<Obstacle> describeVariables(Unit &U, const Loop &L, json::Object &
         Finder.Found[Variable->getCanonicalDecl()].OnlyRead = false;
     });
   }
-  if (Finder.Binding)
-    return Obstacle{"captured-variable", Finder.Binding->getLocation(),
-                    Finder.Binding->getDecl()->getNameAsString()};
+  if (Finder.Uncapturable)
+    return Finder.Uncapturable;
 
   auto Parts = L.repeatedParts();
   const Stmt *First = *llvm::find_if(Parts, [](const Stmt *Part) { return Part; });
@@ -303,7 +319,7 @@ std::optional<Obstacle> describeVariables(Unit &U, const Loop &L, json::Object &
     bool Local = Variable->hasLocalStorage();
     if (hasDeducedArraySize(Declared) ||
         (Local && (Variable->hasAttr<NoDebugAttr>() || isBypassed(*Variable, L, U.SM))) ||
-        (Local && (Variable->hasAttr<BlocksAttr>() || Variable->isParameterPack())) ||
+        (Local && (Variable->hasAttr<BlocksAttr>() || isFromPack(*Variable))) ||
         (Variable->getStorageClass() == SC_Register && Variable->hasAttr<AsmLabelAttr>()))
       return Obstacle{"captured-variable", Variable->getLocation(), Variable->getNameAsString()};
     if (Seen.Plain.empty())

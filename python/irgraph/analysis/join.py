@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from irgraph.analysis.loops import Loop
 from irgraph.analysis.naming import naming_obstacle
-from irgraph.analysis.sites import Site, Unit
+from irgraph.analysis.sites import Site, Unit, plain_symbol
 from irgraph.analysis.verdicts import Obstacle, Status, Verdict
 
 _WORST_FIRST: tuple[Status, ...] = ("dependent", "unknown", "guarded", "proved")
@@ -14,29 +14,36 @@ _WORST_FIRST: tuple[Status, ...] = ("dependent", "unknown", "guarded", "proved")
 _Place = tuple[str, int, int]
 
 
+def functions_with_sites(unit: Unit, symbols: Iterable[str]) -> list[str]:
+    """Those of the IR's functions that hold one of the unit's loops."""
+    wanted = {symbol for site in unit.sites for symbol in site.symbols}
+    return [symbol for symbol in dict.fromkeys(symbols) if plain_symbol(symbol) in wanted]
+
+
 def join_loops(unit: Unit, verdicts: Iterable[Verdict]) -> tuple[Loop, ...]:
     """One loop for each site, in the same order."""
     found: dict[_Place, list[Verdict]] = {}
     for verdict in verdicts:
-        place = verdict.function, verdict.position.line, verdict.position.column
+        place = plain_symbol(verdict.function), verdict.position.line, verdict.position.column
         found.setdefault(place, []).append(verdict)
     claims = Counter(place for site in unit.sites for place in _places(site))
     return tuple(_join(unit, site, found, claims) for site in unit.sites)
 
 
-def _places(site: Site) -> list[_Place]:
-    return [
+def _places(site: Site) -> Counter[_Place]:
+    """How many of the site's instances are at each place."""
+    return Counter(
         (symbol, instance.position.line, instance.position.column)
         for instance in site.instances
         for symbol in instance.symbols
-    ]
+    )
 
 
 def _join(
     unit: Unit, site: Site, found: Mapping[_Place, Sequence[Verdict]], claims: Counter[_Place]
 ) -> Loop:
     places = _places(site)
-    if any(claims[place] > 1 or len(found.get(place, ())) > 1 for place in places):
+    if any(claims[place] > 1 or len(found.get(place, ())) > places[place] for place in places):
         return Loop(site, (), "unknown", site.obstacle or Obstacle("ambiguous-position"))
     verdicts = tuple(verdict for place in places for verdict in found.get(place, ()))
     if not verdicts:

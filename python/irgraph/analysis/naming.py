@@ -46,11 +46,15 @@ class Variant:
 
 
 def variants(site: Site, verdicts: Sequence[Verdict]) -> tuple[Variant, ...]:
-    signatures = {symbol: each.signature for each in site.instances for symbol in each.symbols}
+    signatures: dict[str, dict[bytes, None]] = {}
+    for instance in site.instances:
+        for symbol in instance.symbols:
+            signatures.setdefault(symbol, {})[instance.signature] = None
     groups: dict[Threading, dict[bytes, None]] = {}
     for verdict in verdicts:
         if verdict.threading:
-            groups.setdefault(verdict.threading, {})[signatures[verdict.function]] = None
+            group = groups.setdefault(verdict.threading, {})
+            group |= signatures[plain_symbol(verdict.function)]
     once = len(site.instances) == 1 and not site.is_template
     return tuple(Variant(key, None if once else tuple(group)) for key, group in groups.items())
 

@@ -88,7 +88,7 @@ class Layout:
 class Site:
     """One loop as written. `file`, `line` and `column` are its physical place.
 
-    A site from the plugin has a `layout` unless it has an `obstacle`.
+    Symbols are as `plain_symbol` gives them. A site from the plugin has a `layout` unless it has an `obstacle`.
     """
 
     id: int
@@ -139,7 +139,7 @@ class Unit:
 
     def spelling(self, subject: str) -> str:
         """Return the user's name for a global's or function's symbol."""
-        return self._spellings.get(subject) or self._spellings.get(plain_symbol(subject), subject)
+        return self._spellings.get(plain_symbol(subject), subject)
 
     def _quote(self, position: Position) -> _Quote | None:
         # Debug information splits and joins folders in its own way.
@@ -153,8 +153,8 @@ class Unit:
 
 
 def plain_symbol(symbol: str) -> str:
-    """Drop the number by which LLVM tells apart a C function's statics of one name."""
-    return re.sub(r"\.\d+$", "", symbol)
+    """Drop what only code generation knows: how it numbers lambdas, and symbols of one name."""
+    return re.sub(r"(\.__uniq)?\.\d+$", "", re.sub(r"3\$_\d|4\$_\d\d|5\$_\d{3}", "$_", symbol))
 
 
 def load_arguments(*arguments: str) -> list[str]:
@@ -192,8 +192,10 @@ def read_unit(out: Path) -> Unit:
         listing["cxx"],
         listing["openmp_pragmas"],
         listing["openmp_macro"],
-        frozenset(_name(symbol) for symbol, _, linkable in listing["globals"] if linkable),
-        {_name(symbol): _name(spelling) for symbol, spelling, _ in listing["globals"]},
+        frozenset(
+            _name(name) for name, _, links in listing["globals"] if links and "$_" not in name
+        ),
+        {_symbol(symbol): _name(spelling) for symbol, spelling, _ in listing["globals"]},
         quotes,
     )
 
@@ -205,6 +207,10 @@ def _raw(text: str) -> bytes:
 
 def _name(text: str) -> str:
     return os.fsdecode(_raw(text))
+
+
+def _symbol(text: str) -> str:
+    return plain_symbol(_name(text))
 
 
 def _readable(source: bytes) -> str:
@@ -287,11 +293,11 @@ def _layout(record: _Record) -> Layout:
 
 def _instance(record: _Record) -> Instance:
     return Instance(
-        tuple(map(_name, record["symbols"])),
+        tuple(map(_symbol, record["symbols"])),
         _raw(record["signature"]),
         _position(record["position"]),
         tuple(
-            Outsider(**each | {"name": _name(each["name"]), "symbol": _name(each["symbol"])})
+            Outsider(**each | {"name": _name(each["name"]), "symbol": _symbol(each["symbol"])})
             for each in record.get("variables", ())
         ),
         tuple(map(_name, record.get("captures", ()))),
