@@ -1,5 +1,6 @@
 """From a source file and its flags to loop sites, IR and verdicts."""
 
+import os
 import subprocess
 import tempfile
 from collections.abc import Sequence
@@ -9,7 +10,7 @@ from pathlib import Path
 from irgraph import toolchain
 from irgraph._native import Module
 from irgraph.analysis.flags import UNOPTIMISED_IR
-from irgraph.analysis.join import join_loops
+from irgraph.analysis.join import functions_with_sites, join_loops
 from irgraph.analysis.legality import loop_verdicts
 from irgraph.analysis.loops import Loop
 from irgraph.analysis.sites import Unit, plugin_arguments, read_unit
@@ -38,7 +39,7 @@ def emit_bitcode(source: Path, flags: Sequence[str]) -> bytes:
 def judge(unit: Unit, bitcode: bytes, *, fp_reductions: bool) -> Analysis:
     """Give each of the unit's loops its verdict."""
     module = Module(bitcode)
-    functions = dict.fromkeys(symbol for site in unit.sites for symbol in site.symbols)
+    functions = functions_with_sites(unit, (os.fsdecode(f) for f, *_ in module.loop_starts()))
     verdicts = loop_verdicts(module, functions, fp_reductions=fp_reductions)
     return Analysis(unit, module, join_loops(unit, verdicts))
 
