@@ -7,6 +7,7 @@
 int omp_get_max_threads(void) { return 1; }
 int omp_get_thread_num(void) { return 0; }
 int omp_in_parallel(void) { return 0; }
+int omp_pause_resource_all(int kind) { return 0; }
 int kmp_get_blocktime(void) { return 0; }
 void kmp_set_blocktime(int milliseconds) {}
 int32_t __kmpc_global_thread_num(void *place) { return 0; }

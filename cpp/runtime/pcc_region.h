@@ -1,5 +1,6 @@
 /* What threaded loops call. It is read before the user's source, in any dialect from C89 to C++26,
-   so it includes nothing and declares only reserved names. */
+   so it includes nothing and declares only reserved names. It uses no macros either, since clang
+   expands none in preprocessed input. */
 #ifndef __PCC_REGION_H
 #define __PCC_REGION_H
 
@@ -8,15 +9,15 @@ extern "C" {
 #endif
 
 /* Generated code uses these and no type keyword, since programs redefine even `int`. */
-typedef __INT8_TYPE__ __pcc_i8;
-typedef __INT16_TYPE__ __pcc_i16;
-typedef __INT32_TYPE__ __pcc_i32;
-typedef __INT64_TYPE__ __pcc_i64;
+typedef signed char __pcc_i8;
+typedef short __pcc_i16;
+typedef int __pcc_i32;
+typedef long __pcc_i64;
 typedef __int128_t __pcc_i128;
-typedef __UINT8_TYPE__ __pcc_u8;
-typedef __UINT16_TYPE__ __pcc_u16;
-typedef __UINT32_TYPE__ __pcc_u32;
-typedef __UINT64_TYPE__ __pcc_u64;
+typedef unsigned char __pcc_u8;
+typedef unsigned short __pcc_u16;
+typedef unsigned __pcc_u32;
+typedef unsigned long __pcc_u64;
 typedef __uint128_t __pcc_u128;
 typedef float __pcc_f32;
 typedef double __pcc_f64;
@@ -41,85 +42,100 @@ enum {
   __pcc_forced = 2,  /* use threads even where they do not pay, for the first entries */
   __pcc_fixed = 4    /* cut the same way on any number of threads, one included */
 };
+static const __pcc_i64 __pcc_largest = 0x7FFFFFFFFFFFFFFFL;
 enum { __pcc_forced_limit = 1000 };
 enum { __pcc_signed, __pcc_unsigned, __pcc_float };
 enum { __pcc_add, __pcc_mul, __pcc_and, __pcc_or, __pcc_xor, __pcc_min, __pcc_max };
 
-#define __PCC_CALL __attribute__((__visibility__("hidden"), __nothrow__))
+#pragma GCC visibility push(hidden)
 
 /* Returns null if the loop should stay serial. `__work` is in cycles. */
-__PCC_CALL __pcc_region *__pcc_open(__pcc_site *, __pcc_i64 __trips, __pcc_i64 __work, int __flags);
+__attribute__((__nothrow__)) __pcc_region *__pcc_open(__pcc_site *, __pcc_i64 __trips,
+                                                      __pcc_i64 __work, int __flags);
 
 /* Records a range of addresses and the iteration that owns it, or -1 if any may touch it. */
-__PCC_CALL void __pcc_claim(__pcc_region *, __pcc_i64 __low, __pcc_i64 __high, __pcc_i64 __owner,
-                            int __writes);
+__attribute__((__nothrow__)) void __pcc_claim(__pcc_region *, __pcc_i64 __low, __pcc_i64 __high,
+                                              __pcc_i64 __owner, int __writes);
 /* Whether written ranges overlap only those of the same owner. Forgets the claims. */
-__PCC_CALL int __pcc_disjoint(__pcc_region *);
+__attribute__((__nothrow__)) int __pcc_disjoint(__pcc_region *);
 
 /* Each asks for copies of the bytes `__low` to `__high` from `__base`, and returns 0 if it fails.
  */
-__PCC_CALL int __pcc_scratch(__pcc_region *, __pcc_u64 __base, __pcc_i64 __low, __pcc_i64 __high,
-                             int __copy_in);
-__PCC_CALL int __pcc_reduced(__pcc_region *, __pcc_u64 __base, __pcc_i64 __low, __pcc_i64 __high,
-                             int __cell_size, int __kind, int __combiner);
+__attribute__((__nothrow__)) int __pcc_scratch(__pcc_region *, __pcc_u64 __base, __pcc_i64 __low,
+                                               __pcc_i64 __high, int __copy_in);
+__attribute__((__nothrow__)) int __pcc_reduced(__pcc_region *, __pcc_u64 __base, __pcc_i64 __low,
+                                               __pcc_i64 __high, int __cell_size, int __kind,
+                                               int __combiner);
 
 /* Cuts the iterations into blocks, each with a record for its results. Returns their number, or 0
    if the loop should stay serial after all. */
-__PCC_CALL __pcc_i64 __pcc_launch(__pcc_region *, __pcc_i64 __record_size);
-__PCC_CALL int __pcc_threads(const __pcc_region *);
+__attribute__((__nothrow__)) __pcc_i64 __pcc_launch(__pcc_region *, __pcc_i64 __record_size);
+__attribute__((__nothrow__)) int __pcc_threads(const __pcc_region *);
 
 /* Each thread calls these around its blocks, and the next two around each block. */
-__PCC_CALL void __pcc_enter(__pcc_region *);
-__PCC_CALL void __pcc_leave(__pcc_region *);
-__PCC_CALL __pcc_i64 __pcc_begin_block(__pcc_region *, __pcc_i64 __block); /* its trip count */
-__PCC_CALL void __pcc_end_block(__pcc_region *, __pcc_i64 __block);
+__attribute__((__nothrow__)) void __pcc_enter(__pcc_region *);
+__attribute__((__nothrow__)) void __pcc_leave(__pcc_region *);
+__attribute__((__nothrow__)) __pcc_i64 __pcc_begin_block(__pcc_region *,
+                                                         __pcc_i64 __block); /* its trip count */
+__attribute__((__nothrow__)) void __pcc_end_block(__pcc_region *, __pcc_i64 __block);
 
-__PCC_CALL __pcc_i64 __pcc_first_trip(const __pcc_region *, __pcc_i64 __block);
-__PCC_CALL __pcc_byte *__pcc_record(__pcc_region *, __pcc_i64 __block);
+__attribute__((__nothrow__)) __pcc_i64 __pcc_first_trip(const __pcc_region *, __pcc_i64 __block);
+__attribute__((__nothrow__)) __pcc_byte *__pcc_record(__pcc_region *, __pcc_i64 __block);
 /* What stands for the base of buffer number `__index` in this block. */
-__PCC_CALL __attribute__((__malloc__)) __pcc_byte *__pcc_buffer(__pcc_region *, int __index,
-                                                                __pcc_i64 __block);
+__attribute__((__nothrow__, __malloc__)) __pcc_byte *__pcc_buffer(__pcc_region *, int __index,
+                                                                  __pcc_i64 __block);
 
 /* Ends a region, launched or not: combines buffers, and sets errno and the floating-point flags. */
-__PCC_CALL void __pcc_close(__pcc_region *);
+__attribute__((__nothrow__)) void __pcc_close(__pcc_region *);
 
-#define __PCC_INLINE static __inline__ __attribute__((__always_inline__, __nodebug__, __unused__))
+#pragma GCC visibility pop
 
-__PCC_INLINE int __pcc_still_forced(__pcc_site *__site) {
-  return __atomic_load_n(&__site->__forced_entries, __ATOMIC_RELAXED) < __pcc_forced_limit;
+static __inline__
+    __attribute__((__always_inline__, __nodebug__)) int __pcc_still_forced(__pcc_site *__site) {
+  return __atomic_load_n(&__site->__forced_entries, /* relaxed */ 0) < __pcc_forced_limit;
 }
 
 /* Tells pcc's plugin that a pointer was `restrict` before it was passed into the region. */
-__PCC_INLINE void __pcc_unaliased(const volatile void *__pointer) __asm__("__pcc_unaliased");
-__PCC_INLINE void __pcc_unaliased(const volatile void *__pointer) { (void)__pointer; }
+static __inline__ __attribute__((__always_inline__, __nodebug__)) void
+__pcc_unaliased(const volatile void *__pointer) __asm__("__pcc_unaliased");
+static __inline__ __attribute__((__always_inline__, __nodebug__)) void
+__pcc_unaliased(const volatile void *__pointer) {
+  (void)__pointer;
+}
 
-__PCC_INLINE __pcc_i128 __pcc_least(__pcc_i128 __a, __pcc_i128 __b) {
+static __inline__ __attribute__((__always_inline__, __nodebug__)) __pcc_i128
+__pcc_least(__pcc_i128 __a, __pcc_i128 __b) {
   return __a < __b ? __a : __b;
 }
 
-__PCC_INLINE __pcc_i128 __pcc_greatest(__pcc_i128 __a, __pcc_i128 __b) {
+static __inline__ __attribute__((__always_inline__, __nodebug__)) __pcc_i128
+__pcc_greatest(__pcc_i128 __a, __pcc_i128 __b) {
   return __a < __b ? __b : __a;
 }
 
 /* Estimates saturate. In floating point they would raise flags that the program can test. */
-__PCC_INLINE __pcc_i64 __pcc_clamp(__pcc_i128 __a) {
-  return __a == (__pcc_i64)__a ? (__pcc_i64)__a : __a < 0 ? -__INT64_MAX__ : __INT64_MAX__;
+static __inline__ __attribute__((__always_inline__, __nodebug__)) __pcc_i64
+__pcc_clamp(__pcc_i128 __a) {
+  return __a == (__pcc_i64)__a ? (__pcc_i64)__a : __a < 0 ? -__pcc_largest : __pcc_largest;
 }
 
 /* Dividing 128 bits is a slow library call, and almost never needed. */
-__PCC_INLINE __pcc_i128 __pcc_div(__pcc_i128 __a, __pcc_i128 __b) {
+static __inline__ __attribute__((__always_inline__, __nodebug__)) __pcc_i128
+__pcc_div(__pcc_i128 __a, __pcc_i128 __b) {
   if (__b > 0 && __a == (__pcc_i64)__a && __b == (__pcc_i64)__b)
     return (__pcc_i64)__a / (__pcc_i64)__b;
   return __b ? __a / __b : 0;
 }
 
-__PCC_INLINE __pcc_i128 __pcc_rem(__pcc_i128 __a, __pcc_i128 __b) {
+static __inline__ __attribute__((__always_inline__, __nodebug__)) __pcc_i128
+__pcc_rem(__pcc_i128 __a, __pcc_i128 __b) {
   return __b ? __a - __pcc_div(__a, __b) * __b : 0;
 }
 
-__PCC_INLINE __pcc_i128 __pcc_floordiv(__pcc_i128 __a, __pcc_i128 __b) {
+static __inline__ __attribute__((__always_inline__, __nodebug__)) __pcc_i128
+__pcc_floordiv(__pcc_i128 __a, __pcc_i128 __b) {
   __pcc_i128 __rest;
-  if (__builtin_constant_p(__b) && __b > 0 && __b <= __INT64_MAX__ && !(__b & (__b - 1)))
+  if (__builtin_constant_p(__b) && __b > 0 && __b <= __pcc_largest && !(__b & (__b - 1)))
     return __a >> __builtin_ctzl((__pcc_u64)__b);
   __rest = __pcc_rem(__a, __b);
   return __pcc_div(__a, __b) - (__rest != 0 && (__rest < 0) != (__b < 0));

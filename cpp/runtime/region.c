@@ -8,6 +8,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
+#include <unistd.h>
 
 enum { FIXED_BLOCKS = 128, DYNAMIC_BLOCKS_PER_THREAD = 32 };
 // Starting the OpenMP library and its threads takes about a millisecond.
@@ -17,12 +19,15 @@ enum { SPIN_MILLISECONDS = 1 };
 
 // One region at a time has the threads, and with them the variables below and every ledger.
 static atomic_bool threads_taken;
-static bool threads_started, spinning_is_chosen;
+static bool threads_started, in_forked_child, spinning_is_chosen;
 static int64_t work_before_start;
 static __pcc_ledger machine;
 
 // Only the forking thread lives on in a child, where starting others is not safe.
-static void keep_child_serial(void) { atomic_store(&threads_taken, true); }
+static void keep_child_serial(void) {
+  in_forked_child = true;
+  atomic_store(&threads_taken, true);
+}
 
 static bool take_threads(void) {
   return !atomic_load_explicit(&threads_taken, memory_order_relaxed) &&
@@ -31,6 +36,34 @@ static bool take_threads(void) {
 
 static void release_threads(void) {
   atomic_store_explicit(&threads_taken, false, memory_order_release);
+}
+
+// If `main` ends in `pthread_exit`, the process lives until its last thread is gone. Idle workers
+// never go, so they are dismissed then, and later loops stay serial.
+static pthread_key_t main_thread_key;
+static bool watching_main_thread;
+
+static void dismiss_workers(void *unused) {
+  while (!take_threads()) {
+    if (in_forked_child)
+      return;
+    nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+  }
+  // libomp obeys only a thread that it knows, and the first call introduces this one.
+  if (threads_started && omp_get_max_threads())
+    omp_pause_resource_all(omp_pause_hard);
+}
+
+__attribute__((constructor)) static void watch_main_thread(void) {
+  watching_main_thread =
+      gettid() == getpid() && !pthread_key_create(&main_thread_key, dismiss_workers);
+  if (watching_main_thread)
+    pthread_setspecific(main_thread_key, &main_thread_key);
+}
+
+__attribute__((destructor)) static void stop_watching_main_thread(void) {
+  if (watching_main_thread)
+    pthread_key_delete(main_thread_key);
 }
 
 static int threads_worth_using(__pcc_region *region) {

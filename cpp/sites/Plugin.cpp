@@ -17,8 +17,10 @@ void complain(DiagnosticsEngine &Diagnostics, const Twine &Message) {
 
 class SiteWriter : public ASTConsumer {
 public:
-  SiteWriter(Preprocessor &PP, std::string Path) : PP(PP), Path(std::move(Path)) {
+  SiteWriter(CompilerInstance &CI, std::string Path)
+      : PP(CI.getPreprocessor()), Path(std::move(Path)) {
     auto Owned = std::make_unique<Trace>(PP);
+    Owned->ExpandsMacros = !CI.getFrontendOpts().Inputs.front().isPreprocessed();
     Seen = Owned.get();
     PP.addPPCallbacks(std::move(Owned));
   }
@@ -66,7 +68,7 @@ class SitesAction : public PluginASTAction {
     }
     if (Path.empty())
       return std::make_unique<ASTConsumer>();
-    return std::make_unique<SiteWriter>(CI.getPreprocessor(), Path);
+    return std::make_unique<SiteWriter>(CI, Path);
   }
 
   std::string Path;

@@ -21,6 +21,8 @@ public:
   llvm::ArrayRef<clang::Token> tokens(clang::SourceLocation First,
                                       clang::SourceLocation Last) const;
 
+  /// False for preprocessed input.
+  bool ExpandsMacros = true;
   /// Uses of `__COUNTER__`.
   std::vector<clang::SourceLocation> Counters;
   /// Pragmas whose effect outlasts the statement they stand in.

@@ -332,7 +332,8 @@ std::optional<Obstacle> describeVariables(Unit &U, const Loop &L, json::Object &
     // In C a macro stands for a moved variable, and in C++ a reference does.
     bool Movable = U.AST.getLangOpts().CPlusPlus
                        ? !Seen.InDecltype || Declared->isReferenceType()
-                       : Spelled.lookup(Variable->getIdentifier()) == Seen.Plain.size() &&
+                       : U.Seen.ExpandsMacros &&
+                             Spelled.lookup(Variable->getIdentifier()) == Seen.Plain.size() &&
                              !Variable->getIdentifier()->hadMacroDefinition();
     bool Sized = !Type->isIncompleteType() && Type->isConstantSizeType();
     Variables.push_back(json::Object{

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import pytest
+from irgraph import toolchain
 from irgraph.analysis.guards import (
     Address,
     Claim,
@@ -482,6 +483,69 @@ def test_errno_rounding_flags_and_fork(shell):
     check(shell, source, counted(60), flags=["-O2", "-frounding-math"], regions=4)
 
 
+def test_the_programs_threads_share_the_workers_without_a_race(shell):
+    source = """
+    #include <pthread.h>
+    static long totals[3];
+    static void *run(void *slot) {
+      long sum = 0, bins[4] = {0};
+      for (int round = 0; round < 20; round++)
+        for (int i = 0; i < 100; i++) { sum += i; bins[i % 4]++; } /*T*/
+      *(long *)slot = sum + bins[1];
+      return 0;
+    }
+    int main(void) {
+      pthread_t threads[3];
+      for (int t = 0; t < 3; t++) pthread_create(&threads[t], 0, run, &totals[t]);
+      for (int t = 0; t < 3; t++) pthread_join(threads[t], 0);
+      printf("%ld %ld %ld", totals[0], totals[1], totals[2]);
+    }"""
+    shell.write("a.c", HEADERS + source)
+    cells = Element(8, "signed", "add")
+    bins = Buffer(Variable("bins"), None, Constant(0), Constant(32), False, cells)
+    threading = counted(100, Reduction(slot("sum", 8), "add"), buffers=(bins,))
+    variables = {"OMP_NUM_THREADS": "3", **toolchain.archer_environment()}
+    build(shell, "a.c", threading, ["-O1", "-fsanitize=thread"])
+    done = shell.run("./threaded", **variables)
+    assert (done.stdout, set(done.stderr)) == ("99500 99500 99500", {"*"})
+
+    build(shell, "a.c", replace(threading, buffers=()), ["-O1", "-fsanitize=thread"])
+    assert "data race" in shell.run("./threaded", status=None, **variables).stderr
+
+
+def test_workers_take_no_signals_and_keep_no_process_alive(shell):
+    source = """
+    #include <pthread.h>
+    #include <signal.h>
+    #include <unistd.h>
+    int main(void) {
+      int a[9], got; sigset_t set;
+      for (int i = 0; i < 9; i++) a[i] = i; /*T*/
+      sigemptyset(&set); sigaddset(&set, SIGUSR1); sigprocmask(SIG_BLOCK, &set, 0);
+      kill(getpid(), SIGUSR1); usleep(20000); sigwait(&set, &got);
+      printf("%d %d", a[8], got);
+      pthread_exit(0);
+    }"""
+    check(shell, source, counted(9))
+
+
+@pytest.mark.parametrize("newline", ["\r\n", "\r"])
+def test_preprocessed_source_with_other_line_ends(shell, newline):
+    source = """# 7 "was.c"
+    int printf(const char *, ...);
+    int main(void) {
+      int a[9];
+      for (int i = 0; i < 9; i++) { /*T*/
+    # 40 "was.c"
+        a[i] = __builtin_LINE(); }
+      printf("%d %d %s", a[8], __builtin_LINE(), __builtin_FILE());
+    }"""
+    shell.write("a.i", source.replace("\n", newline))
+    build(shell, "a.i", counted(9))
+    done = shell.run("./threaded", OMP_NUM_THREADS="2")
+    assert (done.stdout, done.stderr) == ("40 41 was.c", "*")
+
+
 def test_the_copy_keeps_restrict_and_is_vectorised(shell):
     shell.write(
         "a.c",
@@ -517,6 +581,13 @@ def test_variables_that_no_declaration_can_replace(shell, statement, threading, 
     )
     _, [loop] = judged(shell, "a.cpp", threading)
     assert (loop.status, loop.obstacle.code) == ("proved", code)
+
+
+def test_no_macro_can_stand_for_an_array_in_preprocessed_source(shell):
+    shell.write("a.i", "void f(void) { int t[2]; for (int i = 0; i < 9; i++) t[0] = i; } /*T*/")
+    scratch = Buffer(Variable("t"), None, Constant(0), Constant(4), False, None)
+    _, [loop] = judged(shell, "a.i", counted(9, buffers=(scratch,)))
+    assert loop.obstacle.code == "no-private-copy"
 
 
 def test_the_pragma_in_reports(shell):

@@ -88,7 +88,8 @@ class Layout:
 class Site:
     """One loop as written. `file`, `line` and `column` are its physical place.
 
-    Symbols are as `plain_symbol` gives them. A site from the plugin has a `layout` unless it has an `obstacle`.
+    Symbols are as `plain_symbol` gives them.
+    A site from the plugin has a `layout` unless it has an `obstacle`.
     """
 
     id: int

@@ -77,7 +77,7 @@ class Copies:
         """Declarations that hide the user's variables in a block."""
         lines = []
         for variable, offset in self._offsets.items():
-            lines += self._shadow(self._facts(variable), offset)
+            lines += self._shadow(variable, offset)
         for index, buffer in enumerate(self._buffers):
             if buffer.pointer_offset is None:
                 name, moved = self._storage.name(buffer.variable), f"__pcc_moved{index}"
@@ -96,12 +96,10 @@ class Copies:
         }
 
     def block_start(self) -> list[str]:
-        lines = [
-            copy_bytes(self._shadow_of(variable), f"__pcc_before + {offset}", f"sizeof({name})")
-            for variable, offset in self._offsets.items()
-            for name in [self._storage.name(variable)]
-            if not self._facts(variable).scalar
-        ]
+        lines = []
+        for variable, offset in self._offsets.items():
+            size = f"sizeof({self._storage.name(variable)})"
+            lines.append(copy_bytes(self._shadow_of(variable), f"__pcc_before + {offset}", size))
         for index, scalar in enumerate(self._scalars):
             lines.append(self._start(index, scalar))
         for index, buffer in enumerate(self._buffers):
@@ -150,11 +148,13 @@ class Copies:
             return f"__pcc_reduced({common}, {cell.size}, __pcc_{kind}, __pcc_{cell.combiner})"
         return f"__pcc_scratch({common}, {int(buffer.copy_in)})"
 
-    def _shadow(self, facts: Outsider, offset: int) -> list[str]:
+    def _shadow(self, variable: Variable, offset: int) -> list[str]:
+        facts = self._facts(variable)
         name, own_type = facts.name, f"__typeof__({facts.name})"
-        if facts.scalar:
+        if facts.scalar and variable not in self._slotted:
+            # A buffer's pointer may be const, and then needs a value that clang cannot fold.
             return [f"{own_type} {name} = *({own_type} *)(__pcc_before + {offset});"]
-        if not self._storage.cxx:
+        if facts.scalar or not self._storage.cxx:
             return [f"{own_type} {name};"]
         # No constructor or destructor may run for a copy that the program did not make.
         space, aligned = f"__pcc_space{offset}", f"__aligned__(__alignof__({own_type}))"
@@ -239,7 +239,11 @@ class Copies:
             value = f"__builtin_f{combiner}{'f' if slot.size == 4 else ''}({total}, {part})"
         else:
             value = f"{part} {'<' if combiner == 'min' else '>'} {total} ? {part} : {total}"
-        return store(cell, self._in_original(slot), value)
+        # Another of the program's threads may use a variable that this loop happens not to change.
+        place = self._in_original(slot)
+        changed = f"{load(_bits(slot), '&__pcc_total')} != {load(_bits(slot), place)}"
+        write = copy_bytes(place, "&__pcc_total", slot.size)
+        return f"{{ {cell} __pcc_total = ({cell})({value}); if ({changed}) {write} }}"
 
 
 def _has_result(scalar: Scalar) -> bool:

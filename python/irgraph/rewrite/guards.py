@@ -130,7 +130,7 @@ class GuardPrinter:
             " __pcc_high = __pcc_seen > __pcc_high ? __pcc_seen : __pcc_high;"
         )
         return (
-            "__extension__({ __pcc_i64 __pcc_low = __INT64_MAX__, __pcc_high = -__INT64_MAX__ - 1;"
+            "__extension__({ __pcc_i64 __pcc_low = __pcc_largest, __pcc_high = -__pcc_largest - 1;"
             f" {self._nest(scan.nest, scan.when, visit)}"
             " if (__pcc_low > __pcc_high) __pcc_low = __pcc_high = 0;"
             f" {self._temporary(scan.low)} = __pcc_low;"

@@ -29,7 +29,7 @@ def write_overlay(unit: Unit, choices: Sequence[Choice], folder: Path) -> list[s
         declarations.append(f"extern __pcc_byte {alias}[] __asm__({label});\n")
     (folder / "sites.h").write_text("".join(declarations))
 
-    copies = {}
+    copies: dict[Path, Path] = {}
     for number, (name, changes) in enumerate(edits.items()):
         copy = folder / f"{number}{Path(name).suffix}"
         _write_copy(unit.files[name], changes, copy)

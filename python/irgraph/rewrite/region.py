@@ -143,7 +143,7 @@ def _tests(
         *setup,
         f"(__pcc_work = {printer.estimate(threading.work)}, __builtin_expect({pays}, 0))",
         f"(__pcc_trips = __pcc_clamp({printer.value(threading.trips)})) >= 2",
-        "__pcc_trips < __INT64_MAX__",
+        "__pcc_trips < __pcc_largest",
         f"(__pcc_run = __pcc_open({state}, __pcc_trips, __pcc_work, {chosen})) != 0",
         *printer.conditions(threading.guard),
         *copies.requests(),
