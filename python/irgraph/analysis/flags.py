@@ -2,7 +2,7 @@
 
 # Unoptimised IR still has every source variable, and debug information names them.
 UNOPTIMISED_IR = (
-    *("-g", "-gcolumn-info", "-w"),
+    *("-g", "-gcolumn-info", "-fno-discard-value-names", "-w"),
     *("-Xclang", "-disable-llvm-passes"),
     *("-Xclang", "-disable-O0-optnone"),
     *("-Xclang", "-disable-lifetime-markers"),

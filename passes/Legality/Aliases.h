@@ -1,0 +1,17 @@
+#ifndef PCC_LEGALITY_ALIASES_H
+#define PCC_LEGALITY_ALIASES_H
+
+#include "Accesses.h"
+#include "Origins.h"
+
+namespace pcc {
+
+/// Keeps accesses that are made from different pointers apart, by their origins, by a guard on
+/// their extents or by an inspector. Throws an obstacle if none will do.
+///
+/// Types are never taken as evidence, so a verdict is the same with or without strict aliasing.
+void separateGroups(Inquiry &Q, Origins &Pointers, llvm::ArrayRef<Group> Groups);
+
+} // namespace pcc
+
+#endif

@@ -1,0 +1,29 @@
+/// Makes unoptimised IR readable without changing which shared memory it writes, or when.
+///
+/// LLVM's own simplifications would not do: they drop a store of the value just loaded, which is
+/// a race in the user's code, and they move loads out from under their conditions.
+
+#ifndef PCC_LEGALITY_CLEANUP_H
+#define PCC_LEGALITY_CLEANUP_H
+
+#include "llvm/IR/Instructions.h"
+
+namespace pcc {
+
+/// Puts local variables in registers, folds constants and merges straight runs of blocks.
+void tidy(llvm::Function &F);
+
+/// Removes unwinding, debug records and the failing arm of each assertion.
+///
+/// Right only because a loop that may throw is declined, and a failed assertion ends the program.
+void dropAbnormalPaths(llvm::Function &F);
+
+bool isAssertionFailure(const llvm::BasicBlock &Block);
+
+/// Adds a use of V that no simplification removes.
+llvm::CallInst *observe(llvm::Value *V, llvm::Instruction *Before);
+bool isObservation(const llvm::Value *V);
+
+} // namespace pcc
+
+#endif

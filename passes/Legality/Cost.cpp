@@ -1,0 +1,124 @@
+#include "Cost.h"
+#include "Cleanup.h"
+
+#include "llvm/IR/IntrinsicInst.h"
+
+using namespace llvm;
+
+namespace pcc {
+
+static unsigned callQuarterCycles(const CallBase &Call) {
+  if (isObservation(&Call))
+    return 0;
+  if (const auto *Block = dyn_cast<MemIntrinsic>(&Call)) {
+    const auto *Bytes = dyn_cast<ConstantInt>(Block->getLength());
+    return Bytes ? Bytes->getLimitedValue(1 << 20) / 8 + 1 : 100;
+  }
+  if (visibleCallee(Call))
+    return 800;
+  switch (Call.getIntrinsicID()) {
+  case Intrinsic::not_intrinsic:
+    return Call.getCalledOperand()->getName().starts_with("sqrt") ? 24 : 100;
+  case Intrinsic::sqrt:
+    return 24;
+  case Intrinsic::sin:
+  case Intrinsic::cos:
+  case Intrinsic::tan:
+  case Intrinsic::exp:
+  case Intrinsic::exp2:
+  case Intrinsic::log:
+  case Intrinsic::log2:
+  case Intrinsic::log10:
+  case Intrinsic::pow:
+    return 100;
+  default:
+    return 3;
+  }
+}
+
+/// Throughput after optimisation, in which address arithmetic is free.
+static unsigned quarterCycles(const Instruction &I) {
+  if (const auto *Call = dyn_cast<CallBase>(&I))
+    return callQuarterCycles(*Call);
+  if (isa<PHINode, CastInst, GetElementPtrInst>(I) || I.isTerminator())
+    return 0;
+  if (I.isIntDivRem())
+    return isa<Constant>(I.getOperand(1)) ? 4 : 32;
+  if (I.getOpcode() == Instruction::FDiv)
+    return 16;
+  if (const auto *Load = dyn_cast<LoadInst>(&I))
+    return !isa<GlobalVariable>(Load->getPointerOperand());
+  return isa<StoreInst>(I) || I.getType()->isFPOrFPVectorTy() ? 2 : 1;
+}
+
+Expr Cost::trips(const Loop &L) {
+  const Count *Known = Q.Values.count(L);
+  if (!Known || Known->Trips->Irregular)
+    return Guess;
+  Expr Typical = Known->Trips;
+  for (const Loop *Outer = L.getParentLoop(); Outer; Outer = Outer->getParentLoop())
+    if (const Count *Around = Q.Values.count(*Outer); Typical->Varies & depthBit(depthOf(*Outer)))
+      Typical = substitute(Typical, depthOf(*Outer),
+                           Around ? binary(Op::FloorDiv, Around->Trips, 2) : Guess / 2);
+  Typical = Typical->Varies || Typical->Hidden ? Expr() : Readable(Typical);
+  if (!Typical)
+    return Guess;
+  return minimum({Typical, Known->Exact ? power(24) * (depthOf(L) ? 1 : power(24)) : Guess});
+}
+
+/// A nest of large constant counts has more cycles than any weight may be.
+static Expr capped(Expr Cycles) {
+  return Cycles->isConstant() || largestWeight(Cycles) > power(48) ? minimum({Cycles, power(48)})
+                                                                   : Cycles;
+}
+
+Expr Cost::iteration(const Loop &L) {
+  Int Quarters = 0;
+  for (const BasicBlock *Block : L.blocks())
+    if (Q.Where.loops().getLoopFor(Block) == &L)
+      for (const Instruction &I : *Block)
+        Quarters += quarterCycles(I);
+  Expr Total = (Quarters + 3) / 4;
+  for (const Loop *Inner : L)
+    Total = capped(Total + trips(*Inner) * iteration(*Inner));
+  return Total;
+}
+
+Expr Cost::points(const Sweep &Over) {
+  Expr Total = 1;
+  for (const Sweep::Level &Level : Over.Nest)
+    Total = capped(Total * trips(*Level.Of));
+  return Total;
+}
+
+SmallSetVector<const Scan *, 4> scansInUse(const Threading &Plan) {
+  SmallSetVector<const Scan *, 4> Used;
+  auto Note = [&](Expr E) {
+    walk(E, [&](Expr Part) {
+      if (Part->Kind == Op::Temporary)
+        Used.insert(static_cast<const Scan *>(Part->Tag));
+      return true;
+    });
+  };
+  for_each(Plan.Requirements, Note);
+  for (const Claim &C : Plan.Claims) {
+    Note(C.Low);
+    Note(C.High);
+  }
+  return Used;
+}
+
+Expr Cost::overhead() {
+  constexpr Int CyclesPerClaim = 12, BytesPerCycle = 2;
+  Expr Total = 0;
+  for (const Scan *S : scansInUse(Q.Result))
+    Total = Total + points(S->Over);
+  for (const Claim &C : Q.Result.Claims)
+    Total = Total + points(C.Over) * CyclesPerClaim;
+  for (const Buffer &B : Q.Result.Buffers)
+    if (Expr Bytes = B.High - B.Low; B.Element || B.CopyIn)
+      Total = Total + (Bytes->isConstant() ? std::max<Int>(Bytes->Value, 0) / BytesPerCycle : 0);
+  return Total;
+}
+
+} // namespace pcc

@@ -1,0 +1,149 @@
+#include "Dependences.h"
+#include "Buffers.h"
+#include "Subscripts.h"
+
+using namespace llvm;
+
+namespace pcc {
+
+static Expr domainOf(const Access &A) { return relevantTo(A.Offset + A.Size, A.Domain); }
+
+static Expr inDifferentIterations(const Access &A, const Access &B) {
+  Expr One = counter(0), Other = counter(Primed);
+  return allOf({domainOf(A), prime(domainOf(B)), &A == &B ? lt(One, Other) : negate(eq(One, Other))});
+}
+
+/// The access's domain where every loop around it has done a few iterations, if it can.
+static Expr underWay(Inquiry &Q, const Access &A) {
+  Expr Result = domainOf(A);
+  for (unsigned Depth = 1; Result->Varies >> Depth; ++Depth)
+    if (Expr Further = allOf({Result, le(2, counter(Depth))}); Q.Solve.possible(Further))
+      Result = Further;
+  return Result;
+}
+
+/// How many iterations make a loop long: half of the row that it walks along, if there is one.
+static Int longFor(const Access &A) {
+  Int Row = power(40), Step = 1;
+  if (Expr Slope = slope(A.Offset, 0); Slope && Slope->isConstant() && Slope->Value)
+    Step = magnitude(Slope->Value);
+  auto Consider = [&](Int Bytes) { Row = Bytes > Step ? std::min(Row, Bytes) : Row; };
+  for (const Term &T : terms(A.Offset - constantTerm(A.Offset)))
+    Consider(magnitude(T.Weight));
+  for (auto *Index = dyn_cast_or_null<GEPOperator>(A.Pointer); Index;
+       Index = dyn_cast<GEPOperator>(Index->getPointerOperand()))
+    if (Type *Array = Index->getSourceElementType(); Array->isArrayTy())
+      Consider(A.At->getDataLayout().getTypeAllocSize(Array).getKnownMinValue());
+  return std::clamp<Int>(Row / Step / 2, 4, power(20));
+}
+
+/// A guard that rules `Conflict` out; null if there is none worth having.
+static Expr guardAgainst(Inquiry &Q, Expr Conflict, const Access &A, const Access &B) {
+  Expr Guard = negate(Q.Solve.whenever(Conflict));
+  if (Guard == 1)
+    return Guard;
+  Expr Happens = allOf({underWay(Q, A), prime(underWay(Q, B))});
+  if (!Q.Solve.possible(Happens))
+    Happens = allOf({domainOf(A), prime(domainOf(B))});
+  return Q.worthGuarding(Guard, std::min(longFor(A), longFor(B)), Happens) ? Guard : Expr();
+}
+
+void confirmTrustedLoads(Inquiry &Q, ArrayRef<Group> Groups, Distrusted &Doubts) {
+  bool Mistaken = false;
+  for (const Group &G : Groups) {
+    if (!G.writes() || !G.isTrusted())
+      continue;
+    Subscripts Layout(G);
+    for (const Access &Read : G.Accesses)
+      for (const Access &Write : G.Merged) {
+        if (!Read.Trusted || !Write.Writes || !Write.At || Doubts.contains(Read.At))
+          continue;
+        // Where the base varies, equal offsets may be in different rows, and the inspector decides.
+        Expr Overlap = allOf({domainOf(Read), prime(domainOf(Write)),
+                              anyOf({Layout.meet(Read, Write), Layout.stray(Read, Write)})});
+        if (!Q.Solve.possible(Overlap))
+          continue;
+        if (Expr Guard = Read.Offset->Varies ? Expr() : guardAgainst(Q, Overlap, Write, Read))
+          Q.require(Guard);
+        else
+          Mistaken |= Doubts.insert(Read.At).second;
+      }
+  }
+  if (Mistaken)
+    throw StartAgain();
+}
+
+static bool isRegular(const Subscripts &Layout, const Access &A) {
+  return all_of(Layout.of(A.Offset), isAffine) && isAffine(A.Size);
+}
+
+void separateIterations(Inquiry &Q, Group &G) {
+  if (!G.writes() || G.Base->Varies)
+    return;
+  Subscripts Layout(G);
+  SmallVector<Expr> Guards;
+  std::optional<Obstacle> Problem;
+  bool Inspectable = true;
+  for (auto [Index, A] : enumerate(G.Merged))
+    for (const Access &B : drop_begin(G.Merged, Index)) {
+      // Writes come first; slots never overlap what stays in memory.
+      if (!A.Writes || !A.At || !B.At || !Inspectable)
+        continue;
+      Expr Both = inDifferentIterations(A, B);
+      Expr Apart = guardAgainst(Q, allOf({Both, Layout.meet(A, B)}), A, B);
+      Expr InRow = Apart ? guardAgainst(Q, allOf({Both, Layout.stray(A, B)}), A, B) : Expr();
+      if (InRow) {
+        Guards.append({Apart, InRow});
+        continue;
+      }
+      bool Regular = isRegular(Layout, A) && isRegular(Layout, B);
+      Inspectable = !Regular;
+      if (Regular || !Problem)
+        Problem = between(Regular && !Apart ? "carried-dependence" : "unknown-subscript", G, A, B);
+    }
+
+  if (!Problem) {
+    for (Expr Guard : Guards)
+      Q.require(Guard);
+  } else if (giveEachThreadACopy(Q, G, Layout)) {
+    G.Treatment = Group::Use::Copied;
+  } else if (Inspectable) {
+    G.Treatment = Group::Use::Inspected;
+  } else {
+    throw *Problem;
+  }
+}
+
+/// When the row pointers A and primed B are read from the same cell; null if that is not plain.
+static Expr sameRow(Inquiry &Q, Expr A, Expr B) {
+  if (!A->Varies && !B->Varies)
+    return A == B ? Expr(1) : Expr();
+  if (A->Kind != Op::Load || B->Kind != Op::Load || Q.Values.readersOf(A).empty() ||
+      Q.Values.readersOf(B).empty())
+    return {};
+  Symbol First = Q.Values.symbol(Q.Values.readersOf(A)[0]->getPointerOperand());
+  Symbol Second = Q.Values.symbol(Q.Values.readersOf(B)[0]->getPointerOperand());
+  Expr Table = sameRow(Q, First.Base, Second.Base);
+  Expr X = First.Value - First.Base, Y = Second.Value - Second.Base;
+  return Table && isAffine(X) && isAffine(Y) ? allOf({Table, eq(X, prime(Y))}) : Expr();
+}
+
+void refuseConflictingRows(Inquiry &Q, ArrayRef<Group> Groups) {
+  for (const Group &G : Groups)
+    for (const Group &H : Groups) {
+      Expr Same = G.writes() && (G.Base->Varies || H.Base->Varies) ? sameRow(Q, G.Base, H.Base) : Expr();
+      if (!Same)
+        continue;
+      for (const Access &A : G.Merged)
+        for (const Access &B : H.Merged) {
+          if (!A.Writes || !isAffine(A.Offset) || !isAffine(B.Offset))
+            continue;
+          Expr Conflict = allOf({inDifferentIterations(A, B), Same, lt(A.Offset, prime(B.Offset + B.Size)),
+                                 lt(prime(B.Offset), A.Offset + A.Size)});
+          if (!guardAgainst(Q, Conflict, A, B))
+            throw between("carried-dependence", G, A, B);
+        }
+    }
+}
+
+} // namespace pcc

@@ -1,0 +1,110 @@
+#include "Flow.h"
+
+using namespace llvm;
+
+namespace pcc {
+
+Flow::Flow(Inquiry &Q, const Slot &S) : Q(Q), S(S) {
+  Carriers.insert(S.Entering);
+  for (unsigned Index = 0; Index < Carriers.size(); ++Index)
+    for (const User *U : Carriers[Index]->users())
+      if (const auto *Phi = dyn_cast<PHINode>(U); Phi && Phi->getParent() != S.Entering->getParent())
+        Carriers.insert(Phi);
+}
+
+SmallVector<Use *> Flow::readers() const {
+  SmallVector<Use *> Result;
+  for (const Value *Carrier : Carriers)
+    for (Use &U : const_cast<Value *>(Carrier)->uses())
+      if (!isa<PHINode>(U.getUser()) && U.getUser() != S.Leaving)
+        Result.push_back(&U);
+  return Result;
+}
+
+SmallVector<Flow::Write> Flow::writes() const {
+  SmallVector<Write> Result;
+  for (const Value *Carrier : drop_begin(Carriers)) {
+    auto *Phi = cast<PHINode>(const_cast<Value *>(Carrier));
+    for (auto [Incoming, From] : zip(Phi->incoming_values(), Phi->blocks()))
+      if (!carries(Incoming))
+        Result.push_back({Incoming, From, Phi->getParent()});
+  }
+  return Result;
+}
+
+Expr Flow::overwritten(Value *V) {
+  if (!carries(V) || V == S.Entering)
+    return !carries(V);
+  // Round a cycle, suppose the worst.
+  if (auto [Known, Fresh] = Overwritten.try_emplace(V, 0); !Fresh)
+    return Known->second;
+  Expr Result = overwrittenAt(*cast<PHINode>(V));
+  constexpr unsigned LargestCondition = 400;
+  return Overwritten[V] = Result->Size > LargestCondition ? 0 : Result;
+}
+
+Expr Flow::overwrittenAt(PHINode &Phi) {
+  BasicBlock *Block = Phi.getParent();
+  const LoopInfo &Loops = Q.Where.loops();
+  auto Regular = [](Expr Condition, Depths At) {
+    return without(Condition, [&](Expr Test) { return Test->Irregular & At; }, false);
+  };
+  if (const Loop *L = Loops.getLoopFor(Block); L->getHeader() == Block) {
+    Expr Own = counter(depthOf(*L));
+    Expr Before = overwritten(Phi.getIncomingValueForBlock(L->getLoopPreheader()));
+    // Another variable's old value may come round the back edge; only our own may be ignored.
+    Overwritten[&Phi] = Before;
+    Expr Again = overwritten(Phi.getIncomingValueForBlock(L->getLoopLatch()));
+    Expr Previous = substitute(Regular(Again, Own->Varies), depthOf(*L), Own - 1);
+    if (Q.Solve.possible(allOf({Before, negate(Previous), lt(0, Own)})))
+      return 0;
+    return anyOf({Before, allOf({lt(0, Own), Previous})});
+  }
+
+  SmallVector<Expr> Arms;
+  for (auto [Incoming, From] : zip(Phi.incoming_values(), Phi.blocks())) {
+    Depths Left = ~(depthBit(Loops.getLoopDepth(Block)) - 1);
+    Expr Arm = Regular(overwritten(Incoming), Left);
+    Expr After = Q.Values.afterLoops(Arm, From, Block);
+    Arms.push_back(After ? After : without(Arm, [&](Expr Test) { return Test->Varies & Left; }, false));
+  }
+  if (all_equal(Arms))
+    return Arms[0];
+  for (auto [Arm, From] : zip(Arms, Phi.blocks()))
+    Arm = anyOf({negate(Q.Values.arrival(From, Block)), Arm});
+  return allOf(Arms);
+}
+
+Instruction *Flow::exposedRead() {
+  for (Use *U : readers()) {
+    auto *Reader = cast<Instruction>(U->getUser());
+    if (U->get() == S.Entering)
+      return Reader;
+  }
+  // Headers first, so that the blocks inside a loop see what holds on entering it.
+  for (const Loop *L : Q.Where.loops().getLoopsInPreorder())
+    for (PHINode &Phi : L->getHeader()->phis())
+      overwritten(&Phi);
+  for (Use *U : readers()) {
+    auto *Reader = cast<Instruction>(U->getUser());
+    if (Q.Solve.possible(allOf({Q.Values.instances(Reader->getParent()), negate(overwritten(*U))})))
+      return Reader;
+  }
+  return nullptr;
+}
+
+std::optional<Int> Flow::neverStored() {
+  if (!S.Entering->getType()->isIntegerTy() || S.Size > 8 || !carries(S.next()))
+    return std::nullopt;
+  unsigned Bits = 8 * S.Size;
+  for (Int Candidate : {Int(0), Int(1), Int(-1), leastOf(Bits, true), greatestOf(Bits, true)})
+    if (none_of(writes(), [&](const Write &W) {
+          Expr Stored = Q.Values.number(W.Stored, true, W.From);
+          return Q.Solve.possible(
+              allOf({relevantTo(Stored, Q.Values.instances(W.From)), eq(Stored, Candidate)}));
+        }))
+      return Candidate;
+  return std::nullopt;
+}
+
+} // namespace pcc

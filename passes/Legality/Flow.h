@@ -1,0 +1,44 @@
+/// Follows the value that a slot brings into an iteration, for as long as nothing overwrites it.
+
+#ifndef PCC_LEGALITY_FLOW_H
+#define PCC_LEGALITY_FLOW_H
+
+#include "Threading.h"
+
+namespace pcc {
+
+class Flow {
+public:
+  Flow(Inquiry &Q, const Slot &S);
+
+  struct Write {
+    llvm::Value *Stored;
+    llvm::BasicBlock *From, *Merge;
+  };
+  /// Where new values join the old one. Empty if the old one never lasts the iteration.
+  llvm::SmallVector<Write> writes() const;
+  bool carries(const llvm::Value *V) const { return Carriers.contains(V); }
+  /// Whether the old value is only passed on, never read.
+  bool isWriteOnly() const { return readers().empty(); }
+
+  /// An instruction that may read the old value; null if there is none.
+  llvm::Instruction *exposedRead();
+  /// A condition on the outermost counter under which an iteration is sure to write the slot.
+  Expr surelyWritten() { return overwritten(S.next()); }
+  /// A value that none of the writes stores.
+  std::optional<Int> neverStored();
+
+private:
+  llvm::SmallVector<llvm::Use *> readers() const;
+  Expr overwritten(llvm::Value *V);
+  Expr overwrittenAt(llvm::PHINode &Phi);
+
+  Inquiry &Q;
+  const Slot &S;
+  llvm::SmallSetVector<const llvm::Value *, 8> Carriers;
+  llvm::DenseMap<llvm::Value *, Expr> Overwritten;
+};
+
+} // namespace pcc
+
+#endif

@@ -1,0 +1,34 @@
+/// What instructions, intrinsics and C library functions do, as far as threads are concerned.
+
+#ifndef PCC_LEGALITY_LIBRARY_H
+#define PCC_LEGALITY_LIBRARY_H
+
+#include "llvm/IR/Instructions.h"
+
+#include <optional>
+
+namespace pcc {
+
+struct Touch {
+  llvm::Value *Pointer;
+  llvm::Value *Bytes; ///< Null if it may be any part of the object.
+  bool Writes;
+};
+
+struct Behaviour {
+  llvm::SmallVector<Touch, 2> Touches; ///< Reads come first.
+  bool SetsErrno = false;
+};
+
+/// The function that a call is sure to run, if its body is in this module.
+llvm::Function *visibleCallee(const llvm::CallBase &Call);
+
+/// Throws an obstacle for what no thread may do. Not for calls with a visible callee.
+Behaviour behaviourOf(llvm::Instruction &I);
+
+bool startsException(const llvm::Instruction &I);
+bool isMathCall(const llvm::CallBase &Call);
+
+} // namespace pcc
+
+#endif

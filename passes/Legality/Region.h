@@ -1,0 +1,71 @@
+#ifndef PCC_LEGALITY_REGION_H
+#define PCC_LEGALITY_REGION_H
+
+#include "Variables.h"
+
+#include "llvm/Analysis/LoopInfo.h"
+
+namespace pcc {
+
+/// A scalar that the loop writes in a variable from outside it, lifted into a register.
+struct Slot {
+  const Variable *Of;
+  uint64_t Offset, Size;
+  llvm::PHINode *Entering;   ///< Its value when an iteration starts.
+  llvm::CallInst *Leaving;   ///< Observes its value when the iteration ends.
+  llvm::DebugLoc FirstWrite; ///< The stores themselves are gone.
+
+  llvm::Value *next() const { return Leaving->getArgOperand(0); }
+};
+
+/// One loop as a function of its own, with its callees inlined.
+///
+/// Every variable from outside is a global here, and every alloca is private to an iteration.
+///
+/// Requires: a loop of the original module.
+/// Promises: one way out, at the loop's condition; reducible control flow in loop-simplify and
+///           LCSSA form; only instructions that a thread may run. Otherwise it throws an obstacle.
+class Region {
+public:
+  Region(Variables &Program, llvm::Loop &Source);
+
+  Variables &program() const { return Program; }
+  llvm::Function &function() const { return *Body; }
+  llvm::Loop &loop() const { return **Loops.begin(); }
+  const llvm::LoopInfo &loops() const { return Loops; }
+  const llvm::DominatorTree &dominators() const { return Dominators; }
+  llvm::ArrayRef<Slot> slots() const { return Slots; }
+
+  bool setsErrno() const { return SetsErrno; }
+  bool calleeNames(const Variable &V) const { return NamedByCallees.contains(V.StandIn); }
+  /// Whether the value that the loop leaves in V may be read, the loop's own reads aside.
+  bool isReadAfter(const Variable &V) const;
+  /// Whether a local in scope at the loop has this global's name.
+  bool hides(const Variable &Global) const;
+
+private:
+  void vet();
+  void liftSlots();
+  void normalise();
+
+  struct Erase {
+    void operator()(llvm::Function *F) const { F->eraseFromParent(); }
+  };
+
+  Variables &Program;
+  llvm::Loop &Source;
+  std::unique_ptr<llvm::Function, Erase> Body;
+  const llvm::BasicBlock *SourceExit;
+  const llvm::DIScope *Scope;
+  llvm::DenseMap<const llvm::Value *, llvm::WeakTrackingVH> FirstValues;
+
+  llvm::DominatorTree Dominators;
+  llvm::LoopInfo Loops;
+  std::vector<Slot> Slots;
+  GlobalSet NamedByCallees;
+  bool SetsErrno = false;
+};
+
+} // namespace pcc
+
+#endif

@@ -1,0 +1,88 @@
+#include "Subscripts.h"
+
+using namespace llvm;
+
+namespace pcc {
+
+static bool divides(ArrayRef<Expr> Divisor, ArrayRef<Expr> Factors) {
+  return std::includes(Factors.begin(), Factors.end(), Divisor.begin(), Divisor.end());
+}
+
+static Expr quotient(ArrayRef<Expr> Factors, ArrayRef<Expr> Divisor) {
+  SmallVector<Expr> Rest;
+  std::set_difference(Factors.begin(), Factors.end(), Divisor.begin(), Divisor.end(),
+                      std::back_inserter(Rest));
+  return product(Rest);
+}
+
+Subscripts::Subscripts(const Group &G) : Dimensions{{{}, 1}} {
+  for (const Access &A : G.Merged)
+    for (const Term &T : terms(A.Offset)) {
+      SmallVector<Expr> Stride = factors(T.Atom);
+      erase_if(Stride, [](Expr Factor) { return Factor->Varies; });
+      if (T.Atom->Varies && none_of(Dimensions, [&](const Dimension &D) { return D.Factors == Stride; }))
+        Dimensions.push_back({Stride, 0});
+    }
+  stable_sort(Dimensions, [](const Dimension &A, const Dimension &B) {
+    return A.Factors.size() < B.Factors.size();
+  });
+  for (unsigned Index = 1; Index < Dimensions.size(); ++Index)
+    if (!divides(Dimensions[Index - 1].Factors, Dimensions[Index].Factors))
+      Dimensions.truncate(1);
+  for (const Access &A : G.Merged)
+    for (const Term &T : terms(A.Offset)) {
+      Int &Scale = Dimensions[dimensionOf(T.Atom)].Scale;
+      Scale = commonDivisor(Scale, T.Weight);
+    }
+}
+
+unsigned Subscripts::dimensionOf(Expr Atom) const {
+  unsigned Index = Dimensions.size() - 1;
+  while (!divides(Dimensions[Index].Factors, factors(Atom)))
+    --Index;
+  return Index;
+}
+
+Expr Subscripts::extent(unsigned Index) const {
+  const Dimension &Next = Dimensions[Index + 1];
+  return quotient(Next.Factors, Dimensions[Index].Factors) * Next.Scale;
+}
+
+SmallVector<Expr> Subscripts::of(Expr Offset) const {
+  SmallVector<Expr> Result(Dimensions.size(), 0);
+  for (const Term &T : terms(Offset)) {
+    unsigned Index = dimensionOf(T.Atom);
+    const Dimension &D = Dimensions[Index];
+    Result[Index] = Result[Index] + quotient(factors(T.Atom), D.Factors) * (T.Weight / D.Scale);
+  }
+  // `a[i * n + n - 1]` is the end of row i, not a place before the start of row i + 1.
+  for (unsigned Index = 0; Index + 1 < Dimensions.size(); ++Index)
+    if (Int Scale = Dimensions[Index].Scale;
+        Result[Index]->High < 0 && Dimensions[Index + 1].Scale % Scale == 0) {
+      Result[Index] = Result[Index] + binary(Op::FloorDiv, extent(Index), Scale);
+      Result[Index + 1] = Result[Index + 1] - 1;
+    }
+  return Result;
+}
+
+Expr Subscripts::meet(const Access &A, const Access &B) const {
+  SmallVector<Expr> First = of(A.Offset), Second = to_vector(map_range(of(B.Offset), prime));
+  SmallVector<Expr> Tests{lt(First[0], Second[0] + prime(B.Size)), lt(Second[0], First[0] + A.Size)};
+  for (auto [X, Y] : drop_begin(zip(First, Second)))
+    Tests.push_back(eq(X, Y));
+  return allOf(Tests);
+}
+
+Expr Subscripts::stray(const Access &A, const Access &B) const {
+  SmallVector<Expr> First = of(A.Offset), Second = to_vector(map_range(of(B.Offset), prime));
+  SmallVector<Expr> Tests;
+  for (unsigned Index = 0; Index + 1 < Dimensions.size(); ++Index) {
+    Expr Gap = First[Index] - Second[Index];
+    Int Scale = Dimensions[Index].Scale;
+    Tests.push_back(lt(extent(Index), (Gap + (Index ? 1 : A.Size)) * Scale));
+    Tests.push_back(lt(extent(Index), ((Index ? 1 : prime(B.Size)) - Gap) * Scale));
+  }
+  return anyOf(Tests);
+}
+
+} // namespace pcc

@@ -1,0 +1,37 @@
+#ifndef PCC_LEGALITY_SUBSCRIPTS_H
+#define PCC_LEGALITY_SUBSCRIPTS_H
+
+#include "Accesses.h"
+
+namespace pcc {
+
+/// Reads the offsets of a group as subscripts of an array whose strides are known only at run time.
+///
+/// `a[i * n + j]` becomes `a[i][j]`. Constant strides need no such step, as they are affine. Two
+/// accesses overlap only if they `meet` or one of them `strays` a whole row from the other.
+class Subscripts {
+public:
+  explicit Subscripts(const Group &G);
+
+  /// The first is in bytes; each later one has a larger stride.
+  llvm::SmallVector<Expr> of(Expr Offset) const;
+
+  /// Of an instance of A and a primed instance of B.
+  Expr meet(const Access &A, const Access &B) const;
+  Expr stray(const Access &A, const Access &B) const;
+
+private:
+  struct Dimension {
+    llvm::SmallVector<Expr> Factors; ///< The stride is their product times Scale.
+    Int Scale;
+  };
+  unsigned dimensionOf(Expr Atom) const;
+  /// The next stride over this one, times this one's scale.
+  Expr extent(unsigned Index) const;
+
+  llvm::SmallVector<Dimension> Dimensions;
+};
+
+} // namespace pcc
+
+#endif

@@ -1,0 +1,84 @@
+/// How a loop may run on threads. irgraph/analysis/verdicts.py defines what each part means.
+
+#ifndef PCC_LEGALITY_THREADING_H
+#define PCC_LEGALITY_THREADING_H
+
+#include "Evaluator.h"
+
+namespace pcc {
+
+struct Scalar {
+  enum class Role { Induction, Private, LastWritten, Reduction, Extremum };
+  Role Is;
+  llvm::SmallVector<const Slot *, 1> Slots; ///< The extremum or the witness comes first.
+  llvm::StringRef Operator = "";            ///< The combiner or the comparison.
+  Expr Step = {};
+  bool KeepLast = false;
+  bool Unsigned = false;
+  std::optional<Int> Unwritten = {};
+};
+
+struct Buffer {
+  const Variable *Of;
+  std::optional<Int> PointerOffset;
+  Expr Low = {}, High = {};
+  bool CopyIn = false;
+  llvm::Type *Element = nullptr; ///< Set for a reduction.
+  llvm::StringRef Combiner = "";
+};
+
+/// The points that an inspector visits.
+struct Sweep {
+  struct Level {
+    const llvm::Loop *Of;
+    Expr Trips;
+  };
+  llvm::SmallVector<Level, 2> Nest;
+  Expr When = 1;
+};
+
+struct Scan {
+  Sweep Over;
+  Expr Value;
+};
+
+struct Claim {
+  Sweep Over;
+  Expr Low, High;
+  bool Owned, Writes;
+};
+
+struct Threading {
+  std::vector<Scalar> Scalars;
+  std::vector<Buffer> Buffers;
+  std::vector<Expr> Requirements;
+  std::deque<Scan> Scans; ///< Temporaries point at these; only those in use are run.
+  std::vector<Claim> Claims;
+  /// What to report if the inspectors turn out too dear.
+  std::optional<Obstacle> IfCostly;
+};
+
+/// What the steps of one attempt at one loop share.
+struct Inquiry {
+  const Region &Where;
+  Solver &Solve;
+  Evaluator &Values;
+  bool ReorderFloats;
+  Threading Result = {};
+
+  void require(Expr Condition) {
+    if (Condition != 1 && !llvm::is_contained(Result.Requirements, Condition))
+      Result.Requirements.push_back(Condition);
+  }
+
+  /// Whether a guard can hold when the loop has `Trips` iterations, or all that it can have, and
+  /// something `Happens`. A guard that only short or empty loops pass is a dependence in disguise.
+  bool worthGuarding(Expr Guard, Int Trips, Expr Happens = 1) {
+    Expr All = Values.outermost().Trips;
+    return Solve.possible(allOf({Guard, le(std::min(Trips, All->High), All), Happens}));
+  }
+};
+
+} // namespace pcc
+
+#endif

@@ -1,0 +1,119 @@
+"""Runs passes/Legality, and reads what it returns into verdicts."""
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from irgraph._native import Module
+from irgraph.analysis import guards, verdicts
+
+
+def loop_verdicts(
+    module: Module, functions: Iterable[str], *, fp_reductions: bool
+) -> tuple[verdicts.Verdict, ...]:
+    """One verdict for each IR loop of these functions, outer before inner."""
+    records = module.loop_verdicts(list(functions), fp_reductions=fp_reductions)
+    return tuple(map(_verdict, records))
+
+
+def _verdict(record: dict[str, Any]) -> verdicts.Verdict:
+    return verdicts.Verdict(
+        function=record["function"],
+        position=_position(*record["position"]),
+        status=record["status"],
+        threading=_threading(record["threading"]) if "threading" in record else None,
+        obstacle=_obstacle(*record["obstacle"]) if "obstacle" in record else None,
+        shape=verdicts.Shape(**record["shape"]),
+    )
+
+
+def _position(file: str, line: int, column: int) -> verdicts.Position:
+    return verdicts.Position(os.fsdecode(bytes.fromhex(file)), line, column)
+
+
+def _obstacle(code: str, subject: str, places: list[Any]) -> verdicts.Obstacle:
+    return verdicts.Obstacle(code, subject, tuple(_position(*place) for place in places))
+
+
+def _threading(record: dict[str, Any]) -> verdicts.Threading:
+    return verdicts.Threading(
+        setup=tuple(map(_step, record["setup"])),
+        trips=_expression(record["trips"]),
+        work=_expression(record["work"]),
+        overhead=_expression(record["overhead"]),
+        guard=tuple(map(_step, record["guard"])),
+        scalars=tuple(map(_scalar, record["scalars"])),
+        buffers=tuple(map(_buffer, record["buffers"])),
+        sets_errno=record["sets_errno"],
+    )
+
+
+def _expression(tree: list[Any]) -> guards.Expression:
+    match tree:
+        case ["constant", digits]:
+            return guards.Constant(int(digits))
+        case ["temporary", name]:
+            return guards.Temporary(name)
+        case ["address", variable]:
+            return guards.Address(guards.Variable(*variable))
+        case ["load", address, size, signed]:
+            return guards.Load(_expression(address), size, signed)
+        case ["wrap", operand, bits, signed]:
+            return guards.Wrap(_expression(operand), bits, signed)
+    return guards.Operation(tree[0], tuple(map(_expression, tree[1:])))
+
+
+def _nest(levels: list[Any]) -> tuple[guards.Counter, ...]:
+    return tuple(guards.Counter(name, _expression(trips)) for name, trips in levels)
+
+
+def _claim(record: list[Any]) -> guards.Claim:
+    nest, when, low, high, owner, writes = record
+    return guards.Claim(
+        _nest(nest),
+        _expression(when),
+        _expression(low),
+        _expression(high),
+        _expression(owner) if owner else None,
+        writes,
+    )
+
+
+def _step(record: list[Any]) -> guards.Step:
+    match record:
+        case ["let", name, value]:
+            return guards.Let(name, _expression(value))
+        case ["require", condition]:
+            return guards.Require(_expression(condition))
+        case ["scan", low, high, nest, when, value]:
+            return guards.Scan(low, high, _nest(nest), _expression(when), _expression(value))
+    return guards.Disjoint(tuple(map(_claim, record[1])))
+
+
+def _scalar(record: dict[str, Any]) -> verdicts.Scalar:
+    slots = tuple(
+        verdicts.Slot(guards.Variable(*variable), offset, size, kind)
+        for variable, offset, size, kind in record["slots"]
+    )
+    match record["role"]:
+        case "induction":
+            return verdicts.Induction(slots[0], _expression(record["step"]))
+        case "private":
+            return verdicts.Private(slots[0], record["keep_last"])
+        case "last-written":
+            return verdicts.LastWritten(slots, record["unwritten"])
+        case "reduction":
+            return verdicts.Reduction(slots[0], record["operator"])
+    return verdicts.Extremum(slots[0], record["operator"], slots[1:], record["unwritten"])
+
+
+def _buffer(record: list[Any]) -> verdicts.Buffer:
+    variable, pointer_offset, low, high, copy_in, element = record
+    return verdicts.Buffer(
+        guards.Variable(*variable),
+        pointer_offset,
+        _expression(low),
+        _expression(high),
+        copy_in,
+        verdicts.Element(*element) if element else None,
+    )
