@@ -36,11 +36,12 @@ def write_overlay(unit: Unit, choices: Sequence[Choice], folder: Path) -> list[s
         copies |= {Path(each).absolute(): copy for each in unit.files[name].names}
     (folder / "overlay.yaml").write_bytes(_file_system(copies))
 
-    frontend = ["-fopenmp", *([] if unit.openmp_macro else ["-U_OPENMP"])]
+    # Clang's driver would drop some of these for preprocessed input, and link for others.
+    frontend = ["-ivfsoverlay", str(folder / "overlay.yaml"), "-fopenmp"]
+    frontend += [] if unit.openmp_macro else ["-U_OPENMP"]
     for header in (toolchain.library("pcc_region.h"), folder / "sites.h"):
         frontend += ["-include", str(header)]
     return [
-        *("-ivfsoverlay", str(folder / "overlay.yaml")),
         *(part for word in frontend for part in ("-Xclang", word)),
         *load_arguments("regions", *([] if unit.openmp_pragmas else ["dormant"])),
         # The plain compile has given the user's warnings; `-w` also outranks `-Werror`.
