@@ -12,6 +12,6 @@ add_subdirectory(Legality)
 add_subdirectory(PerfoGraph)
 
 add_library(pcc-passes MODULE Plugin.cpp)
-target_link_libraries(pcc-passes PRIVATE pcc-llvm pcc-folding pcc-perfograph)
+target_link_libraries(pcc-passes PRIVATE pcc-llvm pcc-folding pcc-legality pcc-perfograph)
 set_target_properties(pcc-passes PROPERTIES PREFIX "" OUTPUT_NAME PccPasses-${PCC_LLVM_MAJOR})
 install(TARGETS pcc-passes DESTINATION ${PCC_INSTALL_DIR})

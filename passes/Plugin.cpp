@@ -1,6 +1,7 @@
 /// The entry point that `opt -load-pass-plugin` and `clang -fpass-plugin` call.
 
 #include "Folding/Pipeline.h"
+#include "Legality/Legality.h"
 #include "PerfoGraph/PerfoGraph.h"
 
 #include "llvm/Passes/PassBuilder.h"
@@ -12,6 +13,8 @@ static bool parseModulePass(StringRef Name, ModulePassManager &Passes,
                             ArrayRef<PassBuilder::PipelineElement>) {
   if (Name == "print<perfograph>")
     Passes.addPass(pcc::PerfoGraphPrinterPass(outs()));
+  else if (Name == "print<loop-legality>" || Name == "print<loop-legality;fp-reductions>")
+    Passes.addPass(pcc::LegalityPrinterPass(outs(), Name.contains(';')));
   else
     return false;
   return true;

@@ -31,4 +31,5 @@ PYBIND11_MODULE(_native, Native) {
   ModuleClass Module(Native, "Module");
   Module.def(py::init(&parse), py::arg("data"));
   bindGraphs(Module);
+  bindLegality(Module);
 }

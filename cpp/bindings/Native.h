@@ -22,6 +22,7 @@ struct OwnedModule {
 using ModuleClass = pybind11::class_<OwnedModule>;
 
 void bindGraphs(ModuleClass &Module);
+void bindLegality(ModuleClass &Module);
 
 } // namespace pcc
 

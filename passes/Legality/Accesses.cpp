@@ -72,7 +72,8 @@ static std::vector<Access> merged(std::vector<Access> Accesses) {
                       A.Size->isConstant() ? Expr(0) : A.Size);
   };
   stable_sort(Accesses, [&](const Access &A, const Access &B) {
-    return std::pair(Family(A), constantTerm(A.Offset)) < std::pair(Family(B), constantTerm(B.Offset));
+    return std::pair(Family(A), constantTerm(A.Offset)) <
+           std::pair(Family(B), constantTerm(B.Offset));
   });
   std::vector<Access> Result;
   for (const Access &A : Accesses) {
@@ -95,7 +96,8 @@ std::vector<Group> collectAccesses(Inquiry &Q) {
         if (T.Pointer && isPrivate(T.Pointer))
           continue;
         Expr Anywhere = Q.Values.unknown(&I, Block, leastOf(64, true), greatestOf(64, true) - 1);
-        Symbol Address = T.Pointer ? Q.Values.symbol(T.Pointer) : Symbol{Anywhere, true, false, Anywhere};
+        Symbol Address =
+            T.Pointer ? Q.Values.symbol(T.Pointer) : Symbol{Anywhere, true, false, Anywhere};
         file(Groups, Address.Base,
              {&I, T.Pointer, T.Bytes ? Address.Value - Address.Base : Anywhere,
               T.Bytes ? Q.Values.number(T.Bytes, true, Block, true) : 1, Q.Values.instances(Block),

@@ -64,8 +64,9 @@ static void claim(Inquiry &Q, const Group &G, const Group &Rival, std::optional<
     auto Earlier = drop_begin(Q.Result.Claims, First);
     auto Twin = find_if(Earlier, [&](const Claim &C) {
       return C.Owned == Made->Owned && C.Writes >= Made->Writes && C.Over.When == Made->Over.When &&
-             equal(C.Over.Nest, Made->Over.Nest,
-                   [](const Sweep::Level &X, const Sweep::Level &Y) { return X.Trips == Y.Trips; }) &&
+             equal(
+                 C.Over.Nest, Made->Over.Nest,
+                 [](const Sweep::Level &X, const Sweep::Level &Y) { return X.Trips == Y.Trips; }) &&
              (G.Base->Varies && C.Writes == Made->Writes
                   ? (C.Low - Made->Low)->isConstant() && (C.High - Made->High)->isConstant()
                   : C.Low == Made->Low && C.High == Made->High);
@@ -88,7 +89,8 @@ void separateGroups(Inquiry &Q, Origins &Pointers, ArrayRef<Group> Groups) {
   };
   auto NoteCost = [&](const Group &G, const Group &H) {
     if (!Q.Result.IfCostly)
-      Q.Result.IfCostly = between("costly-guard", G, G.culprit(), &G == &H ? G.Accesses[0] : H.culprit());
+      Q.Result.IfCostly =
+          between("costly-guard", G, G.culprit(), &G == &H ? G.Accesses[0] : H.culprit());
   };
   SmallPtrSet<const Group *, 8> Claimed;
   auto Claim = [&](const Group &G, const Group &Rival) {

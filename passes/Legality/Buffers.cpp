@@ -83,7 +83,8 @@ static bool noticesMove(Inquiry &Q, const Group &G, const Buffer &Plan) {
     } else if (isa<ICmpInst>(I)) {
       if (IsOurs(I.getOperand(0)) != IsOurs(I.getOperand(1)) || any_of(I.operands(), IsInHolder))
         return true;
-    } else if (const Slot *S = find_if(Q.Where.slots(), [&](const Slot &S) { return S.Leaving == &I; });
+    } else if (const Slot *S =
+                   find_if(Q.Where.slots(), [&](const Slot &S) { return S.Leaving == &I; });
                S != Q.Where.slots().end()) {
       if (S->Of == Plan.Of || (IsOurs(S->next()) && Q.Where.isReadAfter(*S->Of)))
         return true;
@@ -128,9 +129,10 @@ static bool onlyAccumulates(const Group &G, Buffer &Plan) {
       return false;
   }
   Type *Cell = Plan.Element;
-  return !Plan.Combiner.empty() && (Cell->isFloatTy() || Cell->isDoubleTy() ||
-                                    (Cell->isIntegerTy() && isPowerOf2_32(Cell->getIntegerBitWidth()) &&
-                                     Cell->getIntegerBitWidth() <= 64));
+  return !Plan.Combiner.empty() &&
+         (Cell->isFloatTy() || Cell->isDoubleTy() ||
+          (Cell->isIntegerTy() && isPowerOf2_32(Cell->getIntegerBitWidth()) &&
+           Cell->getIntegerBitWidth() <= 64));
 }
 
 namespace {
@@ -158,7 +160,8 @@ public:
       if (!W.Writes || !all_of(Given, isAffine) || !isAffine(W.Size))
         continue;
       Expr Sure = without(W.Domain, [](Expr Test) { return !isAffine(Test); }, false);
-      SmallVector<Expr> Tests{prime(Sure), Timely(W), le(Given[0], Byte), lt(Byte, Given[0] + prime(W.Size))};
+      SmallVector<Expr> Tests{prime(Sure), Timely(W), le(Given[0], Byte),
+                              lt(Byte, Given[0] + prime(W.Size))};
       for (auto [X, Y] : drop_begin(zip(Wanted, Given)))
         Tests.push_back(eq(X, Y));
       if (Expr Excuse = allOf(Tests); Excuse != 0 && !is_contained(Excuses, Excuse))
@@ -186,7 +189,8 @@ public:
         Block = L->getHeader();
       return Order.lookup(Block);
     };
-    Expr Result = W.At->getParent() == R.At->getParent() ? W.At->comesBefore(R.At) : Rank(W) < Rank(R);
+    Expr Result =
+        W.At->getParent() == R.At->getParent() ? W.At->comesBefore(R.At) : Rank(W) < Rank(R);
     for (unsigned Depth = depthOf(*Common); Depth; --Depth)
       Result = anyOf({lt(counter(Depth + Primed), counter(Depth)),
                       allOf({eq(counter(Depth + Primed), counter(Depth)), Result})});
@@ -247,7 +251,8 @@ bool giveEachThreadACopy(Inquiry &Q, const Group &G, const Subscripts &Layout) {
   if (onlyAccumulates(G, Plan)) {
     if (Plan.Element->isFloatingPointTy() && !Q.ReorderFloats) {
       // Different cells in each iteration would need no reordering, and an inspector can tell.
-      if (any_of(G.Merged, [](const Access &A) { return A.Offset->Irregular && !A.Offset->Hidden; }))
+      if (any_of(G.Merged,
+                 [](const Access &A) { return A.Offset->Irregular && !A.Offset->Hidden; }))
         return false;
       throw Obstacle("ordered-reduction", G.name(), G.culprit().At);
     }

@@ -104,10 +104,10 @@ bool Callees::extendSummary(Function &F) {
           Objects.push_back(nullptr);
         for (const Value *Object : Objects)
           if (!isa_and_nonnull<AllocaInst>(Object))
-            Known.Objects.insert(
-                {isa_and_nonnull<Argument, GlobalVariable>(Object) ? const_cast<Value *>(Object)
-                                                                   : nullptr,
-                 T.Writes});
+            Known.Objects.insert({isa_and_nonnull<Argument, GlobalVariable>(Object)
+                                      ? const_cast<Value *>(Object)
+                                      : nullptr,
+                                  T.Writes});
       }
     }
   } catch (const Obstacle &Problem) {

@@ -54,7 +54,8 @@ Expr Evaluator::condition(Value *V) {
     Result = I->getOpcode() == Instruction::And  ? allOf({A, B})
              : I->getOpcode() == Instruction::Or ? anyOf({A, B})
                                                  : Either(A, negate(B), B);
-  } else if (auto *Phi = dyn_cast<PHINode>(V); Phi && !Where.loops().isLoopHeader(Phi->getParent())) {
+  } else if (auto *Phi = dyn_cast<PHINode>(V);
+             Phi && !Where.loops().isLoopHeader(Phi->getParent())) {
     // Clang lists the short-circuit arms first, so going backwards keeps the order of the tests.
     for (unsigned Index : reverse(seq(Phi->getNumIncomingValues()))) {
       BasicBlock *From = Phi->getIncomingBlock(Index);
@@ -135,7 +136,8 @@ std::optional<Count> Evaluator::countAt(const Loop &L, BasicBlock *Exiting) {
       Runs.push_back(Test);
     } else if (Expr Limit = Others.empty() ? tripsUntil(Test, L) : Expr()) {
       Limits.push_back(Limit);
-      Runs.push_back(Test->Kind == Op::NonNegative && slope(Test->Operands[0], depthOf(L))->isConstant()
+      Runs.push_back(Test->Kind == Op::NonNegative &&
+                             slope(Test->Operands[0], depthOf(L))->isConstant()
                          ? Test
                          : lt(Own, Limit));
     } else {
@@ -178,11 +180,10 @@ const Count *Evaluator::count(const Loop &L) {
   SmallVector<Hope> Hopes = std::move(Counting[&L]);
   // The hopes are linear in the counter, so they hold throughout if they hold up to the exit.
   for (const Hope &H : Hopes)
-    if (!Result ||
-        !ensureWithin(H.Value, H.Least, H.Greatest,
-                      allOf({relevantTo(H.Value, known(L.getLoopPreheader())),
-                             le(counter(depthOf(L)), Result->Trips)}),
-                      true)) {
+    if (!Result || !ensureWithin(H.Value, H.Least, H.Greatest,
+                                 allOf({relevantTo(H.Value, known(L.getLoopPreheader())),
+                                        le(counter(depthOf(L)), Result->Trips)}),
+                                 true)) {
       Doubts.insert(L.getHeader());
       throw StartAgain();
     }
@@ -211,7 +212,7 @@ Expr Evaluator::known(BasicBlock *Block) {
     return 1;
   const Count *Top = count(Where.loop());
   // The condition runs once more than the body.
-  Expr Bound = !Top ? 1
+  Expr Bound = !Top                                                ? 1
                : Where.dominators().dominates(Block, Top->Exiting) ? le(counter(0), Top->Trips)
                                                                    : Top->Runs;
   return allOf({Bound, domain(Block)});
@@ -233,7 +234,8 @@ Expr Evaluator::edge(BasicBlock *From, BasicBlock *To) {
   }
   auto *Switch = cast<SwitchInst>(From->getTerminator());
   constexpr unsigned MostCases = 8;
-  if (Switch->getNumCases() > MostCases || Switch->getCondition()->getType()->getIntegerBitWidth() > 64)
+  if (Switch->getNumCases() > MostCases ||
+      Switch->getCondition()->getType()->getIntegerBitWidth() > 64)
     return lt(0, unknown(&*find(Switch->operands(), To), From, 0, 1));
   Expr Selector = number(Switch->getCondition(), true, From);
   bool Default = Switch->getDefaultDest() == To;

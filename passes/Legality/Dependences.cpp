@@ -10,7 +10,8 @@ static Expr domainOf(const Access &A) { return relevantTo(A.Offset + A.Size, A.D
 
 static Expr inDifferentIterations(const Access &A, const Access &B) {
   Expr One = counter(0), Other = counter(Primed);
-  return allOf({domainOf(A), prime(domainOf(B)), &A == &B ? lt(One, Other) : negate(eq(One, Other))});
+  return allOf(
+      {domainOf(A), prime(domainOf(B)), &A == &B ? lt(One, Other) : negate(eq(One, Other))});
 }
 
 /// The access's domain where every loop around it has done a few iterations, if it can.
@@ -131,15 +132,17 @@ static Expr sameRow(Inquiry &Q, Expr A, Expr B) {
 void refuseConflictingRows(Inquiry &Q, ArrayRef<Group> Groups) {
   for (const Group &G : Groups)
     for (const Group &H : Groups) {
-      Expr Same = G.writes() && (G.Base->Varies || H.Base->Varies) ? sameRow(Q, G.Base, H.Base) : Expr();
+      Expr Same =
+          G.writes() && (G.Base->Varies || H.Base->Varies) ? sameRow(Q, G.Base, H.Base) : Expr();
       if (!Same)
         continue;
       for (const Access &A : G.Merged)
         for (const Access &B : H.Merged) {
           if (!A.Writes || !isAffine(A.Offset) || !isAffine(B.Offset))
             continue;
-          Expr Conflict = allOf({inDifferentIterations(A, B), Same, lt(A.Offset, prime(B.Offset + B.Size)),
-                                 lt(prime(B.Offset), A.Offset + A.Size)});
+          Expr Conflict =
+              allOf({inDifferentIterations(A, B), Same, lt(A.Offset, prime(B.Offset + B.Size)),
+                     lt(prime(B.Offset), A.Offset + A.Size)});
           if (!guardAgainst(Q, Conflict, A, B))
             throw between("carried-dependence", G, A, B);
         }

@@ -20,10 +20,10 @@ static StringRef kindOf(const Type &Cell, bool Unsigned) {
 
 static StringRef operatorOf(Op Kind) {
   static const std::map<Op, StringRef> Names = {
-      {Op::Product, "mul"},   {Op::Min, "min"},       {Op::Max, "max"},
+      {Op::Product, "mul"},   {Op::Min, "min"},           {Op::Max, "max"},
       {Op::Select, "select"}, {Op::FloorDiv, "floordiv"}, {Op::Div, "div"},
-      {Op::Rem, "rem"},       {Op::BitAnd, "bitand"}, {Op::BitOr, "bitor"},
-      {Op::BitXor, "bitxor"}, {Op::Shl, "shl"},       {Op::And, "and"},
+      {Op::Rem, "rem"},       {Op::BitAnd, "bitand"},     {Op::BitOr, "bitor"},
+      {Op::BitXor, "bitxor"}, {Op::Shl, "shl"},           {Op::And, "and"},
       {Op::Or, "or"}};
   return Names.at(Kind);
 }
@@ -215,7 +215,8 @@ Expr Encoder::ifReadable(Expr E, Expr Otherwise) const {
 json::Array Encoder::nest(const Sweep &Over) const {
   json::Array Levels;
   for (const Sweep::Level &Level : Over.Nest)
-    Levels.push_back(json::Array{"k" + std::to_string(depthOf(*Level.Of)), expression(Level.Trips)});
+    Levels.push_back(
+        json::Array{"k" + std::to_string(depthOf(*Level.Of)), expression(Level.Trips)});
   return Levels;
 }
 
@@ -224,7 +225,8 @@ json::Value Encoder::slot(const Slot &S, bool Unsigned) const {
 }
 
 json::Value Encoder::scalar(const Scalar &S) {
-  static constexpr std::array Roles{"induction", "private", "last-written", "reduction", "extremum"};
+  static constexpr std::array Roles{"induction", "private", "last-written", "reduction",
+                                    "extremum"};
   json::Array Slots;
   for (const Slot *Member : S.Slots)
     Slots.push_back(slot(*Member, S.Unsigned && Slots.empty()));
@@ -245,13 +247,12 @@ json::Value Encoder::buffer(const Buffer &B) {
   prepare(B.High);
   json::Value Element = nullptr;
   if (B.Element)
-    Element = json::Array{B.Element->getScalarSizeInBits() / 8, kindOf(*B.Element, false), B.Combiner};
-  return json::Array{variable(*B.Of),
-                     B.PointerOffset ? json::Value(int64_t(*B.PointerOffset)) : nullptr,
-                     expression(B.Low),
-                     expression(B.High),
-                     B.CopyIn,
-                     std::move(Element)};
+    Element =
+        json::Array{B.Element->getScalarSizeInBits() / 8, kindOf(*B.Element, false), B.Combiner};
+  return json::Array{
+      variable(*B.Of),   B.PointerOffset ? json::Value(int64_t(*B.PointerOffset)) : nullptr,
+      expression(B.Low), expression(B.High),
+      B.CopyIn,          std::move(Element)};
 }
 
 json::Value Encoder::claim(const Claim &C) {
@@ -298,7 +299,8 @@ json::Object Encoder::run() {
     // Each thread clears and combines its copy, which must not outweigh the loop.
     constexpr Int SmallBuffer = 1 << 16;
     if (Expr Bytes = B.High - B.Low; B.Element && !Bytes->isConstant())
-      check(le(Bytes, maximum({SmallBuffer, Top.Trips * minimum({Estimate.iteration(Q.Where.loop()), power(20)})})));
+      check(le(Bytes, maximum({SmallBuffer, Top.Trips * minimum({Estimate.iteration(Q.Where.loop()),
+                                                                 power(20)})})));
   }
   for (const Claim &C : Q.Result.Claims)
     Claims.push_back(claim(C));

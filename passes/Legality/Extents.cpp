@@ -59,7 +59,8 @@ static std::optional<Swept> sweepAt(Inquiry &Q, const Access &A, Expr Base, Dept
     if (!Known || Q.Values.domain(Known->Exiting) != Q.Values.domain(L->getHeader()))
       return std::nullopt;
     Expr Entered = atFirstIteration(Q.Values.domain(L->getLoopPreheader()), ~Kept);
-    Expr Trips = depthOf(*L) ? select(Entered, atFirstIteration(Known->Trips, ~Kept), 0) : Known->Trips;
+    Expr Trips =
+        depthOf(*L) ? select(Entered, atFirstIteration(Known->Trips, ~Kept), 0) : Known->Trips;
     // The second bound of `i < n && i < m` may be read only if the first holds.
     if (Trips->Hidden || (depthOf(*L) && Known->Stays->Kind == Op::And && Known->Trips->Irregular))
       return std::nullopt;
@@ -117,14 +118,17 @@ static Expr scanFor(Inquiry &Q, const Sweep &Over, Expr Value, bool Greatest) {
   }
   auto SameLevel = [](const Sweep::Level &A, const Sweep::Level &B) { return A.Trips == B.Trips; };
   auto Known = find_if(Q.Result.Scans, [&](const Scan &S) {
-    return S.Value == Scanned && S.Over.When == Over.When && equal(S.Over.Nest, Over.Nest, SameLevel);
+    return S.Value == Scanned && S.Over.When == Over.When &&
+           equal(S.Over.Nest, Over.Nest, SameLevel);
   });
-  const Scan &Found = Known == Q.Result.Scans.end() ? Q.Result.Scans.emplace_back(Over, Scanned) : *Known;
+  const Scan &Found =
+      Known == Q.Result.Scans.end() ? Q.Result.Scans.emplace_back(Over, Scanned) : *Known;
   return temporary(&Found, Greatest, Scanned->LoadDepth) * Scale + Fixed;
 }
 
 std::optional<Span> extentOf(Inquiry &Q, const Group &G) {
-  std::optional<uint64_t> Whole = G.Base->Kind == Op::Address ? variableAt(G.Base).Size : std::nullopt;
+  std::optional<uint64_t> Whole =
+      G.Base->Kind == Op::Address ? variableAt(G.Base).Size : std::nullopt;
   SmallVector<Expr> Lows, Highs;
   for (const Access &A : G.Merged) {
     std::optional<Span> Bytes = bytesOf(Q, A, 0);

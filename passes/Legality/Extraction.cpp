@@ -16,7 +16,9 @@ static bool isTemporary(const AllocaInst &Local) {
          is_contained({"", "tmp", "coerce", "saved_stack", "retval"}, Name);
 }
 
-static bool isNormalEdge(const BasicBlock *To) { return !To->isEHPad() && !isAssertionFailure(*To); }
+static bool isNormalEdge(const BasicBlock *To) {
+  return !To->isEHPad() && !isAssertionFailure(*To);
+}
 
 static bool throwsAtOnce(const BasicBlock *Block) { return any_of(*Block, startsException); }
 
@@ -99,6 +101,15 @@ public:
     return Copy;
   }
 
+  /// A capture's stand-in, or the value of a variable that only ever holds one constant.
+  Value *replacementFor(Instruction &I) {
+    auto *Load = dyn_cast<LoadInst>(&I);
+    const Variable *Named = Program.storedAt(Load ? Load->getPointerOperand() : &I);
+    if (Named && Load)
+      return constantIn(*Named, *Load);
+    return Named && isa<GetElementPtrInst>(I) ? Named->StandIn : nullptr;
+  }
+
   Value *constantIn(const Variable &V, LoadInst &Load) {
     const StoreInst *Store = Program.onlyStore(V);
     auto *Fixed = Store ? dyn_cast<ConstantInt>(Store->getOperand(0)) : nullptr;
@@ -113,13 +124,12 @@ public:
       return true;
     if (Since.getParent() != Source.getLoopPreheader())
       return false;
-    return none_of(make_range(std::next(Since.getIterator()), Since.getParent()->end()),
-                   [&](Instruction &I) {
-                     auto *Store = dyn_cast<StoreInst>(&I);
-                     const Variable *Target =
-                         Store ? Program.storedAt(Store->getPointerOperand()) : nullptr;
-                     return I.mayWriteToMemory() && (!Target || Target == &V);
-                   });
+    return none_of(
+        make_range(std::next(Since.getIterator()), Since.getParent()->end()), [&](Instruction &I) {
+          auto *Store = dyn_cast<StoreInst>(&I);
+          const Variable *Target = Store ? Program.storedAt(Store->getPointerOperand()) : nullptr;
+          return I.mayWriteToMemory() && (!Target || Target == &V);
+        });
   }
 
 private:
@@ -164,7 +174,10 @@ Extraction extract(Variables &Program, Loop &Source) {
                                     GlobalValue::InternalLinkage, "pcc.region", Program.working());
   if (Header->getParent()->hasFnAttribute(Attribute::StrictFP))
     Body->addFnAttr(Attribute::StrictFP);
-  Extraction Result{Body, Exit, Condition->getDebugLoc()->getScope(), {}};
+  Extraction Result;
+  Result.Body = Body;
+  Result.SourceExit = Exit;
+  Result.Scope = Condition->getDebugLoc()->getScope();
   auto NewBlock = [&] { return BasicBlock::Create(Context, "", Body); };
   BasicBlock *Entry = NewBlock(), *Latch = NewBlock(), *Done = NewBlock(), *Never = NewBlock();
   ReturnInst::Create(Context, Done);
@@ -196,10 +209,8 @@ Extraction extract(Variables &Program, Loop &Source) {
     }
   for (BasicBlock *Block : Blocks)
     for (Instruction &I : *Block)
-      if (auto *Load = dyn_cast<LoadInst>(&I))
-        if (const Variable *Holder = Program.storedAt(Load->getPointerOperand()))
-          if (Value *Fixed = Import.constantIn(*Holder, *Load))
-            Copies[&I]->replaceAllUsesWith(Fixed);
+      if (Value *Known = Import.replacementFor(I))
+        Copies[&I]->replaceAllUsesWith(Known);
 
   // Knowing that `j` starts at `i + 1` turns many a guard into a proof, or into a refusal.
   if (BasicBlock *Before = Source.getLoopPreheader())

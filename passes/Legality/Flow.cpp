@@ -8,7 +8,8 @@ Flow::Flow(Inquiry &Q, const Slot &S) : Q(Q), S(S) {
   Carriers.insert(S.Entering);
   for (unsigned Index = 0; Index < Carriers.size(); ++Index)
     for (const User *U : Carriers[Index]->users())
-      if (const auto *Phi = dyn_cast<PHINode>(U); Phi && Phi->getParent() != S.Entering->getParent())
+      if (const auto *Phi = dyn_cast<PHINode>(U);
+          Phi && Phi->getParent() != S.Entering->getParent())
         Carriers.insert(Phi);
 }
 
@@ -66,7 +67,8 @@ Expr Flow::overwrittenAt(PHINode &Phi) {
     Depths Left = ~(depthBit(Loops.getLoopDepth(Block)) - 1);
     Expr Arm = Regular(overwritten(Incoming), Left);
     Expr After = Q.Values.afterLoops(Arm, From, Block);
-    Arms.push_back(After ? After : without(Arm, [&](Expr Test) { return Test->Varies & Left; }, false));
+    Arms.push_back(After ? After
+                         : without(Arm, [&](Expr Test) { return Test->Varies & Left; }, false));
   }
   if (all_equal(Arms))
     return Arms[0];

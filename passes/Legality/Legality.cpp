@@ -14,9 +14,9 @@ namespace pcc {
 static Expr ifConstant(Expr E) { return E->isConstant() ? E : Expr(); }
 
 static json::Object unknownShape() {
-  return json::Object{{"trips", nullptr},    {"iteration_cycles", 1.0}, {"inspector_cycles", 0.0},
-                      {"depth", 1},          {"triangular", false},     {"irregular", false},
-                      {"write_stride", nullptr}};
+  return json::Object{
+      {"trips", nullptr},    {"iteration_cycles", 1.0}, {"inspector_cycles", 0.0}, {"depth", 1},
+      {"triangular", false}, {"irregular", false},      {"write_stride", nullptr}};
 }
 
 static json::Object shapeOf(Inquiry &Q, ArrayRef<Group> Groups) {
@@ -42,7 +42,8 @@ static json::Object shapeOf(Inquiry &Q, ArrayRef<Group> Groups) {
   Int Stride = MostTrips;
   for (const Group &G : Groups)
     for (const Access &A : G.Merged)
-      if (Expr Step = A.Writes ? slope(A.Offset, 0) : Expr(); Step && Step->isConstant() && Step->Value)
+      if (Expr Step = A.Writes ? slope(A.Offset, 0) : Expr();
+          Step && Step->isConstant() && Step->Value)
         Stride = std::min(Stride, magnitude(Step->Value));
   if (Stride < MostTrips)
     Shape["write_stride"] = int64_t(Stride);
@@ -90,8 +91,9 @@ static void attempt(Inquiry &Q, Origins &Pointers, Distrusted &Doubts, json::Obj
 
   Verdict["shape"] = shapeOf(Q, Groups);
   Verdict["threading"] = encodeThreading(Q);
-  bool Checked = !Q.Result.Requirements.empty() || !Q.Result.Claims.empty() ||
-                 any_of(Q.Values.assumptions(), [](const auto &Assumed) { return !Assumed.Remote; });
+  bool Checked =
+      !Q.Result.Requirements.empty() || !Q.Result.Claims.empty() ||
+      any_of(Q.Values.assumptions(), [](const auto &Assumed) { return !Assumed.Remote; });
   Verdict["status"] = Checked ? "guarded" : "proved";
 }
 

@@ -115,8 +115,8 @@ static Behaviour callBehaviour(CallBase &Call) {
   if (auto *Block = dyn_cast<MemIntrinsic>(&Call); Block && Block->isVolatile())
     throw Obstacle("volatile-access", "", &Call);
 
-  StringRef Name = isa<GlobalValue>(Call.getCalledOperand()) ? Call.getCalledOperand()->getName()
-                                                             : StringRef();
+  StringRef Name =
+      isa<GlobalValue>(Call.getCalledOperand()) ? Call.getCalledOperand()->getName() : StringRef();
   bool Library = Call.getCalledFunction() && Call.getCalledFunction()->isDeclaration() &&
                  Call.arg_size() == 3 && Call.getArgOperand(0)->getType()->isPointerTy();
   auto Part = [&](unsigned Index, bool Writes) {

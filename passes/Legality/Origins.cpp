@@ -23,7 +23,7 @@ bool Origins::traceCallers(const Argument &Parameter, bool ViaGlobal, Search &St
 }
 
 bool Origins::traceContents(const Variable &V, bool ViaGlobal, Search &State) {
-  if (V.Escapes || !V.Storage || V.Size != 8)
+  if (V.Escapes || !isa_and_nonnull<AllocaInst, GlobalVariable>(V.Storage) || V.Size != 8)
     return false;
   ViaGlobal |= V.IsGlobal;
   if (!State.Seen.insert({V.Storage, ViaGlobal}))

@@ -13,7 +13,9 @@ static const json::Value &at(const json::Value &List, size_t Index) {
   return (*List.getAsArray())[Index];
 }
 
-static StringRef text(const json::Value &List, size_t Index) { return *at(List, Index).getAsString(); }
+static StringRef text(const json::Value &List, size_t Index) {
+  return *at(List, Index).getAsString();
+}
 
 /// As nested lists, with names and numbers bare.
 static void printTree(raw_ostream &OS, const json::Value &Tree) {
@@ -55,7 +57,8 @@ static void printThreading(raw_ostream &OS, const json::Object &Threading) {
   for (const json::Value &Scalar : *Threading.getArray("scalars"))
     printScalar(OS, *Scalar.getAsObject());
   for (const json::Value &Buffer : *Threading.getArray("buffers")) {
-    OS << (at(Buffer, 5).getAsArray() ? "  array-reduction " : "  scratch ") << text(at(Buffer, 0), 0);
+    OS << (at(Buffer, 5).getAsArray() ? "  array-reduction " : "  scratch ")
+       << text(at(Buffer, 0), 0);
     printTree(OS << " from ", at(Buffer, 2));
     printTree(OS << " to ", at(Buffer, 3));
     OS << '\n';

@@ -41,7 +41,8 @@ std::optional<StringRef> accumulation(Instruction &I, const Value *Accumulator, 
   case Instruction::FPTrunc:
     return If(I.getType()->getScalarSizeInBits() >= Bits, "");
   default:
-    return If(match(&I, m_Intrinsic<Intrinsic::fmuladd>()) && I.getOperand(2) == Accumulator, "add");
+    return If(match(&I, m_Intrinsic<Intrinsic::fmuladd>()) && I.getOperand(2) == Accumulator,
+              "add");
   }
 }
 
@@ -240,7 +241,8 @@ bool Web::followShortCircuit(BranchInst &Branch) {
         !Merge->hasNPredecessors(2) || !hasSingleElement(Merge->phis()))
       continue;
     PHINode &Phi = *Merge->phis().begin();
-    if (Phi.getIncomingValueForBlock(Branch.getParent()) != ConstantInt::getBool(Phi.getContext(), Side))
+    if (Phi.getIncomingValueForBlock(Branch.getParent()) !=
+        ConstantInt::getBool(Phi.getContext(), Side))
       return false;
     Members.insert(&Phi);
     Explained.insert({&Phi, Arm});
@@ -264,8 +266,8 @@ bool Web::followExtreme(IntrinsicInst &Call, Value *From) {
   OrderMatters |= Cell->isFloatingPointTy() &&
                   !match(Call.getArgOperand(Call.getArgOperand(0) == From), m_FAbs(m_Value()));
   Members.insert(&Call);
-  return combineBy(is_contained({Intrinsic::maxnum, Intrinsic::smax, Intrinsic::umax}, Which) ? "max"
-                                                                                              : "min");
+  return combineBy(
+      is_contained({Intrinsic::maxnum, Intrinsic::smax, Intrinsic::umax}, Which) ? "max" : "min");
 }
 
 bool Web::follow(Instruction &I, Value *From) {
@@ -306,7 +308,8 @@ bool Web::isLinear() {
       if (Explained.contains({Phi, From})) {
         if (IsMember(Incoming))
           return false;
-      } else if (auto *Absorbing = dyn_cast<ConstantInt>(Incoming); Absorbing && Absorbing->getBitWidth() == 1) {
+      } else if (auto *Absorbing = dyn_cast<ConstantInt>(Incoming);
+                 Absorbing && Absorbing->getBitWidth() == 1) {
         if (!combineBy(Absorbing->isOne() ? "or" : "and"))
           return false;
       } else if (!IsMember(Incoming)) {
@@ -324,9 +327,9 @@ std::optional<Scalar> Web::logical() {
            (isa<ZExtInst>(V) && cast<ZExtInst>(V)->getSrcTy()->isIntegerTy(1));
   };
   bool Normalised = IsTruth(S.next()) && all_of(drop_begin(Members), [&](Value *Member) {
-    auto *Phi = dyn_cast<PHINode>(Member);
-    return !Phi || all_of(Phi->incoming_values(), IsTruth);
-  });
+                      auto *Phi = dyn_cast<PHINode>(Member);
+                      return !Phi || all_of(Phi->incoming_values(), IsTruth);
+                    });
   if (!Normalised || (Combiner != "and" && Combiner != "or"))
     return std::nullopt;
   Value *Start = S.Entering->getIncomingValue(0);
@@ -350,8 +353,10 @@ std::optional<SmallVector<const Slot *>> Web::companions() {
       continue;
     auto Writes = Old.writes();
     bool InStep = Writes.size() == Contests.size() && all_of(Contests, [&](const Contest &C) {
-      return any_of(Writes, [&](const Flow::Write &W) { return W.From == C.Won && W.Merge == C.Merge; });
-    });
+                    return any_of(Writes, [&](const Flow::Write &W) {
+                      return W.From == C.Won && W.Merge == C.Merge;
+                    });
+                  });
     if (!InStep || !Old.isWriteOnly() || !Old.carries(Other.next()))
       return std::nullopt;
     Affected.remove_if([&](PHINode *Phi) { return Old.carries(Phi); });

@@ -44,7 +44,8 @@ static void findLastWriters(Inquiry &Q, SmallVector<const Slot *> Pending) {
   erase_if(Pending, [&](const Slot *S) {
     std::optional<Int> Unwritten = Flow(Q, *S).neverStored();
     if (Unwritten)
-      Q.Result.Scalars.push_back({.Is = Scalar::Role::LastWritten, .Slots = {S}, .Unwritten = Unwritten});
+      Q.Result.Scalars.push_back(
+          {.Is = Scalar::Role::LastWritten, .Slots = {S}, .Unwritten = Unwritten});
     return Unwritten.has_value();
   });
   for (const Slot *S : Pending) {

@@ -9,6 +9,7 @@
 #include <isl/local_space.h>
 #include <isl/options.h>
 #include <isl/set.h>
+#include <isl/space.h>
 #include <isl/val.h>
 
 using namespace llvm;
@@ -173,7 +174,8 @@ public:
   SmallVector<SmallVector<Expr>> shadow(Set Points) {
     isl_set *Projected =
         isl_set_project_out(Points.release(), isl_dim_set, Kept, Leaves.size() - Kept);
-    Set Plain(needed(isl_set_remove_redundancies(isl_set_coalesce(isl_set_remove_divs(Projected)))));
+    Set Plain(
+        needed(isl_set_remove_redundancies(isl_set_coalesce(isl_set_remove_divs(Projected)))));
     std::unique_ptr<isl_basic_set_list, Release<isl_basic_set_list_free>> Pieces(
         needed(isl_set_get_basic_set_list(Plain.get())));
     SmallVector<SmallVector<Expr>> Result;
@@ -269,8 +271,7 @@ private:
   /// Cases survive a projection, where a modulus would be lost.
   isl_pw_aff *wrapped(Expr E, Int Least, Int Period) {
     if (E->Low >= Least - Period && E->High < Least + 2 * Period)
-      return value(
-          select(lt(E, Least), E + Period, select(lt(E, Least + Period), E, E - Period)));
+      return value(select(lt(E, Least), E + Period, select(lt(E, Least + Period), E, E - Period)));
     return isl_pw_aff_add_constant_val(isl_pw_aff_mod_val(value(E - Least), number(Period)),
                                        number(Least));
   }

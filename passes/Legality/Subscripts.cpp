@@ -20,7 +20,8 @@ Subscripts::Subscripts(const Group &G) : Dimensions{{{}, 1}} {
     for (const Term &T : terms(A.Offset)) {
       SmallVector<Expr> Stride = factors(T.Atom);
       erase_if(Stride, [](Expr Factor) { return Factor->Varies; });
-      if (T.Atom->Varies && none_of(Dimensions, [&](const Dimension &D) { return D.Factors == Stride; }))
+      if (T.Atom->Varies &&
+          none_of(Dimensions, [&](const Dimension &D) { return D.Factors == Stride; }))
         Dimensions.push_back({Stride, 0});
     }
   stable_sort(Dimensions, [](const Dimension &A, const Dimension &B) {
@@ -67,7 +68,8 @@ SmallVector<Expr> Subscripts::of(Expr Offset) const {
 
 Expr Subscripts::meet(const Access &A, const Access &B) const {
   SmallVector<Expr> First = of(A.Offset), Second = to_vector(map_range(of(B.Offset), prime));
-  SmallVector<Expr> Tests{lt(First[0], Second[0] + prime(B.Size)), lt(Second[0], First[0] + A.Size)};
+  SmallVector<Expr> Tests{lt(First[0], Second[0] + prime(B.Size)),
+                          lt(Second[0], First[0] + A.Size)};
   for (auto [X, Y] : drop_begin(zip(First, Second)))
     Tests.push_back(eq(X, Y));
   return allOf(Tests);

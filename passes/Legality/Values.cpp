@@ -120,8 +120,9 @@ static bool isUsedUnsigned(const Value &V, unsigned Hops = 2) {
     if (const auto *Compare = dyn_cast<ICmpInst>(U))
       return Compare->isUnsigned();
     return isa<ZExtInst>(U) ||
-           (Hops && (isa<PHINode>(U) || (isa<OverflowingBinaryOperator>(U) &&
-                                         !cast<OverflowingBinaryOperator>(U)->hasNoSignedWrap())) &&
+           (Hops &&
+            (isa<PHINode>(U) || (isa<OverflowingBinaryOperator>(U) &&
+                                 !cast<OverflowingBinaryOperator>(U)->hasNoSignedWrap())) &&
             isUsedUnsigned(*U, Hops - 1));
   });
 }
@@ -149,7 +150,9 @@ Symbol Evaluator::loaded(LoadInst &Load) {
 }
 
 static Expr boundedProduct(Expr A, Expr B) {
-  auto Reach = [](Expr E) { return std::max({largestWeight(E), magnitude(constantTerm(E)), Int(1)}); };
+  auto Reach = [](Expr E) {
+    return std::max({largestWeight(E), magnitude(constantTerm(E)), Int(1)});
+  };
   if (Reach(A) > power(64) / Reach(B) || terms(A).size() * terms(B).size() > LargestExpression)
     return {};
   return A * B;
@@ -178,7 +181,8 @@ Symbol Evaluator::arithmetic(BinaryOperator &I) {
 }
 
 Symbol Evaluator::quotient(BinaryOperator &I) {
-  bool Signed = !is_contained({Instruction::UDiv, Instruction::URem, Instruction::LShr}, I.getOpcode());
+  bool Signed =
+      !is_contained({Instruction::UDiv, Instruction::URem, Instruction::LShr}, I.getOpcode());
   if (auto *Mask = dyn_cast<ConstantInt>(I.getOperand(1));
       Mask && I.getOpcode() == Instruction::And && Mask->getValue().isMask()) {
     SaveAndRestore Mode(InSubscript, false);
@@ -333,7 +337,8 @@ Symbol Evaluator::growthThrough(Instruction &I, PHINode &Phi, DenseMap<Value *, 
   auto *Merge = dyn_cast<PHINode>(&I);
   if (!Merge || Merge->getParent() == Phi.getParent())
     return {};
-  if (const Loop *Inner = Where.loops().getLoopFor(I.getParent()); Inner->getHeader() == I.getParent()) {
+  if (const Loop *Inner = Where.loops().getLoopFor(I.getParent());
+      Inner->getHeader() == I.getParent()) {
     Symbol Before = growthTo(Merge->getIncomingValueForBlock(Inner->getLoopPreheader()), Phi, Done);
     Symbol Each = Before.Value ? growth(*Merge) : Symbol();
     if (!Each.Value)
@@ -390,7 +395,8 @@ bool Evaluator::ensureWithin(Expr E, Int Least, Int Greatest, Expr Domain, bool 
   std::optional<Span> Range = Solve.span(E, Domain);
   if (!Range)
     return false;
-  Expr Holds = allOf({MayFall ? le(Least, Range->Low) : 1, MayRise ? le(Range->High, Greatest) : 1});
+  Expr Holds =
+      allOf({MayFall ? le(Least, Range->Low) : 1, MayRise ? le(Range->High, Greatest) : 1});
   constexpr Int LongLoop = 1000;
   auto Top = Counts.find(&Where.loop());
   Expr Long = Insist || Top == Counts.end() || !Top->second || Top->second->Trips->High < LongLoop

@@ -117,6 +117,42 @@ static Argument *argumentKeptIn(Value *Slot) {
   return Store ? dyn_cast<Argument>(Store->getValueOperand()) : nullptr;
 }
 
+/// The closure that this variable is the `this` of, if it is a lambda's.
+static const DICompositeType *closureOf(const DILocalVariable *Debug) {
+  if (!Debug || !Debug->isObjectPointer())
+    return nullptr;
+  const DISubprogram *Method = Debug->getScope()->getSubprogram();
+  const auto *Class = dyn_cast_or_null<DICompositeType>(Method->getScope());
+  return Class && Class->getName().empty() && Method->getName().starts_with("operator()") ? Class
+                                                                                          : nullptr;
+}
+
+const Variable *Variables::capturedAt(GetElementPtrInst &Field) {
+  auto *Load = dyn_cast<LoadInst>(Field.getPointerOperand());
+  const Variable *This = Load && isa<AllocaInst>(Load->getPointerOperand())
+                             ? storedAt(Load->getPointerOperand())
+                             : nullptr;
+  const DICompositeType *Closure = This ? closureOf(This->Debug) : nullptr;
+  APInt Offset(64, 0);
+  if (!Closure || !Field.accumulateConstantOffset(Original.getDataLayout(), Offset))
+    return nullptr;
+  const Variable *&Known = Captures[{This, Offset.getZExtValue()}];
+  for (const DINode *Element : Closure->getElements()) {
+    const auto *Member = dyn_cast<DIDerivedType>(Element);
+    if (Known || !Member || Member->getOffsetInBits() != 8 * Offset.getZExtValue())
+      continue;
+    Variable &V = addLocal(&Field, Member);
+    describeType(V, Member->getBaseType());
+    V.Escapes = !V.IsReference;
+    if (Member->getName() != "__this" && Member->getName() != "this")
+      V.Name = Member->getName();
+    else if (!isa<DICompositeType>(plainType(Member->getBaseType()))) // Not a copy of *this.
+      std::tie(V.Name, V.Escapes) = std::pair("this", false);
+    Known = &V;
+  }
+  return Known;
+}
+
 void Variables::declareLocals(Function &F) {
   if (!Declared.insert(&F).second)
     return;
@@ -128,7 +164,8 @@ void Variables::declareLocals(Function &F) {
       if (!isa_and_nonnull<AllocaInst, Argument>(Storage))
         continue;
       bool Whole = !Record.getExpression()->getNumElements();
-      if (Argument *Indirect = Record.getExpression()->isDeref() ? argumentKeptIn(Storage) : nullptr) {
+      if (Argument *Indirect =
+              Record.getExpression()->isDeref() ? argumentKeptIn(Storage) : nullptr) {
         Storage = Indirect;
         Whole = true;
       }
@@ -141,7 +178,7 @@ void Variables::declareLocals(Function &F) {
       ByStorage[Storage] = &V;
       V.Debug = Debug;
       V.DeclaredAt = &I;
-      if (Whole && !Debug->getName().starts_with("__vla_expr")) {
+      if (Whole && !closureOf(Debug) && !Debug->getName().starts_with("__vla_expr")) {
         V.Name = Debug->getName();
         describeType(V, Debug->getType());
       }
@@ -151,6 +188,8 @@ void Variables::declareLocals(Function &F) {
 const Variable *Variables::storedAt(Value *Storage) {
   if (auto *Global = dyn_cast<GlobalVariable>(Storage))
     return &standingFor(*cast<GlobalVariable>(inWorking(*Global)));
+  if (auto *Field = dyn_cast<GetElementPtrInst>(Storage))
+    return capturedAt(*Field);
   if (auto *Local = dyn_cast<AllocaInst>(Storage))
     declareLocals(*Local->getFunction());
   else if (auto *Parameter = dyn_cast<Argument>(Storage))

@@ -14,7 +14,7 @@ namespace pcc {
 /// A source variable, local or global.
 struct Variable {
   std::string Name; ///< Empty if the source cannot name it; a global's is its symbol.
-  /// In the original module: an alloca, argument or global. Null if it is not known to be any.
+  /// In the original module: an alloca, an argument, a global or a field of a lambda's closure.
   llvm::Value *Storage = nullptr;
   /// The global that takes its place in the working module.
   llvm::GlobalVariable *StandIn = nullptr;
@@ -61,6 +61,7 @@ private:
   Fate fateInCall(const llvm::CallBase &Call, const llvm::Use &Argument);
 
   void declareLocals(llvm::Function &F);
+  const Variable *capturedAt(llvm::GetElementPtrInst &Field);
   Variable &addLocal(llvm::Value *Storage, const llvm::DIType *Type);
 
   llvm::Module &Original;
@@ -73,6 +74,7 @@ private:
   llvm::DenseMap<const llvm::Argument *, Fate> ArgumentFates;
   llvm::DenseMap<std::pair<const llvm::DIScope *, llvm::StringRef>, const llvm::DILocalVariable *>
       ByScope;
+  llvm::DenseMap<std::pair<const Variable *, uint64_t>, const Variable *> Captures;
   llvm::SmallPtrSet<const llvm::Function *, 8> Declared;
   std::map<const llvm::Function *, llvm::DominatorTree> Dominators;
 };
