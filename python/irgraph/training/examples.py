@@ -52,8 +52,12 @@ def prepare(samples: Sequence[Sample]) -> Iterator[TimedNest]:
 
 
 def _costs(sample: Sample, depth: int, contest: Contest) -> dict[Candidate, float]:
+    # Sizes rise, and programs spend their time in large loops.
+    weights = [2**place for place in range(len(sample.sizes))]
+
     def cost(times: Sequence[float]) -> float:
-        return statistics.fmean(math.log(t / s) for t, s in zip(times, sample.serial, strict=True))
+        ratios = [math.log(t / s) for t, s in zip(times, sample.serial, strict=True)]
+        return statistics.fmean(ratios, weights)
 
     def best(level: Level) -> float:
         return min(cost(level.static), cost(level.dynamic))

@@ -22,6 +22,7 @@ from irgraph.training.units import FLAGS, HARNESS, analyse_nests
 
 _PROGRAM = "timer"
 _LINES = "lines.json"
+_WARM_UP_REQUESTS = 6
 
 
 def is_built(folder: Path) -> bool:
@@ -46,8 +47,8 @@ def build_unit(nests: Sequence[Nest], folder: Path) -> None:
         f"extern const nest_function {', '.join(f'{name}[]' for name in objects)};\n"
         f"const nest_function *const builds[] = {{{', '.join(objects)}, 0}};\n"
     )
-    inputs = [HARNESS / "timer.c", table, *objects.values()]
-    _clang([*inputs, "-lm", *link_arguments(), "-o", folder / _PROGRAM])
+    inputs = [HARNESS / "timer.c", HARNESS / "never_pause.c", table, *objects.values()]
+    _clang([*inputs, "-Wl,--wrap=__pcc_book", "-lm", *link_arguments(), "-o", folder / _PROGRAM])
     write_whole(folder / _LINES, json.dumps([nest.lines for nest in levels]).encode())
 
 
@@ -55,20 +56,23 @@ def time_unit(nests: Sequence[Nest], folder: Path) -> list[Sample]:
     """Run what `build_unit` left. Nests with no plan but serial are left out."""
     lines = json.loads((folder / _LINES).read_bytes())
     timed = [(number, nest) for number, nest in enumerate(nests) if lines[number]]
-    requests = "".join(
-        " ".join(map(str, (number, list(ELEMENTS).index(nest.element), nest.skew, *astuple(size))))
-        + "\n"
-        for number, nest in timed
-        for size in nest.sizes
-    )
-    program = folder.absolute() / _PROGRAM
-    done = subprocess.run([program], input=requests, capture_output=True, text=True, check=False)
+    requests = [request for number, nest in timed for request in timer_requests(number, nest)]
+    # A program starts its threads only after some work, so the first times are thrown away.
+    warm_up = requests[:_WARM_UP_REQUESTS]
+    program, text = folder.absolute() / _PROGRAM, "".join(warm_up + requests)
+    done = subprocess.run([program], input=text, capture_output=True, text=True, check=False)
     if done.returncode:
         raise IrgraphError(f"{program} ended with status {done.returncode}: {done.stderr.strip()}")
-    answers = iter(done.stdout.splitlines())
+    answers = iter(done.stdout.splitlines()[len(warm_up) :])
     return [
         _sample(nest, lines[number], [next(answers) for _ in nest.sizes]) for number, nest in timed
     ]
+
+
+def timer_requests(number: int, nest: Nest) -> list[str]:
+    """The timer's line of input for each size of the nest with that place in its unit."""
+    own = (number, list(ELEMENTS).index(nest.element), nest.skew)
+    return [" ".join(map(str, own + astuple(size))) + "\n" for size in nest.sizes]
 
 
 def _sample(nest: Nest, lines: Sequence[Sequence[int]], answers: Sequence[str]) -> Sample:
