@@ -52,7 +52,9 @@ class Tally:
             threaded = any(record.decision == "parallel" for record in records)
             ran = threaded and case.number in findings.forked
             for key in {"all", setting, "C++" if program.cxx else "C", *case.kinds}:
-                self.counts.setdefault(key, Counter()).update(loops=1, threaded=threaded, ran=ran)
+                self.counts.setdefault(key, Counter()).update(
+                    loops=1, threaded=int(threaded), ran=int(ran)
+                )
 
 
 @dataclass(frozen=True, slots=True)

@@ -107,6 +107,12 @@ def test_a_link_only_command_finds_the_run_time_libraries(shell, flags):
         assert_threaded_and_right(shell, "a.out")
 
 
+def test_a_static_link_works_without_openmp(shell):
+    shell.run("pcc", *THREAD, "-c", "kernel.c")
+    shell.run("pcc", "-static", "main.c", "kernel.o")
+    assert shell.run("./a.out").stdout == HASH
+
+
 def test_a_shared_library_brings_its_own_run_time(shell):
     shell.run("pcc", *THREAD, "-shared", "-fPIC", "kernel.c", "-o", "libkernel.so")
     shell.run("clang", "main.c", "./libkernel.so")

@@ -9,14 +9,16 @@ from irgraph.driver.arguments import expand_response_files, extended
 
 _RUNTIME_PREFIX = b"__pcc_"
 _OBJECT_SUFFIXES = (".o", ".obj", ".lo", ".a", ".bc")
+_STATIC_LINK = frozenset({"-static", "--static", "-static-pie"})
 _NO_FINAL_LINK = frozenset({"-c", "-S", "-E", "-M", "-MM", "-fsyntax-only", "-r"})
 
 
 def with_runtime(command: Sequence[str]) -> list[str]:
     from irgraph.rewrite.runtime import link_arguments
 
+    static = not _STATIC_LINK.isdisjoint(expand_response_files(command))
     # A `-x c` still in force would have the libraries compiled.
-    quietly = ["--start-no-unused-arguments", "-x", "none", *link_arguments()]
+    quietly = ["--start-no-unused-arguments", "-x", "none", *link_arguments(static=static)]
     return extended(command, [*quietly, "--end-no-unused-arguments"])
 
 

@@ -52,21 +52,21 @@ def plan_source(session: Session, index: int, job: Job) -> Outcome:
     """Analyse source number `index`. A failure of ours is an outcome, never an exception."""
     if job.source != "-" and not Path(job.source).is_file():
         return Outcome(complaint="it is not a regular file, so it can be read only once")
-    unit = None
+    unit, unsupported = None, _unsupported(job)
     try:
         folder = session.scratch / f"source-{index}"
         folder.mkdir()
         unit, bitcode = _run_frontend(session, index, folder)
         if not unit.sites:
             return Outcome()
+        if unsupported:
+            raise IrgraphError(unsupported)
         return isolated(
-            lambda: _decide(unit, bitcode, session.options, _unsupported(job), folder),
-            limit_s=_time_limit(),
+            lambda: _decide(unit, bitcode, session.options, folder), limit_s=_time_limit()
         )
     except Exception as error:
-        code, complaint = "internal-failure", describe_exception(error)
-        if unsupported := _unsupported(job):
-            code, complaint = "unsupported-build", unsupported
+        code = "unsupported-build" if unsupported else "internal-failure"
+        complaint = unsupported or describe_exception(error)
         return Outcome(record_unanalysed(unit, code, complaint) if unit else (), (), complaint)
 
 
@@ -84,9 +84,7 @@ def _run_frontend(session: Session, index: int, folder: Path) -> tuple[Unit, byt
     return read_unit(sites), bitcode.read_bytes()
 
 
-def _decide(
-    unit: Unit, bitcode: bytes, options: Options, unsupported: str | None, folder: Path
-) -> Outcome:
+def _decide(unit: Unit, bitcode: bytes, options: Options, folder: Path) -> Outcome:
     from irgraph.analysis.frontend import judge
     from irgraph.plan.choose import choose
     from irgraph.rewrite.overlay import write_overlay
@@ -98,8 +96,6 @@ def _decide(
     outcome = Outcome(record_choices(unit, choices))
     if not options.parallelize:
         return Outcome(held_back(outcome.records, "not-requested"))
-    if unsupported:
-        return outcome.abandoned("unsupported-build", unsupported)
     if not any(choice.plan for choice in choices):
         return outcome
     overlay = folder / "overlay"
