@@ -11,7 +11,9 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { FIXED_BLOCKS = 128, DYNAMIC_BLOCKS_PER_THREAD = 32 };
+enum { FIXED_BLOCKS = 128, MIN_DYNAMIC_SHARE = 4, MAX_DYNAMIC_SHARE = 32 };
+// Taking a block costs little beside this much work.
+enum { DYNAMIC_BLOCK_CYCLES = 60000 };
 // Starting the OpenMP library and its threads takes about a millisecond.
 static const int64_t STARTUP_CYCLES = 4000000;
 // libomp's idle threads would spin for 200 ms.
@@ -121,6 +123,15 @@ __pcc_region *__pcc_open(__pcc_site *site, int64_t trips, int64_t work, int flag
   return region;
 }
 
+static int64_t blocks_per_thread(const __pcc_region *region) {
+  if (!(region->flags & __pcc_dynamic))
+    return 1;
+  int64_t share = region->work / DYNAMIC_BLOCK_CYCLES / region->threads;
+  if (share < MIN_DYNAMIC_SHARE)
+    return MIN_DYNAMIC_SHARE;
+  return share < MAX_DYNAMIC_SHARE ? share : MAX_DYNAMIC_SHARE;
+}
+
 static bool cut_into_blocks(__pcc_region *region) {
   bool fixed = region->flags & __pcc_fixed;
   // Fixed blocks must not depend on how often the loop has run, either.
@@ -129,8 +140,7 @@ static bool cut_into_blocks(__pcc_region *region) {
   if (!__pcc_fit_buffers(region))
     return false;
   if (!fixed)
-    region->blocks =
-        (int64_t)region->threads * (region->flags & __pcc_dynamic ? DYNAMIC_BLOCKS_PER_THREAD : 1);
+    region->blocks = region->threads * blocks_per_thread(region);
   if (region->blocks > region->trips)
     region->blocks = region->trips;
   if (region->threads > region->blocks)

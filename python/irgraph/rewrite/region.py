@@ -11,11 +11,13 @@ from irgraph.rewrite.guards import GuardPrinter
 from irgraph.rewrite.storage import Storage, Symbols
 from irgraph.rewrite.text import LoopText
 
-# Waking and joining the threads takes a few microseconds.
-MIN_WORK_CYCLES = 20_000
+# Waking and joining the threads takes a few microseconds, and vector code beats the estimates.
+MIN_WORK_CYCLES = 80_000
 # Inspectors run on one thread, so they may take only a small share of the time.
 MIN_WORK_PER_OVERHEAD = 4
 
+# Without `monotonic`, libomp would steal work under locks, which costs more than one counter.
+_SCHEDULES = {"static": "static", "dynamic": "monotonic: dynamic"}
 _RANGE, _BEGIN, _END = "__pcc_hidden_range", "__pcc_hidden_begin", "__pcc_hidden_end"
 
 
@@ -166,7 +168,7 @@ def _region(text: LoopText, plan: Plan, site: Site, copies: Copies) -> None:
         f"#pragma pcc_omp parallel num_threads(__pcc_threads(__pcc_run)) firstprivate({passed})",
         "{ __pcc_i64 __pcc_block; __pcc_enter(__pcc_run);",
         *(f"__pcc_unaliased({name});" for name in sorted(unaliased)),
-        f"#pragma pcc_omp for schedule({plan.schedule}) nowait",
+        f"#pragma pcc_omp for schedule({_SCHEDULES[plan.schedule]}) nowait",
         "for (__pcc_block = 0; __pcc_block < __pcc_blocks; ++__pcc_block) {",
         "__pcc_i64 __pcc_first = __pcc_first_trip(__pcc_run, __pcc_block);",
         "__pcc_byte *__pcc_results = __pcc_record(__pcc_run, __pcc_block);",
