@@ -1,1 +1,2 @@
-pcc_pass_library(pcc-folding FoldLog.cpp FoldWatcher.cpp Operations.cpp Pipeline.cpp Regions.cpp)
+pcc_pass_library(pcc-folding FoldLog.cpp FoldWatcher.cpp LocalConstants.cpp
+                 Operations.cpp Pipeline.cpp Regions.cpp)

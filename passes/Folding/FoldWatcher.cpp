@@ -63,6 +63,8 @@ FoldWatcher::Places FoldWatcher::collect(Function &F) {
     if (I.getDebugLoc() && !operationKind(&I).empty() && !Left.contains(&I))
       Left[&I].insert(I.getDebugLoc());
   }
+  // A call that was folded stays behind, unused, if it might set errno.
+  Left.remove_if([](const auto &Entry) { return Entry.first->use_empty(); });
   return Left;
 }
 

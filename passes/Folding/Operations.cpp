@@ -1,5 +1,7 @@
 #include "Folding/Operations.h"
 
+#include "Folding/Regions.h"
+
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/IR/Constants.h"
@@ -190,7 +192,7 @@ std::string pcc::survivorForm(Instruction &Operation, bool HasVectorLibrary, boo
   // Before a link nothing is vectorised yet, and code generation calls the library for intrinsics.
   if (HasVectorLibrary && IsLibraryCall && (BeforeLink || Operation.getType()->isVectorTy()))
     return "vector";
-  if (BeforeLink && linkerMayFold(Operation, Kind))
+  if (BeforeLink && !forksOf(*Operation.getFunction()).empty() && linkerMayFold(Operation, Kind))
     return "open";
   return Kind == "add" ? contractedForm(Operation) : "";
 }

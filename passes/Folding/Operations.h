@@ -36,7 +36,7 @@ Outcome roundProduct(llvm::Instruction &MultiplyAdd);
 
 /// How code generation will treat an operation that the optimiser left: empty for as written,
 /// `fused` and the product's place, `vector` if a vector library computes it, or `open` if
-/// link-time optimisation could yet fold it.
+/// link-time optimisation could yet fold it in the loop that a region stands for.
 std::string survivorForm(llvm::Instruction &Operation, bool HasVectorLibrary, bool BeforeLink);
 
 } // namespace pcc

@@ -1,5 +1,7 @@
 #include "Folding/Regions.h"
 
+#include "Folding/LocalConstants.h"
+
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
@@ -49,45 +51,55 @@ PreservedAnalyses MarkRegionsPass::run(Module &M, ModuleAnalysisManager &) {
   return PreservedAnalyses::all();
 }
 
-/// Pairs of a parameter's number and the constant that the fork passes for it.
-static SmallVector<std::pair<unsigned, Constant *>> constantCaptures(const CallBase &Fork,
-                                                                     const Function &Region) {
-  SmallVector<std::pair<unsigned, Constant *>> Captures;
-  for (auto [Passed, Parameter] : zip(drop_begin(Fork.args(), FirstCaptureOperand),
-                                      drop_begin(Region.args(), FirstCaptureParameter)))
-    if (auto *Known = dyn_cast<Constant>(Passed); Known && !Parameter.use_empty() &&
-                                                  Known->getType() == Parameter.getType() &&
-                                                  !Known->isThreadDependent())
-      Captures.emplace_back(Parameter.getArgNo(), Known);
-  return Captures;
+Argument *pcc::capturingParameter(const Use &Passed) {
+  const auto *Fork = dyn_cast<CallBase>(Passed.getUser());
+  if (!Fork || !Fork->isArgOperand(&Passed) || Passed.getOperandNo() < FirstCaptureOperand)
+    return nullptr;
+  auto *Region = dyn_cast<Function>(Fork->getArgOperand(RegionOperand));
+  unsigned Number = Passed.getOperandNo() - FirstCaptureOperand + FirstCaptureParameter;
+  if (!Region || !Region->hasOneUse() || forksOf(*Region).empty() || Number >= Region->arg_size())
+    return nullptr;
+  Argument *Parameter = Region->getArg(Number);
+  return Parameter->getType() == Passed->getType() ? Parameter : nullptr;
 }
 
 PreservedAnalyses CarryConstantsPass::run(Module &M, ModuleAnalysisManager &MAM) {
   SmallVector<CallBase *> Forks;
   for (Function &F : M)
     append_range(Forks, forksOf(F));
-
-  SmallVector<Function *> Changed;
-  for (CallBase *Fork : Forks) {
-    auto *Region = cast<Function>(Fork->getArgOperand(RegionOperand));
-    auto Captures = constantCaptures(*Fork, *Region);
-    if (!Region->hasOneUse()) {
-      ValueToValueMapTy Unused;
-      Region = CloneFunction(Region, Unused);
-      Fork->setArgOperand(RegionOperand, Region);
-    }
-    for (auto [Number, Known] : Captures)
-      Region->getArg(Number)->replaceAllUsesWith(Known);
-    if (!Captures.empty())
-      Changed.push_back(Region);
-  }
   if (Forks.empty())
     return PreservedAnalyses::all();
 
+  for (CallBase *Fork : Forks)
+    if (auto *Region = cast<Function>(Fork->getArgOperand(RegionOperand)); !Region->hasOneUse()) {
+      ValueToValueMapTy Unused;
+      Fork->setArgOperand(RegionOperand, CloneFunction(Region, Unused));
+    }
+
+  SetVector<AllocaInst *> Locals;
+  for (CallBase *Fork : Forks)
+    for (Value *Passed : Fork->args())
+      if (auto *Local = dyn_cast<AllocaInst>(Passed->stripInBoundsOffsets()))
+        Locals.insert(Local);
+  SetVector<Function *> Changed;
+  for (AllocaInst *Local : Locals)
+    forwardLocalConstants(*Local, Changed);
+
+  for (CallBase *Fork : Forks)
+    for (const Use &Passed : Fork->args()) {
+      auto *Known = dyn_cast<Constant>(Passed);
+      Argument *Parameter = capturingParameter(Passed);
+      if (Known && !Known->isThreadDependent() && Parameter && !Parameter->use_empty()) {
+        Parameter->replaceAllUsesWith(Known);
+        Changed.insert(Parameter->getParent());
+      }
+    }
+
   auto &FAM = MAM.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager();
-  for (Function *Region : Changed) {
-    FAM.invalidate(*Region, PreservedAnalyses::none());
-    Simplify.run(*Region, FAM);
-  }
+  for (Function *F : Changed)
+    if (!forksOf(*F).empty()) {
+      FAM.invalidate(*F, PreservedAnalyses::none());
+      Simplify.run(*F, FAM);
+    }
   return PreservedAnalyses::none();
 }

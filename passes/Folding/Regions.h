@@ -9,6 +9,9 @@ namespace pcc {
 /// The calls that start threads on `F`, if it is a loop that pcc had outlined; otherwise none.
 llvm::SmallVector<llvm::CallBase *> forksOf(llvm::Function &F);
 
+/// If this is a value that a region's only fork passes, the parameter that receives it.
+llvm::Argument *capturingParameter(const llvm::Use &Passed);
+
 /// Tells pcc's parallel regions from the user's, by their call to `__pcc_enter`.
 ///
 /// Requires: IR straight from clang, since inlining may remove that call.
