@@ -22,6 +22,22 @@ typedef __uint128_t __pcc_u128;
 typedef float __pcc_f32;
 typedef double __pcc_f64;
 typedef char __pcc_byte;
+typedef char *__pcc_pointer;
+
+/* For memory of any type and alignment. */
+typedef __pcc_i8 __pcc_i8_anywhere __attribute__((__may_alias__, __aligned__(1)));
+typedef __pcc_i16 __pcc_i16_anywhere __attribute__((__may_alias__, __aligned__(1)));
+typedef __pcc_i32 __pcc_i32_anywhere __attribute__((__may_alias__, __aligned__(1)));
+typedef __pcc_i64 __pcc_i64_anywhere __attribute__((__may_alias__, __aligned__(1)));
+typedef __pcc_i128 __pcc_i128_anywhere __attribute__((__may_alias__, __aligned__(1)));
+typedef __pcc_u8 __pcc_u8_anywhere __attribute__((__may_alias__, __aligned__(1)));
+typedef __pcc_u16 __pcc_u16_anywhere __attribute__((__may_alias__, __aligned__(1)));
+typedef __pcc_u32 __pcc_u32_anywhere __attribute__((__may_alias__, __aligned__(1)));
+typedef __pcc_u64 __pcc_u64_anywhere __attribute__((__may_alias__, __aligned__(1)));
+typedef __pcc_u128 __pcc_u128_anywhere __attribute__((__may_alias__, __aligned__(1)));
+typedef __pcc_f32 __pcc_f32_anywhere __attribute__((__may_alias__, __aligned__(1)));
+typedef __pcc_f64 __pcc_f64_anywhere __attribute__((__may_alias__, __aligned__(1)));
+typedef __pcc_pointer __pcc_pointer_anywhere __attribute__((__may_alias__, __aligned__(1)));
 
 /* Whether threads have paid lately. Times are in nanoseconds. */
 typedef struct {
@@ -68,9 +84,8 @@ __attribute__((__nothrow__)) int __pcc_reduced(__pcc_region *, __pcc_u64 __base,
                                                int __combiner);
 
 /* Cuts the iterations into blocks, each with a record for its results. Returns their number, or 0
-   if the loop should stay serial after all. */
+   if the loop should stay serial after all. Otherwise a parallel directive must follow at once. */
 __attribute__((__nothrow__)) __pcc_i64 __pcc_launch(__pcc_region *, __pcc_i64 __record_size);
-__attribute__((__nothrow__)) int __pcc_threads(const __pcc_region *);
 
 /* Each thread calls these around its blocks, and the next two around each block. */
 __attribute__((__nothrow__)) void __pcc_enter(__pcc_region *);
@@ -103,17 +118,6 @@ __pcc_unaliased(const volatile void *__pointer) {
   (void)__pointer;
 }
 
-static __inline__ __attribute__((__always_inline__, __nodebug__)) __pcc_i128
-__pcc_least(__pcc_i128 __a, __pcc_i128 __b) {
-  return __a < __b ? __a : __b;
-}
-
-static __inline__ __attribute__((__always_inline__, __nodebug__)) __pcc_i128
-__pcc_greatest(__pcc_i128 __a, __pcc_i128 __b) {
-  return __a < __b ? __b : __a;
-}
-
-/* Estimates saturate. In floating point they would raise flags that the program can test. */
 static __inline__ __attribute__((__always_inline__, __nodebug__)) __pcc_i64
 __pcc_clamp(__pcc_i128 __a) {
   return __a == (__pcc_i64)__a ? (__pcc_i64)__a : __a < 0 ? -__pcc_largest : __pcc_largest;
@@ -134,10 +138,7 @@ __pcc_rem(__pcc_i128 __a, __pcc_i128 __b) {
 
 static __inline__ __attribute__((__always_inline__, __nodebug__)) __pcc_i128
 __pcc_floordiv(__pcc_i128 __a, __pcc_i128 __b) {
-  __pcc_i128 __rest;
-  if (__builtin_constant_p(__b) && __b > 0 && __b <= __pcc_largest && !(__b & (__b - 1)))
-    return __a >> __builtin_ctzl((__pcc_u64)__b);
-  __rest = __pcc_rem(__a, __b);
+  __pcc_i128 __rest = __pcc_rem(__a, __b);
   return __pcc_div(__a, __b) - (__rest != 0 && (__rest < 0) != (__b < 0));
 }
 

@@ -11,6 +11,9 @@
 #include <time.h>
 #include <unistd.h>
 
+int32_t __kmpc_global_thread_num(void *place);
+void __kmpc_push_num_threads(void *place, int32_t thread, int32_t count);
+
 enum { FIXED_BLOCKS = 128, MIN_DYNAMIC_SHARE = 4, MAX_DYNAMIC_SHARE = 32 };
 // Taking a block costs little beside this much work.
 enum { DYNAMIC_BLOCK_CYCLES = 60000 };
@@ -161,10 +164,11 @@ int64_t __pcc_launch(__pcc_region *region, int64_t record_size) {
     region->caller_blocktime = kmp_get_blocktime();
     kmp_set_blocktime(SPIN_MILLISECONDS);
   }
+  // This is what a `num_threads` clause does, but clang would put the inner call at the top of the
+  // user's function, where it would start libomp and slow down every small loop.
+  __kmpc_push_num_threads(NULL, __kmpc_global_thread_num(NULL), region->threads);
   return region->blocks;
 }
-
-int __pcc_threads(const __pcc_region *region) { return region->threads; }
 
 void __pcc_enter(__pcc_region *region) {
   int thread = omp_get_thread_num();

@@ -4,6 +4,7 @@ The loop to thread is the one on the line that says `/*T*/`.
 """
 
 import os
+import random
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -291,6 +292,60 @@ def test_guard_arithmetic(shell):
     check(shell, source, counted(9, guard=guard))
 
 
+def random_expression(chance, depth, inputs):
+    """An expression and its value. Its size stays far below 128 bits."""
+    if not depth:
+        name, (size, signed, number) = chance.choice(list(inputs.items()))
+        if chance.random() < 0.6:
+            return Load(Address(Variable(name, is_global=True)), size, signed), number
+        number = chance.choice([0, 1, -1, 3, 8, 1 << 31, 1 << 63, -(1 << 63)])
+        return Constant(number), number
+    (a, x), (b, y) = (random_expression(chance, chance.randrange(depth), inputs) for _ in "ab")
+    quotient = abs(x) // abs(y) * (1 if (x < 0) == (y < 0) else -1) if y else 0
+    bits = chance.choice([1, 8, 33, 64])
+    results = {
+        "add": x + y,
+        "mul": x * y,
+        "min": min(x, y),
+        "max": max(x, y),
+        "lt": int(x < y),
+        "div": quotient,
+        "rem": x - quotient * y if y else 0,
+        "floordiv": x // y if y else 0,
+        "bitand": x & y,
+        "bitxor": x ^ y,
+        "shl": x << (y % 64),
+        "shr": x >> (y % 64),
+    }
+    options = [(op(name, a, b), result) for name, result in results.items()]
+    options.append((Wrap(a, bits, signed=False), x % (1 << bits)))
+    options.append((op("select", a, b, a), y if x else x))
+    return chance.choice([option for option in options if abs(option[1]) < 1 << 120])
+
+
+def test_guards_agree_with_exact_arithmetic_at_the_limits(shell):
+    inputs = {
+        "least": (8, True, -(1 << 63)),
+        "most": (8, True, (1 << 63) - 1),
+        "full": (8, False, (1 << 64) - 1),
+        "low": (4, True, -(1 << 31)),
+        "minus": (4, True, -1),
+        "high": (4, False, (1 << 32) - 1),
+    }
+    chance = random.Random(1)
+    guard = tuple(Require(op("eq", *random_expression(chance, 4, inputs))) for _ in range(600))
+    source = "".join(
+        f"unsigned long {name} = {number % (1 << 64)}ul;" for name, (*_, number) in inputs.items()
+    )
+    source += f"""int main(void) {{
+      int a[9];
+      for (int i = 0; i < 9; i++) a[i] = {" ^ ".join(inputs)}; /*T*/
+      printf("%d", a[8]);
+    }}"""
+    flags = ["-fsanitize=undefined", "-fsanitize-trap=undefined"]
+    check(shell, source, counted(9, guard=guard), flags=flags)
+
+
 def test_inspectors_pass_and_fail(shell):
     source = """
     static int out[600];
@@ -558,6 +613,7 @@ def test_the_copy_keeps_restrict_and_is_vectorised(shell):
         patch.chdir(shell.folder)
         overlay = write_overlay(unit, [Choice(loop, "parallel", Plan("static"))], shell.folder)
     code = shell.run("clang", "-O2", "-S", "-emit-llvm", "-o-", "a.c", *overlay).stdout
+    assert "__kmpc_global_thread_num" not in code  # which would run even for small loops
     outlined = code.split("define internal")[1].split("\n}")[0]
     assert "<2 x double>" in outlined
     assert "!alias.scope" not in outlined  # which run-time overlap checks would leave

@@ -19,12 +19,13 @@ from irgraph.analysis.verdicts import (
     Slot,
     Threading,
 )
-from irgraph.rewrite.guards import GuardPrinter, constant
+from irgraph.rewrite.guards import GuardPrinter
+from irgraph.rewrite.integers import constant
 from irgraph.rewrite.storage import Storage, address_of, c_type, copy_bytes, load, store
 
 _ALIGNMENT = 16
 _INFIX = {"add": "+", "mul": "*", "and": "&", "or": "|", "xor": "^"}
-_POINTER = "__pcc_byte *"
+_POINTER = "__pcc_pointer"
 # A vector's size is the distance between its pointers, so all three move together.
 _VECTOR_POINTERS = (0, 8, 16)
 
@@ -141,7 +142,7 @@ class Copies:
         base = self._storage.referent(buffer.variable)
         if buffer.pointer_offset is not None:
             base = load(_POINTER, f"{base} + {buffer.pointer_offset}")
-        ends = (f"__pcc_clamp({self._printer.value(end)})" for end in (buffer.low, buffer.high))
+        ends = (str(self._printer.narrow(end)) for end in (buffer.low, buffer.high))
         common = f"__pcc_run, (__pcc_u64){base}, {', '.join(ends)}"
         if cell := buffer.reduction:
             kind = "unsigned" if cell.kind == "pointer" else cell.kind
@@ -188,7 +189,7 @@ class Copies:
 
     def _advance(self, index: int, induction: Induction, place: str, trips: str) -> str:
         literal = self._printer.is_literal(induction.step)
-        step = self._printer.value(induction.step) if literal else f"__pcc_step{index}"
+        step = str(self._printer.value(induction.step)) if literal else f"__pcc_step{index}"
         distance = f"(__pcc_u128){trips} * (__pcc_u128){step}"
         if induction.slot.kind == "pointer":
             return store(_POINTER, place, f"{load(_POINTER, place)} + (__pcc_i64)({distance})")

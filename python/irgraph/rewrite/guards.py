@@ -1,7 +1,6 @@
 """Prints the expressions and steps of `analysis.guards` as C."""
 
 from collections.abc import Iterable, Sequence
-from functools import reduce
 
 from irgraph.analysis.guards import (
     Address,
@@ -19,32 +18,28 @@ from irgraph.analysis.guards import (
     Temporary,
     Wrap,
 )
+from irgraph.rewrite.integers import (
+    Integer,
+    clamped,
+    constant,
+    of_width,
+    operation,
+    saturating,
+    wrapped,
+)
 from irgraph.rewrite.storage import Storage, c_type, load
 
-_INFIX = {"add": "+", "mul": "*", "bitand": "&", "bitor": "|", "bitxor": "^"}
-_TESTS = {"and": "&&", "or": "||", "lt": "<", "le": "<=", "eq": "=="}
-_EMPTY = {"add": 0, "mul": 1, "and": 1, "or": 0}
-_CALLS = {"min": "least", "max": "greatest", "div": "div", "rem": "rem", "floordiv": "floordiv"}
-
-
-def constant(value: int) -> str:
-    if abs(value) < 1 << 63:
-        return f"((__pcc_i128){value}L)"
-    high, low = divmod(value % (1 << 128), 1 << 64)
-    return f"((__pcc_i128)((__pcc_u128){high}UL << 64 | {low}UL))"
+_ANY_NARROW = clamped(Integer(""))
 
 
 class GuardPrinter:
-    """Every value is a C expression of type `__pcc_i128`, and every step is a condition."""
+    """Print steps in the order in which they run, and then what uses their temporaries."""
 
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
-        self._temporaries: dict[str, str] = {}
-        self._literals: dict[str, str] = {}
-
-    def declarations(self) -> list[str]:
-        """Of the temporaries in all that has been printed."""
-        return [f"__pcc_i128 {name} = 0;" for name in self._temporaries.values()]
+        self._meanings: dict[str, Integer] = {}
+        self._literals: set[str] = set()
+        self.declarations: list[str] = []
 
     def is_literal(self, expression: Expression) -> bool:
         """Whether its value names no variable, so that it means the same anywhere."""
@@ -59,43 +54,47 @@ class GuardPrinter:
                 return all(map(self.is_literal, operands))
         return False
 
-    def value(self, expression: Expression) -> str:
+    def value(self, expression: Expression) -> Integer:
         match expression:
             case Constant(number):
                 return constant(number)
             case Temporary(name):
-                return self._literals.get(name) or self._temporary(name)
+                return self._meanings[name]
             case Address(variable):
-                return f"((__pcc_i128)(__pcc_u64){self._storage.address(variable)})"
+                return of_width(self._storage.address(variable), 64, signed=True)
             case Load(address, size, signed):
                 cell = c_type("signed" if signed else "unsigned", size)
-                return f"((__pcc_i128){load(cell, self._pointer(address))})"
+                return of_width(load(cell, self._pointer(address)), 8 * size, signed)
             case Wrap(operand, bits, signed):
-                return _wrap(self.value(operand), bits, signed)
+                return wrapped(self.value(operand), bits, signed)
             case Operation(operator, operands):
-                return _operation(operator, [self.value(each) for each in operands])
+                return operation(operator, [self.value(each) for each in operands])
 
-    def estimate(self, expression: Expression) -> str:
-        """A value of type `__pcc_i64` whose sums and products saturate."""
+    def narrow(self, expression: Expression) -> Integer:
+        """The nearest 64-bit value."""
+        return clamped(self.value(expression))
+
+    def estimate(self, expression: Expression) -> Integer:
+        """A 64-bit value whose sums and products saturate."""
         match expression:
-            case Operation("add" | "mul" | "min" | "max" as operator, operands) if operands:
-                return reduce(
-                    lambda a, b: f"__pcc_clamp({_operation(operator, [f'(__pcc_i128){a}', b])})",
-                    map(self.estimate, operands),
-                )
-            case Operation("select", (condition, then, otherwise)):
-                arms = self.estimate(then), self.estimate(otherwise)
-                return f"({self.value(condition)} ? {arms[0]} : {arms[1]})"
-            case Operation("floordiv" | "div" as operator, operands):
-                return f"__pcc_clamp({_operation(operator, list(map(self.estimate, operands)))})"
-        return f"__pcc_clamp({self.value(expression)})"
+            case Operation("add" | "mul" as operator, operands) if operands:
+                return saturating(operator, [self.estimate(each) for each in operands])
+            case Operation("select", (condition, *arms)):
+                return operation("select", [self.value(condition), *map(self.estimate, arms)])
+            case Operation("min" | "max" | "floordiv" | "div" as operator, operands):
+                return clamped(operation(operator, [self.estimate(each) for each in operands]))
+        return self.narrow(expression)
 
     def conditions(self, steps: Iterable[Step]) -> list[str]:
         """To be joined by `&&`. A `Disjoint` step needs an open region, `__pcc_run`."""
         return [self._step(step) for step in steps]
 
-    def _temporary(self, name: str) -> str:
-        return self._temporaries.setdefault(name, f"__pcc_t{len(self._temporaries)}")
+    def _define(self, name: str, like: Integer) -> Integer:
+        variable = Integer(f"__pcc_t{len(self.declarations)}", like.low, like.high)
+        self.declarations.append(f"{variable.c_type} {variable};")
+        self._literals.discard(name)
+        self._meanings[name] = variable
+        return variable
 
     def _pointer(self, address: Expression) -> str:
         # A variable whose address became an integer could no longer live in a register.
@@ -109,14 +108,14 @@ class GuardPrinter:
     def _step(self, step: Step) -> str:
         match step:
             case Let(name, value) if self.is_literal(value):
-                self._literals[name] = self.value(value)
+                self._meanings[name] = self.value(value)
+                self._literals.add(name)
                 return "1"
             case Let(name, value):
                 printed = self.value(value)
-                self._literals.pop(name, None)
-                return f"({self._temporary(name)} = {printed}, 1)"
+                return f"({self._define(name, printed)} = {printed}, 1)"
             case Require(condition):
-                return self.value(condition)
+                return str(self.value(condition))
             case Scan():
                 return self._scan(step)
             case Disjoint(claims):
@@ -124,6 +123,7 @@ class GuardPrinter:
                 return f"__extension__({{ {body} __pcc_disjoint(__pcc_run); }})"
 
     def _scan(self, scan: Scan) -> str:
+        before, after = self._nest(scan.nest, scan.when)
         visit = (
             f"__pcc_i64 __pcc_seen = (__pcc_i64){self.value(scan.value)};"
             " __pcc_low = __pcc_seen < __pcc_low ? __pcc_seen : __pcc_low;"
@@ -131,52 +131,22 @@ class GuardPrinter:
         )
         return (
             "__extension__({ __pcc_i64 __pcc_low = __pcc_largest, __pcc_high = -__pcc_largest - 1;"
-            f" {self._nest(scan.nest, scan.when, visit)}"
-            " if (__pcc_low > __pcc_high) __pcc_low = __pcc_high = 0;"
-            f" {self._temporary(scan.low)} = __pcc_low;"
-            f" {self._temporary(scan.high)} = __pcc_high; 1; }})"
+            f" {before} {visit} {after} if (__pcc_low > __pcc_high) __pcc_low = __pcc_high = 0;"
+            f" {self._define(scan.low, _ANY_NARROW)} = __pcc_low;"
+            f" {self._define(scan.high, _ANY_NARROW)} = __pcc_high; 1; }})"
         )
 
     def _claim(self, claim: Claim) -> str:
-        low, high = (f"__pcc_clamp({self.value(end)})" for end in (claim.low, claim.high))
-        owner = "-1" if claim.owner is None else f"(__pcc_i64){self.value(claim.owner)}"
-        visit = f"__pcc_claim(__pcc_run, {low}, {high}, {owner}, {int(claim.writes)});"
-        return self._nest(claim.nest, claim.when, visit)
+        before, after = self._nest(claim.nest, claim.when)
+        owner = "-1" if claim.owner is None else self.narrow(claim.owner)
+        arguments = f"{self.narrow(claim.low)}, {self.narrow(claim.high)}, {owner}"
+        return f"{before} __pcc_claim(__pcc_run, {arguments}, {int(claim.writes)}); {after}"
 
-    def _nest(self, nest: Sequence[Counter], when: Expression, visit: str) -> str:
-        text = f"if ({self.value(when)}) {{ {visit} }}"
-        for depth, counter in reversed(list(enumerate(nest))):
-            at, end = f"__pcc_at{depth}", f"__pcc_end{depth}"
-            text = (
-                f"{{ __pcc_i64 {at}, {end} = __pcc_clamp({self.value(counter.trips)});"
-                f" for ({at} = 0; {at} < {end}; ++{at})"
-                f" {{ {self._temporary(counter.name)} = {at}; {text} }} }}"
-            )
-        return text
-
-
-def _wrap(operand: str, bits: int, signed: bool) -> str:
-    if bits in (8, 16, 32, 64):
-        return f"((__pcc_i128)({c_type('signed' if signed else 'unsigned', bits // 8)}){operand})"
-    spare = max(128 - bits, 0)
-    top = f"({'__pcc_i128' if signed else '__pcc_u128'})((__pcc_u128){operand} << {spare})"
-    return f"((__pcc_i128)({top} >> {spare}))"
-
-
-def _operation(operator: str, operands: Sequence[str]) -> str:
-    if not operands:
-        return constant(_EMPTY[operator])
-    if operator in _INFIX:
-        return f"({f' {_INFIX[operator]} '.join(operands)})"
-    if operator in _TESTS:
-        padded = [*operands, str(_EMPTY[operator])] if len(operands) == 1 else operands
-        return f"((__pcc_i128)({f' {_TESTS[operator]} '.join(padded)}))"
-    if operator in _CALLS:
-        return reduce(lambda a, b: f"__pcc_{_CALLS[operator]}({a}, {b})", operands)
-    forms = {
-        "not": "((__pcc_i128)!{})",
-        "select": "({} ? {} : {})",
-        "shl": "((__pcc_i128)((__pcc_u128){} << ({} & 63)))",
-        "shr": "({} >> ({} & 63))",
-    }
-    return forms[operator].format(*operands)
+    def _nest(self, nest: Sequence[Counter], when: Expression) -> tuple[str, str]:
+        """The text before and after what runs at each point."""
+        text = ""
+        for counter in nest:
+            trips = self.narrow(counter.trips)
+            at = self._define(counter.name, Integer("", 0, max(trips.high, 0)))
+            text += f"{{ __pcc_i64 {at}_end = {trips}; for ({at} = 0; {at} < {at}_end; ++{at}) "
+        return f"{text}if ({self.value(when)}) {{", "}" * (len(nest) + 1)

@@ -5,14 +5,12 @@ from collections.abc import Callable
 from irgraph.analysis.loops import Loop
 from irgraph.analysis.naming import Variant, variants
 from irgraph.analysis.sites import Outsider, RangeAccess, Site, Unit
-from irgraph.plan.plans import Plan
+from irgraph.plan.plans import MIN_WORK_CYCLES, Plan
 from irgraph.rewrite.copies import Copies
 from irgraph.rewrite.guards import GuardPrinter
 from irgraph.rewrite.storage import Storage, Symbols
 from irgraph.rewrite.text import LoopText
 
-# Waking and joining the threads takes a few microseconds, and vector code beats the estimates.
-MIN_WORK_CYCLES = 80_000
 # Inspectors run on one thread, so they may take only a small share of the time.
 MIN_WORK_PER_OVERHEAD = 4
 
@@ -112,8 +110,8 @@ def _attempt(text: LoopText, variant: Variant, plan: Plan, storage: Storage) -> 
         text.code(f"if ({' || '.join(matches)})")
     text.code(
         "{ __pcc_region *__pcc_run = 0;",
-        "__pcc_i64 __pcc_trips = 0, __pcc_work = 0, __pcc_blocks = 0;",
-        *printer.declarations(),
+        "__pcc_i64 __pcc_trips, __pcc_work, __pcc_blocks;",
+        *printer.declarations,
         *storage.declarations(),
         f"if ({tests[0]}",
         *(f"&& {test}" for test in tests[1:]),
@@ -144,7 +142,7 @@ def _tests(
     return [
         *setup,
         f"(__pcc_work = {printer.estimate(threading.work)}, __builtin_expect({pays}, 0))",
-        f"(__pcc_trips = __pcc_clamp({printer.value(threading.trips)})) >= 2",
+        f"(__pcc_trips = {printer.narrow(threading.trips)}) >= 2",
         "__pcc_trips < __pcc_largest",
         f"(__pcc_run = __pcc_open({state}, __pcc_trips, __pcc_work, {chosen})) != 0",
         *printer.conditions(threading.guard),
@@ -165,7 +163,7 @@ def _region(text: LoopText, plan: Plan, site: Site, copies: Copies) -> None:
     passed = ", ".join(["__pcc_run", "__pcc_blocks", *sorted(by_value)])
     macros = copies.macros()
     text.code(
-        f"#pragma pcc_omp parallel num_threads(__pcc_threads(__pcc_run)) firstprivate({passed})",
+        f"#pragma pcc_omp parallel firstprivate({passed})",
         "{ __pcc_i64 __pcc_block; __pcc_enter(__pcc_run);",
         *(f"__pcc_unaliased({name});" for name in sorted(unaliased)),
         f"#pragma pcc_omp for schedule({_SCHEDULES[plan.schedule]}) nowait",

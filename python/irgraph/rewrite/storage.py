@@ -24,14 +24,12 @@ def copy_bytes(target: str, source: str, size: int | str) -> str:
 
 
 def load(type_name: str, address: str) -> str:
-    """Read memory of any type and alignment."""
-    read = copy_bytes("&__pcc_read", address, "sizeof __pcc_read")
-    return f"__extension__({{ {type_name} __pcc_read; {read} __pcc_read; }})"
+    """An lvalue for memory of any type and alignment."""
+    return f"(*({type_name}_anywhere *)({address}))"
 
 
-def store(type_name: str, address: str, value: str) -> str:
-    write = copy_bytes(address, "&__pcc_written", "sizeof __pcc_written")
-    return f"{{ {type_name} __pcc_written = ({type_name})({value}); {write} }}"
+def store(type_name: str, address: str, value: object) -> str:
+    return f"{load(type_name, address)} = ({type_name})({value});"
 
 
 @dataclass(slots=True)
@@ -71,7 +69,7 @@ class Storage:
     def referent(self, variable: Variable) -> str:
         """Of what the variable's name denotes."""
         if variable.is_reference:
-            return load("__pcc_byte *", self.address(variable))
+            return load("__pcc_pointer", self.address(variable))
         return self.address(variable)
 
     def declarations(self) -> list[str]:

@@ -1,6 +1,6 @@
 // When a loop gets no threads.
 // RUN: %clang -D_GNU_SOURCE %s %runtime -lm -o %t && env OMP_NUM_THREADS=2 %t
-#include "pcc_region.h"
+#include "runtime.h"
 
 #include <assert.h>
 #include <fenv.h>
@@ -11,10 +11,10 @@ int main(void) {
   assert(!__pcc_open(&site, 99, 30000, 0) && "too little work so far to start threads");
 
   __pcc_region *first = __pcc_open(&site, 99, much, 0);
-  assert(first && __pcc_threads(first) == 2);
+  assert(first && first->threads == 2);
   assert(!__pcc_open(&site, 99, much, __pcc_forced) && "another region has them");
   __pcc_region *fixed = __pcc_open(&site, 99, much, __pcc_fixed);
-  assert(fixed && __pcc_threads(fixed) == 1);
+  assert(fixed && fixed->threads == 1);
   __pcc_close(fixed);
   __pcc_close(first);
 
