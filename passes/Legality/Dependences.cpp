@@ -2,6 +2,8 @@
 #include "Buffers.h"
 #include "Subscripts.h"
 
+#include <set>
+
 using namespace llvm;
 
 namespace pcc {
@@ -23,19 +25,24 @@ static Expr underWay(Inquiry &Q, const Access &A) {
   return Result;
 }
 
-/// How many iterations make a loop long: half of the row that it walks along, if there is one.
+/// How many iterations make a loop long: half of the shortest row of the array, if it has rows.
 static Int longFor(const Access &A) {
-  Int Row = power(40), Step = 1;
-  if (Expr Slope = slope(A.Offset, 0); Slope && Slope->isConstant() && Slope->Value)
-    Step = magnitude(Slope->Value);
-  auto Consider = [&](Int Bytes) { Row = Bytes > Step ? std::min(Row, Bytes) : Row; };
+  std::set<Int> Strides;
   for (const Term &T : terms(A.Offset - constantTerm(A.Offset)))
-    Consider(magnitude(T.Weight));
+    Strides.insert(magnitude(T.Weight));
   for (auto *Index = dyn_cast_or_null<GEPOperator>(A.Pointer); Index;
        Index = dyn_cast<GEPOperator>(Index->getPointerOperand()))
-    if (Type *Array = Index->getSourceElementType(); Array->isArrayTy())
-      Consider(A.At->getDataLayout().getTypeAllocSize(Array).getKnownMinValue());
-  return std::clamp<Int>(Row / Step / 2, 4, power(20));
+    if (Type *Array = Index->getSourceElementType();
+        Array->isArrayTy() && Array->getArrayNumElements())
+      Strides.insert(A.At->getDataLayout().getTypeAllocSize(Array).getKnownMinValue());
+  constexpr Int FewestTrips = 4;
+  Int Trips = power(20);
+  Strides.erase(0);
+  for (Int Smaller : Strides)
+    // Strides that are nearly equal, as along a diagonal, bound no row.
+    if (auto Row = Strides.lower_bound(Smaller * 2); Row != Strides.end())
+      Trips = std::min(Trips, *Row / Smaller / 2);
+  return std::max(Trips, FewestTrips);
 }
 
 /// A guard that rules `Conflict` out; null if there is none worth having.
@@ -78,10 +85,19 @@ static bool isRegular(const Subscripts &Layout, const Access &A) {
   return all_of(Layout.of(A.Offset), isAffine) && isAffine(A.Size);
 }
 
+/// Guards against meeting and against straying; null where there is none.
+static std::pair<Expr, Expr> guardsFor(Inquiry &Q, const Subscripts &Layout, const Access &A,
+                                       const Access &B) {
+  Expr Both = inDifferentIterations(A, B);
+  Expr Apart = guardAgainst(Q, allOf({Both, Layout.meet(A, B)}), A, B);
+  return {Apart, Apart ? guardAgainst(Q, allOf({Both, Layout.stray(A, B)}), A, B) : Expr()};
+}
+
 void separateIterations(Inquiry &Q, Group &G) {
   if (!G.writes() || G.Base->Varies)
     return;
   Subscripts Layout(G);
+  std::optional<Subscripts> Rows = Subscripts::byDeclaredRows(G);
   SmallVector<Expr> Guards;
   std::optional<Obstacle> Problem;
   bool Inspectable = true;
@@ -90,9 +106,9 @@ void separateIterations(Inquiry &Q, Group &G) {
       // Writes come first; slots never overlap what stays in memory.
       if (!A.Writes || !A.At || !B.At || !Inspectable)
         continue;
-      Expr Both = inDifferentIterations(A, B);
-      Expr Apart = guardAgainst(Q, allOf({Both, Layout.meet(A, B)}), A, B);
-      Expr InRow = Apart ? guardAgainst(Q, allOf({Both, Layout.stray(A, B)}), A, B) : Expr();
+      auto [Apart, InRow] = guardsFor(Q, Rows ? *Rows : Layout, A, B);
+      if (Rows && Apart && !InRow)
+        std::tie(Apart, InRow) = guardsFor(Q, Layout, A, B);
       if (InRow) {
         Guards.append({Apart, InRow});
         continue;

@@ -76,24 +76,26 @@ public:
     return Entry.CreateLoad(V->getType(), Program.nameless(V->getType()).StandIn);
   }
 
-  /// Computes V in the entry block from variables that still hold what V was made of.
-  Value *recompute(Value *V) {
+  /// Computes V in the entry block from variables that still hold what V was made of, or with
+  /// `Loosely` from whatever they hold.
+  Value *recompute(Value *V, bool Loosely = false) {
     if (isa<ConstantInt, ConstantPointerNull>(V))
       return V;
     if (auto *Load = dyn_cast<LoadInst>(V)) {
       const Variable *Holder = Program.storedAt(Load->getPointerOperand());
-      if (!Holder || !Load->isSimple() || !isVisible(*Holder) || !isUnchanged(*Load, *Holder))
+      if (!Holder || !Load->isSimple() || !isVisible(*Holder) ||
+          !(Loosely || isUnchanged(*Load, *Holder)))
         return nullptr;
       if (Value *Fixed = constantIn(*Holder, *Load))
         return Fixed;
       return Entry.CreateLoad(Load->getType(), Holder->StandIn);
     }
     auto *I = dyn_cast<Instruction>(V);
-    if (!isa_and_nonnull<CastInst, BinaryOperator, GetElementPtrInst>(I))
+    if (!isa_and_nonnull<CastInst, BinaryOperator, GetElementPtrInst, ICmpInst>(I))
       return nullptr;
     SmallVector<Value *> Operands;
     for (Value *Operand : I->operands())
-      if (!Operands.emplace_back(recompute(Operand)))
+      if (!Operands.emplace_back(recompute(Operand, Loosely)))
         return nullptr;
     Instruction *Copy = Entry.Insert(I->clone());
     for (auto [Index, Operand] : enumerate(Operands))
@@ -162,6 +164,29 @@ private:
 
 } // namespace
 
+/// For `for (k = a; k < b; ...)` around the loop: k < b, and k >= a.
+static void noteSurroundings(Importer &Import, const Loop &Outer, Extraction &Result) {
+  auto *Branch = dyn_cast<BranchInst>(Outer.getHeader()->getTerminator());
+  auto *Test =
+      Branch && Branch->isConditional() ? dyn_cast<ICmpInst>(Branch->getCondition()) : nullptr;
+  auto *Holds = cast_or_null<ICmpInst>(Test ? Import.recompute(Test, true) : nullptr);
+  if (!Holds || Holds->isEquality() || !Outer.contains(Branch->getSuccessor(0)))
+    return;
+  Instruction *End = Result.Body->getEntryBlock().getTerminator();
+  Result.Surroundings.push_back(observe(Holds, End));
+  const Value *Counter = getLoadStorePointerOperand(Test->getOperand(0));
+  if (BasicBlock *Before = Outer.getLoopPreheader())
+    for (Instruction &I : *Before)
+      if (auto *Store = dyn_cast<StoreInst>(&I);
+          Store && Store->getPointerOperand() == Counter &&
+          Store->getValueOperand()->getType() == Test->getOperand(0)->getType())
+        if (Value *First = Import.recompute(Store->getValueOperand(), true))
+          Result.Surroundings.push_back(
+              observe(new ICmpInst(End->getIterator(), Holds->getNonStrictPredicate(), First,
+                                   Holds->getOperand(0)),
+                      End));
+}
+
 Extraction extract(Variables &Program, Loop &Source) {
   BasicBlock *Header = Source.getHeader();
   BranchInst *Condition = onlyExit(Source, Program.dominators(*Header->getParent()));
@@ -220,6 +245,8 @@ Extraction extract(Variables &Program, Loop &Source) {
             V && Import.isUnchanged(I, *V))
           if (Value *First = Import.recompute(Store->getValueOperand()))
             Result.FirstValues[V->StandIn] = observe(First, Entry->getTerminator());
+  for (const Loop *Outer = Source.getParentLoop(); Outer; Outer = Outer->getParentLoop())
+    noteSurroundings(Import, *Outer, Result);
   return Result;
 }
 

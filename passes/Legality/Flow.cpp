@@ -53,12 +53,11 @@ Expr Flow::overwrittenAt(PHINode &Phi) {
   if (const Loop *L = Loops.getLoopFor(Block); L->getHeader() == Block) {
     Expr Own = counter(depthOf(*L));
     Expr Before = overwritten(Phi.getIncomingValueForBlock(L->getLoopPreheader()));
-    // Another variable's old value may come round the back edge; only our own may be ignored.
+    // By induction over the inner loop, unless a copy of the old value comes back into the slot.
     Overwritten[&Phi] = Before;
     Expr Again = overwritten(Phi.getIncomingValueForBlock(L->getLoopLatch()));
     Expr Previous = substitute(Regular(Again, Own->Varies), depthOf(*L), Own - 1);
-    if (Q.Solve.possible(allOf({Before, negate(Previous), lt(0, Own)})))
-      return 0;
+    Restored |= Q.Solve.possible(allOf({Before, negate(Previous), lt(0, Own)}));
     return anyOf({Before, allOf({lt(0, Own), Previous})});
   }
 
@@ -92,7 +91,7 @@ Instruction *Flow::exposedRead() {
     if (Q.Solve.possible(allOf({Q.Values.instances(Reader->getParent()), negate(overwritten(*U))})))
       return Reader;
   }
-  return nullptr;
+  return Restored ? S.Leaving : nullptr;
 }
 
 std::optional<Int> Flow::neverStored() {

@@ -37,6 +37,7 @@ private:
   const Slot &S;
   llvm::SmallSetVector<const llvm::Value *, 8> Carriers;
   llvm::DenseMap<llvm::Value *, Expr> Overwritten;
+  bool Restored = false;
 };
 
 } // namespace pcc

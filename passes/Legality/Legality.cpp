@@ -30,7 +30,8 @@ static json::Object shapeOf(Inquiry &Q, ArrayRef<Group> Groups) {
   Shape["inspector_cycles"] =
       double(Estimate.overhead()->Value) / double(std::max<Int>(Estimate.trips(Top)->Value, 1));
   unsigned Depth = 1;
-  for (const Loop *Inner : drop_begin(Top.getLoopsInPreorder())) {
+  auto Nest = Top.getLoopsInPreorder();
+  for (const Loop *Inner : drop_begin(Nest)) {
     Depth = std::max(Depth, Inner->getLoopDepth());
     const Count *Known = Q.Values.count(*Inner);
     if (!Known || !Known->Exact || Known->Trips->Irregular)
@@ -74,6 +75,21 @@ static void refuseDearInspectors(Inquiry &Q) {
     throw Obstacle(*Q.Result.IfCostly);
 }
 
+/// Of several obstacles, reports the one that the user can do least about.
+static void separateAllIterations(Inquiry &Q, MutableArrayRef<Group> Groups) {
+  std::optional<Obstacle> First;
+  for (Group &G : Groups)
+    try {
+      separateIterations(Q, G);
+    } catch (const Obstacle &Why) {
+      if (Why.Code == "carried-dependence" || Why.Code == "analysis-limit")
+        throw;
+      First = First.value_or(Why);
+    }
+  if (First)
+    throw Obstacle(*First);
+}
+
 static void attempt(Inquiry &Q, Origins &Pointers, Distrusted &Doubts, json::Object &Verdict) {
   Q.Values.outermost();
   Verdict["shape"] = shapeOf(Q, {});
@@ -84,8 +100,7 @@ static void attempt(Inquiry &Q, Origins &Pointers, Distrusted &Doubts, json::Obj
   confirmTrustedLoads(Q, Groups, Doubts);
 
   refuseConflictingRows(Q, Groups);
-  for (Group &G : Groups)
-    separateIterations(Q, G);
+  separateAllIterations(Q, Groups);
   separateGroups(Q, Pointers, Groups);
   refuseDearInspectors(Q);
 

@@ -349,7 +349,9 @@ std::optional<SmallVector<const Slot *>> Web::companions() {
   SmallVector<const Slot *> Found;
   for (const Slot &Other : Q.Where.slots()) {
     Flow Old(Q, Other);
-    if (&Other == &S || none_of(Affected, [&](PHINode *Phi) { return Old.carries(Phi); }))
+    // The counter flows into `best_at` too, but is read besides.
+    if (&Other == &S || !Old.isWriteOnly() ||
+        none_of(Affected, [&](PHINode *Phi) { return Old.carries(Phi); }))
       continue;
     auto Writes = Old.writes();
     bool InStep = Writes.size() == Contests.size() && all_of(Contests, [&](const Contest &C) {
@@ -357,7 +359,7 @@ std::optional<SmallVector<const Slot *>> Web::companions() {
                       return W.From == C.Won && W.Merge == C.Merge;
                     });
                   });
-    if (!InStep || !Old.isWriteOnly() || !Old.carries(Other.next()))
+    if (!InStep || !Old.carries(Other.next()))
       return std::nullopt;
     Affected.remove_if([&](PHINode *Phi) { return Old.carries(Phi); });
     Found.push_back(&Other);

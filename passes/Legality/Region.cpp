@@ -26,6 +26,7 @@ Region::Region(Variables &Program, Loop &Source) : Program(Program), Source(Sour
   SourceExit = Copy.SourceExit;
   Scope = Copy.Scope;
   FirstValues = std::move(Copy.FirstValues);
+  Surroundings = Copy.Surroundings;
 
   dropAbnormalPaths(*Body);
   tidy(*Body);

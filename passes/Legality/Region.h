@@ -36,6 +36,8 @@ public:
   const llvm::DominatorTree &dominators() const { return Dominators; }
   llvm::ArrayRef<Slot> slots() const { return Slots; }
 
+  /// Observations of conditions that are likely to hold whenever the loop is entered.
+  llvm::ArrayRef<llvm::CallInst *> surroundings() const { return Surroundings; }
   bool setsErrno() const { return SetsErrno; }
   bool calleeNames(const Variable &V) const { return NamedByCallees.contains(V.StandIn); }
   /// Whether the value that the loop leaves in V may be read, the loop's own reads aside.
@@ -58,6 +60,7 @@ private:
   const llvm::BasicBlock *SourceExit;
   const llvm::DIScope *Scope;
   llvm::DenseMap<const llvm::Value *, llvm::WeakTrackingVH> FirstValues;
+  llvm::SmallVector<llvm::CallInst *> Surroundings;
 
   llvm::DominatorTree Dominators;
   llvm::LoopInfo Loops;

@@ -1,5 +1,9 @@
 #include "Subscripts.h"
 
+#include "llvm/IR/GetElementPtrTypeIterator.h"
+
+#include <set>
+
 using namespace llvm;
 
 namespace pcc {
@@ -37,6 +41,24 @@ Subscripts::Subscripts(const Group &G) : Dimensions{{{}, 1}} {
     }
 }
 
+std::optional<Subscripts> Subscripts::byDeclaredRows(const Group &G) {
+  Subscripts Result(G);
+  std::set<Int> Rows;
+  for (const Access &A : G.Merged)
+    for (auto *Step = dyn_cast_or_null<GEPOperator>(A.Pointer); Step;
+         Step = dyn_cast<GEPOperator>(Step->getPointerOperand()))
+      for (auto Index = gep_type_begin(Step); Index != gep_type_end(Step); ++Index)
+        if (Index.isSequential() && Index.getIndexedType()->isArrayTy() &&
+            !isa<Constant>(Index.getOperand()))
+          Rows.insert(Index.getSequentialElementStride(A.At->getDataLayout()).getKnownMinValue());
+  Rows.erase(0);
+  if (Rows.empty() || Result.Dimensions.size() > 1)
+    return std::nullopt;
+  for (Int Row : Rows)
+    Result.Dimensions.push_back({{}, Row});
+  return Result;
+}
+
 unsigned Subscripts::dimensionOf(Expr Atom) const {
   unsigned Index = Dimensions.size() - 1;
   while (!divides(Dimensions[Index].Factors, factors(Atom)))
@@ -52,9 +74,12 @@ Expr Subscripts::extent(unsigned Index) const {
 SmallVector<Expr> Subscripts::of(Expr Offset) const {
   SmallVector<Expr> Result(Dimensions.size(), 0);
   for (const Term &T : terms(Offset)) {
-    unsigned Index = dimensionOf(T.Atom);
-    const Dimension &D = Dimensions[Index];
-    Result[Index] = Result[Index] + quotient(factors(T.Atom), D.Factors) * (T.Weight / D.Scale);
+    Int Weight = T.Weight;
+    for (unsigned Index = dimensionOf(T.Atom); Weight; --Index) {
+      const Dimension &D = Dimensions[Index];
+      Result[Index] = Result[Index] + quotient(factors(T.Atom), D.Factors) * (Weight / D.Scale);
+      Weight %= D.Scale;
+    }
   }
   // `a[i * n + n - 1]` is the end of row i, not a place before the start of row i + 1.
   for (unsigned Index = 0; Index + 1 < Dimensions.size(); ++Index)

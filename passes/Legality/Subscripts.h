@@ -7,11 +7,14 @@ namespace pcc {
 
 /// Reads the offsets of a group as subscripts of an array whose strides are known only at run time.
 ///
-/// `a[i * n + j]` becomes `a[i][j]`. Constant strides need no such step, as they are affine. Two
-/// accesses overlap only if they `meet` or one of them `strays` a whole row from the other.
+/// `a[i * n + j]` becomes `a[i][j]`. Two accesses overlap only if they `meet` or one of them
+/// `strays` a whole row from the other. That holds whatever strides are chosen.
 class Subscripts {
 public:
   explicit Subscripts(const Group &G);
+  /// Splits offsets by the declared lengths of the rows, if there are any and all are constant.
+  /// Such offsets are affine as they are, but their guards come out plainer and sooner this way.
+  static std::optional<Subscripts> byDeclaredRows(const Group &G);
 
   /// The first is in bytes; each later one has a larger stride.
   llvm::SmallVector<Expr> of(Expr Offset) const;

@@ -75,7 +75,12 @@ struct Inquiry {
   /// something `Happens`. A guard that only short or empty loops pass is a dependence in disguise.
   bool worthGuarding(Expr Guard, Int Trips, Expr Happens = 1) {
     Expr All = Values.outermost().Trips;
-    return Solve.possible(allOf({Guard, le(std::min(Trips, All->High), All), Happens}));
+    Expr Long = allOf({le(std::min(Trips, All->High), All), Happens});
+    for (llvm::CallInst *Hint : Where.surroundings())
+      if (Expr Likely = allOf({Long, Values.condition(Hint->getArgOperand(0))});
+          Solve.possible(Likely))
+        Long = Likely;
+    return Solve.possible(allOf({Guard, Long}));
   }
 };
 
