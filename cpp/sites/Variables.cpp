@@ -11,12 +11,32 @@ using namespace clang;
 namespace pcc {
 namespace {
 
+constexpr int64_t MaxPlainValueBytes = 128;
+
 /// `std::min` and its like return one of their arguments, and keep no address.
 bool selectsAnArgument(const CallExpr &Call) {
   const FunctionDecl *Callee = Call.getDirectCallee();
   return Callee && Callee->isInStdNamespace() && Callee->getIdentifier() &&
          llvm::is_contained({"min", "max", "clamp"}, Callee->getName()) &&
          Call.getNumArgs() == (Callee->getName() == "clamp" ? 3 : 2);
+}
+
+/// The const members of a view return nothing that points into the view itself.
+bool isView(const CXXRecordDecl *Class) {
+  return Class && Class->isInStdNamespace() &&
+         llvm::is_contained({"span", "basic_string_view"}, Class->getName());
+}
+
+/// Whether a copy of this type is cheap, and runs none of the program's code.
+bool isPlainValue(QualType Type, const ASTContext &AST) {
+  if (!Type->isRecordType())
+    return Type->isScalarType();
+  const CXXRecordDecl *Class = Type->getAsCXXRecordDecl();
+  // A constructor could have handed out the object's address.
+  bool Inert =
+      !Class || (Class->isTrivial() && Class->isAggregate() && Class->hasSimpleCopyConstructor());
+  return isView(Class) ||
+         (Inert && AST.getTypeSizeInChars(Type).getQuantity() <= MaxPlainValueBytes);
 }
 
 /// How `Parent`, itself used as `Outer`, uses its operand `Child`.
@@ -37,8 +57,12 @@ Use useOfOperand(const Stmt &Parent, Use Outer, const Stmt *Child) {
   }
   if (const auto *Unary = dyn_cast<UnaryOperator>(E))
     return Unary->isIncrementDecrementOp() ? Modified : Use::Escape;
-  if (const auto *Call = dyn_cast<CallExpr>(E))
+  if (const auto *Call = dyn_cast<CallExpr>(E)) {
+    const auto *Method = dyn_cast_or_null<CXXMethodDecl>(Call->getCalleeDecl());
+    if (Method && Method->isConst() && isView(Method->getParent()))
+      return Use::Read;
     return selectsAnArgument(*Call) ? Outer : Use::Escape;
+  }
   if (isa<UnaryExprOrTypeTraitExpr>(E))
     return Use::Discard;
   return isa<ParenExpr, ConditionalOperator, FullExpr>(E) ? Outer : Use::Escape;
@@ -328,7 +352,8 @@ std::optional<Obstacle> describeVariables(Unit &U, const Loop &L, json::Object &
     bool Own = Local && Variable->getDeclContext() == &L.Owner.Function;
     bool Scalar = Declared->isScalarType();
     bool IsRangeEnd = RangeFor && Variable == RangeFor->getEndStmt()->getSingleDecl();
-    bool Unchanged = Scalar && Seen.OnlyRead && !L.Owner.Escaped.contains(Variable);
+    bool Unchanged = Own && Seen.OnlyRead && !L.Owner.Escaped.contains(Variable) &&
+                     isPlainValue(Declared, U.AST);
     // In C a macro stands for a moved variable, and in C++ a reference does.
     bool Movable = U.AST.getLangOpts().CPlusPlus
                        ? !Seen.InDecltype || Declared->isReferenceType()

@@ -8,13 +8,14 @@ void f(double *restrict a, double *restrict b, int n, int m, struct box box) {
   static int work[4];
   keep(&m);
   keep(b);
-  // CHECK: :[[@LINE+7]]: ok;
+  // CHECK: :[[@LINE+8]]: ok;
   // CHECK: variable i: register shadowable movable;
   // CHECK-NEXT: variable n: by_value shadowable movable;
   // CHECK-NEXT: variable a: by_value unaliased shadowable movable;
   // CHECK-NEXT: variable b: by_value shadowable movable;
   // CHECK-NEXT: variable m: shadowable movable;
   // CHECK-NEXT: variable f.work: shadowable;
+  // CHECK-NEXT: variable box: by_value shadowable movable;
   for (i = 0; i < n; i++) a[i] = b[m] + work[box.work];
 }
 
