@@ -32,7 +32,6 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("--loops", type=positive, default=2000, help="%(default)s")
     add("--seed", type=int, default=0, help="%(default)s")
-    add("--size", type=positive, default=200, help="loops in each program: %(default)s")
     add("--setting", action="append", choices=SETTINGS, help="only these, in turn")
     add("--jobs", type=positive, default=len(os.sched_getaffinity(0)), help="%(default)s")
     add("--pcc", type=shlex.split, default=[str(Path(sys.executable).with_name("pcc"))])
@@ -53,9 +52,7 @@ def print_table(tally: Tally, *, kinds: bool) -> None:
 def main() -> int:
     options, start, shown = parse_arguments(), time.monotonic(), 0
     rotation = options.setting or ROTATION
-    campaign = Campaign(
-        options.pcc, options.seed, options.loops, options.failures, options.size, rotation
-    )
+    campaign = Campaign(options.pcc, options.seed, options.loops, options.failures, rotation)
     for tally in campaign.run(options.jobs):
         for saved in tally.saved[shown:]:
             kinds = ", ".join(saved.fault.case.kinds) if saved.loops == 1 else "not reduced"

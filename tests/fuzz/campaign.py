@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from tests.fuzz.comparison import (
@@ -21,8 +22,8 @@ from tests.fuzz.programs import Program, generate_program
 
 # Its length shares no factor with _CXX_PERIOD, so each setting meets both languages.
 ROTATION = (
-    *("O0", "tsan", "native", "O2", "tsan", "O0", "native"),
-    *("fp-reductions", "tsan", "O0", "O2", "native", "openmp"),
+    *("O0", "tsan", "native", "O2", "tsan", "O0", "native", "fp-reductions"),
+    *("tsan", "O0", "O2", "native", "openmp", "tsan", "O0"),
 )
 _CXX_PERIOD = 4
 _REDUCED_PER_PROGRAM = 4
@@ -59,13 +60,12 @@ class Tally:
 
 @dataclass(frozen=True, slots=True)
 class Campaign:
-    """The same seed, size and rotation give the same programs."""
+    """The same seed and rotation give the same programs."""
 
     pcc: Sequence[str]
     seed: int
     loops: int
     failures: Path
-    size: int = 200
     rotation: Sequence[str] = ROTATION
 
     def run(self, jobs: int = 1) -> Iterator[Tally]:
@@ -75,19 +75,26 @@ class Campaign:
             build_support(Path(folder))
             pool = ThreadPoolExecutor(jobs)
             try:
-                starts = range(0, self.loops, self.size)
-                for *done, saved in pool.map(lambda at: self._test(at, Path(folder)), starts):
+                test = partial(self._test, Path(folder))
+                for *done, saved in pool.map(test, self._pieces()):
                     tally.add(*done)
                     tally.saved += saved
                     yield tally
             finally:
                 pool.shutdown(cancel_futures=True)
 
-    def _test(self, start: int, support: Path) -> tuple[Program, str, Findings, list[Saved]]:
-        turn = self.seed + start // self.size
-        numbers = range(start, min(start + self.size, self.loops))
-        program = generate_program(self.seed, numbers, cxx=turn % _CXX_PERIOD == 1)
-        setting = self.rotation[turn % len(self.rotation)]
+    def _pieces(self) -> Iterator[tuple[Program, str]]:
+        start, turn = 0, self.seed
+        while start < self.loops:
+            setting = self.rotation[turn % len(self.rotation)]
+            numbers = range(start, min(start + SETTINGS[setting].loops_per_program, self.loops))
+            yield generate_program(self.seed, numbers, cxx=turn % _CXX_PERIOD == 1), setting
+            start, turn = numbers.stop, turn + 1
+
+    def _test(
+        self, support: Path, piece: tuple[Program, str]
+    ) -> tuple[Program, str, Findings, list[Saved]]:
+        program, setting = piece
         comparison = Comparison(self.pcc, SETTINGS[setting], support)
         findings = comparison.examine(program)
         saved = [

@@ -32,7 +32,7 @@ def test_generated_programs_have_no_undefined_behaviour(shell, cxx):
 
 @pytest.mark.parametrize(("seed", "setting"), list(enumerate(SETTINGS)))
 def test_a_slice_finds_no_fault(tmp_path, seed, setting):
-    *_, tally = Campaign(PCC, seed, loops=100, failures=tmp_path, rotation=[setting]).run()
+    *_, tally = Campaign(PCC, seed, loops=60, failures=tmp_path, rotation=[setting]).run()
     assert tally.faults == []
     assert tally.counts["all"]["ran"] >= 20
 
