@@ -143,12 +143,10 @@ public:
   Coverage(Inquiry &Q, const Group &G, const Subscripts &Layout) : Q(Q), G(G), Layout(Layout) {
     for (BasicBlock *Block : ReversePostOrderTraversal(&Q.Where.function()))
       Order[Block] = Order.size();
-    for (const Access &A : G.Accesses) {
-      Unit = commonDivisor(Unit, A.Size->isConstant() ? A.Size->Value : 0);
+    Int Unit = 0;
+    for (const Access &A : G.Accesses)
       for (Expr Part : {Layout.of(A.Offset)[0], A.Size})
-        for (const Term &T : terms(Part))
-          Unit = commonDivisor(Unit, T.Weight);
-    }
+        Unit = commonDivisor(Unit, contentOf(Part));
     Byte = opaque(this, 1, -Unbounded, Unbounded) * std::max<Int>(Unit, 1);
   }
 
@@ -157,7 +155,9 @@ public:
     SmallVector<Expr> Wanted = Layout.of(A.Offset), Excuses;
     for (const Access &W : G.Accesses) {
       SmallVector<Expr> Given = to_vector(map_range(Layout.of(W.Offset), prime));
-      if (!W.Writes || !all_of(Given, isAffine) || !isAffine(W.Size))
+      if (!W.Writes || lt(Given[0], Wanted[0] + A.Size) == 0 ||
+          lt(Wanted[0], Given[0] + prime(W.Size)) == 0 || !all_of(Given, isAffine) ||
+          !isAffine(W.Size))
         continue;
       Expr Sure = without(W.Domain, [](Expr Test) { return !isAffine(Test); }, false);
       SmallVector<Expr> Tests{prime(Sure), Timely(W), le(Given[0], Byte),
@@ -169,8 +169,7 @@ public:
     }
     Expr Domain = relevantTo(A.Offset, A.Domain);
     Expr Touched = allOf({Domain, le(Wanted[0], Byte), lt(Byte, Wanted[0] + A.Size)});
-    erase_if(Excuses, [&](Expr Excuse) { return !Q.Solve.possible(allOf({Touched, Excuse})); });
-    Expr Guard = negate(Q.Solve.whenever(Touched, Excuses));
+    Expr Guard = negate(Q.Solve.wheneverUnless(Touched, Excuses));
     constexpr Int LongLoop = 16;
     if (Guard != 1 && !Q.worthGuarding(Guard, LongLoop, Domain))
       return false;
@@ -212,7 +211,6 @@ private:
   const Group &G;
   const Subscripts &Layout;
   DenseMap<const BasicBlock *, unsigned> Order;
-  Int Unit = 0;
   Expr Byte;
 };
 

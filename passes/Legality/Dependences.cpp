@@ -11,9 +11,7 @@ namespace pcc {
 static Expr domainOf(const Access &A) { return relevantTo(A.Offset + A.Size, A.Domain); }
 
 static Expr inDifferentIterations(const Access &A, const Access &B) {
-  Expr One = counter(0), Other = counter(Primed);
-  return allOf(
-      {domainOf(A), prime(domainOf(B)), &A == &B ? lt(One, Other) : negate(eq(One, Other))});
+  return allOf({domainOf(A), prime(domainOf(B)), negate(eq(counter(0), counter(Primed)))});
 }
 
 /// The access's domain where every loop around it has done a few iterations, if it can.
@@ -34,7 +32,8 @@ static Int longFor(const Access &A) {
        Index = dyn_cast<GEPOperator>(Index->getPointerOperand()))
     if (Type *Array = Index->getSourceElementType();
         Array->isArrayTy() && Array->getArrayNumElements())
-      Strides.insert(A.At->getDataLayout().getTypeAllocSize(Array).getKnownMinValue());
+      for (Type *Part : {Array, Array->getArrayElementType()})
+        Strides.insert(A.At->getDataLayout().getTypeAllocSize(Part).getKnownMinValue());
   constexpr Int FewestTrips = 4;
   Int Trips = power(20);
   Strides.erase(0);
@@ -45,15 +44,20 @@ static Int longFor(const Access &A) {
   return std::max(Trips, FewestTrips);
 }
 
-/// A guard that rules `Conflict` out; null if there is none worth having.
-static Expr guardAgainst(Inquiry &Q, Expr Conflict, const Access &A, const Access &B) {
-  Expr Guard = negate(Q.Solve.whenever(Conflict));
-  if (Guard == 1)
+/// A guard that rules `Conflict` out among the `Instances`; null if there is none worth having.
+static Expr guardAgainst(Inquiry &Q, Expr Instances, Expr Conflict, const Access &A,
+                         const Access &B) {
+  Expr Guard = negate(Q.Solve.whenever(Instances, Conflict));
+  Int Long = std::min(longFor(A), longFor(B));
+  if (Guard == 1 || Q.Worthwhile.contains({Guard, Long}))
     return Guard;
   Expr Happens = allOf({underWay(Q, A), prime(underWay(Q, B))});
   if (!Q.Solve.possible(Happens))
     Happens = allOf({domainOf(A), prime(domainOf(B))});
-  return Q.worthGuarding(Guard, std::min(longFor(A), longFor(B)), Happens) ? Guard : Expr();
+  if (!Q.worthGuarding(Guard, Long, Happens))
+    return {};
+  Q.Worthwhile.insert({Guard, Long});
+  return Guard;
 }
 
 void confirmTrustedLoads(Inquiry &Q, ArrayRef<Group> Groups, Distrusted &Doubts) {
@@ -67,11 +71,11 @@ void confirmTrustedLoads(Inquiry &Q, ArrayRef<Group> Groups, Distrusted &Doubts)
         if (!Read.Trusted || !Write.Writes || !Write.At || Doubts.contains(Read.At))
           continue;
         // Where the base varies, equal offsets may be in different rows, and the inspector decides.
-        Expr Overlap = allOf({domainOf(Read), prime(domainOf(Write)),
-                              anyOf({Layout.meet(Read, Write), Layout.stray(Read, Write)})});
-        if (!Q.Solve.possible(Overlap))
+        Expr Both = allOf({domainOf(Read), prime(domainOf(Write))});
+        Expr Overlap = anyOf({Layout.meet(Read, Write), Layout.stray(Read, Write)});
+        if (Q.Solve.whenever(Both, Overlap) == 0)
           continue;
-        if (Expr Guard = Read.Offset->Varies ? Expr() : guardAgainst(Q, Overlap, Write, Read))
+        if (Expr Guard = Read.Offset->Varies ? Expr() : guardAgainst(Q, Both, Overlap, Write, Read))
           Q.require(Guard);
         else
           Mistaken |= Doubts.insert(Read.At).second;
@@ -89,8 +93,8 @@ static bool isRegular(const Subscripts &Layout, const Access &A) {
 static std::pair<Expr, Expr> guardsFor(Inquiry &Q, const Subscripts &Layout, const Access &A,
                                        const Access &B) {
   Expr Both = inDifferentIterations(A, B);
-  Expr Apart = guardAgainst(Q, allOf({Both, Layout.meet(A, B)}), A, B);
-  return {Apart, Apart ? guardAgainst(Q, allOf({Both, Layout.stray(A, B)}), A, B) : Expr()};
+  Expr Apart = guardAgainst(Q, Both, Layout.meet(A, B), A, B);
+  return {Apart, Apart ? guardAgainst(Q, Both, Layout.stray(A, B), A, B) : Expr()};
 }
 
 void separateIterations(Inquiry &Q, Group &G) {
@@ -156,10 +160,9 @@ void refuseConflictingRows(Inquiry &Q, ArrayRef<Group> Groups) {
         for (const Access &B : H.Merged) {
           if (!A.Writes || !isAffine(A.Offset) || !isAffine(B.Offset))
             continue;
-          Expr Conflict =
-              allOf({inDifferentIterations(A, B), Same, lt(A.Offset, prime(B.Offset + B.Size)),
-                     lt(prime(B.Offset), A.Offset + A.Size)});
-          if (!guardAgainst(Q, Conflict, A, B))
+          Expr Conflict = allOf({Same, lt(A.Offset, prime(B.Offset + B.Size)),
+                                 lt(prime(B.Offset), A.Offset + A.Size)});
+          if (!guardAgainst(Q, inDifferentIterations(A, B), Conflict, A, B))
             throw between("carried-dependence", G, A, B);
         }
     }

@@ -105,9 +105,7 @@ static Expr scanFor(Inquiry &Q, const Sweep &Over, Expr Value, bool Greatest) {
     if (!T.Atom->Varies)
       Fixed = Fixed + T.Atom * T.Weight;
   // Unscaled, the values keep the width of the data, and the scan is vectorised at that width.
-  Int Scale = 0;
-  for (const Term &T : terms(Value - Fixed))
-    Scale = commonDivisor(Scale, T.Weight);
+  Int Scale = contentOf(Value - Fixed);
   if (!Scale)
     return Fixed;
   Expr Scanned = binary(Op::FloorDiv, Value - Fixed, Scale);

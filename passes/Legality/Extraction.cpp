@@ -142,8 +142,10 @@ private:
       return Source.contains(Named->DeclaredAt);
     return Local.getName() == "cleanup.dest.slot" ||
            (isTemporary(Local) && none_of(Local.users(), [&](User *U) {
-              return Dominators.properlyDominates(cast<Instruction>(U)->getParent(),
-                                                  Source.getHeader());
+              // Copies that await remapping are among its users.
+              BasicBlock *Block = cast<Instruction>(U)->getParent();
+              return Block->getParent() == &Outer &&
+                     Dominators.properlyDominates(Block, Source.getHeader());
             }));
   }
 

@@ -1,7 +1,9 @@
 #include "Solver.h"
 #include "Obstacle.h"
 
+#include "llvm/ADT/IntEqClasses.h"
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 
 #include <isl/aff.h>
 #include <isl/constraint.h>
@@ -303,6 +305,8 @@ void Solver::assume(Expr Fact) {
 void Solver::forgetAssumptions() {
   Facts.clear();
   Possible.clear();
+  Shadows.clear();
+  Events.clear();
   UpperBounds.clear();
 }
 
@@ -326,7 +330,54 @@ bool Solver::possible(Expr Condition) {
   return Possible[Condition] = Answer;
 }
 
-Expr Solver::whenever(Expr Condition, ArrayRef<Expr> Excuses) {
+static bool isKept(Expr E, Depths Kept) {
+  return !(E->Varies & ~Kept) && !(E->Varies && E->Hidden);
+}
+
+/// Groups the indices of parts that are tied together by leaves which are not kept.
+///
+/// A rectangular nest falls apart into one small problem for each loop, and these repeat.
+static SmallVector<SmallVector<unsigned>> components(ArrayRef<Expr> Parts, Depths Kept) {
+  IntEqClasses Classes(Parts.size());
+  SmallDenseMap<const Node *, unsigned, 16> FirstUse;
+  for (auto [Index, Part] : enumerate(Parts))
+    for (Expr Leaf : leavesOf(Part))
+      if (!isKept(Leaf, Kept))
+        Classes.join(Index, FirstUse.try_emplace(Leaf.node(), Index).first->second);
+  Classes.compress();
+  SmallVector<SmallVector<unsigned>> Result(Classes.getNumClasses());
+  for (unsigned Index : seq(Parts.size()))
+    Result[Classes[Index]].push_back(Index);
+  return Result;
+}
+
+Expr Solver::whenever(Expr Instances, Expr Event) {
+  if (Event->Kind == Op::Or)
+    return anyOf(
+        map_to_vector(Event->Operands, [&](Expr Way) { return whenever(Instances, Way); }));
+  Expr &Known = Events[{Instances, Event}];
+  if (Known)
+    return Known;
+  if (allOf({Instances, Event}) == 0)
+    return Known = 0;
+  SmallVector<Expr> Parts = conjuncts(Event), Needs, Context;
+  unsigned EventParts = Parts.size();
+  Parts.append(conjuncts(Instances));
+  for (const auto &Members : components(Parts, 0)) {
+    Expr Joint = allOf(map_to_vector(Members, [&](unsigned Index) { return Parts[Index]; }));
+
+    Expr &Shadow = Shadows[Joint];
+    if (!Shadow)
+      Shadow = Joint->Varies ? wheneverUnless(Joint, {}) : Joint;
+    if (Shadow == 0)
+      return Known = 0;
+    // That the other loops run at all would only make the guard longer.
+    (Members[0] < EventParts ? Needs : Context).push_back(Shadow);
+  }
+  return Known = possible(allOf({allOf(Context), allOf(Needs)})) ? allOf(Needs) : 0;
+}
+
+Expr Solver::wheneverUnless(Expr Condition, ArrayRef<Expr> Excuses) {
   if (!possible(Condition))
     return 0;
   SmallVector<Expr> Conditions{withFacts(Condition)};
@@ -352,47 +403,54 @@ Expr Solver::whenever(Expr Condition, ArrayRef<Expr> Excuses) {
   return anyOf(Cases);
 }
 
-static bool isKept(Expr E, Depths Kept) {
-  return !(E->Varies & ~Kept) && !(E->Varies && E->Hidden);
+Expr Solver::peak(Expr E, Expr Domain, Depths Kept) {
+  auto [Known, Fresh] = UpperBounds.try_emplace({E, Domain, Kept});
+  if (!Fresh)
+    return Known->second;
+  // An inequality, unlike an equation, projects without leaving a lattice behind.
+  Expr Bound = opaque(this, 0, -Unbounded, Unbounded);
+  Expr Condition = withFacts(allOf({Domain, le(Bound, E)}));
+  Space All(Context, Condition, [&](Expr Leaf) { return isKept(Leaf, Kept); });
+  SmallVector<Expr> Peaks;
+  for (const auto &Piece :
+       All.shadow(Set(isl_set_intersect(All.bounds(false), All.points(Condition))))) {
+    SmallVector<Expr> Limits;
+    for (Expr Row : Piece)
+      for (const Term &T : terms(Row))
+        if (T.Atom == Bound && T.Weight < 0)
+          Limits.push_back(binary(Op::FloorDiv, Row - Bound * T.Weight, -T.Weight));
+    if (Limits.empty())
+      return {};
+    Peaks.push_back(minimum(Limits));
+  }
+  return Known->second = Peaks.empty() ? Expr(0) : maximum(Peaks);
 }
 
 Expr Solver::upperBound(Expr E, Expr Domain, Depths Kept) {
   if (isKept(E, Kept))
     return E;
-  Expr Fixed = 0;
-  for (const Term &T : terms(E))
-    if (isKept(T.Atom, Kept))
-      Fixed = Fixed + T.Atom * T.Weight;
-  E = E - Fixed;
-  Int Scale = 0;
-  for (const Term &T : terms(E))
-    Scale = commonDivisor(Scale, T.Weight);
-  E = binary(Op::FloorDiv, E, Scale);
-
-  auto Known = UpperBounds.find({E, Domain, Kept});
-  if (Known == UpperBounds.end()) {
-    // An inequality, unlike an equation, projects without leaving a lattice behind.
-    Expr Bound = opaque(this, 0, -Unbounded, Unbounded);
-    Expr Condition = withFacts(allOf({relevantTo(E, Domain), le(Bound, E)}));
-    Space All(Context, Condition, [&](Expr Leaf) { return isKept(Leaf, Kept); });
-    Set Points(isl_set_intersect(All.bounds(false), All.points(Condition)));
-    SmallVector<Expr> Peaks;
-    bool Bounded = true;
-    for (const auto &Piece : All.shadow(std::move(Points))) {
-      SmallVector<Expr> Limits;
-      for (Expr Row : Piece)
-        for (const Term &T : terms(Row))
-          if (T.Atom == Bound && T.Weight < 0)
-            Limits.push_back(binary(Op::FloorDiv, Row - Bound * T.Weight, -T.Weight));
-      if (Limits.empty())
-        Bounded = false;
+  SmallVector<Expr> Parts =
+      map_to_vector(terms(E), [](const Term &T) { return T.Atom * T.Weight; });
+  unsigned Terms = Parts.size();
+  Parts.append(conjuncts(relevantTo(E, Domain)));
+  Expr Total = 0;
+  for (const auto &Members : components(Parts, Kept)) {
+    Expr Part = 0, Where = 1;
+    for (unsigned Index : Members)
+      if (Index < Terms)
+        Part = Part + Parts[Index];
       else
-        Peaks.push_back(minimum(Limits));
+        Where = allOf({Where, Parts[Index]});
+    if (!isKept(Part, Kept)) {
+      Int Scale = contentOf(Part);
+      Expr Most = peak(binary(Op::FloorDiv, Part, Scale), Where, Kept);
+      if (!Most)
+        return {};
+      Part = Most * Scale;
     }
-    Expr Peak = !Bounded ? Expr() : Peaks.empty() ? Expr(0) : maximum(Peaks);
-    Known = UpperBounds.emplace(std::tuple(E, Domain, Kept), Peak).first;
+    Total = Total + Part;
   }
-  return Known->second ? Known->second * Scale + Fixed : Expr();
+  return Total;
 }
 
 std::optional<Span> Solver::span(Expr E, Expr Domain, Depths Kept) {

@@ -32,9 +32,11 @@ public:
 
   bool possible(Expr Condition);
 
+  /// An invariant condition that holds whenever `Event` does for one of the `Instances`.
+  Expr whenever(Expr Instances, Expr Event);
   /// An invariant condition that holds whenever some instance satisfies `Condition` and no
   /// instance of the primed loops satisfies any of the `Excuses`. These must be affine.
-  Expr whenever(Expr Condition, llvm::ArrayRef<Expr> Excuses = {});
+  Expr wheneverUnless(Expr Condition, llvm::ArrayRef<Expr> Excuses);
 
   /// Bounds on E where `Domain` holds, which vary at no depths but `Kept`.
   std::optional<Span> span(Expr E, Expr Domain, Depths Kept = 0);
@@ -42,10 +44,13 @@ public:
 private:
   Expr withFacts(Expr Condition) const;
   Expr upperBound(Expr E, Expr Domain, Depths Kept);
+  Expr peak(Expr E, Expr Domain, Depths Kept);
 
   isl_ctx *Context;
   llvm::SmallVector<Expr> Facts;
   std::map<Expr, bool> Possible;
+  std::map<Expr, Expr> Shadows;
+  std::map<std::pair<Expr, Expr>, Expr> Events;
   std::map<std::tuple<Expr, Expr, Depths>, Expr> UpperBounds;
 };
 

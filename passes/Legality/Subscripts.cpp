@@ -72,7 +72,10 @@ Expr Subscripts::extent(unsigned Index) const {
 }
 
 SmallVector<Expr> Subscripts::of(Expr Offset) const {
-  SmallVector<Expr> Result(Dimensions.size(), 0);
+  SmallVector<Expr> &Result = Known[Offset];
+  if (!Result.empty())
+    return Result;
+  Result.assign(Dimensions.size(), 0);
   for (const Term &T : terms(Offset)) {
     Int Weight = T.Weight;
     for (unsigned Index = dimensionOf(T.Atom); Weight; --Index) {

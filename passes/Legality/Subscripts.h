@@ -33,6 +33,7 @@ private:
   Expr extent(unsigned Index) const;
 
   llvm::SmallVector<Dimension> Dimensions;
+  mutable std::map<Expr, llvm::SmallVector<Expr>> Known;
 };
 
 } // namespace pcc

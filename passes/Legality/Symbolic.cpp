@@ -7,7 +7,6 @@
 #include "llvm/ADT/SmallPtrSet.h"
 
 #include <algorithm>
-#include <map>
 
 using namespace llvm;
 
@@ -170,7 +169,15 @@ Expr ExprPool::intern(Node N) {
   return Expr::of(*Nodes.emplace(Hash, std::make_unique<Node>(std::move(N)))->second);
 }
 
-Expr::Expr(Int Constant) { *this = ExprPool::intern({.Kind = Op::Constant, .Value = Constant}); }
+Expr ExprPool::constant(Int Value) {
+  auto Made = [&] { return intern({.Kind = Op::Constant, .Value = Value}); };
+  if (magnitude(Value) > 1)
+    return Made();
+  Expr &Common = CurrentPool->Units[size_t(Value + 1)];
+  return Common ? Common : Common = Made();
+}
+
+Expr::Expr(Int Constant) : Expr(ExprPool::constant(Constant)) {}
 
 Expr Expr::of(const Node &N) {
   Expr E;
@@ -197,16 +204,21 @@ SmallVector<Term> terms(Expr E) {
 
 static Expr sum(ArrayRef<Term> Terms) {
   Node N{.Kind = Op::Sum};
-  std::map<Expr, Int> Weights;
-  for (const Term &T : Terms) {
-    Int &Total = T.Atom->isConstant() ? N.Value : Weights[T.Atom];
-    Total = checked(Total + checked(T.Weight));
-  }
-  for (auto [Atom, Weight] : Weights)
-    if (Weight) {
+  SmallVector<Term, 16> Sorted(Terms);
+  std::sort(Sorted.begin(), Sorted.end(),
+            [](const Term &A, const Term &B) { return A.Atom < B.Atom; });
+  for (size_t Index = 0; Index < Sorted.size();) {
+    Expr Atom = Sorted[Index].Atom;
+    Int Weight = 0;
+    for (; Index < Sorted.size() && Sorted[Index].Atom == Atom; ++Index)
+      Weight = checked(Weight + checked(Sorted[Index].Weight));
+    if (Atom->isConstant()) {
+      N.Value = Weight;
+    } else if (Weight) {
       N.Operands.push_back(Atom);
       N.Weights.push_back(Weight);
     }
+  }
   if (N.Operands.empty())
     return N.Value;
   if (N.Operands.size() == 1 && N.Weights[0] == 1 && !N.Value)
@@ -239,6 +251,13 @@ Expr product(ArrayRef<Expr> Factors) {
 }
 
 Int constantTerm(Expr E) { return E->Kind == Op::Sum || E->isConstant() ? E->Value : 0; }
+
+Int contentOf(Expr E) {
+  Int Divisor = 0;
+  for (const Term &T : terms(E))
+    Divisor = commonDivisor(Divisor, T.Weight);
+  return Divisor;
+}
 
 Int largestWeight(Expr E) {
   Int Largest = 0;
@@ -397,7 +416,7 @@ Expr eq(Expr A, Expr B) {
   return make(Op::Zero, terms(Gap)[0].Weight < 0 ? Gap * -1 : Gap);
 }
 
-Expr negate(Expr Condition) {
+static Expr opposite(Expr Condition) {
   ArrayRef<Expr> Operands = Condition->Operands;
   switch (Condition->Kind) {
   case Op::Constant:
@@ -412,6 +431,10 @@ Expr negate(Expr Condition) {
     auto Negated = to_vector(map_range(Operands, negate));
     return Condition->Kind == Op::And ? anyOf(Negated) : allOf(Negated);
   }
+}
+
+Expr negate(Expr Condition) {
+  return Condition->Opposite ? Condition->Opposite : Condition->Opposite = opposite(Condition);
 }
 
 static Expr connect(Op Kind, ArrayRef<Expr> Conditions) {
@@ -503,15 +526,17 @@ Expr atFirstIteration(Expr E, Depths Of) {
 }
 
 Expr prime(Expr E) {
-  return rewrite(E, [](Expr Part) {
-    if (!Part->Varies)
-      return Part;
-    if (Part->Kind == Op::Counter)
-      return counter(Part->Value + Primed);
-    if (Part->Kind == Op::Opaque)
-      return opaque(Part->Tag, Part->Varies << Primed, Part->Low, Part->High);
-    return Expr();
-  });
+  return E->Twin = rewrite(E, [](Expr Part) {
+           if (!Part->Varies)
+             return Part;
+           if (Part->Twin)
+             return Part->Twin;
+           if (Part->Kind == Op::Counter)
+             return counter(Part->Value + Primed);
+           if (Part->Kind == Op::Opaque)
+             return opaque(Part->Tag, Part->Varies << Primed, Part->Low, Part->High);
+           return Expr();
+         });
 }
 
 void walk(Expr E, function_ref<bool(Expr)> Visit) {

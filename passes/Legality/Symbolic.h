@@ -11,6 +11,7 @@
 #include "llvm/ADT/STLFunctionalExtras.h"
 #include "llvm/ADT/SmallVector.h"
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -98,6 +99,7 @@ struct Node {
   Depths Irregular = 0; ///< The depths at which it varies through data, not through counters.
   bool Hidden = false;  ///< No guard can compute it.
   unsigned LoadDepth = 0, Size = 1, Age = 0;
+  mutable Expr Twin = {}, Opposite = {}; ///< What `prime` and `negate` gave.
 
   bool isConstant() const { return Kind == Op::Constant; }
 };
@@ -108,8 +110,11 @@ public:
   ExprPool();
   ~ExprPool();
   static Expr intern(Node N);
+  static Expr constant(Int Value);
 
 private:
+  std::array<Expr, 3> Units; ///< -1, 0 and 1, which nearly every operation needs.
+
   std::unordered_multimap<size_t, std::unique_ptr<Node>> Nodes;
 };
 
@@ -122,6 +127,7 @@ llvm::SmallVector<Expr> factors(Expr Atom);
 llvm::SmallVector<Expr> conjuncts(Expr Condition);
 Expr product(llvm::ArrayRef<Expr> Factors);
 Int constantTerm(Expr E);
+Int contentOf(Expr E);     ///< The greatest common divisor of its weights.
 Int largestWeight(Expr E); ///< Of the terms that are not constant.
 
 Expr operator+(Expr A, Expr B);

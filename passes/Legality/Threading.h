@@ -5,6 +5,8 @@
 
 #include "Evaluator.h"
 
+#include <set>
+
 namespace pcc {
 
 struct Scalar {
@@ -65,10 +67,19 @@ struct Inquiry {
   Evaluator &Values;
   bool ReorderFloats;
   Threading Result = {};
+  std::set<std::pair<Expr, Int>> Worthwhile =
+      {}; ///< Guards already weighed, and at how many trips.
 
   void require(Expr Condition) {
-    if (Condition != 1 && !llvm::is_contained(Result.Requirements, Condition))
-      Result.Requirements.push_back(Condition);
+    auto Implies = [](Expr A, Expr B) {
+      return A == B || (A->Kind == Op::NonNegative && B->Kind == Op::NonNegative &&
+                        le(A->Operands[0], B->Operands[0]) == 1);
+    };
+    for (Expr Part : conjuncts(Condition))
+      if (llvm::none_of(Result.Requirements, [&](Expr Old) { return Implies(Old, Part); })) {
+        llvm::erase_if(Result.Requirements, [&](Expr Old) { return Implies(Part, Old); });
+        Result.Requirements.push_back(Part);
+      }
   }
 
   /// Whether a guard can hold when the loop has `Trips` iterations, or all that it can have, and
