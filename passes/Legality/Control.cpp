@@ -77,9 +77,12 @@ Expr Evaluator::afterLoops(Expr E, BasicBlock *From, BasicBlock *To) {
     if (!(E->Varies & Own))
       continue;
     const Count *Known = count(*L);
-    if (!Known || !Known->Exact || (E->Irregular & Own))
+    if (E->Irregular & Own)
       return {};
-    E = substitute(E, depthOf(*L), Known->Trips);
+    Expr Last = unknown(L, L->getLoopPreheader(), 0, MostTrips);
+    if (Known)
+      Last = Known->Exact ? Known->Trips : minimum({Known->Trips, Last});
+    E = substitute(E, depthOf(*L), Last);
   }
   return E;
 }
@@ -97,7 +100,7 @@ Expr Evaluator::tripsUntil(Expr Test, const Loop &L) {
 
   if (Test->Kind == Op::NonNegative) {
     if (Slope->High >= 0 &&
-        (Slope->isConstant() || !ensureWithin(Slope, -Unbounded, -1, Before, true)))
+        (Slope->isConstant() || !ensureWithin(Slope, -power(100), -1, Before, true)))
       return {};
     return binary(Op::FloorDiv, First, Slope * -1) + 1;
   }

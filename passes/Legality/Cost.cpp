@@ -78,7 +78,12 @@ Expr Cost::iteration(const Loop &L) {
     if (Q.Where.loops().getLoopFor(Block) == &L)
       for (const Instruction &I : *Block)
         Quarters += quarterCycles(I);
-  Expr Total = (Quarters + 3) / 4;
+  // A floating-point recurrence waits for each result before it starts the next.
+  constexpr Int Latency = 4;
+  bool Chained = depthOf(L) && any_of(L.getHeader()->phis(), [](const PHINode &Phi) {
+                   return Phi.getType()->isFloatingPointTy();
+                 });
+  Expr Total = std::max((Quarters + 3) / 4, Chained ? Latency : 1);
   for (const Loop *Inner : L)
     Total = capped(Total + trips(*Inner) * iteration(*Inner));
   return Total;
@@ -112,7 +117,9 @@ Expr Cost::overhead() {
   constexpr Int CyclesPerClaim = 12, BytesPerCycle = 2;
   Expr Total = 0;
   for (const Scan *S : scansInUse(Q.Result))
-    Total = Total + points(S->Over);
+    // A run of plain indices is scanned with vector instructions.
+    Total = Total + binary(Op::FloorDiv, points(S->Over),
+                           S->Value->Kind == Op::Load && S->Over.When == 1 ? 2 : 1);
   for (const Claim &C : Q.Result.Claims)
     Total = Total + points(C.Over) * CyclesPerClaim;
   for (const Buffer &B : Q.Result.Buffers)

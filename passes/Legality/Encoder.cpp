@@ -178,6 +178,12 @@ void Encoder::prepareScan(const Scan &S) {
   if (ScanNames.contains(&S))
     return;
   prepare(S.Value);
+  for (const Sweep::Level &Level : S.Over.Nest)
+    walk(Level.Trips, [&](Expr Part) {
+      if (Part->Kind == Op::Temporary)
+        prepare(Part);
+      return true;
+    });
   std::string Name = std::to_string(ScanNames.size());
   ScanNames[&S] = Name;
   Steps.push_back(json::Array{"scan", "low" + Name, "high" + Name, nest(S.Over),

@@ -109,11 +109,7 @@ static Expr scanFor(Inquiry &Q, const Sweep &Over, Expr Value, bool Greatest) {
   if (!Scale)
     return Fixed;
   Expr Scanned = binary(Op::FloorDiv, Value - Fixed, Scale);
-  if ((Value - Fixed)->High >= power(63) || (Value - Fixed)->Low < -power(63)) {
-    Scanned = wrap(Value, 64, true);
-    Scale = 1;
-    Fixed = 0;
-  }
+  Scanned = wrap(Scanned, 64, true);
   auto SameLevel = [](const Sweep::Level &A, const Sweep::Level &B) { return A.Trips == B.Trips; };
   auto Known = find_if(Q.Result.Scans, [&](const Scan &S) {
     return S.Value == Scanned && S.Over.When == Over.When &&
@@ -121,7 +117,35 @@ static Expr scanFor(Inquiry &Q, const Sweep &Over, Expr Value, bool Greatest) {
   });
   const Scan &Found =
       Known == Q.Result.Scans.end() ? Q.Result.Scans.emplace_back(Over, Scanned) : *Known;
-  return temporary(&Found, Greatest, Scanned->LoadDepth) * Scale + Fixed;
+  Expr Result = temporary(&Found, Greatest, Scanned->LoadDepth);
+  // An index so large that its address wraps could be anywhere.
+  if (std::max(Scanned->High, -Scanned->Low) > power(62) / Scale)
+    Q.require(Greatest ? le(Result, power(62) / Scale) : le(-power(62) / Scale, Result));
+  return Result * Scale + Fixed;
+}
+
+/// Joins rows that each start where the last one ends, as in a compressed sparse matrix, into one
+/// run, which is far quicker to scan.
+static void joinRows(Inquiry &Q, Swept &Rows) {
+  auto &Nest = Rows.Over.Nest;
+  if (Nest.size() != 2 || depthOf(*Nest[1].Of) != 1 || Rows.Over.When != 1)
+    return;
+  Expr Start;
+  walk(Nest[1].Trips, [&](Expr Part) {
+    if (Part->Kind == Op::Load &&
+        Nest[1].Trips == maximum({0, substitute(Part, 0, counter(0) + 1) - Part}))
+      Start = Part;
+    return Part->Kind != Op::Load;
+  });
+  auto From = [&](Expr E, Expr First) { return substitute(E, 1, counter(1) + First - Start); };
+  if (!Start || ((From(Rows.Bytes.Low, 0)->Varies | From(Rows.Bytes.High, 0)->Varies) & 1))
+    return;
+  Expr End = substitute(Start, 0, counter(0) + 1);
+  Sweep Filled{{Nest[0]}, lt(Start, End)};
+  Expr First = scanFor(Q, Filled, Start, false), Last = scanFor(Q, Filled, End, true);
+  Rows.Bytes = {From(Rows.Bytes.Low, First), From(Rows.Bytes.High, First)};
+  Nest[0].Trips = 1;
+  Nest[1].Trips = Last - First;
 }
 
 std::optional<Span> extentOf(Inquiry &Q, const Group &G) {
@@ -136,6 +160,7 @@ std::optional<Span> extentOf(Inquiry &Q, const Group &G) {
       std::optional<Swept> Found = sweep(Q, A, G.Base, 0);
       if (!Found)
         return std::nullopt;
+      joinRows(Q, *Found);
       Bytes = Span{scanFor(Q, Found->Over, Found->Bytes.Low, false),
                    scanFor(Q, Found->Over, Found->Bytes.High, true)};
     }
