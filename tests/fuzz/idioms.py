@@ -58,6 +58,31 @@ def absent_data(nest: Nest) -> Framed:
     )
 
 
+def shared_counter(nest: Nest) -> Framed:
+    """A callee sees the loop's counter or its sum, through a global or a pointer."""
+    globals_, locals_ = nest.pick(("static int i$, sum$;", "sum$ = 0;"), ("", "int i$, sum$ = 0;"))
+    effect = nest.pick("*sum += *i;", "*sum += 1;", "*sum = *i;", "*i += *i & 1;", "")
+    seen = nest.pick("*i", "*i", "*sum")
+    arguments = nest.pick("&i$, &sum$", "at, &sum$", "at, total")
+    return Framed(
+        f"{globals_}\nstatic int look$(int *i, int *sum) {{\n{effect}\nreturn {seen};\n}}\n"
+        + _entry(
+            nest,
+            f"{locals_}\nint *at = &i$, *total = &sum$;\nfor (i$ = 0; i$ < n; i$++) {{",
+            f"T seen = (T)look$({arguments});\na[i$] = {nest.mix('b[i$]', 'seen')};\n}}",
+            "show_integer(i$);\nshow_integer(sum$);",
+        )
+    )
+
+
+def swapped_buffers(nest: Nest) -> Framed:
+    """A stencil whose arrays trade places between sweeps, or within one."""
+    swap = "T *was = a;\na = b;\nb = was;"
+    inside, between = (swap, "") if nest.planted() else ("", swap)
+    sweep = f"{_EACH} {{\na[i + 1] = {nest.mix('b[i]', 'b[i + 2]')};\n{inside}\n}}"
+    return Framed(_entry(nest, f"for (int t = 0; t < 3; t++) {{\n{sweep}\n{between}\n}}"))
+
+
 def error_number(nest: Nest) -> Framed:
     nest.element = DOUBLE
     call = nest.pick("log(b[i] + 1.5)", "sqrt(b[i] + 1.8)", "exp(b[i] * 400) + acos(c[i] * 0.52)")
@@ -166,4 +191,11 @@ def two_instances(nest: Nest) -> Framed:
 def choose_idiom(nest: Nest) -> Callable[[Nest], Framed]:
     shared = (loaded_bound, rewritten_indices, absent_data, error_number, floating_point_state)
     for_cxx = (*[sequence] * 8, *[objects] * 4, two_instances, two_instances)
-    return nest.pick(*shared, own_concurrency, *for_cxx * nest.cxx)
+    return nest.pick(
+        *shared,
+        shared_counter,
+        shared_counter,
+        swapped_buffers,
+        own_concurrency,
+        *for_cxx * nest.cxx,
+    )

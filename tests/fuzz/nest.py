@@ -3,7 +3,7 @@
 Its text uses the names of support.h's `struct input`, `T` for the cells' type, and `$` for the
 case's number. Nothing is undefined, on any input, because:
 
-- the counter `i` stays within 0..n, and subscripts are sums of products that cannot be negative;
+- the counter `i` stays within 0..n, and subscripts reach no further than 0..LENGTH - 1;
 - arithmetic on integer cells is unsigned;
 - no floating-point cell is converted to an integer.
 """

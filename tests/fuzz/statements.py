@@ -387,6 +387,112 @@ def control_flow(nest: Nest) -> str:
     return nest.pick(*forms)
 
 
+def signed_subscripts(nest: Nest) -> str:
+    """Negative subscripts, where division truncates and conversions change the sign."""
+    middle, k = nest.fresh("middle"), nest.fresh("k")
+    nest.before.append(f"T *{middle} = &a[900];")
+
+    def cell() -> str:
+        form = nest.pick(
+            *("@", "@", "-@", "@ * ((int)s - 3)", "@ - (int)d", "(int)d - @", "~@", "abs(@)"),
+            *("@ / 2", "@ % 23", "@ >> 1", "@ / ((int)m + 1)", "@ * (1 << m % 4)", "@ & -2"),
+            *("(signed char)(@ * 7)", "(short)(@ * 4096) / 4096", "@ * @", "@ < 0 ? @ : @ - 1"),
+            *("@ / 4 * 8 + @ % 4", "(@ + 20) / 8 + (@ + 20) % 8 * (int)s", "(unsigned)@ % 41"),
+        )
+        return f"{middle}[{form.replace('@', k)}]"
+
+    target = cell()
+    return f"int {k} = (int)i - 20;\n{target} = {nest.value(nest.pick(target, target, cell()))};"
+
+
+def converted_extremum(nest: Nest) -> str:
+    """Compared in one type and kept in another."""
+    kept, seen = (
+        nest.pick("int", "unsigned", "long", "signed char", "unsigned short") for _ in "12"
+    )
+    best = nest.variable(kept, "best", nest.pick("0", "-1", "9"))
+    nest.show(best, kept)
+    new = f"({seen})((p[i] - 30) * {nest.pick('1', '1', '37', '50000001L')})"
+    beats = f"{nest.pick(new, new, f'-({new} / 2)')} {nest.pick('<', '>', '<=', '>=')} {best}"
+    return nest.pick(f"if ({beats})\n{best} = {new};", f"{best} = {beats} ? {new} : {best};")
+
+
+def coupled_scalars(nest: Nest) -> str:
+    """Two variables, each of which looks like a reduction, an induction or a temporary alone."""
+    x, y = nest.variable("unsigned", "x", "1"), nest.variable("unsigned", "y", "2")
+    nest.show(x, "unsigned")
+    nest.show(y, "unsigned")
+    maybe = f"if ({nest.condition()})"
+    steps = (
+        *("@ += p[i];", "@ += 3;", "@ = p[i];", "@ = i;", "@ += i;", "@ -= d;", "@ *= 3;"),
+        *("@ += #;", "@ = #;", "@ = # + 1;", "@ = !@;", "@ = 7;", "@ |= 4;", "@ <<= 1;"),
+        *(f"{maybe}\n@++;", f"{maybe}\n@ = i;", f"{maybe}\n@ = #;", "if (p[i] > @)\n@ = p[i];"),
+        *("if (p[i] > @)\n#++;", "if (!@)\n@ = p[i];", f"{_inner(nest)}\n@++;", nest.store("(T)@")),
+    )
+    orders = [(x, y), (y, x), *[nest.pick((x, y), (y, x))] * nest.pick(0, 1)]
+    return "\n".join(
+        nest.pick(*steps).replace("@", one).replace("#", other) for one, other in orders
+    )
+
+
+def private_record(nest: Nest) -> str:
+    """A struct or union that is a temporary, if all that is read was written first."""
+    tag, name, make = nest.fresh("pair") + "$", nest.fresh("pair"), nest.fresh("make") + "$"
+    kind = nest.pick("struct", "struct", "union")
+    nest.outside.append(f"{kind} {tag} {{ unsigned x, y[{nest.pick(2, 9)}]; }};")
+    nest.outside.append(
+        f"static {kind} {tag} {make}(int k) {{\n{kind} {tag} made;\n"
+        "memset(&made, k, sizeof made);\nreturn made;\n}"
+    )
+    nest.before.append(f"{kind} {tag} {name} = {make}(1);")
+    parts = (f"{name}.x", f"{name}.y[0]", f"{name}.y[1]", f"{name}.y[i & 1]")
+    nest.show(nest.pick(*parts[:3]), "unsigned")
+    writes = (
+        *[f"{name} = {make}(p[i]);"] * 2,
+        *(f"{part} = p[i];" for part in parts),
+        f"memset(&{name}, i, {nest.pick('4', '5', '12', 'm')});",
+    )
+    return f"{nest.pick(*writes)}\n{nest.pick(*writes)}\n{nest.store(f'(T){nest.pick(*parts)}')}"
+
+
+def scratch_in_parts(nest: Nest) -> str:
+    """A work array, of which an iteration may or may not write all that it or later code reads."""
+    name, fill = nest.array("T", "work", 16), nest.fresh("fill") + "$"
+    nest.outside.append(
+        f"static void {fill}(T *x, int w, T y) {{\nfor (int k = 0; k < w; k++)\nx[k] = y;\n}}"
+    )
+    nest.before.append(f"{name}[3] = {name}[8] = b[1];")
+    writes = (
+        *(f"{fill}(&{name}[0], {width}, b[i]);" for width in ("8", "m", "m + 1", "i % 9")),
+        *(f"memset((void *)&{name}[0], 0, {width} * sizeof(T));" for width in ("16", "m")),
+        f"{_inner(nest)}\n{name}[{nest.pick('2 * j', 'j + 1', 'j + m', '7 - j')}] = b[i + j];",
+        f"{name}[0] = b[i];\n"
+        f"for (int j = 0; j < m; j++)\n{name}[j + 1] = {nest.mix(f'{name}[j]')};",
+        f"{name}[{nest.pick('0', 'm', 'p[i] & 7')}] {nest.pick('=', '+=')} {nest.value()};",
+        f"if ({nest.condition()})\n{fill}(&{name}[0], 9, c[i]);",
+    )
+    read = nest.mix(f"{name}[{nest.pick('j', 'j', 'j', 'j + 1', 'm', '0', 'p[i + j] & 7')}]")
+    return f"{nest.pick(*writes)}\n{nest.pick(*writes, '')}\n{_inner(nest)}\na[i] += {read};"
+
+
+def indirect_chain(nest: Nest) -> str:
+    """Shapes near those that an inspector knows."""
+    loop, cell = nest.pick(
+        ("for (int k = 0; k < p[i + 1] - p[i]; k++)\n", "p[i] + k"),
+        ("for (int k = p[i]; k < p[i] + m; k++)\n", "k"),
+        ("for (int k = p[i + 1]; k > p[i]; k--)\n", nest.pick("k", "k - 1")),
+        ("for (int k = p[i]; k < p[i + 2]; k += 2)\n", "k"),
+        ("for (int k = 0; k < m; k++)\n", nest.pick("p[i + k % 2]", "i * m + p[k] % (m + 1)")),
+        ("for (int k = 0; k < 2; k++)\n", nest.pick("i * 32 + p[k + m]", "p[i] * 2 + k")),
+        (
+            "",
+            nest.pick("p[p[i] % ROWS]", "(unsigned char)(p[i] * 4)", "p[i] + p[i + 1]", "p[i / 2]"),
+        ),
+    )
+    target = f"a[{cell}]"
+    return f"{loop}{target} = {nest.value(target, _slow_value(nest))};"
+
+
 Statement = Callable[[Nest], str]
 
 _FOR_ANY_CELL: tuple[Statement, ...] = (
@@ -394,6 +500,8 @@ _FOR_ANY_CELL: tuple[Statement, ...] = (
     *(scatter, gather, sparse_rows, private_scalar, private_scalar, last_index, scratch_array),
     *(scratch_array, reduction, reduction, cell_reduction, histogram, induction, pointer_bump),
     *(pointer_choice, records, callee, callee, library_call, control_flow),
+    *(signed_subscripts, converted_extremum, coupled_scalars, coupled_scalars, private_record),
+    *(scratch_in_parts, indirect_chain),
 )
 
 
