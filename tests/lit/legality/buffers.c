@@ -1,0 +1,58 @@
+// Arrays of which each thread gets its own copy.
+// RUN: %emit_ir %s | %opt -passes='print<loop-legality>' -disable-output | FileCheck %s
+
+// CHECK-LABEL: scratch:{{[0-9]+}}: proved
+// CHECK: scratch work from 0 to 64
+void scratch(double *out, int n) {
+  double work[8];
+  for (int i = 0; i < n; i++) {
+    for (int k = 0; k < 8; k++)
+      work[k] = i + k;
+    out[i] = work[i % 8];
+  }
+}
+
+// CHECK-LABEL: partly_stale:{{[0-9]+}}: dependent [carried-dependence] work
+void partly_stale(double *out, int n) {
+  double work[8] = {0};
+  for (int i = 0; i < n; i++) {
+    out[i] = work[7];
+    for (int k = 0; k < 8; k++)
+      work[k] = i + k;
+  }
+}
+
+// The caller would see what the last iteration left unwritten.
+// CHECK-LABEL: shrinking:{{[0-9]+}}: dependent [carried-dependence] work
+void shrinking(double *restrict out, double *restrict work, int n) {
+  for (int i = 0; i < n; i++) {
+    for (int k = 0; k < n - i; k++)
+      work[k] = i + k;
+    out[i] = work[0];
+  }
+}
+
+// CHECK-LABEL: histogram:{{[0-9]+}}: proved
+// CHECK: array-reduction bins from 0 to 1024
+void histogram(int *restrict bins, const unsigned char *restrict bytes, int n) {
+  for (int i = 0; i < n; i++)
+    bins[bytes[i]]++;
+}
+
+// CHECK-LABEL: ranks:{{[0-9]+}}: unknown
+void ranks(int *restrict bins, int *restrict rank, const unsigned char *restrict bytes, int n) {
+  for (int i = 0; i < n; i++)
+    rank[i] = bins[bytes[i]]++;
+}
+
+static double table[8];
+static double peek(int k) { return table[k]; }
+
+// CHECK-LABEL: read_by_callee:{{[0-9]+}}: unknown [shared-with-callee] table
+void read_by_callee(double *out, int n) {
+  for (int i = 0; i < n; i++) {
+    for (int k = 0; k < 8; k++)
+      table[k] = i + k;
+    out[i] = peek(3);
+  }
+}

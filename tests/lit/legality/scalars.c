@@ -1,0 +1,73 @@
+// Scalars from outside the loop are private if each iteration writes them before it reads them.
+// RUN: %emit_ir %s | %opt -passes='print<loop-legality>' -disable-output | FileCheck %s
+
+double last;
+
+// CHECK-LABEL: temporary:{{[0-9]+}}: proved
+// CHECK: private t{{$}}
+void temporary(double *a, int n) {
+  double t;
+  for (int i = 0; i < n; i++) {
+    t = a[i];
+    a[i] = t * t;
+  }
+}
+
+// CHECK-LABEL: read_afterwards:{{[0-9]+}}: proved
+// CHECK: private t keep-last
+double read_afterwards(double *a, int n) {
+  double t = 0;
+  for (int i = 0; i < n; i++)
+    a[i] = t = i;
+  return t;
+}
+
+// CHECK-LABEL: global_behind_a_pointer:{{[0-9]+}}: guarded
+// CHECK: private last keep-last
+// CHECK: guard (require {{.*}}&last
+void global_behind_a_pointer(double *a, int n) {
+  for (int i = 0; i < n; i++) {
+    last = i;
+    a[i] += last;
+  }
+}
+
+// CHECK-LABEL: last_match:{{[0-9]+}}: proved
+// CHECK: last-written at value
+double last_match(double *a, int n) {
+  int at = -1;
+  double value = 0;
+  for (int i = 0; i < n; i++)
+    if (a[i] > 0)
+      at = i, value = a[i];
+  return at + value;
+}
+
+// CHECK-LABEL: last_match_without_witness:{{[0-9]+}}: unknown [last-value] value
+double last_match_without_witness(double *a, int n) {
+  double value = 0;
+  for (int i = 0; i < n; i++)
+    if (a[i] > 0)
+      value = a[i];
+  return value;
+}
+
+// CHECK-LABEL: sometimes_stale:{{[0-9]+}}: dependent [carried-scalar] t
+void sometimes_stale(double *a, int n) {
+  double t = 0;
+  for (int i = 0; i < n; i++) {
+    if (a[i] > 0)
+      t = a[i];
+    a[i] = t;
+  }
+}
+
+// CHECK-LABEL: stale_if_no_trips:{{[0-9]+}}: dependent [carried-scalar] t
+void stale_if_no_trips(double *a, const int *restrict m, int n) {
+  double t = 0;
+  for (int i = 0; i < n; i++) {
+    for (int j = 0; j < m[i]; j++)
+      t = j;
+    a[i] = t;
+  }
+}
