@@ -124,7 +124,7 @@ Expected<FoldLog> FoldLog::read(StringRef Path) {
              json::ObjectMapper Fields(Row, Root);
              bool Whole = Fields && Fields.map("place", One.Place) &&
                           Fields.map("kind", One.Kind) && Fields.map("text", One.Text) &&
-                          Fields.map("calls", One.Calls);
+                          Fields.map("calls", One.Calls) && Fields.map("deviates", One.Deviates);
              Facts.insert(std::move(One));
              return Whole;
            });
@@ -156,7 +156,7 @@ bool FoldLog::roundsProduct(Function &F, const DILocation &At) const {
     for (const Fact &Fold : Here(Folds)) {
       if (!Covers(Fold, Copy) && !Covers(Copy, Fold))
         continue;
-      if (!StringRef(Fold.Text).starts_with(RoundedProduct) ||
+      if (!Fold.Deviates || !StringRef(Fold.Text).starts_with(RoundedProduct) ||
           any_of(Here(Survivors), [&](const Fact &Left) { return Covers(Fold, Left); }))
         return false;
       Covered |= Covers(Fold, Copy);

@@ -91,8 +91,6 @@ static std::optional<Outcome> multiplyAddOutcome(const APFloat &Left, const APFl
       return std::nullopt;
     WasFused = Fused.bitwiseIsEqual(*Result);
   }
-  if (!WasFused && !TargetFuses)
-    return std::nullopt;
   StringRef How = WasFused ? StringLiteral("fused") : RoundedProduct;
   return Outcome{(How + " " + bitsOf(&Product)).str(), WasFused != TargetFuses};
 }

@@ -41,6 +41,14 @@ DIFFERENT = {
     "left in the region": (log([copy("rounded")]), log([copy("rounded")], [copy(threaded=True)])),
     "folded only with threads": (log([], [copy()]), log([copy("rounded")])),
     "folded in another way": (log([copy("fused 3F9E")]), log([copy("rounded 3F9E")])),
+    "folded in both ways": (
+        log([copy("fused 3F9E"), copy("rounded 3F9E", FROM_MAIN)]),
+        log([copy("fused 3F9E"), copy("rounded 3F9E", threaded=True)]),
+    ),
+    "rounded by the plugin, with another fold lost": (
+        log([copy("rounded 3F9E"), copy("fused 4001", FROM_MAIN)]),
+        log([copy("rounded", threaded=True)]),
+    ),
     "no longer inlined": (log([copy("rounded", FROM_MAIN)], [copy()]), log([], [copy()])),
     "peeled, so folded in some iterations": (
         log([copy("rounded")], [copy(calls=FROM_MAIN)]),

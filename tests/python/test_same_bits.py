@@ -162,6 +162,31 @@ static void add(long double a, long double b, long double c) {
     y[i] = x[i] * (a * b + c);
 }
 static void work(void) { add(0.1L, 0.3L, -0.03L); }"""
+MEMBERS_AND_LAMBDAS = """
+#include <cmath>
+struct Body {
+  double g, dt, power;
+  void fall(double *to, int n) const {
+    for (int i = 0; i < n; i++) // threaded
+      to[i] = g * dt + std::pow(x[i], power);
+  }
+};
+static void work() {
+  Body{0.1, 0.3, 2}.fall(y, N);
+  float a = 0.1f, b = 0.7f;
+  auto add = [&](float z) { return a * b + z; };
+  for (int i = 0; i < N; i++) // threaded
+    v[i] = add(u[i]);
+}"""
+BESIDE_THE_USERS_REGION = """
+static void work(void) {
+  double a = 0.1, b = 0.3;
+#pragma omp parallel for firstprivate(a, b)
+  for (int i = 0; i < N; i++)
+    x[i] = a * b + x[i];
+  for (int i = 0; i < N; i++) // threaded
+    y[i] = a * b + x[i];
+}"""
 
 CASES = [
     *(("LOCAL_CONSTANTS", f"{FMA} {more}") for more in ("", "-O0", "-Os", "-g")),
@@ -183,6 +208,8 @@ CASES = [
     ("CONTRACTED_ACROSS_STATEMENTS", f"{FMA} -ffp-contract=fast"),
     ("OPEN_UNTIL_THE_LINK", f"{FMA} -flto"),
     ("LONG_DOUBLE", "-O2"),
+    ("MEMBERS_AND_LAMBDAS", f"{FMA} -x c++"),
+    ("BESIDE_THE_USERS_REGION", f"{FMA} -fopenmp"),
 ]
 
 
@@ -211,3 +238,14 @@ def test_bits_are_clangs(tmp_path, name, flags):
             assert loops[number]["decision"] == "parallel", loops[number]
         elif line.endswith("// serial"):
             assert loops[number]["reason"]["code"] == "constant-folding", loops[number]
+
+
+def test_x87_arithmetic_gets_no_threads(tmp_path):
+    source = tmp_path / "x87.c"
+    source.write_text("void f(double *y, int n) { for (int i = 0; i < n; i++) y[i] /= 3; }")
+    pcc = Path(sys.executable).with_name("pcc")
+    command = [pcc, "-O2", "-mno-sse", "-S", "-o-", "-fml-parallelize", "-fml-policy=all", source]
+    done = subprocess.run(command, capture_output=True, check=True)
+    assert b"x87 arithmetic" in done.stderr
+    assert b"fdiv" in done.stdout
+    assert b"__kmpc_fork_call" not in done.stdout

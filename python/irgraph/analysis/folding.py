@@ -94,7 +94,7 @@ def differences(plain: FoldLog, threaded: FoldLog) -> tuple[Difference, ...]:
         copies = [*before.folds, *before.survivors, *after.folds, *after.survivors]
         if place not in plain.operations or not any(copy.deviates for copy in copies):
             continue
-        if not _alike(before, after) or _uneven_in_a_region(before, after):
+        if not _alike(before, after) or _uneven_in_a_region(before, after) or _torn(after):
             found.append(Difference(place, _suspects(copies, threaded.regions)))
     return tuple(found)
 
@@ -124,8 +124,10 @@ def _alike(before: Fate, after: Fate) -> bool:
     """The same folds were made, before or after inlining, and the same copies were left."""
     folds = [{fold.text for fold in fate.folds} for fate in (before, after)]
     left = [{(copy.calls, copy.text) for copy in fate.survivors} for fate in (before, after)]
-    same_folds = folds[1] - folds[0] == {_FOLLOWED} or folds[0] == folds[1]
-    return same_folds and left[0] == left[1]
+    if _FOLLOWED in folds[1]:
+        stood_for = {text for text in folds[0] if text.startswith(_FOLLOWED)}
+        folds[1] = folds[1] - {_FOLLOWED} | stood_for
+    return folds[0] == folds[1] and left[0] == left[1]
 
 
 def _uneven_in_a_region(before: Fate, after: Fate) -> bool:
@@ -145,6 +147,13 @@ def _uneven_in_a_region(before: Fate, after: Fate) -> bool:
         (copy.regions or in_region) and copy.calls[: len(calls)] == calls
         for copy, (calls, in_region) in product(survivors, folded)
     )
+
+
+def _torn(fate: Fate) -> bool:
+    """Whether a region's product was fused in one fold and rounded in another, which sets hide."""
+    texts = {fold.text for fold in fate.folds}
+    products = (fold.text.partition(" ")[2] for fold in fate.folds if fold.regions)
+    return any({f"fused {bits}", f"rounded {bits}"} <= texts for bits in products)
 
 
 def _suspects(copies: Sequence[Copy], regions: Mapping[str, str]) -> frozenset[str]:
