@@ -19,6 +19,7 @@ enum { FIXED_BLOCKS = 128, MIN_DYNAMIC_SHARE = 4, MAX_DYNAMIC_SHARE = 32 };
 enum { DYNAMIC_BLOCK_CYCLES = 60000 };
 // Starting the OpenMP library and its threads takes about a millisecond.
 static const int64_t STARTUP_CYCLES = 4000000;
+enum { SHORT_REGION_CYCLES = 1000000, USUAL_SPREAD_NANOSECONDS = 100000 };
 // libomp's idle threads would spin for 200 ms.
 enum { SPIN_MILLISECONDS = 1 };
 
@@ -170,6 +171,13 @@ int64_t __pcc_launch(__pcc_region *region, int64_t record_size) {
   return region->blocks;
 }
 
+// Reading a thread's processor time is a system call, too slow for a short region.
+static bool is_short(const __pcc_region *region) { return region->work < SHORT_REGION_CYCLES; }
+
+static int64_t busy_clock(const __pcc_region *region) {
+  return is_short(region) ? __pcc_wall_time() : __pcc_thread_time();
+}
+
 void __pcc_enter(__pcc_region *region) {
   int thread = omp_get_thread_num();
   Worker *worker = &region->workers[thread];
@@ -180,13 +188,13 @@ void __pcc_enter(__pcc_region *region) {
   worker->own_state = __pcc_float_state();
   __pcc_set_float_state(region->caller_state);
   if (region->timed)
-    worker->busy_time = -__pcc_thread_time();
+    worker->busy_time = -busy_clock(region);
 }
 
 void __pcc_leave(__pcc_region *region) {
   Worker *worker = &region->workers[omp_get_thread_num()];
   if (region->timed)
-    worker->busy_time += __pcc_thread_time();
+    worker->busy_time += busy_clock(region);
   worker->raised_flags = __pcc_float_flags();
   __pcc_set_float_state(worker->own_state);
 }
@@ -216,26 +224,37 @@ char *__pcc_record(__pcc_region *region, int64_t block) {
   return (char *)(region->workers + region->threads) + block * region->record_size;
 }
 
-// Returns the processor time that the blocks took.
-static int64_t gather_workers(__pcc_region *region) {
-  int64_t busy_time = 0, errno_block = -1;
+// The processor time that the blocks took.
+static int64_t total_busy_time(const __pcc_region *region) {
+  // By the wall clock, a thread that took far longer than another was waiting for a core.
+  int64_t limit = INT64_MAX, total = 0;
+  for (int thread = 0; is_short(region) && thread < region->threads; ++thread) {
+    int64_t plausible = 2 * region->workers[thread].busy_time + USUAL_SPREAD_NANOSECONDS;
+    limit = plausible < limit ? plausible : limit;
+  }
+  for (int thread = 0; thread < region->threads; ++thread)
+    total += region->workers[thread].busy_time < limit ? region->workers[thread].busy_time : limit;
+  return total;
+}
+
+static void gather_workers(__pcc_region *region) {
+  int64_t errno_block = -1;
   for (int thread = 0; thread < region->threads; ++thread) {
     const Worker *worker = &region->workers[thread];
-    busy_time += worker->busy_time;
     region->caller_state.sse |= worker->raised_flags;
     if (worker->errno_value && worker->errno_block > errno_block) {
       errno_block = worker->errno_block;
       region->caller_errno = worker->errno_value;
     }
   }
-  return busy_time;
 }
 
 void __pcc_close(__pcc_region *region) {
   bool launched = region->workers != NULL;
   int64_t busy_time = 0;
   if (launched) {
-    busy_time = gather_workers(region);
+    busy_time = total_busy_time(region);
+    gather_workers(region);
     __pcc_combine_buffers(region);
     if (region->owns_threads && !spinning_is_chosen)
       kmp_set_blocktime(region->caller_blocktime);
