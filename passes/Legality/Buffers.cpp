@@ -232,7 +232,9 @@ static bool isScratch(Inquiry &Q, const Group &G, Buffer &Plan, Coverage &Writte
       return false;
     Plan.CopyIn = true;
   }
-  if (G.Base->Kind == Op::Address && !Q.Where.isReadAfter(*Plan.Of) && !Plan.CopyIn)
+  // When a guard fails at a later entry, the loop itself reads what this one leaves.
+  if (G.Base->Kind == Op::Address && !Q.Where.isReadAfter(*Plan.Of) && !Plan.CopyIn &&
+      allOf(Written.Guards) == 1)
     return true;
   Expr Last = eq(counter(Primed), Q.Values.outermost().Trips - 1);
   return all_of(G.Merged, [&](const Access &W) {

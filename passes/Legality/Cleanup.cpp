@@ -31,6 +31,8 @@ bool isObservation(const Value *V) {
 }
 
 bool isAssertionFailure(const BasicBlock &Block) {
+  if (isa<UnreachableInst>(Block.front()))
+    return true;
   const auto *Call = dyn_cast<CallInst>(&Block.front());
   if (!Call || !isa<UnreachableInst>(Call->getNextNode()))
     return false;
@@ -38,7 +40,18 @@ bool isAssertionFailure(const BasicBlock &Block) {
   return Name == "__assert_fail" || Name.starts_with("_ZSt21__glibcxx_assert_fail");
 }
 
+static bool catchesExceptions(Function &F) {
+  return any_of(instructions(F), [](Instruction &I) {
+    auto *Call = dyn_cast<CallBase>(&I);
+    return Call && Call->getCalledOperand()->getName() == "__cxa_begin_catch";
+  });
+}
+
 void dropAbnormalPaths(Function &F) {
+  // A handler may keep what the function was given.
+  if (catchesExceptions(F))
+    for (Argument &Parameter : F.args())
+      observe(&Parameter, F.getEntryBlock().getTerminator());
   for (BasicBlock &Block : F) {
     for (Instruction &I : Block)
       I.dropDbgRecords();

@@ -18,6 +18,7 @@ void tidy(llvm::Function &F);
 /// Right only because a loop that may throw is declined, and a failed assertion ends the program.
 void dropAbnormalPaths(llvm::Function &F);
 
+/// Also true of `__builtin_unreachable()`.
 bool isAssertionFailure(const llvm::BasicBlock &Block);
 
 /// Adds a use of V that no simplification removes.

@@ -28,9 +28,28 @@ SmallVector<Flow::Write> Flow::writes() const {
     auto *Phi = cast<PHINode>(const_cast<Value *>(Carrier));
     for (auto [Incoming, From] : zip(Phi->incoming_values(), Phi->blocks()))
       if (!carries(Incoming))
-        Result.push_back({Incoming, From, Phi->getParent()});
+        Result.push_back({Incoming, From});
   }
   return Result;
+}
+
+bool Flow::isInStepWith(const Flow &Other) const {
+  SmallSetVector<std::pair<Value *, Value *>, 8> Pairs;
+  Pairs.insert({S.next(), Other.S.next()});
+  for (unsigned Index = 0; Index < Pairs.size(); ++Index) {
+    auto [Ours, Theirs] = Pairs[Index];
+    if (carries(Ours) != Other.carries(Theirs))
+      return false;
+    if (!carries(Ours))
+      continue;
+    auto *A = cast<PHINode>(Ours), *B = cast<PHINode>(Theirs);
+    if (A->getParent() != B->getParent())
+      return false;
+    if (A != S.Entering)
+      for (BasicBlock *From : A->blocks())
+        Pairs.insert({A->getIncomingValueForBlock(From), B->getIncomingValueForBlock(From)});
+  }
+  return true;
 }
 
 Expr Flow::overwritten(Value *V) {

@@ -11,15 +11,13 @@ class Flow {
 public:
   Flow(Inquiry &Q, const Slot &S);
 
-  struct Write {
-    llvm::Value *Stored;
-    llvm::BasicBlock *From, *Merge;
-  };
-  /// Where new values join the old one. Empty if the old one never lasts the iteration.
-  llvm::SmallVector<Write> writes() const;
   bool carries(const llvm::Value *V) const { return Carriers.contains(V); }
   /// Whether the old value is only passed on, never read.
   bool isWriteOnly() const { return readers().empty(); }
+
+  /// Whether each iteration ends with both slots holding new values from the same place, or
+  /// neither.
+  bool isInStepWith(const Flow &Other) const;
 
   /// An instruction that may read the old value; null if there is none.
   llvm::Instruction *exposedRead();
@@ -29,6 +27,12 @@ public:
   std::optional<Int> neverStored();
 
 private:
+  struct Write {
+    llvm::Value *Stored;
+    llvm::BasicBlock *From;
+  };
+  /// Where new values join the old one.
+  llvm::SmallVector<Write> writes() const;
   llvm::SmallVector<llvm::Use *> readers() const;
   Expr overwritten(llvm::Value *V);
   Expr overwrittenAt(llvm::PHINode &Phi);

@@ -52,8 +52,11 @@ bool Origins::trace(const Value *Pointer, bool ViaGlobal, Search &State) {
     if (const auto *Parameter = dyn_cast<Argument>(Object)) {
       if (Parameter->hasByValAttr() || Parameter->hasStructRetAttr())
         return false;
-      if (State.FollowsCallers && traceCallers(*Parameter, ViaGlobal, State))
+      if (Search Trial = State;
+          State.FollowsCallers && traceCallers(*Parameter, ViaGlobal, Trial)) {
+        State = Trial;
         return true;
+      }
       // `restrict` speaks of one call, and a global outlives it.
       if (ViaGlobal || (State.FollowsCallers && !Parameter->hasNoAliasAttr()))
         return false;

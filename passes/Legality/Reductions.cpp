@@ -353,13 +353,7 @@ std::optional<SmallVector<const Slot *>> Web::companions() {
     if (&Other == &S || !Old.isWriteOnly() ||
         none_of(Affected, [&](PHINode *Phi) { return Old.carries(Phi); }))
       continue;
-    auto Writes = Old.writes();
-    bool InStep = Writes.size() == Contests.size() && all_of(Contests, [&](const Contest &C) {
-                    return any_of(Writes, [&](const Flow::Write &W) {
-                      return W.From == C.Won && W.Merge == C.Merge;
-                    });
-                  });
-    if (!InStep || !Old.carries(Other.next()))
+    if (!Old.isInStepWith(Flow(Q, S)))
       return std::nullopt;
     Affected.remove_if([&](PHINode *Phi) { return Old.carries(Phi); });
     Found.push_back(&Other);

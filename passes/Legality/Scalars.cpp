@@ -33,13 +33,6 @@ static bool isWrittenLast(Inquiry &Q, Flow &Old) {
 
 /// Groups slots that only some iterations write around a witness that is written with them.
 static void findLastWriters(Inquiry &Q, SmallVector<const Slot *> Pending) {
-  auto Sites = [&](const Slot *S) {
-    SmallVector<std::pair<BasicBlock *, BasicBlock *>> Edges;
-    for (const Flow::Write &W : Flow(Q, *S).writes())
-      Edges.emplace_back(W.From, W.Merge);
-    sort(Edges);
-    return Edges;
-  };
   size_t First = Q.Result.Scalars.size();
   erase_if(Pending, [&](const Slot *S) {
     std::optional<Int> Unwritten = Flow(Q, *S).neverStored();
@@ -50,7 +43,8 @@ static void findLastWriters(Inquiry &Q, SmallVector<const Slot *> Pending) {
   });
   for (const Slot *S : Pending) {
     auto Groups = drop_begin(Q.Result.Scalars, First);
-    auto Group = find_if(Groups, [&](const Scalar &G) { return Sites(G.Slots[0]) == Sites(S); });
+    auto Group = find_if(
+        Groups, [&](const Scalar &G) { return Flow(Q, *S).isInStepWith(Flow(Q, *G.Slots[0])); });
     if (Group == Groups.end())
       throw about(*S, "last-value");
     Group->Slots.push_back(S);

@@ -73,6 +73,9 @@ Variables::Fate Variables::fateOf(const Value *Pointer) {
       } else if (isa<ReturnInst>(Reader)) {
         Result = Fate::Returned;
       } else if (const auto *Call = dyn_cast<CallBase>(Reader)) {
+        // The callee can name a global as well, and so has two ways to it.
+        if (isa<GlobalVariable>(Pointer) && visibleCallee(*Call))
+          return Fate::Escapes;
         Fate InCall = fateInCall(*Call, U);
         if (InCall == Fate::Escapes)
           return InCall;
@@ -210,7 +213,8 @@ const Variable &Variables::standingFor(GlobalVariable &StandIn) {
   V.Escapes = !StandIn.hasLocalLinkage() || !V.Storage || fateOf(V.Storage) != Fate::Contained;
   // A declaration may give less than the definition has, as with a flexible array member.
   Type *Declared = StandIn.getValueType();
-  if (Declared->isSized() && (!StandIn.isDeclaration() || Declared->isSingleValueType()))
+  if (Declared->isSized() &&
+      ((!StandIn.isDeclaration() && !StandIn.isInterposable()) || Declared->isSingleValueType()))
     V.Size = Original.getDataLayout().getTypeAllocSize(Declared).getKnownMinValue();
   SmallVector<DIGlobalVariableExpression *, 1> Descriptions;
   StandIn.getDebugInfo(Descriptions);

@@ -81,3 +81,12 @@ void followed_sometimes(struct target *to, const double *in, int n) {
     if (in[i] > 0)
       to->data[i] = in[i];
 }
+
+static double table[100];
+
+// CHECK-LABEL: named_and_passed:{{[0-9]+}}: guarded
+void named_and_passed(double *p) {
+  for (int i = 0; i < 99; i++)
+    p[i + 1] = table[i];
+}
+void passes_the_table(void) { named_and_passed(table); }

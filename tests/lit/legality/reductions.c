@@ -81,3 +81,16 @@ int stops_reading(const char *s, int n) {
     ok = ok && s[i];
   return ok;
 }
+
+// CHECK-LABEL: keeps_only_some_winners:{{[0-9]+}}: dependent [carried-scalar] best
+int keeps_only_some_winners(const int *a, int n) {
+  int best = 0, at = -1;
+  for (int i = 0; i < n; i++) {
+    int candidate = best;
+    if (a[i] > best)
+      candidate = a[i], at = i;
+    if (i % 2)
+      best = candidate;
+  }
+  return at;
+}
