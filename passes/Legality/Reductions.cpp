@@ -353,7 +353,7 @@ std::optional<SmallVector<const Slot *>> Web::companions() {
     if (&Other == &S || !Old.isWriteOnly() ||
         none_of(Affected, [&](PHINode *Phi) { return Old.carries(Phi); }))
       continue;
-    if (!Old.isInStepWith(Flow(Q, S)))
+    if (!Old.carries(Other.next()) || !Old.isInStepWith(Flow(Q, S)))
       return std::nullopt;
     Affected.remove_if([&](PHINode *Phi) { return Old.carries(Phi); });
     Found.push_back(&Other);
