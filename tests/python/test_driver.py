@@ -140,6 +140,7 @@ def test_our_flags_may_be_in_a_response_file(shell):
 
 def test_side_files_are_clangs_and_nothing_else_is_left(shell, tmp_path):
     arguments = ["-c", "kernel.c", "-MD", "-MP", "-MJ", "entry.json", "-include", "stddef.h"]
+    arguments += ["--serialize-diagnostics", "notes.dia"]
     shell.run("clang", *arguments)
     expected = shell.read("kernel.d")
     (tmp_path / "scratch").mkdir()
@@ -148,7 +149,7 @@ def test_side_files_are_clangs_and_nothing_else_is_left(shell, tmp_path):
     assert shell.read("kernel.d") == expected
     assert shell.read("kernel.c") == KERNEL.encode()
     left = {path.name for path in [*shell.folder.iterdir(), *(tmp_path / "scratch").iterdir()]}
-    assert left == {"entry.json", "kernel.c", "kernel.d", "kernel.o", "main.c"}
+    assert left == {"entry.json", "kernel.c", "kernel.d", "kernel.o", "main.c", "notes.dia"}
 
 
 def test_two_builds_give_the_same_object(shell):

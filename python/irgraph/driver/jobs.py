@@ -11,6 +11,8 @@ from irgraph.driver.arguments import expand_response_files, extended
 
 _WORD = r' "((?:[^"\\]|\\.)*)"'
 _CODE_ACTIONS = frozenset({"-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc"})
+# Even `-###` removes the file that the last of each of these names.
+_REMOVED_BY_LISTING = ("-MJ", "--serialize-diagnostics", "-serialize-diagnostics")
 _LANGUAGES = frozenset({"c", "c++", "cpp-output", "c++-cpp-output"})
 
 
@@ -70,10 +72,14 @@ def list_jobs(command: Sequence[str], scratch: Path, more: Iterable[str] = ()) -
         return ()
     # Saving temporaries splits each compile into steps, and the user's own run has saved them.
     whole = [word for word in command if not word.startswith(("-save-temps", "--save-temps"))]
-    # Even a listing removes the file that the last -MJ names.
-    decoy = ["-MJ", str(scratch / "unused.json")] if any(w.startswith("-MJ") for w in words) else []
+    decoys = [
+        part
+        for option in _REMOVED_BY_LISTING
+        if any(word.startswith(option) for word in words)
+        for part in (option, str(scratch / "unused"))
+    ]
     listing = subprocess.run(
-        extended(whole, [*more, *decoy, "-###"]),
+        extended(whole, [*more, *decoys, "-###"]),
         stdin=subprocess.DEVNULL,
         capture_output=True,
         env={**os.environ, "TMPDIR": str(scratch)},

@@ -3,7 +3,7 @@
 import json
 import tempfile
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -42,4 +42,4 @@ def _record(entry: dict[str, Any]) -> LoopRecord:
     if reason := entry["reason"]:
         reason = Reason(**reason | {"notes": tuple(Note(**note) for note in reason["notes"])})
     ranking = tuple(Ranked(**ranked) for ranked in entry["ranking"])
-    return LoopRecord(**entry | {"reason": reason, "ranking": ranking})
+    return replace(LoopRecord(**entry), reason=reason, ranking=ranking)

@@ -46,7 +46,7 @@ REASONS = {
     ),
     "possible-alias": Wording(
         "could not prove that {subject} is apart from the other memory that the loop uses",
-        "load the pointer into a local variable before the loop, and index it with the counter",
+        "load the pointer into a local variable before the loop, and declare it restrict if it is",
         ("{code} may overlap", "with {code}"),
         "a pointer's target",
     ),
@@ -106,7 +106,7 @@ REASONS = {
         "copy of a variable",
     ),
     "unnamed-value": Wording(
-        "threading the loop needs {subject}, which cannot be named where the loop starts",
+        "threading the loop needs {subject}, which cannot be named or read where the loop starts",
         "copy it to a local variable before the loop",
         ("it is used here",),
     ),
@@ -116,12 +116,12 @@ REASONS = {
     ),
     "costly-guard": Wording(
         "checking at run time that the iterations are independent would cost as much as the loop",
-        "do more work for each index, or use subscripts computed from the counters",
+        "declare the pointers restrict if they are apart, or compute subscripts from the counters",
         ("{code} needs the check", "against {code}"),
     ),
     "analysis-limit": Wording(
-        "the dependence test passed its limit of operations",
-        "split the loop, or simplify its subscripts and conditions",
+        "the loop is so intricate that the analysis passed a limit on its work",
+        "split the loop, or simplify its subscripts, conditions and jumps",
     ),
     "constant-folding": Wording(
         "clang's optimiser would round some floating-point operation otherwise with threads here",
