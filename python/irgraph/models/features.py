@@ -61,7 +61,7 @@ def loop_facts(verdict: Verdict, work: int | None) -> tuple[float, ...]:
         _logarithmic(trips or 0, 1, 4096),
         min(2 / trips, 1) if trips else 0,
         work is not None,
-        1 - _logarithmic(work, 1e4, 1e6) if work is not None else 0,
+        1 - _logarithmic(work, 5e4, 5e6) if work is not None else 0,
         _logarithmic(shape.iteration_cycles, 1, 1e5),
         min(shape.inspector_cycles / max(shape.iteration_cycles, 1), 1),
         shape.depth > 1,

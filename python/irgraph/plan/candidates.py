@@ -8,12 +8,10 @@ from typing import Literal
 from irgraph.analysis.guards import Constant, Expression, Let, Operation, Temporary, Wrap
 from irgraph.analysis.loops import Loop
 from irgraph.analysis.verdicts import Threading, Verdict
+from irgraph.plan.plans import MIN_WORK_CYCLES
 
 # `serial` threads nothing in the nest; `inner` leaves the choice to the legal loops inside.
 Candidate = Literal["serial", "static", "dynamic", "inner"]
-
-# Starting and joining threads takes a few microseconds, so no plan can win below this.
-TINY_CYCLES = 20_000
 
 _FOLDS: Mapping[str, Callable[[Sequence[int]], int]] = {
     "add": sum,
@@ -73,7 +71,7 @@ def _is_tiny(verdict: Verdict) -> bool:
     if verdict.threading is None or (trips is not None and trips < 2):
         return True
     work = constant_work(verdict.threading)
-    return work is not None and work < TINY_CYCLES
+    return work is not None and work < MIN_WORK_CYCLES
 
 
 def _fold(expression: Expression, known: Mapping[str, int | None]) -> int | None:

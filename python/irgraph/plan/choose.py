@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import starmap
 from typing import TYPE_CHECKING, Literal
 
 from irgraph.analysis.loops import Loop
@@ -29,7 +30,20 @@ def choose(
             if loop.obstacle is None
         }
         return settle(loops, everything, forced=True)
-    return settle(loops, {c.loop.site.id: pick_by_rule(c) for c in contests(loops)})
+    found = contests(loops)
+    if policy == "heuristic" or not found:
+        return settle(loops, {contest.loop.site.id: pick_by_rule(contest) for contest in found})
+
+    # NumPy and onnxruntime take longer to load than a small file takes to compile.
+    from irgraph.models.inference import load_runner
+    from irgraph.plan.ranking import rankings
+
+    ranked = rankings(found, module, load_runner(inference))
+    return settle(
+        loops,
+        {site: ranking[0][0] for site, ranking in ranked.items()},
+        rankings={site: tuple(starmap(Ranked, ranking)) for site, ranking in ranked.items()},
+    )
 
 
 def settle(

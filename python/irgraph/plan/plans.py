@@ -9,6 +9,10 @@ Policy = Literal["model", "heuristic", "all"]
 Schedule = Literal["static", "dynamic"]
 Decision = Literal["parallel", "nested", "serial"]
 
+# The work test. Waking and joining the threads takes a few microseconds, and vector code beats
+# the estimates.
+MIN_WORK_CYCLES = 80_000
+
 
 @dataclass(frozen=True, slots=True)
 class Plan:

@@ -48,7 +48,8 @@ def build_unit(nests: Sequence[Nest], folder: Path) -> None:
         f"const nest_function *const builds[] = {{{', '.join(objects)}, 0}};\n"
     )
     inputs = [HARNESS / "timer.c", HARNESS / "never_pause.c", table, *objects.values()]
-    _clang([*inputs, "-Wl,--wrap=__pcc_book", "-lm", *link_arguments(), "-o", folder / _PROGRAM])
+    libraries = ["-Wl,--wrap=__pcc_book", "-lm", *link_arguments()]
+    _clang(["-fopenmp", *inputs, *libraries, "-o", folder / _PROGRAM])
     write_whole(folder / _LINES, json.dumps([nest.lines for nest in levels]).encode())
 
 

@@ -18,7 +18,7 @@ _LEAST_SIZE = 8
 _CONSTANT_SHARE = 0.35
 # Cycles of work. A nest of unknown size has to do well in every band: near the run-time work
 # test, above it, and far above it.
-_BANDS = ((10_000, 100_000), (100_000, 1_500_000), (3_000_000, 10_000_000))
+_BANDS = ((40_000, 250_000), (250_000, 2_000_000), (3_000_000, 10_000_000))
 _SKEWS = 3  # the ways in which the harness fills `order` and `starts`
 
 

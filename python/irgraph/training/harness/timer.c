@@ -5,12 +5,13 @@
 // the word "differs" if a build's result is not that of the first, serial one.
 #include "nest.h"
 
+#include <omp.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
-enum { ROUNDS = 5, MOST_BUILDS = 16, SCATTER_STEP = 7919 };
-static const double least_sample_seconds = 200e-6;
+enum { ROUNDS = 3, MOST_BUILDS = 16, SCATTER_STEP = 7919, CONTROL_STEPS = 150000 };
+static const double least_sample_seconds = 200e-6, most_seconds_lost = 5;
 
 // Null-terminated. A build's entry is null for a nest that lacks its plan.
 extern const nest_function *const builds[];
@@ -66,13 +67,29 @@ static void fill_starts(int rows, int mean, int skew) {
 }
 
 static double seconds_per_call(nest_function nest, const struct input *input, int calls) {
-  struct timespec start, end;
-  clock_gettime(CLOCK_MONOTONIC, &start);
+  double start = omp_get_wtime();
   for (int call = 0; call < calls; call++)
     nest(input);
-  clock_gettime(CLOCK_MONOTONIC, &end);
-  return ((double)(end.tv_sec - start.tv_sec) + (double)(end.tv_nsec - start.tv_nsec) * 1e-9) /
-         calls;
+  return (omp_get_wtime() - start) / calls;
+}
+
+static void count_alone(const struct input *input) {
+  (void)input;
+  for (int i = 0; i < CONTROL_STEPS; i++)
+    __asm__ volatile("");
+}
+
+static void count_on_every_thread(const struct input *input) {
+#pragma omp parallel
+  count_alone(input);
+}
+
+// Even an idle virtual machine loses a core for seconds at a time, and then
+// every plan looks no better than serial.
+static int cores_are_free(void) {
+  count_on_every_thread(NULL);
+  double together = seconds_per_call(count_on_every_thread, NULL, 1);
+  return together < 1.3 * seconds_per_call(count_alone, NULL, 1);
 }
 
 static int results_agree(const nest_function *plans, int count, const struct input *input,
@@ -92,17 +109,34 @@ static int results_agree(const nest_function *plans, int count, const struct inp
   return 1;
 }
 
+// A round counts only if the cores were free before and after it.
+static void time_round(const nest_function *plans, int count, const struct input *input, int calls,
+                       int round, double seconds[][ROUNDS]) {
+  static double seconds_lost;
+  while (seconds_lost < most_seconds_lost) {
+    double start = omp_get_wtime();
+    if (cores_are_free()) {
+      for (int turn = 0; turn < count; turn++) {
+        int plan = (turn + round) % count;
+        // Wakes the threads, and moves the data to the caches that will use it.
+        plans[plan](input);
+        seconds[plan][round] = seconds_per_call(plans[plan], input, calls);
+      }
+      if (cores_are_free())
+        return;
+    }
+    seconds_lost += omp_get_wtime() - start;
+  }
+  fputs("the cores are busy; try again when they are idle\n", stderr);
+  exit(1);
+}
+
 static void print_times(const nest_function *plans, int count, const struct input *input) {
   double once = seconds_per_call(plans[0], input, 1);
   int calls = 1 + (int)(least_sample_seconds / (once + 1e-7));
   double seconds[MOST_BUILDS][ROUNDS];
   for (int round = 0; round < ROUNDS; round++)
-    for (int turn = 0; turn < count; turn++) {
-      int plan = (turn + round) % count;
-      // Wakes the threads, and moves the data to the caches that will use it.
-      plans[plan](input);
-      seconds[plan][round] = seconds_per_call(plans[plan], input, calls);
-    }
+    time_round(plans, count, input, calls, round, seconds);
   for (int plan = 0; plan < count; plan++)
     for (int round = 0; round < ROUNDS; round++)
       printf("%g%c", seconds[plan][round], round + 1 < ROUNDS ? ',' : ' ');
@@ -110,6 +144,7 @@ static void print_times(const nest_function *plans, int count, const struct inpu
 }
 
 int main(void) {
+  kmp_set_blocktime(1); // as pcc's regions do
   fill_inputs();
   int nest, element, skew, n, m, k, cells, order_length, rows;
   while (scanf("%d %d %d %d %d %d %d %d %d", &nest, &element, &skew, &n, &m, &k, &cells,
