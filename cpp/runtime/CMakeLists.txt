@@ -1,6 +1,6 @@
-add_library(pcc-runtime STATIC buffers.c claims.c ledger.c region.c thread_state.c)
+add_library(pcc-runtime STATIC buffers.c claims.c ledger.c region.c scan.c thread_state.c)
 set_target_properties(pcc-runtime PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidden)
-target_compile_options(pcc-runtime PRIVATE -O2)
+target_compile_options(pcc-runtime PRIVATE -O2 -fopenmp)
 target_compile_definitions(pcc-runtime PRIVATE _GNU_SOURCE)
 install(TARGETS pcc-runtime DESTINATION ${PCC_INSTALL_DIR})
 install(FILES pcc_region.h DESTINATION ${PCC_INSTALL_DIR})

@@ -4,7 +4,6 @@
 // thread of an integer reduction, and for the first block of a floating-point one.
 #include "runtime.h"
 
-#include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -122,7 +121,7 @@ bool __pcc_copy_buffers(__pcc_region *region) {
 
 char *__pcc_buffer(__pcc_region *region, int index, int64_t block) {
   const Buffer *buffer = &region->buffers[index];
-  int64_t number = is_per_block(buffer) ? block : omp_get_thread_num();
+  int64_t number = is_per_block(buffer) ? block : __kmpc_bound_thread_num(NULL);
   if (buffer->cell_size)
     --number;
   else if (block == region->blocks - 1)

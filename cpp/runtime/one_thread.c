@@ -5,12 +5,12 @@
 #include <stdlib.h>
 
 int omp_get_max_threads(void) { return 1; }
-int omp_get_thread_num(void) { return 0; }
 int omp_in_parallel(void) { return 0; }
-int omp_pause_resource_all(int kind) { return 0; }
 int kmp_get_blocktime(void) { return 0; }
 void kmp_set_blocktime(int milliseconds) {}
 int32_t __kmpc_global_thread_num(void *place) { return 0; }
+int32_t __kmpc_bound_thread_num(void *place) { return 0; }
+int __kmpc_pause_resource(int kind) { return 0; }
 void __kmpc_push_num_threads(void *place, int32_t thread, int32_t count) {}
 
 // The System V convention puts a large structure where the arguments after the sixth would be, and

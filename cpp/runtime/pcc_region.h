@@ -69,6 +69,11 @@ enum { __pcc_add, __pcc_mul, __pcc_and, __pcc_or, __pcc_xor, __pcc_min, __pcc_ma
 __attribute__((__nothrow__)) __pcc_region *__pcc_open(__pcc_site *, __pcc_i64 __trips,
                                                       __pcc_i64 __work, int __flags);
 
+/* Widens `*__low` and `*__high` to hold one or more integers of 4 or 8 bytes that lie in a row. */
+__attribute__((__nothrow__)) void __pcc_scan(__pcc_region *, const __pcc_byte *__cells,
+                                             __pcc_i64 __count, int __cell_size, int __signed_cells,
+                                             __pcc_i64 *__low, __pcc_i64 *__high);
+
 /* Records a range of addresses and the iteration that owns it, or -1 if any may touch it. */
 __attribute__((__nothrow__)) void __pcc_claim(__pcc_region *, __pcc_i64 __low, __pcc_i64 __high,
                                               __pcc_i64 __owner, int __writes);

@@ -11,9 +11,6 @@
 #include <time.h>
 #include <unistd.h>
 
-int32_t __kmpc_global_thread_num(void *place);
-void __kmpc_push_num_threads(void *place, int32_t thread, int32_t count);
-
 enum { FIXED_BLOCKS = 128, MIN_DYNAMIC_SHARE = 4, MAX_DYNAMIC_SHARE = 32 };
 // Taking a block costs little beside this much work.
 enum { DYNAMIC_BLOCK_CYCLES = 60000 };
@@ -56,8 +53,8 @@ static void dismiss_workers(void *unused) {
     nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
   }
   // libomp obeys only a thread that it knows, and the first call introduces this one.
-  if (threads_started && omp_get_max_threads())
-    omp_pause_resource_all(omp_pause_hard);
+  if (threads_started && __kmpc_global_thread_num(NULL) >= 0)
+    __kmpc_pause_resource(omp_pause_hard);
 }
 
 __attribute__((constructor)) static void watch_main_thread(void) {
@@ -123,6 +120,10 @@ __pcc_region *__pcc_open(__pcc_site *site, int64_t trips, int64_t work, int flag
     *region = opened;
   else if (opened.owns_threads)
     release_threads();
+  if (region && region->owns_threads && !spinning_is_chosen) {
+    region->caller_blocktime = kmp_get_blocktime();
+    kmp_set_blocktime(SPIN_MILLISECONDS);
+  }
   restore_caller(&opened);
   return region;
 }
@@ -161,10 +162,6 @@ int64_t __pcc_launch(__pcc_region *region, int64_t record_size) {
   if (!region->workers)
     return 0;
   memset(region->workers, 0, workers_size);
-  if (region->owns_threads && !spinning_is_chosen) {
-    region->caller_blocktime = kmp_get_blocktime();
-    kmp_set_blocktime(SPIN_MILLISECONDS);
-  }
   // This is what a `num_threads` clause does, but clang would put the inner call at the top of the
   // user's function, where it would start libomp and slow down every small loop.
   __kmpc_push_num_threads(NULL, __kmpc_global_thread_num(NULL), region->threads);
@@ -179,7 +176,7 @@ static int64_t busy_clock(const __pcc_region *region) {
 }
 
 void __pcc_enter(__pcc_region *region) {
-  int thread = omp_get_thread_num();
+  int thread = __kmpc_bound_thread_num(NULL);
   Worker *worker = &region->workers[thread];
   if (thread) {
     __pcc_refuse_signals();
@@ -192,7 +189,7 @@ void __pcc_enter(__pcc_region *region) {
 }
 
 void __pcc_leave(__pcc_region *region) {
-  Worker *worker = &region->workers[omp_get_thread_num()];
+  Worker *worker = &region->workers[__kmpc_bound_thread_num(NULL)];
   if (region->timed)
     worker->busy_time += busy_clock(region);
   worker->raised_flags = __pcc_float_flags();
@@ -213,7 +210,7 @@ void __pcc_end_block(__pcc_region *region, int64_t block) {
   int value = errno;
   if (!value)
     return;
-  Worker *worker = &region->workers[omp_get_thread_num()];
+  Worker *worker = &region->workers[__kmpc_bound_thread_num(NULL)];
   if (block >= worker->errno_block) {
     worker->errno_block = block;
     worker->errno_value = value;
@@ -256,9 +253,9 @@ void __pcc_close(__pcc_region *region) {
     busy_time = total_busy_time(region);
     gather_workers(region);
     __pcc_combine_buffers(region);
-    if (region->owns_threads && !spinning_is_chosen)
-      kmp_set_blocktime(region->caller_blocktime);
   }
+  if (region->owns_threads && !spinning_is_chosen)
+    kmp_set_blocktime(region->caller_blocktime);
   __pcc_free_buffers(region);
   free(region->claims.items);
   free(region->workers);

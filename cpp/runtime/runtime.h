@@ -62,6 +62,13 @@ struct __pcc_region {
   size_t record_size;
 };
 
+// libomp's own entry points. If the program also links GCC's libgomp, the `omp_` names may be that
+// library's, which knows nothing of our threads.
+int32_t __kmpc_global_thread_num(void *place);
+int32_t __kmpc_bound_thread_num(void *place);
+void __kmpc_push_num_threads(void *place, int32_t thread, int32_t count);
+int __kmpc_pause_resource(int kind);
+
 // ledger.c
 int64_t __pcc_wall_time(void);
 int64_t __pcc_thread_time(void);

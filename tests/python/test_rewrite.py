@@ -372,6 +372,57 @@ def test_inspectors_pass_and_fail(shell):
     check(shell, source, threading, regions=2)
 
 
+@pytest.mark.parametrize(
+    ("cell", "size", "signed", "outlier"),
+    [("int", 4, True, -5), ("unsigned", 4, False, 4_000_000_000), ("long", 8, True, 1 << 40)],
+)
+def test_a_long_scan_misses_no_entry(shell, cell, size, signed, outlier):
+    source = f"""
+    static {cell} entries[200002]; static long out[9];
+    static void run(int n) {{ for (int i = 0; i < 9; i++) out[i] += entries[i] + n; }} /*T*/
+    int main(void) {{
+      int places[] = {{0, 1, 66666, 66667, 100000, 100001, 200000, 200001}};
+      for (int k = 0; k < 8; k++) {{
+        entries[places[k]] = {outlier}; run(200000); run(0); entries[places[k]] = 0;
+      }}
+      printf("%ld", out[1]);
+    }}"""
+    first = op("add", Address(Variable("entries", is_global=True)), size)
+    entry = Load(op("add", op("mul", size, Temporary("k")), first), size, signed)
+    guard = (
+        Scan("low", "high", (Counter("k", value("n")),), Constant(1), entry),
+        Require(op("eq", op("add", Temporary("low"), Temporary("high")), outlier)),
+    )
+    check(shell, source, counted(9, guard=guard), regions=6)
+
+
+def test_threads_keep_their_own_buffers_beside_libgomp(shell):
+    source = """
+    int main(void) {
+      int bins[2] = {0};
+      for (int i = 0; i < 20000000; i++) bins[i & 1]++; /*T*/
+      printf("%d", bins[1]);
+    }"""
+    cells = Element(4, "signed", "add")
+    bins = Buffer(Variable("bins"), None, Constant(0), Constant(8), False, cells)
+    flags = ["-Wl,--no-as-needed", "-lgomp"]
+    check(shell, source, counted(20_000_000, buffers=(bins,)), flags=flags)
+    assert "omp_get_thread_num" not in shell.run("llvm-nm", "-D", "threaded").stdout
+
+
+def test_a_tie_of_zeros_does_not_depend_on_the_threads(shell):
+    source = """
+    double b[4] = {-0.0, 1, 1, 1};
+    int main(void) {
+      double best = 0;
+      for (int i = 0; i < 4; i++) best = b[i] <= best ? b[i] : best; /*T*/
+      printf("%a", best);
+    }"""
+    shell.write("a.c", HEADERS + source)
+    build(shell, "a.c", counted(4, Extremum(slot("best", 8, "float"), "<=", (), None)))
+    assert len({shell.run("./threaded", OMP_NUM_THREADS=n).stdout for n in "123"}) == 1
+
+
 SMALL_LOOP_OFTEN = """
 int main(void) {
   int a[4] = {0};

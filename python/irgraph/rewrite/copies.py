@@ -56,6 +56,12 @@ class Copies:
     def order_matters(self) -> bool:
         """Whether the result depends on where the blocks are cut."""
         kinds = [each.slot.kind for each in self._scalars if isinstance(each, Reduction)]
+        # With `<=`, a block that wrote nothing ties with an earlier one's zero of the other sign.
+        kinds += [
+            each.slot.kind
+            for each in self._scalars
+            if isinstance(each, Extremum) and "=" in each.comparison and each.unwritten is None
+        ]
         return "float" in kinds + [each.reduction.kind for each in self._buffers if each.reduction]
 
     def requests(self) -> list[str]:

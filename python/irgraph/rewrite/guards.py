@@ -86,7 +86,7 @@ class GuardPrinter:
         return self.narrow(expression)
 
     def conditions(self, steps: Iterable[Step]) -> list[str]:
-        """To be joined by `&&`. A `Disjoint` step needs an open region, `__pcc_run`."""
+        """To be joined by `&&`. Inspectors need an open region, `__pcc_run`."""
         return [self._step(step) for step in steps]
 
     def _define(self, name: str, like: Integer) -> Integer:
@@ -123,12 +123,22 @@ class GuardPrinter:
                 return f"__extension__({{ {body} __pcc_disjoint(__pcc_run); }})"
 
     def _scan(self, scan: Scan) -> str:
-        before, after = self._nest(scan.nest, scan.when)
-        visit = (
-            f"__pcc_i64 __pcc_seen = (__pcc_i64){self.value(scan.value)};"
-            " __pcc_low = __pcc_seen < __pcc_low ? __pcc_seen : __pcc_low;"
-            " __pcc_high = __pcc_seen > __pcc_high ? __pcc_seen : __pcc_high;"
-        )
+        if isinstance(scan.value, Load) and _walks_an_array(scan, scan.value):
+            *outer, inner = scan.nest
+            before, after = self._nest(outer, Operation("lt", (Constant(0), inner.trips)))
+            count, first = self.narrow(inner.trips), self._define(inner.name, constant(0))
+            cells = f"{self._pointer(scan.value.address)}, {count}, {scan.value.size}"
+            visit = (
+                f"{first} = 0; __pcc_scan(__pcc_run, {cells}, {int(scan.value.signed)},"
+                " &__pcc_low, &__pcc_high);"
+            )
+        else:
+            before, after = self._nest(scan.nest, scan.when)
+            visit = (
+                f"__pcc_i64 __pcc_seen = (__pcc_i64){self.value(scan.value)};"
+                " __pcc_low = __pcc_seen < __pcc_low ? __pcc_seen : __pcc_low;"
+                " __pcc_high = __pcc_seen > __pcc_high ? __pcc_seen : __pcc_high;"
+            )
         return (
             "__extension__({ __pcc_i64 __pcc_low = __pcc_largest, __pcc_high = -__pcc_largest - 1;"
             f" {before} {visit} {after} if (__pcc_low > __pcc_high) __pcc_low = __pcc_high = 0;"
@@ -150,3 +160,28 @@ class GuardPrinter:
             at = self._define(counter.name, Integer("", 0, max(trips.high, 0)))
             text += f"{{ __pcc_i64 {at}_end = {trips}; for ({at} = 0; {at} < {at}_end; ++{at}) "
         return f"{text}if ({self.value(when)}) {{", "}" * (len(nest) + 1)
+
+
+def _walks_an_array(scan: Scan, entry: Load) -> bool:
+    """Whether the innermost counter reads neighbouring entries, all of them."""
+    if not scan.nest or scan.when != Constant(1) or entry.size not in (4, 8):
+        return False
+    return _stride(entry.address, scan.nest[-1].name) == entry.size
+
+
+def _stride(expression: Expression, counter: str) -> int | None:
+    """By how much the value grows with each step of the counter, if that is a constant."""
+    match expression:
+        case Temporary(name):
+            return int(name == counter)
+        case Load(inner) | Wrap(inner):
+            return 0 if _stride(inner, counter) == 0 else None
+        case Operation("mul", (Constant(factor), inner) | (inner, Constant(factor))):
+            stride = _stride(inner, counter)
+            return None if stride is None else factor * stride
+        case Operation(operator, operands):
+            strides = [_stride(each, counter) for each in operands]
+            if None in strides or (operator != "add" and any(strides)):
+                return None
+            return sum(filter(None, strides))
+    return 0
