@@ -75,9 +75,15 @@ static bool noticesMove(Inquiry &Q, const Group &G, const Buffer &Plan) {
     return Q.Values.symbol(V).Base == Cell - constantTerm(Cell);
   };
   for (Instruction &I : instructions(Q.Where.function())) {
-    if (!Q.Where.loop().contains(&I) || isa<LoadInst, GetElementPtrInst, PHINode>(I))
+    if (!Q.Where.loop().contains(&I) || isa<GetElementPtrInst, PHINode>(I))
       continue;
-    if (auto *Store = dyn_cast<StoreInst>(&I)) {
+    if (auto *Load = dyn_cast<LoadInst>(&I)) {
+      // A vector's end and capacity follow its start, and move with it.
+      if (Load->getType()->isPointerTy() && IsInHolder(Load->getPointerOperand()) &&
+          is_contained({Expr(8), Expr(16)},
+                       Q.Values.symbol(Load->getPointerOperand()).Value - G.Base->Operands[0]))
+        return true;
+    } else if (auto *Store = dyn_cast<StoreInst>(&I)) {
       if (IsOurs(Store->getValueOperand()) || any_of(I.operands(), IsInHolder))
         return true;
     } else if (isa<ICmpInst>(I)) {
@@ -234,7 +240,7 @@ static bool isScratch(Inquiry &Q, const Group &G, Buffer &Plan, Coverage &Writte
   }
   // When a guard fails at a later entry, the loop itself reads what this one leaves.
   if (G.Base->Kind == Op::Address && !Q.Where.isReadAfter(*Plan.Of) && !Plan.CopyIn &&
-      allOf(Written.Guards) == 1)
+      allOf(Written.Guards) == 1 && Q.Values.assumptions().empty())
     return true;
   Expr Last = eq(counter(Primed), Q.Values.outermost().Trips - 1);
   return all_of(G.Merged, [&](const Access &W) {

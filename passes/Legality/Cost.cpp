@@ -113,8 +113,8 @@ SmallSetVector<const Scan *, 4> scansInUse(const Threading &Plan) {
   return Used;
 }
 
-Expr Cost::overhead() {
-  constexpr Int CyclesPerClaim = 12, BytesPerCycle = 2;
+Expr Cost::inspection() {
+  constexpr Int CyclesPerClaim = 20;
   Expr Total = 0;
   for (const Scan *S : scansInUse(Q.Result))
     // A run of plain indices is scanned with vector instructions.
@@ -122,6 +122,12 @@ Expr Cost::overhead() {
                            S->Value->Kind == Op::Load && S->Over.When == 1 ? 2 : 1);
   for (const Claim &C : Q.Result.Claims)
     Total = Total + points(C.Over) * CyclesPerClaim;
+  return Total;
+}
+
+Expr Cost::overhead() {
+  constexpr Int BytesPerCycle = 2;
+  Expr Total = inspection();
   for (const Buffer &B : Q.Result.Buffers)
     if (Expr Bytes = B.High - B.Low; B.Element || B.CopyIn)
       Total = Total + (Bytes->isConstant() ? std::max<Int>(Bytes->Value, 0) / BytesPerCycle : 0);

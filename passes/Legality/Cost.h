@@ -16,6 +16,7 @@ public:
   Expr trips(const llvm::Loop &L);
   Expr iteration(const llvm::Loop &L);
   Expr work() { return trips(Q.Where.loop()) * iteration(Q.Where.loop()); }
+  Expr inspection();
   /// Of the inspectors, and of clearing and combining buffers of a fixed size.
   Expr overhead();
 

@@ -28,7 +28,7 @@ static json::Object shapeOf(Inquiry &Q, ArrayRef<Group> Groups) {
     Shape["trips"] = int64_t(std::min(Trips->Value, MostTrips));
   Shape["iteration_cycles"] = double(Estimate.iteration(Top)->Value);
   Shape["inspector_cycles"] =
-      double(Estimate.overhead()->Value) / double(std::max<Int>(Estimate.trips(Top)->Value, 1));
+      double(Estimate.inspection()->Value) / double(std::max<Int>(Estimate.trips(Top)->Value, 1));
   unsigned Depth = 1;
   auto Nest = Top.getLoopsInPreorder();
   for (const Loop *Inner : drop_begin(Nest)) {
@@ -71,7 +71,7 @@ static void boundStackArrays(Inquiry &Q) {
 static void refuseDearInspectors(Inquiry &Q) {
   constexpr Int Large = 1000, WorkPerOverhead = 4;
   Cost Estimate(Q, Large, ifConstant);
-  if (Q.Result.IfCostly && Estimate.overhead()->Value * WorkPerOverhead > Estimate.work()->Value)
+  if (Q.Result.IfCostly && Estimate.inspection()->Value * WorkPerOverhead > Estimate.work()->Value)
     throw Obstacle(*Q.Result.IfCostly);
 }
 

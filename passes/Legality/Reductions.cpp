@@ -110,7 +110,8 @@ private:
   bool followExtreme(IntrinsicInst &Call, Value *From);
   bool combineBy(StringRef Found);
   bool isLinear();
-  bool mayRunMoreOften(BasicBlock &Arm, const Value *Repeated, bool AnyRegularLoad);
+  bool mayRunMoreOften(BasicBlock &Arm, const Value *Repeated);
+  bool isReadAnyway(LoadInst &Load);
   bool isInBounds(LoadInst &Load);
   Value *unextended(Value *V);
   std::optional<Scalar> extremum();
@@ -159,8 +160,22 @@ bool Web::isInBounds(LoadInst &Load) {
                                   anyOf({lt(Offset, 0), lt(Last, Offset)})}));
 }
 
+/// Whether the way to the load's block touches the same bytes.
+bool Web::isReadAnyway(LoadInst &Load) {
+  Expr Address = Q.Values.symbol(Load.getPointerOperand()).Value;
+  for (auto *Node = Q.Where.dominators()[Load.getParent()]->getIDom(); Node->getIDom();
+       Node = Node->getIDom())
+    for (Instruction &I : *Node->getBlock())
+      if (Value *Pointer = getLoadStorePointerOperand(&I);
+          Pointer && getLoadStoreType(&I) == Load.getType() &&
+          Q.Where.loops().getLoopFor(I.getParent())->contains(&Load) &&
+          Q.Values.symbol(Pointer).Value == Address)
+        return true;
+  return false;
+}
+
 /// A thread's part starts from the old value, so it takes arms that the serial loop would skip.
-bool Web::mayRunMoreOften(BasicBlock &Arm, const Value *Repeated, bool AnyRegularLoad) {
+bool Web::mayRunMoreOften(BasicBlock &Arm, const Value *Repeated) {
   SmallSetVector<const Value *, 16> Again;
   Again.insert(Repeated);
   for (unsigned Index = 0; Index < Again.size(); ++Index)
@@ -170,8 +185,7 @@ bool Web::mayRunMoreOften(BasicBlock &Arm, const Value *Repeated, bool AnyRegula
     if (Again.contains(&I) || isa<PHINode>(I))
       return true;
     if (auto *Load = dyn_cast<LoadInst>(&I))
-      return AnyRegularLoad ? !Q.Values.symbol(Load->getPointerOperand()).Value->Irregular
-                            : isInBounds(*Load);
+      return isInBounds(*Load) || isReadAnyway(*Load);
     // Floating-point arithmetic would raise flags.
     return isSafeToSpeculativelyExecute(&I) &&
            (Q.ReorderFloats || !isa<BinaryOperator>(I) || !I.getType()->isFloatingPointTy());
@@ -210,9 +224,8 @@ bool Web::followContest(CmpInst &Compare, Value *From) {
       if (unextended(Phi.getIncomingValueForBlock(Ends[1 - Side])) != unextended(From) ||
           !repeats(unextended(Rival), unextended(Winner)))
         continue;
-      if (any_of(Ends, [&](BasicBlock *Arm) {
-            return Arm != Fork && !mayRunMoreOften(*Arm, Winner, true);
-          }))
+      if (any_of(Ends,
+                 [&](BasicBlock *Arm) { return Arm != Fork && !mayRunMoreOften(*Arm, Winner); }))
         return false;
       if (Side)
         Predicate = CmpInst::getInversePredicate(Predicate);
@@ -246,7 +259,7 @@ bool Web::followShortCircuit(BranchInst &Branch) {
       return false;
     Members.insert(&Phi);
     Explained.insert({&Phi, Arm});
-    return mayRunMoreOften(*Arm, nullptr, false) && combineBy(Side ? "or" : "and");
+    return mayRunMoreOften(*Arm, nullptr) && combineBy(Side ? "or" : "and");
   }
   return false;
 }

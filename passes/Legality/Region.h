@@ -39,7 +39,8 @@ public:
   /// Observations of conditions that are likely to hold whenever the loop is entered.
   llvm::ArrayRef<llvm::CallInst *> surroundings() const { return Surroundings; }
   bool setsErrno() const { return SetsErrno; }
-  bool calleeNames(const Variable &V) const { return NamedByCallees.contains(V.StandIn); }
+  /// Whether the loop may reach V other than by a name in its own text.
+  bool calleeNames(const Variable &V) const;
   /// Whether the value that the loop leaves in V may be read, the loop's own reads aside.
   bool isReadAfter(const Variable &V) const;
   /// Whether a local in scope at the loop has this global's name.

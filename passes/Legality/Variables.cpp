@@ -126,8 +126,10 @@ static const DICompositeType *closureOf(const DILocalVariable *Debug) {
     return nullptr;
   const DISubprogram *Method = Debug->getScope()->getSubprogram();
   const auto *Class = dyn_cast_or_null<DICompositeType>(Method->getScope());
-  return Class && Class->getName().empty() && Method->getName().starts_with("operator()") ? Class
-                                                                                          : nullptr;
+  return Class && Class->getTag() == dwarf::DW_TAG_class_type && Class->getName().empty() &&
+                 Method->getName().starts_with("operator()")
+             ? Class
+             : nullptr;
 }
 
 const Variable *Variables::capturedAt(GetElementPtrInst &Field) {
@@ -137,7 +139,9 @@ const Variable *Variables::capturedAt(GetElementPtrInst &Field) {
                              : nullptr;
   const DICompositeType *Closure = This ? closureOf(This->Debug) : nullptr;
   APInt Offset(64, 0);
-  if (!Closure || !Field.accumulateConstantOffset(Original.getDataLayout(), Offset))
+  // Only a real member lends its name to the instruction.
+  if (!Closure || Field.hasName() ||
+      !Field.accumulateConstantOffset(Original.getDataLayout(), Offset))
     return nullptr;
   const Variable *&Known = Captures[{This, Offset.getZExtValue()}];
   for (const DINode *Element : Closure->getElements()) {

@@ -47,7 +47,7 @@ void gather(double *out, const double *in, const int *index, int n) {
 // CHECK: guard (disjoint
 void scatter(double *out, const int *index, int n) {
   for (int i = 0; i < n; i++)
-    out[index[i]] = exp(i) * sin(i) * cos(i);
+    out[index[i]] = exp(i) * sin(i) * cos(i) * log(i) * tan(i);
 }
 
 // CHECK-LABEL: cheap_scatter:{{[0-9]+}}: unknown [costly-guard] out

@@ -42,6 +42,13 @@ void bits(std::vector<bool> &flags, int n) {
     flags[i] = i % 3;
 }
 
+// A copy of the elements would leave back() pointing outside it.
+// CHECK-LABEL: reads_its_end:{{[0-9]+}}: {{dependent|unknown}}
+void reads_its_end(std::vector<int> &bins, const int *a, int n) {
+  for (int i = 0; i < n; i++)
+    bins[a[i] & 7] += bins.back();
+}
+
 // CHECK-LABEL: {{_ZZ.*captured.*}}: guarded
 // CHECK: array-reduction sum from 0 to 8
 long captured(const int *a, int n) {

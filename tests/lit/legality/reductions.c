@@ -94,3 +94,13 @@ int keeps_only_some_winners(const int *a, int n) {
   }
   return at;
 }
+
+// Only winners are looked up, so `name` may be shorter than `a`.
+// CHECK-LABEL: looks_up_the_winner:{{[0-9]+}}: dependent [carried-scalar] best
+int looks_up_the_winner(const int *a, const int *name, int n) {
+  int best = 0, who = -1;
+  for (int i = 0; i < n; i++)
+    if (a[i] > best)
+      best = a[i], who = name[i];
+  return who;
+}

@@ -71,3 +71,14 @@ void stale_if_no_trips(double *a, const int *restrict m, int n) {
     a[i] = t;
   }
 }
+
+static int cell;
+static int *const cells[] = {&cell};
+
+// CHECK-LABEL: reached_through_a_table:{{[0-9]+}}: unknown [shared-with-callee] cell
+void reached_through_a_table(int *restrict a, int n) {
+  for (int i = 0; i < n; i++) {
+    cell = i;
+    a[i] = *cells[0];
+  }
+}
