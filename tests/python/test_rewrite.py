@@ -117,15 +117,17 @@ def build(shell, name, threading, flags: Sequence[str] = ("-O2",), plan=FORCED):
     shell.run(compiler, *flags, *overlay, name, *spy, "-o", "threaded", "-lm", *libraries)
 
 
-def check(shell, source, threading, *, name="a.c", regions=1, flags=("-O2",), plan=FORCED):
-    """The program prints what clang's does, and starts `regions` regions."""
+def check(
+    shell, source, threading, *, name="a.c", regions=1, flags=("-O2",), plan=FORCED, fixed=False
+):
+    """The program prints what clang's does, in `regions` regions: if `fixed`, on one thread too."""
     shell.write(name, os.fsencode(HEADERS + source))
     build(shell, name, threading, flags, plan)
     expected = shell.run("./plain").stdout
     assert expected
     for threads in (1, 2, 3):
         done = shell.run("./threaded", OMP_NUM_THREADS=str(threads))
-        assert (done.stdout, done.stderr) == (expected, "*" * regions * (threads > 1))
+        assert (done.stdout, done.stderr) == (expected, "*" * regions * (fixed or threads > 1))
 
 
 @pytest.mark.parametrize(
@@ -174,7 +176,15 @@ def test_every_kind_of_scalar(shell, name, flags, schedule):
         Extremum(slot("best", 8, "float"), ">", (slot("at"),), None),
         LastWritten((slot("last"), slot("seen")), -5),
     )
-    check(shell, source, threading, name=name, flags=flags, plan=Plan(schedule, forced=True))
+    check(
+        shell,
+        source,
+        threading,
+        name=name,
+        flags=flags,
+        plan=Plan(schedule, forced=True),
+        fixed=True,
+    )
 
 
 def test_a_tie_with_the_first_value_keeps_the_block_that_wrote(shell):

@@ -55,13 +55,8 @@ class Copies:
     @property
     def order_matters(self) -> bool:
         """Whether the result depends on where the blocks are cut."""
-        kinds = [each.slot.kind for each in self._scalars if isinstance(each, Reduction)]
-        # With `<=`, a block that wrote nothing ties with an earlier one's zero of the other sign.
-        kinds += [
-            each.slot.kind
-            for each in self._scalars
-            if isinstance(each, Extremum) and "=" in each.comparison and each.unwritten is None
-        ]
+        # An extremum may depend on them through NaNs, or through zeros of both signs.
+        kinds = [each.slot.kind for each in self._scalars if isinstance(each, Reduction | Extremum)]
         return "float" in kinds + [each.reduction.kind for each in self._buffers if each.reduction]
 
     def requests(self) -> list[str]:
