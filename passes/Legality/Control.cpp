@@ -88,7 +88,7 @@ Expr Evaluator::afterLoops(Expr E, BasicBlock *From, BasicBlock *To) {
 }
 
 /// The first iteration at which one comparison fails, before clamping at zero; null if unknown.
-Expr Evaluator::tripsUntil(Expr Test, const Loop &L) {
+Expr Evaluator::tripsUntil(Expr Test, const Loop &L, bool OnlyWayOut) {
   if (Test->Kind != Op::NonNegative && Test->Kind != Op::NonZero)
     return {};
   Expr Gap = Test->Operands[0];
@@ -110,12 +110,12 @@ Expr Evaluator::tripsUntil(Expr Test, const Loop &L) {
     First = First * -1;
   Expr Trips = binary(Op::FloorDiv, First, magnitude(Slope->Value));
   // An inner counter that cannot wrap, in a loop with no other exit, must meet its bound.
-  if (depthOf(L) && L.getExitingBlock() && Counting[&L].empty() && First->Varies)
+  if (depthOf(L) && OnlyWayOut && Counting[&L].empty() && First->Varies)
     return Trips;
   Expr Meets = allOf({le(0, First), eq(binary(Op::Rem, First, magnitude(Slope->Value)), 0)});
   if (!Solve.possible(allOf({Before, negate(Meets)})))
     return Trips;
-  if (Meets->Varies || Meets->Hidden || Meets == 0 || (depthOf(L) && !L.getExitingBlock()))
+  if (Meets->Varies || Meets->Hidden || Meets == 0 || (depthOf(L) && !OnlyWayOut))
     return {};
   assume(Meets, false);
   return Trips;
@@ -137,7 +137,9 @@ std::optional<Count> Evaluator::countAt(const Loop &L, BasicBlock *Exiting) {
     if (!(Test->Varies & Own->Varies)) {
       Fixed.push_back(Test);
       Runs.push_back(Test);
-    } else if (Expr Limit = Others.empty() ? tripsUntil(Test, L) : Expr()) {
+    } else if (Expr Limit = Others.empty()
+                                ? tripsUntil(Test, L, L.getExitingBlock() && Test == Stays)
+                                : Expr()) {
       Limits.push_back(Limit);
       Runs.push_back(Test->Kind == Op::NonNegative &&
                              slope(Test->Operands[0], depthOf(L))->isConstant()
@@ -195,6 +197,17 @@ const Count *Evaluator::count(const Loop &L) {
     CountAssumptions = Assumptions.size();
   std::optional<Count> &Stored = Counts[&L] = Result;
   return Stored ? &*Stored : nullptr;
+}
+
+Expr rowStart(Expr Trips) {
+  Expr Start;
+  walk(Trips, [&](Expr Part) {
+    if (Part->Kind == Op::Load && Part->Varies == 1 &&
+        Trips == maximum({0, substitute(Part, 0, counter(0) + 1) - Part}))
+      Start = Part;
+    return Part->Kind != Op::Load;
+  });
+  return Start;
 }
 
 const Count &Evaluator::outermost() {

@@ -53,16 +53,26 @@ static unsigned quarterCycles(const Instruction &I) {
 
 Expr Cost::trips(const Loop &L) {
   const Count *Known = Q.Values.count(L);
-  if (!Known || Known->Trips->Irregular)
+  if (!Known)
     return Guess;
+  if (Known->Trips->Irregular) {
+    Expr Start = rowStart(Known->Trips), Rows = Q.Values.outermost().Trips;
+    // If every iteration reads its row's bounds, the first and the last give the average.
+    if (!Start || !AtRunTime || !Known->Exact || Start->Hidden ||
+        Q.Values.domain(L.getLoopPreheader()) != 1)
+      return Guess;
+    Expr Entries = substitute(Start, 0, Rows) - substitute(Start, 0, 0);
+    return minimum({maximum({binary(Op::FloorDiv, Entries, Rows), 1}), power(24)});
+  }
   Expr Typical = Known->Trips;
   for (const Loop *Outer = L.getParentLoop(); Outer; Outer = Outer->getParentLoop())
     if (const Count *Around = Q.Values.count(*Outer); Typical->Varies & depthBit(depthOf(*Outer)))
       Typical = substitute(Typical, depthOf(*Outer),
                            Around ? binary(Op::FloorDiv, Around->Trips, 2) : Guess / 2);
-  Typical = Typical->Varies || Typical->Hidden ? Expr() : Readable(Typical);
-  if (!Typical)
+  if (Typical->Varies || Typical->Hidden || (!AtRunTime && !Typical->isConstant()))
     return Guess;
+  if (AtRunTime)
+    Typical = AtRunTime(Typical);
   return minimum({Typical, Known->Exact ? power(24) * (depthOf(L) ? 1 : power(24)) : Guess});
 }
 

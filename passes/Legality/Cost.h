@@ -8,9 +8,10 @@ namespace pcc {
 /// Rough cycle counts. They decide nothing about legality.
 class Cost {
 public:
-  /// `Readable` makes an expression fit to use, or returns null; `Guess` then stands in for it.
-  Cost(Inquiry &Q, Int Guess, std::function<Expr(Expr)> Readable)
-      : Q(Q), Guess(Guess), Readable(std::move(Readable)) {}
+  /// `Guess` stands in for a trip count that is not known. Without `AtRunTime`, which makes an
+  /// expression safe to evaluate, every estimate is a constant.
+  Cost(Inquiry &Q, Int Guess, std::function<Expr(Expr)> AtRunTime = {})
+      : Q(Q), Guess(Guess), AtRunTime(std::move(AtRunTime)) {}
 
   /// A loop's trip count, with the counters around it half-way.
   Expr trips(const llvm::Loop &L);
@@ -25,7 +26,7 @@ private:
 
   Inquiry &Q;
   Int Guess;
-  std::function<Expr(Expr)> Readable;
+  std::function<Expr(Expr)> AtRunTime;
 };
 
 /// The scans that the guard runs.

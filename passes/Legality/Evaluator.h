@@ -92,7 +92,7 @@ private:
                        llvm::DenseMap<llvm::Value *, Symbol> &Done);
 
   std::optional<Count> countAt(const llvm::Loop &L, llvm::BasicBlock *Exiting);
-  Expr tripsUntil(Expr Test, const llvm::Loop &L);
+  Expr tripsUntil(Expr Test, const llvm::Loop &L, bool OnlyWayOut);
   Expr known(llvm::BasicBlock *Block);
   Expr edge(llvm::BasicBlock *From, llvm::BasicBlock *To);
   Expr passage(llvm::BasicBlock *Block);
@@ -120,6 +120,10 @@ private:
   std::vector<Assumption> Assumptions;
   unsigned CountAssumptions = 0;
 };
+
+/// The S for which `Trips` is S(k + 1) - S(k) at outermost iteration k, as in a compressed sparse
+/// matrix; null if there is none.
+Expr rowStart(Expr Trips);
 
 inline unsigned depthOf(const llvm::Loop &L) { return L.getLoopDepth() - 1; }
 inline const Variable &variableAt(Expr Address) {

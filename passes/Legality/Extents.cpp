@@ -130,13 +130,7 @@ static void joinRows(Inquiry &Q, Swept &Rows) {
   auto &Nest = Rows.Over.Nest;
   if (Nest.size() != 2 || depthOf(*Nest[1].Of) != 1 || Rows.Over.When != 1)
     return;
-  Expr Start;
-  walk(Nest[1].Trips, [&](Expr Part) {
-    if (Part->Kind == Op::Load &&
-        Nest[1].Trips == maximum({0, substitute(Part, 0, counter(0) + 1) - Part}))
-      Start = Part;
-    return Part->Kind != Op::Load;
-  });
+  Expr Start = rowStart(Nest[1].Trips);
   auto From = [&](Expr E, Expr First) { return substitute(E, 1, counter(1) + First - Start); };
   if (!Start || ((From(Rows.Bytes.Low, 0)->Varies | From(Rows.Bytes.High, 0)->Varies) & 1))
     return;

@@ -11,8 +11,6 @@ using namespace llvm;
 
 namespace pcc {
 
-static Expr ifConstant(Expr E) { return E->isConstant() ? E : Expr(); }
-
 static json::Object unknownShape() {
   return json::Object{
       {"trips", nullptr},    {"iteration_cycles", 1.0}, {"inspector_cycles", 0.0}, {"depth", 1},
@@ -21,7 +19,7 @@ static json::Object unknownShape() {
 
 static json::Object shapeOf(Inquiry &Q, ArrayRef<Group> Groups) {
   constexpr Int Guess = 32;
-  Cost Estimate(Q, Guess, ifConstant);
+  Cost Estimate(Q, Guess);
   const Loop &Top = Q.Where.loop();
   json::Object Shape = unknownShape();
   if (Expr Trips = Q.Values.outermost().Trips; Trips->isConstant())
@@ -70,7 +68,7 @@ static void boundStackArrays(Inquiry &Q) {
 
 static void refuseDearInspectors(Inquiry &Q) {
   constexpr Int Large = 1000, WorkPerOverhead = 4;
-  Cost Estimate(Q, Large, ifConstant);
+  Cost Estimate(Q, Large);
   if (Q.Result.IfCostly && Estimate.inspection()->Value * WorkPerOverhead > Estimate.work()->Value)
     throw Obstacle(*Q.Result.IfCostly);
 }

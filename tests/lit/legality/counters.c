@@ -57,3 +57,11 @@ void bound_that_shrinks(int *a) {
   for (int i = 0; i < a[0]; i++)
     a[i] = 5;
 }
+
+// For i below 100 the inner counter starts past it, and runs on to the other bound.
+// CHECK-LABEL: may_miss_its_bound:{{[0-9]+}}: {{dependent|unknown}}
+void may_miss_its_bound(double *a, int n) {
+  for (int i = 0; i < 100; i++)
+    for (int j = 100; j != i && j < 200; j++)
+      a[j] = a[j] * 2 + i;
+}
