@@ -1,7 +1,6 @@
 """The rules by which two fold logs are compared."""
 
 import pytest
-
 from irgraph.analysis.folding import Copy, Fate, FoldLog, differences, likeliest_causes
 
 SUM = "a.c:3:9"

@@ -13,7 +13,6 @@ import networkx as nx
 import numpy as np
 import pydot
 import pytest
-
 from irgraph import toolchain
 from irgraph.errors import IrgraphError
 from irgraph.graphs import vocabulary

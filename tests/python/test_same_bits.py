@@ -10,7 +10,6 @@ import sys
 from pathlib import Path
 
 import pytest
-
 from irgraph import toolchain
 
 HAS_FMA = {"fma", "avx2"} <= set(Path("/proc/cpuinfo").read_text().split())
