@@ -18,7 +18,7 @@ from irgraph import toolchain
 
 SMALL_SECONDS, SMALL_MEGABYTES = 1.0, 400
 USUAL_NESTS, SCALE, GROWTH_ALLOWED = 30, 10, 15
-RUNS = 3
+RUNS, ENOUGH_SECONDS = 3, 5
 NESTS = (
     "for (int i = 1; i < n - 1; i++)\n  for (int j = 1; j < n - 1; j++)\n"
     "    out[i * n + j] = #.5 * (in[(i - 1) * n + j] + in[(i + 1) * n + j]);\n",
@@ -31,6 +31,7 @@ NESTS = (
 @dataclass(frozen=True, slots=True)
 class Cost:
     seconds: float
+    analysis_seconds: float
     megabytes: float
 
 
@@ -43,8 +44,8 @@ def program(nests: int, *, one_function: bool) -> str:
 
 
 def best_seconds(command: Sequence[str]) -> float:
-    times = []
-    for _ in range(RUNS):
+    times: list[float] = []
+    while len(times) < RUNS and sum(times) < ENOUGH_SECONDS:
         start = time.perf_counter()
         done = subprocess.run(command, stderr=subprocess.PIPE, text=True, check=False)
         times.append(time.perf_counter() - start)
@@ -71,14 +72,20 @@ def measure(label: str, text: str) -> Cost:
         arguments = ["-O2", "-c", str(source), "-o", str(source.with_suffix(".o"))]
         pcc = [str(Path(sys.executable).with_name("pcc")), "-fml-parallelize", *arguments]
         clang_seconds = best_seconds([str(toolchain.clang()), *arguments])
-        cost = Cost(best_seconds(pcc), peak_megabytes(pcc))
-    figures = f"{clang_seconds:.2f} s | {cost.seconds:.2f} s | {cost.megabytes:.0f} MB"
-    print(f"| {label} | {figures} |", flush=True)
+        # A report alone takes the front end, legality and the ranker, and no optimiser or back end.
+        analysis = [pcc[0], "-fml-report=/dev/null", *arguments, "-O0", "-emit-llvm"]
+        cost = Cost(best_seconds(pcc), best_seconds(analysis), peak_megabytes(pcc))
+    times = " | ".join(f"{t:.2f} s" for t in (clang_seconds, cost.seconds, cost.analysis_seconds))
+    print(f"| {label} | {times} | {cost.megabytes:.0f} MB |", flush=True)
     return cost
 
 
+def outgrows(small: float, usual: float, large: float) -> bool:
+    return large - small > GROWTH_ALLOWED * (usual - small)
+
+
 def main() -> int:
-    print("| File | clang | pcc | pcc's memory |\n|---|---:|---:|---:|")
+    print("| File | clang | pcc | Analysis alone | pcc's memory |\n|---|---:|---:|---:|---:|")
     small = measure("1 loop nest", program(1, one_function=True))
     misses = []
     if small.seconds >= SMALL_SECONDS or small.megabytes >= SMALL_MEGABYTES:
@@ -88,8 +95,10 @@ def main() -> int:
             measure(f"{nests} nests, {layout}", program(nests, one_function=one_function))
             for nests in (USUAL_NESTS, USUAL_NESTS * SCALE)
         )
-        if large.seconds - small.seconds > GROWTH_ALLOWED * (usual.seconds - small.seconds):
+        if outgrows(small.seconds, usual.seconds, large.seconds):
             misses.append(f"time grows out of proportion with nests {layout}")
+        if outgrows(small.analysis_seconds, usual.analysis_seconds, large.analysis_seconds):
+            misses.append(f"analysis time grows out of proportion with nests {layout}")
         # A few megabytes more are lost in the sampling, so memory is compared whole.
         if large.megabytes > SCALE * usual.megabytes:
             misses.append(f"memory grows out of proportion with nests {layout}")

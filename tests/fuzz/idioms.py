@@ -75,6 +75,22 @@ def shared_counter(nest: Nest) -> Framed:
     )
 
 
+def two_names(nest: Nest) -> Framed:
+    """A global that the loop reaches both by name and through an argument."""
+    body = nest.pick(
+        f"to[i + 1] = {nest.mix('table$[i]')};",
+        f"table$[i] = {nest.mix('to[d]')};",
+        f"table$[0] = b[i];\na[i] = {nest.mix('to[0]')};",
+        f"to[0] = b[i];\ntable$[1] = c[i];\na[i] = {nest.mix('table$[0]', 'to[1]')};",
+    )
+    name = "static void kernel$(const struct input *in, T *to)"
+    return Framed(
+        f"static T table$[128];\n{_entry(nest, _EACH + ' {', body, '}', name=name)}\n"
+        f"{ENTRY} {{\nkernel$(in, {nest.pick('table$', 'in->m & 1 ? table$ + 1 : (T *)in->c')});\n"
+        "show_cells(table$, sizeof table$);\n}"
+    )
+
+
 def swapped_buffers(nest: Nest) -> Framed:
     """A stencil whose arrays trade places between sweeps, or within one."""
     swap = "T *was = a;\na = b;\nb = was;"
@@ -195,6 +211,7 @@ def choose_idiom(nest: Nest) -> Callable[[Nest], Framed]:
         *shared,
         shared_counter,
         shared_counter,
+        two_names,
         swapped_buffers,
         own_concurrency,
         *for_cxx * nest.cxx,

@@ -229,6 +229,7 @@ def arg_extremum(nest: Nest) -> str:
         return f"if (b[i] {beats} b[{where} < 0 ? 0 : {where}])\n{where} = i;"
     new, inner = nest.pick((nest.read(), ""), ("b[i]", ""), ("b[i * m + j]", f"{_inner(nest)}\n"))
     note = f"{where} {'+=' if nest.planted() else '='} {nest.pick('i', 'i', 'p[i]')};"
+    note = f"if ({nest.condition()})\n" * nest.planted() + note
     return f"{inner}if ({new} {beats} {best}) {{\n{best} = {new};\n{note}\n}}"
 
 
