@@ -56,6 +56,18 @@ static bool isMadeFrom(Inquiry &Q, const Value *Pointer, const Variable &Holder)
   return true;
 }
 
+/// Whether a load from the holder finds in its copy what it would in the original.
+static bool staysPut(Inquiry &Q, LoadInst &Load, const Buffer &Plan) {
+  Symbol Address = Q.Values.symbol(Load.getPointerOperand());
+  Expr Offset = Address.Value - Address.Base;
+  // A reference may be to part of a larger object, of which only that part is copied.
+  if (Plan.Of->IsReference && allOf({le(0, Offset), lt(Offset, Plan.Of->ReferentSize)}) != 1)
+    return false;
+  // A vector's end and capacity follow its start, and move with it.
+  return !Load.getType()->isPointerTy() ||
+         !is_contained({Expr(8), Expr(16)}, Offset - *Plan.PointerOffset);
+}
+
 /// Whether the loop would notice that the memory had moved, or changes the rest of its holder.
 static bool noticesMove(Inquiry &Q, const Group &G, const Buffer &Plan) {
   auto IsOurs = [&](Value *V) {
@@ -78,16 +90,15 @@ static bool noticesMove(Inquiry &Q, const Group &G, const Buffer &Plan) {
     if (!Q.Where.loop().contains(&I) || isa<GetElementPtrInst, PHINode>(I))
       continue;
     if (auto *Load = dyn_cast<LoadInst>(&I)) {
-      // A vector's end and capacity follow its start, and move with it.
-      if (Load->getType()->isPointerTy() && IsInHolder(Load->getPointerOperand()) &&
-          is_contained({Expr(8), Expr(16)},
-                       Q.Values.symbol(Load->getPointerOperand()).Value - G.Base->Operands[0]))
+      if (IsInHolder(Load->getPointerOperand()) && !staysPut(Q, *Load, Plan))
         return true;
     } else if (auto *Store = dyn_cast<StoreInst>(&I)) {
       if (IsOurs(Store->getValueOperand()) || any_of(I.operands(), IsInHolder))
         return true;
     } else if (isa<ICmpInst>(I)) {
-      if (IsOurs(I.getOperand(0)) != IsOurs(I.getOperand(1)) || any_of(I.operands(), IsInHolder))
+      auto IsSurelyOurs = [&](Value *V) { return Q.Values.symbol(V).Base == G.Base; };
+      if ((any_of(I.operands(), IsOurs) && !all_of(I.operands(), IsSurelyOurs)) ||
+          any_of(I.operands(), IsInHolder))
         return true;
     } else if (const Slot *S =
                    find_if(Q.Where.slots(), [&](const Slot &S) { return S.Leaving == &I; });

@@ -222,8 +222,13 @@ const Variable &Variables::standingFor(GlobalVariable &StandIn) {
     V.Size = Original.getDataLayout().getTypeAllocSize(Declared).getKnownMinValue();
   SmallVector<DIGlobalVariableExpression *, 1> Descriptions;
   StandIn.getDebugInfo(Descriptions);
-  if (!Descriptions.empty())
-    describeType(V, Descriptions[0]->getVariable()->getType());
+  if (Descriptions.empty())
+    return V;
+  const DIType *Described = plainType(Descriptions[0]->getVariable()->getType());
+  describeType(V, Described);
+  // An initialised flexible array member makes the object larger than a copy of its type.
+  if (Described && V.Size > Described->getSizeInBits() / 8)
+    V.Size.reset();
   return V;
 }
 
