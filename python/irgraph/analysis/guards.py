@@ -46,7 +46,7 @@ class Temporary:
 
 @dataclass(frozen=True, slots=True)
 class Address:
-    """Where a variable is stored. For a reference or `this` it appears only directly in a `Load`."""
+    """Where a variable is stored. For a reference or `this` it appears only inside a `Load`."""
 
     variable: Variable
 
