@@ -101,7 +101,7 @@ void separateIterations(Inquiry &Q, Group &G) {
   if (!G.writes() || G.Base->Varies)
     return;
   Subscripts Layout(G);
-  std::optional<Subscripts> Rows = Subscripts::byDeclaredRows(G);
+  std::optional<Subscripts> Rows = Subscripts::byDeclaredRows(Q.Values, G);
   SmallVector<Expr> Guards;
   std::optional<Obstacle> Problem;
   bool Inspectable = true;

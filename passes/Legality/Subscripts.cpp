@@ -41,21 +41,44 @@ Subscripts::Subscripts(const Group &G) : Dimensions{{{}, 1}} {
     }
 }
 
-std::optional<Subscripts> Subscripts::byDeclaredRows(const Group &G) {
+/// The subscripts that select whole rows in A, by their strides.
+static std::map<Int, Expr> rowSubscripts(Evaluator &Values, const Access &A) {
+  std::map<Int, Expr> Found;
+  for (auto *Step = dyn_cast_or_null<GetElementPtrInst>(A.Pointer); Step;
+       Step = dyn_cast<GetElementPtrInst>(Step->getPointerOperand()))
+    for (auto Index = gep_type_begin(Step); Index != gep_type_end(Step); ++Index)
+      if (Index.isSequential() && Index.getIndexedType()->isArrayTy()) {
+        Int Stride = Index.getSequentialElementStride(Step->getDataLayout()).getKnownMinValue();
+        Expr &Total = Found.try_emplace(Stride, 0).first->second;
+        Total = Total + Values.symbol(Index.getOperand()).Value;
+      }
+  std::erase_if(Found, [](const auto &Row) { return !Row.first || Row.second == 0; });
+  return Found;
+}
+
+std::optional<Subscripts> Subscripts::byDeclaredRows(Evaluator &Values, const Group &G) {
   Subscripts Result(G);
-  std::set<Int> Rows;
+  std::set<Int> Strides;
   for (const Access &A : G.Merged)
-    for (auto *Step = dyn_cast_or_null<GEPOperator>(A.Pointer); Step;
-         Step = dyn_cast<GEPOperator>(Step->getPointerOperand()))
-      for (auto Index = gep_type_begin(Step); Index != gep_type_end(Step); ++Index)
-        if (Index.isSequential() && Index.getIndexedType()->isArrayTy() &&
-            !isa<Constant>(Index.getOperand()))
-          Rows.insert(Index.getSequentialElementStride(A.At->getDataLayout()).getKnownMinValue());
-  Rows.erase(0);
-  if (Rows.empty() || Result.Dimensions.size() > 1)
+    for (auto [Stride, Row] : rowSubscripts(Values, A))
+      Strides.insert(Stride);
+  if (Strides.empty() || Result.Dimensions.size() > 1)
     return std::nullopt;
-  for (Int Row : Rows)
-    Result.Dimensions.push_back({{}, Row});
+  for (Int Stride : Strides)
+    Result.Dimensions.push_back({{}, Stride});
+
+  // The offset alone cannot tell `a[i + 1][j - 1]` from `a[i][j + M - 1]`.
+  for (const Access &A : G.Merged) {
+    std::map<Int, Expr> Rows = rowSubscripts(Values, A);
+    Expr Rest = A.Offset;
+    for (auto [Stride, Row] : Rows)
+      Rest = Rest - Row * Stride;
+    SmallVector<Expr> Split = Result.of(Rest);
+    for (auto [Subscript, D] : drop_begin(zip(Split, Result.Dimensions)))
+      if (Rows.contains(D.Scale))
+        Subscript = Subscript + Rows[D.Scale];
+    Result.Known[A.Offset] = Split;
+  }
   return Result;
 }
 
@@ -86,8 +109,9 @@ SmallVector<Expr> Subscripts::of(Expr Offset) const {
   }
   // `a[i * n + n - 1]` is the end of row i, not a place before the start of row i + 1.
   for (unsigned Index = 0; Index + 1 < Dimensions.size(); ++Index)
-    if (Int Scale = Dimensions[Index].Scale;
-        Result[Index]->High < 0 && Dimensions[Index + 1].Scale % Scale == 0) {
+    if (Int Scale = Dimensions[Index].Scale; !Dimensions[Index + 1].Factors.empty() &&
+                                             Result[Index]->High < 0 &&
+                                             Dimensions[Index + 1].Scale % Scale == 0) {
       Result[Index] = Result[Index] + binary(Op::FloorDiv, extent(Index), Scale);
       Result[Index + 1] = Result[Index + 1] - 1;
     }

@@ -14,7 +14,7 @@ public:
   explicit Subscripts(const Group &G);
   /// Splits offsets by the declared lengths of the rows, if there are any and all are constant.
   /// Such offsets are affine as they are, but their guards come out plainer and sooner this way.
-  static std::optional<Subscripts> byDeclaredRows(const Group &G);
+  static std::optional<Subscripts> byDeclaredRows(Evaluator &Values, const Group &G);
 
   /// The first is in bytes; each later one has a larger stride.
   llvm::SmallVector<Expr> of(Expr Offset) const;

@@ -49,3 +49,11 @@ void shortest_paths(int n, int d[n][n]) {
       for (int j = 0; j < n; j++)
         d[i][j] = d[i][k] + d[k][j];
 }
+
+// The guard must admit every m that fits a row.
+// CHECK-LABEL: both_edges:{{[0-9]+}}: guarded
+// CHECK: guard (require (le 0 (add (mul -8 {{t[0-9]+}}) 800)))
+void both_edges(double a[][100], int n, int m) {
+  for (int i = 1; i < n; i++)
+    a[i][m - 1] = a[i][0];
+}
