@@ -1,6 +1,6 @@
 # Clang's own symbols come from the compiler that loads the plugin.
 add_library(pcc-sites MODULE Accesses.cpp Layout.cpp Obstacles.cpp Plugin.cpp Pragmas.cpp
-                             Restrict.cpp Sites.cpp Trace.cpp Variables.cpp)
+                             Restrict.cpp Sites.cpp Survey.cpp Trace.cpp Variables.cpp)
 target_link_libraries(pcc-sites PRIVATE pcc-llvm)
 target_precompile_headers(pcc-sites PRIVATE <clang/AST/AST.h> <clang/AST/Attr.h>
                           <clang/Lex/Preprocessor.h> <llvm/Support/JSON.h>)

@@ -221,6 +221,8 @@ std::optional<Obstacle> describeControl(Unit &U, const Loop &L, json::Object &Re
     return Obstacle{"dormant-openmp", U.Seen.WakingDirective};
   if (std::optional<Obstacle> Found = checkFunction(L.Owner.Function))
     return Found;
+  if (U.Retargeted.contains(L.Owner.Function.getCanonicalDecl()))
+    return Obstacle{"function-attribute", {}, "target"};
   if (isa<DoStmt>(S) || (For && For->getConditionVariable()) ||
       (While && While->getConditionVariable()))
     return Obstacle{"loop-form", S.getBeginLoc()};

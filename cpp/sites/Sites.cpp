@@ -246,6 +246,7 @@ private:
 } // namespace
 
 json::Object listSites(Unit &U) {
+  survey(U);
   Collector Found(U);
   Found.TraverseAST(U.AST);
   const LangOptions &Language = U.AST.getLangOpts();

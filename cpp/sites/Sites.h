@@ -44,6 +44,12 @@ public:
   const clang::SourceManager &SM;
   const Trace &Seen;
 
+  /// Globals that code can reach without naming them: through an alias, or a constant address.
+  llvm::DenseSet<const clang::Decl *> Pinned;
+  llvm::StringSet<> PinnedSymbols;
+  /// Functions that may be inlined into one with its own instruction set, as a region is not.
+  llvm::DenseSet<const clang::Decl *> Retargeted;
+
 private:
   std::unique_ptr<clang::MangleContext> Mangler;
   llvm::MapVector<const clang::FileEntry *, clang::FileID> Files;
@@ -84,6 +90,13 @@ struct Loop {
 
 /// Calls `Visit` on a statement and on all that is written inside it.
 void forEachStatement(const clang::Stmt *S, llvm::function_ref<void(const clang::Stmt &)> Visit);
+
+/// Calls `Visit` on each name in `Root`, which is itself used as `Outer`.
+void forEachUse(const clang::Stmt *Root, Use Outer,
+                llvm::function_ref<void(const clang::DeclRefExpr &, Use)> Visit);
+
+/// Fills in the unit's `Pinned`, `PinnedSymbols` and `Retargeted`.
+void survey(Unit &U);
 
 /// Each adds its fields to the loop's record, or says why the loop cannot be rewritten.
 std::optional<Obstacle> describeLayout(Unit &U, const Loop &L, json::Object &Record);

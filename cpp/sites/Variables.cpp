@@ -78,8 +78,11 @@ const Expr *containerOf(const Stmt &S) {
   return Unary && Unary->getOpcode() == UO_Deref ? Unary->getSubExpr() : nullptr;
 }
 
-void forEachUse(const Stmt *Root, llvm::function_ref<void(const DeclRefExpr &, Use)> Visit) {
-  SmallVector<std::pair<const Stmt *, Use>> Pending{{Root, Use::Discard}};
+} // namespace
+
+void forEachUse(const Stmt *Root, Use Outer,
+                llvm::function_ref<void(const DeclRefExpr &, Use)> Visit) {
+  SmallVector<std::pair<const Stmt *, Use>> Pending{{Root, Outer}};
   while (!Pending.empty()) {
     auto [S, How] = Pending.pop_back_val();
     if (!S)
@@ -105,6 +108,8 @@ void forEachUse(const Stmt *Root, llvm::function_ref<void(const DeclRefExpr &, U
   }
 }
 
+namespace {
+
 struct Mentions {
   /// Where it is named plainly, so that a declaration in front of the loop would replace it.
   llvm::DenseSet<SourceLocation> Plain;
@@ -115,6 +120,7 @@ class MentionFinder : public ConstDynamicRecursiveASTVisitor {
 public:
   bool VisitDecl(const Decl *D) override {
     Inner.insert(D);
+    ImportsNames |= isa<UsingDecl, UsingDirectiveDecl>(D);
     return true;
   }
 
@@ -128,7 +134,10 @@ public:
     Mentions &Entry = Found[Variable->getCanonicalDecl()];
     Entry.InDecltype |= DecltypeDepth > 0;
     Entry.Evaluated |= !Reference->isNonOdrUse();
-    if (Reference->hasQualifier() || Reference->hasExplicitTemplateArgs() ||
+    // A lambda's copy is const, though the variable's type does not say so.
+    bool GainsConst = Reference->getType().isConstQualified() &&
+                      !Variable->getType().getNonReferenceType().isConstQualified();
+    if (GainsConst || Reference->hasQualifier() || Reference->hasExplicitTemplateArgs() ||
         (LambdaDepth && Variable->hasGlobalStorage()))
       Entry.Indirect = true;
     else
@@ -183,6 +192,7 @@ public:
   llvm::MapVector<const VarDecl *, Mentions> Found;
   llvm::DenseSet<const Decl *> Inner;
   std::optional<Obstacle> Uncapturable;
+  bool ImportsNames = false;
 
 private:
   /// Marks the globals in code that runs in the loop, but is written elsewhere.
@@ -278,12 +288,12 @@ bool isBypassed(const VarDecl &Variable, const Loop &L, const SourceManager &SM)
 FunctionFacts::FunctionFacts(const FunctionDecl &Function) : Function(Function) {
   if (const auto *Constructor = dyn_cast<CXXConstructorDecl>(&Function))
     for (const CXXCtorInitializer *Initialiser : Constructor->inits())
-      forEachUse(Initialiser->getInit(), [&](const DeclRefExpr &Reference, Use How) {
+      forEachUse(Initialiser->getInit(), Use::Escape, [&](const DeclRefExpr &Reference, Use How) {
         Copied.insert(Reference.getDecl());
         if (How > Use::Read)
           Escaped.insert(Reference.getDecl());
       });
-  forEachUse(Function.getBody(), [&](const DeclRefExpr &Reference, Use How) {
+  forEachUse(Function.getBody(), Use::Discard, [&](const DeclRefExpr &Reference, Use How) {
     if (How > Use::Index)
       Copied.insert(Reference.getDecl());
     if (How == Use::Escape)
@@ -313,7 +323,7 @@ std::optional<Obstacle> describeVariables(Unit &U, const Loop &L, json::Object &
   MentionFinder Finder;
   for (const Stmt *Part : L.repeatedParts()) {
     Finder.TraverseStmt(Part);
-    forEachUse(Part, [&](const DeclRefExpr &Reference, Use How) {
+    forEachUse(Part, Use::Discard, [&](const DeclRefExpr &Reference, Use How) {
       if (const auto *Variable = dyn_cast<VarDecl>(Reference.getDecl());
           Variable && How > Use::Read)
         Finder.Found[Variable->getCanonicalDecl()].OnlyRead = false;
@@ -360,10 +370,15 @@ std::optional<Obstacle> describeVariables(Unit &U, const Loop &L, json::Object &
                        : U.Seen.ExpandsMacros &&
                              Spelled.lookup(Variable->getIdentifier()) == Seen.Plain.size() &&
                              !Variable->getIdentifier()->hadMacroDefinition();
-    bool Sized = !Type->isIncompleteType() && Type->isConstantSizeType();
+    const RecordDecl *Fields = Type->getAsRecordDecl();
+    bool Sized = !Type->isIncompleteType() && Type->isConstantSizeType() &&
+                 !(Fields && Fields->hasFlexibleArrayMember());
+    std::string Symbol = Local ? Variable->getNameAsString() : U.symbols(*Variable).front();
+    bool HasOtherWayIn = !Local && (Finder.ImportsNames || U.Pinned.contains(Variable) ||
+                                    U.PinnedSymbols.contains(Symbol));
     Variables.push_back(json::Object{
         {"name", bytes(sourceName(*Variable))},
-        {"symbol", bytes(Local ? Variable->getNameAsString() : U.symbols(*Variable).front())},
+        {"symbol", bytes(Symbol)},
         {"is_global", !Local},
         {"size", Sized ? json::Value(U.AST.getTypeSize(Type) / 8) : nullptr},
         {"scalar", Scalar},
@@ -373,7 +388,7 @@ std::optional<Obstacle> describeVariables(Unit &U, const Loop &L, json::Object &
                          (Unchanged || (IsRangeEnd && Declared.isTriviallyCopyableType(U.AST)))},
         {"unaliased", isa<ParmVarDecl>(Variable) && Declared.isRestrictQualified() &&
                           !L.Owner.Copied.contains(Variable)},
-        {"shadowable", !Seen.Indirect},
+        {"shadowable", !Seen.Indirect && !HasOtherWayIn},
         {"movable", Movable}});
   }
   Record["variables"] = std::move(Variables);

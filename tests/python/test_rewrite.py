@@ -700,6 +700,36 @@ def test_variables_that_no_declaration_can_replace(shell, statement, threading, 
     assert (loop.status, loop.obstacle.code) == ("proved", code)
 
 
+@pytest.mark.parametrize(
+    ("declaration", "statement"),
+    [
+        ('extern int h __attribute__((alias("g")));', "h = g;"),
+        ("struct C { static constexpr int *p = &g; } c;", "*c.p = g;"),
+        ("struct D { int *p = &g; };", "D d{}; *d.p = g;"),
+        ("constexpr int *where() { return &g; }", "constexpr int *p = where(); *p = g;"),
+        ("template <int &R> struct T { static constexpr int &r = R; }; T<g> t;", "t.r = g;"),
+        ("", "using ::g; g = i;"),
+    ],
+)
+def test_a_global_with_another_way_in_is_not_replaced(shell, declaration, statement):
+    shell.write(
+        "a.cpp",
+        f"int g; {declaration}\nvoid f() {{ for (int i = 0; i < 9; i++) {{ {statement} }} }} /*T*/",
+    )
+    _, [loop] = judged(shell, "a.cpp", counted(9, Private(slot("g", is_global=True), True)))
+    assert loop.obstacle.code == "no-private-copy"
+
+
+def test_a_copy_keeps_the_variables_alignment(shell):
+    source = """
+    int main(void) {
+      _Alignas(256) int t[2]; int out[9];
+      for (int i = 0; i < 9; i++) { t[0] = i; out[i] = t[0] + __alignof__(t); } /*T*/
+      printf("%d", out[8]);
+    }"""
+    check(shell, source, counted(9, Private(slot("t"), keep_last=False)))
+
+
 def test_no_macro_can_stand_for_an_array_in_preprocessed_source(shell):
     shell.write("a.i", "void f(void) { int t[2]; for (int i = 0; i < 9; i++) t[0] = i; } /*T*/")
     scratch = Buffer(Variable("t"), None, Constant(0), Constant(4), False, None)

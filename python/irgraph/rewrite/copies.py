@@ -153,15 +153,16 @@ class Copies:
     def _shadow(self, variable: Variable, offset: int) -> list[str]:
         facts = self._facts(variable)
         name, own_type = facts.name, f"__typeof__({facts.name})"
+        aligned = f"__attribute__((__aligned__(__alignof__({name}))))"
         if facts.scalar and variable not in self._slotted:
             # A buffer's pointer may be const, and then needs a value that clang cannot fold.
             return [f"{own_type} {name} = *({own_type} *)(__pcc_before + {offset});"]
         if facts.scalar or not self._storage.cxx:
-            return [f"{own_type} {name};"]
+            return [f"{own_type} {name} {aligned};"]
         # No constructor or destructor may run for a copy that the program did not make.
-        space, aligned = f"__pcc_space{offset}", f"__aligned__(__alignof__({own_type}))"
+        space = f"__pcc_space{offset}"
         return [
-            f"__pcc_byte {space}[sizeof({name})] __attribute__(({aligned}));",
+            f"__pcc_byte {space}[sizeof({name})] {aligned};",
             f"{own_type} &{name} = *({own_type} *){space};",
         ]
 

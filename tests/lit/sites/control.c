@@ -24,7 +24,13 @@ void f(int *a, int n) {
   do a[n] = 0; while (n--);
 }
 
+static void inlined(double *a) {
+  // CHECK: :[[@LINE+1]]: function-attribute target;
+  for (int i = 0; i < 9; i++) a[i] = a[i] * a[i] + 1;
+}
+
 __attribute__((target("fma"))) void g(double *a) {
+  inlined(a);
   // CHECK: :[[@LINE+1]]: function-attribute target;
   for (int i = 0; i < 9; i++) a[i] = a[i] * a[i] + 1;
 }
