@@ -159,6 +159,15 @@ public:
     return true;
   }
 
+  // A stand-in has the variable's alignment, but `alignof` would give that of its type.
+  bool VisitUnaryExprOrTypeTraitExpr(const UnaryExprOrTypeTraitExpr *Trait) override {
+    if (Trait->getKind() != UETT_SizeOf && !Trait->isArgumentType())
+      if (const auto *Variable =
+              dyn_cast_or_null<VarDecl>(Trait->getArgumentExpr()->getReferencedDeclOfCallee()))
+        Found[Variable->getCanonicalDecl()].Indirect = true;
+    return true;
+  }
+
   bool VisitMemberExpr(const MemberExpr *Member) override {
     if (const auto *Static = dyn_cast<VarDecl>(Member->getMemberDecl()))
       Found[Static->getCanonicalDecl()].Indirect = true;

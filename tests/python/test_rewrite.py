@@ -709,6 +709,7 @@ def test_variables_that_no_declaration_can_replace(shell, statement, threading, 
         ("constexpr int *where() { return &g; }", "constexpr int *p = where(); *p = g;"),
         ("template <int &R> struct T { static constexpr int &r = R; }; T<g> t;", "t.r = g;"),
         ("", "using ::g; g = i;"),
+        ("", "g = __alignof__(g);"),
     ],
 )
 def test_a_global_with_another_way_in_is_not_replaced(shell, declaration, statement):
@@ -724,10 +725,10 @@ def test_a_copy_keeps_the_variables_alignment(shell):
     source = """
     int main(void) {
       _Alignas(256) int t[2]; int out[9];
-      for (int i = 0; i < 9; i++) { t[0] = i; out[i] = t[0] + __alignof__(t); } /*T*/
+      for (int i = 0; i < 9; i++) { t[0] = i; out[i] = t[0] + (long)t % 256; } /*T*/
       printf("%d", out[8]);
     }"""
-    check(shell, source, counted(9, Private(slot("t"), keep_last=False)))
+    check(shell, source, counted(9, Private(slot("t"), keep_last=False)), flags=["-O0"])
 
 
 def test_no_macro_can_stand_for_an_array_in_preprocessed_source(shell):
