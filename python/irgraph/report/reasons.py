@@ -185,7 +185,7 @@ REASONS = {
         "move the loop to an ordinary function",
     ),
     "function-attribute": Wording(
-        "the attribute {subject}, on this function or a caller, would not apply to the threaded loop",
+        "the attribute {subject}, on this function or a caller, would not apply on the threads",
         "set the option for the whole file on the command line",
     ),
     "user-openmp": Wording(
