@@ -98,6 +98,11 @@ void separateGroups(Inquiry &Q, Origins &Pointers, ArrayRef<Group> Groups) {
       claim(Q, G, Rival, isInspected(G) ? std::nullopt : Extent(G));
   };
 
+  // Sorting many extents at run time takes less code than comparing each with each.
+  constexpr size_t MostPairs = 200;
+  size_t Pairs =
+      count_if(Groups, [](const Group &G) { return G.Base->Kind != Op::Address; }) *
+      count_if(Groups, [&](const Group &G) { return G.writes() && G.Base->Kind != Op::Address; });
   for (const Group &G : Groups)
     if (isInspected(G) && G.writes()) {
       Claim(G, G);
@@ -107,10 +112,11 @@ void separateGroups(Inquiry &Q, Origins &Pointers, ArrayRef<Group> Groups) {
     for (const Group &H : Groups.drop_front(Index + 1)) {
       if ((!G.writes() && !H.writes()) || areApart(Pointers, G.Base, H.Base))
         continue;
-      if (G.Base->Varies || H.Base->Varies) {
+      if (bool Rows = G.Base->Varies || H.Base->Varies; Rows || Pairs > MostPairs) {
         Claim(G, H);
         Claim(H, G);
-        NoteCost(G, H);
+        if (Rows)
+          NoteCost(G, H);
         continue;
       }
       std::optional<Span> First = Extent(G), Second = First ? Extent(H) : std::nullopt;

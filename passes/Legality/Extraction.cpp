@@ -122,6 +122,8 @@ public:
 
   /// Whether V keeps, from `Since` up to the loop, the value that it had just after `Since`.
   bool isUnchanged(Instruction &Since, const Variable &V) {
+    if (V.isThis() && !isa<StoreInst>(Since))
+      return true;
     if (const StoreInst *Store = Program.onlyStore(V); Store && Dominators.dominates(Store, &Since))
       return true;
     if (Since.getParent() != Source.getLoopPreheader())
@@ -153,7 +155,7 @@ private:
     if (V.IsGlobal) // A static local may be out of scope, and other threads do not share the rest.
       return !V.StandIn->isThreadLocal() && !StringRef(V.Name).contains('.') &&
              !StringRef(V.Name).starts_with("_ZZ");
-    return !V.Name.empty() && Program.lookUp(Outer, V.Name, Scope) == V.Debug;
+    return V.isThis() || (!V.Name.empty() && Program.lookUp(Outer, V.Name, Scope) == V.Debug);
   }
 
   Variables &Program;

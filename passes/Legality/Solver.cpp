@@ -20,9 +20,12 @@ namespace pcc {
 
 /// For one loop. It is a count, not a time, so that builds repeat.
 static constexpr unsigned long OperationLimit = 4'000'000;
+/// isl's count misses the cost of multiplying out a union.
+static constexpr unsigned MostPieces = 512;
 
 /// Whether isl gets an unknown in place of E.
 static bool isLeaf(Expr E) {
+  constexpr unsigned MostIntricate = 32;
   switch (E->Kind) {
   case Op::Product:
   case Op::Counter:
@@ -42,8 +45,12 @@ static bool isLeaf(Expr E) {
       return true;
     [[fallthrough]];
   case Op::Wrap: // Hashes are slow to reason about, and their bounds are all that matters.
-    return E->Irregular || largestWeight(E->Operands[0]) >= power(16) ||
+    return E->Irregular || E->Size > MostIntricate || largestWeight(E->Operands[0]) >= power(16) ||
            (E->Varies && !isAffine(E->Operands[0]));
+  case Op::Min:
+  case Op::Max:
+  case Op::Select:
+    return E->Size > MostIntricate;
   default:
     return false;
   }
@@ -65,18 +72,42 @@ bool isAffine(Expr E) {
          all_of(leavesOf(E), [](Expr Leaf) { return !Leaf->Varies || Leaf->Kind == Op::Counter; });
 }
 
+/// How many convex pieces a condition may have.
+static unsigned piecesOf(Expr Condition) {
+  unsigned Pieces = Condition->Kind == Op::Or ? 0 : 1 + (Condition->Kind == Op::NonZero);
+  if (Condition->Kind == Op::And || Condition->Kind == Op::Or)
+    for (Expr Operand : Condition->Operands)
+      Pieces = std::min(Condition->Kind == Op::Or ? Pieces + piecesOf(Operand)
+                                                  : Pieces * piecesOf(Operand),
+                        MostPieces);
+  return Pieces;
+}
+
+/// Each test of the form `i != k` doubles the solver's work, so only the innermost few are kept.
+static Expr withFewPieces(Expr Domain) {
+  constexpr unsigned Affordable = 8;
+  SmallVector<Expr> Tests = conjuncts(Domain);
+  unsigned Pieces = 1;
+  for (Expr &Test : reverse(Tests))
+    if (unsigned More = Pieces * piecesOf(Test); More <= Affordable)
+      Pieces = More;
+    else
+      Test = 1;
+  return allOf(Tests);
+}
+
 Expr relevantTo(Expr Subject, Expr Domain) {
   if (!Domain->Irregular)
-    return Domain;
+    return withFewPieces(Domain);
   SmallVector<Expr> Wanted = leavesOf(Subject);
-  return without(
+  return withFewPieces(without(
       Domain,
       [&](Expr Test) {
         return Test->Irregular && none_of(leavesOf(Test), [&](Expr Leaf) {
                  return Leaf->Irregular && is_contained(Wanted, Leaf);
                });
       },
-      true);
+      true));
 }
 
 /// What a remainder by an unknown divisor is known to satisfy.
@@ -108,6 +139,10 @@ template <typename T> T *needed(T *Result) {
   if (!Result)
     throw Obstacle("analysis-limit");
   return Result;
+}
+
+isl_set *bounded(isl_set *Points) {
+  return isl_set_n_basic_set(Points) > int(MostPieces) ? isl_set_free(Points) : Points;
 }
 
 bool isEmpty(const Set &Points) {
@@ -159,8 +194,8 @@ public:
     default:
       isl_set *Result = points(Operands[0]);
       for (Expr Operand : Operands.drop_front())
-        Result = (Condition->Kind == Op::And ? isl_set_intersect : isl_set_union)(Result,
-                                                                                  points(Operand));
+        Result = bounded((Condition->Kind == Op::And ? isl_set_intersect : isl_set_union)(
+            Result, Result ? points(Operand) : nullptr));
       return Result;
     }
   }
@@ -388,7 +423,7 @@ Expr Solver::wheneverUnless(Expr Condition, ArrayRef<Expr> Excuses) {
     if (isEmpty(Points))
       return 0;
     isl_set *Excused = All.forAnyPrimed(isl_set_intersect(All.bounds(false), All.points(Excuse)));
-    Points.reset(isl_set_coalesce(isl_set_subtract(Points.release(), Excused)));
+    Points.reset(isl_set_coalesce(bounded(isl_set_subtract(Points.release(), Excused))));
   }
   if (isEmpty(Points))
     return 0;

@@ -57,7 +57,7 @@ private:
 /// Whether isl sees all of how E varies.
 bool isAffine(Expr E);
 
-/// `Domain` less the tests of data that say nothing about `Subject`.
+/// `Domain` less the tests of data that say nothing about `Subject`, and less any too intricate.
 Expr relevantTo(Expr Subject, Expr Domain);
 
 } // namespace pcc

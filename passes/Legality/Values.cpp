@@ -104,11 +104,12 @@ Expr Evaluator::offsetOf(GEPOperator &Step) {
       continue;
     }
     SaveAndRestore Mode(InSubscript, true);
+    BasicBlock *At = I ? I->getParent() : nullptr;
     Expr Raw = symbol(Operand).Value;
-    // Data cannot be assumed not to wrap, but inspectors reduce addresses modulo 2^64 anyway.
-    bool FromData = bitsOf(Operand) == 64 && Raw->Irregular && largestWeight(Raw) < power(16) &&
-                    none_of(terms(Raw), [](const Term &T) { return T.Atom->Kind == Op::Product; });
-    Expr Subscript = FromData ? Raw : number(Operand, true, I ? I->getParent() : nullptr, true);
+    // An unsigned subscript past 2^63 is outside every array, so data needs no check for that.
+    bool FromData = bitsOf(Operand) == 64 && Raw->Irregular && !symbol(Operand).FitsSigned &&
+                    number(Operand, false, At) == Raw;
+    Expr Subscript = FromData ? Raw : number(Operand, true, At, true);
     Offset = Offset + Subscript * Index.getSequentialElementStride(Layout).getFixedValue();
   }
   return Offset;

@@ -60,3 +60,16 @@ long captured(const int *a, int n) {
   return sum;
 }
 }
+
+struct Field {
+  std::vector<double> values;
+  void scale(double by);
+};
+
+// CHECK-LABEL: {{_ZZN5Field5scale.*}}: guarded
+void Field::scale(double by) {
+  [&] {
+    for (std::size_t i = 0; i < values.size(); i++)
+      values[i] *= by;
+  }();
+}

@@ -65,3 +65,13 @@ void may_miss_its_bound(double *a, int n) {
     for (int j = 100; j != i && j < 200; j++)
       a[j] = a[j] * 2 + i;
 }
+
+// A negative offset wraps to a subscript below n, which other iterations write.
+// CHECK-LABEL: wrapping_data:{{[0-9]+}}: {{unknown|guarded}}
+void wrapping_data(double *restrict a, const size_t *restrict offset) {
+  for (size_t i = 0; i < 1000; i++) {
+    size_t k = 1000 + offset[i];
+    if (k < 1000)
+      a[i] = a[k] + 1;
+  }
+}
