@@ -440,7 +440,8 @@ def private_record(nest: Nest) -> str:
     """A struct or union that is a temporary, if all that is read was written first."""
     tag, name, make = nest.fresh("pair") + "$", nest.fresh("pair"), nest.fresh("make") + "$"
     kind = nest.pick("struct", "struct", "union")
-    nest.outside.append(f"{kind} {tag} {{ unsigned x, y[{nest.pick(2, 9)}]; }};")
+    length = nest.pick(2, 9) + (kind == "union")  # at least the 12 bytes that memset may fill
+    nest.outside.append(f"{kind} {tag} {{ unsigned x, y[{length}]; }};")
     nest.outside.append(
         f"static {kind} {tag} {make}(int k) {{\n{kind} {tag} made;\n"
         "memset(&made, k, sizeof made);\nreturn made;\n}"
