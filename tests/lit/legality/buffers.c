@@ -56,3 +56,24 @@ void read_by_callee(double *out, int n) {
     out[i] = peek(3);
   }
 }
+
+// A copy of `work` would never be equal to `other`.
+// CHECK-LABEL: compares_its_address:{{[0-9]+}}: {{dependent|unknown}}
+void compares_its_address(int *restrict out, int *work, int *other, int n) {
+  for (int i = 0; i < n; i++) {
+    work[0] = i;
+    out[i] = work[0] + ((i & 1 ? work : other) == work);
+  }
+}
+
+// A copy of the struct would end before `steps`.
+static struct {
+  int total, steps[];
+} flexible = {0, {1, 2, 3}};
+
+// CHECK-LABEL: flexible_member:{{[0-9]+}}: {{dependent|unknown}}
+int flexible_member(int n) {
+  for (int i = 0; i < n; i++)
+    flexible.total += flexible.steps[1];
+  return flexible.total;
+}
