@@ -63,10 +63,8 @@ static void claim(Inquiry &Q, const Group &G, const Group &Rival, std::optional<
     // One claim serves a whole stencil, and both the read and the write of an update.
     auto Earlier = drop_begin(Q.Result.Claims, First);
     auto Twin = find_if(Earlier, [&](const Claim &C) {
-      return C.Owned == Made->Owned && C.Writes >= Made->Writes && C.Over.When == Made->Over.When &&
-             equal(
-                 C.Over.Nest, Made->Over.Nest,
-                 [](const Sweep::Level &X, const Sweep::Level &Y) { return X.Trips == Y.Trips; }) &&
+      return C.Owned == Made->Owned && C.Writes >= Made->Writes &&
+             C.Over.visitsSamePoints(Made->Over) &&
              (G.Base->Varies && C.Writes == Made->Writes
                   ? (C.Low - Made->Low)->isConstant() && (C.High - Made->High)->isConstant()
                   : C.Low == Made->Low && C.High == Made->High);

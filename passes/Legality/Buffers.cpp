@@ -11,7 +11,6 @@ using namespace llvm;
 
 namespace pcc {
 
-static constexpr uint64_t LargestHolder = 1024;
 static constexpr Int LargestBuffer = power(28);
 
 /// The variable that a thread must have its own of, to reach other memory from this base.
@@ -26,12 +25,13 @@ static std::optional<Buffer> holderOf(Expr Base) {
     const Variable &V = variableAt(Object);
     if (V.IsReference)
       return Buffer{&V, std::nullopt};
-    return V.Size && *V.Size <= LargestHolder ? std::optional(Buffer{&V, Offset}) : std::nullopt;
+    return V.Size && *V.Size <= LargestCopiedVariable ? std::optional(Buffer{&V, Offset})
+                                                      : std::nullopt;
   }
   if (Object->Kind != Op::Load || Object->Operands[0]->Kind != Op::Address)
     return std::nullopt;
   const Variable &V = variableAt(Object->Operands[0]);
-  return V.IsReference && V.ReferentSize && V.ReferentSize <= LargestHolder
+  return V.IsReference && V.ReferentSize && V.ReferentSize <= LargestCopiedVariable
              ? std::optional(Buffer{&V, Offset})
              : std::nullopt;
 }

@@ -48,8 +48,10 @@ static Int longFor(const Access &A) {
 static Expr guardAgainst(Inquiry &Q, Expr Instances, Expr Conflict, const Access &A,
                          const Access &B) {
   Expr Guard = negate(Q.Solve.whenever(Instances, Conflict));
+  if (Guard == 1)
+    return Guard;
   Int Long = std::min(longFor(A), longFor(B));
-  if (Guard == 1 || Q.Worthwhile.contains({Guard, Long}))
+  if (Q.Worthwhile.contains({Guard, Long}))
     return Guard;
   Expr Happens = allOf({underWay(Q, A), prime(underWay(Q, B))});
   if (!Q.Solve.possible(Happens))

@@ -110,10 +110,8 @@ static Expr scanFor(Inquiry &Q, const Sweep &Over, Expr Value, bool Greatest) {
     return Fixed;
   Expr Scanned = binary(Op::FloorDiv, Value - Fixed, Scale);
   Scanned = wrap(Scanned, 64, true);
-  auto SameLevel = [](const Sweep::Level &A, const Sweep::Level &B) { return A.Trips == B.Trips; };
   auto Known = find_if(Q.Result.Scans, [&](const Scan &S) {
-    return S.Value == Scanned && S.Over.When == Over.When &&
-           equal(S.Over.Nest, Over.Nest, SameLevel);
+    return S.Value == Scanned && S.Over.visitsSamePoints(Over);
   });
   const Scan &Found =
       Known == Q.Result.Scans.end() ? Q.Result.Scans.emplace_back(Over, Scanned) : *Known;

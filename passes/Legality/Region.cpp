@@ -16,8 +16,6 @@ using namespace llvm;
 
 namespace pcc {
 
-/// A thread copies the whole of a variable to have its own slots in it.
-static constexpr uint64_t LargestCopiedVariable = 1024;
 static constexpr uint64_t LargestFrame = 1 << 20;
 
 Region::Region(Variables &Program, Loop &Source) : Program(Program), Source(Source) {

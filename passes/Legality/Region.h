@@ -7,6 +7,9 @@
 
 namespace pcc {
 
+/// A thread copies the whole of a variable to have its own slot or pointer in it.
+constexpr uint64_t LargestCopiedVariable = 1024;
+
 /// A scalar that the loop writes in a variable from outside it, lifted into a register.
 struct Slot {
   const Variable *Of;

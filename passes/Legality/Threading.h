@@ -37,6 +37,12 @@ struct Sweep {
   };
   llvm::SmallVector<Level, 2> Nest;
   Expr When = 1;
+
+  bool visitsSamePoints(const Sweep &Other) const {
+    return When == Other.When && llvm::equal(Nest, Other.Nest, [](const Level &A, const Level &B) {
+             return A.Trips == B.Trips;
+           });
+  }
 };
 
 struct Scan {
