@@ -1,0 +1,1 @@
+"""Profiles: what instrumented runs of a program saw in its loops."""

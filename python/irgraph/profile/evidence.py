@@ -1,0 +1,62 @@
+"""What the profiled runs saw in one IR loop. It is evidence about those inputs, never proof."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from irgraph.analysis.verdicts import Position
+
+DependenceKind = Literal["raw", "war", "waw"]
+# Against the loop at hand. `internal` joins two accesses of one iteration.
+Reach = Literal["carried", "internal", "incoming", "outgoing"]
+
+
+@dataclass(frozen=True, slots=True)
+class Storage:
+    """The object that holds the memory of a dependence.
+
+    `name` is a global's symbol, a local's source name, or the allocating function. `function` is
+    the symbol of the function that declares a local or allocates.
+    """
+
+    kind: Literal["global", "local", "heap", "unknown"]
+    name: str
+    function: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    """A load or store, perhaps in a callee or in another file."""
+
+    function: str
+    position: Position
+    # The access itself or the call that leads to it, in the loop's own function, if it is known.
+    through: Position | None
+
+
+@dataclass(frozen=True, slots=True)
+class Dependence:
+    kind: DependenceKind
+    reach: Reach
+    source: Access
+    sink: Access
+    storage: Storage
+    count: int
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """Summed over all runs. `function` and `position` are as in the loop's `Verdict`."""
+
+    function: str
+    position: Position
+    entries: int
+    iterations: int
+    longest: int  # the most iterations of one entry
+    share: float  # of the program's time, inner loops and callees included
+    iteration_cycles: float  # estimated, on average
+    dependences: tuple[Dependence, ...]
+    callees: tuple[str, ...]  # every instrumented function that ran inside the loop
+    # Uninstrumented code with unknown effects that the loop reached. If there is any, the
+    # dependences are incomplete.
+    unseen: tuple[str, ...]
+    resized: bool  # the loop or a callee had other constants when it was profiled
