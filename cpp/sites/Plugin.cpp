@@ -1,6 +1,7 @@
 // `-plugin-arg-pcc-sites out=FILE` lists the loops. `regions` prepares the compile of an overlay,
-// and `dormant` keeps the user's OpenMP pragmas off in it.
-#include "Sites.h"
+// and `dormant` keeps the user's OpenMP pragmas off in it. `beside=FOLDER` and `channel=FD`, with
+// `screen` and `fp-reductions`, are for the user's own compile: see Beside.h.
+#include "Beside.h"
 
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Frontend/FrontendPluginRegistry.h"
@@ -18,12 +19,7 @@ void complain(DiagnosticsEngine &Diagnostics, const Twine &Message) {
 class SiteWriter : public ASTConsumer {
 public:
   SiteWriter(CompilerInstance &CI, std::string Path)
-      : PP(CI.getPreprocessor()), Path(std::move(Path)) {
-    auto Owned = std::make_unique<Trace>(PP);
-    Owned->ExpandsMacros = !CI.getFrontendOpts().Inputs.front().isPreprocessed();
-    Seen = Owned.get();
-    PP.addPPCallbacks(std::move(Owned));
-  }
+      : PP(CI.getPreprocessor()), Path(std::move(Path)), Seen(&startTrace(CI)) {}
 
   void HandleTranslationUnit(ASTContext &AST) override {
     if (AST.getDiagnostics().hasErrorOccurred())
@@ -51,6 +47,14 @@ class SitesAction : public PluginASTAction {
     for (StringRef Argument : Arguments) {
       if (Argument.consume_front("out="))
         Path = Argument;
+      else if (Argument.consume_front("beside="))
+        Beside.Folder = Argument;
+      else if (Argument.consume_front("channel="))
+        Argument.getAsInteger(10, Beside.Channel);
+      else if (Argument == "screen")
+        Beside.Screens = true;
+      else if (Argument == "fp-reductions")
+        Beside.ReordersFloats = true;
       else if (Argument == "regions")
         CompilesRegions = true;
       else if (Argument == "dormant")
@@ -66,12 +70,15 @@ class SitesAction : public PluginASTAction {
       addRegionPragma(CI.getPreprocessor());
       keepRestrict(CI.getCodeGenOpts());
     }
+    if (!Beside.Folder.empty())
+      return analyseBeside(CI, Beside);
     if (Path.empty())
       return std::make_unique<ASTConsumer>();
     return std::make_unique<SiteWriter>(CI, Path);
   }
 
   std::string Path;
+  BesideOptions Beside;
   bool CompilesRegions = false;
 };
 

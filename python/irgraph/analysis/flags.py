@@ -1,9 +1,20 @@
 """The clang options under which the analyses see a program."""
 
+from irgraph import toolchain
+
 # Unoptimised IR still has every source variable, and debug information names them.
+# cpp/sites/Beside.cpp sets the same options.
 UNOPTIMISED_IR = (
     *("-g", "-gcolumn-info", "-fno-discard-value-names", "-w"),
     *("-Xclang", "-disable-llvm-passes"),
     *("-Xclang", "-disable-O0-optnone"),
     *("-Xclang", "-disable-lifetime-markers"),
 )
+
+
+def load_arguments(*arguments: str) -> list[str]:
+    """Return the clang arguments that load the site plugin and hand it `arguments`."""
+    words = ["-load", str(toolchain.library(f"PccSites-{toolchain.LLVM_MAJOR}.so"))]
+    for argument in arguments:
+        words += ["-plugin-arg-pcc-sites", argument]
+    return [part for word in words for part in ("-Xclang", word)]

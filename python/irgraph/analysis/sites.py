@@ -9,7 +9,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any, Literal
 
-from irgraph import toolchain
+from irgraph.analysis.flags import load_arguments as load_arguments
 from irgraph.analysis.verdicts import Obstacle, Position
 from irgraph.errors import IrgraphError
 
@@ -156,14 +156,6 @@ class Unit:
 def plain_symbol(symbol: str) -> str:
     """Drop what only code generation knows: how it numbers lambdas, and symbols of one name."""
     return re.sub(r"(\.__uniq)?\.\d+$", "", re.sub(r"3\$_\d|4\$_\d\d|5\$_\d{3}", "$_", symbol))
-
-
-def load_arguments(*arguments: str) -> list[str]:
-    """Return the clang arguments that load the plugin and hand it `arguments`."""
-    words = ["-load", str(toolchain.library(f"PccSites-{toolchain.LLVM_MAJOR}.so"))]
-    for argument in arguments:
-        words += ["-plugin-arg-pcc-sites", argument]
-    return [part for word in words for part in ("-Xclang", word)]
 
 
 def plugin_arguments(out: Path) -> list[str]:

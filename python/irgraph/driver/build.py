@@ -1,56 +1,81 @@
 """One `pcc -fml-parallelize` command.
 
-The user's command runs first, as plain clang: its messages, side files and exit status are the
-command's, and its outputs stay wherever anything of ours fails. The analysis runs beside it.
+The user's command starts first, as plain clang: its messages, side files and exit status are the
+command's, and its outputs stay wherever anything of ours fails. The rest runs beside it, and is
+imported only once a source turns out to have a loop for it.
 """
 
+from __future__ import annotations
+
 import os
-import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from irgraph.driver.jobs import Job, list_jobs
-from irgraph.driver.linking import names_threaded_code, with_runtime
+from irgraph.driver.arguments import expand_response_files
+from irgraph.driver.linking import with_runtime
 from irgraph.driver.options import Options
-from irgraph.driver.planning import Outcome, plan_source
-from irgraph.driver.rebuild import STANDARD_OUTPUT, captured_stdout, rebuild
-from irgraph.driver.session import Session
+from irgraph.driver.plain import STANDARD_OUTPUT, captured_stdout, plain_build
 from irgraph.errors import IrgraphError
-from irgraph.report.document import write_report
-from irgraph.report.remarks import remark
+
+if TYPE_CHECKING:
+    from irgraph.driver.jobs import Job
+    from irgraph.driver.planning import Outcome
 
 
 def build(program: str, clang: str, options: Options) -> int:
     """Build as clang does, with threads where they are legal and pay. Return the exit status."""
+    command = (clang, *options.clang_arguments)
+    outcomes: list[Outcome] = []
     with _scratch_folder(program) as scratch:
-        session = Session((clang, *options.clang_arguments), options, scratch)
-        jobs = list_jobs(session.command, session.scratch)
+        jobs = _start_listing(command, scratch)() if _must_list_first(options) else ()
         compiles = [job for job in jobs if job.is_compile]
         if options.report and compiles:
             _check_report_path(options.report, jobs)
-        if any(job.source == "-" for job in compiles):
-            stdin = session.scratch / "stdin"
+        stdin = scratch / "stdin" if any(job.source == "-" for job in compiles) else None
+        if stdin:
             stdin.write_bytes(sys.stdin.buffer.read())
-            session = replace(session, stdin=stdin)
+        capture = bool(compiles) and any(job.output in STANDARD_OUTPUT for job in jobs)
 
-        with _plain_build(session, jobs if compiles else ()) as plain:
-            outcomes = [
-                plan_source(session, index, job)
-                for index, job in enumerate(compiles)
-                if not plain.poll()
-            ]
+        with plain_build(command, options, scratch, stdin, capture=capture) as (plain, listener):
+            if not listener.finds_nothing() and not plain.poll():
+                listing = (lambda: jobs) if jobs else _start_listing(command, scratch)
+                from irgraph.driver.planning import plan_source
+                from irgraph.driver.rebuild import rebuild
+                from irgraph.driver.session import Session
+
+                session = Session(command, options, scratch, listing(), stdin)
+                compiles = session.compiles
+                outcomes = [
+                    plan_source(session, index, job, listener)
+                    for index, job in enumerate(compiles)
+                    if not plain.poll()
+                ]
+                if not plain.poll() and any(outcome.overlay for outcome in outcomes):
+                    outcomes = rebuild(session, outcomes, plain)
             status = plain.wait()
-        if status == 0 and any(outcome.overlay for outcome in outcomes):
-            outcomes = rebuild(session, jobs, outcomes)
-        if captured_stdout(session).exists():
-            sys.stdout.buffer.write(captured_stdout(session).read_bytes())
-    if status == 0 and compiles:
+        if capture:
+            sys.stdout.buffer.write(captured_stdout(scratch).read_bytes())
+    if status == 0 and outcomes:
         _tell(program, options, compiles, outcomes)
     return status if status >= 0 else 128 - status
+
+
+def _must_list_first(options: Options) -> bool:
+    """Whether the command has a report to check, or may use standard input or output."""
+    return bool(options.report) or any(
+        word in ("-", "-o-") or word.endswith(("=-", "/dev/stdout"))
+        for word in expand_response_files(options.clang_arguments)
+    )
+
+
+def _start_listing(command: Sequence[str], scratch: Path) -> Callable[[], tuple[Job, ...]]:
+    from irgraph.driver.jobs import start_listing
+
+    return start_listing(command if "-r" in command else with_runtime(command), scratch)
 
 
 @contextmanager
@@ -60,25 +85,9 @@ def _scratch_folder(program: str) -> Iterator[Path]:
         print(f"{program}: note: intermediate files stay in {kept}", file=sys.stderr)
         yield Path(kept)
     else:
-        with tempfile.TemporaryDirectory(prefix="pcc-") as folder:
+        # After a failed command, the plugin may still be writing.
+        with tempfile.TemporaryDirectory(prefix="pcc-", ignore_cleanup_errors=True) as folder:
             yield Path(folder)
-
-
-@contextmanager
-def _plain_build(session: Session, jobs: Sequence[Job]) -> Iterator["subprocess.Popen[bytes]"]:
-    command = list(session.command)
-    if names_threaded_code(session.options.clang_arguments):
-        command = with_runtime(command)
-    with ExitStack() as stack:
-        stdin = stack.enter_context(session.stdin.open("rb")) if session.stdin else None
-        stdout = None
-        if any(job.output in STANDARD_OUTPUT for job in jobs):
-            stdout = stack.enter_context(captured_stdout(session).open("wb"))
-        # Inherited descriptors stay open: make's job server and `<(...)` arguments are among them.
-        process = subprocess.Popen(command, stdin=stdin, stdout=stdout, close_fds=False)
-        stack.enter_context(process)
-        stack.callback(process.terminate)
-        yield process
 
 
 def _check_report_path(report: Path, jobs: Sequence[Job]) -> None:
@@ -93,6 +102,8 @@ def _check_report_path(report: Path, jobs: Sequence[Job]) -> None:
 def _tell(
     program: str, options: Options, compiles: Sequence[Job], outcomes: Sequence[Outcome]
 ) -> None:
+    from irgraph.report.remarks import remark
+
     lines = []
     for job, outcome in zip(compiles, outcomes, strict=True):
         if outcome.complaint and options.parallelize:
@@ -103,4 +114,6 @@ def _tell(
                 lines.append(remark(record))
     sys.stderr.buffer.write(b"".join(os.fsencode(line) + b"\n" for line in lines))
     if options.report:
+        from irgraph.report.document import write_report
+
         write_report(options.report, [record for outcome in outcomes for record in outcome.records])

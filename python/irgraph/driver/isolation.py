@@ -1,12 +1,10 @@
 """Runs native analysis in a child process, so that a crash or a hang cannot break the build."""
 
-import multiprocessing
 import os
+import pickle
 import signal
-import traceback
 from collections.abc import Callable
-from multiprocessing.connection import Connection
-from typing import TypeVar, cast
+from typing import NoReturn, TypeVar, cast
 
 from irgraph.errors import IrgraphError
 
@@ -16,6 +14,8 @@ Result = TypeVar("Result")
 def describe_exception(error: BaseException) -> str:
     """The cause in one line. Under PCC_DEBUG the traceback is printed too."""
     if os.environ.get("PCC_DEBUG"):
+        import traceback
+
         traceback.print_exception(error)
     text = str(error) if isinstance(error, IrgraphError) else f"{type(error).__name__}: {error}"
     return text.partition("\n")[0]
@@ -23,19 +23,23 @@ def describe_exception(error: BaseException) -> str:
 
 def isolated(work: Callable[[], Result], *, limit_s: float) -> Result:
     """Return `work()`. Raise IrgraphError if it raises, dies or passes the time limit."""
-    reader, writer = multiprocessing.Pipe(duplex=False)
-    child = multiprocessing.get_context("fork").Process(target=_serve, args=(work, writer, limit_s))
-    child.start()
-    writer.close()
+    # `multiprocessing` takes longer to import than a small file takes to analyse.
+    reader, writer = os.pipe()
+    child = os.fork()
+    if not child:
+        os.close(reader)
+        _serve(work, writer, limit_s)
+    os.close(writer)
     try:
-        result, complaint = reader.recv()
-    except EOFError:
-        child.join()
-        result, complaint = None, _describe_death(child.exitcode or 0, limit_s)
-    finally:
-        reader.close()
-        child.kill()
-        child.join()
+        with os.fdopen(reader, "rb") as pipe:
+            result, complaint = pickle.load(pipe)
+    except (EOFError, pickle.UnpicklingError):
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        raise IrgraphError(_describe_death(status, limit_s)) from None
+    except BaseException:
+        os.kill(child, signal.SIGKILL)
+        raise
+    os.waitpid(child, 0)
     if complaint is not None:
         raise IrgraphError(complaint)
     return cast(Result, result)
@@ -48,14 +52,22 @@ def _describe_death(status: int, limit_s: float) -> str:
     return f"the analysis crashed ({cause})"
 
 
-def _serve(work: Callable[[], object], writer: Connection, limit_s: float) -> None:
-    # The default action ends the child even inside native code, and even if it is orphaned.
-    signal.signal(signal.SIGALRM, signal.SIG_DFL)
-    signal.setitimer(signal.ITIMER_REAL, limit_s)
-    # What pcc prints is what clang prints: isl's and LLVM's own complaints stay out of it.
-    if not os.environ.get("PCC_DEBUG"):
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+def _serve(work: Callable[[], object], writer: int, limit_s: float) -> NoReturn:
     try:
-        writer.send((work(), None))
-    except Exception as error:
-        writer.send((None, describe_exception(error)))
+        # The default action ends the child even inside native code, and even if it is orphaned.
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.setitimer(signal.ITIMER_REAL, limit_s)
+        # What pcc prints is what clang prints: isl's and LLVM's own complaints stay out of it.
+        if not os.environ.get("PCC_DEBUG"):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+        # NumPy's BLAS would start a spinning thread for each core.
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"
+        try:
+            answer = pickle.dumps((work(), None))
+        except Exception as error:
+            answer = pickle.dumps((None, describe_exception(error)))
+        with os.fdopen(writer, "wb") as pipe:
+            pipe.write(answer)
+        os._exit(0)
+    finally:
+        os._exit(1)

@@ -3,7 +3,7 @@
 import os
 import re
 import subprocess
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +13,11 @@ _WORD = r' "((?:[^"\\]|\\.)*)"'
 _CODE_ACTIONS = frozenset({"-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc"})
 # Even `-###` removes the file that the last of each of these names.
 _REMOVED_BY_LISTING = ("-MJ", "--serialize-diagnostics", "-serialize-diagnostics")
+# Files that describe the code, so only the compile whose code is kept may write them.
+_CODE_DESCRIPTIONS = ("-opt-record-file", "-stack-usage-file", "-split-dwarf-output")
+_THIN_LINK_FILE = "-fthin-link-bitcode="
+# Options of clang's driver that reach the compile job as they are.
+_PASSED_ON = ("-fpass-plugin=", "-Rpass=")
 _LANGUAGES = frozenset({"c", "c++", "cpp-output", "c++-cpp-output"})
 
 
@@ -39,6 +44,11 @@ class Job:
     def output(self) -> str | None:
         return self.value("-o")
 
+    @property
+    def describes_its_code(self) -> bool:
+        """Whether it writes files about the code beside its output."""
+        return any(word.startswith((*_CODE_DESCRIPTIONS, _THIN_LINK_FILE)) for word in self.words)
+
     def value(self, option: str) -> str | None:
         """The word after the last `option`."""
         pairs = zip(self.words, self.words[1:], strict=False)
@@ -48,8 +58,27 @@ class Job:
         pairs = zip(("", *self.words), self.words, strict=False)
         return Job(tuple(value if before == option else word for before, word in pairs))
 
-    def with_action(self, action: str) -> "Job":
-        return Job(tuple(action if word in _CODE_ACTIONS else word for word in self.words))
+    def writing_bitcode(self, output: str) -> "Job":
+        """The same compile up to the end of the optimiser, with no other file written."""
+        job = self.without(pairs=_CODE_DESCRIPTIONS, prefixes=(_THIN_LINK_FILE,))
+        words = tuple("-emit-llvm-bc" if word in _CODE_ACTIONS else word for word in job.words)
+        return Job(words).with_value("-o", output)
+
+    def with_options(self, options: Iterable[str]) -> "Job | None":
+        """The compile had the user given these too, or None if only clang's driver can tell."""
+        job, added, remaining = self, [], iter(options)
+        for option in remaining:
+            if option == "-Xclang":
+                added.append(next(remaining))
+            elif option == "-mllvm":
+                added += [option, next(remaining)]
+            elif option == "-w" or option.startswith(_PASSED_ON):
+                added.append(option)
+            elif option == "-gcolumn-info":
+                job = job.without(prefixes=("-gno-column-info",))
+            else:
+                return None
+        return Job((*job.words[:-1], *added, job.source))
 
     def without(self, *, pairs: Iterable[str] = (), prefixes: tuple[str, ...] = ()) -> "Job":
         """Drop the options in `pairs` with their values, and words that start with `prefixes`."""
@@ -67,9 +96,16 @@ def list_jobs(command: Sequence[str], scratch: Path, more: Iterable[str] = ()) -
 
     Files that pass from job to job are named inside `scratch`.
     """
+    return start_listing(command, scratch, more)()
+
+
+def start_listing(
+    command: Sequence[str], scratch: Path, more: Iterable[str] = ()
+) -> Callable[[], tuple[Job, ...]]:
+    """Like `list_jobs`, in the background. The result waits for the jobs."""
     words = expand_response_files(command)
     if "-###" in words or "-fdriver-only" in words:
-        return ()
+        return tuple
     # Saving temporaries splits each compile into steps, and the user's own run has saved them.
     whole = [word for word in command if not word.startswith(("-save-temps", "--save-temps"))]
     decoys = [
@@ -78,16 +114,21 @@ def list_jobs(command: Sequence[str], scratch: Path, more: Iterable[str] = ()) -
         if any(word.startswith(option) for word in words)
         for part in (option, str(scratch / "unused"))
     ]
-    listing = subprocess.run(
+    listing = subprocess.Popen(
         extended(whole, [*more, *decoys, "-###"]),
         stdin=subprocess.DEVNULL,
-        capture_output=True,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
         env={**os.environ, "TMPDIR": str(scratch)},
-        check=False,
     )
+    return lambda: _read_listing(listing)
+
+
+def _read_listing(listing: "subprocess.Popen[bytes]") -> tuple[Job, ...]:
+    text = listing.communicate()[1]
     if listing.returncode:
         return ()
-    lines = re.finditer(rf"^(?:{_WORD})+$", os.fsdecode(listing.stderr), re.MULTILINE)
+    lines = re.finditer(rf"^(?:{_WORD})+$", os.fsdecode(text), re.MULTILINE)
     return tuple(
         Job(tuple(re.sub(r"\\(.)", r"\1", word) for word in re.findall(_WORD, line[0])))
         for line in lines

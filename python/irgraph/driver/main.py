@@ -1,5 +1,6 @@
 """The `pcc` and `pcc++` commands. With no `-fml-*` flag they become clang before importing more."""
 
+import gc
 import os
 import signal
 import sys
@@ -30,6 +31,7 @@ def _run(program: str, *, cxx: bool) -> int:
             options = parse_options(arguments)
             if options.parallelize or options.report:
                 signal.signal(signal.SIGTERM, _terminate)
+                gc.disable()  # collecting would take a tenth of a short life
                 return build(program, clang, options)
             arguments = list(options.clang_arguments)
         command = [clang, *arguments]

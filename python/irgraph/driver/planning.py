@@ -8,8 +8,9 @@ from irgraph.analysis.flags import UNOPTIMISED_IR
 from irgraph.analysis.sites import Unit, plugin_arguments, read_unit
 from irgraph.driver.isolation import describe_exception, isolated
 from irgraph.driver.jobs import Job
+from irgraph.driver.listener import Listener
 from irgraph.driver.options import Options
-from irgraph.driver.session import Session, finish
+from irgraph.driver.session import Session
 from irgraph.errors import IrgraphError
 from irgraph.plan.plans import Choice
 from irgraph.report.records import LoopRecord, held_back, record_choices, record_unanalysed
@@ -48,15 +49,18 @@ class Outcome:
         return Outcome(held_back(self.records, code, complaint), complaint=complaint)
 
 
-def plan_source(session: Session, index: int, job: Job) -> Outcome:
+def plan_source(session: Session, index: int, job: Job, listener: Listener) -> Outcome:
     """Analyse source number `index`. A failure of ours is an outcome, never an exception."""
+    if listener.is_idle(index):
+        return Outcome()
     if job.source != "-" and not Path(job.source).is_file():
         return Outcome(complaint="it is not a regular file, so it can be read only once")
     unit, unsupported = None, _unsupported(job)
     try:
         folder = session.scratch / f"source-{index}"
         folder.mkdir()
-        unit, bitcode = _run_frontend(session, index, folder)
+        files = listener.files(index, job.source) or _run_frontend(session, index, folder)
+        unit, bitcode = read_unit(files / "sites.json"), (files / "analysis.bc").read_bytes()
         if not unit.sites:
             return Outcome()
         if unsupported:
@@ -70,18 +74,14 @@ def plan_source(session: Session, index: int, job: Job) -> Outcome:
         return Outcome(record_unanalysed(unit, code, complaint) if unit else (), (), complaint)
 
 
-def _run_frontend(session: Session, index: int, folder: Path) -> tuple[Unit, bytes]:
+def _run_frontend(session: Session, index: int, folder: Path) -> Path:
+    """Write the sites and the IR where the plain compile could not."""
     sites, bitcode = folder / "sites.json", folder / "analysis.bc"
     job = session.compile_job(index, [*UNOPTIMISED_IR, *plugin_arguments(sites)]).without(
-        pairs=("-opt-record-file", "-stack-usage-file", "-split-dwarf-output"),
-        prefixes=("-fdebug-prefix-map=", "-fdebug-compilation-dir=", "-fthin-link-bitcode="),
+        prefixes=("-fdebug-prefix-map=", "-fdebug-compilation-dir=")
     )
-    process = session.start(job.with_action("-emit-llvm-bc").with_value("-o", str(bitcode)))
-    try:
-        import irgraph.analysis.frontend  # noqa: F401 (loads LLVM while clang works)
-    finally:
-        finish(process, "the compile for analysis")
-    return read_unit(sites), bitcode.read_bytes()
+    session.run(job.writing_bitcode(str(bitcode)), "the compile for analysis")
+    return folder
 
 
 def _decide(unit: Unit, bitcode: bytes, options: Options, folder: Path) -> Outcome:

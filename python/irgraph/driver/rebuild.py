@@ -1,37 +1,32 @@
 """Builds the threaded outputs in the scratch folder, then puts them in place of clang's."""
 
 import shutil
+import subprocess
 import tempfile
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 from irgraph.driver.isolation import describe_exception
-from irgraph.driver.jobs import Job, list_jobs
-from irgraph.driver.linking import with_runtime
+from irgraph.driver.jobs import Job
+from irgraph.driver.plain import STANDARD_OUTPUT, captured_stdout
 from irgraph.driver.planning import Outcome
 from irgraph.driver.same_bits import compile_with_same_bits
 from irgraph.driver.session import Session
 from irgraph.errors import IrgraphError
 
-STANDARD_OUTPUT = ("-", "/dev/stdout")
 _RECORDED_COMMAND_LINES = ("-dwarf-debug-flags", "-record-command-line")
 
 
-def captured_stdout(session: Session) -> Path:
-    """Stands in for standard output until it is known which code goes there."""
-    return session.scratch / "stdout"
-
-
-def rebuild(session: Session, jobs: Sequence[Job], outcomes: Sequence[Outcome]) -> list[Outcome]:
+def rebuild(
+    session: Session, outcomes: Sequence[Outcome], plain: "subprocess.Popen[bytes]"
+) -> list[Outcome]:
     """Compile each planned source again and redo what follows from it. Return what came of each.
 
-    `jobs` are those of the plain build, which has succeeded. Where a step fails, clang's output
-    stays.
+    Nothing outside the scratch folder is written until the `plain` build has succeeded. Where a
+    step fails, clang's output stays.
     """
-    if len(jobs) > len(outcomes) and "-r" not in session.command:
-        jobs = list_jobs(with_runtime(session.command), session.scratch)
-    compiles = [job for job in jobs if job.is_compile]
+    jobs, compiles = session.jobs, session.compiles
     results = list(outcomes)
     # For each threaded file in the scratch folder, under its name in `jobs`: the sources in it.
     changed: dict[str, set[int]] = {}
@@ -43,6 +38,8 @@ def rebuild(session: Session, jobs: Sequence[Job], outcomes: Sequence[Outcome]) 
             sources = {index for word in job.words for index in changed.get(word, ())}
         if not sources or job.output is None:
             continue
+        if plain.wait() if job.describes_its_code or not job.is_compile else plain.poll():
+            break
         passes_on = Path(job.output).parent == session.scratch
         product = Path(job.output) if passes_on else session.scratch / f"product-{number}"
         try:
@@ -54,7 +51,7 @@ def rebuild(session: Session, jobs: Sequence[Job], outcomes: Sequence[Outcome]) 
                     continue
             else:
                 _redo(session, job, jobs, product)
-            if not passes_on:
+            if not passes_on and plain.wait() == 0:
                 _install(session, product, job.output)
             changed[job.output] = sources
         except Exception as error:
@@ -68,8 +65,12 @@ def rebuild(session: Session, jobs: Sequence[Job], outcomes: Sequence[Outcome]) 
 def _compile_threaded(
     session: Session, index: int, plain: Job, product: Path, overlay: Sequence[str]
 ) -> None:
-    hide_scratch = f"-ffile-prefix-map={session.scratch}=pcc"
-    job = session.compile_job(index, [*overlay, hide_scratch, "-w"])
+    hide_scratch = [
+        word
+        for kind in ("debug", "macro")
+        for word in ("-Xclang", f"-f{kind}-prefix-map={session.scratch}=pcc")
+    ]
+    job = session.compile_job(index, [*overlay, *hide_scratch, "-w"])
     for option in _RECORDED_COMMAND_LINES:
         job = job.with_value(option, plain.value(option) or "")
     session.run(job.with_value("-o", str(product)), "the threaded compile")
@@ -85,7 +86,7 @@ def _redo(session: Session, job: Job, jobs: Sequence[Job], product: Path) -> Non
 
 
 def _install(session: Session, product: Path, output: str) -> None:
-    target = captured_stdout(session) if output in STANDARD_OUTPUT else Path(output)
+    target = captured_stdout(session.scratch) if output in STANDARD_OUTPUT else Path(output)
     if output == "/dev/null":
         return
     if not target.is_file():

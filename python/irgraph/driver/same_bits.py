@@ -65,11 +65,7 @@ def compile_with_same_bits(
 def _probe(session: Session, index: int, log: Path) -> Job:
     """The user's own compile, as far as the end of the optimiser."""
     arguments = [*folding.carry_arguments(), *folding.log_arguments(log), "-w"]
-    job = session.compile_job(index, arguments).without(
-        pairs=("-opt-record-file", "-stack-usage-file", "-split-dwarf-output"),
-        prefixes=("-fthin-link-bitcode=",),
-    )
-    return job.with_action("-emit-llvm-bc").with_value("-o", os.devnull)
+    return session.compile_job(index, arguments).writing_bitcode(os.devnull)
 
 
 def _blamed(choices: Sequence[Choice], places: Collection[str]) -> set[int]:

@@ -1,7 +1,7 @@
 """What every step of one `pcc` command shares."""
 
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,15 +12,25 @@ from irgraph.errors import IrgraphError
 
 @dataclass(frozen=True, slots=True)
 class Session:
-    """`command` is the user's clang command. `stdin` is set if that reads source from it."""
+    """`command` is the user's clang command. `stdin` is set if that reads source from it.
+
+    `jobs` are the command's, with the run-time libraries on its link line.
+    """
 
     command: tuple[str, ...]
     options: Options
     scratch: Path
+    jobs: tuple[Job, ...]
     stdin: Path | None = None
 
-    def compile_job(self, index: int, more: Iterable[str]) -> Job:
+    @property
+    def compiles(self) -> list[Job]:
+        return [job for job in self.jobs if job.is_compile]
+
+    def compile_job(self, index: int, more: Sequence[str]) -> Job:
         """The job that compiles source number `index`, had the user given `more` options."""
+        if job := self.compiles[index].with_options(more):
+            return _repeatable(job)
         compiles = [job for job in list_jobs(self.command, self.scratch, more) if job.is_compile]
         if index >= len(compiles):
             raise IrgraphError("clang rejects these options together with pcc's own")

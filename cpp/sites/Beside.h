@@ -1,0 +1,42 @@
+/// Does the front half of the analysis inside the user's own compile, so that a file is parsed once.
+///
+/// When parsing ends, a forked copy of clang lists the loops and generates unoptimised IR, while
+/// the compile goes on. `irgraph.driver.listener` is the other end.
+///
+/// Promises: the same listing and IR as a compile with `irgraph.analysis.flags.UNOPTIMISED_IR`.
+/// Never:    changes what the compile prints or writes, even if the copy crashes.
+#ifndef PCC_SITES_BESIDE_H
+#define PCC_SITES_BESIDE_H
+
+#include "Sites.h"
+
+namespace clang {
+class CompilerInstance;
+}
+
+namespace llvm {
+class Module;
+}
+
+namespace pcc {
+
+struct BesideOptions {
+  std::string Folder;
+  int Channel = -1;
+  /// Whether to say so if no loop can get threads, and if sums may be reordered for them.
+  bool Screens = false, ReordersFloats = false;
+};
+
+/// Starts recording what the preprocessor does. It owns the result.
+const Trace &startTrace(clang::CompilerInstance &CI);
+
+std::unique_ptr<clang::ASTConsumer> analyseBeside(clang::CompilerInstance &CI, BesideOptions Options);
+
+/// Whether any loop of the listing has a form that can be rewritten.
+bool hasRewritableLoop(const json::Object &Listing);
+/// False only if the planner would find nothing to choose from.
+bool mayHaveCandidate(const json::Object &Listing, llvm::Module &M, bool ReordersFloats);
+
+} // namespace pcc
+
+#endif
