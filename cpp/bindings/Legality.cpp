@@ -1,4 +1,5 @@
 #include "Legality/Legality.h"
+#include "Legality/Habits.h"
 #include "Native.h"
 
 #include <pybind11/stl.h>
@@ -31,15 +32,32 @@ static py::object toPython(const json::Value &Tree) {
   return Fields;
 }
 
+static SmallVector<Function *> definitions(Module &IR, ArrayRef<std::string> Symbols) {
+  SmallVector<Function *> Functions;
+  for (const std::string &Symbol : Symbols)
+    if (Function *F = IR.getFunction(Symbol); F && !F->isDeclaration())
+      Functions.push_back(F);
+  return Functions;
+}
+
 void pcc::bindLegality(ModuleClass &Module) {
+  using Start = std::tuple<std::string, unsigned, unsigned>;
+  Module.def("habits", [](OwnedModule &Owned) { return describeHabits(*Owned.IR); });
+  Module.def(
+      "supposed_verdicts",
+      [](OwnedModule &Owned, const std::vector<std::string> &Symbols, const std::set<Start> &Starts,
+         bool ReorderFloats) {
+        auto Wanted = [&](const Function &F, const DILocation &At) {
+          return Starts.contains({F.getName().str(), At.getLine(), At.getColumn()});
+        };
+        return toPython(
+            supposeLoops(*Owned.IR, definitions(*Owned.IR, Symbols), ReorderFloats, Wanted));
+      },
+      py::arg("functions"), py::arg("starts"), py::kw_only(), py::arg("fp_reductions"));
   Module.def(
       "loop_verdicts",
       [](OwnedModule &Owned, const std::vector<std::string> &Symbols, bool ReorderFloats) {
-        SmallVector<Function *> Functions;
-        for (const std::string &Symbol : Symbols)
-          if (Function *F = Owned.IR->getFunction(Symbol); F && !F->isDeclaration())
-            Functions.push_back(F);
-        return toPython(judgeLoops(*Owned.IR, Functions, ReorderFloats));
+        return toPython(judgeLoops(*Owned.IR, definitions(*Owned.IR, Symbols), ReorderFloats));
       },
       py::arg("functions"), py::kw_only(), py::arg("fp_reductions"));
 }

@@ -7,6 +7,11 @@ using namespace llvm;
 
 namespace pcc {
 
+bool Access::isLoan() const {
+  const auto *Call = dyn_cast_or_null<CallBase>(At);
+  return Call && isOpenCall(*Call) && !visibleCallee(*Call);
+}
+
 bool Group::writes() const { return culprit().Writes; }
 
 bool Group::isTrusted() const {

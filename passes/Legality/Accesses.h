@@ -13,6 +13,9 @@ struct Access {
   bool Writes;
   bool Trusted; ///< The evaluator has used its value as one that the loop does not change.
   const llvm::DILocation *Place;
+
+  /// Whether it is a call of unseen code, which may do anything with the pointer, or nothing.
+  bool isLoan() const;
 };
 
 /// The accesses that are made from one pointer.

@@ -1,4 +1,5 @@
 #include "Aliases.h"
+#include "Dependences.h"
 #include "Extents.h"
 
 using namespace llvm;
@@ -78,6 +79,26 @@ static void claim(Inquiry &Q, const Group &G, const Group &Rival, std::optional<
   }
 }
 
+static Expr extentsApart(const Group &G, Span First, const Group &H, Span Second) {
+  return anyOf(
+      {le(G.Base + First.High, H.Base + Second.Low), le(H.Base + Second.High, G.Base + First.Low)});
+}
+
+void separateRegularGroups(Inquiry &Q, Origins &Pointers, ArrayRef<Group> Groups) {
+  SmallVector<std::pair<const Group *, Span>> Regular;
+  for (const Group &G : Groups)
+    if (std::optional<Span> Extent = isRegular(G) ? extentOf(Q, G) : std::nullopt)
+      Regular.emplace_back(&G, *Extent);
+  for (auto [Index, One] : enumerate(Regular))
+    for (auto [H, Second] : drop_begin(Regular, Index + 1)) {
+      auto [G, First] = One;
+      if ((!G->writes() && !H->writes()) || areApart(Pointers, G->Base, H->Base))
+        continue;
+      Q.require(anyOf({extentsApart(*G, First, *H, Second),
+                       allOf({eq(G->Base, H->Base), apartAsOneArray(Q, *G, *H)})}));
+    }
+}
+
 void separateGroups(Inquiry &Q, Origins &Pointers, ArrayRef<Group> Groups) {
   std::map<const Group *, std::optional<Span>> Extents;
   auto Extent = [&](const Group &G) {
@@ -123,9 +144,8 @@ void separateGroups(Inquiry &Q, Origins &Pointers, ArrayRef<Group> Groups) {
                     : between("possible-alias", G, G.culprit(), H.culprit());
       if (needsScan(*First) || needsScan(*Second))
         needsScan(*First) ? NoteCost(G, H) : NoteCost(H, G);
-      Expr Apart = anyOf({le(G.Base + First->High, H.Base + Second->Low),
-                          le(H.Base + Second->High, G.Base + First->Low),
-                          mayCoincide(G, H) ? eq(G.Base, H.Base) : 0});
+      Expr Apart =
+          anyOf({extentsApart(G, *First, H, *Second), mayCoincide(G, H) ? eq(G.Base, H.Base) : 0});
       if (Apart == 0)
         throw between("possible-alias", G, G.culprit(), H.culprit());
       Q.require(Apart);

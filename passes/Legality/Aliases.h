@@ -12,6 +12,9 @@ namespace pcc {
 /// Types are never taken as evidence, so a verdict is the same with or without strict aliasing.
 void separateGroups(Inquiry &Q, Origins &Pointers, llvm::ArrayRef<Group> Groups);
 
+/// Guards those pairs of groups that a comparison can keep apart, and leaves the rest open.
+void separateRegularGroups(Inquiry &Q, Origins &Pointers, llvm::ArrayRef<Group> Groups);
+
 } // namespace pcc
 
 #endif

@@ -1,9 +1,9 @@
 #include "Buffers.h"
 #include "Cleanup.h"
+#include "Coverage.h"
 #include "Extents.h"
 #include "Reductions.h"
 
-#include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 
@@ -106,7 +106,8 @@ static bool noticesMove(Inquiry &Q, const Group &G, const Buffer &Plan) {
       if (S->Of == Plan.Of || (IsOurs(S->next()) && Q.Where.isReadAfter(*S->Of)))
         return true;
     } else if (any_of(I.operands(), IsInHolder) ||
-               (!isa<MemIntrinsic>(I) && any_of(I.operands(), IsOurs))) {
+               (!isa<MemIntrinsic>(I) && !(Plan.Supposed && isa<CallBase>(I)) &&
+                any_of(I.operands(), IsOurs))) {
       return true;
     }
   }
@@ -152,98 +153,10 @@ static bool onlyAccumulates(const Group &G, Buffer &Plan) {
            Cell->getIntegerBitWidth() <= 64));
 }
 
-namespace {
-
-/// Proves that bytes are written, in the same iteration or in the last one.
-class Coverage {
-public:
-  Coverage(Inquiry &Q, const Group &G, const Subscripts &Layout) : Q(Q), G(G), Layout(Layout) {
-    for (BasicBlock *Block : ReversePostOrderTraversal(&Q.Where.function()))
-      Order[Block] = Order.size();
-    Int Unit = 0;
-    for (const Access &A : G.Accesses)
-      for (Expr Part : {Layout.of(A.Offset)[0], A.Size})
-        Unit = commonDivisor(Unit, contentOf(Part));
-    Byte = opaque(this, 1, -Unbounded, Unbounded) * std::max<Int>(Unit, 1);
-  }
-
-  /// Whether a write, at a time that `Timely` accepts, covers each byte that A touches.
-  bool covers(const Access &A, function_ref<Expr(const Access &)> Timely) {
-    SmallVector<Expr> Wanted = Layout.of(A.Offset), Excuses;
-    for (const Access &W : G.Accesses) {
-      SmallVector<Expr> Given = to_vector(map_range(Layout.of(W.Offset), prime));
-      if (!W.Writes || lt(Given[0], Wanted[0] + A.Size) == 0 ||
-          lt(Wanted[0], Given[0] + prime(W.Size)) == 0 || !all_of(Given, isAffine) ||
-          !isAffine(W.Size))
-        continue;
-      Expr Sure = without(W.Domain, [](Expr Test) { return !isAffine(Test); }, false);
-      SmallVector<Expr> Tests{prime(Sure), Timely(W), le(Given[0], Byte),
-                              lt(Byte, Given[0] + prime(W.Size))};
-      for (auto [X, Y] : drop_begin(zip(Wanted, Given)))
-        Tests.push_back(eq(X, Y));
-      if (Expr Excuse = allOf(Tests); Excuse != 0 && !is_contained(Excuses, Excuse))
-        Excuses.push_back(Excuse);
-    }
-    Expr Domain = relevantTo(A.Offset, A.Domain);
-    Expr Touched = allOf({Domain, le(Wanted[0], Byte), lt(Byte, Wanted[0] + A.Size)});
-    Expr Guard = negate(Q.Solve.wheneverUnless(Touched, Excuses));
-    constexpr Int LongLoop = 16;
-    if (Guard != 1 && !Q.worthGuarding(Guard, LongLoop, Domain))
-      return false;
-    Guards.push_back(Guard);
-    return true;
-  }
-
-  /// That a primed instance of W runs before an instance of R, in the same outermost iteration.
-  Expr earlier(const Access &W, const Access &R) const {
-    const Loop *Common = Q.Where.loops().getLoopFor(W.At->getParent());
-    while (!Common->contains(R.At))
-      Common = Common->getParentLoop();
-    auto Rank = [&](const Access &A) {
-      const BasicBlock *Block = A.At->getParent();
-      for (const Loop *L = Q.Where.loops().getLoopFor(Block); L != Common; L = L->getParentLoop())
-        Block = L->getHeader();
-      return Order.lookup(Block);
-    };
-    Expr Result =
-        W.At->getParent() == R.At->getParent() ? W.At->comesBefore(R.At) : Rank(W) < Rank(R);
-    for (unsigned Depth = depthOf(*Common); Depth; --Depth)
-      Result = anyOf({lt(counter(Depth + Primed), counter(Depth)),
-                      allOf({eq(counter(Depth + Primed), counter(Depth)), Result})});
-    return allOf({eq(counter(Primed), counter(0)), Result});
-  }
-
-  bool isNeverWritten(const Access &R) {
-    return none_of(G.Merged, [&](const Access &W) {
-      return W.Writes && Q.Solve.possible(allOf({relevantTo(R.Offset, R.Domain),
-                                                 prime(relevantTo(W.Offset, W.Domain)),
-                                                 anyOf({Layout.meet(R, W), Layout.stray(R, W)})}));
-    });
-  }
-
-  SmallVector<Expr> Guards;
-
-private:
-  Inquiry &Q;
-  const Group &G;
-  const Subscripts &Layout;
-  DenseMap<const BasicBlock *, unsigned> Order;
-  Expr Byte;
-};
-
-} // namespace
-
 static bool isScratch(Inquiry &Q, const Group &G, Buffer &Plan, Coverage &Written) {
   bool OwnStorage = G.Base->Kind == Op::Address && Plan.Of->Size;
   for (const Access &R : G.Accesses) {
-    auto Repeats = [&](const Access &W) {
-      return W.Writes && W.Offset == R.Offset && le(R.Size, W.Size) == 1 && W.At != R.At &&
-             Q.Where.dominators().dominates(W.At, R.At) &&
-             Q.Where.loops().getLoopFor(W.At->getParent())->contains(R.At) &&
-             W.Domain == Q.Values.instances(W.At->getParent());
-    };
-    if (R.Writes || any_of(G.Accesses, Repeats) ||
-        Written.covers(R, [&](const Access &W) { return Written.earlier(W, R); }))
+    if (R.Writes || Written.isFilledFor(R))
       continue;
     if (!OwnStorage || !Written.isNeverWritten(R))
       return false;
@@ -253,10 +166,23 @@ static bool isScratch(Inquiry &Q, const Group &G, Buffer &Plan, Coverage &Writte
   if (G.Base->Kind == Op::Address && !Q.Where.isReadAfter(*Plan.Of) && !Plan.CopyIn &&
       allOf(Written.Guards) == 1 && Q.Values.assumptions().empty())
     return true;
-  Expr Last = eq(counter(Primed), Q.Values.outermost().Trips - 1);
-  return all_of(G.Merged, [&](const Access &W) {
-    return !W.Writes || Written.covers(W, [&](const Access &) { return Last; });
-  });
+  return all_of(G.Merged, [&](const Access &W) { return !W.Writes || Written.isRewrittenLast(W); });
+}
+
+/// Whether the loop and its callees can be given a copy, and would not tell it from the original.
+static bool canMove(Inquiry &Q, const Group &G, Buffer &Plan) {
+  const Variable &V = *Plan.Of;
+  if (V.isThis() || V.Name.empty() ||
+      any_of(Q.Result.Buffers, [&](const Buffer &Other) { return Other.Of == &V; }))
+    return false;
+  // Locals reach callees as arguments, and those are made from the copy.
+  Plan.Redirected = Q.Where.calleeNames(V) && V.IsGlobal;
+  // A holder with more in it than the pointer may be a vector, whose other pointers must move too.
+  if (Q.Where.calleeNames(V) && (!Q.supposing() || isInInitialiser(*V.StandIn) || !V.Size ||
+                                 V.IsReference || (Plan.PointerOffset && V.Size != 8)))
+    throw Obstacle("shared-with-callee", V.Name, G.culprit().At);
+  return all_of(G.Accesses, [&](const Access &A) { return isMadeFrom(Q, A.Pointer, V); }) &&
+         !noticesMove(Q, G, Plan);
 }
 
 bool giveEachThreadACopy(Inquiry &Q, const Group &G, const Subscripts &Layout) {
@@ -268,8 +194,9 @@ bool giveEachThreadACopy(Inquiry &Q, const Group &G, const Subscripts &Layout) {
   if (onlyAccumulates(G, Plan)) {
     if (Plan.Element->isFloatingPointTy() && !Q.ReorderFloats) {
       // Different cells in each iteration would need no reordering, and an inspector can tell.
-      if (any_of(G.Merged,
-                 [](const Access &A) { return A.Offset->Irregular && !A.Offset->Hidden; }))
+      if (any_of(G.Merged, [&](const Access &A) {
+            return A.Offset->Irregular && (!A.Offset->Hidden || Q.supposing());
+          }))
         return false;
       throw Obstacle("ordered-reduction", G.name(), G.culprit().At);
     }
@@ -277,13 +204,7 @@ bool giveEachThreadACopy(Inquiry &Q, const Group &G, const Subscripts &Layout) {
     return false;
   }
 
-  if (!Holder || Plan.Of->isThis() || Plan.Of->Name.empty() ||
-      any_of(Q.Result.Buffers, [&](const Buffer &Other) { return Other.Of == Plan.Of; }))
-    return false;
-  if (Q.Where.calleeNames(*Plan.Of))
-    throw Obstacle("shared-with-callee", Plan.Of->Name, G.culprit().At);
-  if (!all_of(G.Accesses, [&](const Access &A) { return isMadeFrom(Q, A.Pointer, *Plan.Of); }) ||
-      noticesMove(Q, G, Plan))
+  if (!Holder || !canMove(Q, G, Plan))
     return false;
   std::optional<Span> Extent = extentOf(Q, G);
   if (!Extent || (Extent->High - Extent->Low)->Low > LargestBuffer)
@@ -295,6 +216,58 @@ bool giveEachThreadACopy(Inquiry &Q, const Group &G, const Subscripts &Layout) {
     Q.Result.IfCostly = between("costly-guard", G, G.culprit(), G.Accesses[0]);
   for (Expr Guard : Written.Guards)
     Q.require(Guard);
+  Q.Result.Buffers.push_back(Plan);
+  return true;
+}
+
+/// Throws unless each iteration may fill what it reads. Cells with fixed places are scalars in all
+/// but name, so for them it takes a proof, and one that the last iteration writes them.
+static void refuseShownFlow(Inquiry &Q, const Group &G, const Subscripts &Layout,
+                            Coverage &Written) {
+  auto IsFixed = [](const Access &A) { return A.Offset->isConstant() && A.Size->isConstant(); };
+  for (const Access &A : G.Accesses) {
+    bool IsScalar = IsFixed(A) && all_of(G.Merged, [&](const Access &W) {
+                      return !W.Writes || IsFixed(W) || !Written.mayOverlap(A, W);
+                    });
+    if (A.Writes) {
+      if (IsScalar && Q.Where.isReadAfter(variableAt(G.Base)) && !Written.isRewrittenLast(A))
+        throw Obstacle("last-value", G.name(), A.At);
+      continue;
+    }
+    if (!Layout.isRegular(A))
+      continue;
+    auto Source = find_if(G.Merged, [&](const Access &W) {
+      return W.Writes && Layout.isRegular(W) && Written.mayOverlap(A, W);
+    });
+    if (Source != G.Merged.end() &&
+        !(IsScalar ? Written.isFilledFor(A) : Written.mayBeFilledFor(A)))
+      throw between("carried-dependence", G, *Source, A);
+  }
+}
+
+bool supposeScratch(Inquiry &Q, const Group &G, const Subscripts &Layout,
+                    const std::optional<Obstacle> &Shown) {
+  const Variable *V = G.Base->Kind == Op::Address ? &variableAt(G.Base) : nullptr;
+  bool IsLent = any_of(G.Accesses, [](const Access &A) { return A.isLoan(); });
+  if (!V || !V->Size || *V->Size > LargestBuffer || V->IsReference || (IsLent && G.isTrusted()) ||
+      any_of(G.Accesses, [](const Access &A) { return !A.At; }))
+    return false;
+  Buffer Plan{.Of = V,
+              .PointerOffset = {},
+              .Low = 0,
+              .High = *V->Size,
+              .CopyIn = true,
+              .Supposed = true,
+              .Shown = Shown};
+  if (isInInitialiser(*V->StandIn) || !canMove(Q, G, Plan))
+    return false;
+  // Without a dependence to remove, the iterations may yet have their own elements.
+  if (Shown) {
+    Coverage Written(Q, G, Layout);
+    refuseShownFlow(Q, G, Layout, Written);
+    for (Expr Guard : Written.Guards)
+      Q.require(Guard);
+  }
   Q.Result.Buffers.push_back(Plan);
   return true;
 }

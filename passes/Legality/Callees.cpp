@@ -36,7 +36,7 @@ Function &Callees::flattened(Function &F) {
   if (Progress != State::Untouched)
     return F;
   Progress = State::Flattening;
-  dropAbnormalPaths(F);
+  dropAbnormalPaths(F, Supposing);
   tidy(F);
   flatten(F);
   if (Progress == State::Flattening)
@@ -129,11 +129,22 @@ void Callees::summarise(Function &Root) {
   }
 }
 
+/// It counts as writing the variables whose address it gets, so that their values are not trusted.
+static Behaviour supposedBehaviour(CallBase &Call) {
+  Behaviour Result{{}, /*SetsErrno=*/true};
+  for (auto [Index, Given] : enumerate(Call.args()))
+    if (Given->getType()->isPointerTy() && !isa<Function, ConstantPointerNull>(Given))
+      Result.Touches.push_back(
+          {Given, nullptr,
+           !Call.isByValArgument(Index) && isa<GlobalVariable>(getUnderlyingObject(Given, 0))});
+  return Result;
+}
+
 Behaviour Callees::behaviour(Instruction &I) {
   auto *Call = dyn_cast<CallBase>(&I);
   Function *Callee = Call ? visibleCallee(*Call) : nullptr;
   if (!Callee)
-    return behaviourOf(I);
+    return Supposing && Call && isOpenCall(*Call) ? supposedBehaviour(*Call) : behaviourOf(I);
   if (!Summaries.contains(Callee))
     summarise(*Callee);
   const Summary &Known = Summaries[Callee];

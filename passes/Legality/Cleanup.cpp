@@ -40,6 +40,31 @@ bool isAssertionFailure(const BasicBlock &Block) {
   return Name == "__assert_fail" || Name.starts_with("_ZSt21__glibcxx_assert_fail");
 }
 
+static bool endsProgramWithin(const BasicBlock &Block, unsigned Steps) {
+  if (isAssertionFailure(Block))
+    return true;
+  if (!Steps)
+    return false;
+  for (const Instruction &I : Block) {
+    const auto *Call = dyn_cast<CallBase>(&I);
+    const Function *Callee = Call ? Call->getCalledFunction() : nullptr;
+    if (!Callee)
+      continue;
+    if (Callee->isDeclaration()
+            ? is_contained({"exit", "_exit", "_Exit", "quick_exit", "abort"}, Callee->getName())
+            : !Callee->isInterposable() && endsProgramWithin(Callee->getEntryBlock(), Steps / 4))
+      return true;
+  }
+  auto Ways = make_filter_range(successors(&Block), [](auto *Next) { return !Next->isEHPad(); });
+  return !Ways.empty() &&
+         all_of(Ways, [&](const BasicBlock *Next) { return endsProgramWithin(*Next, Steps - 1); });
+}
+
+bool endsProgram(const BasicBlock &Block) {
+  constexpr unsigned MostSteps = 8;
+  return endsProgramWithin(Block, MostSteps);
+}
+
 static bool catchesExceptions(Function &F) {
   return any_of(instructions(F), [](Instruction &I) {
     auto *Call = dyn_cast<CallBase>(&I);
@@ -47,7 +72,7 @@ static bool catchesExceptions(Function &F) {
   });
 }
 
-void dropAbnormalPaths(Function &F) {
+void dropAbnormalPaths(Function &F, bool AllFatal) {
   // A handler may keep what the function was given.
   if (catchesExceptions(F))
     for (Argument &Parameter : F.args())
@@ -61,7 +86,7 @@ void dropAbnormalPaths(Function &F) {
     if (!Branch || !Branch->isConditional())
       continue;
     for (unsigned Side : {0, 1})
-      if (isAssertionFailure(*Branch->getSuccessor(Side))) {
+      if ((AllFatal ? endsProgram : isAssertionFailure)(*Branch->getSuccessor(Side))) {
         observe(Branch->getCondition(), Branch);
         Branch->setCondition(ConstantInt::getBool(F.getContext(), Side));
         ConstantFoldTerminator(&Block);

@@ -16,10 +16,14 @@ void tidy(llvm::Function &F);
 /// Removes unwinding, debug records and the failing arm of each assertion.
 ///
 /// Right only because a loop that may throw is declined, and a failed assertion ends the program.
-void dropAbnormalPaths(llvm::Function &F);
+/// With `AllFatal`, so it does with every arm that ends the program.
+void dropAbnormalPaths(llvm::Function &F, bool AllFatal = false);
 
 /// Also true of `__builtin_unreachable()`.
 bool isAssertionFailure(const llvm::BasicBlock &Block);
+
+/// Whether each path from here soon calls `exit`, `abort` or their like, or fails an assertion.
+bool endsProgram(const llvm::BasicBlock &Block);
 
 /// Adds a use of V that no simplification removes.
 llvm::CallInst *observe(llvm::Value *V, llvm::Instruction *Before);

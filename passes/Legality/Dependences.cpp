@@ -72,6 +72,10 @@ void confirmTrustedLoads(Inquiry &Q, ArrayRef<Group> Groups, Distrusted &Doubts)
       for (const Access &Write : G.Merged) {
         if (!Read.Trusted || !Write.Writes || !Write.At || Doubts.contains(Read.At))
           continue;
+        // A call that changed the loop's bound would carry a dependence, which is supposed absent.
+        if (Write.isLoan() &&
+            Q.Where.dominators().dominates(Read.At->getParent(), Q.Values.outermost().Exiting))
+          continue;
         // Where the base varies, equal offsets may be in different rows, and the inspector decides.
         Expr Both = allOf({domainOf(Read), prime(domainOf(Write))});
         Expr Overlap = anyOf({Layout.meet(Read, Write), Layout.stray(Read, Write)});
@@ -87,16 +91,20 @@ void confirmTrustedLoads(Inquiry &Q, ArrayRef<Group> Groups, Distrusted &Doubts)
     throw StartAgain();
 }
 
-static bool isRegular(const Subscripts &Layout, const Access &A) {
-  return all_of(Layout.of(A.Offset), isAffine) && isAffine(A.Size);
-}
-
 /// Guards against meeting and against straying; null where there is none.
 static std::pair<Expr, Expr> guardsFor(Inquiry &Q, const Subscripts &Layout, const Access &A,
                                        const Access &B) {
   Expr Both = inDifferentIterations(A, B);
   Expr Apart = guardAgainst(Q, Both, Layout.meet(A, B), A, B);
   return {Apart, Apart ? guardAgainst(Q, Both, Layout.stray(A, B), A, B) : Expr()};
+}
+
+/// By the declared rows where that gives both, and else by the strides.
+static std::pair<Expr, Expr> guardsFor(Inquiry &Q, const Subscripts &Layout,
+                                       const std::optional<Subscripts> &Rows, const Access &A,
+                                       const Access &B) {
+  auto [Apart, InRow] = guardsFor(Q, Rows ? *Rows : Layout, A, B);
+  return Rows && Apart && !InRow ? guardsFor(Q, Layout, A, B) : std::pair(Apart, InRow);
 }
 
 void separateIterations(Inquiry &Q, Group &G) {
@@ -112,14 +120,12 @@ void separateIterations(Inquiry &Q, Group &G) {
       // Writes come first; slots never overlap what stays in memory.
       if (!A.Writes || !A.At || !B.At || !Inspectable)
         continue;
-      auto [Apart, InRow] = guardsFor(Q, Rows ? *Rows : Layout, A, B);
-      if (Rows && Apart && !InRow)
-        std::tie(Apart, InRow) = guardsFor(Q, Layout, A, B);
+      auto [Apart, InRow] = guardsFor(Q, Layout, Rows, A, B);
       if (InRow) {
         Guards.append({Apart, InRow});
         continue;
       }
-      bool Regular = isRegular(Layout, A) && isRegular(Layout, B);
+      bool Regular = Layout.isRegular(A) && Layout.isRegular(B);
       Inspectable = !Regular;
       if (Regular || !Problem)
         Problem = between(Regular && !Apart ? "carried-dependence" : "unknown-subscript", G, A, B);
@@ -135,6 +141,71 @@ void separateIterations(Inquiry &Q, Group &G) {
   } else {
     throw *Problem;
   }
+}
+
+void supposeIterationsApart(Inquiry &Q, Group &G) {
+  if (!G.writes() || G.Base->Varies)
+    return;
+  Subscripts Layout(G);
+  std::optional<Subscripts> Rows = Subscripts::byDeclaredRows(Q.Values, G);
+  SmallVector<Expr> Guards;
+  std::optional<Obstacle> Shown;
+  bool Open = false;
+  for (auto [Index, A] : enumerate(G.Merged))
+    for (const Access &B : drop_begin(G.Merged, Index)) {
+      if (!A.Writes || !A.At || !B.At || Shown)
+        continue;
+      if (!Layout.isRegular(A) || !Layout.isRegular(B)) {
+        Open = true;
+        continue;
+      }
+      auto [Apart, InRow] = guardsFor(Q, Layout, Rows, A, B);
+      if (!Apart)
+        Shown = between("carried-dependence", G, A, B);
+      Open |= !InRow;
+      Guards.append({Apart, InRow ? InRow : 1});
+    }
+
+  if (Open && giveEachThreadACopy(Q, G, Layout)) {
+    G.Treatment = Group::Use::Copied;
+    return;
+  }
+  if (Open && supposeScratch(Q, G, Layout, Shown))
+    G.Treatment = Group::Use::Copied;
+  else if (Shown)
+    throw *Shown;
+  if (!Shown)
+    for (Expr Guard : Guards)
+      Q.require(Guard);
+}
+
+Expr apartAsOneArray(Inquiry &Q, const Group &G, const Group &H) {
+  constexpr size_t MostPairs = 16;
+  if (G.Merged.size() * H.Merged.size() > MostPairs || any_of(std::array{&G, &H}, [](auto *Each) {
+        return Each->Treatment != Group::Use::Shared || Each->isTrusted();
+      }))
+    return 0;
+  Group Both = G;
+  append_range(Both.Merged, H.Merged);
+  Subscripts Layout(Both);
+  std::optional<Subscripts> Rows = Subscripts::byDeclaredRows(Q.Values, Both);
+  SmallVector<Expr> Guards;
+  for (const Access &A : G.Merged)
+    for (const Access &B : H.Merged) {
+      if (!A.Writes && !B.Writes)
+        continue;
+      auto [Apart, InRow] =
+          A.At && B.At ? guardsFor(Q, Layout, Rows, A, B) : std::pair<Expr, Expr>();
+      if (!InRow)
+        return 0;
+      Guards.append({Apart, InRow});
+    }
+  return allOf(Guards);
+}
+
+bool isRegular(const Group &G) {
+  Subscripts Layout(G);
+  return !G.Base->Varies && all_of(G.Merged, [&](const Access &A) { return Layout.isRegular(A); });
 }
 
 /// When the row pointers A and primed B are read from the same cell; null if that is not plain.

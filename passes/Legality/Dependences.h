@@ -18,6 +18,15 @@ void separateIterations(Inquiry &Q, Group &G);
 /// inspector is planned which could never pass.
 void refuseConflictingRows(Inquiry &Q, llvm::ArrayRef<Group> Groups);
 
+/// Like `separateIterations`, but supposes the best of each pair that it cannot test.
+void supposeIterationsApart(Inquiry &Q, Group &G);
+
+/// A guard under which two groups may have the same base; 0 if there is none.
+Expr apartAsOneArray(Inquiry &Q, const Group &G, const Group &H);
+
+/// Whether isl sees where each access goes.
+bool isRegular(const Group &G);
+
 } // namespace pcc
 
 #endif

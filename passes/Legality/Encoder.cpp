@@ -12,6 +12,19 @@ json::Value encodePlace(const DILocation &Place) {
   return json::Array{toHex(Place.getFilename()), Place.getLine(), Place.getColumn()};
 }
 
+json::Value encodeObstacle(const Obstacle &Why) {
+  json::Array Places;
+  for (const DILocation *Place : Why.Places)
+    Places.push_back(encodePlace(*Place));
+  return json::Array{Why.Code, Why.Subject, std::move(Places)};
+}
+
+json::Value encodeVariable(const Region &Where, const Variable &V) {
+  if (V.Name.empty())
+    throw Obstacle("unnamed-value");
+  return json::Array{V.Name, V.IsGlobal, V.IsReference, V.IsGlobal && Where.hides(V)};
+}
+
 static StringRef kindOf(const Type &Cell, bool Unsigned) {
   if (Cell.isIntegerTy() && Cell.getIntegerBitWidth() <= 64)
     return Unsigned ? "unsigned" : "signed";
@@ -36,7 +49,7 @@ public:
   json::Object run();
 
 private:
-  json::Value variable(const Variable &V) const;
+  json::Value variable(const Variable &V) const { return encodeVariable(Q.Where, V); }
   json::Value expression(Expr E) const;
   json::Value slot(const Slot &S, bool Unsigned) const;
   json::Value scalar(const Scalar &S);
@@ -54,6 +67,7 @@ private:
   void check(Expr Condition);
   void require(Expr Condition);
   void let(Expr Value);
+  void walkAhead(const Walk &W);
 
   Inquiry &Q;
   const Count &Top;
@@ -65,12 +79,6 @@ private:
 };
 
 } // namespace
-
-json::Value Encoder::variable(const Variable &V) const {
-  if (V.Name.empty())
-    throw Obstacle("unnamed-value");
-  return json::Array{V.Name, V.IsGlobal, V.IsReference, V.IsGlobal && Q.Where.hides(V)};
-}
 
 json::Value Encoder::expression(Expr E) const {
   if (auto Named = Names.find(E); Named != Names.end())
@@ -231,8 +239,8 @@ json::Value Encoder::slot(const Slot &S, bool Unsigned) const {
 }
 
 json::Value Encoder::scalar(const Scalar &S) {
-  static constexpr std::array Roles{"induction", "private", "last-written", "reduction",
-                                    "extremum"};
+  static constexpr std::array Roles{"induction", "private",  "last-written",
+                                    "reduction", "extremum", "cursor"};
   json::Array Slots;
   for (const Slot *Member : S.Slots)
     Slots.push_back(slot(*Member, S.Unsigned && Slots.empty()));
@@ -255,10 +263,13 @@ json::Value Encoder::buffer(const Buffer &B) {
   if (B.Element)
     Element =
         json::Array{B.Element->getScalarSizeInBits() / 8, kindOf(*B.Element, false), B.Combiner};
-  return json::Array{
-      variable(*B.Of),   B.PointerOffset ? json::Value(int64_t(*B.PointerOffset)) : nullptr,
-      expression(B.Low), expression(B.High),
-      B.CopyIn,          std::move(Element)};
+  return json::Array{variable(*B.Of),
+                     B.PointerOffset ? json::Value(int64_t(*B.PointerOffset)) : nullptr,
+                     expression(B.Low),
+                     expression(B.High),
+                     B.CopyIn,
+                     std::move(Element),
+                     B.Redirected ? json::Value(*B.Of->Size) : nullptr};
 }
 
 json::Value Encoder::claim(const Claim &C) {
@@ -272,7 +283,19 @@ json::Value Encoder::claim(const Claim &C) {
                      C.Writes};
 }
 
+void Encoder::walkAhead(const Walk &W) {
+  json::Value First = expression(W.Here);
+  Names[W.Here] = "cursor";
+  Steps.push_back(json::Array{"walk", "length", "cursor", std::move(First), expression(W.Stays),
+                              expression(W.Next)});
+  Names.erase(W.Here);
+  Names[W.Length] = "length";
+  Prepared.insert(W.Length.node());
+}
+
 json::Object Encoder::run() {
+  if (Q.Walked)
+    walkAhead(*Q.Walked);
   check(substitute(Top.Stays, 0, 0));
   for (const auto &Assumed : Q.Values.assumptions().take_front(Q.Values.countAssumptions()))
     require(Assumed.Condition);

@@ -14,6 +14,9 @@ llvm::json::Object encodeThreading(Inquiry &Q);
 /// The file's name is in hexadecimal, as it need not be text.
 llvm::json::Value encodePlace(const llvm::DILocation &Place);
 
+llvm::json::Value encodeObstacle(const Obstacle &Why);
+llvm::json::Value encodeVariable(const Region &Where, const Variable &V);
+
 } // namespace pcc
 
 #endif

@@ -38,6 +38,13 @@ public:
   Evaluator(const Region &Where, Solver &Solve, Distrusted &Doubts)
       : Where(Where), Solve(Solve), Doubts(Doubts) {}
 
+  /// These two come before any question.
+  void define(llvm::Value *V, Symbol Meaning) { Symbols[V] = Meaning; }
+  void defineTrips(Expr Trips) {
+    Counts[&Where.loop()] =
+        Count{Trips, lt(counter(0), Trips), 1, 1, Where.loop().getExitingBlock(), true};
+  }
+
   Symbol symbol(llvm::Value *V);
   /// V as a number. A subscript may be assumed not to wrap, where other values may not.
   Expr number(llvm::Value *V, bool Signed, llvm::BasicBlock *At, bool Subscript = false);

@@ -148,6 +148,9 @@ std::optional<Span> extentOf(Inquiry &Q, const Group &G) {
     std::optional<Span> Bytes = bytesOf(Q, A, 0);
     if (Whole && (!Bytes || Bytes->Low->Hidden || Bytes->High->Hidden))
       return Span{0, *Whole};
+    // An inspector reads ahead, which only a proof of independence makes safe.
+    if (!Bytes && Q.supposing())
+      return std::nullopt;
     if (!Bytes) {
       std::optional<Swept> Found = sweep(Q, A, G.Base, 0);
       if (!Found)

@@ -23,7 +23,7 @@ static bool isNormalEdge(const BasicBlock *To) {
 static bool throwsAtOnce(const BasicBlock *Block) { return any_of(*Block, startsException); }
 
 /// The branch on the loop's condition.
-static BranchInst *onlyExit(Loop &Source, DominatorTree &Dominators) {
+static BranchInst *onlyExit(Loop &Source, DominatorTree &Dominators, bool AllFatal) {
   SmallVector<Loop::Edge> Exits;
   Source.getExitEdges(Exits);
   // What follows an unwinding edge is dropped, and so are the exits that it takes.
@@ -34,6 +34,13 @@ static BranchInst *onlyExit(Loop &Source, DominatorTree &Dominators) {
         return true;
     return !isNormalEdge(Exit.second);
   });
+  // The program may well end after the loop, so the first way out stays.
+  if (SmallVector<Loop::Edge> All = Exits; AllFatal)
+    erase_if(Exits, [&](Loop::Edge Exit) {
+      return endsProgram(*Exit.second) && any_of(All, [&](Loop::Edge Other) {
+               return Dominators.properlyDominates(Other.first, Exit.first);
+             });
+    });
   for (auto [From, To] : Exits)
     if (throwsAtOnce(To))
       throw Obstacle("may-throw", "", &*find_if(*To, startsException));
@@ -193,7 +200,8 @@ static void noteSurroundings(Importer &Import, const Loop &Outer, Extraction &Re
 
 Extraction extract(Variables &Program, Loop &Source) {
   BasicBlock *Header = Source.getHeader();
-  BranchInst *Condition = onlyExit(Source, Program.dominators(*Header->getParent()));
+  BranchInst *Condition =
+      onlyExit(Source, Program.dominators(*Header->getParent()), Program.supposing());
   BasicBlock *Exit = Condition->getSuccessor(Source.contains(Condition->getSuccessor(0)));
   if (isa<PHINode>(Header->front()) || !Condition->getDebugLoc())
     throw Obstacle("not-counted");

@@ -3,7 +3,9 @@
 #include "Cost.h"
 #include "Dependences.h"
 #include "Encoder.h"
+#include "Premises.h"
 #include "Scalars.h"
+#include "Walks.h"
 
 #include "llvm/IR/InstIterator.h"
 
@@ -17,16 +19,14 @@ static json::Object unknownShape() {
       {"triangular", false}, {"irregular", false},      {"write_stride", nullptr}};
 }
 
-static json::Object shapeOf(Inquiry &Q, ArrayRef<Group> Groups) {
-  constexpr Int Guess = 32;
-  Cost Estimate(Q, Guess);
+constexpr Int GuessedTrips = 32;
+
+static json::Object shapeOf(Inquiry &Q) {
   const Loop &Top = Q.Where.loop();
   json::Object Shape = unknownShape();
   if (Expr Trips = Q.Values.outermost().Trips; Trips->isConstant())
     Shape["trips"] = int64_t(std::min(Trips->Value, MostTrips));
-  Shape["iteration_cycles"] = double(Estimate.iteration(Top)->Value);
-  Shape["inspector_cycles"] =
-      double(Estimate.inspection()->Value) / double(std::max<Int>(Estimate.trips(Top)->Value, 1));
+  Shape["iteration_cycles"] = double(Cost(Q, GuessedTrips).iteration(Top)->Value);
   unsigned Depth = 1;
   auto Nest = Top.getLoopsInPreorder();
   for (const Loop *Inner : drop_begin(Nest)) {
@@ -38,6 +38,17 @@ static json::Object shapeOf(Inquiry &Q, ArrayRef<Group> Groups) {
       Shape["triangular"] = true;
   }
   Shape["depth"] = Depth;
+  Shape["opaque"] = any_of(instructions(Q.Where.function()), [](const Instruction &I) {
+    return isa<CallBase>(I) && isOpenCall(cast<CallBase>(I));
+  });
+  return Shape;
+}
+
+/// Adds what is known only of a legal loop.
+static void completeShape(Inquiry &Q, ArrayRef<Group> Groups, json::Object &Shape) {
+  Cost Estimate(Q, GuessedTrips);
+  Shape["inspector_cycles"] = double(Estimate.inspection()->Value) /
+                              double(std::max<Int>(Estimate.trips(Q.Where.loop())->Value, 1));
   Int Stride = MostTrips;
   for (const Group &G : Groups)
     for (const Access &A : G.Merged)
@@ -46,7 +57,6 @@ static json::Object shapeOf(Inquiry &Q, ArrayRef<Group> Groups) {
         Stride = std::min(Stride, magnitude(Step->Value));
   if (Stride < MostTrips)
     Shape["write_stride"] = int64_t(Stride);
-  return Shape;
 }
 
 /// A worker's stack is not the main thread's, and may be smaller.
@@ -88,9 +98,43 @@ static void separateAllIterations(Inquiry &Q, MutableArrayRef<Group> Groups) {
     throw Obstacle(*First);
 }
 
+static void prove(Inquiry &Q, Origins &Pointers, MutableArrayRef<Group> Groups,
+                  json::Object &Verdict) {
+  separateAllIterations(Q, Groups);
+  separateGroups(Q, Pointers, Groups);
+  refuseDearInspectors(Q);
+  Verdict["threading"] = encodeThreading(Q);
+  bool Checked =
+      !Q.Result.Requirements.empty() || !Q.Result.Claims.empty() ||
+      any_of(Q.Values.assumptions(), [](const auto &Assumed) { return !Assumed.Remote; });
+  Verdict["status"] = Checked ? "guarded" : "proved";
+}
+
+static void suppose(Inquiry &Q, Origins &Pointers, MutableArrayRef<Group> Groups,
+                    json::Object &Verdict) {
+  if (Q.Walked)
+    refuseRelinking(Q, Groups);
+  for (Group &G : Groups)
+    supposeIterationsApart(Q, G);
+  // Checks on aliasing are welcome, but not at the price of the loop.
+  std::vector<Expr> Needed = Q.Result.Requirements;
+  json::Object Encoded;
+  try {
+    separateRegularGroups(Q, Pointers, Groups);
+    Encoded = encodeThreading(Q);
+  } catch (const Obstacle &Why) {
+    if (Why.Code != "unnamed-value")
+      throw;
+    Q.Result.Requirements = Needed;
+    Encoded = encodeThreading(Q);
+  }
+  Verdict["premises"] = encodePremises(Q, Groups);
+  Verdict["threading"] = std::move(Encoded);
+  Verdict["status"] = "observed";
+}
+
 static void attempt(Inquiry &Q, Origins &Pointers, Distrusted &Doubts, json::Object &Verdict) {
-  Q.Values.outermost();
-  Verdict["shape"] = shapeOf(Q, {});
+  Verdict["shape"] = shapeOf(Q);
   // Everything that can make the evaluator trust a load comes before the check of that trust.
   classifyScalars(Q);
   boundStackArrays(Q);
@@ -98,16 +142,8 @@ static void attempt(Inquiry &Q, Origins &Pointers, Distrusted &Doubts, json::Obj
   confirmTrustedLoads(Q, Groups, Doubts);
 
   refuseConflictingRows(Q, Groups);
-  separateAllIterations(Q, Groups);
-  separateGroups(Q, Pointers, Groups);
-  refuseDearInspectors(Q);
-
-  Verdict["shape"] = shapeOf(Q, Groups);
-  Verdict["threading"] = encodeThreading(Q);
-  bool Checked =
-      !Q.Result.Requirements.empty() || !Q.Result.Claims.empty() ||
-      any_of(Q.Values.assumptions(), [](const auto &Assumed) { return !Assumed.Remote; });
-  Verdict["status"] = Checked ? "guarded" : "proved";
+  (Q.supposing() ? suppose : prove)(Q, Pointers, Groups, Verdict);
+  completeShape(Q, Groups, *Verdict.getObject("shape"));
 }
 
 static void judge(Variables &Program, Origins &Pointers, Loop &Source, bool ReorderFloats,
@@ -116,12 +152,18 @@ static void judge(Variables &Program, Origins &Pointers, Loop &Source, bool Reor
   ExprPool Expressions;
   Solver Solve;
   Distrusted Doubts;
+  std::optional<Walk> Walked;
   constexpr int MostAttempts = 20;
   for (int Attempt = 0; Attempt < MostAttempts; ++Attempt) {
     Solve.forgetAssumptions();
     Evaluator Values(Where, Solve, Doubts);
-    Inquiry Q{Where, Solve, Values, ReorderFloats};
+    Inquiry Q{Where, Solve, Values, ReorderFloats, Walked ? &*Walked : nullptr};
     try {
+      if (Walked)
+        Values.defineTrips(maximum({Walked->Length, 0}));
+      else if (const Count *Top = Values.count(Where.loop());
+               Program.supposing() && !(Top && Top->Exact) && (Walked = findWalk(Where, Solve)))
+        continue;
       return attempt(Q, Pointers, Doubts, Verdict);
     } catch (const StartAgain &) {
       continue;
@@ -142,15 +184,15 @@ static const DILocation *startOf(const Loop &L) {
   return nullptr;
 }
 
-json::Array judgeLoops(Module &M, ArrayRef<Function *> Functions, bool ReorderFloats) {
-  Variables Program(M);
+static json::Array verdictsOf(Variables &Program, ArrayRef<Function *> Functions,
+                              bool ReorderFloats, LoopFilter Wanted) {
   Origins Pointers(Program);
   json::Array Verdicts;
   for (Function *F : Functions) {
     LoopInfo Loops(Program.dominators(*F));
     for (Loop *L : Loops.getLoopsInPreorder()) {
       const DILocation *Start = startOf(*L);
-      if (!Start)
+      if (!Start || !Wanted(*F, *Start))
         continue;
       json::Object Verdict{{"function", F->getName().str()},
                            {"position", encodePlace(*Start)},
@@ -158,16 +200,24 @@ json::Array judgeLoops(Module &M, ArrayRef<Function *> Functions, bool ReorderFl
       try {
         judge(Program, Pointers, *L, ReorderFloats, Verdict);
       } catch (const Obstacle &Why) {
-        json::Array Places;
-        for (const DILocation *Place : Why.Places)
-          Places.push_back(encodePlace(*Place));
         Verdict["status"] = Why.showsDependence() ? "dependent" : "unknown";
-        Verdict["obstacle"] = json::Array{Why.Code, Why.Subject, std::move(Places)};
+        Verdict["obstacle"] = encodeObstacle(Why);
       }
       Verdicts.push_back(std::move(Verdict));
     }
   }
   return Verdicts;
+}
+
+json::Array judgeLoops(Module &M, ArrayRef<Function *> Functions, bool ReorderFloats) {
+  Variables Program(M);
+  return verdictsOf(Program, Functions, ReorderFloats, [](auto &, auto &) { return true; });
+}
+
+json::Array supposeLoops(Module &M, ArrayRef<Function *> Functions, bool ReorderFloats,
+                         LoopFilter Wanted) {
+  Variables Program(M, /*Supposing=*/true);
+  return verdictsOf(Program, Functions, ReorderFloats, Wanted);
 }
 
 } // namespace pcc

@@ -1,6 +1,7 @@
 #ifndef PCC_LEGALITY_LEGALITY_H
 #define PCC_LEGALITY_LEGALITY_H
 
+#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/PassManager.h"
 #include "llvm/Support/JSON.h"
 
@@ -15,17 +16,28 @@ namespace pcc {
 llvm::json::Array judgeLoops(llvm::Module &M, llvm::ArrayRef<llvm::Function *> Functions,
                              bool ReorderFloats);
 
-/// `opt -passes='print<loop-legality>'`, or `print<loop-legality;fp-reductions>`.
+/// Picks a loop by its function and the place of its keyword.
+using LoopFilter = llvm::function_ref<bool(const llvm::Function &, const llvm::DILocation &)>;
+
+/// Like `judgeLoops`, but supposes that what it cannot test is independent.
+///
+/// Promises: an "observed" verdict holds whenever its checks pass and its premises are true. A
+///           dependence that can be shown is an obstacle, on whatever path it lies.
+llvm::json::Array supposeLoops(llvm::Module &M, llvm::ArrayRef<llvm::Function *> Functions,
+                               bool ReorderFloats, LoopFilter Wanted);
+
+/// `opt -passes='print<loop-legality>'`, `print<loop-legality;fp-reductions>`, or
+/// `print<loop-legality;supposing>`.
 class LegalityPrinterPass : public llvm::PassInfoMixin<LegalityPrinterPass> {
 public:
-  LegalityPrinterPass(llvm::raw_ostream &OS, bool ReorderFloats)
-      : OS(OS), ReorderFloats(ReorderFloats) {}
+  LegalityPrinterPass(llvm::raw_ostream &OS, bool ReorderFloats, bool Supposing = false)
+      : OS(OS), ReorderFloats(ReorderFloats), Supposing(Supposing) {}
   llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &);
   static bool isRequired() { return true; }
 
 private:
   llvm::raw_ostream &OS;
-  bool ReorderFloats;
+  bool ReorderFloats, Supposing;
 };
 
 } // namespace pcc

@@ -56,6 +56,26 @@ bool isMathCall(const CallBase &Call) {
   return F && F->isDeclaration() && inFamily(F->getName(), Math);
 }
 
+bool isReentrantCall(const CallBase &Call) {
+  static const StringSet<> Reentrant = {"malloc", "calloc", "realloc", "aligned_alloc", "free",
+                                        "strlen", "strcmp", "strncmp", "strcpy",        "memchr"};
+  const Function *F = Call.getCalledFunction();
+  return F && F->isDeclaration() && Reentrant.contains(F->getName());
+}
+
+static bool isBlockCall(const CallBase &Call) {
+  const Function *F = Call.getCalledFunction();
+  return F && F->isDeclaration() && Call.arg_size() == 3 &&
+         Call.getArgOperand(0)->getType()->isPointerTy() &&
+         is_contained({"memcpy", "memmove", "memset", "memcmp"}, F->getName());
+}
+
+bool isOpenCall(const CallBase &Call) {
+  return !isa<IntrinsicInst>(Call) && !Call.isInlineAsm() && !startsException(Call) &&
+         !isMathCall(Call) && !isBlockCall(Call) && !isObservation(&Call) &&
+         Call.getCalledOperand()->getName() != "__errno_location";
+}
+
 static Value *bytes(const Instruction &At, Type *Of) {
   return ConstantInt::get(Type::getInt64Ty(At.getContext()),
                           At.getDataLayout().getTypeStoreSize(Of).getKnownMinValue());
@@ -117,8 +137,7 @@ static Behaviour callBehaviour(CallBase &Call) {
 
   StringRef Name =
       isa<GlobalValue>(Call.getCalledOperand()) ? Call.getCalledOperand()->getName() : StringRef();
-  bool Library = Call.getCalledFunction() && Call.getCalledFunction()->isDeclaration() &&
-                 Call.arg_size() == 3 && Call.getArgOperand(0)->getType()->isPointerTy();
+  bool Library = isBlockCall(Call);
   auto Part = [&](unsigned Index, bool Writes) {
     return Touch{Call.getArgOperand(Index), Call.getArgOperand(2), Writes};
   };

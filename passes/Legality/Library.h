@@ -28,6 +28,10 @@ Behaviour behaviourOf(llvm::Instruction &I);
 
 bool startsException(const llvm::Instruction &I);
 bool isMathCall(const llvm::CallBase &Call);
+/// Whether the call's effects are those of a body somewhere, and none that is listed here.
+bool isOpenCall(const llvm::CallBase &Call);
+/// Whether it calls the allocator or a string function, which keep no state that a thread can see.
+bool isReentrantCall(const llvm::CallBase &Call);
 
 } // namespace pcc
 

@@ -61,7 +61,7 @@ static void printThreading(raw_ostream &OS, const json::Object &Threading) {
        << text(at(Buffer, 0), 0);
     printTree(OS << " from ", at(Buffer, 2));
     printTree(OS << " to ", at(Buffer, 3));
-    OS << '\n';
+    OS << (at(Buffer, 6).getAsNull() ? "\n" : " in callees too\n");
   }
   for (StringRef Stage : {"setup", "guard"})
     for (const json::Value &Step : *Threading.getArray(Stage)) {
@@ -77,7 +77,9 @@ PreservedAnalyses LegalityPrinterPass::run(Module &M, ModuleAnalysisManager &) {
   for (Function &F : M)
     if (!F.isDeclaration())
       Defined.push_back(&F);
-  for (const json::Value &Entry : judgeLoops(M, Defined, ReorderFloats)) {
+  auto Every = [](auto &, auto &) { return true; };
+  for (const json::Value &Entry : Supposing ? supposeLoops(M, Defined, ReorderFloats, Every)
+                                            : judgeLoops(M, Defined, ReorderFloats)) {
     const json::Object &Verdict = *Entry.getAsObject();
     OS << *Verdict.getString("function") << ':' << at(*Verdict.get("position"), 1) << ": "
        << *Verdict.getString("status");

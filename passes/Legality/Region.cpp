@@ -16,8 +16,6 @@ using namespace llvm;
 
 namespace pcc {
 
-static constexpr uint64_t LargestFrame = 1 << 20;
-
 Region::Region(Variables &Program, Loop &Source) : Program(Program), Source(Source) {
   Extraction Copy = extract(Program, Source);
   Body.reset(Copy.Body);
@@ -26,7 +24,7 @@ Region::Region(Variables &Program, Loop &Source) : Program(Program), Source(Sour
   FirstValues = std::move(Copy.FirstValues);
   Surroundings = Copy.Surroundings;
 
-  dropAbnormalPaths(*Body);
+  dropAbnormalPaths(*Body, Program.supposing());
   tidy(*Body);
   NamedByCallees = Program.callees().flatten(*Body);
   vet();
@@ -168,7 +166,7 @@ void Region::liftSlots() {
     S.Entering->addIncoming(S.next(), IterationEnd->getParent());
 }
 
-static bool isInInitialiser(const Constant &Address) {
+bool isInInitialiser(const Constant &Address) {
   return any_of(Address.users(), [](const User *U) {
     return isa<GlobalValue, ConstantAggregate>(U) ||
            (isa<ConstantExpr>(U) && isInInitialiser(*cast<Constant>(U)));

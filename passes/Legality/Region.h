@@ -9,6 +9,8 @@ namespace pcc {
 
 /// A thread copies the whole of a variable to have its own slot or pointer in it.
 constexpr uint64_t LargestCopiedVariable = 1024;
+/// Bytes of local variables that a worker's stack is sure to hold.
+constexpr uint64_t LargestFrame = 1 << 20;
 
 /// A scalar that the loop writes in a variable from outside it, lifted into a register.
 struct Slot {
@@ -20,6 +22,9 @@ struct Slot {
 
   llvm::Value *next() const { return Leaving->getArgOperand(0); }
 };
+
+/// Whether some global starts out holding this address.
+bool isInInitialiser(const llvm::Constant &Address);
 
 /// One loop as a function of its own, with its callees inlined.
 ///
@@ -33,6 +38,7 @@ public:
   Region(Variables &Program, llvm::Loop &Source);
 
   Variables &program() const { return Program; }
+  const llvm::Loop &source() const { return Source; }
   llvm::Function &function() const { return *Body; }
   llvm::Loop &loop() const { return **Loops.begin(); }
   const llvm::LoopInfo &loops() const { return Loops; }

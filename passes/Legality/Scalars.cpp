@@ -54,6 +54,10 @@ static void findLastWriters(Inquiry &Q, SmallVector<const Slot *> Pending) {
 void classifyScalars(Inquiry &Q) {
   // Reductions go first: their companions would pass for private, and counts for inductions.
   SmallPtrSet<const Slot *, 8> Placed;
+  if (Q.Walked) {
+    Placed.insert(Q.Walked->Cursor);
+    Q.Result.Scalars.push_back({.Is = Scalar::Role::Cursor, .Slots = {Q.Walked->Cursor}});
+  }
   for (const Slot &S : Q.Where.slots())
     if (std::optional<Scalar> Found = asReduction(Q, S)) {
       for (const Slot *Member : Found->Slots)

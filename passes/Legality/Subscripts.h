@@ -19,6 +19,10 @@ public:
   /// The first is in bytes; each later one has a larger stride.
   llvm::SmallVector<Expr> of(Expr Offset) const;
 
+  bool isRegular(const Access &A) const {
+    return llvm::all_of(of(A.Offset), isAffine) && isAffine(A.Size);
+  }
+
   /// Of an instance of A and a primed instance of B.
   Expr meet(const Access &A, const Access &B) const;
   Expr stray(const Access &A, const Access &B) const;

@@ -10,7 +10,7 @@
 namespace pcc {
 
 struct Scalar {
-  enum class Role { Induction, Private, LastWritten, Reduction, Extremum };
+  enum class Role { Induction, Private, LastWritten, Reduction, Extremum, Cursor };
   Role Is;
   llvm::SmallVector<const Slot *, 1> Slots; ///< The extremum or the witness comes first.
   llvm::StringRef Operator = "";            ///< The combiner or the comparison.
@@ -27,6 +27,18 @@ struct Buffer {
   bool CopyIn = false;
   llvm::Type *Element = nullptr; ///< Set for a reduction.
   llvm::StringRef Combiner = "";
+  bool Redirected = false;            ///< Callees name the variable.
+  bool Supposed = false;              ///< Nothing proves that it is scratch space.
+  std::optional<Obstacle> Shown = {}; ///< The dependence that there is without the copy.
+};
+
+/// How to count a loop ahead of time, by following its cursor as the loop would.
+struct Walk {
+  const Slot *Cursor;
+  Expr Here; ///< Stands for the cursor in the next two.
+  Expr Stays, Next;
+  Expr Length;
+  llvm::SmallVector<llvm::LoadInst *> Reads;
 };
 
 /// The points that an inspector visits.
@@ -72,9 +84,12 @@ struct Inquiry {
   Solver &Solve;
   Evaluator &Values;
   bool ReorderFloats;
+  const Walk *Walked = nullptr;
   Threading Result = {};
   std::set<std::pair<Expr, Int>> Worthwhile =
       {}; ///< Guards already weighed, and at how many trips.
+
+  bool supposing() const { return Where.program().supposing(); }
 
   void require(Expr Condition) {
     auto Implies = [](Expr A, Expr B) {

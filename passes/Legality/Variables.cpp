@@ -36,8 +36,8 @@ static void describeType(Variable &V, const DIType *Type) {
     V.ReferentSize = Referent->getSizeInBits() / 8;
 }
 
-Variables::Variables(Module &Original)
-    : Original(Original), Working(CloneModule(Original, ToWorking)) {}
+Variables::Variables(Module &Original, bool Supposing)
+    : Original(Original), Working(CloneModule(Original, ToWorking)), Calls(Supposing) {}
 
 DominatorTree &Variables::dominators(Function &F) {
   return Dominators.try_emplace(&F, F).first->second;

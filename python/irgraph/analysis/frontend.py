@@ -22,6 +22,7 @@ class Analysis:
     unit: Unit
     module: Module
     loops: tuple[Loop, ...]
+    fp_reductions: bool = False
 
 
 def emit_bitcode(source: Path, flags: Sequence[str]) -> bytes:
@@ -41,7 +42,7 @@ def judge(unit: Unit, bitcode: bytes, *, fp_reductions: bool) -> Analysis:
     module = Module(bitcode)
     functions = functions_with_sites(unit, (os.fsdecode(f) for f, *_ in module.loop_starts()))
     verdicts = loop_verdicts(module, functions, fp_reductions=fp_reductions)
-    return Analysis(unit, module, join_loops(unit, verdicts))
+    return Analysis(unit, module, join_loops(unit, verdicts), fp_reductions)
 
 
 def analyse(source: Path, flags: Sequence[str], *, fp_reductions: bool = False) -> Analysis:

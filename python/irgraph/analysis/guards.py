@@ -39,7 +39,7 @@ class Constant:
 
 @dataclass(frozen=True, slots=True)
 class Temporary:
-    """A value named by a `Let`, a `Scan` or a `Counter`."""
+    """A value named by a `Let`, a `Scan`, a `Counter` or a `Walk`."""
 
     name: str
 
@@ -135,4 +135,18 @@ class Disjoint:
     claims: tuple[Claim, ...]
 
 
-Step = Let | Require | Scan | Disjoint
+@dataclass(frozen=True, slots=True)
+class Walk:
+    """Names as `length` the rounds of `for (cursor = first; stays; cursor = next)`.
+
+    The cursor fits a signed 64-bit integer, and only `stays` and `next` use it.
+    """
+
+    length: str
+    cursor: str
+    first: Expression
+    stays: Expression
+    next: Expression
+
+
+Step = Let | Require | Scan | Disjoint | Walk

@@ -8,7 +8,7 @@ from irgraph.analysis.naming import naming_obstacle
 from irgraph.analysis.sites import Site, Unit, plain_symbol
 from irgraph.analysis.verdicts import Obstacle, Status, Verdict
 
-_WORST_FIRST: tuple[Status, ...] = ("dependent", "unknown", "guarded", "proved")
+_WORST_FIRST: tuple[Status, ...] = ("dependent", "unknown", "observed", "guarded", "proved")
 
 # The symbol, line and column. Debug information spells file names in its own way.
 _Place = tuple[str, int, int]
@@ -48,7 +48,11 @@ def _join(
     verdicts = tuple(verdict for place in places for verdict in found.get(place, ()))
     if not verdicts:
         return Loop(site, (), "unknown", site.obstacle or Obstacle("not-emitted"))
+    return judged_loop(unit, site, verdicts)
 
+
+def judged_loop(unit: Unit, site: Site, verdicts: tuple[Verdict, ...]) -> Loop:
+    """The site as the worst of its verdicts has it."""
     worst = min(verdicts, key=lambda verdict: _WORST_FIRST.index(verdict.status))
     # A dependence is worth knowing even where the loop's form would have to change as well.
     obstacle = worst.obstacle if worst.status == "dependent" else site.obstacle or worst.obstacle

@@ -1,11 +1,12 @@
 """Runs passes/Legality, and reads what it returns into verdicts."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from irgraph._native import Module
-from irgraph.analysis import guards, verdicts
+from irgraph.analysis import guards, premises, verdicts
+from irgraph.analysis.habits import read_loans
 
 
 def loop_verdicts(
@@ -14,6 +15,46 @@ def loop_verdicts(
     """One verdict for each IR loop of these functions, outer before inner."""
     records = module.loop_verdicts(list(functions), fp_reductions=fp_reductions)
     return tuple(map(_verdict, records))
+
+
+def supposed_verdicts(
+    module: Module, loops: Sequence[verdicts.Verdict], *, fp_reductions: bool
+) -> tuple[premises.Supposition, ...]:
+    """Judge these loops again, supposing that what cannot be tested is independent."""
+    functions = list(dict.fromkeys(loop.function for loop in loops))
+    starts = {(loop.function, loop.position.line, loop.position.column) for loop in loops}
+    return tuple(
+        premises.Supposition(_verdict(record), _premises(record.get("premises")))
+        for record in module.supposed_verdicts(functions, starts, fp_reductions=fp_reductions)
+    )
+
+
+def _premises(record: dict[str, Any] | None) -> premises.Premises | None:
+    if record is None:
+        return None
+    return premises.Premises(
+        function=record["function"],
+        holdings=tuple(map(_holding, record["holdings"])),
+        accesses=tuple({(_reference(*each), owner): None for each, owner in record["accesses"]}),
+        links=tuple(_reference(*each) for each in record["links"]),
+        calls=tuple(
+            premises.Call(callee, (_position(*place),) if place else ())
+            for callee, place in record["calls"]
+        ),
+    )
+
+
+def _holding(record: dict[str, Any]) -> premises.Holding:
+    parts = {
+        "variable": guards.Variable(*record["variable"]),
+        "loans": read_loans(record["loans"]),
+        "shown": record["shown"] and _obstacle(*record["shown"]),
+    }
+    return premises.Holding(**record | parts)
+
+
+def _reference(through: list[int], at: list[int] | None) -> premises.Reference:
+    return premises.Reference((through[0], through[1]), (at[0], at[1]) if at else None)
 
 
 def _verdict(record: dict[str, Any]) -> verdicts.Verdict:
@@ -87,6 +128,8 @@ def _step(record: list[Any]) -> guards.Step:
             return guards.Require(_expression(condition))
         case ["scan", low, high, nest, when, value]:
             return guards.Scan(low, high, _nest(nest), _expression(when), _expression(value))
+        case ["walk", length, cursor, *parts]:
+            return guards.Walk(length, cursor, *map(_expression, parts))
     return guards.Disjoint(tuple(map(_claim, record[1])))
 
 
@@ -102,13 +145,15 @@ def _scalar(record: dict[str, Any]) -> verdicts.Scalar:
             return verdicts.Private(slots[0], record["keep_last"])
         case "last-written":
             return verdicts.LastWritten(slots, record["unwritten"])
+        case "cursor":
+            return verdicts.Cursor(slots[0])
         case "reduction":
             return verdicts.Reduction(slots[0], record["operator"])
     return verdicts.Extremum(slots[0], record["operator"], slots[1:], record["unwritten"])
 
 
 def _buffer(record: list[Any]) -> verdicts.Buffer:
-    variable, pointer_offset, low, high, copy_in, element = record
+    variable, pointer_offset, low, high, copy_in, element, redirected = record
     return verdicts.Buffer(
         guards.Variable(*variable),
         pointer_offset,
@@ -116,4 +161,5 @@ def _buffer(record: list[Any]) -> verdicts.Buffer:
         _expression(high),
         copy_in,
         verdicts.Element(*element) if element else None,
+        redirected,
     )

@@ -7,6 +7,15 @@ from irgraph.analysis.verdicts import Obstacle, Status, Verdict
 
 
 @dataclass(frozen=True, slots=True)
+class Usage:
+    """How a profile saw the loop used. The first two are means over its entries."""
+
+    trips: float
+    cycles: float
+    share: float  # of the program's time
+
+
+@dataclass(frozen=True, slots=True)
 class Loop:
     """A site with one verdict per IR loop that it became (templates, headers included twice).
 
@@ -18,3 +27,4 @@ class Loop:
     verdicts: tuple[Verdict, ...]
     status: Status
     obstacle: Obstacle | None
+    usage: Usage | None = None

@@ -104,6 +104,11 @@ def variables_in(node: object) -> Iterator[Variable]:
             yield from variables_in(getattr(node, member.name))
 
 
+def redirected_variables(threading: Threading) -> set[Variable]:
+    """The globals that passes/Redirect finds and replaces, so that they need no name."""
+    return {buffer.variable for buffer in threading.buffers if buffer.redirected}
+
+
 def naming_obstacle(unit: Unit, site: Site, verdicts: Sequence[Verdict]) -> Obstacle | None:
     """Why source code at the loop could not do what its verdicts ask, if it could not."""
     found = variants(site, verdicts)
@@ -116,8 +121,9 @@ def naming_obstacle(unit: Unit, site: Site, verdicts: Sequence[Verdict]) -> Obst
     if any(len(instance.outsiders) > MAX_OUTSIDERS for instance in site.instances):
         return Obstacle("analysis-limit")
     for variant in found:
+        reached = redirected_variables(variant.threading)
         for variable in variables_in(variant.threading):
-            if not _can_read(unit, site, variable):
+            if variable not in reached and not _can_read(unit, site, variable):
                 return Obstacle("unnamed-value", variable.name)
         for variable in _irreplaceable(site, variant.threading):
             return Obstacle("no-private-copy", variable.name)
@@ -136,14 +142,15 @@ def _irreplaceable(site: Site, threading: Threading) -> Iterator[Variable]:
     """The variables of which a block needs its own, and cannot have it."""
     copied = [slot.variable for scalar in threading.scalars for slot in slots_of(scalar)]
     yield from (variable for variable in copied if variable.is_reference)
-    copied += [each.variable for each in threading.buffers if each.pointer_offset is not None]
+    named = [each for each in threading.buffers if not each.redirected]
+    copied += [each.variable for each in named if each.pointer_offset is not None]
     for variable in copied:
         facts = outsider(site, variable)
         fits = facts and facts.size is not None and facts.size <= MAX_SHADOW_BYTES
         if not (facts and fits and facts.shadowable and (facts.scalar or facts.movable)):
             yield variable
 
-    moved = [each.variable for each in threading.buffers if each.pointer_offset is None]
+    moved = [each.variable for each in named if each.pointer_offset is None]
     for variable in moved:
         facts = outsider(site, variable)
         alone = moved.count(variable) == 1 and variable not in copied

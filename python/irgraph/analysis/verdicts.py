@@ -5,7 +5,7 @@ from typing import Literal
 
 from irgraph.analysis.guards import Expression, Step, Variable
 
-Status = Literal["proved", "guarded", "dependent", "unknown"]
+Status = Literal["proved", "guarded", "observed", "dependent", "unknown"]
 Kind = Literal["signed", "unsigned", "float", "pointer", "bytes"]
 Combiner = Literal["add", "mul", "and", "or", "xor", "min", "max"]
 Comparison = Literal["<", "<=", ">", ">="]
@@ -87,7 +87,14 @@ class Extremum:
     unwritten: int | None
 
 
-Scalar = Induction | Private | LastWritten | Reduction | Extremum
+@dataclass(frozen=True, slots=True)
+class Cursor:
+    """When iteration k starts, the slot holds what the `Walk` in the setup does after k steps."""
+
+    slot: Slot
+
+
+Scalar = Induction | Private | LastWritten | Reduction | Extremum | Cursor
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,6 +122,7 @@ class Buffer:
     high: Expression
     copy_in: bool
     reduction: Element | None
+    redirected: int | None = None  # the variable's size, if callees name it and must get the copy
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,6 +155,7 @@ class Obstacle:
     code: str
     subject: str = ""
     places: tuple[Position, ...] = ()
+    detail: str = ""  # words or figures for the message
 
 
 @dataclass(frozen=True, slots=True)
@@ -160,6 +169,7 @@ class Shape:
     triangular: bool  # an inner trip count grows or shrinks with this loop's counter
     irregular: bool  # an inner trip count depends on data
     write_stride: int | None  # least distance in bytes between neighbouring iterations' writes
+    opaque: bool = False  # it makes a call whose cost is not known
 
 
 @dataclass(frozen=True, slots=True)
@@ -172,3 +182,8 @@ class Verdict:
     threading: Threading | None
     obstacle: Obstacle | None
     shape: Shape
+
+    @property
+    def key(self) -> tuple[str, Position]:
+        """What identifies the IR loop, to a profile too."""
+        return self.function, self.position

@@ -5,13 +5,16 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from irgraph.analysis.guards import Constant, Expression, Let, Operation, Temporary, Wrap
+from irgraph.analysis.guards import Constant, Expression, Let, Operation, Temporary, Walk, Wrap
 from irgraph.analysis.loops import Loop
 from irgraph.analysis.verdicts import Threading, Verdict
 from irgraph.plan.plans import MIN_WORK_CYCLES
 
 # `serial` threads nothing in the nest; `inner` leaves the choice to the legal loops inside.
 Candidate = Literal["serial", "static", "dynamic", "inner"]
+
+# Following a link twice on one thread, before the others start, must cost little beside a trip.
+_LEAST_CYCLES_PER_LINK = 200
 
 _FOLDS: Mapping[str, Callable[[Sequence[int]], int]] = {
     "add": sum,
@@ -70,6 +73,8 @@ def _is_tiny(verdict: Verdict) -> bool:
     trips = verdict.shape.trips
     if verdict.threading is None or (trips is not None and trips < 2):
         return True
+    if any(isinstance(step, Walk) for step in verdict.threading.setup):
+        return verdict.shape.iteration_cycles < _LEAST_CYCLES_PER_LINK
     work = constant_work(verdict.threading)
     return work is not None and work < MIN_WORK_CYCLES
 

@@ -8,6 +8,7 @@ from irgraph.graphs.perfograph import loop_graph
 from irgraph.models.features import LoopView, PlanView, loop_facts
 from irgraph.models.inference import TEMPERATURE, Runner, distances
 from irgraph.plan.candidates import Candidate, Contest, constant_work
+from irgraph.plan.rules import ruled_out
 
 Ranking = list[tuple[Candidate, float]]
 
@@ -20,17 +21,20 @@ def rankings(contests: Sequence[Contest], module: Module, runner: Runner) -> dic
     """The ranking of each contest, by site id."""
     found = distances((view(contest, module) for contest in contests), runner)
     return {
-        contest.loop.site.id: rank(contest.candidates, one)
+        contest.loop.site.id: rank(contest.candidates, one, ruled_out(contest))
         for contest, one in zip(contests, found, strict=True)
     }
 
 
-def rank(candidates: Sequence[Candidate], found: Sequence[float]) -> Ranking:
+def rank(
+    candidates: Sequence[Candidate], found: Sequence[float], barred: Sequence[Candidate] = ()
+) -> Ranking:
     """Turn the candidates' distances into scores that add up to 1, best first."""
     odds = {
         candidate: math.exp(-(distance**2) / 2 / TEMPERATURE)
         / (_ODDS_TO_DECLINE if candidate in ("serial", "inner") else 1)
         for candidate, distance in zip(candidates, found, strict=True)
+        if candidate not in barred
     }
     total = sum(odds.values())
     # Rounded, so that the last bits of one run time or processor do not break a tie.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, slots=True)
 class Wording:
-    """Templates over `{subject}`; a note also has `{code}`, the source text at its place.
+    """Templates over `{subject}` and `{detail}`; a note has `{code}`, the text at its place.
 
     `notes` has one template for each place of the obstacle. `unnamed` stands in for a subject that
     has no name.
@@ -126,6 +126,46 @@ REASONS = {
     "constant-folding": Wording(
         "clang's optimiser would round some floating-point operation otherwise with threads here",
         "compute products of constants before the loop; avoid -fveclib, -flto, -ffp-contract=fast",
+    ),
+    # Under -fml-parallelize=observed, the evidence does not suffice.
+    "seen-dependence": Wording(
+        "in {subject}, the profile saw an iteration {detail}",
+        "give each iteration its own elements; a work array must be named in this file",
+        ("{code} in one iteration", "and {code} in a later one touched the same element"),
+        "memory that is reached by pointer",
+    ),
+    "never-ran": Wording(
+        "nothing proves the iterations independent, and the profile never ran them",
+        "profile an input that reaches the loop, with this file built by -fml-profile-generate",
+    ),
+    "stale-profile": Wording(
+        "nothing proves the iterations independent, and the profile is stale: {detail}",
+        "build with -fml-profile-generate and run the program again",
+    ),
+    "few-iterations": Wording(
+        "the profile ran too few iterations to count as evidence: {detail}",
+        "profile an input with at least 16, and 8 in a row",
+    ),
+    "unseen-code": Wording(
+        "the loop can call {subject}, whose effects the profile does not see",
+        "build its file with -fml-profile-generate too, or move the call out of the loop",
+        ("{code} leads to it",),
+        "a function",
+    ),
+    "callee-state": Wording(
+        "a called function can write {subject}, which all iterations share",
+        "make it a local variable, or set it before the loop",
+        ("{code} leads to it",),
+    ),
+    "second-name": Wording(
+        "each thread needs its own {subject}, but a pointer to the original may be in use",
+        "use it under its own name, and pass it only to profiled functions that do not keep it",
+        ("{code} uses it", "and so does {code}"),
+        "work array",
+    ),
+    "model-disagrees": Wording(
+        "the profile saw no dependence, but the model doubts the loop (probability {detail})",
+        "if you know that it is, write an OpenMP directive for it",
     ),
     # The loop's text cannot be copied into a function of its own.
     "macro-loop": Wording(

@@ -87,10 +87,12 @@ def _blank(site: Site, verdict: Status) -> LoopRecord:
     return LoopRecord(site.file, site.line, site.column, site.function, verdict)
 
 
-def _plain_reason(code: str, subject: str = "") -> Reason:
+def _plain_reason(code: str, subject: str = "", detail: str = "") -> Reason:
     wording = REASONS[code]
     return Reason(
-        code, wording.message.format(subject=subject), wording.remedy.format(subject=subject)
+        code,
+        wording.message.format(subject=subject, detail=detail),
+        wording.remedy.format(subject=subject),
     )
 
 
@@ -105,4 +107,4 @@ def _explain(unit: Unit, obstacle: Obstacle) -> Reason:
         code = f"'{' '.join(text.split())}'" if text else "this"
         message = template.format(subject=subject, code=code)
         notes.append(Note(place.file, place.line, place.column, message))
-    return replace(_plain_reason(obstacle.code, subject), notes=tuple(notes))
+    return replace(_plain_reason(obstacle.code, subject, obstacle.detail), notes=tuple(notes))

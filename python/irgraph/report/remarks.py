@@ -16,6 +16,8 @@ def remark(record: LoopRecord) -> str:
 def threaded_summary(record: LoopRecord) -> str:
     if record.decision == "nested":
         return "loop runs inside a threaded loop"
+    if record.verdict == "observed":
+        return f"loop threaded on the profile's evidence, not proof: {record.pragma}"
     guard = " behind a run-time check" if record.verdict == "guarded" else ""
     return f"loop threaded{guard}: {record.pragma}"
 

@@ -5,11 +5,12 @@ the serial loop keeps them in registers. Their bytes travel in `__pcc_before` an
 records, which have the same layout.
 """
 
-from irgraph.analysis.guards import Variable
+from irgraph.analysis.guards import Variable, Walk
 from irgraph.analysis.naming import outsider, slots_of
 from irgraph.analysis.sites import Outsider
 from irgraph.analysis.verdicts import (
     Buffer,
+    Cursor,
     Extremum,
     Induction,
     LastWritten,
@@ -21,9 +22,18 @@ from irgraph.analysis.verdicts import (
 )
 from irgraph.rewrite.guards import GuardPrinter
 from irgraph.rewrite.integers import constant
-from irgraph.rewrite.storage import Storage, address_of, c_type, copy_bytes, load, store
+from irgraph.rewrite.storage import (
+    Storage,
+    address_of,
+    c_type,
+    copy_bytes,
+    load,
+    store,
+    symbol_literal,
+)
 
 _ALIGNMENT = 16
+_ALIGNED = f"__attribute__((__aligned__({_ALIGNMENT})))"
 _INFIX = {"add": "+", "mul": "*", "and": "&", "or": "|", "xor": "^"}
 _POINTER = "__pcc_pointer"
 # A vector's size is the distance between its pointers, so all three move together.
@@ -39,7 +49,11 @@ class Copies:
         self._storage = storage
         self._printer = printer
         slotted = [slot.variable for scalar in self._scalars for slot in slots_of(scalar)]
-        pointing = [each.variable for each in self._buffers if each.pointer_offset is not None]
+        # Numbered as the run-time library has them.
+        self._named = {n: each for n, each in enumerate(self._buffers) if not each.redirected}
+        self._redirected = {n: each for n, each in enumerate(self._buffers) if each.redirected}
+        self._walk = next((step for step in threading.setup if isinstance(step, Walk)), None)
+        pointing = [it.variable for it in self._named.values() if it.pointer_offset is not None]
         self._slotted = list(dict.fromkeys(slotted))
         self._offsets: dict[Variable, int] = {}
         self.record_size = 0
@@ -66,21 +80,24 @@ class Copies:
     def before_region(self) -> list[str]:
         """Declarations, then statements."""
         size = max(self.record_size, 1)
-        lines = [f"__pcc_byte __pcc_before[{size}] __attribute__((__aligned__({_ALIGNMENT})));"]
+        lines = [f"__pcc_byte __pcc_before[{size}] {_ALIGNED};"]
         for index, scalar in enumerate(self._scalars):
             if isinstance(scalar, Induction) and not self._printer.is_literal(scalar.step):
                 lines.append(f"__pcc_i128 __pcc_step{index} = {self._printer.value(scalar.step)};")
         for variable, offset in self._offsets.items():
             source, name = self._storage.referent(variable), self._storage.name(variable)
             lines.append(copy_bytes(f"__pcc_before + {offset}", source, f"sizeof({name})"))
-        return lines
+        return lines + [self._gather(each) for each in self._scalars if isinstance(each, Cursor)]
 
     def shadows(self) -> list[str]:
         """Declarations that hide the user's variables in a block."""
         lines = []
         for variable, offset in self._offsets.items():
             lines += self._shadow(variable, offset)
-        for index, buffer in enumerate(self._buffers):
+        for index, buffer in self._redirected.items():
+            if buffer.pointer_offset is not None:
+                lines.append(f"{_POINTER}_anywhere __pcc_holder{index} {_ALIGNED};")
+        for index, buffer in self._named.items():
             if buffer.pointer_offset is None:
                 name, moved = self._storage.name(buffer.variable), f"__pcc_moved{index}"
                 pointer = f"__typeof__({name}) *"
@@ -93,7 +110,7 @@ class Copies:
         """C has no references, so there a macro stands for each variable that moved."""
         return {
             self._storage.name(buffer.variable): f"(*__pcc_moved{index})"
-            for index, buffer in enumerate(self._buffers)
+            for index, buffer in self._named.items()
             if buffer.pointer_offset is None and not self._storage.cxx
         }
 
@@ -104,9 +121,11 @@ class Copies:
             lines.append(copy_bytes(self._shadow_of(variable), f"__pcc_before + {offset}", size))
         for index, scalar in enumerate(self._scalars):
             lines.append(self._start(index, scalar))
-        for index, buffer in enumerate(self._buffers):
+        for index, buffer in self._named.items():
             if buffer.pointer_offset is not None:
-                lines += self._redirect(buffer.variable, buffer.pointer_offset, index)
+                lines += self._repoint(buffer.variable, buffer.pointer_offset, index)
+        for index, buffer in self._redirected.items():
+            lines += self._redirect(buffer, index)
         return lines
 
     def block_end(self) -> list[str]:
@@ -182,6 +201,8 @@ class Copies:
         match scalar:
             case Induction(slot):
                 return self._advance(index, scalar, self._in_shadow(slot), "__pcc_first")
+            case Cursor(slot):
+                return copy_bytes(self._in_shadow(slot), self._in_record(slot), slot.size)
             case Reduction(slot, "add" | "mul" | "xor" as combiner):
                 zero = "-0.0" if slot.kind == "float" else "0"
                 return store(_type(slot), self._in_shadow(slot), "1" if combiner == "mul" else zero)
@@ -198,7 +219,29 @@ class Copies:
         cell = _bits(induction.slot)
         return store(cell, place, f"{load(cell, place)} + {distance}")
 
-    def _redirect(self, variable: Variable, offset: int, index: int) -> list[str]:
+    def _gather(self, cursor: Cursor) -> str:
+        """Walk once more, and leave in each block's record the cursor that it starts from."""
+        assert self._walk, "a cursor comes with a walk"
+        at, advance, _ = self._printer.walk(self._walk)
+        first = self._printer.narrow(self._walk.first)
+        return " ".join([
+            f"{{ __pcc_i64 __pcc_block, __pcc_trip = 0; {at} = {first};",
+            "for (__pcc_block = 0; __pcc_block < __pcc_blocks; ++__pcc_block) {",
+            "__pcc_byte *__pcc_results = __pcc_record(__pcc_run, __pcc_block);",
+            "__pcc_i64 __pcc_first = __pcc_first_trip(__pcc_run, __pcc_block);",
+            f"for (; __pcc_trip < __pcc_first; ++__pcc_trip) {advance}",
+            store(_bits(cursor.slot), self._in_record(cursor.slot), at),
+            "} }",
+        ])  # fmt: skip
+
+    def _redirect(self, buffer: Buffer, index: int) -> list[str]:
+        lines, copy = [], _buffer_base(index)
+        if buffer.pointer_offset is not None:
+            lines, copy = [f"__pcc_holder{index} = {copy};"], f"(__pcc_byte *)&__pcc_holder{index}"
+        symbol = symbol_literal(buffer.variable)
+        return [*lines, f"__pcc_redirect({symbol}, {buffer.redirected}, {copy});"]
+
+    def _repoint(self, variable: Variable, offset: int, index: int) -> list[str]:
         shadow = self._shadow_of(variable)
         old = load("__pcc_u64", f"__pcc_before + {self._offsets[variable] + offset}")
         lines = [f"{{ __pcc_byte *__pcc_base = {_buffer_base(index)};"]

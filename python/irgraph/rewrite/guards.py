@@ -16,6 +16,7 @@ from irgraph.analysis.guards import (
     Scan,
     Step,
     Temporary,
+    Walk,
     Wrap,
 )
 from irgraph.rewrite.integers import (
@@ -89,6 +90,13 @@ class GuardPrinter:
         """To be joined by `&&`. Inspectors need an open region, `__pcc_run`."""
         return [self._step(step) for step in steps]
 
+    def walk(self, step: Walk) -> tuple[Integer, str, Integer]:
+        """The cursor, the statement that advances it, and the condition for going on."""
+        if step.cursor not in self._meanings:
+            self._define(step.cursor, _ANY_NARROW)
+        cursor = self._meanings[step.cursor]
+        return cursor, f"{cursor} = {self.narrow(step.next)};", self.value(step.stays)
+
     def _define(self, name: str, like: Integer) -> Integer:
         variable = Integer(f"__pcc_t{len(self.declarations)}", like.low, like.high)
         self.declarations.append(f"{variable.c_type} {variable};")
@@ -118,6 +126,11 @@ class GuardPrinter:
                 return str(self.value(condition))
             case Scan():
                 return self._scan(step)
+            case Walk():
+                cursor, advance, stays = self.walk(step)
+                length = self._define(step.length, Integer("", 0, _ANY_NARROW.high))
+                first = f"{length} = 0, {cursor} = {self.narrow(step.first)}"
+                return f"__extension__({{ for ({first}; {stays}; ++{length}) {advance} 1; }})"
             case Disjoint(claims):
                 body = " ".join(map(self._claim, claims))
                 return f"__extension__({{ {body} __pcc_disjoint(__pcc_run); }})"

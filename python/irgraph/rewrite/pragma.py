@@ -2,8 +2,8 @@
 
 from irgraph.analysis.guards import Constant, Variable
 from irgraph.analysis.naming import outsider, slots_of
-from irgraph.analysis.verdicts import Extremum, Induction, Private, Reduction, Scalar
-from irgraph.plan.plans import Choice
+from irgraph.analysis.verdicts import Cursor, Extremum, Induction, Private, Reduction, Scalar
+from irgraph.plan.plans import Choice, Plan
 
 _OPERATORS = {"add": "+", "mul": "*", "and": "&", "or": "|", "xor": "^", "min": "min", "max": "max"}
 
@@ -28,12 +28,19 @@ def pragma_text(choice: Choice) -> str:
             add(_reduction(cell.combiner) if cell else "lastprivate({})", buffer.variable)
 
     words = [
-        "omp parallel for",
+        "omp parallel for simd" if choice.plan and choice.plan.simd else "omp parallel for",
+        *(["collapse(2)"] if choice.plan and choice.plan.collapsed else []),
         *(form.format(", ".join(names)) for form, names in clauses.items()),
     ]
-    if choice.plan and choice.plan.schedule == "dynamic":
-        words.append("schedule(dynamic)")
+    if choice.plan and choice.plan.schedule != "static":
+        words.append(_schedule(choice.plan))
     return " ".join(words)
+
+
+def _schedule(plan: Plan) -> str:
+    if plan.schedule == "cyclic":
+        return f"schedule(static, {plan.chunk or 1})"
+    return f"schedule({plan.schedule}{f', {plan.chunk}' if plan.chunk else ''})"
 
 
 def _reduction(combiner: str) -> str:
@@ -46,6 +53,8 @@ def _clause(scalar: Scalar) -> str:
             return f"linear({{}}: {step})"
         case Induction():
             return "linear({})"
+        case Cursor():
+            return "lastprivate({})"
         case Private(keep_last=keep_last):
             return "lastprivate({})" if keep_last else "private({})"
         case Reduction(combiner=combiner):

@@ -1,9 +1,10 @@
 """C expressions for where the variables of a verdict are, and for the values in them."""
 
+import os
 from dataclasses import dataclass, field
 
 from irgraph.analysis.guards import Variable
-from irgraph.analysis.naming import Variant, outsider, variables_in
+from irgraph.analysis.naming import Variant, outsider, redirected_variables, variables_in
 from irgraph.analysis.sites import Site
 from irgraph.analysis.verdicts import Kind
 
@@ -17,6 +18,10 @@ def c_type(kind: Kind, size: int) -> str:
 def address_of(lvalue: str, cxx: bool) -> str:
     """As a pointer to bytes. A C++ class may overload `&`."""
     return f"(__pcc_byte *){'__builtin_addressof' if cxx else '&'}({lvalue})"
+
+
+def symbol_literal(variable: Variable) -> str:
+    return '"' + "".join(f"\\{byte:03o}" for byte in os.fsencode(variable.name)) + '"'
 
 
 def copy_bytes(target: str, source: str, size: int | str) -> str:
@@ -53,6 +58,7 @@ class Storage:
         self.cxx = cxx
         self._symbols = symbols
         self._variables = list(dict.fromkeys(variables_in(variant.threading)))
+        self._redirected = redirected_variables(variant.threading)
 
     def name(self, variable: Variable) -> str:
         facts = outsider(self.site, variable)
@@ -60,6 +66,8 @@ class Storage:
 
     def address(self, variable: Variable) -> str:
         """Of the variable itself, which for a reference is a pointer."""
+        if variable in self._redirected:
+            return f"__pcc_address_of({symbol_literal(variable)})"
         if variable.is_global and not outsider(self.site, variable):
             return self._symbols.alias(variable.name)
         if self._stand_in_value(variable):

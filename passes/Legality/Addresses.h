@@ -1,0 +1,34 @@
+#ifndef PCC_LEGALITY_ADDRESSES_H
+#define PCC_LEGALITY_ADDRESSES_H
+
+#include "llvm/ADT/SetVector.h"
+#include "llvm/IR/Instructions.h"
+#include "llvm/Support/JSON.h"
+
+namespace pcc {
+
+/// Where an address goes within one function of unoptimised IR.
+class Whereabouts {
+public:
+  Whereabouts(const llvm::Value &Address, const llvm::Function &Within);
+
+  /// The stores that put it in a plain local pointer.
+  llvm::ArrayRef<const llvm::StoreInst *> assignments() const { return Assignments; }
+  /// The functions and parameters that it is lent to; null if it may be kept in memory.
+  llvm::json::Value encode() const;
+
+private:
+  void follow(const llvm::Use &U, bool MayReturn);
+
+  llvm::SmallSetVector<const llvm::Value *, 16> Derived;
+  llvm::SmallSetVector<std::pair<const llvm::Function *, unsigned>, 4> Loans;
+  llvm::SmallVector<const llvm::StoreInst *> Assignments;
+  bool Kept = false;
+};
+
+/// The symbol, with a mark of its file if other files may have their own of that name.
+std::string programWideName(const llvm::GlobalValue &Global);
+
+} // namespace pcc
+
+#endif

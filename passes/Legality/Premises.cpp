@@ -1,0 +1,93 @@
+#include "Premises.h"
+#include "Addresses.h"
+#include "Encoder.h"
+
+#include "llvm/IR/InstIterator.h"
+
+using namespace llvm;
+
+namespace pcc {
+
+/// The place in the loop's own text, and the place of the access if it is one.
+static json::Value reference(const Instruction &I) {
+  const DILocation *Inner = I.getDebugLoc(), *Outer = Inner;
+  while (Outer && Outer->getInlinedAt())
+    Outer = Outer->getInlinedAt();
+  auto Spot = [](const DILocation *Place) {
+    return Place ? json::Array{Place->getLine(), Place->getColumn()} : json::Array{0, 0};
+  };
+  const auto *Call = dyn_cast<CallBase>(&I);
+  return json::Array{Spot(Outer), Call && isOpenCall(*Call) ? json::Value(nullptr) : Spot(Inner)};
+}
+
+/// Whether the loop reads a local pointer that was aimed at the variable outside it.
+static bool hasSecondName(const Loop &Source, const Whereabouts &Address) {
+  return any_of(Address.assignments(), [&](const StoreInst *Store) {
+    return !Source.contains(Store) && any_of(Store->getPointerOperand()->users(), [&](auto *U) {
+      return isa<LoadInst>(U) && Source.contains(cast<LoadInst>(U));
+    });
+  });
+}
+
+static json::Object holding(Inquiry &Q, const Variable &V, const Buffer *Copy) {
+  const Loop &Source = Q.Where.source();
+  const auto *Global = dyn_cast_or_null<GlobalVariable>(V.Storage);
+  json::Value Loans = nullptr;
+  if (Global || isa_and_nonnull<AllocaInst>(V.Storage))
+    if (Whereabouts Address(*V.Storage, *Source.getHeader()->getParent());
+        !hasSecondName(Source, Address))
+      Loans = Address.encode();
+  return json::Object{{"variable", encodeVariable(Q.Where, V)},
+                      {"program_name", Global ? programWideName(*Global) : ""},
+                      {"line", V.Debug ? V.Debug->getLine() : 0},
+                      {"escapes", V.Escapes},
+                      {"loans", std::move(Loans)},
+                      {"buffer", Copy ? json::Value(Copy - Q.Result.Buffers.data()) : nullptr},
+                      {"supposed", Copy && Copy->Supposed},
+                      {"shown", Copy && Copy->Shown ? encodeObstacle(*Copy->Shown) : nullptr}};
+}
+
+static json::Array calls(const Loop &Source) {
+  json::Array Result;
+  for (const BasicBlock *Block : Source.blocks())
+    for (const Instruction &I : *Block)
+      if (const auto *Call = dyn_cast<CallBase>(&I);
+          Call && isOpenCall(*Call) && !isReentrantCall(*Call)) {
+        const auto *Callee = dyn_cast<GlobalValue>(Call->getCalledOperand());
+        Result.push_back(json::Array{Callee ? json::Value(programWideName(*Callee)) : nullptr,
+                                     I.getDebugLoc() ? encodePlace(*I.getDebugLoc()) : nullptr});
+      }
+  return Result;
+}
+
+json::Object encodePremises(Inquiry &Q, ArrayRef<Group> Groups) {
+  json::Array Holdings, Accesses, Links;
+  SmallPtrSet<const Variable *, 8> Listed;
+  for (const Slot &S : Q.Where.slots())
+    if (Listed.insert(S.Of).second)
+      Holdings.push_back(holding(Q, *S.Of, nullptr));
+  for (const Buffer &Copy : Q.Result.Buffers)
+    Holdings.push_back(holding(Q, *Copy.Of, &Copy));
+
+  // Buffers were planned in the order of their groups.
+  int Copies = 0;
+  for (const Group &G : Groups) {
+    json::Value Owner = G.Treatment == Group::Use::Copied ? json::Value(Copies++) : nullptr;
+    for (const Access &A : G.Accesses)
+      if (A.At)
+        Accesses.push_back(json::Array{reference(*A.At), Owner});
+  }
+  for (Instruction &I : instructions(Q.Where.function()))
+    if (auto *Call = dyn_cast<CallBase>(&I); Call && isOpenCall(*Call))
+      Accesses.push_back(json::Array{reference(I), nullptr});
+  if (Q.Walked)
+    for (const LoadInst *Read : Q.Walked->Reads)
+      Links.push_back(reference(*Read));
+  return json::Object{{"function", programWideName(*Q.Where.source().getHeader()->getParent())},
+                      {"holdings", std::move(Holdings)},
+                      {"accesses", std::move(Accesses)},
+                      {"links", std::move(Links)},
+                      {"calls", calls(Q.Where.source())}};
+}
+
+} // namespace pcc

@@ -1,0 +1,73 @@
+"""All the code that a loop may call, on paths that the profile ran and on those that it did not."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from irgraph.analysis.habits import Habit, Habits, symbol_of
+from irgraph.analysis.premises import Call
+from irgraph.analysis.sites import plain_symbol
+from irgraph.analysis.verdicts import Obstacle, Position
+
+
+@dataclass(frozen=True, slots=True)
+class Callee:
+    """`far` if legality did not see it, and no copy of a variable reaches it by name."""
+
+    name: str
+    far: bool
+    places: tuple[Position, ...] = field(compare=False)  # of the call in the loop that leads to it
+
+
+class Callees:
+    """A call through a pointer is taken to go where it went in the profile: to one of `ran`."""
+
+    def __init__(self, calls: Iterable[Call], habits: Habits, ran: Iterable[str]) -> None:
+        self._habits = habits
+        symbols = set(map(plain_symbol, ran))
+        self._targets = sorted(name for name in habits.addressed if symbol_of(name) in symbols)
+        pending = [
+            each for call in calls for each in self._entered(call.callee, False, call.places)
+        ]
+        self._all: dict[Callee, None] = {}
+        for callee in pending:
+            if callee in self._all:
+                continue
+            self._all[callee] = None
+            for habit in habits.functions.get(callee.name, ()):
+                for name in (*habit.calls, *[None] * habit.indirect):
+                    pending += self._entered(name, callee.far, callee.places)
+
+    def __contains__(self, name: str) -> bool:
+        return any(callee.name == name for callee in self._all)
+
+    def hazard(self) -> Obstacle | None:
+        """Code that is unknown, or that does what no thread may."""
+        for callee, habit in self._definitions():
+            if callee.far and habit.hazard:
+                code, subject = habit.hazard
+                return Obstacle(code, subject or symbol_of(callee.name), callee.places)
+        for callee in self._all:
+            if callee.name not in self._habits.functions:
+                return Obstacle("unseen-code", symbol_of(callee.name), callee.places)
+        return None
+
+    def far_user(self, symbol: str) -> Callee | None:
+        """One that names this global, or one that a profile could not tell from it."""
+        for callee, habit in self._definitions():
+            if callee.far and plain_symbol(symbol) in map(symbol_of, habit.globals):
+                return callee
+        return None
+
+    def overwritten(self) -> Iterator[tuple[str, Callee]]:
+        """The globals that would be written at the same place by each iteration that got there."""
+        for callee, habit in self._definitions():
+            yield from ((name, callee) for name in habit.overwrites)
+
+    def _definitions(self) -> Iterator[tuple[Callee, Habit]]:
+        for callee in self._all:
+            yield from ((callee, habit) for habit in self._habits.functions.get(callee.name, ()))
+
+    def _entered(self, name: str | None, far: bool, places: tuple[Position, ...]) -> list[Callee]:
+        if name is None:
+            return [Callee(target, True, places) for target in self._targets]
+        return [Callee(name, far or name not in self._habits.visible, places)]
