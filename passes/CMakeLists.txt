@@ -9,9 +9,12 @@ endfunction()
 
 add_subdirectory(Folding)
 add_subdirectory(Legality)
+add_subdirectory(Peg)
 add_subdirectory(PerfoGraph)
+add_subdirectory(Profile)
+add_subdirectory(Redirect)
 
 add_library(pcc-passes MODULE Plugin.cpp)
-target_link_libraries(pcc-passes PRIVATE pcc-llvm pcc-folding pcc-legality pcc-perfograph)
+target_link_libraries(pcc-passes PRIVATE pcc-llvm pcc-folding pcc-legality pcc-peg pcc-perfograph pcc-redirect)
 set_target_properties(pcc-passes PROPERTIES PREFIX "" OUTPUT_NAME PccPasses-${PCC_LLVM_MAJOR})
 install(TARGETS pcc-passes DESTINATION ${PCC_INSTALL_DIR})

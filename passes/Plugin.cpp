@@ -2,7 +2,9 @@
 
 #include "Folding/Pipeline.h"
 #include "Legality/Legality.h"
+#include "Peg/Peg.h"
 #include "PerfoGraph/PerfoGraph.h"
+#include "Redirect/Redirect.h"
 
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Plugins/PassPlugin.h"
@@ -13,8 +15,14 @@ static bool parseModulePass(StringRef Name, ModulePassManager &Passes,
                             ArrayRef<PassBuilder::PipelineElement>) {
   if (Name == "print<perfograph>")
     Passes.addPass(pcc::PerfoGraphPrinterPass(outs()));
+  else if (Name == "print<peg>")
+    Passes.addPass(pcc::PegPrinterPass(outs()));
   else if (Name == "print<loop-legality>" || Name == "print<loop-legality;fp-reductions>")
     Passes.addPass(pcc::LegalityPrinterPass(outs(), Name.contains(';')));
+  else if (Name == "print<loop-legality;supposing>")
+    Passes.addPass(pcc::LegalityPrinterPass(outs(), false, true));
+  else if (Name == "pcc-redirect")
+    Passes.addPass(pcc::RedirectPass());
   else
     return false;
   return true;
@@ -25,6 +33,9 @@ static void registerPasses(PassBuilder &Builder) {
     Analyses.registerPass([] { return pcc::PerfoGraphAnalysis(); });
   });
   Builder.registerPipelineParsingCallback(parseModulePass);
+  // The folding passes must see the clones from the start.
+  Builder.registerPipelineStartEPCallback(
+      [](ModulePassManager &Passes, OptimizationLevel) { Passes.addPass(pcc::RedirectPass()); });
   pcc::registerFoldingPasses(Builder);
 }
 

@@ -1,24 +1,15 @@
 /// Hands PerfoGraphs to Python as NumPy arrays.
 
+#include "Columns.h"
 #include "Native.h"
 
 #include "PerfoGraph/PerfoGraph.h"
 
 #include "llvm/IR/DebugInfoMetadata.h"
 
-#include <pybind11/numpy.h>
-
 namespace py = pybind11;
 using namespace llvm;
 using namespace pcc;
-
-template <typename Row, typename Field>
-static py::array_t<int64_t> column(const std::vector<Row> &Rows, Field Get) {
-  py::array_t<int64_t> Column(static_cast<py::ssize_t>(Rows.size()));
-  transform(Rows, Column.mutable_data(),
-            [&](const Row &R) { return static_cast<int64_t>(std::invoke(Get, R)); });
-  return Column;
-}
 
 static py::dict toArrays(const PerfoGraph &Graph, bool WithLabels) {
   using Node = PerfoGraph::Node;

@@ -32,4 +32,5 @@ PYBIND11_MODULE(_native, Native) {
   Module.def(py::init(&parse), py::arg("data"));
   bindGraphs(Module);
   bindLegality(Module);
+  bindPeg(Module);
 }

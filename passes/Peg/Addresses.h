@@ -1,0 +1,106 @@
+/// Addresses as subscripts in the iteration numbers of loops, followed through calls.
+
+#ifndef PCC_PEG_ADDRESSES_H
+#define PCC_PEG_ADDRESSES_H
+
+#include "Bodies.h"
+#include "Polynomial.h"
+
+#include <set>
+
+namespace pcc::peg {
+
+/// The private copy of a module, whose functions are read when first needed.
+class Program {
+public:
+  explicit Program(const llvm::Module &Original);
+  llvm::Module &module() { return *Copy; }
+  const Body &body(llvm::Function &F);
+
+private:
+  std::unique_ptr<llvm::Module> Copy;
+  llvm::DenseMap<const llvm::Function *, std::unique_ptr<Body>> Bodies;
+};
+
+/// One call of a function, by its path from the function under study.
+struct Frame {
+  const Body *Code;
+  const Frame *Caller = nullptr;
+  llvm::CallBase *Call = nullptr;
+  unsigned Loops = 0; ///< Around the call, in all callers.
+};
+
+/// A value in one frame. Globals have no frame.
+using Instance = std::pair<const Frame *, const llvm::Value *>;
+
+struct Address {
+  /// How many pointers were loaded on the way, and the stride in bytes; 0 for a field's offset.
+  using Dimension = std::pair<unsigned, int64_t>;
+
+  Instance Root;
+  unsigned Loads = 0;
+  std::map<Dimension, Polynomial> Subscripts = {};
+
+  auto operator<=>(const Address &) const = default;
+};
+
+struct Symbol {
+  enum Kind { Iteration, Computed, Loaded } Is;
+  bool Varies;                          ///< Within the scope.
+  unsigned Level = 0;                   ///< Of an iteration's loop.
+  std::optional<Polynomial> Trips = {}; ///< An upper bound.
+};
+
+/// Evaluates the values of one scope: a loop, or with a null loop, a function.
+///
+/// Symbols are even. The next odd number stands for the same in a second access.
+class Evaluator {
+public:
+  /// `Changing` are the loads whose memory the scope writes.
+  Evaluator(Program &Whole, const Body &Code, const llvm::Loop *Scope,
+            const std::set<const llvm::Value *> &Changing);
+
+  const Frame &top() const { return Top; }
+  /// Null if the call is recursive, or too deep.
+  const Frame *enter(const Frame &From, llvm::CallBase &Call);
+  Address address(const Frame &In, const Reference &R);
+  unsigned iteration(const Frame &In, const llvm::Loop &L);
+  /// Gives the iterations met so far their bounds, which are in terms of the counters themselves.
+  void countTrips();
+  const Symbol &symbol(unsigned Number) const { return Symbols[Number / 2]; }
+  bool varies(const Address &A) const;
+  /// Whether the value is computed anew in each iteration.
+  bool isInside(Instance V) const;
+
+  /// The loads that were taken to give the same value throughout the scope.
+  std::vector<std::pair<const llvm::Value *, Address>> Trusted;
+
+private:
+  Polynomial number(const Frame &In, llvm::Value *V);
+  std::optional<Polynomial> arithmetic(const Frame &In, llvm::Value *V);
+  Polynomial opaque(const Frame &In, llvm::Value *V);
+  Polynomial loaded(const Frame &In, llvm::LoadInst &Load);
+  Address pointer(const Frame &In, llvm::Value *V);
+  std::optional<Address> derivedPointer(const Frame &In, llvm::Value *V);
+  /// An argument's value in the caller, or a call's in the callee.
+  std::optional<std::pair<const Frame *, llvm::Value *>> across(const Frame &In, llvm::Value *V);
+  std::optional<Polynomial> trips(const Frame &In, const llvm::Loop &L, unsigned Iteration);
+  unsigned addSymbol(Symbol New);
+
+  Program &Whole;
+  const llvm::Loop *Scope;
+  const std::set<const llvm::Value *> &Changing;
+  Frame Top;
+  std::deque<Symbol> Symbols;
+  std::map<Instance, Frame> Frames;
+  std::map<Instance, Polynomial> Numbers;
+  std::map<Instance, Address> Pointers;
+  std::map<Instance, unsigned> Iterations;
+  std::map<Address, unsigned> Contents;
+  llvm::SmallVector<std::pair<const Frame *, const llvm::Loop *>> Uncounted;
+  unsigned Nesting = 0;
+};
+
+} // namespace pcc::peg
+
+#endif
