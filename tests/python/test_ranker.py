@@ -123,7 +123,7 @@ def of_another_version(data):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (None, "cannot read the ranker's weights"),
+        (None, "cannot read the weights"),
         (lambda data: b"", "is damaged"),
         (lambda data: data[:-1000], "is damaged"),
         (flip_a_bit, "is damaged"),

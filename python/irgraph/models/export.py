@@ -2,6 +2,7 @@
 
 import logging
 import warnings
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ import torch
 
 from irgraph.errors import IrgraphError
 from irgraph.models import weights
-from irgraph.models.features import FACTS, RELATIONS, Batch
+from irgraph.models.features import FACTS, FEATURE_VERSION, RELATIONS, Batch
 from irgraph.models.network import Ranker, as_tensors
 
 
@@ -20,13 +21,24 @@ def to_onnx(network: Ranker, provenance: weights.Provenance) -> bytes:
     """Return a weights file for batches of any size. `provenance` goes into its metadata."""
     example = _example()
     shapes = {name: {int(name.endswith("_edges")): torch.export.Dim.DYNAMIC} for name in example}
+    return export_network(network, example, shapes, ["distance"], weights.to_metadata(provenance))
+
+
+def export_network(
+    network: torch.nn.Module,
+    example: Batch,
+    shapes: Mapping[str, Mapping[int, object]],
+    outputs: Sequence[str],
+    metadata: dict[str, str],
+) -> bytes:
+    """The weights file of any network that takes one `batch`. `shapes` has the sizes that vary."""
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
             network.eval(),
             kwargs={"batch": as_tensors(example)},
             input_names=list(example),
-            output_names=["distance"],
+            output_names=list(outputs),
             dynamic_shapes={"batch": shapes},
             optimize=False,
             verbose=False,
@@ -45,7 +57,7 @@ def to_onnx(network: Ranker, provenance: weights.Provenance) -> bytes:
     )(program.model)
     model = program.model_proto
     del model.graph.value_info[:]
-    onnx.helper.set_model_props(model, weights.to_metadata(provenance))
+    onnx.helper.set_model_props(model, metadata)
     return seal(model)
 
 
@@ -61,9 +73,18 @@ def seal(model: onnx.ModelProto) -> bytes:
 
 def from_onnx(path: Path) -> Ranker:
     """Return the network whose export is at `path`."""
-    model = onnx.load_from_string(weights.read_weights(path))
-    weights.check_version(path, {entry.key: entry.value for entry in model.metadata_props})
     network = Ranker()
+    load_parameters(network, read_model(path, FEATURE_VERSION), path)
+    return network.eval()
+
+
+def read_model(path: Path, version: str) -> onnx.ModelProto:
+    model = onnx.load_from_string(weights.read_weights(path))
+    weights.check_version(path, {entry.key: entry.value for entry in model.metadata_props}, version)
+    return model
+
+
+def load_parameters(network: torch.nn.Module, model: onnx.ModelProto, path: Path) -> None:
     state = {
         tensor.name: torch.tensor(onnx.numpy_helper.to_array(tensor))
         for tensor in model.graph.initializer
@@ -73,7 +94,6 @@ def from_onnx(path: Path) -> Ranker:
         network.load_state_dict(state)
     except RuntimeError as error:
         raise IrgraphError(f"{path} holds another network than this irgraph's") from error
-    return network.eval()
 
 
 def _example() -> Batch:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from irgraph.errors import IrgraphError
-from irgraph.models.features import Batch, LoopView, collate
+from irgraph.models.features import FEATURE_VERSION, Batch, LoopView, collate
 from irgraph.models.weights import SHIPPED, Provenance, check_version, from_metadata, read_weights
 
 Inference = Literal["onnx", "torch"]
@@ -30,7 +30,7 @@ def distances(loops: Iterable[LoopView], runner: Runner) -> list[tuple[float, ..
 
 def load_runner(inference: Inference, weights: Path = SHIPPED) -> Runner:
     if inference == "onnx":
-        session = _session(weights)
+        session = open_session(weights, FEATURE_VERSION)
         return lambda batch: session.run(None, batch)[0].tolist()
     with needs_torch("-fml-inference=torch"):
         from irgraph.models.export import from_onnx
@@ -39,7 +39,7 @@ def load_runner(inference: Inference, weights: Path = SHIPPED) -> Runner:
 
 
 def read_provenance(weights: Path) -> Provenance:
-    return from_metadata(_session(weights).get_modelmeta().custom_metadata_map)
+    return from_metadata(open_session(weights, FEATURE_VERSION).get_modelmeta().custom_metadata_map)
 
 
 @contextmanager
@@ -51,7 +51,8 @@ def needs_torch(user: str) -> Iterator[None]:
         raise IrgraphError(f"{user} needs {error.name}; install irgraph[train]") from error
 
 
-def _session(weights: Path) -> Any:
+def open_session(weights: Path, version: str) -> Any:
+    """An onnxruntime session of any of our models, if it was trained on that feature version."""
     data = read_weights(weights)
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
@@ -61,5 +62,5 @@ def _session(weights: Path) -> Any:
     # Optimising the graph takes longer than the one run that a compile makes.
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     session = onnxruntime.InferenceSession(data, options, providers=["CPUExecutionProvider"])
-    check_version(weights, session.get_modelmeta().custom_metadata_map)
+    check_version(weights, session.get_modelmeta().custom_metadata_map, version)
     return session

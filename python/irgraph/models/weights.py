@@ -11,7 +11,7 @@ from irgraph.models.features import FEATURE_VERSION, PlanKind
 
 SHIPPED = Path(__file__).with_name("ranker.onnx")
 VERSION_KEY = "irgraph.features"
-_PROVENANCE_KEY = "irgraph.provenance"
+PROVENANCE_KEY = "irgraph.provenance"
 DIGEST_LENGTH = 64
 
 
@@ -27,11 +27,11 @@ class Provenance:
 
 
 def to_metadata(provenance: Provenance) -> dict[str, str]:
-    return {VERSION_KEY: FEATURE_VERSION, _PROVENANCE_KEY: json.dumps(asdict(provenance))}
+    return {VERSION_KEY: FEATURE_VERSION, PROVENANCE_KEY: json.dumps(asdict(provenance))}
 
 
 def from_metadata(metadata: Mapping[str, str]) -> Provenance:
-    fields = json.loads(metadata[_PROVENANCE_KEY])
+    fields = json.loads(metadata[PROVENANCE_KEY])
     return Provenance(**fields | {"families": tuple(fields["families"])})
 
 
@@ -44,15 +44,15 @@ def read_weights(path: Path) -> bytes:
     try:
         data = path.read_bytes()
     except OSError as error:
-        raise IrgraphError(f"cannot read the ranker's weights {path}: {error.strerror}") from error
+        raise IrgraphError(f"cannot read the weights {path}: {error.strerror}") from error
     if digest(data[:-DIGEST_LENGTH]) != data[-DIGEST_LENGTH:]:
         raise IrgraphError(f"{path} is damaged, or was not written by irgraph train")
     return data
 
 
-def check_version(path: Path, metadata: Mapping[str, str]) -> None:
-    if (found := metadata.get(VERSION_KEY)) != FEATURE_VERSION:
+def check_version(path: Path, metadata: Mapping[str, str], expected: str) -> None:
+    if (found := metadata.get(VERSION_KEY)) != expected:
         raise IrgraphError(
             f"{path} was trained on feature version {found}, but this irgraph computes version"
-            f" {FEATURE_VERSION}; train it again with irgraph train"
+            f" {expected}; train it again with irgraph train"
         )

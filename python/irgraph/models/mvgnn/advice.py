@@ -1,0 +1,41 @@
+"""MV-GNN's opinion of loops. It is advice: nothing here makes a loop legal."""
+
+from collections.abc import Sequence
+
+from irgraph._native import Module
+from irgraph.analysis.verdicts import Verdict
+from irgraph.models.inference import Inference
+from irgraph.models.mvgnn.inference import PROFILED, STATIC, Prediction, load_runner, predict
+from irgraph.models.mvgnn.samples import loop_sample
+from irgraph.profile.evidence import Evidence
+
+LIKELY = 0.5
+
+
+def is_telling(evidence: Evidence | None) -> bool:
+    """A loop that never ran twice in a row had no chance to show a carried dependence."""
+    return evidence is not None and evidence.longest >= 2
+
+
+def predict_loops(
+    module: Module,
+    loops: Sequence[tuple[Verdict, Evidence | None]],
+    inference: Inference = "onnx",
+) -> list[Prediction]:
+    """One prediction for each loop, in order. A verdict only says which loop is meant."""
+    found: dict[int, Prediction] = {}
+    for weights, profiled in ((STATIC, False), (PROFILED, True)):
+        chosen = {
+            index: (verdict, evidence if profiled else None)
+            for index, (verdict, evidence) in enumerate(loops)
+            if is_telling(evidence) == profiled
+        }
+        if chosen:
+            samples = (
+                loop_sample(module, verdict.function, verdict.position, evidence)
+                for verdict, evidence in chosen.values()
+            )
+            found.update(
+                zip(chosen, predict(samples, load_runner(inference, weights)), strict=True)
+            )
+    return [found[index] for index in range(len(loops))]
