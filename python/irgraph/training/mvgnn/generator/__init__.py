@@ -1,0 +1,1 @@
+"""Random C programs whose loops get their labels from their own profiles."""
