@@ -15,6 +15,7 @@ add_subdirectory(Profile)
 add_subdirectory(Redirect)
 
 add_library(pcc-passes MODULE Plugin.cpp)
-target_link_libraries(pcc-passes PRIVATE pcc-llvm pcc-folding pcc-legality pcc-peg pcc-perfograph pcc-redirect)
+target_link_libraries(pcc-passes PRIVATE
+  pcc-llvm pcc-folding pcc-legality pcc-peg pcc-perfograph pcc-profile pcc-redirect)
 set_target_properties(pcc-passes PROPERTIES PREFIX "" OUTPUT_NAME PccPasses-${PCC_LLVM_MAJOR})
 install(TARGETS pcc-passes DESTINATION ${PCC_INSTALL_DIR})

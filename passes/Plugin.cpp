@@ -4,6 +4,7 @@
 #include "Legality/Legality.h"
 #include "Peg/Peg.h"
 #include "PerfoGraph/PerfoGraph.h"
+#include "Profile/Profile.h"
 #include "Redirect/Redirect.h"
 
 #include "llvm/Passes/PassBuilder.h"
@@ -23,6 +24,8 @@ static bool parseModulePass(StringRef Name, ModulePassManager &Passes,
     Passes.addPass(pcc::LegalityPrinterPass(outs(), false, true));
   else if (Name == "pcc-redirect")
     Passes.addPass(pcc::RedirectPass());
+  else if (Name == "pcc-profile")
+    Passes.addPass(pcc::InstrumentForProfilePass());
   else
     return false;
   return true;
@@ -33,6 +36,9 @@ static void registerPasses(PassBuilder &Builder) {
     Analyses.registerPass([] { return pcc::PerfoGraphAnalysis(); });
   });
   Builder.registerPipelineParsingCallback(parseModulePass);
+  Builder.registerPipelineStartEPCallback([](ModulePassManager &Passes, OptimizationLevel) {
+    Passes.addPass(pcc::InstrumentForProfilePass());
+  });
   // The folding passes must see the clones from the start.
   Builder.registerPipelineStartEPCallback(
       [](ModulePassManager &Passes, OptimizationLevel) { Passes.addPass(pcc::RedirectPass()); });

@@ -33,4 +33,5 @@ PYBIND11_MODULE(_native, Native) {
   bindGraphs(Module);
   bindLegality(Module);
   bindPeg(Module);
+  bindProfile(Module);
 }

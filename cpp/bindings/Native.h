@@ -26,6 +26,7 @@ using ModuleClass = pybind11::class_<OwnedModule>;
 void bindGraphs(ModuleClass &Module);
 void bindLegality(ModuleClass &Module);
 void bindPeg(ModuleClass &Module);
+void bindProfile(ModuleClass &Module);
 
 } // namespace pcc
 

@@ -36,8 +36,7 @@ static unsigned callQuarterCycles(const CallBase &Call) {
   }
 }
 
-/// Throughput after optimisation, in which address arithmetic is free.
-static unsigned quarterCycles(const Instruction &I) {
+unsigned quarterCycles(const Instruction &I) {
   if (const auto *Call = dyn_cast<CallBase>(&I))
     return callQuarterCycles(*Call);
   if (isa<PHINode, CastInst, GetElementPtrInst>(I) || I.isTerminator())

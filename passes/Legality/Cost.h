@@ -5,6 +5,9 @@
 
 namespace pcc {
 
+/// Throughput after optimisation, in which address arithmetic is free.
+unsigned quarterCycles(const llvm::Instruction &I);
+
 /// Rough cycle counts. They decide nothing about legality.
 class Cost {
 public:

@@ -30,6 +30,7 @@ def build(program: str, clang: str, options: Options) -> int:
     """Build as clang does, with threads where they are legal and pay. Return the exit status."""
     command = (clang, *options.clang_arguments)
     outcomes: list[Outcome] = []
+    notes: list[str] = []
     with _scratch_folder(program) as scratch:
         jobs = _start_listing(command, scratch)() if _must_list_first(options) else ()
         compiles = [job for job in jobs if job.is_compile]
@@ -54,13 +55,14 @@ def build(program: str, clang: str, options: Options) -> int:
                     for index, job in enumerate(compiles)
                     if not plain.poll()
                 ]
+                notes = [note for outcome in outcomes for note in outcome.notes]
                 if not plain.poll() and any(outcome.overlay for outcome in outcomes):
                     outcomes = rebuild(session, outcomes, plain)
             status = plain.wait()
         if capture:
             sys.stdout.buffer.write(captured_stdout(scratch).read_bytes())
     if status == 0 and outcomes:
-        _tell(program, options, compiles, outcomes)
+        _tell(program, options, compiles, outcomes, notes)
     return status if status >= 0 else 128 - status
 
 
@@ -100,11 +102,15 @@ def _check_report_path(report: Path, jobs: Sequence[Job]) -> None:
 
 
 def _tell(
-    program: str, options: Options, compiles: Sequence[Job], outcomes: Sequence[Outcome]
+    program: str,
+    options: Options,
+    compiles: Sequence[Job],
+    outcomes: Sequence[Outcome],
+    notes: Sequence[str],
 ) -> None:
     from irgraph.report.remarks import remark
 
-    lines = []
+    lines = [f"{program}: note: {note}" for note in dict.fromkeys(notes)]
     for job, outcome in zip(compiles, outcomes, strict=True):
         if outcome.complaint and options.parallelize:
             name = "<stdin>" if job.source == "-" else job.source

@@ -2,12 +2,13 @@
 
 import mmap
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from irgraph.driver.arguments import expand_response_files, extended
 
 _RUNTIME_PREFIX = b"__pcc_"
+_PROFILER_PREFIX = b"__pccprof_"
 _OBJECT_SUFFIXES = (".o", ".obj", ".lo", ".a", ".bc")
 _STATIC_LINK = frozenset({"-static", "--static", "-static-pie"})
 _NO_FINAL_LINK = frozenset({"-c", "-S", "-E", "-M", "-MM", "-fsyntax-only", "-r"})
@@ -16,6 +17,16 @@ _NO_FINAL_LINK = frozenset({"-c", "-S", "-E", "-M", "-MM", "-fsyntax-only", "-r"
 def with_runtime(command: Sequence[str]) -> list[str]:
     from irgraph.rewrite.runtime import link_arguments
 
+    return _with_libraries(command, link_arguments)
+
+
+def with_profiler(command: Sequence[str]) -> list[str]:
+    from irgraph.profile.instrumenting import link_arguments
+
+    return _with_libraries(command, link_arguments)
+
+
+def _with_libraries(command: Sequence[str], link_arguments: Callable[..., list[str]]) -> list[str]:
     static = not _STATIC_LINK.isdisjoint(expand_response_files(command))
     # A `-x c` still in force would have the libraries compiled.
     quietly = ["--start-no-unused-arguments", "-x", "none", *link_arguments(static=static)]
@@ -24,8 +35,18 @@ def with_runtime(command: Sequence[str]) -> list[str]:
 
 def names_threaded_code(arguments: Sequence[str]) -> bool:
     """Whether this is a link line with an object or archive that calls the run-time library."""
+    return _links_with(arguments, _RUNTIME_PREFIX)
+
+
+def names_instrumented_code(arguments: Sequence[str]) -> bool:
+    return _links_with(arguments, _PROFILER_PREFIX)
+
+
+def _links_with(arguments: Sequence[str], prefix: bytes) -> bool:
     words = expand_response_files(arguments)
-    return _NO_FINAL_LINK.isdisjoint(words) and any(map(_calls_runtime, _linked_files(words)))
+    return _NO_FINAL_LINK.isdisjoint(words) and any(
+        _mentions(path, prefix) for path in _linked_files(words)
+    )
 
 
 def _linked_files(words: Sequence[str]) -> Iterator[Path]:
@@ -43,12 +64,12 @@ def _linked_files(words: Sequence[str]) -> Iterator[Path]:
     yield from (Path(folder, name) for folder in folders if folder for name in archives)
 
 
-def _calls_runtime(path: Path) -> bool:
+def _mentions(path: Path, prefix: bytes) -> bool:
     try:
         with path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
             if data[:8] == b"!<thin>\n":
-                return any(map(_calls_runtime, _thin_members(path)))
-            return data.find(_RUNTIME_PREFIX) >= 0
+                return any(_mentions(member, prefix) for member in _thin_members(path))
+            return data.find(prefix) >= 0
     except (OSError, ValueError):  # missing or empty: the linker's business
         return False
 

@@ -8,7 +8,12 @@ from typing import NoReturn
 
 from irgraph import toolchain
 from irgraph.driver.arguments import is_ours, reveal_our_flags
-from irgraph.driver.linking import names_threaded_code, with_runtime
+from irgraph.driver.linking import (
+    names_instrumented_code,
+    names_threaded_code,
+    with_profiler,
+    with_runtime,
+)
 from irgraph.errors import IrgraphError
 
 
@@ -24,11 +29,17 @@ def _run(program: str, *, cxx: bool) -> int:
     try:
         clang = str(toolchain.clang(cxx))
         arguments = reveal_our_flags(sys.argv[1:])
+        if names_instrumented_code(arguments):
+            arguments = with_profiler(arguments)
         if any(map(is_ours, arguments)):
             from irgraph.driver.build import build
             from irgraph.driver.options import parse_options
 
             options = parse_options(arguments)
+            if options.profile_generate:
+                from irgraph.driver.profiling import instrumented
+
+                options = instrumented(clang, options, options.profile_generate)
             if options.parallelize or options.report:
                 signal.signal(signal.SIGTERM, _terminate)
                 gc.disable()  # collecting would take a tenth of a short life

@@ -12,6 +12,7 @@ from irgraph.errors import IrgraphError
 REMARK_NAME = "ml-parallelize"
 
 _REPORT = "-fml-report="
+_FOLDERS = {"-fml-profile-generate": "profile_generate", "-fml-profile-use": "profile_use"}
 _SETTINGS: dict[str, tuple[str, object]] = {
     "-fml-parallelize": ("parallelize", True),
     "-fno-ml-parallelize": ("parallelize", False),
@@ -26,8 +27,6 @@ _SETTINGS: dict[str, tuple[str, object]] = {
 _RESERVED = (
     "-fml-parallelize=observed",
     "-fml-machine",
-    "-fml-profile-generate",
-    "-fml-profile-use",
     "-fml-offload",
 )
 _REASSOCIATES = {
@@ -54,6 +53,8 @@ class Options:
     policy: Literal["model", "heuristic", "all"] = "model"
     inference: Literal["onnx", "torch"] = "onnx"
     report: Path | None = None
+    profile_generate: Path | None = None
+    profile_use: Path | None = None
     remark_threaded: bool = False
     remark_serial: bool = False
 
@@ -79,6 +80,10 @@ def _setting(flag: str) -> tuple[str, object]:
         if not value:
             raise IrgraphError(f"'{flag}' needs a file name, as in '{_REPORT}report.json'")
         return "report", Path(value)
+    if name in _FOLDERS:
+        if not value:
+            raise IrgraphError(f"'{flag}' needs a folder, as in '{name}=profiles'")
+        return _FOLDERS[name], Path(value)
     if flag in _RESERVED or name in _RESERVED:
         raise IrgraphError(f"'{flag}' is not available in this version")
     if values := [known.partition("=")[2] for known in _SETTINGS if known.startswith(f"{name}=")]:
@@ -86,7 +91,8 @@ def _setting(flag: str) -> tuple[str, object]:
 
     from difflib import get_close_matches
 
-    (nearest,) = get_close_matches(flag, [*_SETTINGS, _REPORT + value], n=1, cutoff=0)
+    with_values = [_REPORT + value, *(f"{known}={value}" for known in _FOLDERS)]
+    (nearest,) = get_close_matches(flag, [*_SETTINGS, *with_values], n=1, cutoff=0)
     raise IrgraphError(f"unknown argument '{flag}'; did you mean '{nearest}'?")
 
 

@@ -1,8 +1,10 @@
 """From one compile job to a decision on each loop, and the overlay that carries them out."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from irgraph.analysis.flags import UNOPTIMISED_IR
 from irgraph.analysis.sites import Unit, plugin_arguments, read_unit
@@ -11,9 +13,16 @@ from irgraph.driver.jobs import Job
 from irgraph.driver.listener import Listener
 from irgraph.driver.options import Options
 from irgraph.driver.session import Session
+from irgraph.driver.tuning import is_serial_trial, offer_plans, pinned_plans
 from irgraph.errors import IrgraphError
 from irgraph.plan.plans import Choice
 from irgraph.report.records import LoopRecord, held_back, record_choices, record_unanalysed
+
+if TYPE_CHECKING:
+    from irgraph._native import Module
+    from irgraph.analysis.frontend import Analysis
+    from irgraph.profile.evidence import Profile
+    from irgraph.profile.sources import Compiler
 
 _DEFAULT_LIMIT_S = 120.0
 # With these, the compiler adds calls or counters that the analysis does not see, or there is no
@@ -44,6 +53,7 @@ class Outcome:
     complaint: str | None = None
     unit: Unit | None = None  # with `choices`, what the overlay was written from
     choices: tuple[Choice, ...] = ()
+    notes: tuple[str, ...] = ()  # on the profile and the tuning file
 
     def abandoned(self, code: str, complaint: str) -> "Outcome":
         return Outcome(held_back(self.records, code, complaint), complaint=complaint)
@@ -65,8 +75,10 @@ def plan_source(session: Session, index: int, job: Job, listener: Listener) -> O
             return Outcome()
         if unsupported:
             raise IrgraphError(unsupported)
+        compiler = partial(_compile_other_source, session, index, folder)
         return isolated(
-            lambda: _decide(unit, bitcode, session.options, folder), limit_s=_time_limit()
+            lambda: _analyse(unit, bitcode, session.options, folder, compiler, job.source),
+            limit_s=_time_limit(),
         )
     except Exception as error:
         code = "unsupported-build" if unsupported else "internal-failure"
@@ -84,14 +96,52 @@ def _run_frontend(session: Session, index: int, folder: Path) -> Path:
     return folder
 
 
-def _decide(unit: Unit, bitcode: bytes, options: Options, folder: Path) -> Outcome:
+def _compile_other_source(session: Session, index: int, folder: Path, source: Path) -> "Module":
+    """The IR of a file that holds a profiled callee, under the options of source number `index`."""
+    from irgraph._native import Module
+
+    bitcode = folder / "other.bc"
+    job = session.compile_job(index, UNOPTIMISED_IR).writing_bitcode(str(bitcode))
+    session.run(Job((*job.words[:-1], str(source.absolute()))), f"the compile of {source}")
+    return Module(bitcode.read_bytes())
+
+
+def _analyse(
+    unit: Unit, bitcode: bytes, options: Options, folder: Path, compiler: "Compiler", source: str
+) -> Outcome:
     from irgraph.analysis.frontend import judge
+
+    analysis = judge(unit, bitcode, fp_reductions=options.fp_reductions)
+    profile = None
+    if options.profile_use:
+        from irgraph.profile.reading import read_profile
+
+        profile = read_profile(options.profile_use, analysis.module, compiler)
+    pinned, notes = pinned_plans(unit, source)
+    outcome = _decide(analysis, profile, options, folder, pinned)
+    offer_plans(unit, outcome.records, source)
+    if is_serial_trial():
+        return Outcome(held_back(outcome.records, "not-requested"))
+    return replace(outcome, notes=(*outcome.notes, *(profile.notes if profile else ()), *notes))
+
+
+def _decide(
+    analysis: "Analysis",
+    profile: "Profile | None",
+    options: Options,
+    folder: Path,
+    pinned: dict[int, str],
+) -> Outcome:
     from irgraph.plan.choose import choose
     from irgraph.rewrite.overlay import write_overlay
 
-    analysis = judge(unit, bitcode, fp_reductions=options.fp_reductions)
+    unit = analysis.unit
     choices = choose(
-        analysis.loops, analysis.module, policy=options.policy, inference=options.inference
+        analysis.loops,
+        analysis.module,
+        policy=options.policy,
+        inference=options.inference,
+        pinned=pinned,
     )
     outcome = Outcome(record_choices(unit, choices))
     if not options.parallelize:

@@ -1,6 +1,7 @@
 """What the profiled runs saw in one IR loop. It is evidence about those inputs, never proof."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 from irgraph.analysis.verdicts import Position
@@ -15,12 +16,14 @@ class Storage:
     """The object that holds the memory of a dependence.
 
     `name` is a global's symbol, a local's source name, or the allocating function. `function` is
-    the symbol of the function that declares a local or allocates.
+    the symbol of the function that declares a local or allocates, and `line` is where. A static
+    local is a global, and a temporary has no name.
     """
 
     kind: Literal["global", "local", "heap", "unknown"]
     name: str
     function: str = ""
+    line: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +44,10 @@ class Dependence:
     sink: Access
     storage: Storage
     count: int
+    # Each write of the two is the step of a counter of the loop at hand, as `i++` is.
+    counter: bool = False
+    # Of an outgoing RAW: what was read may be older than the loop's last iteration.
+    early: bool = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,3 +67,17 @@ class Evidence:
     # dependences are incomplete.
     unseen: tuple[str, ...]
     resized: bool  # the loop or a callee had other constants when it was profiled
+    instructions: float = 0.0  # executed, of unoptimised IR, callees included
+    # Something else in the file has changed since, so there may be other outgoing dependences.
+    surroundings_changed: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Profile:
+    """What a folder of profiles says about one translation unit, by (function, position)."""
+
+    loops: Mapping[tuple[str, Position], Evidence] = field(default_factory=dict)
+    # Why there is no evidence on these loops, although they ran.
+    stale: Mapping[tuple[str, Position], str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()  # for the user
+    habits: tuple[str, ...] = ()  # of the other profiled units, where they are known to be current

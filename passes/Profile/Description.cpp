@@ -1,0 +1,191 @@
+#include "Description.h"
+#include "Fingerprint.h"
+#include "Legality/Cost.h"
+#include "Legality/Habits.h"
+#include "Profile.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/SHA256.h"
+
+using namespace llvm;
+
+namespace pcc::profile {
+
+bool canInstrument(const Function &F) {
+  // A resolver runs before relocation, and a coroutine leaves its loops and comes back.
+  return !F.isDeclaration() && !F.hasFnAttribute(Attribute::Naked) &&
+         !F.hasFnAttribute(Attribute::NoProfile) && !F.isPresplitCoroutine() &&
+         none_of(F.users(), IsaPred<GlobalIFunc>);
+}
+
+static SmallString<128> absolute(StringRef Path) {
+  SmallString<128> Result(Path);
+  std::ignore = sys::fs::make_absolute(Result);
+  return Result;
+}
+
+Description::Description(Module &M) {
+  addText("");
+  Counts.habits = addText(describeHabits(M));
+  Counts.source = addText(absolute(M.getSourceFileName()));
+}
+
+uint32_t Description::addText(StringRef Name) {
+  auto [Entry, IsNew] = Offsets.try_emplace(Name, Text.size());
+  if (IsNew) {
+    append_range(Text, Name);
+    Text.push_back(0);
+  }
+  return Entry->second;
+}
+
+pcc_place Description::place(const DILocation *At) {
+  return At ? pcc_place{addText(At->getFilename()), At->getLine(), At->getColumn()} : pcc_place{};
+}
+
+void Description::addStorage(const Value *Origin, pcc_storage Storage) {
+  StorageNumbers[Origin] = Storages.size();
+  Storages.push_back(Storage);
+}
+
+uint32_t Description::addGlobal(const GlobalVariable &Global) {
+  SmallVector<DIGlobalVariableExpression *, 1> Declarations;
+  Global.getDebugInfo(Declarations);
+  uint32_t Line = Declarations.empty() ? 0 : Declarations.front()->getVariable()->getLine();
+  addStorage(&Global, {PCC_GLOBAL, addText(Global.getName()), 0, Line});
+  return storageOf(&Global);
+}
+
+void Description::addFile(StringRef Path) {
+  // Reading a pipe again would wait for ever.
+  auto Contents = MemoryBuffer::getFile(sys::fs::is_regular_file(Path) ? Path : "");
+  std::string Digest;
+  if (Contents)
+    Digest = toHex(SHA256::hash(arrayRefFromStringRef((*Contents)->getBuffer())), true);
+  Files.push_back({addText(absolute(Path)), addText(Digest)});
+}
+
+/// What the instruction will cost once locals are in registers. Callees count for themselves.
+static unsigned nativeQuarterCycles(const Instruction &I, const std::optional<Effect> &Does) {
+  constexpr unsigned CallOverhead = 8;
+  if (isa<AllocaInst>(I) || isa_and_nonnull<AllocaInst>(getLoadStorePointerOperand(&I)))
+    return 0;
+  if (Does && Does->Calls)
+    return CallOverhead;
+  return quarterCycles(I);
+}
+
+void Description::addBlock(Described &Function, BasicBlock &Block) {
+  const Outline &Code = Function.Code;
+  const SourceLoop *L = Code.loopOf(&Block);
+  uint32_t Loop = L ? Loops.size() + (L - Code.Loops.data()) : uint32_t(PCC_NONE);
+  pcc_block Record{Loop, uint32_t(Block.size()), 0};
+  for (Instruction &I : Block) {
+    std::optional<Effect> Does = effectOf(I);
+    Record.quarter_cycles += nativeQuarterCycles(I, Does);
+    if (!Does)
+      continue;
+    if (auto *Store = dyn_cast<StoreInst>(&I);
+        Store && Does->Kind == PCC_ACCESS && stepsCounter(Code, *Store))
+      Does->Kind = PCC_STEP;
+    uint32_t Call = isa<CallBase>(I) ? Function.Record.calls++ : uint32_t(PCC_NONE);
+    Sites.push_back({place(I.getDebugLoc()), Function.Index, uint32_t(Blocks.size()), Does->Kind,
+                     addText(Does->Name), Call});
+    if (!Does->Factors.empty())
+      addStorage(&I, {PCC_HEAP, Sites.back().name, Function.Record.name, Sites.back().place.line});
+    Function.Sites.push_back({&I, std::move(*Does), Call});
+  }
+  Blocks.push_back(Record);
+}
+
+void Description::addLoops(Described &Function, ArrayRef<uint32_t> FirstSites) {
+  const Outline &Code = Function.Code;
+  uint32_t FirstLoop = Loops.size();
+  for (const SourceLoop &L : Code.Loops) {
+    auto Members = ArrayRef(Code.Blocks).slice(L.Blocks.first, L.Blocks.count);
+    uint32_t FirstSite = FirstSites[L.Blocks.first];
+    uint32_t Body = L.Blocks.first + (find(Members, L.Body) - Members.begin());
+    Loops.push_back(
+        {fingerprint(Code, Function.Variables, Members, Constants),
+         {FirstSite, FirstSites[L.Blocks.first + L.Blocks.count] - FirstSite},
+         place(L.Start),
+         Function.Index,
+         L.Parent ? FirstLoop + uint32_t(L.Parent - Code.Loops.data()) : uint32_t(PCC_NONE),
+         Function.Record.blocks.first + Body});
+  }
+}
+
+void Description::addLocals(Described &Function) {
+  DenseMap<const Instruction *, uint32_t> Numbers;
+  for (auto [Index, S] : enumerate(Function.Sites))
+    Numbers[S.At] = Function.Record.sites.first + Index;
+  for (const auto &[Object, Variable] : Function.Variables) {
+    if (!Variable.InShadow && Variable.Edges.empty())
+      continue;
+    addStorage(Object, {PCC_LOCAL, addText(Variable.Name), Function.Record.name, Variable.Line});
+    for (const ScalarEdge &E : Variable.Edges)
+      ScalarEdges.push_back(
+          {Numbers.at(E.Source), Numbers.at(E.Sink), storageOf(Object), E.Kind, E.Zone});
+  }
+}
+
+std::unique_ptr<Described> Description::addFunction(Function &F) {
+  auto Result = std::make_unique<Described>(F);
+  const Outline &Code = Result->Code;
+  pcc_function &Record = Result->Record;
+  Result->Index = Functions.size();
+  Record.name = addText(F.getName());
+  Record.is_shared =
+      F.hasLinkOnceLinkage() || F.hasWeakODRLinkage() || F.hasAvailableExternallyLinkage();
+  Record.fingerprint = fingerprint(Code, Result->Variables, Code.Blocks, Constants);
+  Record.blocks = {uint32_t(Blocks.size()), uint32_t(Code.Blocks.size())};
+  Record.loops = {uint32_t(Loops.size()), uint32_t(Code.Loops.size())};
+
+  std::vector<uint32_t> FirstSites{uint32_t(Sites.size())};
+  for (BasicBlock *Block : Code.Blocks) {
+    addBlock(*Result, *Block);
+    FirstSites.push_back(Sites.size());
+  }
+  Record.sites = {FirstSites.front(), FirstSites.back() - FirstSites.front()};
+  addLoops(*Result, FirstSites);
+  Record.scalar_edges.first = ScalarEdges.size();
+  addLocals(*Result);
+  Record.scalar_edges.count = ScalarEdges.size() - Record.scalar_edges.first;
+  Functions.push_back(Record);
+  return Result;
+}
+
+std::string Description::bytes() {
+  std::string Bytes(sizeof Counts, 0);
+  auto Append = [&](const auto &Items, uint32_t &Count) {
+    Count = Items.size();
+    Bytes.append(reinterpret_cast<const char *>(Items.data()), Items.size() * sizeof Items[0]);
+  };
+  Append(Functions, Counts.functions);
+  Append(Loops, Counts.loops);
+  Append(Constants, Counts.constants);
+  Append(Blocks, Counts.blocks);
+  Append(Sites, Counts.sites);
+  Append(Storages, Counts.storages);
+  Append(ScalarEdges, Counts.scalar_edges);
+  Append(Files, Counts.files);
+  Append(Text, Counts.text);
+  std::memcpy(Bytes.data(), &Counts, sizeof Counts);
+  Bytes.resize(alignTo(Bytes.size(), 8));
+  return Bytes;
+}
+
+} // namespace pcc::profile
+
+std::string pcc::describeForProfile(Module &M) {
+  profile::Description Unit(M);
+  for (Function &F : M)
+    if (profile::canInstrument(F))
+      Unit.addFunction(F);
+  for (const GlobalVariable &Global : M.globals())
+    if (!Global.isDeclaration() && !Global.isConstant())
+      Unit.addGlobal(Global);
+  return Unit.bytes();
+}

@@ -1,0 +1,16 @@
+#ifndef PCC_PROFILE_FINGERPRINT_H
+#define PCC_PROFILE_FINGERPRINT_H
+
+#include "Locals.h"
+
+namespace pcc::profile {
+
+/// Hashes these blocks, whatever their lines and whatever lies around them. Constants that could
+/// be sizes are appended to `Constants` instead.
+pcc_fingerprint fingerprint(const Outline &Code, const Locals &Variables,
+                            llvm::ArrayRef<llvm::BasicBlock *> Blocks,
+                            std::vector<pcc_constant> &Constants);
+
+} // namespace pcc::profile
+
+#endif

@@ -1,0 +1,27 @@
+"""The clang arguments that build a program which profiles itself."""
+
+from pathlib import Path
+
+from irgraph import toolchain
+
+
+def compile_arguments(directory: Path) -> list[str]:
+    """The pass must see the IR that the analyses will: see `analysis.flags.UNOPTIMISED_IR`."""
+    for_compiler = [
+        "-disable-lifetime-markers",
+        "-fexperimental-assignment-tracking=disabled",
+        f"-fpass-plugin={toolchain.pass_plugin()}",
+        *("-mllvm", f"-pcc-profile-dir={directory.absolute()}"),
+    ]
+    return [
+        *("-g", "-gcolumn-info", "-fno-discard-value-names", "-fdebug-macro"),
+        *(part for word in for_compiler for part in ("-Xclang", word)),
+    ]
+
+
+def link_arguments(*, static: bool = False) -> list[str]:
+    """These go at the end of a link line."""
+    if static:
+        return [str(toolchain.library("libpcc-profiler-static.a")), "-lpthread"]
+    library = toolchain.library("libpcc-profiler.so")
+    return [str(library), "-Xlinker", "-rpath", "-Xlinker", str(library.parent)]
