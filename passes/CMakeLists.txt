@@ -14,7 +14,7 @@ add_subdirectory(PerfoGraph)
 add_subdirectory(Profile)
 add_subdirectory(Redirect)
 
-add_library(pcc-passes MODULE Plugin.cpp)
+add_library(pcc-passes MODULE Plugin.cpp Screening.cpp)
 target_link_libraries(pcc-passes PRIVATE
   pcc-llvm pcc-folding pcc-legality pcc-peg pcc-perfograph pcc-profile pcc-redirect)
 set_target_properties(pcc-passes PROPERTIES PREFIX "" OUTPUT_NAME PccPasses-${PCC_LLVM_MAJOR})

@@ -3,7 +3,6 @@
 
 #include <time.h>
 
-static const int64_t MILLISECOND = 1000000;
 // Old gains excuse this much loss, and no more.
 static const int64_t MAX_CREDIT = 20 * MILLISECOND;
 static const int64_t MAX_DEBT = MILLISECOND;

@@ -10,6 +10,7 @@ int kmp_get_blocktime(void) { return 0; }
 void kmp_set_blocktime(int milliseconds) {}
 int32_t __kmpc_global_thread_num(void *place) { return 0; }
 int32_t __kmpc_bound_thread_num(void *place) { return 0; }
+int32_t __kmpc_bound_num_threads(void *place) { return 1; }
 int __kmpc_pause_resource(int kind) { return 0; }
 void __kmpc_push_num_threads(void *place, int32_t thread, int32_t count) {}
 

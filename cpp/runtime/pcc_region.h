@@ -44,19 +44,30 @@ typedef struct {
   __pcc_i64 __credit, __resume_at, __setbacks;
 } __pcc_ledger;
 
-/* One for each threaded loop, zero at first. */
-typedef struct {
+/* One for each threaded loop, in the section `__pcc_sites`. Its numbers are zero at first. */
+typedef struct __attribute__((__aligned__(16))) {
   __pcc_ledger __ledger;
   __pcc_i64 __forced_entries;
+  const __pcc_byte *__file;
+  __pcc_i64 __line, __nanoseconds, __entries[13]; /* for PCC_STATS */
 } __pcc_site;
+
+/* A block of iterations, and the record for its results. */
+typedef struct {
+  __pcc_i64 __number, __first, __trips;
+  __pcc_byte *__results;
+} __pcc_share;
 
 /* One run of a loop. */
 typedef struct __pcc_region __pcc_region;
 
 enum {
-  __pcc_dynamic = 1, /* cut into many more blocks than threads */
+  __pcc_dynamic = 1, /* cut into many more blocks than threads, each for the first one free */
   __pcc_forced = 2,  /* use threads even where they do not pay, for the first entries */
-  __pcc_fixed = 4    /* cut the same way on any number of threads, one included */
+  __pcc_fixed = 4,   /* cut the same way on any number of threads, one included */
+  __pcc_cyclic = 8,  /* like dynamic, but dealt out in turn */
+  __pcc_guided = 16, /* like dynamic, but taken several at a time while many are left */
+  __pcc_chunk = 256  /* times the least number of iterations in a block, if that is chosen */
 };
 static const __pcc_i64 __pcc_largest = 0x7FFFFFFFFFFFFFFFL;
 enum { __pcc_forced_limit = 1000 };
@@ -88,13 +99,23 @@ __attribute__((__nothrow__)) int __pcc_reduced(__pcc_region *, __pcc_u64 __base,
                                                __pcc_i64 __high, int __cell_size, int __kind,
                                                int __combiner);
 
+/* Splits each iteration into the returned number of parts, which then count as the iterations. */
+__attribute__((__nothrow__)) __pcc_i64 __pcc_collapse(__pcc_region *);
+/* Where a part starts, if `__total` things are cut evenly. */
+__attribute__((__nothrow__, __const__)) __pcc_i64 __pcc_part_start(__pcc_i64 __total,
+                                                                   __pcc_i64 __parts,
+                                                                   __pcc_i64 __part);
+
 /* Cuts the iterations into blocks, each with a record for its results. Returns their number, or 0
    if the loop should stay serial after all. Otherwise a parallel directive must follow at once. */
 __attribute__((__nothrow__)) __pcc_i64 __pcc_launch(__pcc_region *, __pcc_i64 __record_size);
 
-/* Each thread calls these around its blocks, and the next two around each block. */
+/* Each thread calls these around its blocks. */
 __attribute__((__nothrow__)) void __pcc_enter(__pcc_region *);
 __attribute__((__nothrow__)) void __pcc_leave(__pcc_region *);
+/* Ends this thread's block and begins its next one by the schedule. Null if there is none. */
+__attribute__((__nothrow__)) const __pcc_share *__pcc_next_block(__pcc_region *);
+/* A region that hands out blocks itself calls these two around each. */
 __attribute__((__nothrow__)) __pcc_i64 __pcc_begin_block(__pcc_region *,
                                                          __pcc_i64 __block); /* its trip count */
 __attribute__((__nothrow__)) void __pcc_end_block(__pcc_region *, __pcc_i64 __block);
@@ -105,13 +126,24 @@ __attribute__((__nothrow__)) __pcc_byte *__pcc_record(__pcc_region *, __pcc_i64 
 __attribute__((__nothrow__, __malloc__)) __pcc_byte *__pcc_buffer(__pcc_region *, int __index,
                                                                   __pcc_i64 __block);
 
+/* pcc's pass plugin removes these: see passes/Redirect. */
+__attribute__((__nothrow__)) __pcc_byte *__pcc_address_of(const __pcc_byte *__symbol);
+__attribute__((__nothrow__)) void __pcc_redirect(const __pcc_byte *__symbol, __pcc_i64 __size,
+                                                 __pcc_byte *__copy);
+
 /* Ends a region, launched or not: combines buffers, and sets errno and the floating-point flags. */
 __attribute__((__nothrow__)) void __pcc_close(__pcc_region *);
 
 #pragma GCC visibility pop
 
-static __inline__
-    __attribute__((__always_inline__, __nodebug__)) int __pcc_still_forced(__pcc_site *__site) {
+/* Tells pcc's plugin that the iterations of the loop around the call are independent. */
+static __inline__ __attribute__((__always_inline__, __nodebug__, __nothrow__)) void
+__pcc_independent(void) __asm__("__pcc_independent");
+static __inline__ __attribute__((__always_inline__, __nodebug__, __nothrow__)) void
+__pcc_independent(void) {}
+
+static __inline__ __attribute__((__always_inline__, __nodebug__)) int
+__pcc_still_forced(__pcc_site *__site) {
   return __atomic_load_n(&__site->__forced_entries, /* relaxed */ 0) < __pcc_forced_limit;
 }
 

@@ -1,97 +1,44 @@
-// Decides whether a loop gets threads, cuts it into blocks, and leaves the calling thread as the
-// serial loop would have.
+// One run of a loop, from its admission to leaving the calling thread as the serial loop would
+// have.
 #include "runtime.h"
 
 #include <errno.h>
 #include <omp.h>
-#include <pthread.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
-#include <unistd.h>
 
-enum { FIXED_BLOCKS = 128, MIN_DYNAMIC_SHARE = 4, MAX_DYNAMIC_SHARE = 32 };
-// Taking a block costs little beside this much work.
-enum { DYNAMIC_BLOCK_CYCLES = 60000 };
-// Starting the OpenMP library and its threads takes about a millisecond.
-static const int64_t STARTUP_CYCLES = 4000000;
 enum { SHORT_REGION_CYCLES = 1000000, USUAL_SPREAD_NANOSECONDS = 100000 };
 // libomp's idle threads would spin for 200 ms.
 enum { SPIN_MILLISECONDS = 1 };
 
-// One region at a time has the threads, and with them the variables below and every ledger.
-static atomic_bool threads_taken;
-static bool threads_started, in_forked_child, spinning_is_chosen;
-static int64_t work_before_start;
-static __pcc_ledger machine;
-
-// Only the forking thread lives on in a child, where starting others is not safe.
-static void keep_child_serial(void) {
-  in_forked_child = true;
-  atomic_store(&threads_taken, true);
-}
-
-static bool take_threads(void) {
-  return !atomic_load_explicit(&threads_taken, memory_order_relaxed) &&
-         !atomic_exchange_explicit(&threads_taken, true, memory_order_acquire);
-}
-
-static void release_threads(void) {
-  atomic_store_explicit(&threads_taken, false, memory_order_release);
-}
-
-// If `main` ends in `pthread_exit`, the process lives until its last thread is gone. Idle workers
-// never go, so they are dismissed then, and later loops stay serial.
-static pthread_key_t main_thread_key;
-static bool watching_main_thread;
-
-static void dismiss_workers(void *unused) {
-  while (!take_threads()) {
-    if (in_forked_child)
-      return;
-    nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
-  }
-  // libomp obeys only a thread that it knows, and the first call introduces this one.
-  if (threads_started && __kmpc_global_thread_num(NULL) >= 0)
-    __kmpc_pause_resource(omp_pause_hard);
-}
-
-__attribute__((constructor)) static void watch_main_thread(void) {
-  watching_main_thread =
-      gettid() == getpid() && !pthread_key_create(&main_thread_key, dismiss_workers);
-  if (watching_main_thread)
-    pthread_setspecific(main_thread_key, &main_thread_key);
-}
-
-__attribute__((destructor)) static void stop_watching_main_thread(void) {
-  if (watching_main_thread)
-    pthread_key_delete(main_thread_key);
-}
-
-static int threads_worth_using(__pcc_region *region) {
-  region->timed = threads_started && !region->forced;
-  if (!threads_started) {
-    if (!region->forced && region->work < STARTUP_CYCLES - work_before_start) {
-      work_before_start += region->work;
-      return 1;
-    }
-    threads_started = true;
-    spinning_is_chosen = getenv("KMP_BLOCKTIME") || getenv("OMP_WAIT_POLICY");
-    pthread_atfork(NULL, NULL, keep_child_serial);
-  }
-  if (region->timed) {
-    region->opened_at = __pcc_wall_time();
-    if (region->opened_at < machine.__resume_at ||
-        region->opened_at < region->site->__ledger.__resume_at)
-      return 1;
-  }
-  return omp_in_parallel() ? 1 : omp_get_max_threads();
+// Only the region that has the threads calls this.
+static bool spinning_is_chosen(void) {
+  static int chosen = -1;
+  if (chosen < 0)
+    chosen = getenv("KMP_BLOCKTIME") || getenv("OMP_WAIT_POLICY");
+  return chosen;
 }
 
 static void restore_caller(const __pcc_region *region) {
   __pcc_set_float_state(region->caller_state);
   errno = region->caller_errno;
+}
+
+static void ask_for_threads(__pcc_region *region) {
+  __pcc_site *site = region->site;
+  if (region->flags & __pcc_forced)
+    region->forced =
+        __atomic_fetch_add(&site->__forced_entries, 1, __ATOMIC_RELAXED) < __pcc_forced_limit;
+  if (!__pcc_take_threads()) {
+    region->refusal = TAKEN;
+    return;
+  }
+  region->refusal = __pcc_admit(region);
+  // To be timed, a refused loop runs as a region of one thread, and keeps those inside it untimed.
+  region->owns_threads = !region->refusal || (__pcc_keeps_stats && region->refusal != TAKEN);
+  region->timed &= !region->refusal;
+  if (!region->owns_threads)
+    __pcc_release_threads();
 }
 
 __pcc_region *__pcc_open(__pcc_site *site, int64_t trips, int64_t work, int flags) {
@@ -100,61 +47,36 @@ __pcc_region *__pcc_open(__pcc_site *site, int64_t trips, int64_t work, int flag
                          .work = work,
                          .flags = flags,
                          .threads = 1,
+                         .refusal = TRAPS,
                          .caller_errno = errno,
                          .caller_state = __pcc_float_state()};
+  __pcc_region *region = NULL;
   // A trap must come from the first iteration that raises it.
-  if (__pcc_traps(opened.caller_state))
-    return NULL;
-  if (flags & __pcc_forced)
-    opened.forced =
-        __atomic_fetch_add(&site->__forced_entries, 1, __ATOMIC_RELAXED) < __pcc_forced_limit;
-  if (take_threads()) {
-    opened.threads = threads_worth_using(&opened);
-    opened.owns_threads = opened.threads > 1;
-    if (!opened.owns_threads)
-      release_threads();
+  if (!__pcc_traps(opened.caller_state)) {
+    ask_for_threads(&opened);
+    region = opened.owns_threads || flags & __pcc_fixed ? malloc(sizeof opened) : NULL;
   }
-
-  __pcc_region *region = opened.owns_threads || flags & __pcc_fixed ? malloc(sizeof opened) : NULL;
-  if (region)
+  if (region) {
     *region = opened;
-  else if (opened.owns_threads)
-    release_threads();
-  if (region && region->owns_threads && !spinning_is_chosen) {
-    region->caller_blocktime = kmp_get_blocktime();
-    kmp_set_blocktime(SPIN_MILLISECONDS);
+    if (!region->refusal && !spinning_is_chosen()) {
+      region->caller_blocktime = kmp_get_blocktime();
+      kmp_set_blocktime(SPIN_MILLISECONDS);
+    }
+    if (__pcc_keeps_stats)
+      region->opened_at = __pcc_wall_time();
+  } else {
+    if (opened.owns_threads)
+      __pcc_release_threads();
+    if (__pcc_keeps_stats)
+      __pcc_count(site, opened.refusal ? opened.refusal : MEMORY, 0);
   }
   restore_caller(&opened);
   return region;
 }
 
-static int64_t blocks_per_thread(const __pcc_region *region) {
-  if (!(region->flags & __pcc_dynamic))
-    return 1;
-  int64_t share = region->work / DYNAMIC_BLOCK_CYCLES / region->threads;
-  if (share < MIN_DYNAMIC_SHARE)
-    return MIN_DYNAMIC_SHARE;
-  return share < MAX_DYNAMIC_SHARE ? share : MAX_DYNAMIC_SHARE;
-}
-
-static bool cut_into_blocks(__pcc_region *region) {
-  bool fixed = region->flags & __pcc_fixed;
-  // Fixed blocks must not depend on how often the loop has run, either.
-  region->forced |= fixed && region->flags & __pcc_forced;
-  region->blocks = FIXED_BLOCKS;
-  if (!__pcc_fit_buffers(region))
-    return false;
-  if (!fixed)
-    region->blocks = region->threads * blocks_per_thread(region);
-  if (region->blocks > region->trips)
-    region->blocks = region->trips;
-  if (region->threads > region->blocks)
-    region->threads = (int)region->blocks;
-  return true;
-}
-
 int64_t __pcc_launch(__pcc_region *region, int64_t record_size) {
-  if (!cut_into_blocks(region) || !__pcc_copy_buffers(region))
+  region->passed_guard = true;
+  if (!__pcc_cut_into_blocks(region) || !__pcc_copy_buffers(region))
     return 0;
   region->record_size = (record_size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
   size_t workers_size = region->threads * sizeof(Worker);
@@ -196,31 +118,6 @@ void __pcc_leave(__pcc_region *region) {
   __pcc_set_float_state(worker->own_state);
 }
 
-int64_t __pcc_first_trip(const __pcc_region *region, int64_t block) {
-  int64_t longer_blocks = region->trips % region->blocks;
-  return region->trips / region->blocks * block + (block < longer_blocks ? block : longer_blocks);
-}
-
-int64_t __pcc_begin_block(__pcc_region *region, int64_t block) {
-  errno = 0;
-  return region->trips / region->blocks + (block < region->trips % region->blocks);
-}
-
-void __pcc_end_block(__pcc_region *region, int64_t block) {
-  int value = errno;
-  if (!value)
-    return;
-  Worker *worker = &region->workers[__kmpc_bound_thread_num(NULL)];
-  if (block >= worker->errno_block) {
-    worker->errno_block = block;
-    worker->errno_value = value;
-  }
-}
-
-char *__pcc_record(__pcc_region *region, int64_t block) {
-  return (char *)(region->workers + region->threads) + block * region->record_size;
-}
-
 // The processor time that the blocks took.
 static int64_t total_busy_time(const __pcc_region *region) {
   // By the wall clock, a thread that took far longer than another was waiting for a core.
@@ -246,6 +143,12 @@ static void gather_workers(__pcc_region *region) {
   }
 }
 
+static void count_entry(const __pcc_region *region, bool launched) {
+  Refusal refusal = launched ? region->refusal : region->passed_guard ? MEMORY : GUARD;
+  bool has_time = launched && region->owns_threads;
+  __pcc_count(region->site, refusal, has_time ? __pcc_wall_time() - region->opened_at : 0);
+}
+
 void __pcc_close(__pcc_region *region) {
   bool launched = region->workers != NULL;
   int64_t busy_time = 0;
@@ -254,22 +157,24 @@ void __pcc_close(__pcc_region *region) {
     gather_workers(region);
     __pcc_combine_buffers(region);
   }
-  if (region->owns_threads && !spinning_is_chosen)
+  if (!region->refusal && !spinning_is_chosen())
     kmp_set_blocktime(region->caller_blocktime);
   __pcc_free_buffers(region);
   free(region->claims.items);
   free(region->workers);
 
-  if (region->owns_threads && region->timed) {
+  if (region->timed) {
     // Threads share caches and memory, so one alone would have taken less than their sum.
     int64_t now = __pcc_wall_time();
     int64_t gain = busy_time - busy_time / 8 - (now - region->opened_at);
     __pcc_book(&region->site->__ledger, gain, now);
     if (launched)
-      __pcc_book(&machine, gain, now);
+      __pcc_book(&__pcc_machine, gain, now);
   }
+  if (__pcc_keeps_stats)
+    count_entry(region, launched);
   if (region->owns_threads)
-    release_threads();
+    __pcc_release_threads();
   __pcc_region closed = *region;
   free(region);
   restore_caller(&closed);

@@ -9,6 +9,29 @@
 #include <stdint.h>
 
 enum { CACHE_LINE = 64 };
+static const int64_t MILLISECOND = 1000000;
+
+// Why an entry of a loop got no threads.
+typedef enum {
+  ADMITTED,
+  TOO_EARLY,
+  ONE_THREAD,
+  AFFINITY,
+  QUOTA,
+  RANKS,
+  BUSY,
+  LOST_TIME,
+  TAKEN,
+  TRAPS,
+  GUARD,
+  MEMORY,
+  REFUSALS
+} Refusal;
+
+typedef struct {
+  int cores;
+  Refusal limit;
+} Capacity;
 
 typedef struct {
   uint64_t low, high;
@@ -43,13 +66,16 @@ typedef struct {
   int64_t busy_time;
   int64_t errno_block; // the last block of this thread that set errno
   int errno_value;
+  int64_t runs, next, end; // how many runs of blocks it has taken, and the rest of the last
+  __pcc_share share;
 } Worker;
 
 struct __pcc_region {
   __pcc_site *site;
   int64_t trips, work, blocks;
   int flags, threads;
-  bool owns_threads, forced, timed;
+  Refusal refusal;
+  bool owns_threads, forced, timed, passed_guard;
   int64_t opened_at;
 
   int caller_errno, caller_blocktime;
@@ -60,14 +86,34 @@ struct __pcc_region {
   int buffer_count;
   Worker *workers; // set once the region is launched; the records follow them
   size_t record_size;
+  int64_t next_block; // of a dynamic or guided schedule
 };
 
 // libomp's own entry points. If the program also links GCC's libgomp, the `omp_` names may be that
 // library's, which knows nothing of our threads.
 int32_t __kmpc_global_thread_num(void *place);
 int32_t __kmpc_bound_thread_num(void *place);
+int32_t __kmpc_bound_num_threads(void *place);
 void __kmpc_push_num_threads(void *place, int32_t thread, int32_t count);
 int __kmpc_pause_resource(int kind);
+
+// admission.c
+extern __pcc_ledger __pcc_machine; // of all loops together
+bool __pcc_take_threads(void);
+void __pcc_release_threads(void);
+Refusal __pcc_admit(__pcc_region *region); // sets the number of threads
+
+// blocks.c
+bool __pcc_cut_into_blocks(__pcc_region *region);
+
+// capacity.c
+Capacity __pcc_capacity(void);
+int __pcc_quota_cores(const char *own_process, const char *mounts);
+bool __pcc_machine_is_full(void);
+
+// stats.c
+extern bool __pcc_keeps_stats;
+void __pcc_count(__pcc_site *site, Refusal refusal, int64_t nanoseconds);
 
 // ledger.c
 int64_t __pcc_wall_time(void);

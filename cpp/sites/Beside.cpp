@@ -145,7 +145,7 @@ private:
     Unit U(AST, CI.getPreprocessor(), Seen);
     json::Value Document = listSites(U);
     const json::Object &Listing = *Document.getAsObject();
-    if (Options.Screens && !hasRewritableLoop(Listing))
+    if (!Options.Screener.empty() && !hasRewritableLoop(Listing))
       message("nothing").sendAndExit();
 
     llvm::LLVMContext Context;
@@ -157,11 +157,11 @@ private:
     save("sites.json", [&](raw_ostream &Out) { Out << Document; });
     save("analysis.bc", [&](raw_ostream &Out) { llvm::WriteBitcodeToFile(*M, Out); });
     Ready = message("ready");
-    if (Options.Screens) {
+    if (!Options.Screener.empty()) {
       signal(SIGALRM, [](int) { Ready.sendAndExit(); });
       itimerval Limit{{0, 0}, {0, MostScreeningMicroseconds}};
       setitimer(ITIMER_REAL, &Limit, nullptr);
-      if (!mayHaveCandidate(Listing, *M, Options.ReordersFloats))
+      if (!mayHaveCandidate(Listing, *M, Options))
         message("nothing").sendAndExit();
     }
     Ready.sendAndExit();

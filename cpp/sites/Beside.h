@@ -1,4 +1,5 @@
-/// Does the front half of the analysis inside the user's own compile, so that a file is parsed once.
+/// Does the front half of the analysis inside the user's own compile, so that a file is parsed
+/// once.
 ///
 /// When parsing ends, a forked copy of clang lists the loops and generates unoptimised IR, while
 /// the compile goes on. `irgraph.driver.listener` is the other end.
@@ -23,19 +24,21 @@ namespace pcc {
 struct BesideOptions {
   std::string Folder;
   int Channel = -1;
-  /// Whether to say so if no loop can get threads, and if sums may be reordered for them.
-  bool Screens = false, ReordersFloats = false;
+  /// The pass plugin, if the driver need not hear of a file in which no loop can get threads.
+  std::string Screener;
+  bool ReordersFloats = false;
 };
 
 /// Starts recording what the preprocessor does. It owns the result.
 const Trace &startTrace(clang::CompilerInstance &CI);
 
-std::unique_ptr<clang::ASTConsumer> analyseBeside(clang::CompilerInstance &CI, BesideOptions Options);
+std::unique_ptr<clang::ASTConsumer> analyseBeside(clang::CompilerInstance &CI,
+                                                  BesideOptions Options);
 
 /// Whether any loop of the listing has a form that can be rewritten.
 bool hasRewritableLoop(const json::Object &Listing);
 /// False only if the planner would find nothing to choose from.
-bool mayHaveCandidate(const json::Object &Listing, llvm::Module &M, bool ReordersFloats);
+bool mayHaveCandidate(const json::Object &Listing, llvm::Module &M, const BesideOptions &Options);
 
 } // namespace pcc
 

@@ -1,7 +1,8 @@
 // `-plugin-arg-pcc-sites out=FILE` lists the loops. `regions` prepares the compile of an overlay,
 // and `dormant` keeps the user's OpenMP pragmas off in it. `beside=FOLDER` and `channel=FD`, with
-// `screen` and `fp-reductions`, are for the user's own compile: see Beside.h.
+// `screen=PLUGIN` and `fp-reductions`, are for the user's own compile: see Beside.h.
 #include "Beside.h"
+#include "Independence.h"
 
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Frontend/FrontendPluginRegistry.h"
@@ -51,8 +52,8 @@ class SitesAction : public PluginASTAction {
         Beside.Folder = Argument;
       else if (Argument.consume_front("channel="))
         Argument.getAsInteger(10, Beside.Channel);
-      else if (Argument == "screen")
-        Beside.Screens = true;
+      else if (Argument.consume_front("screen="))
+        Beside.Screener = Argument;
       else if (Argument == "fp-reductions")
         Beside.ReordersFloats = true;
       else if (Argument == "regions")
@@ -69,6 +70,7 @@ class SitesAction : public PluginASTAction {
     if (CompilesRegions) {
       addRegionPragma(CI.getPreprocessor());
       keepRestrict(CI.getCodeGenOpts());
+      keepIndependence(CI.getCodeGenOpts());
     }
     if (!Beside.Folder.empty())
       return analyseBeside(CI, Beside);

@@ -1,5 +1,7 @@
 // Finds every function and loop, and puts the records together.
 #include "Sites.h"
+#include "Nests.h"
+#include "Perfect.h"
 
 #include "clang/AST/ASTLambda.h"
 #include "clang/AST/DynamicRecursiveASTVisitor.h"
@@ -183,6 +185,7 @@ private:
       bool InOpenMP;
     };
     llvm::DenseMap<SourceLocation, unsigned> LoopsAtPlace;
+    std::optional<NestFinder> Nests;
     SmallVector<Visit> Pending{{Function.getBody(), nullptr, false}};
     while (!Pending.empty()) {
       auto [S, Parent, InOpenMP] = Pending.pop_back_val();
@@ -190,9 +193,11 @@ private:
         continue;
       if (isLoop(*S) && isUsers(S->getBeginLoc())) {
         if (!Facts)
-          Facts.emplace(Function);
+          Nests.emplace(U, Facts.emplace(Function));
         addLoop({*S, *Facts, dyn_cast_or_null<AttributedStmt>(Parent), InOpenMP},
                 LoopsAtPlace[U.SM.getExpansionLoc(S->getBeginLoc())]++);
+        if (json::Object &Record = *Loops.back().getAsObject(); !Record.get("obstacle"))
+          Nests->describe(*S, Parent, Record);
       }
       SmallVector<const Stmt *> Children(S->children());
       if (const auto *Captured = dyn_cast<CapturedStmt>(S))
@@ -232,6 +237,7 @@ private:
       Found = describeLayout(U, L, Record);
     if (!Found && !Function.isDependentContext())
       Found = describeVariables(U, L, Record);
+    describePerfectNest(L.Statement, Record);
     if (Found)
       Record["obstacle"] = json::Object{{"code", Found->Code},
                                         {"place", U.position(Found->Place)},

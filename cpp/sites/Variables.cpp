@@ -397,6 +397,7 @@ std::optional<Obstacle> describeVariables(Unit &U, const Loop &L, json::Object &
                          (Unchanged || (IsRangeEnd && Declared.isTriviallyCopyableType(U.AST)))},
         {"unaliased", isa<ParmVarDecl>(Variable) && Declared.isRestrictQualified() &&
                           !L.Owner.Copied.contains(Variable)},
+        {"indexed", Declared->isPointerType() && !L.Owner.Copied.contains(Variable)},
         {"shadowable", !Seen.Indirect && !HasOtherWayIn},
         {"movable", Movable}});
   }

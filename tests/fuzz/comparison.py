@@ -17,7 +17,7 @@ from tests.fuzz.programs import Case, Program
 HERE = Path(__file__).parent
 SUPPORT_FILES = ("support.c", "schedule.c", "support.h")
 _BUILD_LIMIT_S = 600
-_WRAPPED = ("fork_call", "dispatch_init_8", "dispatch_next_8")
+_WRAPPED = ("__kmpc_fork_call", "__kmpc_dispatch_init_8", "__kmpc_dispatch_next_8", "__pcc_open")
 _SANITIZE = "-fsanitize=thread"
 _FP_REDUCTIONS = "-fml-fp-reductions"
 
@@ -137,7 +137,7 @@ class Comparison:
         language = ["--driver-mode=g++", "-std=c++20"] if program.cxx else []
         shared = [*language, *self.setting.flags, "-w", program.source_name, "support.o", "-lm"]
         ours = ["-fml-parallelize", "-fml-policy=all", "-fml-report=report.json"]
-        scheduled = ["schedule.o", *(f"-Wl,--wrap=__kmpc_{name}" for name in _WRAPPED)]
+        scheduled = ["schedule.o", *(f"-Wl,--wrap={name}" for name in _WRAPPED)]
         scheduled += _openmp_library()
         return {
             "clang": [

@@ -75,3 +75,17 @@ int __wrap___kmpc_dispatch_next_8(void *place, int id, int *is_last, int64_t *fr
   next_iteration -= omp_get_num_threads();
   return *from >= first_iteration;
 }
+
+// A schedule is only flags to the run-time library, so each entry of a loop gets the next one. With
+// turns, those in which the first thread would take everything are left out.
+enum { DYNAMIC = 1, CYCLIC = 8, GUIDED = 16, CHUNK = 256 };
+void *__real___pcc_open(void *site, int64_t trips, int64_t work, int flags);
+
+void *__wrap___pcc_open(void *site, int64_t trips, int64_t work, int flags) {
+  static const int schedules[] = {0,       CYCLIC, CYCLIC + CHUNK,      CYCLIC + 3 * CHUNK,
+                                  DYNAMIC, GUIDED, DYNAMIC + 2 * CHUNK, GUIDED + CHUNK};
+  static atomic_uint entries;
+  int schedule = schedules[entries++ % (getenv("FUZZ_BACKWARDS") ? 4 : 8)];
+  return __real___pcc_open(site, trips, work,
+                           (flags & ~(DYNAMIC | CYCLIC | GUIDED)) % CHUNK | schedule);
+}

@@ -41,7 +41,7 @@ def analysis(tmp_path_factory: pytest.TempPathFactory) -> Analysis:
 
 def outcomes(choices, function):
     return [
-        choice.plan.schedule if choice.plan else choice.declined or choice.decision
+        choice.plan.text if choice.plan else choice.declined or choice.decision
         for choice in choices
         if choice.loop.site.function == function
     ]
@@ -59,7 +59,7 @@ def test_only_legal_loops_of_some_size_compete(analysis):
     [
         ("square", ["static", "nested"]),
         ("triangle", ["dynamic", "nested"]),
-        ("three_rows", ["inner-loop-chosen", "static"]),
+        ("three_rows", ["static collapse(2)", "nested"]),
         ("running", ["serial", "static"]),
         ("tiny", ["too-little-work"]),
     ],
@@ -73,7 +73,7 @@ def test_all_forces_every_outermost_legal_loop(analysis):
     choices = choose(analysis.loops, analysis.module, policy="all")
     threaded = {choice.loop.site.line: choice.plan for choice in choices if choice.plan}
     assert list(threaded) == [2, 6, 10, 15, 18]
-    assert threaded[18] == Plan("static", forced=True)
+    assert threaded[18] == Plan("static", forced=True, simd=True)
 
 
 @pytest.mark.parametrize(

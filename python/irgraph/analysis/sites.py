@@ -59,6 +59,7 @@ class Outsider:
     unaliased: bool  # a restrict parameter from which no other pointer is made
     shadowable: bool  # a declaration in front of the loop replaces it at every use
     movable: bool  # so does a macro (in C) or a reference (in C++) to other storage
+    indexed: bool = False  # a pointer from which the function makes no other
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +71,7 @@ class Instance:
     position: Position
     outsiders: tuple[Outsider, ...]
     captures: tuple[str, ...]  # of the enclosing lambda, if their order must be kept
+    perfect: tuple[str, ...] | None = None  # the headers' variables: see cpp/sites/Perfect.h
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,6 +107,9 @@ class Site:
     instances: tuple[Instance, ...] = ()
     layout: Layout | None = None
     is_template: bool = False
+    # For `irgraph.nests`: the nest's tree, and the offset of a loop that stands just before.
+    tree: _Record | None = field(default=None, compare=False, repr=False)
+    follows: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -238,6 +243,8 @@ def _site(number: int, parent: int | None, file: SourceFile, records: Sequence[_
     if not obstacle:
         layout, obstacle = _common_layout(records)
     end = layout.parts["after"].begin if layout else first["last"] + 1
+    emitted = [record for record in records if record["symbols"]]
+    only = emitted[0] if len(emitted) == 1 else {}
     return Site(
         number,
         parent,
@@ -252,6 +259,8 @@ def _site(number: int, parent: int | None, file: SourceFile, records: Sequence[_
         instances,
         layout,
         is_template=len(instances) < len(records),
+        tree=only.get("nest"),
+        follows=only.get("follows"),
     )
 
 
@@ -294,4 +303,5 @@ def _instance(record: _Record) -> Instance:
             for each in record.get("variables", ())
         ),
         tuple(map(_name, record.get("captures", ()))),
+        perfect=tuple(map(_name, record["perfect"])) if "perfect" in record else None,
     )

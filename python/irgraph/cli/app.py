@@ -10,6 +10,7 @@ from irgraph.cli.eval import evaluate
 from irgraph.cli.explain import explain
 from irgraph.cli.graph import graph
 from irgraph.cli.train import train
+from irgraph.cli.tune import tune
 from irgraph.cli.verify import verify
 from irgraph.errors import IrgraphError
 
@@ -17,6 +18,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 app.command()(graph)
 app.command()(explain)
 app.command()(verify)
+app.command()(tune)
 app.command()(doctor)
 app.command()(corpus)
 app.command()(train)

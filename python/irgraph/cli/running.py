@@ -1,8 +1,9 @@
 """Builds a compilation with clang or pcc, for the commands that show what pcc does."""
 
+import os
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from irgraph import toolchain
@@ -19,19 +20,26 @@ def build_with_clang(compilation: Compilation, output: Path, more: Sequence[str]
 
 
 def build_with_pcc(
-    compilation: Compilation, output: Path, more: Sequence[str] = ()
+    compilation: Compilation,
+    output: Path,
+    more: Sequence[str] = (),
+    variables: Mapping[str, str] | None = None,
 ) -> tuple[LoopRecord, ...]:
     """Return what became of each loop. The report is left beside `output`."""
     report = output.with_suffix(".json")
     pcc = [sys.executable, "-P", "-m", "irgraph.driver", "-fml-parallelize", *compilation.pcc_flags]
-    _build([*pcc, f"-fml-report={report}"], compilation, output, more)
+    _build([*pcc, f"-fml-report={report}"], compilation, output, more, variables)
     if not report.exists():
         raise IrgraphError(f"{compilation.source} is not compiled as C or C++ source")
     return read_report(report)
 
 
 def _build(
-    compiler: Sequence[str], compilation: Compilation, output: Path, more: Sequence[str]
+    compiler: Sequence[str],
+    compilation: Compilation,
+    output: Path,
+    more: Sequence[str],
+    variables: Mapping[str, str] | None = None,
 ) -> None:
     source = compilation.source
     # Flags follow the file, as libraries must, except a language, which must come before it.
@@ -46,7 +54,14 @@ def _build(
         f"./{source}" if str(source).startswith("-") else str(source),
         *(*flags, *more, "-Qunused-arguments", "-o", str(output)),
     ]
-    done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    done = subprocess.run(
+        command,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        env={**os.environ, **(variables or {})},
+        check=False,
+    )
     if done.returncode:
         raise IrgraphError(f"cannot build {source}:\n{done.stderr.strip()}")
     for line in done.stderr.splitlines():

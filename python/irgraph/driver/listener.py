@@ -7,6 +7,7 @@ loop is done when clang is.
 import os
 from pathlib import Path
 
+from irgraph import toolchain
 from irgraph.analysis.flags import load_arguments
 from irgraph.driver.arguments import expand_response_files, extended
 from irgraph.driver.options import Options
@@ -39,7 +40,8 @@ class Listener:
             return command
         settings = [f"beside={self._folder}", f"channel={self._writer}"]
         if _only_candidates_matter(options):
-            settings += ["screen", *(["fp-reductions"] if options.fp_reductions else [])]
+            settings.append(f"screen={toolchain.pass_plugin()}")
+            settings += ["fp-reductions"] if options.fp_reductions else []
         os.set_inheritable(self._writer, True)
         self._attached = True
         plugin = load_arguments(*settings)

@@ -114,9 +114,15 @@ def _analyse(
     analysis = judge(unit, bitcode, fp_reductions=options.fp_reductions)
     profile = None
     if options.profile_use:
+        from irgraph.plan.observed import model_doubts, observe
+        from irgraph.plan.usage import with_usage
         from irgraph.profile.reading import read_profile
 
         profile = read_profile(options.profile_use, analysis.module, compiler)
+        loops = analysis.loops
+        if options.observed:
+            loops = observe(analysis, profile, model_doubts(options.inference))
+        analysis = replace(analysis, loops=with_usage(loops, profile))
     pinned, notes = pinned_plans(unit, source)
     outcome = _decide(analysis, profile, options, folder, pinned)
     offer_plans(unit, outcome.records, source)

@@ -10,6 +10,7 @@ from irgraph.analysis.loops import Loop
 from irgraph.plan.candidates import Candidate, contests
 from irgraph.plan.plans import Choice, Plan, Policy, Ranked
 from irgraph.plan.rules import pick_by_rule, schedule_by_rule
+from irgraph.plan.schedules import Pick, refine, with_variations
 
 if TYPE_CHECKING:
     from irgraph._native import Module
@@ -21,37 +22,39 @@ def choose(
     *,
     policy: Policy,
     inference: Literal["onnx", "torch"] = "onnx",
+    pinned: Mapping[int, str] | None = None,
 ) -> tuple[Choice, ...]:
-    """One choice per loop, in order. `loops` lists outer loops before inner ones."""
+    """One choice per loop, in order. `loops` lists outer loops before inner ones.
+
+    `pinned` names, by site id, the plans that tuning found fastest.
+    """
     if policy == "all":
-        everything = {
+        everything: dict[int, Candidate] = {
             loop.site.id: schedule_by_rule(loop.verdicts[0].shape)
             for loop in loops
             if loop.obstacle is None
         }
-        return settle(loops, everything, forced=True)
+        return settle(loops, refine(loops, everything, {}, forced=True))
     found = contests(loops)
     if policy == "heuristic" or not found:
-        return settle(loops, {contest.loop.site.id: pick_by_rule(contest) for contest in found})
+        ruled = {contest.loop.site.id: pick_by_rule(contest) for contest in found}
+        return settle(loops, refine(loops, ruled, pinned or {}))
 
     # NumPy and onnxruntime take longer to load than a small file takes to compile.
     from irgraph.models.inference import load_runner
     from irgraph.plan.ranking import rankings
 
     ranked = rankings(found, module, load_runner(inference))
-    return settle(
-        loops,
-        {site: ranking[0][0] for site, ranking in ranked.items()},
-        rankings={site: tuple(starmap(Ranked, ranking)) for site, ranking in ranked.items()},
-    )
+    picks = refine(loops, {site: ranking[0][0] for site, ranking in ranked.items()}, pinned or {})
+    scored = {site: tuple(starmap(Ranked, ranking)) for site, ranking in ranked.items()}
+    return settle(loops, picks, rankings=with_variations(loops, scored, picks))
 
 
 def settle(
     loops: Sequence[Loop],
-    picks: Mapping[int, Candidate],
+    picks: Mapping[int, Pick],
     *,
     rankings: Mapping[int, tuple[Ranked, ...]] | None = None,
-    forced: bool = False,
 ) -> tuple[Choice, ...]:
     """Turn a pick per site id into choices: an outer loop's pick overrules those inside it.
 
@@ -65,7 +68,7 @@ def settle(
             threaded.add(site.id)
         elif site.parent in serial or picks.get(site.id) == "serial":
             serial.add(site.id)
-        elif picks.get(site.id) in ("static", "dynamic"):
+        elif picks.get(site.id, "inner") != "inner":
             threaded.add(site.id)
 
     enclosing: set[int | None] = set()  # sites with a threaded loop inside
@@ -79,7 +82,9 @@ def settle(
         if site.parent in threaded:
             return Choice(loop, "nested")
         if site.id in threaded:
-            plan = Plan("dynamic" if picks[site.id] == "dynamic" else "static", forced)
+            plan = picks[site.id]
+            if not isinstance(plan, Plan):
+                plan = Plan("dynamic" if plan == "dynamic" else "static")
             return Choice(loop, "parallel", plan, ranking=ranking)
         if loop.obstacle is not None:
             return Choice(loop, "serial")

@@ -1,12 +1,17 @@
 """Plans are data: what to do with one loop, and how that was decided."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from irgraph.analysis.loops import Loop
 
+if TYPE_CHECKING:
+    from irgraph.nests.schedules import Restructuring
+
 Policy = Literal["model", "heuristic", "all"]
-Schedule = Literal["static", "dynamic"]
+Schedule = Literal["static", "cyclic", "dynamic", "guided"]
 Decision = Literal["parallel", "nested", "serial"]
 
 # The work test. Waking and joining the threads takes a few microseconds, and vector code beats
@@ -16,10 +21,23 @@ MIN_WORK_CYCLES = 80_000
 
 @dataclass(frozen=True, slots=True)
 class Plan:
-    """Thread this loop. With `forced`, skip the work test for the loop's first 1,000 entries."""
+    """Thread this loop. With `forced`, skip the work test for the loop's first 1,000 entries.
+
+    `chunk` is the least number of iterations in a block; with 0 the work at hand decides.
+    `collapsed` is the loop inside whose iterations are shared out too.
+    """
 
     schedule: Schedule
     forced: bool = False
+    chunk: int = 0
+    collapsed: Loop | None = None
+    simd: bool = False
+
+    @property
+    def text(self) -> str:
+        """Its name in rankings and tuning files."""
+        schedule = f"{self.schedule},{self.chunk}" if self.chunk else self.schedule
+        return f"{schedule} collapse(2)" if self.collapsed else schedule
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +53,7 @@ class Choice:
     """`plan` is set exactly if the decision is `parallel`.
 
     `declined` is the reason code of a legal loop that the policy left serial.
+    A `restructuring` is tried first, and all else here describes what runs if it declines.
     """
 
     loop: Loop
@@ -42,3 +61,8 @@ class Choice:
     plan: Plan | None = None
     declined: str | None = None
     ranking: tuple[Ranked, ...] = ()
+    restructuring: Restructuring | None = None
+
+    @property
+    def changes_code(self) -> bool:
+        return bool(self.plan or self.restructuring)

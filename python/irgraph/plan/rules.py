@@ -1,15 +1,17 @@
 """The hand-written baseline that the ranker has to beat."""
 
+from typing import Literal
+
 from irgraph.analysis.verdicts import Shape
 from irgraph.plan.candidates import Candidate, Contest
-from irgraph.plan.plans import MIN_WORK_CYCLES, Schedule
+from irgraph.plan.plans import MIN_WORK_CYCLES
 
 _FEWEST_TRIPS = 4  # fewer cannot be shared out evenly
 _INSPECTOR_SHARE = 0.4  # inspectors are serial, and two threads save half the loop at best
 _HOT_SHARE = 0.01
 
 
-def schedule_by_rule(shape: Shape) -> Schedule:
+def schedule_by_rule(shape: Shape) -> Literal["static", "dynamic"]:
     return "dynamic" if shape.triangular or shape.irregular else "static"
 
 

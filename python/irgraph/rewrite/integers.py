@@ -101,11 +101,11 @@ def _bitwise(a: Integer, sign: str, b: Integer) -> Integer:
     return of_width(f"{a} {sign} {b}", 64 if a.narrow and b.narrow else 128, signed=True)
 
 
-def _extreme(a: Integer, sign: str, b: Integer, pick: Callable[[int, int], int]) -> Integer:
-    # The names differ at each depth, since a name is in scope in its own initialiser.
-    x, y = (f"__pcc_{name}{len(a.text) + len(b.text)}" for name in "xy")
-    text = f"{a.c_type} {x} = {a}; {b.c_type} {y} = {b}; {x} {sign} {y} ? {x} : {y};"
-    return converted(f"__extension__({{ {text} }})", pick(a.low, b.low), pick(a.high, b.high))
+def _extreme(a: Integer, name: str, b: Integer, pick: Callable[[int, int], int]) -> Integer:
+    # The built-in makes one instruction, where `?:` makes branches for the optimiser to remove.
+    widen = "" if a.narrow and b.narrow else "(__pcc_i128)"
+    text = f"__builtin_elementwise_{name}({widen}{a}, {widen}{b})"
+    return converted(text, pick(a.low, b.low), pick(a.high, b.high))
 
 
 def _division(a: Integer, operator: str, b: Integer) -> Integer:
@@ -123,8 +123,8 @@ _BINARY: dict[str, Callable[[Integer, Integer], Integer]] = {
     "mul": lambda a, b: _arithmetic(
         a, "*", b, [x * y for x in (a.low, a.high) for y in (b.low, b.high)]
     ),
-    "min": lambda a, b: _extreme(a, "<", b, min),
-    "max": lambda a, b: _extreme(a, ">", b, max),
+    "min": lambda a, b: _extreme(a, "min", b, min),
+    "max": lambda a, b: _extreme(a, "max", b, max),
     "lt": lambda a, b: converted(f"{a} < {b}", 0, 1),
     "le": lambda a, b: converted(f"{a} <= {b}", 0, 1),
     "eq": lambda a, b: converted(f"{a} == {b}", 0, 1),

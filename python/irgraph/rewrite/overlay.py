@@ -7,7 +7,8 @@ from pathlib import Path
 from irgraph import toolchain
 from irgraph.analysis.sites import SourceFile, Unit, load_arguments
 from irgraph.plan.plans import Choice
-from irgraph.rewrite.region import site_state, string_literal, threaded_loop
+from irgraph.rewrite.nests.insertion import around_nest
+from irgraph.rewrite.region import site_declaration, string_literal, threaded_loop
 from irgraph.rewrite.storage import Symbols
 
 
@@ -16,18 +17,21 @@ def write_overlay(unit: Unit, choices: Sequence[Choice], folder: Path) -> list[s
     folder = folder.absolute()
     symbols = Symbols()
     edits: dict[str, list[tuple[int, int, bytes]]] = {}
-    declarations = []
+    declarations, kernels = [], []
     for choice in choices:
         site = choice.loop.site
+        if choice.restructuring and choice.restructuring.code:
+            edits.setdefault(site.file, []).extend(around_nest(unit, choice.restructuring))
+            kernels.append(choice.restructuring.code.definitions)
         if choice.plan and site.layout:
             text = threaded_loop(unit, choice.loop, choice.plan, symbols)
             edit = site.layout.begin, site.layout.parts["after"].begin, text
             edits.setdefault(site.file, []).append(edit)
-            declarations.append(f"static __pcc_site {site_state(site)};\n")
+            declarations.append(site_declaration(site))
     for symbol, alias in symbols.aliases.items():
         label = string_literal(os.fsencode(symbol))
         declarations.append(f"extern __pcc_byte {alias}[] __asm__({label});\n")
-    (folder / "sites.h").write_text("".join(declarations))
+    (folder / "sites.h").write_text("".join([*declarations, *kernels]))
 
     copies: dict[Path, Path] = {}
     for number, (name, changes) in enumerate(edits.items()):
@@ -39,7 +43,7 @@ def write_overlay(unit: Unit, choices: Sequence[Choice], folder: Path) -> list[s
     # Clang's driver would drop some of these for preprocessed input, and link for others.
     frontend = ["-ivfsoverlay", str(folder / "overlay.yaml"), "-fopenmp"]
     frontend += [] if unit.openmp_macro else ["-U_OPENMP"]
-    for header in (toolchain.library("pcc_region.h"), folder / "sites.h"):
+    for header in (toolchain.library("pcc_nest.h" if kernels else "pcc_region.h"), folder / "sites.h"):
         frontend += ["-include", str(header)]
     return [
         *(part for word in frontend for part in ("-Xclang", word)),
@@ -51,7 +55,7 @@ def write_overlay(unit: Unit, choices: Sequence[Choice], folder: Path) -> list[s
 
 def _write_copy(file: SourceFile, edits: Sequence[tuple[int, int, bytes]], copy: Path) -> None:
     pieces, done = [], 0
-    for begin, end, text in sorted(edits):
+    for begin, end, text in sorted(edits, key=lambda edit: edit[:2]):
         pieces += [file.text[done:begin], text]
         done = end
     copy.write_bytes(b"".join([*pieces, file.text[done:]]))

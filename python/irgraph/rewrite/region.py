@@ -1,27 +1,35 @@
 """The code that replaces one loop: its tests, its threaded copy, and the loop itself."""
 
+import os
 from collections.abc import Callable
+from pathlib import Path
 
+from irgraph.analysis.freedoms import separated_pointers
 from irgraph.analysis.loops import Loop
 from irgraph.analysis.naming import Variant, variants
-from irgraph.analysis.sites import Outsider, RangeAccess, Site, Unit
+from irgraph.analysis.sites import Outsider, Site, Unit
 from irgraph.plan.plans import MIN_WORK_CYCLES, Plan
+from irgraph.rewrite import parts
+from irgraph.rewrite.collapse import parts_of_rows
 from irgraph.rewrite.copies import Copies
 from irgraph.rewrite.guards import GuardPrinter
+from irgraph.rewrite.quick_test import quick_test
 from irgraph.rewrite.storage import Storage, Symbols
 from irgraph.rewrite.text import LoopText
 
 # Inspectors run on one thread, so they may take only a small share of the time.
 MIN_WORK_PER_OVERHEAD = 4
 
-# Without `monotonic`, libomp would steal work under locks, which costs more than one counter.
-_SCHEDULES = {"static": "static", "dynamic": "monotonic: dynamic"}
-_RANGE, _BEGIN, _END = "__pcc_hidden_range", "__pcc_hidden_begin", "__pcc_hidden_end"
-
 
 def site_state(site: Site) -> str:
     """The name of the variable in which the run-time library remembers this loop."""
     return f"__pcc_site_{site.id}"
+
+
+def site_declaration(site: Site) -> str:
+    place = f"{string_literal(os.fsencode(Path(site.file).name))}, {site.line}"
+    section = '__attribute__((__section__("__pcc_sites")))'
+    return f"static __pcc_site {site_state(site)} {section} = {{{{0, 0, 0}}, 0, {place}}};\n"
 
 
 def string_literal(text: bytes) -> str:
@@ -38,68 +46,26 @@ def threaded_loop(unit: Unit, loop: Loop, plan: Plan, symbols: Symbols) -> bytes
     # First use decides the layout of a closure, and that must be the same in every file.
     for name in site.instances[0].captures:
         text.code("(void)this;" if name == "this" else f"(void)__builtin_addressof({name});")
-    text.copy("initialiser", after=";")
-    if site.layout.range:
-        text.copy("range", f"auto &&{_RANGE} =", ";")
-        text.code(_range_ends(site.layout.range))
-
-    text.code("{ __pcc_i32 __pcc_done = 0;")
+    parts.start(text)
     for variant in variants(site, loop.verdicts):
-        _attempt(text, variant, plan, Storage(site, variant, symbols, unit.cxx))
-    text.code("if (__pcc_done) {")
-    _condition(text, "(void)(", ");")
-    text.code("} else {", *_hints(text))
-    text.code("for (;", column=site.column)
-    _condition(text)
-    text.code(";")
-    _increment(text)
-    text.code(")")
-    _body(text)
-    text.code("} } } while (0);")
+        _attempt(text, loop, variant, plan, symbols, unit.cxx)
+    parts.original_loop(text, site.column)
+    text.code("} while (0);")
     text.copy("after")
     return bytes(text)
 
 
-def _range_ends(access: RangeAccess) -> str:
-    begin, end = {
-        "array": (_RANGE, f"{_RANGE} + sizeof({_RANGE}) / sizeof(*{_RANGE})"),
-        "member": (f"{_RANGE}.begin()", f"{_RANGE}.end()"),
-        "free": (f"begin({_RANGE})", f"end({_RANGE})"),
-    }[access]
-    return f"auto {_BEGIN} = {begin}; auto {_END} = {end};"
-
-
-def _hints(text: LoopText) -> list[str]:
-    return [f"#pragma clang loop {hint}" for hint in text.layout.hints]
-
-
-def _condition(text: LoopText, before: str = "", after: str = "") -> None:
-    if text.layout.range:
-        text.code(f"{before}{_BEGIN} != {_END}{after}")
-    else:
-        text.copy("condition", before, after)
-
-
-def _increment(text: LoopText, before: str = "", after: str = "") -> None:
-    if text.layout.range:
-        text.code(f"{before}++{_BEGIN}{after}")
-    else:
-        text.copy("increment", before, after)
-
-
-def _body(text: LoopText, local_labels: tuple[str, ...] = ()) -> None:
-    text.code("{", *(f"__label__ {label};" for label in local_labels))
-    if text.layout.range:
-        text.copy("element", after=f"= *{_BEGIN};")
-    text.copy("body", after="}")
-
-
-def _attempt(text: LoopText, variant: Variant, plan: Plan, storage: Storage) -> None:
-    """Run the loop on threads and set `__pcc_done`, if every test allows it."""
+def _attempt(
+    text: LoopText, loop: Loop, variant: Variant, plan: Plan, symbols: Symbols, cxx: bool
+) -> None:
+    """Run the loop on threads and leave the `do` around it, if every test allows it."""
+    site, threading = loop.site, variant.threading
+    storage = Storage(site, variant, symbols, cxx)
     printer = GuardPrinter(storage)
-    copies = Copies(variant.threading, storage, printer)
-    tests = _tests(variant, plan, storage.site, printer, copies)
+    copies = Copies(threading, storage, printer)
+    tests = _tests(variant, plan, site, printer, copies)
     before, after = copies.before_region(), copies.after_region()
+    quick = None if plan.forced else quick_test(threading, storage)
 
     if variant.signatures is not None:
         # Clang folds this, and emits only the variant of the instantiation at hand.
@@ -109,17 +75,32 @@ def _attempt(text: LoopText, variant: Variant, plan: Plan, storage: Storage) -> 
         )
         text.code(f"if ({' || '.join(matches)})")
     text.code(
-        "{ __pcc_region *__pcc_run = 0;",
-        "__pcc_i64 __pcc_trips, __pcc_work, __pcc_blocks;",
-        *printer.declarations,
+        "{",
         *storage.declarations(),
+        f"if ({quick})" if quick else "",
+        "{ __pcc_region *__pcc_run = 0;",
+        "__pcc_i64 __pcc_trips, __pcc_work, __pcc_blocks, __pcc_parts;",
+        *printer.declarations,
         f"if ({tests[0]}",
         *(f"&& {test}" for test in tests[1:]),
         ") {",
         *before,
     )
-    _region(text, plan, storage.site, copies)
-    text.code(*after, "__pcc_done = 1; }", "if (__pcc_run) __pcc_close(__pcc_run); }")
+    separated = set(map(storage.name, separated_pointers(loop, threading)))
+    _enter_blocks(text, plan, site, copies, separated)
+    if plan.collapsed:
+        parts_of_rows(text, plan.collapsed, symbols, cxx)
+    else:
+        parts.counted_loop(text, site.column, "__pcc_left", independent=plan.simd)
+    text.code(
+        *(f"#undef {name}" for name in copies.macros()),
+        *copies.block_end(),
+        "} __pcc_leave(__pcc_run); }",
+        *after,
+        "__pcc_close(__pcc_run);",
+    )
+    parts.condition(text, "(void)(", ");")
+    text.code("break; }", "if (__pcc_run) __pcc_close(__pcc_run); } }")
 
 
 def _tests(
@@ -134,7 +115,8 @@ def _tests(
         # Where rounding depends on the blocks, it must not depend on the number of entries.
         pays = "1" if copies.order_matters else f"__pcc_still_forced({state}) || ({pays})"
     flags = {
-        "__pcc_dynamic": plan.schedule == "dynamic",
+        f"__pcc_{plan.schedule}": plan.schedule != "static",
+        f"__pcc_chunk * {plan.chunk}": plan.chunk > 0,
         "__pcc_forced": plan.forced,
         "__pcc_fixed": copies.order_matters,
     }
@@ -147,6 +129,7 @@ def _tests(
         f"(__pcc_run = __pcc_open({state}, __pcc_trips, __pcc_work, {chosen})) != 0",
         *printer.conditions(threading.guard),
         *copies.requests(),
+        *(["(__pcc_parts = __pcc_collapse(__pcc_run))"] if plan.collapsed else []),
         f"(__pcc_blocks = __pcc_launch(__pcc_run, {copies.record_size})) != 0",
     ]
 
@@ -156,35 +139,25 @@ def _in_every_instance(site: Site, holds: Callable[[Outsider], bool]) -> set[str
     return set.intersection(*names)
 
 
-def _region(text: LoopText, plan: Plan, site: Site, copies: Copies) -> None:
+def _enter_blocks(
+    text: LoopText, plan: Plan, site: Site, copies: Copies, separated: set[str]
+) -> None:
+    """Open the region, and in it the loop over a thread's blocks."""
     # No store can change a copy, so the loop need not load it again.
     by_value = _in_every_instance(site, lambda each: each.by_value) - copies.replaced_names
-    unaliased = _in_every_instance(site, lambda each: each.unaliased) & by_value
-    passed = ", ".join(["__pcc_run", "__pcc_blocks", *sorted(by_value)])
-    macros = copies.macros()
+    unaliased = by_value & _in_every_instance(
+        site, lambda each: each.unaliased or (each.indexed and each.name in separated)
+    )
+    own = ["__pcc_run", "__pcc_parts"] if plan.collapsed else ["__pcc_run"]
     text.code(
-        f"#pragma pcc_omp parallel firstprivate({passed})",
-        "{ __pcc_i64 __pcc_block; __pcc_enter(__pcc_run);",
+        f"#pragma pcc_omp parallel firstprivate({', '.join([*own, *sorted(by_value)])})",
+        "{ const __pcc_share *__pcc_own; __pcc_enter(__pcc_run);",
         *(f"__pcc_unaliased({name});" for name in sorted(unaliased)),
-        f"#pragma pcc_omp for schedule({_SCHEDULES[plan.schedule]}) nowait",
-        "for (__pcc_block = 0; __pcc_block < __pcc_blocks; ++__pcc_block) {",
-        "__pcc_i64 __pcc_first = __pcc_first_trip(__pcc_run, __pcc_block);",
-        "__pcc_byte *__pcc_results = __pcc_record(__pcc_run, __pcc_block);",
-        "__pcc_i64 __pcc_left = __pcc_begin_block(__pcc_run, __pcc_block);",
+        "while ((__pcc_own = __pcc_next_block(__pcc_run)) != 0) {",
+        "__pcc_i64 __pcc_block = __pcc_own->__number, __pcc_left = __pcc_own->__trips;",
+        f"__pcc_i64 __pcc_first = __pcc_own->__first{' / __pcc_parts' if plan.collapsed else ''};",
+        "__pcc_byte *__pcc_results = __pcc_own->__results;",
         *copies.shadows(),
         *copies.block_start(),
-        *(f"#define {name} {meaning}" for name, meaning in macros.items()),
-        *_hints(text),
-    )
-    text.code("for (; __pcc_left > 0", column=site.column)
-    _condition(text, "&& ((void)(", "), 1)")
-    text.code("; --__pcc_left")
-    _increment(text, ", (void)(", ")")
-    text.code(")")
-    _body(text, text.layout.labels)
-    text.code(
-        *(f"#undef {name}" for name in macros),
-        *copies.block_end(),
-        "__pcc_end_block(__pcc_run, __pcc_block); }",
-        "__pcc_leave(__pcc_run); }",
+        *(f"#define {name} {meaning}" for name, meaning in copies.macros().items()),
     )

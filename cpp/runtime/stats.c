@@ -1,0 +1,66 @@
+// With PCC_STATS=1, prints at exit what each loop did.
+#include "runtime.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+_Static_assert(REFUSALS <= sizeof((__pcc_site){0}.__entries) / sizeof(int64_t), "one count each");
+
+static const char *const NAMES[REFUSALS] = {
+    [TOO_EARLY] = "start-up",  [ONE_THREAD] = "one-thread", [AFFINITY] = "affinity",
+    [QUOTA] = "cpu-quota",     [RANKS] = "mpi-ranks",       [BUSY] = "busy-machine",
+    [LOST_TIME] = "lost-time", [TAKEN] = "threads-in-use",  [TRAPS] = "fp-traps",
+    [GUARD] = "guard",         [MEMORY] = "private-copies"};
+
+// The linker defines these around the sites of the program or library, if it has any.
+extern __pcc_site __start___pcc_sites[] __attribute__((weak, visibility("hidden")));
+extern __pcc_site __stop___pcc_sites[] __attribute__((weak, visibility("hidden")));
+
+bool __pcc_keeps_stats;
+static int64_t started_at;
+static pid_t own_process;
+
+// The priority puts this before the program's own constructors, and the report after its
+// destructors.
+__attribute__((constructor(101))) static void start_stats(void) {
+  const char *value = getenv("PCC_STATS");
+  __pcc_keeps_stats = value && *value && strcmp(value, "0") != 0;
+  if (__pcc_keeps_stats) {
+    started_at = __pcc_wall_time();
+    own_process = getpid();
+  }
+}
+
+void __pcc_count(__pcc_site *site, Refusal refusal, int64_t nanoseconds) {
+  __atomic_fetch_add(&site->__entries[refusal], 1, __ATOMIC_RELAXED);
+  __atomic_fetch_add(&site->__nanoseconds, nanoseconds, __ATOMIC_RELAXED);
+}
+
+// Whole microseconds, since `%f` would follow the program's locale.
+static void print_site(const __pcc_site *site) {
+  long entries = 0;
+  for (int refusal = 0; refusal < REFUSALS; ++refusal)
+    entries += site->__entries[refusal];
+  dprintf(STDERR_FILENO, "pcc: %s:%ld: %ld entries, %ld threaded, %ld us", site->__file,
+          site->__line, entries, site->__entries[ADMITTED], site->__nanoseconds / 1000);
+  if (!entries)
+    dprintf(STDERR_FILENO, "; never had enough work");
+  for (int refusal = ADMITTED + 1; refusal < REFUSALS; ++refusal)
+    if (site->__entries[refusal])
+      dprintf(STDERR_FILENO, "; %ld %s", site->__entries[refusal], NAMES[refusal]);
+  dprintf(STDERR_FILENO, "\n");
+}
+
+__attribute__((destructor(101))) static void print_stats(void) {
+  if (!__pcc_keeps_stats || getpid() != own_process)
+    return;
+  int64_t inside = 0, elapsed = __pcc_wall_time() - started_at;
+  for (const __pcc_site *site = __start___pcc_sites; site != __stop___pcc_sites; ++site) {
+    print_site(site);
+    inside += site->__nanoseconds;
+  }
+  dprintf(STDERR_FILENO, "pcc: total: %ld us of %ld us in these loops\n", inside / 1000,
+          elapsed / 1000);
+}

@@ -1,0 +1,75 @@
+"""Builds and times the user's program under one set of plans after another."""
+
+import os
+import re
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from irgraph.driver.tuning import SERIAL_TRIAL, TRIAL_VARIABLE, Offer, take_offers
+from irgraph.errors import IrgraphError
+from irgraph.plan.tuning import FILE_NAME, Tuned, write_tuning
+
+_LOOP_STATS = re.compile(rb"^pcc: (.+):(\d+): \d+ entries, \d+ threaded, (\d+) us", re.MULTILINE)
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """`output` is the exit status and what was printed, but for the lines to ignore."""
+
+    output: tuple[int, tuple[bytes, ...]]
+    seconds: float
+    messages: bytes
+
+
+@dataclass(frozen=True, slots=True)
+class Trials:
+    """`build` gets the variables to add to its environment."""
+
+    build: Callable[[Mapping[str, str]], None]
+    command: Sequence[str]
+    folder: Path
+    stdin: bytes
+    ignore: re.Pattern[bytes] | None
+    limit_s: float
+
+    def prepare(self, plans: Mapping[str, Tuned], *, serial: bool = False) -> dict[str, Offer]:
+        """Build with these plans, and return what the compiles offer."""
+        write_tuning(self.folder / FILE_NAME, plans)
+        if serial:
+            (self.folder / SERIAL_TRIAL).touch()
+        self.build({TRIAL_VARIABLE: str(self.folder)})
+        (self.folder / SERIAL_TRIAL).unlink(missing_ok=True)
+        return take_offers(self.folder)
+
+    def run(self, **variables: str) -> Run:
+        start = time.perf_counter()
+        try:
+            done = subprocess.run(
+                self.command,
+                input=self.stdin,
+                capture_output=True,
+                env=os.environ | variables,
+                timeout=self.limit_s,
+                check=False,
+            )
+        except subprocess.TimeoutExpired:
+            raise IrgraphError(
+                f"the program is still running after {self.limit_s:g} s; "
+                "give it less work or raise --timeout"
+            ) from None
+        seconds = time.perf_counter() - start
+        lines = done.stdout.splitlines(keepends=True)
+        kept = tuple(line for line in lines if not (self.ignore and self.ignore.search(line)))
+        return Run((done.returncode, kept), seconds, done.stderr)
+
+    def shares(self) -> dict[tuple[str, int], float]:
+        """For each threaded loop, by file name and line, its share of a run's time."""
+        run = self.run(PCC_STATS="1")
+        shares: dict[tuple[str, int], float] = {}
+        for file, line, microseconds in _LOOP_STATS.findall(run.messages):
+            place = os.fsdecode(file), int(line)
+            shares[place] = shares.get(place, 0) + int(microseconds) / 1e6 / run.seconds
+        return shares

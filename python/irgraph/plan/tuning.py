@@ -1,0 +1,73 @@
+"""The tuning file: for some loops, the name of the plan that ran fastest.
+
+It can only pick among the plans that analysis offers now, so a stale or edited file may cost
+speed, but cannot change a result.
+"""
+
+import json
+import tempfile
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from irgraph.analysis.sites import Site
+from irgraph.errors import IrgraphError
+
+VERSION = 1
+FILE_NAME = "pcc-tuning.json"
+
+
+@dataclass(frozen=True, slots=True)
+class Tuned:
+    """`file`, `function` and `line` are for people; a loop is found by its key."""
+
+    plan: str
+    file: str
+    function: str
+    line: int
+
+
+def loop_keys(sites: Sequence[Site]) -> dict[int, str]:
+    """By site id, a key that lasts until the text of the loop's nest changes, white space aside."""
+    import hashlib  # slow to load, and most compiles have no tuning file
+
+    keys: dict[int, str] = {}
+    seen: Counter[tuple[str, ...]] = Counter()
+    for site in sites:
+        around = "" if site.parent is None else keys[site.parent]
+        identity = (Path(site.file).name, site.function, around, "".join(site.text.split()))
+        seen[identity] += 1
+        keys[site.id] = hashlib.sha256(ascii((identity, seen[identity])).encode()).hexdigest()[:24]
+    return keys
+
+
+def pins(sites: Sequence[Site], tuned: Mapping[str, Tuned]) -> dict[int, str]:
+    return {site: tuned[key].plan for site, key in loop_keys(sites).items() if key in tuned}
+
+
+def read_tuning(path: Path) -> dict[str, Tuned]:
+    try:
+        document = json.loads(path.read_bytes())
+        if (version := document["version"]) != VERSION:
+            raise IrgraphError(f"{path} has version {version!r}, and this pcc reads {VERSION}")
+        tuned = {key: Tuned(**entry) for key, entry in document["loops"].items()}
+        if not all(isinstance(each.plan, str) for each in tuned.values()):
+            raise TypeError
+    except OSError as error:
+        raise IrgraphError(f"cannot read {path}: {error.strerror}") from error
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+        raise IrgraphError(f"{path} is damaged, or was not written by irgraph tune") from error
+    return tuned
+
+
+def write_tuning(path: Path, tuned: Mapping[str, Tuned]) -> None:
+    """Replace `path` in one step, so that a build never reads half a file."""
+    loops = {key: asdict(each) for key, each in tuned.items()}
+    try:
+        with tempfile.TemporaryDirectory(prefix=".pcc-", dir=path.parent) as folder:
+            draft = Path(folder, FILE_NAME)
+            draft.write_text(json.dumps({"version": VERSION, "loops": loops}, indent=1) + "\n")
+            draft.replace(path)
+    except OSError as error:
+        raise IrgraphError(f"cannot write {path}: {error.strerror}") from error
