@@ -99,6 +99,15 @@ def differences(plain: FoldLog, threaded: FoldLog) -> tuple[Difference, ...]:
     return tuple(found)
 
 
+def deviating_places(log: FoldLog) -> set[str]:
+    """The operations of which some copy may give other bits than it would if run as written."""
+    return {
+        place
+        for (place, _), fate in log.fates.items()
+        if any(copy.deviates for copy in (*fate.folds, *fate.survivors))
+    }
+
+
 def likeliest_causes(found: Iterable[Difference], threaded: FoldLog) -> frozenset[str]:
     """The loops to give up first: a difference that points at all may follow from another."""
     every = frozenset(threaded.regions)

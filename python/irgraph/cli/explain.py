@@ -7,23 +7,35 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-from irgraph.cli.compilation import BuildFolder, Flags, Source, find_compilation
+from irgraph.cli.compilation import BuildFolder, Flags, ProfileFolder, Source, find_compilation
 from irgraph.cli.running import build_with_pcc
+from irgraph.report.explanation import is_unproved, odds, profile_lines, ranking_lines
 from irgraph.report.records import LoopRecord
-from irgraph.report.remarks import threaded_summary
+from irgraph.report.remarks import restructured_summary, threaded_summary
 
 _PLANS_SHOWN = 3
 _STYLES = {"parallel": "green", "nested": "cyan", "serial": "yellow"}
 
 
-def explain(source: Source, flags: Flags = None, build_folder: BuildFolder = None) -> None:
-    """Show what pcc decides for each loop, why, and which plans it ranked highest."""
-    compilation = find_compilation(source, flags, build_folder)
+def explain(
+    source: Source,
+    flags: Flags = None,
+    build_folder: BuildFolder = None,
+    profile: ProfileFolder = None,
+) -> None:
+    """Show what pcc decides for each loop, why, and which loops deserve a closer look.
+
+    With a profile, the loops that took the most time come first.
+    """
+    using = [f"-fml-profile-use={profile}"] if profile else []
+    compilation = find_compilation(source, [*(flags or ()), *using], build_folder)
     with tempfile.TemporaryDirectory(prefix="irgraph-") as folder:
         records = build_with_pcc(compilation, Path(folder, "unit.o"), ["-c"])
     console = Console(soft_wrap=True)
-    for record in records:
+    for record in sorted(records, key=lambda each: -each.profile.share if each.profile else 1):
         console.print(_describe(record))
+    for line in ranking_lines(records):
+        console.print(Text(line))
     counts = Counter(record.decision for record in records)
     console.print(
         Text(
@@ -48,6 +60,14 @@ def _describe(record: LoopRecord) -> Text:
         lines.append(f"next: {reason.remedy}")
     else:
         lines = [threaded_summary(record)] if record.decision == "parallel" else []
+    if record.transformations:
+        lines.append(restructured_summary(record))
+    if record.profile:
+        lines += profile_lines(record, record.profile)
+    if record.parallel_probability is not None and (
+        is_unproved(record) or record.verdict == "observed"
+    ):
+        lines.append(odds(record))
     if best := sorted(record.ranking, key=lambda ranked: -ranked.score)[:_PLANS_SHOWN]:
         lines.append("plans: " + ", ".join(f"{one.plan} ({one.score:.2f})" for one in best))
     return text.append("".join(f"\n  {line}" for line in lines))

@@ -34,6 +34,11 @@ def build(program: str, clang: str, options: Options) -> int:
     with _scratch_folder(program) as scratch:
         jobs = _start_listing(command, scratch)() if _must_list_first(options) else ()
         compiles = [job for job in jobs if job.is_compile]
+        if options.observed and compiles and not options.profile_use:
+            raise IrgraphError(
+                "'-fml-parallelize=observed' needs a profile: build with -fml-profile-generate=DIR,"
+                " run the program, and then add -fml-profile-use=DIR"
+            )
         if options.report and compiles:
             _check_report_path(options.report, jobs)
         stdin = scratch / "stdin" if any(job.source == "-" for job in compiles) else None
@@ -108,7 +113,7 @@ def _tell(
     outcomes: Sequence[Outcome],
     notes: Sequence[str],
 ) -> None:
-    from irgraph.report.remarks import remark
+    from irgraph.report.remarks import remark, restructured_remark
 
     lines = [f"{program}: note: {note}" for note in dict.fromkeys(notes)]
     for job, outcome in zip(compiles, outcomes, strict=True):
@@ -116,6 +121,8 @@ def _tell(
             name = "<stdin>" if job.source == "-" else job.source
             lines.append(f"{program}: note: {name} is built without threads: {outcome.complaint}")
         for record in outcome.records:
+            if options.remark_threaded and record.transformations:
+                lines.append(restructured_remark(record))
             if options.remark_serial if record.decision == "serial" else options.remark_threaded:
                 lines.append(remark(record))
     sys.stderr.buffer.write(b"".join(os.fsencode(line) + b"\n" for line in lines))

@@ -12,6 +12,7 @@ from irgraph.driver.isolation import describe_exception, isolated
 from irgraph.driver.jobs import Job
 from irgraph.driver.listener import Listener
 from irgraph.driver.options import Options
+from irgraph.driver.restructuring import allows_restructuring, restructured
 from irgraph.driver.session import Session
 from irgraph.driver.tuning import is_serial_trial, offer_plans, pinned_plans
 from irgraph.errors import IrgraphError
@@ -77,7 +78,7 @@ def plan_source(session: Session, index: int, job: Job, listener: Listener) -> O
             raise IrgraphError(unsupported)
         compiler = partial(_compile_other_source, session, index, folder)
         return isolated(
-            lambda: _analyse(unit, bitcode, session.options, folder, compiler, job.source),
+            lambda: _analyse(unit, bitcode, session.options, folder, compiler, job),
             limit_s=_time_limit(),
         )
     except Exception as error:
@@ -107,7 +108,7 @@ def _compile_other_source(session: Session, index: int, folder: Path, source: Pa
 
 
 def _analyse(
-    unit: Unit, bitcode: bytes, options: Options, folder: Path, compiler: "Compiler", source: str
+    unit: Unit, bitcode: bytes, options: Options, folder: Path, compiler: "Compiler", job: Job
 ) -> Outcome:
     from irgraph.analysis.frontend import judge
 
@@ -123,9 +124,9 @@ def _analyse(
         if options.observed:
             loops = observe(analysis, profile, model_doubts(options.inference))
         analysis = replace(analysis, loops=with_usage(loops, profile))
-    pinned, notes = pinned_plans(unit, source)
-    outcome = _decide(analysis, profile, options, folder, pinned)
-    offer_plans(unit, outcome.records, source)
+    pinned, notes = pinned_plans(unit, job.source)
+    outcome = _decide(analysis, profile, options, folder, pinned, job)
+    offer_plans(unit, outcome.records, job.source)
     if is_serial_trial():
         return Outcome(held_back(outcome.records, "not-requested"))
     return replace(outcome, notes=(*outcome.notes, *(profile.notes if profile else ()), *notes))
@@ -137,6 +138,7 @@ def _decide(
     options: Options,
     folder: Path,
     pinned: dict[int, str],
+    job: Job,
 ) -> Outcome:
     from irgraph.plan.choose import choose
     from irgraph.rewrite.overlay import write_overlay
@@ -149,10 +151,12 @@ def _decide(
         inference=options.inference,
         pinned=pinned,
     )
+    if allows_restructuring(job.words, options.policy):
+        choices = restructured(unit, choices, options.policy, pinned)
     outcome = Outcome(record_choices(unit, choices))
     if not options.parallelize:
         return Outcome(held_back(outcome.records, "not-requested"))
-    if not any(choice.plan for choice in choices):
+    if not any(choice.changes_code for choice in choices):
         return outcome
     overlay = folder / "overlay"
     overlay.mkdir()

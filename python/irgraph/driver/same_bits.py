@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from irgraph.analysis import folding
+from irgraph.analysis.verdicts import Position
 from irgraph.driver.jobs import Job
 from irgraph.driver.planning import Outcome
 from irgraph.driver.session import Session, finish
@@ -47,16 +48,22 @@ def compile_with_same_bits(
         finally:
             probe.terminate()
     expected = folding.read_log(plain_log)
-    if not folding.differences(expected, threaded):
+    if doubted := _doubted_nests(outcome.choices, expected, threaded):
+        outcome = _without(outcome, set(), folder / "overlay-0", doubted)
+        if not outcome.overlay:
+            return outcome
+    elif not folding.differences(expected, threaded):
         return outcome
 
     for number in range(1, _MOST_COMPILES):
         threaded = attempt(outcome.overlay, plain_log)
         found = folding.differences(expected, threaded)
-        if not found:
+        doubted = _doubted_nests(outcome.choices, expected, threaded)
+        if not found and not doubted:
             return outcome
-        blamed = _blamed(outcome.choices, folding.likeliest_causes(found, threaded))
-        outcome = _without(outcome, blamed, folder / f"overlay-{number}")
+        causes = folding.likeliest_causes(found, threaded)
+        blamed = set() if doubted else _blamed(outcome.choices, causes)
+        outcome = _without(outcome, blamed, folder / f"overlay-{number}", doubted)
         if not outcome.overlay:
             return outcome
     return _without(outcome, _blamed(outcome.choices, ()), folder / "none")
@@ -68,19 +75,33 @@ def _probe(session: Session, index: int, log: Path) -> Job:
     return session.compile_job(index, arguments).writing_bitcode(os.devnull)
 
 
+def _doubted_nests(choices: Sequence[Choice], *logs: folding.FoldLog) -> set[int]:
+    """No constant is carried into a restructured nest, so clang must fold nothing inexact in it."""
+    places = {place for log in logs for place in folding.deviating_places(log)}
+    return {
+        choice.loop.site.id
+        for choice in choices
+        if choice.restructuring
+        for file, line in choice.restructuring.nest.lines
+        if any(folding.is_on_line(place, Position(file, line, 0)) for place in places)
+    }
+
+
 def _blamed(choices: Sequence[Choice], places: Collection[str]) -> set[int]:
     """The sites of the threaded loops at those places, or of all if there is none."""
-    threaded = [choice.loop for choice in choices if choice.plan]
+    threaded = [choice.loop for choice in choices if choice.changes_code]
     at_fault = [
         loop
         for loop in threaded
-        if any(folding.is_on_line(place, loop.verdicts[0].position) for place in places)
+        if any(folding.is_on_line(place, loop.site.instances[0].position) for place in places)
     ]
     return {loop.site.id for loop in at_fault or threaded}
 
 
-def _without(outcome: Outcome, sites: set[int], folder: Path) -> Outcome:
-    """The same plan with those loops serial, and the loops inside them."""
+def _without(
+    outcome: Outcome, sites: set[int], folder: Path, nests: Collection[int] = ()
+) -> Outcome:
+    """The same plan with those loops and all inside them serial, and `nests` in their own order."""
     from irgraph.rewrite.overlay import write_overlay
 
     assert outcome.unit is not None
@@ -91,9 +112,11 @@ def _without(outcome: Outcome, sites: set[int], folder: Path) -> Outcome:
         if choice.loop.site.id in serial:
             declined = None if choice.loop.obstacle else "constant-folding"
             choice = replace(choice, decision="serial", plan=None, declined=declined)
+        if choice.loop.site.id in serial or choice.loop.site.id in nests:
+            choice = choice.in_source_order()
         choices.append(choice)
     overlay: Sequence[str] = ()
-    if any(choice.plan for choice in choices):
+    if any(choice.changes_code for choice in choices):
         folder.mkdir()
         overlay = write_overlay(outcome.unit, choices, folder)
     records = record_choices(outcome.unit, choices)

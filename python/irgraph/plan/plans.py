@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
 from irgraph.analysis.loops import Loop
@@ -17,6 +17,8 @@ Decision = Literal["parallel", "nested", "serial"]
 # The work test. Waking and joining the threads takes a few microseconds, and vector code beats
 # the estimates.
 MIN_WORK_CYCLES = 80_000
+# How the name of each plan that reorders a whole nest starts.
+RESTRUCTURED = "restructured"
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,3 +68,7 @@ class Choice:
     @property
     def changes_code(self) -> bool:
         return bool(self.plan or self.restructuring)
+
+    def in_source_order(self) -> Choice:
+        ranking = tuple(each for each in self.ranking if not each.plan.startswith(RESTRUCTURED))
+        return replace(self, restructuring=None, ranking=ranking)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
     from irgraph.analysis.sites import Unit
+    from irgraph.nests.schedules import Restructuring
     from irgraph.plan.plans import Choice
 
 
@@ -38,4 +39,23 @@ def private_copies(unit: Unit, choice: Choice) -> tuple[PrivateCopy, ...]:
                     "block" if cell and cell.kind == "float" else "thread",
                 )
             )
+    return tuple(dict.fromkeys(copies))
+
+
+def packing_buffers(plan: Restructuring) -> tuple[PrivateCopy, ...]:
+    """The panels of register blocks. They are on the threads' stacks."""
+    from irgraph.nests.affine import bits
+    from irgraph.nests.products import find_product
+    from irgraph.nests.schedules import phases
+
+    copies = []
+    for phase, depth in phases(plan.stages):
+        if block := phase.block:
+            cells = block.width * phase.tiles[block.terms].size
+            found = (
+                find_product(plan.nest, plan.nest.statements[n], depth) for n in block.statements
+            )
+            for element in (each for product in found if product for each in product.packed):
+                name, size = plan.nest.inputs[element.array].source.text, bits(element.type) // 8
+                copies.append(PrivateCopy(name, "packing", cells * size, "thread"))
     return tuple(dict.fromkeys(copies))

@@ -9,7 +9,8 @@ from typing import Any
 
 from irgraph.errors import IrgraphError
 from irgraph.plan.plans import Ranked
-from irgraph.report.records import LoopRecord, Note, Reason
+from irgraph.report.copies import PrivateCopy
+from irgraph.report.records import LoopRecord, Note, Reason, Seen, SeenDependence
 
 VERSION = 1
 
@@ -42,4 +43,15 @@ def _record(entry: dict[str, Any]) -> LoopRecord:
     if reason := entry["reason"]:
         reason = Reason(**reason | {"notes": tuple(Note(**note) for note in reason["notes"])})
     ranking = tuple(Ranked(**ranked) for ranked in entry["ranking"])
-    return replace(LoopRecord(**entry), reason=reason, ranking=ranking)
+    entry = entry | {"copies": tuple(PrivateCopy(**each) for each in entry["copies"])}
+    entry |= {"transformations": tuple(entry["transformations"])}
+    profile = entry["profile"] and _seen(entry["profile"])
+    return replace(LoopRecord(**entry), reason=reason, ranking=ranking, profile=profile)
+
+
+def _seen(entry: dict[str, Any]) -> Seen:
+    dependences = tuple(
+        SeenDependence(**each | {end: Note(**each[end]) for end in ("source", "sink")})
+        for each in entry["dependences"]
+    )
+    return Seen(**entry | {"dependences": dependences, "unseen": tuple(entry["unseen"])})

@@ -259,6 +259,10 @@ REASONS = {
         "a loop inside it is threaded instead",
         "-fml-policy=all threads the outermost legal loop",
     ),
+    "wavefront": Wording(
+        "its iterations keep their order, but tiles of the nest run on threads in a wavefront",
+        "nothing needs to change",
+    ),
     # The whole file. The subject is a sentence, not a name.
     "not-requested": Wording("threading is turned off", "pass -fml-parallelize"),
     "unsupported-build": Wording(

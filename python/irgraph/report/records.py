@@ -6,11 +6,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from irgraph.report.copies import PrivateCopy, packing_buffers, private_copies
 from irgraph.report.reasons import REASONS
 
 if TYPE_CHECKING:
     from irgraph.analysis.sites import Site, Unit
     from irgraph.analysis.verdicts import Obstacle, Status
+    from irgraph.nests.schedules import Restructuring
     from irgraph.plan.plans import Choice, Decision, Ranked
 
 
@@ -33,6 +35,38 @@ class Reason:
 
 
 @dataclass(frozen=True, slots=True)
+class SeenDependence:
+    """One that the loop carried. The ends are its commonest pair, with their text as `message`."""
+
+    kind: str
+    variable: str
+    role: str
+    count: int
+    source: Note
+    sink: Note
+
+
+@dataclass(frozen=True, slots=True)
+class Seen:
+    """What a profile saw of a loop, summed over its runs and its instances."""
+
+    entries: int
+    iterations: int
+    longest: int
+    share: float
+    dependences: tuple[SeenDependence, ...]
+    unseen: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Advice:
+    parallel_probability: float | None = None
+    pattern: str | None = None
+    worth_profiling: bool = False
+    profile: Seen | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class LoopRecord:
     """One entry of the JSON report. `reason` is set exactly if the decision is `serial`."""
 
@@ -45,6 +79,14 @@ class LoopRecord:
     pragma: str | None = None
     reason: Reason | None = None
     ranking: tuple[Ranked, ...] = ()
+    copies: tuple[PrivateCopy, ...] = ()
+    transformations: tuple[str, ...] = ()  # of the nest that starts here
+    profile_resized: bool = False  # the profiled build had other constants
+    # From an `Advice`, in a report only.
+    parallel_probability: float | None = None
+    pattern: str | None = None
+    worth_profiling: bool = False
+    profile: Seen | None = None
 
 
 def record_choices(unit: Unit, choices: Sequence[Choice]) -> tuple[LoopRecord, ...]:
@@ -59,12 +101,55 @@ def record_choices(unit: Unit, choices: Sequence[Choice]) -> tuple[LoopRecord, .
         return replace(
             _blank(loop.site, loop.status),
             decision=choice.decision,
-            pragma=pragma_text(choice) if choice.plan else None,
+            pragma=pragma_text(choice, unit.spelling) if choice.plan else None,
             reason=reason,
             ranking=choice.ranking,
+            copies=private_copies(unit, choice),
+            profile_resized=bool(loop.usage and loop.usage.resized),
         )
 
-    return tuple(map(record, choices))
+    records = list(map(record, choices))
+    for plan in filter(None, (choice.restructuring for choice in choices)):
+        for number in _sites_in(unit, plan):
+            records[number] = _restructured(records[number], unit.sites[number], plan)
+    return tuple(records)
+
+
+def _sites_in(unit: Unit, plan: Restructuring) -> list[int]:
+    inside = list(plan.sites)
+    for site in unit.sites[plan.sites[0] :]:
+        if site.parent in inside:
+            inside.append(site.id)
+    return inside
+
+
+def _restructured(record: LoopRecord, site: Site, plan: Restructuring) -> LoopRecord:
+    """A loop that has threads of its own keeps them: they run whenever the new order declines."""
+    if site.id in plan.sites:
+        record = replace(record, transformations=plan.transformations)
+    if site.id == plan.sites[0]:
+        record = replace(record, copies=(*record.copies, *packing_buffers(plan)))
+    if record.decision == "serial" and site.id in plan.shared:
+        verdict = "proved" if record.verdict == "proved" else "guarded"
+        threaded = replace(record, decision="parallel", pragma="omp parallel for", reason=None)
+        return replace(threaded, verdict=verdict)
+    if record.decision == "serial" and site.id in plan.waves:
+        return replace(record, reason=_plain_reason("wavefront"))
+    return record
+
+
+def advised(records: Sequence[LoopRecord], advice: Sequence[Advice]) -> Sequence[LoopRecord]:
+    """The records with their advice, if there is any."""
+    return [
+        replace(
+            record,
+            parallel_probability=each.parallel_probability,
+            pattern=each.pattern,
+            worth_profiling=each.worth_profiling and record.decision == "serial",
+            profile=each.profile,
+        )
+        for record, each in zip(records, advice or [Advice()] * len(records), strict=True)
+    ]
 
 
 def record_unanalysed(unit: Unit, code: str, cause: str) -> tuple[LoopRecord, ...]:
@@ -77,9 +162,9 @@ def held_back(records: Iterable[LoopRecord], code: str, cause: str = "") -> tupl
     reason = _plain_reason(code, cause)
     return tuple(
         record
-        if record.reason and record.reason.code != "inner-loop-chosen"
+        if record.reason and record.reason.code not in ("inner-loop-chosen", "wavefront")
         else replace(record, decision="serial", pragma=None, reason=reason)
-        for record in records
+        for record in (replace(each, copies=(), transformations=()) for each in records)
     )
 
 

@@ -13,11 +13,20 @@ def remark(record: LoopRecord) -> str:
     return "\n".join([f"{here}: remark: {message}", *notes, f"{here}: note: {reason.remedy}"])
 
 
+def restructured_remark(record: LoopRecord) -> str:
+    return f"{_place(record)}: remark: {restructured_summary(record)} [-Rpass=ml-parallelize]"
+
+
+def restructured_summary(record: LoopRecord) -> str:
+    return f"nest restructured behind a run-time check: {', '.join(record.transformations)}"
+
+
 def threaded_summary(record: LoopRecord) -> str:
     if record.decision == "nested":
         return "loop runs inside a threaded loop"
     if record.verdict == "observed":
-        return f"loop threaded on the profile's evidence, not proof: {record.pragma}"
+        sizes = " taken with other size constants" if record.profile_resized else ""
+        return f"loop threaded on evidence, not proof, from a profile{sizes}: {record.pragma}"
     guard = " behind a run-time check" if record.verdict == "guarded" else ""
     return f"loop threaded{guard}: {record.pragma}"
 

@@ -21,6 +21,10 @@ class LoopText:
         for line in filter(None, lines):
             self._place(self.layout.line, column, os.fsencode(line))
 
+    def resume(self, column: int) -> None:
+        """Go back to the keyword, for the loop's own text to follow."""
+        self._place(self.layout.line, column, b"")
+
     def copy(self, name: PartName, before: str = "", after: str = "") -> None:
         """Copy a part of the loop between two pieces of code, if the loop has that part."""
         if part := self.layout.parts.get(name):

@@ -1,0 +1,93 @@
+// Shares one phase of a restructured nest among the threads.
+#include "pcc_nest.h"
+#include "runtime.h"
+
+#include <errno.h>
+#include <immintrin.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <time.h>
+
+enum { SPINS = 2000, YIELDS = 200, NAP_NANOSECONDS = 50000 };
+// By `sharing`. A pipeline needs a few tasks for each thread to fill.
+static const int64_t TASKS_PER_THREAD[] = {1, 8, 4};
+
+typedef struct {
+  _Alignas(CACHE_LINE) int64_t place;
+} Progress;
+
+typedef struct {
+  __pcc_task *task;
+  void *inputs;
+  int64_t from, to, length, tasks, next;
+  Progress *progress; // of each task of a pipeline
+} Phase;
+
+void __pcc_idle(int64_t round) {
+  int caller_errno = errno;
+  if (round < SPINS)
+    _mm_pause();
+  else if (round < SPINS + YIELDS)
+    sched_yield();
+  else
+    nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
+  errno = caller_errno;
+}
+
+static int64_t quotient_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
+
+// Tasks are taken in order, so the one that a pipeline's task waits for is always running.
+static void take_tasks(__pcc_region *region, Phase *phase) {
+  int thread = __kmpc_bound_thread_num(NULL);
+  __pcc_enter(region);
+  __pcc_begin_block(region, thread);
+  for (int64_t number;
+       (number = __atomic_fetch_add(&phase->next, 1, __ATOMIC_RELAXED)) < phase->tasks;) {
+    int64_t from = phase->from + number * phase->length;
+    __pcc_turn turn = {&__pcc_largest, NULL};
+    if (phase->progress)
+      turn = (__pcc_turn){number ? &phase->progress[number - 1].place : &__pcc_largest,
+                          &phase->progress[number].place};
+    phase->task(phase->inputs, from, __pcc_lesser(from + phase->length - 1, phase->to), turn);
+  }
+  __pcc_end_block(region, thread);
+  __pcc_leave(region);
+}
+
+static bool run_on_threads(__pcc_region *region, Phase *phase, int64_t grain, int64_t size,
+                           int sharing) {
+  int64_t values = phase->to - phase->from + 1;
+  phase->length = quotient_up(values, region->threads * TASKS_PER_THREAD[sharing] * grain) * grain;
+  if (sharing == __pcc_pipeline)
+    phase->length = __pcc_lesser(phase->length, size);
+  phase->tasks = quotient_up(values, phase->length);
+  if (sharing == __pcc_pipeline) {
+    phase->progress = aligned_alloc(CACHE_LINE, phase->tasks * sizeof(Progress));
+    if (!phase->progress)
+      return false;
+    for (int64_t number = 0; number < phase->tasks; ++number)
+      phase->progress[number].place = INT64_MIN;
+  }
+  bool launched = __pcc_launch(region, 0);
+  if (launched) {
+#pragma omp parallel
+    take_tasks(region, phase);
+  }
+  free(phase->progress);
+  return launched;
+}
+
+void __pcc_share_phase(__pcc_site *site, __pcc_task *task, void *inputs, int64_t from, int64_t to,
+                       int64_t grain, int64_t size, int sharing, int64_t work, int flags) {
+  int64_t grains = quotient_up(to - from + 1, grain);
+  __pcc_region *region = work && grains > 1 ? __pcc_open(site, grains, work, flags) : NULL;
+  bool done = false;
+  if (region) {
+    Phase phase = {.task = task, .inputs = inputs, .from = from, .to = to};
+    done = run_on_threads(region, &phase, grain, size, sharing);
+    __pcc_close(region);
+  }
+  int64_t unread;
+  if (!done)
+    task(inputs, from, to, (__pcc_turn){&__pcc_largest, &unread});
+}

@@ -1,0 +1,97 @@
+/* What restructured nests call. It follows pcc_region.h, and keeps to the same rules. */
+#ifndef __PCC_NEST_H
+#define __PCC_NEST_H
+
+#include "pcc_region.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The bytes from `__low` up to `__high`, counted from `__base`. If there are rows, they count from
+   each of the pointers that lie `__row_step` apart from `__base` on. */
+typedef struct {
+  const __pcc_byte *__base;
+  __pcc_i64 __low, __high, __writes, __rows, __row_step;
+} __pcc_extent;
+
+/* In a pipeline: how far along the second loop the task before has come, and this one. */
+typedef struct {
+  const __pcc_i64 *__leader;
+  __pcc_i64 *__own;
+} __pcc_turn;
+
+/* Runs the values `__from` to `__to` of a phase's first loop. */
+typedef void __pcc_task(void *__inputs, __pcc_i64 __from, __pcc_i64 __to, __pcc_turn __turn);
+
+enum { __pcc_even, __pcc_uneven, __pcc_pipeline };
+
+#pragma GCC visibility push(hidden)
+
+/* Whether a nest may change its order: no written byte lies in two extents, and nothing traps. */
+__attribute__((__nothrow__)) int __pcc_may_reorder(const __pcc_extent *, int __count);
+
+/* Runs a task for all values from `__from` to `__to`, on threads if that pays. Each task gets a
+   multiple of `__grain` values, and in a pipeline at most `__size`. `__work` is in cycles, or 0
+   if it is too little. */
+void __pcc_share_phase(__pcc_site *, __pcc_task *, void *__inputs, __pcc_i64 __from, __pcc_i64 __to,
+                       __pcc_i64 __grain, __pcc_i64 __size, int __sharing, __pcc_i64 __work,
+                       int __flags);
+
+/* Passes time, more politely as `__round` grows. */
+__attribute__((__nothrow__)) void __pcc_idle(__pcc_i64 __round);
+
+#pragma GCC visibility pop
+
+/* These two are compiled with the user's code, so that ThreadSanitizer sees them. */
+static __inline__ __attribute__((__nodebug__)) void __pcc_await(__pcc_turn __turn,
+                                                                __pcc_i64 __place) {
+  __pcc_i64 __round = 0;
+  while (__atomic_load_n(__turn.__leader, /* acquire */ 2) < __place)
+    __pcc_idle(++__round);
+}
+
+static __inline__ __attribute__((__nodebug__)) void __pcc_reach(__pcc_turn __turn,
+                                                                __pcc_i64 __place) {
+  __atomic_store_n(__turn.__own, __place, /* release */ 3);
+}
+
+static __inline__ __attribute__((__always_inline__, __nodebug__)) __pcc_i64
+__pcc_lesser(__pcc_i64 __a, __pcc_i64 __b) {
+  return __a < __b ? __a : __b;
+}
+
+static __inline__ __attribute__((__always_inline__, __nodebug__)) __pcc_i64
+__pcc_greater(__pcc_i64 __a, __pcc_i64 __b) {
+  return __a > __b ? __a : __b;
+}
+
+/* A value that has passed through a call is rounded, and cannot be fused with a sum. */
+static __inline__ __attribute__((__always_inline__, __nodebug__)) __pcc_f32
+__pcc_rounded_f32(__pcc_f32 __a) {
+  return __a;
+}
+
+static __inline__ __attribute__((__always_inline__, __nodebug__)) __pcc_f64
+__pcc_rounded_f64(__pcc_f64 __a) {
+  return __a;
+}
+
+/* The divisor is positive. */
+static __inline__ __attribute__((__always_inline__, __nodebug__)) __pcc_i64
+__pcc_floor(__pcc_i64 __a, __pcc_i64 __b) {
+  return __a / __b - (__a % __b < 0);
+}
+
+/* For estimates, which are never negative and must leave room for sums. */
+static __inline__ __attribute__((__always_inline__, __nodebug__)) __pcc_i64
+__pcc_times(__pcc_i64 __a, __pcc_i64 __b) {
+  __pcc_i128 __product = (__pcc_i128)__a * __pcc_greater(__b, 0);
+  return __product >> 56 ? (__pcc_i64)1 << 56 : (__pcc_i64)__product;
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,1 @@
+"""Affine loop nests: their statements, their dependences, and which new orders are legal."""

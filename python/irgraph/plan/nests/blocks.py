@@ -1,0 +1,57 @@
+"""Tiles and register blocks for matrix products and their like."""
+
+from collections.abc import Sequence
+
+from irgraph.nests.affine import bits
+from irgraph.nests.dependences import Dependences
+from irgraph.nests.model import Nest, Statement
+from irgraph.nests.products import Product, find_product
+from irgraph.nests.schedules import Block, Phase, Step, Tile, Walk, source_row
+from irgraph.plan.nests.orders import is_triangular
+from irgraph.plan.nests.proposals import Proposal
+from irgraph.plan.nests.styles import Style
+
+GAINS = frozenset({"interchange", "tiling", "register blocking", "packing"})
+# A packed panel of TERMS rows stays in the first cache, and ROWS by TERMS factors in the second.
+ROWS, COLUMNS, TERMS = 192, 2048, 192
+# Rows and vectors of sums, by the bytes of a vector. They leave a few registers for the factors.
+_SHAPES = {16: (4, 2), 32: (6, 2), 64: (8, 2)}
+
+
+def block_shape(nest: Nest, product: Product) -> tuple[int, int]:
+    height, vectors = _SHAPES[nest.vector_bytes]
+    return height, vectors * nest.vector_bytes * 8 // bits(product.assignment.target.type)
+
+
+def in_blocks(
+    group: Sequence[Statement], dependences: Dependences, outer: int, style: Style
+) -> Proposal | None:
+    nest, statement = dependences.sets.nest, group[0]
+    product = find_product(nest, statement, outer) if len(group) == 1 else None
+    rows = {depth: source_row(group, depth) for depth in range(outer, statement.depth)}
+    if not product or not all(map(dependences.run_forward, rows.values())):
+        return None
+    height, width = block_shape(nest, product)
+    own = {
+        product.terms: style.size(TERMS),
+        product.rows: style.size(ROWS, height),
+        product.columns: style.size(COLUMNS, width),
+    }
+    sizes = {depth: 1 for depth in rows if depth not in own} | own
+    shared = next((depth for depth in sizes if dependences.stay_level(rows[depth])), None)
+    if shared is None:
+        return None
+    depths = list(dict.fromkeys([shared, *sizes]))
+    body: tuple[Step, ...] = (statement.number,)
+    for depth in reversed(sizes):
+        body = (Walk(rows[depth], body),)
+    roles = (depths.index(depth) for depth in (product.rows, product.columns, product.terms))
+    phase = Phase(
+        (statement.number,),
+        body,
+        tuple(Tile(rows[depth], sizes[depth]) for depth in depths),
+        "uneven" if is_triangular(group, shared, outer) else "even",
+        {product.rows: height, product.columns: width}.get(shared, 1),
+        block=Block((statement.number,), next(roles), next(roles), next(roles), height, width),
+    )
+    return Proposal((phase,), GAINS)

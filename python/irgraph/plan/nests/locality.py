@@ -1,0 +1,54 @@
+"""Estimates of how well an innermost loop suits caches and the processor's pipeline."""
+
+from collections.abc import Mapping, Sequence
+
+from irgraph.nests.model import Nest, Place, Statement
+from irgraph.nests.polynomials import Polynomial, counter_name
+
+_CACHE_LINE = 64
+# How a step of the innermost loop changes the counters, by depth.
+Direction = Mapping[int, int]
+
+
+def deepest(statements: Sequence[Statement]) -> list[Statement]:
+    """Those in which the time goes."""
+    most = max(each.depth for each in statements)
+    return [each for each in statements if each.depth == most]
+
+
+def _step(nest: Nest, place: Place, direction: Direction) -> Polynomial:
+    offset = nest.offset(place)
+    steps = (offset.coefficient(counter_name(depth)) * by for depth, by in direction.items())
+    return sum(steps, Polynomial())
+
+
+def strided(
+    nest: Nest, statements: Sequence[Statement], direction: Direction
+) -> set[tuple[int, int]]:
+    """The statements and arrays that touch a new cache line at each step."""
+    return {
+        (each.number, access.place.array)
+        for each in statements
+        for access in each.accesses
+        if (size := _step(nest, access.place, direction).constant) is None
+        or abs(size) > _CACHE_LINE
+    }
+
+
+def waits(nest: Nest, statements: Sequence[Statement], direction: Direction) -> bool:
+    """Whether each step needs a floating-point result of the step before."""
+    accesses = [access for each in statements for access in each.accesses]
+    for write in accesses:
+        array = nest.arrays[write.place.array]
+        if not write.writes or array.type[0] != "f" or (array.scope or 0) > min(direction):
+            continue
+        for read in accesses:
+            if not read.writes and read.place.array == write.place.array:
+                gap = nest.offset(write.place) - nest.offset(read.place)
+                if gap == _step(nest, write.place, direction) == _step(nest, read.place, direction):
+                    return True
+    return False
+
+
+def innermost(statement: Statement) -> Direction:
+    return {statement.depth - 1: statement.levels[-1].step}

@@ -1,0 +1,10 @@
+"""How large a nest must be for a new order to pay."""
+
+LEAST_CYCLES = 200_000
+# Fusion and time tiling save nothing while the data fit a core's own cache.
+LARGE_BYTES = 2 << 20
+
+
+def least_trips(depth: int) -> int:
+    """Short inner loops are best left for clang to unroll."""
+    return 12 if depth else 4

@@ -1,0 +1,24 @@
+"""Puts the call of a restructured nest in front of its loops, which stay as the other branch."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from irgraph.analysis.sites import Unit
+from irgraph.rewrite.text import LoopText
+
+if TYPE_CHECKING:
+    from irgraph.nests.schedules import Restructuring
+
+
+def around_nest(unit: Unit, plan: Restructuring) -> list[tuple[int, int, bytes]]:
+    """Two insertions, each as the range that it replaces and its text."""
+    first, last = unit.sites[plan.sites[0]], unit.sites[plan.sites[-1]]
+    assert first.layout and last.layout and plan.code
+    source, end = unit.files[first.file].text, last.layout.parts["after"].begin
+    before, after = LoopText(source, first.layout), LoopText(source, last.layout)
+    before.code(f"do {{ {plan.code.call} else {{")
+    before.resume(first.column)
+    after.code("} } while (0);")
+    after.copy("after")
+    return [(first.layout.begin, first.layout.begin, bytes(before)), (end, end, bytes(after))]

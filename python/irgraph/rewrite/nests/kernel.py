@@ -1,0 +1,132 @@
+"""Puts a restructured nest's functions together, with the call that tries them."""
+
+import os
+import re
+
+import islpy as isl
+
+from irgraph.analysis.sites import Site
+from irgraph.nests.extraction import MOST_LEVELS
+from irgraph.nests.schedules import Code, Restructuring
+from irgraph.nests.sets import Sets
+from irgraph.nests.syntax import UnsupportedNestError
+from irgraph.plan.nests.locality import deepest
+from irgraph.plan.nests.sizes import LEAST_CYCLES, least_trips
+from irgraph.rewrite.nests.estimates import trips, work
+from irgraph.rewrite.nests.guard import holders, memory_guard
+from irgraph.rewrite.nests.names import Names, outer_name
+from irgraph.rewrite.nests.ranges import c_condition
+from irgraph.rewrite.nests.spaces import Space
+from irgraph.rewrite.nests.stages import StagePrinter
+from irgraph.rewrite.nests.statements import StatementPrinter
+from irgraph.rewrite.region import site_declaration, site_state, string_literal
+from irgraph.rewrite.storage import address_of
+
+_INLINE = "static __inline__ __attribute__((__always_inline__, __nodebug__)) __pcc_i32"
+
+
+def print_kernel(plan: Restructuring, site: Site, *, cxx: bool) -> Code:
+    """`site` is the nest's first loop. Raises UnsupportedNestError."""
+    try:
+        return _Kernel(plan, site, cxx).code()
+    except isl.Error as error:
+        raise UnsupportedNestError(str(error)) from error
+
+
+class _Kernel:
+    def __init__(self, plan: Restructuring, site: Site, cxx: bool) -> None:
+        self._plan, self._nest, self._site, self._cxx = plan, plan.nest, site, cxx
+        self._sets = Sets(plan.nest)
+        self._admissible = self._sets.admissible()
+        self._names = Names(plan.nest, f"__pcc_nest{site.id}")
+        self._tests: list[str] = []
+
+    def code(self) -> Code:
+        names, known = self._names, self._admissible.simple_hull().remove_divs().to_set()
+        printer = StagePrinter(self._plan, names)
+        stages = printer.stages(self._plan.stages, Space(self._sets, known, 0))
+        guard = memory_guard(self._sets, self._admissible, names, self._plan.least_bytes)
+        call = self._call()
+        lines = [
+            site_declaration(self._site).replace(site_state(self._site), f"{names.prefix}_site"),
+            *self._structure(),
+            *self._tests,
+            *printer.functions,
+            f"static __attribute__((__noinline__)) __pcc_i32 {names.prefix}({names.structure} *__in)",
+            "{",
+            *names.loads([*guard, *stages]),
+            "return 1; }",
+        ]
+        position = self._site.instances[0].position
+        start = f"#line {position.line} {string_literal(os.fsencode(position.file))}"
+        placed = (line if line[:1] == "#" else f"#line {position.line}\n{line}" for line in lines)
+        return Code("\n".join([start, *placed, ""]), call)
+
+    def _structure(self) -> list[str]:
+        names = self._names
+        integers = [*self._nest.parameters, *map(outer_name, range(MOST_LEVELS))]
+        return [
+            "typedef struct {",
+            *(f"{names.field_type(key)} {field};" for key, field in names.fields.items()),
+            *(f"__pcc_pointer __h{n}; __pcc_i64 __s{n};" for n in range(len(holders(names)))),
+            f"__pcc_i64 {', '.join(integers)}; }} {names.structure};",
+        ]
+
+    def _test(self, condition: str, *, keep: bool = False) -> str:
+        """Define a function of the inputs read so far, and return its call."""
+        names, printer = self._names, StatementPrinter(self._names)
+        wanted = self._nest.parameters if keep else dict.fromkeys(re.findall(r"__p\d+", condition))
+        values = [(name, printer.value(self._nest.parameters[name])) for name in wanted]
+        fields = dict.fromkeys(re.findall(r"__v\d+", " ".join(value for _, value in values)))
+        function = f"{names.prefix}_test{len(self._tests)}"
+        self._tests += [
+            f"{_INLINE} {function}({names.structure} *__in) {{",
+            *(f"__typeof__(__in->{field}) {field} = __in->{field};" for field in fields),
+            *(f"__pcc_i64 {name} = (__pcc_i64){value};" for name, value in values),
+            f"if (!({condition})) return 0;",
+            *(f"__in->{name} = {name};" for name in wanted if keep),
+            "return 1; }",
+        ]
+        return f"{function}(&__pcc_in)"
+
+    def _is_worthwhile(self) -> str:
+        in_range = self._sets.in_range()
+        tests = [c_condition(in_range, self._sets.condition())]
+        if not self._plan.forced:
+            for each in deepest(self._nest.statements):
+                tests += [f"{count} >= {least_trips(d)}" for d, count in enumerate(trips(each))]
+            tests.append(f"{work(self._nest.statements)} >= {LEAST_CYCLES}")
+        return " && ".join(dict.fromkeys([*tests, c_condition(self._admissible, in_range)]))
+
+    def _read(self, key: str) -> list[str]:
+        names, given = self._names, self._nest.inputs[key]
+        kind, value = names.field_type(key), given.source.text
+        if kind == "__pcc_pointer" and given.source.type != "pointer":
+            value = address_of(value, self._cxx)
+        stores = [f"__pcc_in.{names.fields[key]} = ({kind})({value})"]
+        for number, (owner, holder) in enumerate(holders(names)):
+            if owner == key:
+                stores.append(f"__pcc_in.__h{number} = {address_of(holder, self._cxx)}")
+                stores.append(f"__pcc_in.__s{number} = sizeof({holder})")
+        read = f"({', '.join(stores)}, 1)"
+        if not given.source.followed:
+            return [read]
+        # A pointer may be followed only if the loops would get as far as following it.
+        reached = self._sets.somewhere(given.depth, given.where)
+        return [self._test(c_condition(reached, self._sets.condition())), read]
+
+    def _call(self) -> str:
+        names, inputs = self._names, self._nest.inputs
+        sizes = names.parameter_inputs()
+        first = [key for key in inputs if key in sizes and not inputs[key].source.followed]
+        first += [key for key in inputs if inputs[key].source.followed]
+        tests = [test for key in first for test in self._read(key)]
+        tests.append(f"__builtin_expect({self._test(self._is_worthwhile(), keep=True)}, 0)")
+        tests += [test for key in inputs if key not in first for test in self._read(key)]
+        results = (
+            f"{inputs[array.key].source.text} = __pcc_in.{names.fields[array.key]};"
+            for array in self._nest.arrays
+            if array.key in inputs and names.is_held(array)
+        )
+        run = " && ".join([*tests, f"{names.prefix}(&__pcc_in)"])
+        return f"{names.structure} __pcc_in; if ({run}) {{ {' '.join(results)} }}"

@@ -1,0 +1,92 @@
+"""Prints a nest's statements with the source's operations, in the source's order and types."""
+
+from collections.abc import Mapping, Sequence
+
+from irgraph.nests.model import Place
+from irgraph.nests.polynomials import counter_name
+from irgraph.nests.syntax import (
+    Assign,
+    Counter,
+    Declare,
+    Element,
+    Expression,
+    If,
+    Integer,
+    Node,
+    Operation,
+    Real,
+    Variable,
+)
+from irgraph.rewrite.nests.names import Names, c_type
+
+
+class StatementPrinter:
+    """Array number n is at `__an`. `cells` has the lvalues of scalars that are not in memory."""
+
+    def __init__(self, names: Names, cells: Mapping[int, str] | None = None) -> None:
+        self._names = names
+        self._cells = cells or {}
+        self._own: dict[Variable, str] = {}
+
+    def lines(self, nodes: Sequence[Node]) -> list[str]:
+        """Each statement is on its own line of the source, for debuggers."""
+        return [line for node in nodes for line in self._node(node)]
+
+    def _node(self, node: Node) -> list[str]:
+        match node:
+            case Declare(variable):
+                name = self._own.setdefault(variable, f"__own{len(self._own)}")
+                return [f"{c_type(variable.type)} {name};"]
+            case Assign(operator, target, value, position):
+                return [
+                    f"#line {position.line}\n{self.value(target)} {operator} {self.value(value)};"
+                ]
+        assert isinstance(node, If), "a statement holds no loop"
+        test = f"#line {node.position.line}\nif ({self.value(node.condition)}) {{"
+        return [test, *self.lines(node.then), "} else {", *self.lines(node.otherwise), "}"]
+
+    def address(self, place: Place) -> str:
+        array = self._names.nest.arrays[place.array]
+        steps = [
+            f"({i}) * ({stride})" for i, stride in zip(place.indices, array.strides, strict=True)
+        ]
+        base = f"__a{place.array}"
+        if array.table:
+            base = f"*(__pcc_pointer_anywhere *)({base} + {steps.pop(0)})"
+        return f"({base} + ({' + '.join(steps) or 0}))"
+
+    def value(self, expression: Expression) -> str:
+        kind = c_type(expression.type)
+        match expression:
+            case Integer(_, number):
+                return f"(({kind}){number % (1 << 64)}UL)"
+            case Real(_, digits):
+                return f"(({kind}){digits})"
+            case Counter(_, depth):
+                return f"(({kind}){counter_name(depth)})"
+            case Operation():
+                return self._operation(expression)
+            case Variable() if expression in self._own:
+                return self._own[expression]
+            case Variable(_, key) if expression not in self._names.nest.places:
+                return self._names.fields[key]
+        assert isinstance(expression, Variable | Element)
+        place = self._names.nest.places[expression]
+        return self._cells.get(place.array) or f"(*({kind}_anywhere *){self.address(place)})"
+
+    def _operation(self, operation: Operation) -> str:
+        kind, operands = c_type(operation.type), list(map(self.value, operation.operands))
+        match operation.operator, operands:
+            case "call", _:
+                return f"__builtin_{operation.callee}({', '.join(operands)})"
+            case "cast", [operand]:
+                return f"(({kind}){operand})"
+            case "rounded", [operand] if operation.type[0] == "f":
+                return f"__pcc_rounded_{operation.type}({operand})"
+            case "rounded", [operand]:
+                return operand
+            case "?:", [condition, then, otherwise]:
+                return f"({condition} ? {then} : {otherwise})"
+            case operator, [operand]:
+                return f"({operator}{operand})"
+        return f"({f' {operation.operator} '.join(operands)})"
