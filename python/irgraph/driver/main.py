@@ -43,7 +43,7 @@ def _run(program: str, *, cxx: bool) -> int:
             if options.parallelize or options.report:
                 signal.signal(signal.SIGTERM, _terminate)
                 gc.disable()  # collecting would take a tenth of a short life
-                return build(program, clang, options)
+                _exit_at_once(build(program, clang, options))
             arguments = list(options.clang_arguments)
         command = [clang, *arguments]
         _become(with_runtime(command) if names_threaded_code(arguments) else command)
@@ -57,6 +57,13 @@ def _run(program: str, *, cxx: bool) -> int:
 def _terminate(number: int, _frame: object) -> NoReturn:
     """Unwind, so that children are stopped and temporary files removed."""
     sys.exit(128 + number)
+
+
+def _exit_at_once(status: int) -> NoReturn:
+    """All is cleaned up, and taking the interpreter apart would take as long as starting it."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)
 
 
 def _become(command: list[str]) -> NoReturn:

@@ -2,19 +2,20 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from irgraph.driver.arguments import expand_response_files, is_ours
 from irgraph.errors import IrgraphError
 
 REMARK_NAME = "ml-parallelize"
 
+_OBSERVED = "-fml-parallelize=observed"
 _REPORT = "-fml-report="
 _FOLDERS = {"-fml-profile-generate": "profile_generate", "-fml-profile-use": "profile_use"}
 _SETTINGS: dict[str, tuple[str, object]] = {
     "-fml-parallelize": ("parallelize", True),
+    _OBSERVED: ("parallelize", True),
     "-fno-ml-parallelize": ("parallelize", False),
     "-fml-fp-reductions": ("fp_reductions", True),
     "-fno-ml-fp-reductions": ("fp_reductions", False),
@@ -25,7 +26,6 @@ _SETTINGS: dict[str, tuple[str, object]] = {
     "-fml-inference=torch": ("inference", "torch"),
 }
 _RESERVED = (
-    "-fml-parallelize=observed",
     "-fml-machine",
     "-fml-offload",
 )
@@ -43,12 +43,12 @@ _REASSOCIATES = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Options:
+class Options(NamedTuple):  # importing `dataclasses` would hold up the start of clang
     """`clang_arguments` is the command line without our flags."""
 
     clang_arguments: tuple[str, ...]
     parallelize: bool = False
+    observed: bool = False
     fp_reductions: bool = False
     policy: Literal["model", "heuristic", "all"] = "model"
     inference: Literal["onnx", "torch"] = "onnx"
@@ -69,6 +69,8 @@ def parse_options(arguments: Sequence[str]) -> Options:
         "remark_serial": _wants_remarks(words, "pass-missed"),
     }
     settings.update(_setting(argument) for argument in arguments if is_ours(argument))
+    modes = [word for word in arguments if _SETTINGS.get(word, ("",))[0] == "parallelize"]
+    settings["observed"] = modes[-1:] == [_OBSERVED]
     return Options(for_clang, **settings)
 
 

@@ -2,7 +2,6 @@
 
 import tempfile
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from irgraph.driver.arguments import extended
@@ -21,7 +20,7 @@ def instrumented(clang: str, options: Options, directory: Path) -> Options:
     arguments = extended(options.clang_arguments, [*quietly, "--end-no-unused-arguments"])
     if _links([clang, *options.clang_arguments]):
         arguments = with_profiler(arguments)
-    return replace(options, clang_arguments=tuple(arguments), parallelize=False)
+    return options._replace(clang_arguments=tuple(arguments), parallelize=False)
 
 
 def _links(command: Sequence[str]) -> bool:
