@@ -57,6 +57,7 @@ static py::dict toArrays(const Peg &Graph) {
   Arrays["access_line"] = column(Graph.Accesses, &Access::Line);
   Arrays["access_column"] = column(Graph.Accesses, &Access::Column);
   Arrays["access_writes"] = column(Graph.Accesses, &Access::Writes);
+  Arrays["access_direct"] = column(Graph.Accesses, &Access::Direct);
   Arrays["access_role"] = column(Graph.Accesses, &Access::Use);
   Arrays["access_relation"] = column(Graph.Accesses, &Access::Cells);
   Arrays["access_variable"] = column(Graph.Accesses, Text(&Access::Variable));

@@ -88,12 +88,14 @@ std::optional<Polynomial> Evaluator::trips(const Frame &In, const Loop &L, unsig
     Value *V = Test->getOperand(Index);
     if (!V->getType()->isPointerTy())
       return number(In, V);
+    // A pointer counts the elements from its base, which is a symbol of its own.
+    Address Base = pointer(In, V);
     Polynomial Elements;
-    Address Where = pointer(In, V);
-    for (const auto &[Dimension, Subscript] : Where.Subscripts)
-      if (Dimension.first == Where.Loads)
-        Elements = Elements + Subscript;
-    return Elements;
+    auto First = Base.Subscripts.lower_bound({Base.Loads, 0});
+    for (const auto &[Dimension, Subscript] : make_range(First, Base.Subscripts.end()))
+      Elements = Elements + Subscript;
+    Base.Subscripts.erase(First, Base.Subscripts.end());
+    return Elements + fixed(Base);
   };
   CmpInst::Predicate Stays =
       L.contains(Branch->getSuccessor(0)) ? Test->getPredicate() : Test->getInversePredicate();
@@ -156,7 +158,11 @@ Polynomial Evaluator::loaded(const Frame &In, LoadInst &Load) {
       return Polynomial::symbol(addSymbol({Symbol::Loaded, true}));
     Trusted.emplace_back(&Load, From);
   }
-  auto [Known, IsNew] = Contents.try_emplace(From);
+  return fixed(From);
+}
+
+Polynomial Evaluator::fixed(const Address &Key) {
+  auto [Known, IsNew] = Contents.try_emplace(Key);
   if (IsNew)
     Known->second = addSymbol({Symbol::Loaded, false});
   return Polynomial::symbol(Known->second);

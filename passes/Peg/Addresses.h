@@ -80,6 +80,8 @@ private:
   std::optional<Polynomial> arithmetic(const Frame &In, llvm::Value *V);
   Polynomial opaque(const Frame &In, llvm::Value *V);
   Polynomial loaded(const Frame &In, llvm::LoadInst &Load);
+  /// An unknown that is the same for the same key, and throughout the scope.
+  Polynomial fixed(const Address &Key);
   Address pointer(const Frame &In, llvm::Value *V);
   std::optional<Address> derivedPointer(const Frame &In, llvm::Value *V);
   /// An argument's value in the caller, or a call's in the callee.

@@ -32,6 +32,7 @@ struct Reference {
   llvm::Function *Callee = nullptr;
   llvm::Use *Pointer = nullptr, *Bytes = nullptr; ///< `Bytes` is for memcpy and memset.
   bool Writes = false;
+  bool Direct = false; ///< Of a variable by its name.
   Combiner Updates = Combiner::None;
   bool Leaks = false; ///< The update's old or new value has another use, as in `a[n++]`.
   /// Of an enclosing loop's counter, or a parameter that never changes. The nesting says where

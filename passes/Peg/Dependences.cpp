@@ -261,9 +261,21 @@ Role Finder::sharedRole(ArrayRef<Event> All) {
   return Role::Reduction;
 }
 
+static bool isScalar(const Address &A) {
+  const auto *Local = dyn_cast<AllocaInst>(A.Root.second);
+  const auto *Global = dyn_cast<GlobalVariable>(A.Root.second);
+  return !A.Loads && (Local ? !Local->isArrayAllocation() && !Local->getAllocatedType()->isArrayTy()
+                            : Global && !Global->getValueType()->isArrayTy());
+}
+
 void Finder::linkAcross(MutableArrayRef<Event> All) {
   const Role Shared = sharedRole(All);
   const bool Steps = Shared == Role::Counter || Shared == Role::Induction;
+  // Cells of an array that are only written are results, and two writes to one of them collide.
+  const Role Overwritten =
+      isScalar(All.front().Where) || any_of(All, [](const Event &E) { return E.Covered; })
+          ? Role::WrittenFirst
+          : Role::Plain;
   auto Repeats = [&](const Event &E) { return Cells.acrossIterations(E.Where, E.Where); };
   auto Updates = [&](const Event &E) { return E.Of->Updates != Combiner::None && Repeats(E); };
   for (const Event &Sink : All) {
@@ -290,7 +302,9 @@ void Finder::linkAcross(MutableArrayRef<Event> All) {
         lastOf(All, false, [&](const Event &Read) { return !Read.Covered && Meets(Read); });
     if (Write)
       link(Kind::Waw, Reach::Carried, *Write, Sink,
-           Exposed ? Joint(*Exposed, Role::Plain) : Role::WrittenFirst);
+           Exposed ? Joint(*Exposed, Role::Plain) : Overwritten);
+    if (!Exposed && Use.Role == Role::Plain)
+      Use.Role = Overwritten;
     if (const Event *Read = Exposed ? Exposed : lastOf(All, false, Meets))
       link(Kind::War, Reach::Carried, *Read, Sink,
            Exposed ? Joint(*Read, Role::Plain) : Role::WrittenFirst);

@@ -32,8 +32,9 @@ public:
   /// The units within `Root`, which has its node already.
   void addUnits(const Body &Code, const Unit &Root);
   void addFunction(const Body &Code);
-  /// The calls and the carried dependences of all that was added.
-  void connect();
+  /// The calls and the carried dependences of all that was added. In the graph of one loop,
+  /// leaving an inner loop is no exit.
+  void connect(bool EveryExit);
   void addScope(const Dependences &Found, bool WithOutside);
   Peg finish();
 
@@ -92,7 +93,7 @@ void Assembly::addLinks(const Dependences &Found, Peg::Reach Extent, int Carrier
     }
 }
 
-void Assembly::connect() {
+void Assembly::connect(bool EveryExit) {
   for (const Body *Code : Bodies) {
     for (const Reference &R : Code->References)
       if (R.Callee && Numbers.contains(R.In))
@@ -107,6 +108,10 @@ void Assembly::connect() {
         Peg::Node &Shown = Graph.Nodes[Numbers.at(&U)];
         Shown.Trips = Found.Trips;
         Shown.Traits |= Found.Traits.lookup(&U);
+        if (EveryExit)
+          for (auto [Part, Traits] : Found.Traits)
+            if (Numbers.contains(Part))
+              Graph.Nodes[Numbers.at(Part)].Traits |= Traits & (Peg::Exits | Peg::Aborts);
       }
   }
 }
@@ -122,7 +127,7 @@ void Assembly::addScope(const Dependences &Found, bool WithOutside) {
   for (const auto &[R, Use] : Found.Uses)
     if (const DILocation *At = placeOf(*R->At); At && Listed.insert(R).second)
       Graph.Accesses.push_back({Numbers.at(R->In), At->getLine(), At->getColumn(), R->Writes,
-                                Use.Role, Use.Cells,
+                                R->Direct, Use.Role, Use.Cells,
                                 Use.Variable.empty() ? R->Variable : Use.Variable});
 }
 
@@ -147,7 +152,7 @@ Peg PegBuilder::ofModule() {
   Assembly Parts(*Shared);
   for (const Body *Code : Bodies)
     Parts.addFunction(*Code);
-  Parts.connect();
+  Parts.connect(/*EveryExit=*/true);
   for (const Body *Code : Bodies.getArrayRef().take_front(Users))
     Parts.addScope(Shared->dependences(*Code, nullptr), false);
   return Parts.finish();
@@ -170,7 +175,7 @@ Expected<Peg> PegBuilder::ofLoop(StringRef Symbol, unsigned Line, unsigned Colum
   Parts.addUnits(Code, *Root);
   for (const Body *Callee : Found.Callees)
     Parts.addFunction(*Callee);
-  Parts.connect();
+  Parts.connect(/*EveryExit=*/false);
   Parts.addScope(Found, true);
   return Parts.finish();
 }

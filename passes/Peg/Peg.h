@@ -59,6 +59,7 @@ struct Peg {
   struct Access {
     unsigned Node, Line, Column;
     bool Writes;
+    bool Direct; ///< Of the variable itself, not of what it points to or of an element.
     Role Use;
     Relation Cells;
     std::string Variable;

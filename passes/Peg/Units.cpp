@@ -11,6 +11,7 @@
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/Support/Path.h"
 
 using namespace llvm;
 
@@ -45,6 +46,7 @@ static std::string variableOf(const Body &B, const Value *Pointer) {
 static void addReferences(Body &B, Instruction &I, Unit &In) {
   auto Add = [&](unsigned Pointer, bool Writes, Use *Bytes = nullptr) {
     B.References.push_back({&I, &In, nullptr, &I.getOperandUse(Pointer), Bytes, Writes});
+    B.References.back().Direct = isVariable(I.getOperand(Pointer));
     B.References.back().Variable = variableOf(B, I.getOperand(Pointer));
   };
   if (isa<LoadInst, AtomicRMWInst, AtomicCmpXchgInst>(I))
@@ -61,11 +63,17 @@ static void addReferences(Body &B, Instruction &I, Unit &In) {
     B.References.push_back({&I, &In, visibleCallee(*Call)});
 }
 
+static std::string pathOf(const DIScope &Scope) {
+  SmallString<128> Path = Scope.getFilename();
+  sys::path::make_absolute(Scope.getDirectory(), Path);
+  return Path.str().str();
+}
+
 static Unit &addUnit(Body &B, Peg::NodeKind Kind, const Unit *Parent) {
   Peg::Node Shown{Kind, B.F->getName().str(), B.F->getName().str(), {}, {}};
   if (const DISubprogram *Described = B.F->getSubprogram()) {
     Shown.Name = Described->getName();
-    Shown.File = Described->getFilename();
+    Shown.File = pathOf(*Described);
     if (!Parent)
       Shown.Lines = {Described->getLine()};
   }
@@ -81,7 +89,7 @@ static Unit &unitOf(Body &B, const Loop *L) {
   Unit &Made = addUnit(B, Peg::NodeKind::Loop, &unitOf(B, L->getParentLoop()));
   Made.Of = L;
   if (DebugLoc Start = L->getStartLoc()) {
-    Made.Shown.File = Start->getFilename();
+    Made.Shown.File = pathOf(*Start->getScope());
     Made.Shown.Lines = {Start.getLine()};
     Made.Shown.Column = Start.getCol();
   }
@@ -129,10 +137,14 @@ static Unit &unitFor(Body &B, ArrayRef<Instruction *> Members) {
   if (!alwaysRuns(B, Block, L))
     Made.Shown.Traits |= Peg::Conditional;
   std::vector<unsigned> &Lines = Made.Shown.Lines;
+  std::optional<std::pair<unsigned, unsigned>> Start;
   for (const Instruction *I : Members)
     if (const DILocation *At = placeOf(*I); At && At->getLine()) {
-      Made.Shown.File = At->getFilename();
+      Made.Shown.File = pathOf(*At->getScope());
       Lines.push_back(At->getLine());
+      std::pair Here(At->getLine(), At->getColumn());
+      Start = std::min(Start.value_or(Here), Here);
+      Made.Shown.Column = Start->second;
     }
   sort(Lines);
   Lines.erase(unique(Lines), Lines.end());

@@ -148,7 +148,8 @@ def test_a_name_stays_text_in_every_format(tmp_path):
     ("name", "text", "arguments", "message"),
     [
         ("nest.c", NEST, ["--loop", "2"], "loops start on 3, 4"),
-        ("nest.c", NEST, ["--kind", "peg"], "not available"),
+        ("nest.c", NEST, ["--kind", "peg", "--loop", "2"], "loops start on 3, 4"),
+        ("nest.c", NEST, ["--profile", "."], "only '--kind peg'"),
         ("nest.c", NEST, ["--", "-Drows=1"], "cannot compile"),
         ("bad.ll", "define nonsense", [], "not valid LLVM IR"),
         ("bad.bc", "BC", [], "not valid LLVM IR"),

@@ -22,6 +22,17 @@ BuildFolder = Annotated[
     typer.Option("-p", metavar="BUILD_DIR", help="Take flags from its compile_commands.json."),
 ]
 
+ProfileFolder = Annotated[
+    Path | None,
+    typer.Option(
+        "--profile",
+        metavar="DIR",
+        exists=True,
+        file_okay=False,
+        help="Use the profile there, as -fml-profile-use=DIR does.",
+    ),
+]
+
 _OUTPUT_OPTIONS = ("-o", "-MF", "-MT", "-MQ", "-MJ")
 _OUTPUT_FLAGS = frozenset({"-c", "-S", "-MD", "-MMD", "-MP", "--"})
 

@@ -1,12 +1,13 @@
 """`irgraph graph`: the program graph of a file, or of one loop in it."""
 
 import sys
+import warnings
 from enum import StrEnum
 from typing import Annotated
 
 import typer
 
-from irgraph.cli.compilation import BuildFolder, Flags, Source, find_compilation
+from irgraph.cli.compilation import BuildFolder, Flags, ProfileFolder, Source, find_compilation
 from irgraph.errors import IrgraphError
 
 
@@ -32,13 +33,24 @@ def graph(
         typer.Option("--loop", metavar="LINE", min=1, help="Only the loop that starts there."),
     ] = None,
     build_folder: BuildFolder = None,
+    profile: ProfileFolder = None,
 ) -> None:
     """Print the program graph of a C, C++, .ll or .bc file."""
+    from irgraph.driver.options import parse_options
     from irgraph.graphs.export import render
-    from irgraph.graphs.files import file_graph
+    from irgraph.graphs.files import file_graph, file_peg
 
-    if kind is not Kind.PERFOGRAPH:
-        raise IrgraphError(f"'--kind {kind}' is not available in this version")
     compilation = find_compilation(source, flags, build_folder)
-    built = file_graph(compilation.source, compilation.flags, line=line)
-    sys.stdout.buffer.write(render(built, form.value).encode())
+    source, clang_flags = compilation.source, compilation.flags
+    if kind is Kind.PERFOGRAPH:
+        if profile:
+            raise IrgraphError("a profile enriches only '--kind peg'")
+        text = render(file_graph(source, clang_flags, line=line), form.value)
+    else:
+        profile = profile or parse_options(compilation.pcc_flags).profile_use
+        with warnings.catch_warnings(record=True, action="always") as notes:
+            peg = file_peg(source, clang_flags, line=line, profile=profile)
+        for note in notes:
+            print(f"irgraph: note: {note.message}", file=sys.stderr)
+        text = render(peg, form.value)
+    sys.stdout.buffer.write(text.encode())

@@ -1,12 +1,16 @@
 """Graphs straight from source and IR files."""
 
 import os
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
 from irgraph._native import Module
 from irgraph.analysis.frontend import emit_bitcode
+from irgraph.analysis.verdicts import Position
 from irgraph.errors import IrgraphError
+from irgraph.graphs.enrich import with_evidence
+from irgraph.graphs.peg import Peg, loop_peg, module_peg
 from irgraph.graphs.perfograph import PerfoGraph, loop_graph, loop_starts, module_graph
 
 
@@ -18,6 +22,30 @@ def file_graph(path: Path, flags: Sequence[str] = (), *, line: int | None = None
     module = _read_module(path, flags)
     if line is None:
         return module_graph(module, labels=True)
+    return loop_graph(module, *_loop_on(line, module, path), labels=True)
+
+
+def file_peg(
+    path: Path, flags: Sequence[str] = (), *, line: int | None = None, profile: Path | None = None
+) -> Peg:
+    """Likewise its PEG, with what the runs in the folder `profile` saw.
+
+    Whatever part of the profile cannot be used is left out, with a warning.
+    """
+    module = _read_module(path, flags)
+    peg = module_peg(module) if line is None else loop_peg(module, *_loop_on(line, module, path))
+    if profile is None:
+        return peg
+
+    from irgraph.profile.reading import read_profile
+
+    runs = read_profile(profile, module)
+    for note in runs.notes:
+        warnings.warn(note, stacklevel=2)
+    return with_evidence(peg, runs.loops.values())
+
+
+def _loop_on(line: int, module: Module, path: Path) -> tuple[str, Position]:
     main_file = Path(os.fsdecode(module.source_name())).name
     starts = [start for start in loop_starts(module) if Path(start[1].file).name == main_file]
     if not starts:
@@ -27,8 +55,7 @@ def file_graph(path: Path, flags: Sequence[str] = (), *, line: int | None = None
     if not on_line:
         lines = ", ".join(map(str, sorted({position.line for _, position in starts})))
         raise IrgraphError(f"no loop of {path} starts on line {line}; loops start on {lines}")
-    function, position = min(on_line, key=lambda start: start[1].column)
-    return loop_graph(module, function, position, labels=True)
+    return min(on_line, key=lambda start: start[1].column)
 
 
 def _is_ir(path: Path) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from enum import IntEnum, IntFlag, auto
+from enum import Enum, IntEnum, IntFlag, auto
 from typing import Any
 
 import numpy as np
@@ -48,7 +48,7 @@ class Role(IntEnum):
     INDUCTION = 2  # stepped by a fixed amount, but not tested
     REDUCTION = 3
     UPDATE = 4  # has a reduction's shape, but the running value is used as well
-    WRITTEN_FIRST = 5  # each iteration writes it before reading it
+    WRITTEN_FIRST = 5  # a scalar or work array that each iteration writes before reading it
     PARTLY_WRITTEN = 6  # some of it is written first, or on some paths
 
 
@@ -79,6 +79,11 @@ class Trait(IntFlag):
     NEIGHBOURS = auto()  # reads neighbouring cells of one array
 
 
+def word(member: Enum) -> str:
+    """A member of one of these enumerations, as files and reports spell it."""
+    return member.name.lower().replace("_", "-")
+
+
 def _row(integers: str, *others: tuple[str, type]) -> np.dtype[np.void]:
     return np.dtype([*((name, np.int64) for name in integers.split()), *others])
 
@@ -91,7 +96,7 @@ EDGE = _row(
     "kind source target reach carrier role relation distance variable count", ("static", np.bool_)
 )
 LINE = _row("node number")
-ACCESS = _row("node line column writes role relation variable")
+ACCESS = _row("node line column writes direct role relation variable")
 STATEMENT = _row("node text")
 FLOW = _row("source target")
 

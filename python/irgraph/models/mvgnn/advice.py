@@ -17,6 +17,12 @@ def is_telling(evidence: Evidence | None) -> bool:
     return evidence is not None and evidence.longest >= 2
 
 
+def pattern_of(prediction: Prediction) -> str | None:
+    """A loop that is not parallel can still be a wavefront, a pipeline or a source of tasks."""
+    ordered = prediction.pattern in ("stencil", "pipeline", "task")
+    return prediction.pattern if ordered or prediction.probability >= LIKELY else None
+
+
 def predict_loops(
     module: Module,
     loops: Sequence[tuple[Verdict, Evidence | None]],
