@@ -1,4 +1,4 @@
-"""Program execution graphs through `irgraph graph` and the Python API, with and without a profile."""
+"""PEGs through `irgraph graph` and the Python API, with and without a profile."""
 
 import json
 from dataclasses import replace

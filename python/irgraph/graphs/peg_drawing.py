@@ -42,14 +42,14 @@ def peg_dot(graph: nx.MultiDiGraph[int]) -> str:
     drawing.set_node_defaults(shape="box", style="filled", fontname="Courier", fontsize="10")
     drawing.set_edge_defaults(fontname="Helvetica", fontsize="9", arrowsize="0.6")
     parts = defaultdict(list)
-    for parent, child, kind in graph.edges(data="kind"):
-        if kind == "contains":
+    for parent, child, edge in graph.edges(data=True):
+        if edge["kind"] == "contains":
             parts[parent].append(child)
 
     def place(node: int, into: pydot.Graph) -> None:
         kind = graph.nodes[node]["kind"]
         if parts[node]:
-            frame = pydot.Cluster(f"n{node}", color=_FRAMES[kind], style="rounded")
+            frame = pydot.Subgraph(f"cluster_{node}", color=_FRAMES[kind], style="rounded")
             into.add_subgraph(frame)
             into = frame
         label = quoted(*_node_text(graph, node), end=_LEFT)
@@ -67,7 +67,7 @@ def peg_dot(graph: nx.MultiDiGraph[int]) -> str:
         if kind == "function":
             place(node, drawing)
     for (source, target, arrow), lines in _arrows(graph).items():
-        style = _ARROWS[arrow] | ({"label": quoted(*lines, end=_LEFT)} if lines else {})
+        style: dict[str, Any] = {**_ARROWS[arrow], "label": quoted(*lines, end=_LEFT)}
         drawing.add_edge(pydot.Edge(str(source), str(target), **style))
     return drawing.to_string()
 

@@ -54,4 +54,4 @@ def _seen(entry: dict[str, Any]) -> Seen:
         SeenDependence(**each | {end: Note(**each[end]) for end in ("source", "sink")})
         for each in entry["dependences"]
     )
-    return Seen(**entry | {"dependences": dependences, "unseen": tuple(entry["unseen"])})
+    return replace(Seen(**entry), dependences=dependences, unseen=tuple(entry["unseen"]))

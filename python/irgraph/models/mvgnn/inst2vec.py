@@ -15,8 +15,8 @@ STATEMENT_WIDTH = 16
 
 def statement_ids(peg: Peg) -> NDArray[np.int64]:
     """The number of each of the graph's statements."""
-    hashes = np.array([zlib.crc32(text.encode(errors="replace")) for text in peg.texts], np.int64)
-    return hashes[peg.statements["text"]] % STATEMENTS
+    hashes = [zlib.crc32(text.encode(errors="replace")) % STATEMENTS for text in peg.texts]
+    return np.array([hashes[text] for text in peg.statements["text"].tolist()], np.int64)
 
 
 def context_pairs(peg: Peg) -> NDArray[np.int64]:
