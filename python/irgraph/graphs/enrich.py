@@ -119,7 +119,9 @@ class _Draft:
         if seen.counter or implied:
             if not carried or (seen.counter and seen.kind != "raw"):
                 return
-            if source.node != sink.node and (seen.kind != "raw" or source.role in _STEPPED):
+            if source.node != sink.node and (
+                seen.kind != "raw" or source.role in _STEPPED or not is_root
+            ):
                 return
         elif source.node == sink.node and not carried:
             return

@@ -123,7 +123,12 @@ def _is_drawn(graph: nx.MultiDiGraph[int], source: int, target: int, edge: _Fiel
     if edge.get("reach") == "internal":
         return not between_loops or edge["kind"] == "raw"
     if edge.get("reach") == "carried":
-        return edge["role"] != "counter" and not (between_loops and edge["role"] == "written-first")
+        profiled = "entries" in graph.nodes[edge["carrier"]]
+        if profiled and not edge["count"] and edge["role"] in _REMOVABLE:
+            return False
+        if edge["role"] == "written-first":  # its WAW says enough
+            return edge["kind"] == "waw" and not between_loops
+        return bool(edge["role"] != "counter")
     return False
 
 
