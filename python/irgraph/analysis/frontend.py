@@ -3,8 +3,10 @@
 import os
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from irgraph import toolchain
@@ -14,7 +16,11 @@ from irgraph.analysis.join import functions_with_sites, join_loops
 from irgraph.analysis.legality import loop_verdicts
 from irgraph.analysis.loops import Loop
 from irgraph.analysis.sites import Unit, plugin_arguments, read_unit
+from irgraph.analysis.verdicts import Verdict
 from irgraph.errors import IrgraphError
+
+# Judges functions in parts, perhaps at once, given how many loops each has.
+Spread = Callable[[Callable[[list[str]], Sequence[Verdict]], Mapping[str, int]], Sequence[Verdict]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,11 +43,15 @@ def emit_bitcode(source: Path, flags: Sequence[str]) -> bytes:
     return done.stdout
 
 
-def judge(unit: Unit, bitcode: bytes, *, fp_reductions: bool) -> Analysis:
+def judge(
+    unit: Unit, bitcode: bytes, *, fp_reductions: bool, spread: Spread | None = None
+) -> Analysis:
     """Give each of the unit's loops its verdict."""
     module = Module(bitcode)
-    functions = functions_with_sites(unit, (os.fsdecode(f) for f, *_ in module.loop_starts()))
-    verdicts = loop_verdicts(module, functions, fp_reductions=fp_reductions)
+    counts = Counter(os.fsdecode(function) for function, *_ in module.loop_starts())
+    sizes = {function: counts[function] for function in functions_with_sites(unit, counts)}
+    work = partial(loop_verdicts, module, fp_reductions=fp_reductions)
+    verdicts = spread(work, sizes) if spread else work(sizes)
     return Analysis(unit, module, join_loops(unit, verdicts), fp_reductions)
 
 

@@ -64,6 +64,8 @@ def outsider(site: Site, variable: Variable) -> Outsider | None:
     found = [each for instance in site.instances for each in _named(instance, variable)]
     if not found or len({each.name for each in found}) > 1:
         return None
+    if len(found) == 1:
+        return found[0]
     sizes = [each.size for each in found if each.size is not None]
     return replace(
         found[0],

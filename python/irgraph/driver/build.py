@@ -8,10 +8,11 @@ imported only once a source turns out to have a loop for it.
 from __future__ import annotations
 
 import os
+import re
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,6 +25,13 @@ from irgraph.errors import IrgraphError
 if TYPE_CHECKING:
     from irgraph.driver.jobs import Job
     from irgraph.driver.planning import Outcome
+
+_SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx")
+_FOR = re.compile(rb"for\s*\(")
+_PLANNER = (
+    *("driver.jobs", "analysis.guards", "analysis.verdicts", "analysis.sites", "report.records"),
+    *("driver.planning", "driver.rebuild", "_native", "analysis.frontend"),
+)
 
 
 def build(program: str, clang: str, options: Options) -> int:
@@ -47,7 +55,7 @@ def build(program: str, clang: str, options: Options) -> int:
         capture = bool(compiles) and any(job.output in STANDARD_OUTPUT for job in jobs)
 
         with plain_build(command, options, scratch, stdin, capture=capture) as (plain, listener):
-            if not listener.finds_nothing() and not plain.poll():
+            if not listener.finds_nothing(_likely_modules(options)) and not plain.poll():
                 listing = (lambda: jobs) if jobs else _start_listing(command, scratch)
                 from irgraph.driver.planning import plan_source
                 from irgraph.driver.rebuild import rebuild
@@ -77,6 +85,15 @@ def _must_list_first(options: Options) -> bool:
         word in ("-", "-o-") or word.endswith(("=-", "/dev/stdout"))
         for word in expand_response_files(options.clang_arguments)
     )
+
+
+def _likely_modules(options: Options) -> Sequence[str]:
+    """What to import while clang parses, in short steps, if a source seems to have a loop."""
+    sources = (Path(word) for word in options.clang_arguments if word.endswith(_SOURCE_SUFFIXES))
+    with suppress(OSError):
+        if any(source.is_file() and _FOR.search(source.read_bytes()) for source in sources):
+            return [f"irgraph.{name}" for name in _PLANNER]
+    return ()
 
 
 def _start_listing(command: Sequence[str], scratch: Path) -> Callable[[], tuple[Job, ...]]:

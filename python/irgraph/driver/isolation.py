@@ -3,12 +3,15 @@
 import os
 import pickle
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import NoReturn, TypeVar, cast
 
 from irgraph.errors import IrgraphError
 
 Result = TypeVar("Result")
+
+_SIZE_PER_PROCESS = 25  # loops
 
 
 def describe_exception(error: BaseException) -> str:
@@ -23,6 +26,11 @@ def describe_exception(error: BaseException) -> str:
 
 def isolated(work: Callable[[], Result], *, limit_s: float) -> Result:
     """Return `work()`. Raise IrgraphError if it raises, dies or passes the time limit."""
+    return start_isolated(work, limit_s=limit_s)()
+
+
+def start_isolated(work: Callable[[], Result], *, limit_s: float) -> Callable[[], Result]:
+    """Like `isolated`, in the background. Call the result to wait for the answer."""
     # `multiprocessing` takes longer to import than a small file takes to analyse.
     reader, writer = os.pipe()
     child = os.fork()
@@ -30,6 +38,22 @@ def isolated(work: Callable[[], Result], *, limit_s: float) -> Result:
         os.close(reader)
         _serve(work, writer, limit_s)
     os.close(writer)
+    return lambda: cast(Result, _answer(child, reader, limit_s))
+
+
+def spread(
+    work: Callable[[list[str]], Sequence[Result]], sizes: Mapping[str, int], *, limit_s: float
+) -> list[Result]:
+    """Join the results of `work` on parts of the names in `sizes`, on several cores if it pays."""
+    count = min(sum(sizes.values()) // _SIZE_PER_PROCESS, len(os.sched_getaffinity(0)), len(sizes))
+    parts: list[list[str]] = [[] for _ in range(max(count, 1))]
+    for number, name in enumerate(sorted(sizes, key=lambda name: -sizes[name])):
+        parts[number % len(parts)].append(name)
+    others = [start_isolated(partial(work, part), limit_s=limit_s) for part in parts[1:]]
+    return [*work(parts[0]), *(result for wait in others for result in wait())]
+
+
+def _answer(child: int, reader: int, limit_s: float) -> object:
     try:
         with os.fdopen(reader, "rb") as pipe:
             result, complaint = pickle.load(pipe)
@@ -42,7 +66,7 @@ def isolated(work: Callable[[], Result], *, limit_s: float) -> Result:
     os.waitpid(child, 0)
     if complaint is not None:
         raise IrgraphError(complaint)
-    return cast(Result, result)
+    return result
 
 
 def _describe_death(status: int, limit_s: float) -> str:

@@ -5,6 +5,9 @@ loop is done when clang is.
 """
 
 import os
+import select
+from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 
 from irgraph import toolchain
@@ -31,7 +34,7 @@ class Listener:
         self._heard: dict[int, bytes] = {}
         self._attached = False
         reader, self._writer = os.pipe()
-        self._lines = os.fdopen(reader, "rb")
+        self._lines = os.fdopen(reader, "rb", buffering=0)
 
     def attach(self, command: list[str], options: Options) -> list[str]:
         """The same command with the plugin, if that changes nothing that the user can see."""
@@ -53,10 +56,17 @@ class Listener:
         """Call once the command has started. The pipe then ends when its processes have."""
         os.close(self._writer)
 
-    def finds_nothing(self) -> bool:
-        """Wait until a source needs the planner, or the command has ended without one."""
+    def finds_nothing(self, modules: Sequence[str] = ()) -> bool:
+        """Wait until a source needs the planner, or the command has ended without one.
+
+        Until the first source is parsed, the time goes into importing `modules`.
+        """
+        waiting = list(reversed(modules))
         while set(self._heard.values()) <= {b"started", b"nothing"}:
-            if not self._hear():
+            is_quiet = not select.select([self._lines], [], [], 0)[0]
+            if waiting and is_quiet and b"nothing" not in self._heard.values():
+                import_module(waiting.pop())
+            elif not self._hear():
                 return self._attached and b"started" not in self._heard.values()
         return False
 

@@ -1,6 +1,7 @@
 """From one compile job to a decision on each loop, and the overlay that carries them out."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -8,11 +9,11 @@ from typing import TYPE_CHECKING
 
 from irgraph.analysis.flags import UNOPTIMISED_IR
 from irgraph.analysis.sites import Unit, plugin_arguments, read_unit
-from irgraph.driver.isolation import describe_exception, isolated
+from irgraph.driver.isolation import describe_exception, isolated, spread, start_isolated
 from irgraph.driver.jobs import Job
 from irgraph.driver.listener import Listener
 from irgraph.driver.options import Options
-from irgraph.driver.restructuring import allows_restructuring, restructured
+from irgraph.driver.restructuring import allows_restructuring, load_restructuring, restructured
 from irgraph.driver.session import Session
 from irgraph.driver.tuning import is_serial_trial, offer_plans, pinned_plans
 from irgraph.errors import IrgraphError
@@ -112,7 +113,8 @@ def _analyse(
 ) -> Outcome:
     from irgraph.analysis.frontend import judge
 
-    analysis = judge(unit, bitcode, fp_reductions=options.fp_reductions)
+    on_cores = partial(spread, limit_s=_time_limit())
+    analysis = judge(unit, bitcode, fp_reductions=options.fp_reductions, spread=on_cores)
     profile = None
     if options.profile_use:
         from irgraph.plan.observed import model_doubts, observe
@@ -141,17 +143,25 @@ def _decide(
     job: Job,
 ) -> Outcome:
     from irgraph.plan.choose import choose
-    from irgraph.rewrite.overlay import write_overlay
 
     unit = analysis.unit
-    choices = choose(
+    chosen: Callable[[], tuple[Choice, ...]] = partial(
+        choose,
         analysis.loops,
         analysis.module,
         policy=options.policy,
         inference=options.inference,
         pinned=pinned,
     )
-    if allows_restructuring(job.words, options.policy):
+    # The ranker loads on one core while the rewrite does on another, unless models are needed here.
+    if options.policy == "model" and options.inference == "onnx" and not options.report:
+        chosen = start_isolated(chosen, limit_s=_time_limit())
+    from irgraph.rewrite.overlay import write_overlay
+
+    if may_restructure := allows_restructuring(job.words, options.policy):
+        load_restructuring(unit)
+    choices = chosen()
+    if may_restructure:
         choices = restructured(unit, choices, options.policy, pinned)
     outcome = Outcome(record_choices(unit, choices))
     if not options.parallelize:

@@ -43,7 +43,12 @@ def write_overlay(unit: Unit, choices: Sequence[Choice], folder: Path) -> list[s
     # Clang's driver would drop some of these for preprocessed input, and link for others.
     frontend = ["-ivfsoverlay", str(folder / "overlay.yaml"), "-fopenmp"]
     frontend += [] if unit.openmp_macro else ["-U_OPENMP"]
-    for header in (toolchain.library("pcc_nest.h" if kernels else "pcc_region.h"), folder / "sites.h"):
+    # That pass takes time, and finds nothing to do in our regions.
+    frontend += [] if unit.openmp_pragmas else ["-mllvm", "-openmp-opt-disable"]
+    for header in (
+        toolchain.library("pcc_nest.h" if kernels else "pcc_region.h"),
+        folder / "sites.h",
+    ):
         frontend += ["-include", str(header)]
     return [
         *(part for word in frontend for part in ("-Xclang", word)),

@@ -64,8 +64,10 @@ def _limit(threading: Threading, storage: Storage, small: Collection[Expression]
         bounder.conditions(step for step in threading.setup if not isinstance(step, Require))
         return bounder.estimate(threading.work).high >= MIN_WORK_CYCLES
 
+    if may_pay(_LIMITS[0]):
+        return None
     count = bisect_left(_LIMITS, True, key=may_pay)
-    return _LIMITS[count - 1] if count else None
+    return _LIMITS[count - 1]
 
 
 def _always_read(threading: Threading) -> Iterator[Load]:
