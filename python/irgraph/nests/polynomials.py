@@ -19,7 +19,9 @@ class Polynomial:
 
     @staticmethod
     def of(value: int | str) -> "Polynomial":
-        return _collect([((), value) if isinstance(value, int) else ((value,), 1)])
+        if isinstance(value, str):
+            return Polynomial((((value,), 1),))
+        return Polynomial((((), value),) if value else ())
 
     def __add__(self, other: "Polynomial | int") -> "Polynomial":
         return _collect((*self.terms, *_lift(other).terms))

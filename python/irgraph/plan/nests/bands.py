@@ -11,7 +11,7 @@ from irgraph.nests.polynomials import Polynomial
 from irgraph.nests.schedules import Row
 
 _STEEPEST_SKEW = 4
-_LONGEST_SHIFT = 16
+_LONGEST_SHIFT = 8
 
 
 def permutable_rows(group: Sequence[Statement], dependences: Dependences, outer: int) -> list[Row]:
@@ -29,16 +29,17 @@ def permutable_rows(group: Sequence[Statement], dependences: Dependences, outer:
     order = reduce(
         isl.UnionMap.union,
         (
-            pairs.apply_domain(drop[source]).apply_range(drop[sink]).to_union_map()
+            _without_sizes(pairs.apply_domain(drop[source]).apply_range(drop[sink])).to_union_map()
             for (source, sink), pairs in dependences.pairs.items()
         ),
     )
     sets.isl.set_schedule_maximize_band_depth(1)
     sets.isl.set_schedule_outer_coincidence(0)
+    sets.isl.set_schedule_treat_coalescing(0)
     sets.isl.set_schedule_max_coefficient(_STEEPEST_SKEW)
     sets.isl.set_schedule_max_constant_term(_LONGEST_SHIFT)
     wishes = isl.ScheduleConstraints.on_domain(reduce(isl.UnionSet.union, domains))
-    band = wishes.set_validity(order).set_proximity(order).compute_schedule().get_root().child(0)
+    band = wishes.set_validity(order).compute_schedule().get_root().child(0)
     if band.get_type() != isl.schedule_node_type.band or not band.band_get_permutable():
         return []
 
@@ -57,6 +58,19 @@ def permutable_rows(group: Sequence[Statement], dependences: Dependences, outer:
             break
         rows.append({each.number: row[each.number] for each in group})
     return rows
+
+
+def _without_sizes(pairs: isl.Map) -> isl.Map:
+    """A superset with no far ends. They cannot shape a tile, and each doubles the scheduler's work."""
+    space = pairs.project_out_all_params().get_space()
+    found = isl.Map.empty(space)
+    for piece in pairs.project_out_all_params().remove_divs().get_basic_maps():
+        kept = isl.BasicMap.universe(space)
+        for constraint in piece.get_constraints():
+            if abs(constraint.get_constant_val().to_python()) <= _LONGEST_SHIFT:
+                kept = kept.add_constraint(constraint)
+        found |= kept.to_map()
+    return found.coalesce()
 
 
 def _polynomial(function: isl.Aff, statement: Statement, outer: int) -> Polynomial | None:

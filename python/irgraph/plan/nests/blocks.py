@@ -28,8 +28,10 @@ def in_blocks(
 ) -> Proposal | None:
     nest, statement = dependences.sets.nest, group[0]
     product = find_product(nest, statement, outer) if len(group) == 1 else None
+    if not product:
+        return None
     rows = {depth: source_row(group, depth) for depth in range(outer, statement.depth)}
-    if not product or not all(map(dependences.run_forward, rows.values())):
+    if not all(map(dependences.run_forward, rows.values())):
         return None
     height, width = block_shape(nest, product)
     own = {

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from irgraph.nests.model import Nest, Place, Statement
+from irgraph.nests.model import Access, Nest, Place, Statement
 from irgraph.nests.polynomials import Polynomial, counter_name
 
 _CACHE_LINE = 64
@@ -37,7 +37,13 @@ def strided(
 
 def waits(nest: Nest, statements: Sequence[Statement], direction: Direction) -> bool:
     """Whether each step needs a floating-point result of the step before."""
-    accesses = [access for each in statements for access in each.accesses]
+    loops: dict[tuple[int, ...], list[Access]] = {}
+    for each in statements:
+        loops.setdefault(each.path[:-1], []).extend(each.accesses)
+    return any(_has_chain(nest, accesses, direction) for accesses in loops.values())
+
+
+def _has_chain(nest: Nest, accesses: Sequence[Access], direction: Direction) -> bool:
     for write in accesses:
         array = nest.arrays[write.place.array]
         if not write.writes or array.type[0] != "f" or (array.scope or 0) > min(direction):

@@ -63,10 +63,7 @@ def _inner_shape(
     if not movable:
         return None, "", {}
     best = min(reversed(movable), key=lambda depth: len(misses[depth]))
-    chained = any(
-        waits(nest, [other for other in main if other.path[:-1] == each.path[:-1]], innermost(each))
-        for each in main
-    )
+    chained = any(waits(nest, main, innermost(each)) for each in main)
     if len(misses[best]) < len(misses[last]) or (chained and not misses[best]):
         return best, "interchange", {best: style.size(_SQUARE if misses[best] else _STREAM)}
     if chained:

@@ -44,14 +44,16 @@ def _piece_bounds(piece: isl.BasicSet) -> tuple[str, str]:
     lows, highs = [], []
     for constraint in piece.remove_divs().get_constraints():
         factor = constraint.get_coefficient_val(isl.dim_type.set, 0).to_python()
+        if not factor:
+            continue
         rest = Polynomial.of(constraint.get_constant_val().to_python())
         for index in range(piece.dim(isl.dim_type.param)):
-            name = Polynomial.of(str(piece.get_dim_name(isl.dim_type.param, index)))
-            rest += name * constraint.get_coefficient_val(isl.dim_type.param, index).to_python()
+            if weight := constraint.get_coefficient_val(isl.dim_type.param, index).to_python():
+                rest += Polynomial.of(str(piece.get_dim_name(isl.dim_type.param, index))) * weight
         for sign in (1, -1) if constraint.is_equality() else (1,):
             if factor * sign > 0:
                 lows.append(_floor(rest * -sign + abs(factor) - 1, abs(factor)))
-            elif factor:
+            else:
                 highs.append(_floor(rest * sign, abs(factor)))
     return _extreme("max", lows), _extreme("min", highs)
 

@@ -1,0 +1,1 @@
+"""Fuzzes the restructuring of affine nests: `python -m tests.fuzz.affine`."""
