@@ -2,6 +2,8 @@
 #include "Legality/Habits.h"
 #include "Native.h"
 
+#include "llvm/Demangle/Demangle.h"
+
 #include <pybind11/stl.h>
 
 namespace py = pybind11;
@@ -42,6 +44,7 @@ static SmallVector<Function *> definitions(Module &IR, ArrayRef<std::string> Sym
 
 void pcc::bindLegality(ModuleClass &Module) {
   using Start = std::tuple<std::string, unsigned, unsigned>;
+  Module.def_static("demangled", [](const std::string &Symbol) { return demangle(Symbol); });
   Module.def("habits", [](OwnedModule &Owned) { return describeHabits(*Owned.IR); });
   Module.def(
       "supposed_verdicts",

@@ -109,8 +109,7 @@ static void extend(Reach *reach, const Claim *claim) {
   }
 }
 
-int __pcc_disjoint(__pcc_region *region) {
-  Claims *claims = &region->claims;
+static bool sweep(Claims *claims) {
   bool disjoint = !claims->incomplete && sort(claims);
   Reach written = {0, 0, -1}, touched = {0, 0, -1};
   for (size_t i = 0; disjoint && i < claims->count; ++i) {
@@ -120,6 +119,65 @@ int __pcc_disjoint(__pcc_region *region) {
     if (writes(claim))
       extend(&written, claim);
   }
-  claims->count = 0;
+  return disjoint;
+}
+
+// Writes that overlap have one owner by now, so they can be joined.
+static void seal(Claims *claims) {
+  claims->sealed = true;
+  claims->conflict = !sweep(claims);
+  size_t count = 0;
+  for (size_t i = 0; !claims->conflict && i < claims->count; ++i) {
+    Claim claim = claims->items[i];
+    if (!writes(&claim))
+      continue;
+    if (!count || claims->items[count - 1].high <= claim.low)
+      claims->items[count++] = claim;
+    else if (claims->items[count - 1].high < claim.high)
+      claims->items[count - 1].high = claim.high;
+  }
+  claims->count = count;
+}
+
+static size_t first_ending_after(const Claims *claims, uint64_t address) {
+  size_t from = 0, to = claims->count, near = claims->finger;
+  if (!near || claims->items[near - 1].high <= address) {
+    from = near;
+    if (near + 2 < to && claims->items[near + 2].high > address)
+      to = near + 2;
+  }
+  while (from < to) {
+    size_t middle = from + (to - from) / 2;
+    if (claims->items[middle].high > address)
+      to = middle;
+    else
+      from = middle + 1;
+  }
+  return from;
+}
+
+__attribute__((noinline)) static void look_up(Claims *claims, int64_t low, int64_t high,
+                                              int64_t owner) {
+  if (high <= low || high <= 0)
+    return;
+  if (!claims->sealed)
+    seal(claims);
+  size_t at = claims->finger = first_ending_after(claims, low < 0 ? 0 : low);
+  claims->gap_low = at ? claims->items[at - 1].high : 0;
+  claims->gap_high = at < claims->count ? claims->items[at].low : INT64_MAX;
+  for (; !claims->conflict && at < claims->count && claims->items[at].low < (uint64_t)high; ++at)
+    claims->conflict = owner < 0 || owner_of(&claims->items[at]) != owner;
+}
+
+void __pcc_claim_read(__pcc_region *region, int64_t low, int64_t high, int64_t owner) {
+  Claims *claims = &region->claims;
+  if (low < (int64_t)claims->gap_low || high > (int64_t)claims->gap_high)
+    look_up(claims, low, high, owner);
+}
+
+int __pcc_disjoint(__pcc_region *region) {
+  Claims *claims = &region->claims;
+  bool disjoint = claims->sealed ? !claims->conflict : sweep(claims);
+  *claims = (Claims){claims->items, 0, claims->capacity, claims->incomplete};
   return disjoint;
 }

@@ -42,6 +42,10 @@ typedef struct {
   Claim *items;
   size_t count, capacity;
   bool incomplete; // memory ran out
+  // Once reads are looked up, the items are the written ranges: ascending, and apart.
+  bool sealed, conflict;
+  size_t finger;              // the first item that ends after the start of the last read
+  uint64_t gap_low, gap_high; // the unwritten range in front of it
 } Claims;
 
 typedef struct {

@@ -19,6 +19,12 @@ std::string programWideName(const GlobalValue &Global) {
   return Name;
 }
 
+json::Value encodeTarget(const CallBase &Call) {
+  const auto *Callee = dyn_cast<GlobalValue>(Call.getCalledOperand());
+  return json::Array{Callee ? json::Value(programWideName(*Callee)) : nullptr,
+                     visibleCallee(Call) != nullptr};
+}
+
 Whereabouts::Whereabouts(const Value &Address, const Function &Within) {
   Derived.insert(&Address);
   for (unsigned Index = 0; Index < Derived.size() && !Kept; ++Index)

@@ -29,6 +29,9 @@ private:
 /// The symbol, with a mark of its file if other files may have their own of that name.
 std::string programWideName(const llvm::GlobalValue &Global);
 
+/// The name of what a call runs, null if it goes through a pointer, and whether legality sees it.
+llvm::json::Value encodeTarget(const llvm::CallBase &Call);
+
 } // namespace pcc
 
 #endif

@@ -123,14 +123,15 @@ SmallSetVector<const Scan *, 4> scansInUse(const Threading &Plan) {
 }
 
 Expr Cost::inspection() {
-  constexpr Int CyclesPerClaim = 20;
+  // Writes are stored and sorted; a read is looked up near the one before it.
+  constexpr Int CyclesPerWrite = 20, CyclesPerRead = 6;
   Expr Total = 0;
   for (const Scan *S : scansInUse(Q.Result))
     // A run of plain indices is scanned with vector instructions.
     Total = Total + binary(Op::FloorDiv, points(S->Over),
                            S->Value->Kind == Op::Load && S->Over.When == 1 ? 2 : 1);
   for (const Claim &C : Q.Result.Claims)
-    Total = Total + points(C.Over) * CyclesPerClaim;
+    Total = Total + points(C.Over) * (C.Writes ? CyclesPerWrite : CyclesPerRead);
   return Total;
 }
 

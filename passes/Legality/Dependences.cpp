@@ -99,10 +99,14 @@ static std::pair<Expr, Expr> guardsFor(Inquiry &Q, const Subscripts &Layout, con
   return {Apart, Apart ? guardAgainst(Q, Both, Layout.stray(A, B), A, B) : Expr()};
 }
 
-/// By the declared rows where that gives both, and else by the strides.
+/// By the declared rows or by the strides, trying first whichever explains all of the offsets.
 static std::pair<Expr, Expr> guardsFor(Inquiry &Q, const Subscripts &Layout,
                                        const std::optional<Subscripts> &Rows, const Access &A,
                                        const Access &B) {
+  if (Rows && Rows->hidesStrides()) {
+    std::pair<Expr, Expr> ByStrides = guardsFor(Q, Layout, A, B);
+    return ByStrides.first ? ByStrides : guardsFor(Q, *Rows, A, B);
+  }
   auto [Apart, InRow] = guardsFor(Q, Rows ? *Rows : Layout, A, B);
   return Rows && Apart && !InRow ? guardsFor(Q, Layout, A, B) : std::pair(Apart, InRow);
 }

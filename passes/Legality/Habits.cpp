@@ -23,9 +23,9 @@ static SmallSetVector<BasicBlock *, 16> ordinaryBlocks(Function &F) {
 }
 
 static json::Object effectsOf(Function &F) {
-  std::set<std::string> Calls, Overwrites;
+  json::Array Calls;
+  std::set<std::string> Overwrites;
   json::Value Hazard = nullptr;
-  bool Indirect = false;
   uint64_t Frame = 0;
   for (BasicBlock *Block : ordinaryBlocks(F))
     for (Instruction &I : *Block) {
@@ -34,12 +34,9 @@ static json::Object effectsOf(Function &F) {
                     (Frame += *Local->getAllocationSize(F.getDataLayout())) > LargestFrame))
         Hazard = json::Array{"large-frame", ""};
       if (auto *Call = dyn_cast<CallBase>(&I); Call && isOpenCall(*Call)) {
-        auto *Callee = dyn_cast<GlobalValue>(Call->getCalledOperand());
-        if (auto *Alias = dyn_cast_or_null<GlobalAlias>(Callee))
-          Callee = Alias->getAliaseeObject();
-        if (Callee && !isReentrantCall(*Call))
-          Calls.insert(programWideName(*Callee));
-        Indirect |= !Callee;
+        if (json::Value Target = encodeTarget(*Call);
+            !isReentrantCall(*Call) && !is_contained(Calls, Target))
+          Calls.push_back(std::move(Target));
         continue;
       }
       try {
@@ -51,8 +48,7 @@ static json::Object effectsOf(Function &F) {
         Hazard = json::Array{Why.Code, json::fixUTF8(Why.Subject)};
       }
     }
-  return json::Object{{"calls", json::Array(Calls)},
-                      {"indirect", Indirect},
+  return json::Object{{"calls", std::move(Calls)},
                       {"overwrites", json::Array(Overwrites)},
                       {"hazard", std::move(Hazard)}};
 }

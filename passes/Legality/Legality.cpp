@@ -172,8 +172,7 @@ static void judge(Variables &Program, Origins &Pointers, Loop &Source, bool Reor
   throw Obstacle("analysis-limit");
 }
 
-/// Where the loop's keyword is. A loop made with goto has none.
-static const DILocation *startOf(const Loop &L) {
+const DILocation *startOf(const Loop &L) {
   SmallVector<BasicBlock *> Latches;
   L.getLoopLatches(Latches);
   for (const BasicBlock *Latch : Latches)

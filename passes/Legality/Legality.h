@@ -5,7 +5,14 @@
 #include "llvm/IR/PassManager.h"
 #include "llvm/Support/JSON.h"
 
+namespace llvm {
+class Loop;
+}
+
 namespace pcc {
+
+/// Where the loop's keyword is. A loop made with goto has none.
+const llvm::DILocation *startOf(const llvm::Loop &L);
 
 /// Decides for each loop of these functions whether its iterations may run concurrently.
 ///

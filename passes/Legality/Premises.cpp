@@ -29,6 +29,14 @@ static bool hasSecondName(const Loop &Source, const Whereabouts &Address) {
   });
 }
 
+static bool isNamedOutside(const Loop &Source, const Value &Storage) {
+  return any_of(Storage.users(), [&](const User *U) {
+    if (const auto *I = dyn_cast<Instruction>(U))
+      return I->getFunction() == Source.getHeader()->getParent() && !Source.contains(I);
+    return isa<GlobalValue>(U) || isNamedOutside(Source, *U);
+  });
+}
+
 static json::Object holding(Inquiry &Q, const Variable &V, const Buffer *Copy) {
   const Loop &Source = Q.Where.source();
   const auto *Global = dyn_cast_or_null<GlobalVariable>(V.Storage);
@@ -41,6 +49,7 @@ static json::Object holding(Inquiry &Q, const Variable &V, const Buffer *Copy) {
                       {"program_name", Global ? programWideName(*Global) : ""},
                       {"line", V.Debug ? V.Debug->getLine() : 0},
                       {"escapes", V.Escapes},
+                      {"named_outside", !V.Storage || isNamedOutside(Source, *V.Storage)},
                       {"loans", std::move(Loans)},
                       {"buffer", Copy ? json::Value(Copy - Q.Result.Buffers.data()) : nullptr},
                       {"supposed", Copy && Copy->Supposed},
@@ -53,8 +62,7 @@ static json::Array calls(const Loop &Source) {
     for (const Instruction &I : *Block)
       if (const auto *Call = dyn_cast<CallBase>(&I);
           Call && isOpenCall(*Call) && !isReentrantCall(*Call)) {
-        const auto *Callee = dyn_cast<GlobalValue>(Call->getCalledOperand());
-        Result.push_back(json::Array{Callee ? json::Value(programWideName(*Callee)) : nullptr,
+        Result.push_back(json::Array{encodeTarget(*Call),
                                      I.getDebugLoc() ? encodePlace(*I.getDebugLoc()) : nullptr});
       }
   return Result;
@@ -72,6 +80,10 @@ json::Object encodePremises(Inquiry &Q, ArrayRef<Group> Groups) {
   // Buffers were planned in the order of their groups.
   int Copies = 0;
   for (const Group &G : Groups) {
+    // The load of a buffer's pointer has the same place as that of an element.
+    if (G.Base->Kind == Op::Address && !G.writes() &&
+        any_of(Q.Result.Buffers, [&](const Buffer &B) { return B.Of == &variableAt(G.Base); }))
+      continue;
     json::Value Owner = G.Treatment == Group::Use::Copied ? json::Value(Copies++) : nullptr;
     for (const Access &A : G.Accesses)
       if (A.At)

@@ -62,8 +62,10 @@ std::optional<Subscripts> Subscripts::byDeclaredRows(Evaluator &Values, const Gr
   for (const Access &A : G.Merged)
     for (auto [Stride, Row] : rowSubscripts(Values, A))
       Strides.insert(Stride);
-  if (Strides.empty() || Result.Dimensions.size() > 1)
+  if (Strides.empty())
     return std::nullopt;
+  Result.HidesStrides = Result.Dimensions.size() > 1;
+  Result.Dimensions.truncate(1);
   for (Int Stride : Strides)
     Result.Dimensions.push_back({{}, Stride});
 

@@ -16,6 +16,9 @@ public:
   /// Such offsets are affine as they are, but their guards come out plainer and sooner this way.
   static std::optional<Subscripts> byDeclaredRows(Evaluator &Values, const Group &G);
 
+  /// Whether, split by rows, some subscripts still hold a stride that is known only at run time.
+  bool hidesStrides() const { return HidesStrides; }
+
   /// The first is in bytes; each later one has a larger stride.
   llvm::SmallVector<Expr> of(Expr Offset) const;
 
@@ -37,6 +40,7 @@ private:
   Expr extent(unsigned Index) const;
 
   llvm::SmallVector<Dimension> Dimensions;
+  bool HidesStrides = false;
   mutable std::map<Expr, llvm::SmallVector<Expr>> Known;
 };
 

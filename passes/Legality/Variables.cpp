@@ -217,8 +217,9 @@ const Variable &Variables::standingFor(GlobalVariable &StandIn) {
   V.Escapes = !StandIn.hasLocalLinkage() || !V.Storage || fateOf(V.Storage) != Fate::Contained;
   // A declaration may give less than the definition has, as with a flexible array member.
   Type *Declared = StandIn.getValueType();
-  if (Declared->isSized() &&
-      ((!StandIn.isDeclaration() && !StandIn.isInterposable()) || Declared->isSingleValueType()))
+  bool HasLength = Declared->isArrayTy() && Declared->getArrayNumElements() > 1;
+  if (Declared->isSized() && ((!StandIn.isDeclaration() && !StandIn.isInterposable()) ||
+                              Declared->isSingleValueType() || (supposing() && HasLength)))
     V.Size = Original.getDataLayout().getTypeAllocSize(Declared).getKnownMinValue();
   SmallVector<DIGlobalVariableExpression *, 1> Descriptions;
   StandIn.getDebugInfo(Descriptions);

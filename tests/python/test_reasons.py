@@ -11,6 +11,9 @@ ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs" / "reasons.md").read_text()
 SECTIONS = re.findall(r"^### `(.+)`\n((?s:.*?))(?=^##+ |\Z)", PAGE, re.MULTILINE)
 USUAL_COMMAND = "pcc -fml-parallelize -fml-policy=all"
+PROFILED = re.search(r"^## The evidence does not suffice\n((?s:.*?))^## ", PAGE, re.MULTILINE)[1]
+# These need an edit or a model's answer, which test_observed.py supplies.
+EXAMPLES = [each for each in SECTIONS if each[0] not in ("stale-profile", "model-disagrees")]
 
 
 def test_the_page_lists_each_code_once():
@@ -27,12 +30,16 @@ def test_every_code_that_an_analysis_gives_has_its_wording():
     assert given <= REASONS.keys()
 
 
-@pytest.mark.parametrize(("code", "section"), SECTIONS, ids=[code for code, _ in SECTIONS])
+@pytest.mark.parametrize(("code", "section"), EXAMPLES, ids=[code for code, _ in EXAMPLES])
 def test_example(shell, code, section):
     language, source = re.search(r"^```(c|cpp)\n(.*?)^```", section, re.MULTILINE | re.S).groups()
     command = re.match(r"// \$ (.*)", source)
     name = shell.write(f"example.{language}", source).name
     words = shlex.split(command[1] if command else USUAL_COMMAND)
+    if section in PROFILED:
+        shell.run("pcc", "-fml-profile-generate=profile", name)
+        shell.run("./a.out")
+        words += ["-fml-parallelize=observed", "-fml-profile-use=profile"]
     shell.run("env", *words, "-c", name, "-fml-report=report.json")
 
     (marked,) = (n for n, line in enumerate(source.splitlines(), 1) if line.endswith("// serial"))

@@ -18,11 +18,18 @@ Loans = tuple[tuple[str, int], ...] | None
 
 
 @dataclass(frozen=True, slots=True)
+class Target:
+    """What a call runs."""
+
+    name: str | None  # None for a call through a pointer
+    visible: bool  # the caller's file has the very body, and calls it by its own type
+
+
+@dataclass(frozen=True, slots=True)
 class Habit:
     """Of one definition of a function, without those of its callees."""
 
-    calls: tuple[str, ...]
-    indirect: bool  # it calls through a pointer
+    calls: tuple[Target, ...]
     hazard: tuple[str, str] | None  # the code and subject of something that no thread may do
     overwrites: tuple[str, ...]  # globals that it writes at a fixed place
     globals: Mapping[str, Loans]  # all that it names, constants aside
@@ -40,9 +47,7 @@ class Habits:
         for text in others:
             for name, habit in self._read(text).items():
                 self.functions.setdefault(name, []).append(habit)
-        definitions = self._read(own)
-        self.visible = {name for name, habit in definitions.items() if not habit.replaceable}
-        for name, habit in definitions.items():
+        for name, habit in self._read(own).items():
             rivals = self.functions.get(name, []) if habit.replaceable else []
             self.functions[name] = [habit, *rivals]
 
@@ -53,6 +58,11 @@ class Habits:
         if name in self._kept or None in found:
             return None
         return tuple(loan for loans in found for loan in loans or ())
+
+    def users(self, name: str) -> set[str]:
+        """The functions that name a global."""
+        found = self.functions.items()
+        return {user for user, habits in found if any(name in each.globals for each in habits)}
 
     def borrowers(self, loans: Loans) -> set[str] | None:
         """Every function that the address reaches; None if one is unknown or may keep it."""
@@ -90,8 +100,7 @@ def read_loans(record: list[Any] | None) -> Loans:
 
 def _habit(record: dict[str, Any]) -> Habit:
     return Habit(
-        calls=tuple(record["calls"]),
-        indirect=record["indirect"],
+        calls=tuple(Target(*each) for each in record["calls"]),
         hazard=record["hazard"] and tuple(record["hazard"]),
         overwrites=tuple(record["overwrites"]),
         globals={name: read_loans(loans) for name, loans in record["globals"].items()},

@@ -13,6 +13,7 @@ class Usage:
     trips: float
     cycles: float
     share: float  # of the program's time
+    resized: bool = False  # the profiled build had other constants
 
 
 @dataclass(frozen=True, slots=True)

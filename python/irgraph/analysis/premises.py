@@ -7,7 +7,7 @@ holdings; if those are reached only as listed; and if its calls are fit for thre
 from dataclasses import dataclass
 
 from irgraph.analysis.guards import Variable
-from irgraph.analysis.habits import Loans
+from irgraph.analysis.habits import Loans, Target
 from irgraph.analysis.verdicts import Obstacle, Position, Verdict
 
 Spot = tuple[int, int]  # line and column
@@ -33,6 +33,7 @@ class Holding:
     program_name: str  # of a global, as in `Habits`
     line: int  # of a local's declaration
     escapes: bool
+    named_outside: bool  # the loop, in its function
     loans: Loans  # by the loop's function; None also if the loop uses a pointer to it
     buffer: int | None  # its index in the threading; None for scalars
     supposed: bool
@@ -41,7 +42,7 @@ class Holding:
 
 @dataclass(frozen=True, slots=True)
 class Call:
-    callee: str | None  # as in `Habits`; None for a call through a pointer
+    target: Target
     places: tuple[Position, ...]
 
 

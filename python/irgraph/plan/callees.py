@@ -1,9 +1,10 @@
 """All the code that a loop may call, on paths that the profile ran and on those that it did not."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from irgraph.analysis.habits import Habit, Habits, symbol_of
+from irgraph.analysis.habits import Habit, Habits, Target, symbol_of
 from irgraph.analysis.premises import Call
 from irgraph.analysis.sites import plain_symbol
 from irgraph.analysis.verdicts import Obstacle, Position
@@ -24,18 +25,15 @@ class Callees:
     def __init__(self, calls: Iterable[Call], habits: Habits, ran: Iterable[str]) -> None:
         self._habits = habits
         symbols = set(map(plain_symbol, ran))
-        self._targets = sorted(name for name in habits.addressed if symbol_of(name) in symbols)
-        pending = [
-            each for call in calls for each in self._entered(call.callee, False, call.places)
-        ]
+        self._addressed = sorted(name for name in habits.addressed if symbol_of(name) in symbols)
         self._all: dict[Callee, None] = {}
-        for callee in pending:
-            if callee in self._all:
-                continue
-            self._all[callee] = None
-            for habit in habits.functions.get(callee.name, ()):
-                for name in (*habit.calls, *[None] * habit.indirect):
-                    pending += self._entered(name, callee.far, callee.places)
+        pending = deque((call.target, False, call.places) for call in calls)
+        while pending:
+            for callee in self._entered(*pending.popleft()):
+                if callee not in self._all:
+                    self._all[callee] = None
+                    for habit in habits.functions.get(callee.name, ()):
+                        pending += ((each, callee.far, callee.places) for each in habit.calls)
 
     def __contains__(self, name: str) -> bool:
         return any(callee.name == name for callee in self._all)
@@ -67,7 +65,6 @@ class Callees:
         for callee in self._all:
             yield from ((callee, habit) for habit in self._habits.functions.get(callee.name, ()))
 
-    def _entered(self, name: str | None, far: bool, places: tuple[Position, ...]) -> list[Callee]:
-        if name is None:
-            return [Callee(target, True, places) for target in self._targets]
-        return [Callee(name, far or name not in self._habits.visible, places)]
+    def _entered(self, target: Target, far: bool, places: tuple[Position, ...]) -> list[Callee]:
+        names = self._addressed if target.name is None else [target.name]
+        return [Callee(name, far or not target.visible, places) for name in names]

@@ -166,11 +166,18 @@ class _Comparison:
 
     def _lost_values(self) -> Obstacle | None:
         """The original gets the writes of the last iteration, but not those of all the others."""
-        for holding in self._holdings:
-            for each in self._on(holding) if holding.supposed else ():
+        for holding in (each for each in self._holdings if each.supposed):
+            if self._evidence.surroundings_changed and self._is_used_elsewhere(holding):
+                cause = "code outside the loop has changed, and may now read its work array"
+                return Obstacle("stale-profile", detail=cause)
+            for each in self._on(holding):
                 if (each.kind, each.reach) == ("raw", "outgoing") and each.early:
                     return Obstacle("last-value", holding.variable.name, (each.source.position,))
         return None
+
+    def _is_used_elsewhere(self, holding: Holding) -> bool:
+        users = self._habits.users(holding.program_name) - {self._premises.function}
+        return holding.named_outside or any(user not in self._callees for user in users)
 
 
 def _matches(access: Access, references: tuple[Reference, ...]) -> bool:

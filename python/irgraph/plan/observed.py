@@ -1,5 +1,6 @@
 """`-fml-parallelize=observed`: verdicts on evidence, for loops that no proof reaches."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Literal
@@ -50,6 +51,7 @@ def observe(analysis: Analysis, profile: Profile, doubts: Doubts) -> tuple[Loop,
         if doubt is not None:
             obstacle = Obstacle("model-disagrees", detail=f"{doubt:.2f}")
             revised[verdict.key] = _refused(verdict, obstacle)
+    revised = {key: _in_users_words(analysis.unit, each) for key, each in revised.items()}
     return tuple(
         _revised(analysis.unit, loop, (revised.get(each.key, each) for each in loop.verdicts))
         for loop in analysis.loops
@@ -80,6 +82,10 @@ def _may_gain(verdict: Verdict, profile: Profile) -> bool:
         carried = (each for each in evidence.dependences if each.reach == "carried")
         kinds = {each.kind for each in carried if each.storage.name == verdict.obstacle.subject}
         return "waw" in kinds and "raw" not in kinds
+    if verdict.obstacle.code == "ordered-reduction" and evidence:
+        # In `a[place(i)] += x`, each iteration may have its own element.
+        carried = (each for each in evidence.dependences if each.reach == "carried")
+        return all(each.storage.name != verdict.obstacle.subject for each in carried)
     return verdict.obstacle.code in _OPEN
 
 
@@ -108,6 +114,15 @@ def _refused(verdict: Verdict, obstacle: Obstacle) -> Verdict:
     if obstacle.code in _SHOWN:
         return replace(verdict, status="dependent", threading=None, obstacle=obstacle)
     return replace(verdict, status="unknown", threading=None, obstacle=obstacle)
+
+
+def _in_users_words(unit: Unit, verdict: Verdict) -> Verdict:
+    """The unit cannot spell the symbols of other files. C calls a static local `function.name`."""
+    obstacle = verdict.obstacle
+    if obstacle is None or unit.spelling(obstacle.subject) != obstacle.subject:
+        return verdict
+    subject = re.sub(r"^(?!llvm\.)\w+\.", "", Module.demangled(obstacle.subject))
+    return replace(verdict, obstacle=replace(obstacle, subject=subject))
 
 
 def _revised(unit: Unit, loop: Loop, verdicts: Iterable[Verdict]) -> Loop:

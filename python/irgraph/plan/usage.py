@@ -23,7 +23,8 @@ def with_usage(loops: Sequence[Loop], profile: Profile) -> tuple[Loop, ...]:
             return loop
         busiest = max(ran, key=lambda each: each.share)
         trips = busiest.iterations / max(busiest.entries, 1)
-        usage = Usage(trips, trips * busiest.iteration_cycles, sum(each.share for each in ran))
+        share, resized = sum(each.share for each in ran), any(each.resized for each in ran)
+        usage = Usage(trips, trips * busiest.iteration_cycles, share, resized)
         return replace(loop, verdicts=tuple(map(_measured, loop.verdicts, found)), usage=usage)
 
     return tuple(map(informed, loops))

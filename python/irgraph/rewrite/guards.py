@@ -132,7 +132,7 @@ class GuardPrinter:
                 first = f"{length} = 0, {cursor} = {self.narrow(step.first)}"
                 return f"__extension__({{ for ({first}; {stays}; ++{length}) {advance} 1; }})"
             case Disjoint(claims):
-                body = " ".join(map(self._claim, claims))
+                body = " ".join(map(self._claim, sorted(claims, key=lambda it: not it.writes)))
                 return f"__extension__({{ {body} __pcc_disjoint(__pcc_run); }})"
 
     def _scan(self, scan: Scan) -> str:
@@ -163,7 +163,9 @@ class GuardPrinter:
         before, after = self._nest(claim.nest, claim.when)
         owner = "-1" if claim.owner is None else self.narrow(claim.owner)
         arguments = f"{self.narrow(claim.low)}, {self.narrow(claim.high)}, {owner}"
-        return f"{before} __pcc_claim(__pcc_run, {arguments}, {int(claim.writes)}); {after}"
+        if claim.writes:
+            return f"{before} __pcc_claim(__pcc_run, {arguments}, 1); {after}"
+        return f"{before} __pcc_claim_read(__pcc_run, {arguments}); {after}"
 
     def _nest(self, nest: Sequence[Counter], when: Expression) -> tuple[str, str]:
         """The text before and after what runs at each point."""

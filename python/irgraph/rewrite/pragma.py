@@ -1,5 +1,7 @@
 """The OpenMP directive that says, for people, what a threaded loop does."""
 
+from collections.abc import Callable
+
 from irgraph.analysis.guards import Constant, Variable
 from irgraph.analysis.naming import outsider, slots_of
 from irgraph.analysis.verdicts import Cursor, Extremum, Induction, Private, Reduction, Scalar
@@ -8,18 +10,18 @@ from irgraph.plan.plans import Choice, Plan
 _OPERATORS = {"add": "+", "mul": "*", "and": "&", "or": "|", "xor": "^", "min": "min", "max": "max"}
 
 
-def pragma_text(choice: Choice) -> str:
+def pragma_text(choice: Choice, spelling: Callable[[str], str] = str) -> str:
     """Such as `omp parallel for private(j)`. It leaves out the guard, so it is not for pasting."""
     site = choice.loop.site
     clauses: dict[str, dict[str, None]] = {}
 
     def add(clause: str, variable: Variable) -> None:
         facts = outsider(site, variable)
-        clauses.setdefault(clause, {})[facts.name if facts else variable.name] = None
+        clauses.setdefault(clause, {})[facts.name if facts else spelling(variable.name)] = None
 
     threading = choice.loop.verdicts[0].threading
     if threading:
-        counter = next((each for each in threading.scalars if isinstance(each, Induction)), None)
+        counter = next((it for it in threading.scalars if isinstance(it, Induction | Cursor)), None)
         for scalar in threading.scalars:
             for slot in slots_of(scalar) if scalar is not counter else ():
                 add(_clause(scalar), slot.variable)
@@ -53,8 +55,6 @@ def _clause(scalar: Scalar) -> str:
             return f"linear({{}}: {step})"
         case Induction():
             return "linear({})"
-        case Cursor():
-            return "lastprivate({})"
         case Private(keep_last=keep_last):
             return "lastprivate({})" if keep_last else "private({})"
         case Reduction(combiner=combiner):

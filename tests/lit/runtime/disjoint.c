@@ -13,10 +13,15 @@ int main(void) {
   for (int round = 0; round < 20000; ++round) {
     struct { long low, high, owner; int writes; } claims[120];
     int many = round % 4 == 0, count = many ? 120 : rand() % 7, expected = 1;
+    int stored = round % 3 ? rand() % (count + 1) : count;
     for (int i = 0; i < count; ++i) {
       long low = (1L << 40) + rand() % (many ? 40000 : 24);
       claims[i] = (__typeof__(claims[i])){low, low + rand() % 12 - 1, rand() % 4 - 1, rand() % 2};
-      __pcc_claim(region, low, claims[i].high, claims[i].owner, claims[i].writes);
+      claims[i].writes &= i < stored;
+      if (i < stored)
+        __pcc_claim(region, low, claims[i].high, claims[i].owner, claims[i].writes);
+      else
+        __pcc_claim_read(region, low, claims[i].high, claims[i].owner);
       for (int j = 0; j < i; ++j) {
         long from = low > claims[j].low ? low : claims[j].low;
         int overlap = from < claims[i].high && from < claims[j].high;
