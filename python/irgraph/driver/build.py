@@ -145,5 +145,7 @@ def _tell(
     sys.stderr.buffer.write(b"".join(os.fsencode(line) + b"\n" for line in lines))
     if options.report:
         from irgraph.report.document import write_report
+        from irgraph.report.records import advised
 
-        write_report(options.report, [record for outcome in outcomes for record in outcome.records])
+        records = (advised(outcome.records, outcome.advice) for outcome in outcomes)
+        write_report(options.report, [record for some in records for record in some])

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from irgraph.analysis.flags import UNOPTIMISED_IR
 from irgraph.analysis.sites import Unit, plugin_arguments, read_unit
+from irgraph.driver.advising import Findings, advise_apart
 from irgraph.driver.isolation import describe_exception, isolated, spread, start_isolated
 from irgraph.driver.jobs import Job
 from irgraph.driver.listener import Listener
@@ -18,7 +19,7 @@ from irgraph.driver.session import Session
 from irgraph.driver.tuning import is_serial_trial, offer_plans, pinned_plans
 from irgraph.errors import IrgraphError
 from irgraph.plan.plans import Choice
-from irgraph.report.records import LoopRecord, held_back, record_choices, record_unanalysed
+from irgraph.report.records import Advice, LoopRecord, held_back, record_choices, record_unanalysed
 
 if TYPE_CHECKING:
     from irgraph._native import Module
@@ -56,9 +57,12 @@ class Outcome:
     unit: Unit | None = None  # with `choices`, what the overlay was written from
     choices: tuple[Choice, ...] = ()
     notes: tuple[str, ...] = ()  # on the profile and the tuning file
+    findings: Findings | None = None  # with `advice`, for a report only
+    advice: tuple[Advice, ...] = ()
 
     def abandoned(self, code: str, complaint: str) -> "Outcome":
-        return Outcome(held_back(self.records, code, complaint), complaint=complaint)
+        records = held_back(self.records, code, complaint)
+        return Outcome(records, complaint=complaint, advice=self.advice)
 
 
 def plan_source(session: Session, index: int, job: Job, listener: Listener) -> Outcome:
@@ -78,10 +82,16 @@ def plan_source(session: Session, index: int, job: Job, listener: Listener) -> O
         if unsupported:
             raise IrgraphError(unsupported)
         compiler = partial(_compile_other_source, session, index, folder)
-        return isolated(
+        outcome = isolated(
             lambda: _analyse(unit, bitcode, session.options, folder, compiler, job),
             limit_s=_time_limit(),
         )
+        if not outcome.findings:
+            return outcome
+        advice, notes = advise_apart(
+            unit, bitcode, outcome.findings, session.options, limit_s=_time_limit()
+        )
+        return replace(outcome, advice=advice, notes=(*outcome.notes, *notes))
     except Exception as error:
         code = "unsupported-build" if unsupported else "internal-failure"
         complaint = unsupported or describe_exception(error)
@@ -131,6 +141,8 @@ def _analyse(
     offer_plans(unit, outcome.records, job.source)
     if is_serial_trial():
         return Outcome(held_back(outcome.records, "not-requested"))
+    if options.report:
+        outcome = replace(outcome, findings=Findings(analysis.loops, profile))
     return replace(outcome, notes=(*outcome.notes, *(profile.notes if profile else ()), *notes))
 
 

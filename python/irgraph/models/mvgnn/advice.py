@@ -10,6 +10,7 @@ from irgraph.models.mvgnn.samples import loop_sample
 from irgraph.profile.evidence import Evidence
 
 LIKELY = 0.5
+_SURE = 0.9
 
 
 def is_telling(evidence: Evidence | None) -> bool:
@@ -20,7 +21,9 @@ def is_telling(evidence: Evidence | None) -> bool:
 def pattern_of(prediction: Prediction) -> str | None:
     """A loop that is not parallel can still be a wavefront, a pipeline or a source of tasks."""
     ordered = prediction.pattern in ("stencil", "pipeline", "task")
-    return prediction.pattern if ordered or prediction.probability >= LIKELY else None
+    if prediction.probability >= LIKELY or (ordered and prediction.pattern_probability >= _SURE):
+        return prediction.pattern
+    return None
 
 
 def predict_loops(

@@ -29,6 +29,7 @@ class Prediction:
 
     probability: float
     pattern: str
+    pattern_probability: float
 
 
 def predict(samples: Iterable[Sample], runner: Runner) -> list[Prediction]:
@@ -38,8 +39,8 @@ def predict(samples: Iterable[Sample], runner: Runner) -> list[Prediction]:
         parallel, patterns = runner(collate(batch))
         # Rounded, so that the last bits of one run time or processor do not show.
         found += [
-            Prediction(round(probability, 3), PATTERNS[pattern])
-            for probability, pattern in zip(parallel.tolist(), patterns.argmax(axis=1), strict=True)
+            Prediction(round(probability, 3), PATTERNS[row.argmax()], round(float(row.max()), 3))
+            for probability, row in zip(parallel.tolist(), patterns, strict=True)
         ]
     return found
 

@@ -1,0 +1,52 @@
+"""Asks MV-GNN about each loop, for the report only."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from irgraph.driver.isolation import isolated
+from irgraph.errors import IrgraphError
+
+if TYPE_CHECKING:
+    from irgraph.analysis.loops import Loop
+    from irgraph.analysis.sites import Unit
+    from irgraph.driver.options import Options
+    from irgraph.profile.evidence import Profile
+    from irgraph.report.records import Advice
+
+
+@dataclass(frozen=True, slots=True)
+class Findings:
+    """What the analysis hands back for the advice to start from."""
+
+    loops: tuple[Loop, ...]
+    profile: Profile | None
+
+
+def advise_apart(
+    unit: Unit, bitcode: bytes, findings: Findings, options: Options, *, limit_s: float
+) -> tuple[tuple[Advice, ...], tuple[str, ...]]:
+    """Return the advice, or a note on why there is none.
+
+    It runs in a process of its own, so that asking for a report cannot change what is built.
+    """
+
+    def work() -> tuple[Advice, ...]:
+        from irgraph._native import Module
+        from irgraph.profile.evidence import Profile
+        from irgraph.report.advice import advise
+
+        return advise(
+            unit,
+            Module(bitcode),
+            findings.loops,
+            findings.profile or Profile(),
+            inference=options.inference,
+            fp_reductions=options.fp_reductions,
+        )
+
+    try:
+        return isolated(work, limit_s=limit_s), ()
+    except IrgraphError as error:
+        return (), (f"the report has no probabilities: {error}",)

@@ -1,0 +1,82 @@
+"""The words in which `irgraph explain` gives the model's advice and a profile's findings."""
+
+from collections.abc import Iterator, Sequence
+
+from irgraph.report.records import LoopRecord, Note, Seen, SeenDependence
+
+_KINDS = {"raw": "read after write", "war": "write after read", "waw": "write after write"}
+_PATTERNS = {"stencil": "stencil or wavefront"}
+# Dependences that a clause removes.
+_REMOVABLE = {
+    "reduction": "reduced",
+    "induction": "stepped by a fixed amount",
+    "written-first": "written anew by each iteration",
+}
+
+
+def is_unproved(record: LoopRecord) -> bool:
+    """Whether analysis has shown neither independence nor a dependence, or a profile might help."""
+    return record.verdict == "unknown" or record.worth_profiling
+
+
+def odds(record: LoopRecord) -> str:
+    pattern = f", {_PATTERNS.get(record.pattern, record.pattern)}" if record.pattern else ""
+    return f"model: parallel with probability {record.parallel_probability:.2f}{pattern}"
+
+
+def ranking_lines(records: Sequence[LoopRecord]) -> Iterator[str]:
+    """The unproved loops on which there is no profile, likeliest first."""
+    asked = [each for each in records if each.parallel_probability is not None]
+    unproved = [each for each in asked if is_unproved(each) and not each.profile]
+    if not unproved:
+        return
+    yield "Unproved loops, by the model's probability that they are parallel:"
+    for each in sorted(unproved, key=lambda each: -(each.parallel_probability or 0)):
+        advice = ": worth profiling" if each.worth_profiling else ""
+        place = f"{each.file}:{each.line}:{each.column} in {each.function}"
+        yield f"  {each.parallel_probability:.2f}  {place}{advice}"
+    if any(each.worth_profiling for each in unproved):
+        yield "To profile, build with -fml-profile-generate=DIR and run the program; then build"
+        yield "with -fml-profile-use=DIR -fml-parallelize=observed."
+    else:
+        yield "None is worth profiling: it is unlikely, or small, or held back by more than doubt."
+
+
+def profile_lines(record: LoopRecord, seen: Seen) -> Iterator[str]:
+    if seen.entries == 1:
+        trips = f"ran once, for {_count(seen.iterations, 'iteration')}"
+    else:
+        trips = (
+            f"ran {seen.entries:,} times, for {seen.iterations / seen.entries:,.1f} iterations"
+            f" on average and {seen.longest:,} at most"
+        )
+    yield f"profile: {seen.share:.1%} of the time; {trips}"
+    blocking = [each for each in seen.dependences if each.role not in _REMOVABLE]
+    flowing = {each.variable for each in blocking if each.kind == "raw"}
+    for each in blocking:
+        if each.kind == "raw" or each.variable not in flowing:
+            yield f"  {_dependence(each, record.file)}"
+    for role, words in _REMOVABLE.items():
+        names = {each.variable for each in seen.dependences if each.role == role} - {""}
+        if names:
+            yield f"  {words}: " + ", ".join(f"'{name}'" for name in sorted(names))
+    if seen.unseen:
+        yield "  cannot see into " + ", ".join(f"'{name}'" for name in seen.unseen)
+    if not blocking and seen.longest > 1:
+        other = "other " * any(each.variable for each in seen.dependences)
+        yield f"  no {other}dependence between iterations was seen"
+
+
+def _dependence(seen: SeenDependence, file: str) -> str:
+    subject = f" on '{seen.variable}'" if seen.variable else ""
+    ends = f"{_access(seen.source, file)}, then {_access(seen.sink, file)}"
+    return f"{_KINDS[seen.kind]}{subject}, {_count(seen.count, 'time')}: {ends}"
+
+
+def _access(note: Note, file: str) -> str:
+    place = f"line {note.line}" if note.file == file else f"{note.file}:{note.line}"
+    return f"'{note.message}' at {place}" if note.message else place
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
