@@ -15,6 +15,7 @@ from irgraph.models.loss import contrastive_loss
 from irgraph.rewrite.runtime import link_arguments
 from irgraph.training import scores
 from irgraph.training.dataset import Level, Sample, read_samples, write_samples
+from irgraph.training.device import prepare_device
 from irgraph.training.examples import prepare
 from irgraph.training.fit import fit
 from irgraph.training.generator.families import FAMILIES, HELD_OUT
@@ -141,8 +142,8 @@ def test_the_loss_weighs_a_wrong_order_by_its_cost():
 def test_training_learns_and_repeats():
     examples = [example for nest in prepare([SAMPLE]) for example in nest.levels]
     losses, again = [], []
-    fit(examples, seed=3, epochs=25, report=losses.append)
-    fit(examples, seed=3, epochs=25, report=again.append)
+    fit(examples, seed=3, epochs=25, device=prepare_device("cpu"), report=losses.append)
+    fit(examples, seed=3, epochs=25, device=prepare_device("cpu"), report=again.append)
     assert losses == again
     assert losses[-1] < losses[0] / 4
 

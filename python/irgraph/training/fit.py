@@ -16,12 +16,15 @@ _WEIGHT_DECAY = 0.02
 
 
 def fit(
-    examples: Sequence[Example], *, seed: int, epochs: int, report: Callable[[float], None]
+    examples: Sequence[Example],
+    *,
+    seed: int,
+    epochs: int,
+    device: str,
+    report: Callable[[float], None],
 ) -> Ranker:
     """Return a trained network. `report` gets each epoch's mean loss."""
-    device = "cuda" if torch.cuda.is_available() else "cpu"
     torch.manual_seed(seed)
-    torch.set_num_threads(1)  # sums then keep their order, so a seed gives the same weights
     network = Ranker().to(device).train()
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=_WEIGHT_DECAY)
     steps = epochs * math.ceil(len(examples) / _LOOPS_PER_STEP)

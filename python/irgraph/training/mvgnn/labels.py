@@ -61,6 +61,8 @@ def _private(dependence: Dependence, flows: Sequence[Dependence]) -> bool:
         return False
     if dependence.storage.kind != "heap" and _SCALAR.search(dependence.storage.name):
         return True
+    # A load through a pointer has the same position as the load of the pointer.
+    flows = [flow for flow in flows if flow.storage == dependence.storage]
     if dependence.kind == "war":
         reaches = {flow.reach for flow in flows if flow.sink == dependence.source}
         return reaches - {"outgoing"} == {"internal"}

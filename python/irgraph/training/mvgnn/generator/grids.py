@@ -87,7 +87,8 @@ def flux(k: Kernel) -> None:
 
 def time_steps(k: Kernel) -> None:
     grids = [k.grid() for _ in k.some(2, 3)]
-    with k.loop(0, k.pick(3, 4, k.n)) as time:
+    steps: int | str = k.pick(3, 4, k.n)
+    with k.loop(0, steps) as time:
         k.tag("wavefront", time)
         for number, source in enumerate(grids):
             target = grids[(number + 1) % len(grids)]
@@ -118,13 +119,14 @@ def line_solver(k: Kernel) -> None:
     for down in k.pick([False], [True], [False, True]):
         with ExitStack() as stack:
             at = [stack.enter_context(k.loop(1, down=down and a == axis)) for a in range(k.rank)]
-            other: list[Subscript] = list(at)
+            here: list[Subscript] = list(at)
+            other = list(here)
             other[axis] = f"{at[axis]} {k.pick('+', '-')} 1"
             if k.chance(0.4):
                 other[axis] = k.scalar(str(other[axis]), "int")
             factor = k.scalar(k.formula(grids[1][*at, 0])) if k.chance(0.5) else "c"
             for grid in grids[: k.pick(1, 2)]:
-                written, read = k.pick((at, other), (at, other), (other, at))
+                written, read = k.pick((here, other), (here, other), (other, here))
                 with k.components(width) as parts:
                     for part in parts:
                         cell = grid[*written, part]
@@ -191,8 +193,10 @@ def triangles(k: Kernel) -> None:
 
     def level(at: list[Counter]) -> None:
         outer = k.pick(*at)
-        low, high = k.pick((0, str(outer)), (f"{outer} + 1", None), (str(outer), None), (0, None))
-        with k.loop(low, high) as counter:
+        bounds: tuple[int | str, str | None] = k.pick(
+            (0, str(outer)), (f"{outer} + 1", None), (str(outer), None), (0, None)
+        )
+        with k.loop(*bounds) as counter:
             inside = [*at, counter]
             if len(inside) < 3 and k.chance(0.6):
                 level(inside)
@@ -294,7 +298,7 @@ def strides(k: Kernel) -> None:
         width = k.pick(2, 3, 4)
         with k.loop() as tile, k.loop(0, width + k.pick(0, 0, 0, 1) * (width < 4)) as part:
             index = f"{tile} * {width} + {part}"
-            k.assign(line[index], line[index], other[k.pick(index, part)])
+            k.assign(line[index], line[index], other[k.pick(index, str(part))])
     elif kind == "coarsen":
         with k.loop(1) as at:
             k.tag("stencil", at)

@@ -20,13 +20,13 @@ _FAMILIES: dict[Family, int] = {
     grids.time_steps: 2, grids.relaxation: 2, grids.line_solver: 4, grids.contraction: 3,
     grids.projection: 3, grids.norms: 3, grids.triangles: 6, grids.affine_mix: 5,
     grids.borders: 2, grids.work_arrays: 5, grids.strides: 3, grids.tables: 2, grids.particles: 2,
-    streams.scans: 3, streams.filters: 2, streams.pipelines: 2, streams.cursors: 3,
+    streams.scans: 3, streams.filters: 2, streams.pipelines: 4, streams.cursors: 3,
     streams.searches: 3, streams.convergence: 2, streams.output: 3, streams.sorting: 2,
     streams.bytes_and_bits: 2,
     indirect.scatters: 4, indirect.histograms: 2, indirect.sparse_rows: 3, indirect.aliases: 2,
     indirect.linked_lists: 3, indirect.callees: 4, indirect.other_files: 4,
-    indirect.allocations: 1, indirect.seldom_taken: 2, indirect.trees: 2,
-    indirect.divide_and_conquer: 2, indirect.backtracking: 2,
+    indirect.allocations: 1, indirect.seldom_taken: 2, indirect.trees: 3,
+    indirect.divide_and_conquer: 4, indirect.backtracking: 3,
 }  # fmt: skip
 # The first set settles choices and calibrates; the second only ever gets scores.
 VALIDATION = frozenset({"tables", "particles", "filters", "sparse_rows", "backtracking"})

@@ -1,0 +1,99 @@
+"""The costly half of a corpus: compiling, running and proving. What it leaves can be reused."""
+
+import hashlib
+import json
+import shutil
+import tempfile
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from irgraph.analysis.frontend import Analysis, emit_bitcode, judge
+from irgraph.analysis.sites import plugin_arguments, read_unit
+from irgraph.analysis.verdicts import Position
+from irgraph.driver.isolation import isolated
+from irgraph.errors import IrgraphError
+from irgraph.training.dataset import write_whole
+from irgraph.training.mvgnn.generator.programs import SUPPORT
+from irgraph.training.mvgnn.labels import Truth
+from irgraph.training.mvgnn.running import build_profiled, run_profiled
+from irgraph.training.mvgnn.sources import Originals, label_loops
+
+_OTHER_INPUTS = ("2", "3", "4")
+_SOURCE_LIMIT_S = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Profiled:
+    """The model sees `one_run`. Labels come from `all_runs`, which had more inputs."""
+
+    source: Path
+    bitcode: Path
+    one_run: Path
+    all_runs: Path
+
+
+@dataclass(frozen=True, slots=True)
+class LabelledLoop:
+    function: str
+    position: Position
+    truth: Truth | None
+
+
+def place(work: Path, *contents: bytes) -> Path:
+    """A name under `work` that changes with the contents."""
+    return work.resolve() / hashlib.sha256(b"\0".join(contents)).hexdigest()[:20]
+
+
+def profile_generated(work: Path, source: str, level: str) -> Profiled:
+    folder = place(work, source.encode(), level.encode(), SUPPORT.read_bytes())
+    made = Profiled(*(folder / name for name in ("loops.c", "loops.bc", "one", "all")))
+    if not made.bitcode.exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        made.source.write_text(source, "utf-8")
+        flags, program = [level, f"-I{SUPPORT.parent}"], folder / "loops"
+        build_profiled(program, [*flags, str(made.source), str(SUPPORT), "-lm"])
+        run_profiled(program, ["1"], made.one_run)
+        shutil.copytree(made.one_run, made.all_runs)
+        for number in _OTHER_INPUTS:
+            run_profiled(program, [number], made.all_runs)
+        program.unlink()
+        write_whole(made.bitcode, emit_bitcode(made.source, flags))
+    return made
+
+
+def prove_source(
+    work: Path, source: Path, flags: Sequence[str], originals: Originals
+) -> tuple[bytes, list[LabelledLoop]]:
+    """The file's bitcode and loops. It has none if it does not compile alone."""
+    key = repr((source.resolve(), flags, len(originals.runs))).encode()
+    stem = place(work, key, source.read_bytes())
+    listing, bitcode = stem.with_suffix(".json"), stem.with_suffix(".bc")
+
+    def prove() -> list[dict[str, object]]:
+        analysis, code = _analyse(source, flags)
+        bitcode.write_bytes(code)
+        return [
+            asdict(LabelledLoop(verdict.function, verdict.position, truth))
+            for verdict, truth in label_loops(analysis, originals)
+        ]
+
+    if not listing.exists():
+        try:
+            found = isolated(prove, limit_s=_SOURCE_LIMIT_S)
+        except IrgraphError:
+            found = []
+        write_whole(listing, json.dumps(found).encode())
+    loops = [
+        LabelledLoop(x["function"], Position(**x["position"]), x["truth"] and Truth(**x["truth"]))
+        for x in json.loads(listing.read_bytes())
+    ]
+    return bitcode.read_bytes() if loops else b"", loops
+
+
+def _analyse(source: Path, flags: Sequence[str]) -> tuple[Analysis, bytes]:
+    with tempfile.TemporaryDirectory(prefix="irgraph-") as folder:
+        sites = Path(folder, "sites.json")
+        bitcode = emit_bitcode(source, [*flags, *plugin_arguments(sites)])
+        return judge(read_unit(sites), bitcode, fp_reductions=True), bitcode

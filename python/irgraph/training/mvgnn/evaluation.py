@@ -1,0 +1,132 @@
+"""Profiles a suite's programs, and scores every method on their labelled loops."""
+
+import contextlib
+import hashlib
+import json
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from irgraph.analysis.frontend import analyse
+from irgraph.analysis.loops import Loop
+from irgraph.errors import IrgraphError
+from irgraph.graphs.enrich import with_evidence
+from irgraph.graphs.peg import Peg, loop_peg
+from irgraph.models.mvgnn.advice import LIKELY, is_telling
+from irgraph.models.mvgnn.inference import Runner, load_runner, predict
+from irgraph.models.mvgnn.samples import peg_sample
+from irgraph.training.mvgnn.rule import saw_no_dependence
+from irgraph.training.mvgnn.running import build_profiled, read_whole, run_profiled
+from irgraph.training.mvgnn.scores import Group, accuracy, majority_share
+from irgraph.training.mvgnn.suite import Program, label_sites
+from irgraph.training.mvgnn.variants import (
+    NODE_VIEW,
+    STRUCTURAL_VIEW,
+    VARIANTS,
+    WITH_PROFILE,
+    WITHOUT_PROFILE,
+    Variant,
+)
+
+METHODS = ("MV-GNN", "node view", "structural view", "static variant", "analysis", "profile rule")
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """One labelled loop, and whether each method calls it parallel."""
+
+    file: str
+    line: int
+    parallel: bool
+    decided: bool
+    profiled: bool
+    methods: dict[str, bool]
+
+
+@dataclass(frozen=True, slots=True)
+class SuiteGroup(Group):
+    parallel: int
+    profiled: int
+
+
+def labels_digest(programs: Iterable[Program]) -> str:
+    rows = sorted(
+        (source, sorted(marks.parallel), sorted(marks.listed or ()))
+        for program in programs
+        for source, marks in program.marks.items()
+    )
+    return hashlib.sha256(json.dumps(rows).encode()).hexdigest()
+
+
+def answer_suite(folder: Path, programs: Iterable[Program], weights: Path) -> list[Answer]:
+    runners = {variant: load_runner("onnx", variant.path(weights)) for variant in VARIANTS}
+    with contextlib.chdir(folder):
+        return [answer for program in programs for answer in _answers(program, runners)]
+
+
+def score_suite(answers: Sequence[Answer]) -> list[SuiteGroup]:
+    if not answers:
+        raise IrgraphError("the suite has no labelled loop")
+    groups = {"all loops": answers, "decided loops": [one for one in answers if one.decided]}
+    return [_group(name, members) for name, members in groups.items() if members]
+
+
+def _group(name: str, answers: Sequence[Answer]) -> SuiteGroup:
+    labels = np.array([answer.parallel for answer in answers])
+    accuracies = {
+        method: accuracy(np.array([answer.methods[method] for answer in answers]), labels)
+        for method in METHODS
+    }
+    accuracies["majority class"] = majority_share(labels)
+    profiled = sum(answer.profiled for answer in answers)
+    return SuiteGroup(name, len(answers), accuracies, int(labels.sum()), profiled)
+
+
+def _answers(program: Program, runners: dict[Variant, Runner]) -> Iterator[Answer]:
+    with tempfile.TemporaryDirectory(prefix="irgraph-") as scratch:
+        executable, profile = Path(scratch, "program"), Path(scratch, "profile")
+        if program.run:
+            build_profiled(executable, [*program.sources, *program.flags])
+            run_profiled(executable, program.arguments, profile)
+        for source, marks in program.marks.items():
+            analysis = analyse(Path(source), program.flags, fp_reductions=True)
+            seen = read_whole(profile, analysis.module) if program.run else {}
+            loops = [loop for loop in analysis.loops if Path(source).samefile(loop.site.file)]
+            labels = label_sites([loop.site for loop in loops], marks)
+            for loop in loops:
+                if label := labels.get(loop.site.id):
+                    static = profiled = None
+                    for verdict in loop.verdicts[:1]:
+                        static = loop_peg(analysis.module, verdict.function, verdict.position)
+                        evidence = seen.get((verdict.function, verdict.position))
+                        if evidence and is_telling(evidence):
+                            profiled = with_evidence(static, [evidence])
+                    methods = _methods(loop, static, profiled, runners)
+                    ran = profiled is not None
+                    yield Answer(
+                        source, loop.site.line, label.parallel, label.decided, ran, methods
+                    )
+
+
+def _methods(
+    loop: Loop, static: Peg | None, profiled: Peg | None, runners: dict[Variant, Runner]
+) -> dict[str, bool]:
+    """With no profile, the model falls back on its static variant, and the rule on the analysis."""
+    if static is None:
+        return dict.fromkeys(METHODS, False)
+    without = peg_sample(static)
+    best = peg_sample(profiled) if profiled else without
+    asked = {
+        "MV-GNN": (WITH_PROFILE if profiled else WITHOUT_PROFILE, best),
+        "node view": (NODE_VIEW, best),
+        "structural view": (STRUCTURAL_VIEW, best),
+        "static variant": (WITHOUT_PROFILE, without),
+    }
+    proved = loop.status in ("proved", "guarded")
+    return {
+        method: predict([sample], runners[variant])[0].probability >= LIKELY
+        for method, (variant, sample) in asked.items()
+    } | {"analysis": proved, "profile rule": saw_no_dependence(profiled) if profiled else proved}

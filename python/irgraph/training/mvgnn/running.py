@@ -1,0 +1,55 @@
+"""Builds a program with the profiler, runs it and reads what it saw."""
+
+import os
+import shlex
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from irgraph import toolchain
+from irgraph._native import Module
+from irgraph.analysis.verdicts import Position
+from irgraph.errors import IrgraphError
+from irgraph.profile.evidence import Evidence
+from irgraph.profile.instrumenting import compile_arguments, link_arguments
+from irgraph.profile.reading import read_profile
+
+_LIMIT_S = 600
+
+
+def build_profiled(program: Path, words: Sequence[str]) -> None:
+    """`words` are clang's sources and flags."""
+    profiler = [*compile_arguments(program.parent), *link_arguments()]
+    _run([str(toolchain.clang()), "-w", *words, *profiler, "-o", str(program)])
+
+
+def run_profiled(program: Path, arguments: Sequence[str], profile: Path) -> None:
+    _run([str(program), *arguments], PCC_PROFILE_DIR=str(profile))
+
+
+def read_whole(folder: Path, module: Module) -> Mapping[tuple[str, Position], Evidence]:
+    """A compile makes do with part of a profile; labels and scores must not."""
+    profile = read_profile(folder, module)
+    if profile.notes:
+        raise IrgraphError(profile.notes[0])
+    return profile.loops
+
+
+def _run(command: Sequence[str], **variables: str) -> None:
+    try:
+        done = subprocess.run(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            env=os.environ | variables,
+            timeout=_LIMIT_S,
+            check=False,
+        )
+    except subprocess.TimeoutExpired as error:
+        raise IrgraphError(f"{shlex.join(command)} took over {_LIMIT_S} s") from error
+    if done.returncode:
+        complaint = done.stderr[-2000:].decode(errors="replace")
+        raise IrgraphError(
+            f"{shlex.join(command)} ended with status {done.returncode}\n{complaint}".strip()
+        )

@@ -1,0 +1,61 @@
+"""From a data set to the weights of every variant."""
+
+import hashlib
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from irgraph.errors import IrgraphError
+from irgraph.models.mvgnn.export import to_onnx
+from irgraph.models.mvgnn.skipgram import train_inst2vec
+from irgraph.training.mvgnn.dataset import read_data
+from irgraph.training.mvgnn.fit import fit
+from irgraph.training.mvgnn.generator.programs import HELD_OUT, VALIDATION
+from irgraph.training.mvgnn.variants import VARIANTS, Variant
+
+
+def train_variants(
+    path: Path,
+    *,
+    calibrate_on: Collection[str],
+    hold_out: Collection[str],
+    seed: int,
+    epochs: int,
+    device: str,
+    report: Callable[[Variant, float], None],
+) -> Iterator[tuple[Variant, bytes]]:
+    """The two collections name families to set aside, besides the generator's own."""
+    data = read_data(path)
+    loops, families = data.loops, set(data.loops.family.tolist())
+    if missing := sorted({*calibrate_on, *hold_out} - families):
+        raise IrgraphError(f"{path} has no family '{missing[0]}'")
+    calibrating = sorted(families & {*VALIDATION, *calibrate_on} - {*hold_out})
+    trained = sorted(families - {*calibrating, *HELD_OUT, *hold_out})
+    parts = {
+        variant: [variant.rows(loops) & np.isin(loops.family, x) for x in (trained, calibrating)]
+        for variant in VARIANTS
+    }
+    if not all(rows.any() for pair in parts.values() for rows in pair):
+        raise IrgraphError(f"{path} has too few families to train and to calibrate on")
+    inst2vec = train_inst2vec(np.concatenate([data.contexts[x] for x in trained]), seed=seed)
+    provenance = {
+        "data_sha256": hashlib.sha256(path.read_bytes()).hexdigest(),
+        "seed": seed,
+        "epochs": epochs,
+        "families": trained,
+        "calibrated_on": calibrating,
+    }
+    for variant, (training, validation) in parts.items():
+        network = fit(
+            loops[training],
+            loops[validation],
+            variant.views,
+            inst2vec,
+            seed=seed,
+            epochs=epochs,
+            device=device,
+            report=partial(report, variant),
+        )
+        yield variant, to_onnx(network, provenance | {"samples": int(training.sum())})
