@@ -33,7 +33,8 @@ static void checkFunction(const pcc_unit &Unit, uint32_t Index) {
   const pcc_function &F = Unit.functions[Index];
   const pcc_unit_counts &All = Unit.counts;
   require(within(F.fingerprint.constants, {0, All.constants}) && F.name < All.text &&
-          within(F.scalar_edges, {0, All.scalar_edges}) && within(F.blocks, {0, All.blocks}));
+          F.source_name < All.text && within(F.scalar_edges, {0, All.scalar_edges}) &&
+          within(F.blocks, {0, All.blocks}));
   for (uint32_t Number = F.loops.first; holds(F.loops, Number); ++Number) {
     const pcc_loop &L = Unit.loops[Number];
     require(within(L.fingerprint.constants, {0, All.constants}) && within(L.sites, F.sites) &&
@@ -42,9 +43,12 @@ static void checkFunction(const pcc_unit &Unit, uint32_t Index) {
   }
   for (const pcc_block &B : span(Unit.blocks + F.blocks.first, F.blocks.count))
     require(B.loop == PCC_NONE || holds(F.loops, B.loop));
-  for (const pcc_site &S : span(Unit.sites + F.sites.first, F.sites.count))
+  for (uint32_t Number = F.sites.first; holds(F.sites, Number); ++Number) {
+    const pcc_site &S = Unit.sites[Number];
+    require(S.repeat == PCC_NONE || (holds(F.sites, S.repeat) && S.repeat > Number));
     require(S.place.file < All.text && S.name < All.text && S.function == Index &&
             holds(F.blocks, S.block) && (S.call == PCC_NONE || S.call < F.calls));
+  }
   for (const auto &E : span(Unit.scalar_edges + F.scalar_edges.first, F.scalar_edges.count))
     require(holds(F.sites, E.source) && holds(F.sites, E.sink) && E.storage < All.storages &&
             E.kind <= PCC_WAW);

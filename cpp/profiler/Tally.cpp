@@ -30,12 +30,7 @@ public:
         addScalarEdges(F);
     }
     for (const RunEdge &E : Counted.Edges)
-      addEdge({.source = Counted.site(E.source),
-               .sink = Counted.site(E.sink),
-               .storage = Counted.storage(E.storage),
-               .kind = E.kind,
-               .count = E.count},
-              E.zone, E.late_depth, chainAt(E.source), chainAt(E.sink));
+      addRecorded(E);
     const pcc_unit &View = Counted.Units[Unit];
     for (uint32_t Loop = 0; Loop < Loops.size(); ++Loop) {
       if (Counted.RanMuted[Unit][View.loops[Loop].function])
@@ -111,6 +106,25 @@ private:
             Loop.Unseen.insert(View.text + S.name);
         });
     }
+  }
+
+  /// The next load that reads what this one did, or 0.
+  uint32_t repeatOf(uint32_t Number) const {
+    pcc_item Site = Counted.site(Number);
+    uint32_t Repeat = Counted.Units[Site.unit].sites[Site.index].repeat;
+    return Repeat == PCC_NONE ? 0 : Number + Repeat - Site.index;
+  }
+
+  void addRecorded(RunEdge E) {
+    while (repeatOf(E.source))
+      E.source = repeatOf(E.source);
+    for (; E.sink; E.sink = repeatOf(E.sink))
+      addEdge({.source = Counted.site(E.source),
+               .sink = Counted.site(E.sink),
+               .storage = Counted.storage(E.storage),
+               .kind = E.kind,
+               .count = E.count},
+              E.zone, E.late_depth, chainAt(E.source), chainAt(E.sink));
   }
 
   /// These never leave one call of the function, so they concern its own loops alone.

@@ -14,7 +14,7 @@ Unit *pccprof_units;
 Frame **pccprof_frames;
 size_t pccprof_frame_count;
 bool pccprof_exhausted;
-uint64_t pccprof_clock = TICK, pccprof_bounds[1 << ZONE_BITS];
+uint64_t pccprof_clock = TICK, pccprof_bounds[ZONES] = {[END_OF_TIME] = UINT64_MAX};
 
 // The call that the profiled thread has made and instrumented code has not answered. A function
 // that is entered with none runs on another thread, or in a signal handler.

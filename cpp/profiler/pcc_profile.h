@@ -38,9 +38,9 @@ typedef struct {
 typedef struct {
   pcc_fingerprint fingerprint;
   pcc_range blocks, sites, loops, scalar_edges;
-  uint32_t name, calls;
-  uint32_t is_shared; // any unit may hold a copy, as of an inline function
-  uint32_t unused;
+  uint32_t name, source_name, calls;
+  uint16_t is_shared; // any unit may hold a copy, as of an inline function
+  uint16_t is_system; // defined in one of the system's headers
 } pcc_function;
 
 typedef struct {
@@ -53,6 +53,7 @@ typedef struct {
 
 typedef struct {
   uint32_t loop, instructions, quarter_cycles;
+  uint32_t is_exceptional; // only an exception leads here, so fingerprints leave it out
 } pcc_block;
 
 typedef enum {
@@ -67,6 +68,8 @@ typedef struct {
   pcc_place place;
   uint32_t function, block, kind, name;
   uint32_t call; // among the function's calls, or PCC_NONE
+  // The next load, which is sure to read the same write and so is not recorded, or PCC_NONE.
+  uint32_t repeat;
 } pcc_site;
 
 typedef enum { PCC_GLOBAL, PCC_LOCAL, PCC_HEAP } pcc_storage_kind;

@@ -74,37 +74,35 @@ RunningLoop pccprof_loop_around(uint32_t site, unsigned depth);
 
 // states.c
 
-// The accesses to a cell that a later access can depend on.
+enum { STATES = 1 << STATE_BITS, ZONES = 1 << ZONE_BITS, END_OF_TIME = ZONES - 1, SHORTCUTS = 8 };
+
 typedef struct {
-  uint32_t storage, writer;
-  uint32_t reader;  // the last since that write
-  uint32_t earlier; // the EarlierRead of the highest zone
-} State;
+  uint64_t written;  // the time of the last write
+  uint64_t accessed; // the time of the last access, plus the number of a state
+} Cell;
 
-// What a site does to cells in one state, whose last read and write lie in given zones.
-// `outcome` is how often it did so, above STATE_BITS that hold the next state. Its top bit is set
-// while it has read nothing but what some finished loop wrote in its last iteration.
-#define WATCHED ((uint64_t)1 << 63)
+// A frequent transition, kept at its site. It applies to cells in one state whose times lie between
+// these bounds. `outcome` is how often it was taken, above STATE_BITS that hold the next state.
 typedef struct {
-  uint64_t key, outcome;
-} Transition;
+  uint32_t state_and_writes;
+  uint8_t accessed_from, accessed_to, written_from, written_to;
+  uint64_t outcome;
+} Shortcut;
 
-extern Transition *pccprof_transitions;
-extern unsigned pccprof_transition_shift;
+// For each site, the most frequent first.
+extern Shortcut (*pccprof_shortcuts)[SHORTCUTS];
 
-static inline uint64_t transition_key(uint64_t site, bool writes, uint64_t state,
-                                      uint64_t read_zone, uint64_t write_zone) {
-  return ((site << 1 | writes) << STATE_BITS | state) << 2 * ZONE_BITS | read_zone << ZONE_BITS |
-         write_zone;
-}
-
-static inline size_t home_of_transition(uint64_t key) {
-  return key * 0x9e3779b97f4a7c15 >> pccprof_transition_shift;
+static inline void take_transition(uint64_t *outcome, Cell *cell, bool writes) {
+  uint64_t before = *outcome, now = pccprof_clock;
+  *outcome = before + STATES;
+  cell->accessed = now | before % STATES;
+  if (writes)
+    cell->written = now;
 }
 
 void pccprof_start_states(void);
-// Finds or makes the transition of a cell that was last `written` then, and moves it to its home.
-Transition *pccprof_transition(uint64_t key, uint64_t written);
+// Records an access for which the site has no shortcut.
+void pccprof_visit(SiteWord site, Cell *cell, bool writes);
 uint32_t pccprof_fresh_state(const Unit *unit, uint32_t storage);
 // A table from the first two words of a RunEdge to its count.
 Table pccprof_edges(void);

@@ -4,12 +4,7 @@
 
 enum { ADDRESS_BITS = 47, REGION_BITS = 30, PAGE_BITS = 10, WIDEST = 3, TAG_BITS = 3 };
 enum { PAGE = 1 << PAGE_BITS, PAGES = 1 << (REGION_BITS - PAGE_BITS), TAGS = 1 << TAG_BITS };
-enum { REGIONS = 1 << (ADDRESS_BITS - REGION_BITS), STATES = 1 << STATE_BITS };
-
-typedef struct {
-  uint64_t written;  // the time of the last write
-  uint64_t accessed; // the time of the last access, plus the state
-} Cell;
+enum { REGIONS = 1 << (ADDRESS_BITS - REGION_BITS) };
 
 // The address of the cells plus one more than the granule's logarithm. A page that has not been
 // accessed since it was renewed has no cells, and holds its state above a tag of zero.
@@ -68,50 +63,50 @@ static size_t part_in_page(uintptr_t address, size_t size) {
   return size < PAGE - address % PAGE ? size : PAGE - address % PAGE;
 }
 
-static inline void take(Transition *transition, Cell *cell, bool writes) {
-  uint64_t outcome = transition->outcome, now = pccprof_clock;
-  transition->outcome = outcome + STATES;
-  cell->accessed = now | outcome % STATES;
-  if (writes)
-    cell->written = now;
-}
+#define INLINE __attribute__((always_inline)) static inline
+#define LIKELY(condition) __builtin_expect(condition, true)
 
-__attribute__((noinline)) static void take_rare(uint64_t key, Cell *cell, bool writes) {
-  take(pccprof_transition(key, cell->written), cell, writes);
-}
-
-__attribute__((always_inline)) static inline void visit(SiteWord site, Cell *cell, bool writes) {
+INLINE Shortcut *shortcut_for(SiteWord site, const Cell *cell, bool writes) {
   uint64_t accessed = cell->accessed, written = cell->written;
-  size_t zone = site & ((1 << ZONE_BITS) - 1);
-  while (accessed < pccprof_bounds[zone])
-    --zone;
-  size_t read_zone = zone;
-  while (written < pccprof_bounds[zone])
-    --zone;
-  uint64_t key = transition_key(site >> ZONE_BITS, writes, accessed % STATES, read_zone, zone);
-  Transition *transition = &pccprof_transitions[home_of_transition(key)];
-  if (__builtin_expect(transition->key == key && transition->outcome < WATCHED, true))
-    take(transition, cell, writes);
+  uint32_t wanted = writes * STATES + accessed % STATES;
+  const uint64_t *bounds = pccprof_bounds;
+  Shortcut *shortcut = pccprof_shortcuts[site >> ZONE_BITS];
+#pragma unroll
+  for (int i = 0; i < SHORTCUTS; ++i, ++shortcut)
+    if (LIKELY(shortcut->state_and_writes == wanted) &&
+        LIKELY(accessed < bounds[shortcut->accessed_to]) &&
+        LIKELY(accessed >= bounds[shortcut->accessed_from]) &&
+        LIKELY(written < bounds[shortcut->written_to]) &&
+        LIKELY(written >= bounds[shortcut->written_from]))
+      return shortcut;
+  return NULL;
+}
+
+INLINE void visit(SiteWord site, Cell *cell, bool writes) {
+  Shortcut *shortcut = shortcut_for(site, cell, writes);
+  if (LIKELY(shortcut != NULL))
+    take_transition(&shortcut->outcome, cell, writes);
   else
-    take_rare(key, cell, writes);
+    pccprof_visit(site, cell, writes);
 }
 
 // Neighbouring cells with one history count as one access.
-__attribute__((always_inline)) static inline void visit_all(SiteWord site, Cells cells,
-                                                            bool writes) {
-  for (Cell *cell = cells.first; cell < cells.end;) {
-    Cell before = *cell, *visited = cell;
+INLINE void visit_all(SiteWord site, Cell *cell, const Cell *end, bool writes) {
+  while (cell < end) {
+    uint64_t written = cell->written, accessed = cell->accessed;
     visit(site, cell, writes);
-    while (++cell < cells.end && cell->written == before.written &&
-           cell->accessed == before.accessed)
-      *cell = *visited;
+    // One load of both words would have to wait for the two stores.
+    uint64_t now_accessed = *(volatile uint64_t *)&cell->accessed, now_written = cell->written;
+    while (++cell < end && cell->written == written && cell->accessed == accessed)
+      *cell = (Cell){now_written, now_accessed};
   }
 }
 
 void pccprof_touch(SiteWord site, uintptr_t address, size_t size, bool writes) {
   for (size_t part; size; address += part, size -= part) {
     part = part_in_page(address, size);
-    visit_all(site, cells_in(page_at(address), address, part), writes);
+    Cells cells = cells_in(page_at(address), address, part);
+    visit_all(site, cells.first, cells.end, writes);
   }
 }
 
@@ -137,15 +132,21 @@ void pccprof_renew(uintptr_t address, size_t size, uint32_t state) {
   }
 }
 
-__attribute__((always_inline)) static inline void access_scalar(SiteWord site, uintptr_t address,
-                                                                unsigned width, bool writes) {
+// A double among ints, as on the stack.
+__attribute__((noinline)) static void visit_pair(SiteWord site, Cell *cell, bool writes) {
+  visit_all(site, cell, cell + 2, writes);
+}
+
+INLINE void access_scalar(SiteWord site, uintptr_t address, unsigned width, bool writes) {
   if (site < 0)
     return;
   const Page *region = regions[(address >> REGION_BITS) % REGIONS];
-  if (__builtin_expect(region && address % (1 << width) == 0, true)) {
-    Page cells = region[address / PAGE % PAGES] - (width + 1);
-    if (__builtin_expect(cells % TAGS == 0, true))
+  if (LIKELY(region && address % (1 << width) == 0)) {
+    Page page = region[address / PAGE % PAGES], cells = page - (width + 1);
+    if (LIKELY(cells % TAGS == 0))
       return visit(site, (Cell *)cells + (address % PAGE >> width), writes);
+    if (width && page % TAGS == width)
+      return visit_pair(site, cells_of(page) + (address % PAGE >> (width - 1)), writes);
   }
   pccprof_touch(site, address, 1 << width, writes);
 }

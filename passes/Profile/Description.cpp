@@ -3,10 +3,12 @@
 #include "Legality/Cost.h"
 #include "Legality/Habits.h"
 #include "Profile.h"
+#include "Repeats.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Support/SHA256.h"
 
 using namespace llvm;
@@ -24,6 +26,12 @@ static SmallString<128> absolute(StringRef Path) {
   SmallString<128> Result(Path);
   std::ignore = sys::fs::make_absolute(Result);
   return Result;
+}
+
+bool isSystemHeader(StringRef Path) {
+  SmallString<128> Plain(Path);
+  sys::path::remove_dots(Plain, /*remove_dot_dot=*/true);
+  return Plain.starts_with("/usr/include/") || Plain.starts_with("/usr/lib/");
 }
 
 Description::Description(Module &M) {
@@ -77,25 +85,32 @@ static unsigned nativeQuarterCycles(const Instruction &I, const std::optional<Ef
   return quarterCycles(I);
 }
 
-void Description::addBlock(Described &Function, BasicBlock &Block) {
+void Description::addBlock(Described &Function, BasicBlock &Block, bool IsExceptional) {
   const Outline &Code = Function.Code;
   const SourceLoop *L = Code.loopOf(&Block);
   uint32_t Loop = L ? Loops.size() + (L - Code.Loops.data()) : uint32_t(PCC_NONE);
-  pcc_block Record{Loop, uint32_t(Block.size()), 0};
+  pcc_block Record{Loop, uint32_t(Block.size()), 0, IsExceptional};
+  Repeats Reads;
+  DenseMap<const Instruction *, uint32_t> Numbers;
   for (Instruction &I : Block) {
     std::optional<Effect> Does = effectOf(I);
-    Record.quarter_cycles += nativeQuarterCycles(I, Does);
+    LoadInst *Repeated = Reads.next(I, Does);
+    if (Repeated)
+      Sites[Numbers.at(Repeated)].repeat = Sites.size();
+    else
+      Record.quarter_cycles += nativeQuarterCycles(I, Does);
     if (!Does)
       continue;
+    Numbers[&I] = Sites.size();
     if (auto *Store = dyn_cast<StoreInst>(&I);
         Store && Does->Kind == PCC_ACCESS && stepsCounter(Code, *Store))
       Does->Kind = PCC_STEP;
     uint32_t Call = isa<CallBase>(I) ? Function.Record.calls++ : uint32_t(PCC_NONE);
     Sites.push_back({place(I.getDebugLoc()), Function.Index, uint32_t(Blocks.size()), Does->Kind,
-                     addText(Does->Name), Call});
+                     addText(Does->Name), Call, PCC_NONE});
     if (!Does->Factors.empty())
       addStorage(&I, {PCC_HEAP, Sites.back().name, Function.Record.name, Sites.back().place.line});
-    Function.Sites.push_back({&I, std::move(*Does), Call});
+    Function.Sites.push_back({&I, std::move(*Does), Call, Repeated != nullptr});
   }
   Blocks.push_back(Record);
 }
@@ -137,6 +152,9 @@ std::unique_ptr<Described> Description::addFunction(Function &F) {
   pcc_function &Record = Result->Record;
   Result->Index = Functions.size();
   Record.name = addText(F.getName());
+  const DISubprogram *Source = F.getSubprogram();
+  Record.source_name = Source ? addText(Source->getName()) : Record.name;
+  Record.is_system = Source && isSystemHeader(Source->getFilename());
   Record.is_shared =
       F.hasLinkOnceLinkage() || F.hasWeakODRLinkage() || F.hasAvailableExternallyLinkage();
   Record.fingerprint = fingerprint(Code, Result->Variables, Code.Blocks, Constants);
@@ -144,8 +162,9 @@ std::unique_ptr<Described> Description::addFunction(Function &F) {
   Record.loops = {uint32_t(Loops.size()), uint32_t(Code.Loops.size())};
 
   std::vector<uint32_t> FirstSites{uint32_t(Sites.size())};
+  auto Ordinary = ordinaryBlocks(Code.Blocks);
   for (BasicBlock *Block : Code.Blocks) {
-    addBlock(*Result, *Block);
+    addBlock(*Result, *Block, !Ordinary.contains(Block));
     FirstSites.push_back(Sites.size());
   }
   Record.sites = {FirstSites.front(), FirstSites.back() - FirstSites.front()};

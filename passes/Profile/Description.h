@@ -12,6 +12,7 @@ struct Site {
   llvm::Instruction *At;
   Effect Does;
   uint32_t Call; ///< Among the function's, or PCC_NONE.
+  bool IsRepeat;
 };
 
 /// One function's IR beside its record. Sites and blocks are in the record's order.
@@ -26,6 +27,7 @@ struct Described {
 };
 
 bool canInstrument(const llvm::Function &F);
+bool isSystemHeader(llvm::StringRef Path);
 
 /// Builds a pcc_unit.
 class Description {
@@ -44,7 +46,7 @@ private:
   uint32_t addText(llvm::StringRef Name);
   pcc_place place(const llvm::DILocation *At);
   void addStorage(const llvm::Value *Origin, pcc_storage Storage);
-  void addBlock(Described &Function, llvm::BasicBlock &Block);
+  void addBlock(Described &Function, llvm::BasicBlock &Block, bool IsExceptional);
   void addLoops(Described &Function, llvm::ArrayRef<uint32_t> FirstSites);
   void addLocals(Described &Function);
 

@@ -9,17 +9,27 @@ using namespace llvm;
 namespace pcc::profile {
 namespace {
 
+/// The block that this one would be part of, were invokes plain calls.
+const BasicBlock *unsplit(const BasicBlock *Block) {
+  const BasicBlock *From = Block->getSinglePredecessor();
+  return From && isa<InvokeInst>(From->getTerminator()) ? unsplit(From) : Block;
+}
+
 class Hasher {
 public:
   Hasher(const Outline &Code, const Locals &Variables, std::vector<pcc_constant> &Constants)
       : Code(Code), Variables(Variables), Constants(Constants) {}
 
   uint64_t hash(ArrayRef<BasicBlock *> Blocks) {
-    Region.insert_range(Blocks);
+    Region = ordinaryBlocks(Blocks);
     for (BasicBlock *Block : Blocks) {
-      addIdentity(Block);
+      if (!Region.contains(Block))
+        continue;
+      if (unsplit(Block) == Block)
+        addIdentity(Block);
       for (Instruction &I : *Block)
-        addInstruction(I);
+        if (!isa<AllocaInst>(I) || !cast<AllocaInst>(I).isStaticAlloca())
+          addInstruction(I);
     }
     return xxh3_64bits(ArrayRef(reinterpret_cast<uint8_t *>(Words.data()), 8 * Words.size()));
   }
@@ -76,7 +86,7 @@ private:
   }
 
   void addValue(const Value *V, std::optional<pcc_role> Role) {
-    add(V->getValueID());
+    add(isa<CallBase>(V) ? 0 : V->getValueID());
     if (const auto *Number = dyn_cast<ConstantInt>(V))
       return addInteger(Number->getValue(), Role);
     if (const auto *Real = dyn_cast<ConstantFP>(V))
@@ -117,8 +127,6 @@ private:
     case Instruction::URem:
     case Instruction::And:
     case Instruction::Store:
-    case Instruction::Call:
-    case Instruction::Invoke:
       return PCC_SIZE;
     default:
       return PCC_TERM;
@@ -141,18 +149,25 @@ private:
       addValue(Index.getOperand(), Index.isStruct() ? std::nullopt : std::optional(PCC_TERM));
   }
 
+  void addCall(const CallBase &Call) {
+    addValue(Call.getCalledOperand(), std::nullopt);
+    // A failed assertion passes its line.
+    if (!Call.doesNotReturn())
+      for (const Value *Argument : Call.args())
+        addValue(Argument, PCC_SIZE);
+  }
+
   void addInstruction(const Instruction &I) {
     addValue(&I, std::nullopt);
-    // A failed assertion passes its line.
-    if (const auto *Call = dyn_cast<CallBase>(&I); Call && Call->doesNotReturn())
-      return addValue(Call->getCalledOperand(), std::nullopt);
+    if (const auto *Call = dyn_cast<CallBase>(&I))
+      return addCall(*Call);
     addOperation(I);
     add(I.isVolatile() + 2 * I.isAtomic());
     if (const auto *Comparison = dyn_cast<CmpInst>(&I))
       add(Comparison->getPredicate());
     if (const auto *Merge = dyn_cast<PHINode>(&I))
       for (const BasicBlock *From : Merge->blocks())
-        addIdentity(From);
+        addIdentity(unsplit(From));
     if (const auto *Switch = dyn_cast<SwitchInst>(&I))
       for (auto Case : Switch->cases())
         addInteger(Case.getCaseValue()->getValue(), std::nullopt);
@@ -171,6 +186,15 @@ private:
 };
 
 } // namespace
+
+SmallPtrSet<const BasicBlock *, 16> ordinaryBlocks(ArrayRef<BasicBlock *> Blocks) {
+  SmallPtrSet<const BasicBlock *, 16> Members(from_range, Blocks), Reached;
+  for (SmallVector<const BasicBlock *> Open{Blocks.front()}; !Open.empty();)
+    if (const BasicBlock *Block = Open.pop_back_val();
+        Members.contains(Block) && !Block->isEHPad() && Reached.insert(Block).second)
+      append_range(Open, successors(Block));
+  return Reached;
+}
 
 pcc_fingerprint fingerprint(const Outline &Code, const Locals &Variables,
                             ArrayRef<BasicBlock *> Blocks, std::vector<pcc_constant> &Constants) {

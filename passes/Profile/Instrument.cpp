@@ -159,7 +159,7 @@ private:
   void record(size_t Index, const Site &S) {
     auto Touches =
         filter_to_vector(S.Does.Touches, [&](const Touch &T) { return needsShadow(T.Pointer); });
-    if (Touches.empty() && !S.Does.Calls)
+    if (S.IsRepeat || (Touches.empty() && !S.Does.Calls))
       return;
     Builder.SetInsertPoint(S.At);
     Value *Word = siteWord(Index, Code.depthOf(S.At->getParent()));
@@ -239,7 +239,7 @@ void recordFiles(Module &M, Description &Unit) {
   for (const DIFile *File : Files) {
     SmallString<128> Path(File->getFilename());
     sys::path::make_absolute(File->getDirectory(), Path);
-    if (!Path.starts_with("/usr/") && sys::fs::exists(Path))
+    if (!isSystemHeader(Path) && sys::fs::exists(Path))
       Unit.addFile(Path);
   }
 }

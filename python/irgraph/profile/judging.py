@@ -40,8 +40,10 @@ class Judge:
         """An inline function that several units hold has findings from each."""
         for unit in self._build.units:
             comparison = self._compare(unit, self._current)
-            for name, (old, new) in comparison.functions.items():
-                if not (old.loops and (unit in self._own or (old.is_shared and new.is_shared))):
+            for name in filter(unit.numbers.__contains__, self._current.with_loops):
+                old = unit.function(unit.numbers[name])
+                new = self._current.function(self._current.numbers[name])
+                if unit not in self._own and not (old.is_shared and new.is_shared):
                     continue
                 pairs = paired_loops(old, new)
                 for before, after in pairs:
@@ -91,7 +93,9 @@ class Judge:
             unseen=tuple(summary.unseen),
             resized="resized" in fits,
             instructions=summary.instructions,
-            surroundings_changed=comparison.has_edits,
+            surroundings_changed=any(
+                self._compare(own, self._current).has_edits for own in self._own
+            ),
         )
 
     def _name(self, unit: int, function: int) -> str:
@@ -108,23 +112,21 @@ class Judge:
             today = self._sources.compiled(self._locate(unit.source))
         if today is None:
             raise _StaleCallee(
-                f"'{callee.name}' is in {unit.source}, which has changed since or cannot be read"
+                f"'{callee.source_name}' is in {unit.source}, which has changed since or cannot be read"
             )
         comparison = self._compare(unit, today)
-        pair = comparison.functions.get(callee.name)
+        pair = comparison.versions(callee.name)
         fit = comparison.fit(callee.code, pair[1].code) if pair else "changed"
         if fit == "changed":
-            raise _StaleCallee(f"the callee '{callee.name}' has changed since")
+            raise _StaleCallee(f"the callee '{callee.source_name}' has changed since")
         return fit
 
     def _site(self, unit_number: int, number: int) -> tuple[str, Position]:
         unit = self._build.units[unit_number]
-        if unit in self._own:
-            return self._compare(unit, self._current).site(number)
         function, position = unit.site(number)
-        comparison = self._compare(unit, self._current)
-        pair = comparison.functions.get(function)
-        return comparison.site(number) if pair and pair[0].is_shared else (function, position)
+        if unit in self._own or unit.function(unit.numbers[function]).is_shared:
+            return self._compare(unit, self._current).site(number)
+        return function, position
 
     def _access_at(self, unit: int, site: int, loop_unit: int, through: int) -> Access:
         call = None if through == c.PCC_NONE else self._site(loop_unit, through)[1]
@@ -134,7 +136,8 @@ class Judge:
         if item.unit == c.PCC_NONE:
             return _UNKNOWN
         unit = self._build.units[item.unit]
-        return self._compare(unit, self._current).storages[item.index]
+        holder = self._compare(unit, self._current) if unit in self._own else unit
+        return holder.storages[item.index]
 
     def _dependences(self, unit: int, summary: Summary) -> tuple[Dependence, ...]:
         return tuple(

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -46,6 +46,7 @@ class SourceLoop:
 @dataclass(frozen=True, slots=True)
 class Function:
     name: str
+    source_name: str
     is_shared: bool
     code: Code
     loops: tuple[SourceLoop, ...]
@@ -65,6 +66,7 @@ class Unit:
     def __init__(self, view: Any, owner: object) -> None:
         self._view, self._owner = view, owner
         self.source = Path(self._text(view.counts.source))
+        self.function = cache(self._function)
 
     def _text(self, offset: int) -> str:
         return os.fsdecode(ffi.string(self._view.text + offset))
@@ -95,7 +97,7 @@ class Unit:
     def function_name(self, number: int) -> str:
         return self._text(self._view.functions[number].name)
 
-    def function(self, number: int) -> Function:
+    def _function(self, number: int) -> Function:
         record = self._view.functions[number]
         loops = tuple(
             SourceLoop(
@@ -103,7 +105,19 @@ class Unit:
             )
             for i in _range(record.loops)
         )
-        return Function(self._text(record.name), bool(record.is_shared), self._code(record), loops)
+        names = self._text(record.name), self._text(record.source_name)
+        return Function(*names, bool(record.is_shared), self._code(record), loops)
+
+    @cached_property
+    def with_loops(self) -> list[str]:
+        """The symbols of the user's functions that hold a loop."""
+        records = _items(self._view.functions, self._view.counts.functions)
+        return [self._text(f.name) for f in records if f.loops.count and not f.is_system]
+
+    def ordinary_sites(self, code: Code) -> list[int]:
+        """The sites that the code's structure vouches for."""
+        view = self._view
+        return [i for i in code.sites if not view.blocks[view.sites[i].block].is_exceptional]
 
     def site(self, number: int) -> tuple[str, Position]:
         record = self._view.sites[number]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal, TypeVar
 
 from irgraph.analysis.verdicts import Position
@@ -26,8 +26,8 @@ def _pair_up(
             yield from zip(before, after, strict=True)
 
 
-def _shape(code: Code) -> tuple[int, int, int]:
-    return code.structure, len(code.sites), len(code.constants)
+def _shape(code: Code) -> tuple[int, int]:
+    return code.structure, len(code.constants)
 
 
 def _changes(old: Code, new: Code) -> Iterator[tuple[int, int, int]]:
@@ -45,29 +45,30 @@ class Comparison:
 
     def __init__(self, old: Unit, new: Unit) -> None:
         self.old, self.new = old, new
+        self._moved_sites = cache(self._sites_in)
 
-    @cached_property
-    def functions(self) -> dict[str, tuple[Function, Function]]:
-        return {
-            name: (self.old.function(number), self.new.function(self.new.numbers[name]))
-            for name, number in self.old.numbers.items()
-            if name in self.new.numbers
-        }
+    def versions(self, name: str) -> tuple[Function, Function] | None:
+        if name not in self.old.numbers or name not in self.new.numbers:
+            return None
+        return self.old.function(self.old.numbers[name]), self.new.function(self.new.numbers[name])
 
-    @cached_property
-    def _alike(self) -> list[tuple[Code, Code]]:
-        pairs = []
-        for old, new in self.functions.values():
-            if _shape(old.code) == _shape(new.code):
-                pairs.append((old.code, new.code))
-            else:
-                pairs += [(before.code, after.code) for before, after in paired_loops(old, new)]
-        return pairs
+    def _alike(self, name: str) -> list[tuple[Code, Code]]:
+        """The function, or else those of its loops, whose structure is as it was."""
+        if not (versions := self.versions(name)):
+            return []
+        old, new = versions
+        if _shape(old.code) == _shape(new.code):
+            return [(old.code, new.code)]
+        return [(before.code, after.code) for before, after in paired_loops(old, new)]
 
     @cached_property
     def _has_new_sizes(self) -> bool:
-        roles = {role for old, new in self._alike for role, _, _ in _changes(old, new)}
-        return not roles.isdisjoint((c.PCC_EXTENT, c.PCC_SIZE))
+        return any(
+            role in (c.PCC_EXTENT, c.PCC_SIZE)
+            for name in self.new.numbers
+            for old, new in self._alike(name)
+            for role, _, _ in _changes(old, new)
+        )
 
     def fit(self, old: Code, new: Code) -> Fit:
         if _shape(old) != _shape(new):
@@ -83,20 +84,22 @@ class Comparison:
 
     @cached_property
     def has_edits(self) -> bool:
-        return len(self.functions) < len(self.new.numbers) or any(
-            self.fit(old.code, new.code) == "changed" for old, new in self.functions.values()
-        )
+        every = map(self.versions, self.new.numbers)
+        return any(not both or self.fit(both[0].code, both[1].code) == "changed" for both in every)
 
-    @cached_property
-    def _sites(self) -> dict[int, int]:
-        return dict(
-            pair for old, new in self._alike for pair in zip(old.sites, new.sites, strict=True)
-        )
+    def _sites_in(self, function: str) -> dict[int, int]:
+        moved: dict[int, int] = {}
+        for old, new in self._alike(function):
+            before, after = self.old.ordinary_sites(old), self.new.ordinary_sites(new)
+            if len(before) == len(after):
+                moved.update(zip(before, after, strict=True))
+        return moved
 
     def site(self, number: int) -> tuple[str, Position]:
         """Where a profiled site is now, or else where it was."""
-        found = self._sites.get(number)
-        return self.old.site(number) if found is None else self.new.site(found)
+        function, position = self.old.site(number)
+        found = self._moved_sites(function).get(number)
+        return (function, position) if found is None else self.new.site(found)
 
     @cached_property
     def storages(self) -> list[Storage]:
