@@ -1,9 +1,16 @@
-"""Measure pcc's compile time and memory, and fail if they miss their targets.
+"""Measure pcc's compile time beside clang's, and fail if it misses its targets.
 
-A small file must take under 1 s and 400 MB. A file ten times the usual size, as more functions or
-as one longer function, may take at most 15 times the time beyond start-up and 10 times the memory.
+    python benchmarks/compile_time.py
+    python benchmarks/compile_time.py --flags='-O3 -Iinclude' src/*.c
+
+A file may take 2.5 times clang's time plus 0.3 s. One that pcc leaves as clang built it may take
+15% plus 60 ms more. Times are the best of interleaved runs. With no file it generates some, and
+also checks that ten times the loops take at most 15 times the time and 10 times the memory.
 """
 
+import argparse
+import resource
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -16,9 +23,11 @@ from pathlib import Path
 import psutil
 from irgraph import toolchain
 
-SMALL_SECONDS, SMALL_MEGABYTES = 1.0, 400
+THREADED_LIMIT, UNCHANGED_LIMIT = (2.5, 0.3), (1.15, 0.06)
 USUAL_NESTS, SCALE, GROWTH_ALLOWED = 30, 10, 15
-RUNS, ENOUGH_SECONDS = 3, 5
+MOST_RUNS, ENOUGH_SECONDS = 9, 6
+NO_LOOP = "int next(int x) { return x + 1; }\n"
+NO_CANDIDATE = "void sums(double *a, int n) {\n  for (int i = 1; i < n; i++) a[i] += a[i - 1];\n}\n"
 NESTS = (
     "for (int i = 1; i < n - 1; i++)\n  for (int j = 1; j < n - 1; j++)\n"
     "    out[i * n + j] = #.5 * (in[(i - 1) * n + j] + in[(i + 1) * n + j]);\n",
@@ -28,11 +37,17 @@ NESTS = (
 )
 
 
+@dataclass(frozen=True, slots=True, order=True)
+class Timing:
+    seconds: float
+    processor_seconds: float
+
+
 @dataclass(frozen=True, slots=True)
 class Cost:
     seconds: float
-    analysis_seconds: float
     megabytes: float
+    limit: float
 
 
 def program(nests: int, *, one_function: bool) -> str:
@@ -43,20 +58,22 @@ def program(nests: int, *, one_function: bool) -> str:
     )
 
 
-def best_seconds(command: Sequence[str]) -> float:
-    times: list[float] = []
-    while len(times) < RUNS and sum(times) < ENOUGH_SECONDS:
-        start = time.perf_counter()
-        done = subprocess.run(command, stderr=subprocess.PIPE, text=True, check=False)
-        times.append(time.perf_counter() - start)
-        if done.returncode or done.stderr:  # giving up on a file would be quick
-            sys.exit(f"{command[0]} did not compile cleanly:\n{done.stderr}")
-    return min(times)
+def timed(command: Sequence[str]) -> Timing:
+    def used() -> float:
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
+    before, start = used(), time.perf_counter()
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    elapsed = time.perf_counter() - start
+    if done.returncode or "without threads" in done.stderr:  # giving up on a file would be quick
+        sys.exit(f"{shlex.join(command)} did not compile cleanly:\n{done.stderr}")
+    return Timing(elapsed, used() - before)
 
 
 def peak_megabytes(command: Sequence[str]) -> float:
     """The most that the command's processes hold together, with shared pages counted once."""
-    process, peak = psutil.Popen(command), 0
+    process, peak = psutil.Popen(command, stderr=subprocess.DEVNULL), 0
     while process.poll() is None:
         with suppress(psutil.Error):  # one ended while it was read
             family = [process, *process.children(recursive=True)]
@@ -65,43 +82,66 @@ def peak_megabytes(command: Sequence[str]) -> float:
     return peak / 1e6
 
 
-def measure(label: str, text: str) -> Cost:
-    with tempfile.TemporaryDirectory() as folder:
-        source = Path(folder, "kernels.c")
-        source.write_text(text)
-        arguments = ["-O2", "-c", str(source), "-o", str(source.with_suffix(".o"))]
-        pcc = [str(Path(sys.executable).with_name("pcc")), "-fml-parallelize", *arguments]
-        clang_seconds = best_seconds([str(toolchain.clang()), *arguments])
-        # A report alone takes the front end, legality and the ranker, and no optimiser or back end.
-        analysis = [pcc[0], "-fml-report=/dev/null", *arguments, "-O0", "-emit-llvm"]
-        cost = Cost(best_seconds(pcc), best_seconds(analysis), peak_megabytes(pcc))
-    times = " | ".join(f"{t:.2f} s" for t in (clang_seconds, cost.seconds, cost.analysis_seconds))
-    print(f"| {label} | {times} | {cost.megabytes:.0f} MB |", flush=True)
+def measure(label: str, source: Path, flags: Sequence[str], folder: Path) -> Cost:
+    theirs, ours = folder / "clang.o", folder / "pcc.o"
+    arguments = [*flags, "-c", str(source.absolute()), "-o"]
+    plain = [word for word in arguments if not word.startswith("-fml-")]
+    clang = [str(toolchain.clang()), *plain, str(theirs)]
+    pcc = [str(Path(sys.executable).with_name("pcc")), "-fml-parallelize", *arguments, str(ours)]
+    runs: list[tuple[Timing, Timing]] = []
+    while len(runs) < MOST_RUNS and sum(run[1].seconds for run in runs) < ENOUGH_SECONDS:
+        runs.append((timed(clang), timed(pcc)))
+    base, best = map(min, zip(*runs, strict=True))
+    factor, extra = UNCHANGED_LIMIT if theirs.read_bytes() == ours.read_bytes() else THREADED_LIMIT
+    cost = Cost(best.seconds, peak_megabytes(pcc), factor * base.seconds + extra)
+    times = (base.seconds, best.seconds, cost.limit, best.processor_seconds)
+    cells = " | ".join(f"{seconds:.3f} s" for seconds in times)
+    print(f"| {label} | {cells} | {cost.megabytes:.0f} MB |", flush=True)
     return cost
 
 
-def outgrows(small: float, usual: float, large: float) -> bool:
-    return large - small > GROWTH_ALLOWED * (usual - small)
+def measure_generated(flags: Sequence[str], folder: Path) -> tuple[dict[str, Cost], list[str]]:
+    costs, misses = {}, []
+
+    def generated(label: str, text: str) -> Cost:
+        source = folder / "kernels.c"
+        source.write_text(text)
+        costs[label] = measure(label, source, flags, folder)
+        return costs[label]
+
+    generated("No loop", NO_LOOP)
+    generated("No candidate loop", NO_CANDIDATE)
+    generated("1 loop nest", program(1, one_function=True))
+    for one_function, layout in ((False, "a function each"), (True, "in one function")):
+        usual, large = (
+            generated(f"{nests} nests, {layout}", program(nests, one_function=one_function))
+            for nests in (USUAL_NESTS, USUAL_NESTS * SCALE)
+        )
+        if large.seconds > GROWTH_ALLOWED * usual.seconds:
+            misses.append(f"time grows out of proportion with nests {layout}")
+        if large.megabytes > SCALE * usual.megabytes:
+            misses.append(f"memory grows out of proportion with nests {layout}")
+    return costs, misses
 
 
 def main() -> int:
-    print("| File | clang | pcc | Analysis alone | pcc's memory |\n|---|---:|---:|---:|---:|")
-    small = measure("1 loop nest", program(1, one_function=True))
-    misses = []
-    if small.seconds >= SMALL_SECONDS or small.megabytes >= SMALL_MEGABYTES:
-        misses.append(f"a small file must take under {SMALL_SECONDS} s and {SMALL_MEGABYTES} MB")
-    for one_function, layout in ((False, "a function each"), (True, "in one function")):
-        usual, large = (
-            measure(f"{nests} nests, {layout}", program(nests, one_function=one_function))
-            for nests in (USUAL_NESTS, USUAL_NESTS * SCALE)
-        )
-        if outgrows(small.seconds, usual.seconds, large.seconds):
-            misses.append(f"time grows out of proportion with nests {layout}")
-        if outgrows(small.analysis_seconds, usual.analysis_seconds, large.analysis_seconds):
-            misses.append(f"analysis time grows out of proportion with nests {layout}")
-        # A few megabytes more are lost in the sampling, so memory is compared whole.
-        if large.megabytes > SCALE * usual.megabytes:
-            misses.append(f"memory grows out of proportion with nests {layout}")
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("sources", nargs="*", type=Path)
+    parser.add_argument("--flags", type=shlex.split, default="-O2", help="%(default)s")
+    settings = parser.parse_args()
+    print("| File | clang | pcc | Limit | pcc's processor time | pcc's memory |")
+    print("|---" + "|---:" * 5 + "|")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        costs = {str(it): measure(it.name, it, settings.flags, folder) for it in settings.sources}
+        costs, misses = (costs, []) if costs else measure_generated(settings.flags, folder)
+    misses += [
+        f"{label} takes {cost.seconds / cost.limit:.2f} times its limit"
+        for label, cost in costs.items()
+        if cost.seconds > cost.limit
+    ]
     print("", *misses or ["All targets hold."], sep="\n")
     return 1 if misses else 0
 

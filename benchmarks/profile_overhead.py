@@ -17,24 +17,23 @@ import tempfile
 from pathlib import Path
 from statistics import geometric_mean
 
-from compare import Build, CommandFailed, print_row
 from irgraph import toolchain
+from measuring import Build, CommandFailed
+from tables import print_row
 
 
-def prepare(program: Path, compiler: list[str], settings: argparse.Namespace, exe: Path) -> Build:
-    paths = {"program": program, "folder": program.parent, "name": program.stem, "exe": exe}
-    quoted = {key: shlex.quote(str(value)) for key, value in paths.items()}
-    build = Build(quoted | {"cc": f"{shlex.join(compiler)} {settings.flags}"}, settings)
-    build.shell(settings.build)
+def prepare(program: Path, compiler: list[str], settings: argparse.Namespace, place: Path) -> Build:
+    build = Build(program, f"{shlex.join(compiler)} {settings.flags}", place, settings)
+    build.prepare()
     return build
 
 
 def cost(build: Build, record: Path) -> tuple[float, float]:
     """Seconds and megabytes of one run."""
     timer = shlex.join(["/usr/bin/time", "-f", "%U %S %M", "-o", str(record)])
-    done, _ = build.shell(f"{timer} {build.settings.run}")
+    done = build.shell(f"{timer} {build.settings.run}")
     if not build.settings.expect.search(done.stdout.decode(errors="replace")):
-        raise CommandFailed(f"the output of {build.values['program']} does not match --expect")
+        raise CommandFailed(f"the output of {build.program} does not match --expect")
     user, system, kilobytes = map(float, record.read_text().split())
     return user + system, kilobytes / 1024
 
@@ -65,7 +64,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--expect", type=re.compile, default="", metavar="REGEX", help="each run must print it")
     add("--runs", type=int, default=1, help="%(default)s")
     add("--timeout", type=float, default=3600, help="seconds for each command: %(default)s")
-    settings = parser.parse_args(namespace=argparse.Namespace(threads=None))
+    settings = parser.parse_args(namespace=argparse.Namespace(threads=None, check=None))
     if settings.runs < 1:
         parser.error("--runs must be at least 1")
     return settings

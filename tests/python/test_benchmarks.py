@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from pytest import approx
 
 COMPARE = (sys.executable, Path(__file__).parents[2] / "benchmarks" / "compare.py")
 PROGRAM = """\
@@ -33,7 +34,22 @@ def test_runs_are_interleaved_and_give_a_ratio(shell):
     assert "| Geometric mean | 1.00x | 3.00x |" in table
     assert shell.read("order.txt") == b"626262"
     (results,) = json.loads(shell.read("times.json"))["programs"].values()
-    assert results["other"] == {"seconds": [2, 2, 2], "fault": None}
+    assert results["other"] == {"seconds": [2, 2, 2], "megabytes": approx(2, abs=2), "fault": None}
+
+
+def test_a_peer_may_print_other_bits_and_builds_can_be_timed_later(shell):
+    common = [*BASE, "--compiler", "polly=clang -DSECONDS=3 -DANSWER=2", "--keep", "builds"]
+    shell.run(*COMPARE, *common, "--step", "build", "it's {cc}.c")
+    assert not (shell.folder / "order.txt").exists()
+    timing = ["--step", "time", "--build", "false", "--chart", "speed.svg", "--load", "--runs", "1"]
+    assert "2.00x, other bits" in shell.run(*COMPARE, *common, *timing, "it's {cc}.c").stdout
+    assert b">it's {cc}<" in shell.read("speed.svg")
+
+
+def test_a_share_gives_amdahls_bounds(shell):
+    shares = COMPARE[1].with_name("shares.py")
+    table = shell.run(sys.executable, shares, "half=echo 'pcc: total: 5 us of 10 us' >&2").stdout
+    assert "| 50.0% | 1.3x | 1.9x | 2.0x |" in table
 
 
 def test_other_output_gets_no_ratio(shell):
