@@ -90,8 +90,9 @@ def test_a_default_compile_imports_only_what_it_needs(tmp_path, monkeypatch, sou
     monkeypatch.setenv("PCC_DEBUG", "1")  # lets the analysis process write to standard error
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     pcc = [sys.executable, "-X", "importtime", "-m", "irgraph.driver", "-fml-parallelize"]
-    done = subprocess.run(
-        [*pcc, "-c", "f.c", "-fml-report=f.json"], cwd=tmp_path, capture_output=True, check=True
+    done, _ = (
+        subprocess.run([*pcc, "-c", "f.c", *report], cwd=tmp_path, capture_output=True, check=True)
+        for report in ([], ["-fml-report=f.json"])  # a report loads MV-GNN
     )
     imported = {line.rpartition(b"|")[2].strip() for line in done.stderr.splitlines()}
     (loop,) = json.loads((tmp_path / "f.json").read_text())["loops"]

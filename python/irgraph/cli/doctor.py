@@ -65,7 +65,9 @@ def _ranker(folder: Path) -> str:
     (loop,) = build_with_pcc(Compilation(folder / "probe.c", (), ()), folder / "ranked.o", ["-c"])
     if not loop.ranking:
         raise IrgraphError(loop.reason.message if loop.reason else "no plan was ranked")
-    return f"ranks plans with onnxruntime {metadata.version('onnxruntime')}"
+    if loop.parallel_probability is None:
+        raise IrgraphError("MV-GNN gave no probability")
+    return f"ranks plans and loops with onnxruntime {metadata.version('onnxruntime')}"
 
 
 def _command(_folder: Path) -> str:

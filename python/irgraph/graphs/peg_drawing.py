@@ -63,8 +63,8 @@ def peg_dot(graph: nx.MultiDiGraph[int]) -> str:
             while parts[above]:
                 above = parts[above][-1]
 
-    for node, kind in graph.nodes(data="kind"):
-        if kind == "function":
+    for node, data in graph.nodes(data=True):
+        if data["kind"] == "function":
             place(node, drawing)
     for (source, target, arrow), lines in _arrows(graph).items():
         style: dict[str, Any] = {**_ARROWS[arrow], "label": quoted(*lines, end=_LEFT)}
