@@ -96,7 +96,7 @@ def test_a_default_compile_imports_only_what_it_needs(tmp_path, monkeypatch, sou
     )
     imported = {line.rpartition(b"|")[2].strip() for line in done.stderr.splitlines()}
     (loop,) = json.loads((tmp_path / "f.json").read_text())["loops"]
-    assert b"irgraph.plan.choose" in imported
+    assert b"irgraph.driver.build" in imported
     assert not {b"torch", b"networkx"} & imported
     assert (b"onnxruntime" in imported) == ranked
     assert (loop["decision"] == "parallel") == ranked
