@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from pathlib import Path
 
 import pytest
 
@@ -320,3 +321,43 @@ def test_a_compile_imports_only_what_it_needs(shell):
     assert {"irgraph._native", "onnxruntime"} <= default
     assert not default & {"torch", "torch_geometric", "networkx", "typer"}
     assert not imports() & {"irgraph._native", "numpy"}
+
+
+@pytest.mark.parametrize(
+    "source", ["int next(int x) { return x + 1; }", SUM, KERNEL.replace("< n", "< 9")]
+)
+def test_a_file_with_no_candidate_loop_never_loads_the_planner(shell, source):
+    shell.write("kernel.c", source)
+    log = shell.run("pcc", "-fml-parallelize", "-c", "kernel.c", PCC_DEBUG="1", TMPDIR=".").stderr
+    scratch = shell.folder / log.split()[-1]
+    assert (scratch / "listed" / "0").is_dir()
+    assert not (scratch / "source-0").exists()
+
+
+def test_the_plain_compile_hands_over_what_a_compile_for_analysis_would(shell):
+    def analysed(*flags):
+        source = Path(__file__).parents[1] / "cases" / "wins" / "template_function.cpp"
+        command = ("pcc", REPORT, "-fml-policy=all", "-O1", "-c", source, *flags)
+        log = shell.run(*command, PCC_DEBUG="1", TMPDIR=".").stderr
+        (bitcode,) = (shell.folder / log.split()[-1]).rglob("analysis.bc")
+        ir = shell.run("llvm-dis", "-o", "-", bitcode).stdout
+        code = re.findall(r"^(?:define|  [%\w]).*", re.sub(r"[!#]\d+", "", ir), re.MULTILINE)
+        return (
+            bitcode.parent.name,
+            sorted(code),
+            json.loads(bitcode.with_name("sites.json").read_bytes()),
+        )
+
+    beside, apart = analysed(), analysed("-MJ", "entry.json")
+    assert (beside[0], apart[0]) == ("0", "source-0")
+    assert beside[1:] == apart[1:]
+    assert b"pcc-sites" not in shell.read("entry.json")
+
+
+def test_the_report_lists_private_copies(shell):
+    shell.write(
+        "a.c", "int n[256]; void f(unsigned char *restrict c, int m) { while (m--) n[c[m]]++; }"
+    )
+    shell.run("pcc", *THREAD, REPORT, "-c", "a.c")
+    copy = {"variable": "n", "kind": "reduction", "bytes": 1024, "per": "thread"}
+    assert shell.loops()[0]["copies"] == [copy]

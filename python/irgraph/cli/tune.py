@@ -66,7 +66,7 @@ def tune(
         else:
             builder, command = _command_builder(build or ""), ["/bin/sh", "-c", run or ""]
         given = stdin.read_bytes() if stdin else b""
-        search = _Search(Trials(builder, command, folder, given, pattern, timeout), top, runs)
+        search = Search(Trials(builder, command, folder, given, pattern, timeout), top, runs)
         try:
             search.run()
             search.store()
@@ -101,7 +101,7 @@ def _command_builder(command: str) -> Callable[[Mapping[str, str]], None]:
     return build
 
 
-class _Search:
+class Search:
     """Tunes one loop at a time, outer before inner, with the winners so far in place."""
 
     def __init__(self, trials: "Trials", top: int, runs: int) -> None:

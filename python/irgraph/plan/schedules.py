@@ -66,8 +66,9 @@ def refine(
 def _refined(loop: Loop, pick: Candidate, offered: Mapping[str, Plan], forced: bool) -> Pick:
     shape = loop.verdicts[0].shape
     has_few_trips = shape.trips < _FEW_TRIPS if shape.trips is not None else forced
+    is_even = forced or not shape.triangular
     collapsed = next((plan for plan in offered.values() if plan.collapsed), None)
-    if collapsed and has_few_trips and pick != "serial" and not shape.triangular:
+    if collapsed and has_few_trips and is_even and pick != "serial":
         return collapsed
     return offered.get(pick, pick)
 
