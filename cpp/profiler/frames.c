@@ -164,7 +164,8 @@ HOOK Activation __pccprof_enter(const Registration *owner, uint32_t index, const
   CallCounters *call = open_call, *interrupted = call;
   open_call = NULL;
   const Unit *unit = owner->unit;
-  if (call && unit) {
+  // Only a signal can come between a direct call and its callee.
+  if (call && unit && (call->target || !self)) {
     const pcc_function *function = &unit->view.functions[index];
     if (!call->last_callee || call->last_callee->function != function)
       call->last_callee = frame_under(call->site, unit, function);

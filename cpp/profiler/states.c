@@ -37,11 +37,11 @@ typedef struct {
   State before;
 } Step;
 
-// The innermost of the writer's finished loops from whose last iteration a transition has always
+// The writer's finished loops, outermost first, from whose last iteration a transition has always
 // read.
 typedef struct {
-  RunningLoop loop;
-  uint32_t writer, depth, common_depth;
+  uint32_t common_depth, count;
+  RunningLoop loops[];
 } Watch;
 
 Shortcut (*pccprof_shortcuts)[SHORTCUTS];
@@ -143,8 +143,10 @@ static void start_watching(Transition *transition, const Step *step) {
   unsigned depth = writer && !step->writes ? pccprof_depth_of(writer) : 0;
   if (depth <= common_depth)
     return;
-  Watch *watch = pccprof_allocate(sizeof *watch);
-  *watch = (Watch){pccprof_loop_around(writer, depth), writer, depth, common_depth};
+  Watch *watch = pccprof_allocate(sizeof *watch + (depth - common_depth) * sizeof(RunningLoop));
+  *watch = (Watch){common_depth, depth - common_depth};
+  for (uint32_t i = 0; i < watch->count; ++i)
+    watch->loops[i] = pccprof_loop_around(writer, common_depth + 1 + i);
   *pccprof_slot(&watches, transition->key, 0) = (uintptr_t)watch;
   transition->outcome |= WATCHED;
 }
@@ -158,13 +160,11 @@ static uint64_t start_of_last_iteration(RunningLoop loop) {
 
 static void keep_watch(Transition *transition, uint64_t written) {
   Watch *watch = watch_of(transition->key);
-  while (watch && written < start_of_last_iteration(watch->loop)) {
-    if (--watch->depth == watch->common_depth) {
-      transition->outcome &= ~WATCHED;
-      return;
-    }
-    watch->loop = pccprof_loop_around(watch->writer, watch->depth);
-  }
+  for (uint32_t i = 0; watch && i < watch->count; ++i)
+    if (written < start_of_last_iteration(watch->loops[i]))
+      watch->count = i;
+  if (watch && !watch->count)
+    transition->outcome &= ~WATCHED;
 }
 
 __attribute__((noinline)) static Transition *new_transition(uint64_t key) {
@@ -251,8 +251,9 @@ static uint64_t count_of(const Transition *taken) { return taken->outcome % WATC
 static void add_edges(Table *edges, const Transition *taken) {
   Step decoded = decode(taken->key), *step = &decoded;
   RunEdge edge = {.sink = step->site, .storage = step->before.storage, .count = count_of(taken)};
-  if (taken->outcome & WATCHED && watch_of(taken->key))
-    edge.late_depth = watch_of(taken->key)->depth;
+  const Watch *watch = taken->outcome & WATCHED ? watch_of(taken->key) : NULL;
+  if (watch)
+    edge.late_depth = watch->common_depth + watch->count;
   add_edge(edges, edge, step->before.writer, step->writes ? PCC_WAW : PCC_RAW, step->write_zone);
   if (!step->writes)
     return;

@@ -82,6 +82,15 @@ static std::optional<Effect> heapEffect(CallBase &Call, StringRef Name) {
   return Result;
 }
 
+static std::optional<Effect> stringEffect(CallBase &Call, StringRef Name) {
+  if (Call.arg_size() != (Name == "strlen" ? 1 : 2) || (Name != "strlen" && Name != "strcmp") ||
+      !all_of(Call.args(), [](Value *Argument) { return Argument->getType()->isPointerTy(); }))
+    return std::nullopt;
+  return Effect{.Kind = PCC_KNOWN_CALL,
+                .Strings = {Call.getArgOperand(0), Call.getArgOperand(Call.arg_size() - 1)},
+                .Calls = true};
+}
+
 static std::optional<Effect> intrinsicEffect(IntrinsicInst &Call) {
   constexpr uint64_t ArgumentListSize = 24;
   Value *ListSize = ConstantInt::get(Type::getInt64Ty(Call.getContext()), ArgumentListSize);
@@ -106,6 +115,8 @@ static std::optional<Effect> libraryEffect(CallBase &Call, const Function &Calle
       return Special;
   if (auto Heap = Call.isMustTailCall() ? std::nullopt : heapEffect(Call, Callee.getName()))
     return Heap;
+  if (auto Text = stringEffect(Call, Callee.getName()))
+    return Text;
   try {
     return Effect{.Kind = PCC_KNOWN_CALL, .Touches = behaviourOf(Call).Touches};
   } catch (const Obstacle &) {

@@ -165,6 +165,8 @@ private:
     Value *Word = siteWord(Index, Code.depthOf(S.At->getParent()));
     for (const Touch &T : Touches)
       touch(Word, S, T);
+    if (!S.Does.Strings.empty())
+      hook(Builder, "compare_strings", {Word, S.Does.Strings.front(), S.Does.Strings.back()});
     if (S.Does.Calls)
       recordCall(Word, S, *cast<CallBase>(S.At));
   }

@@ -1,6 +1,6 @@
 """What the profiled runs saw in one IR loop. It is evidence about those inputs, never proof."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -61,7 +61,7 @@ class Evidence:
     longest: int  # the most iterations of one entry
     share: float  # of the program's time, inner loops and callees included
     iteration_cycles: float  # estimated, on average
-    dependences: tuple[Dependence, ...]
+    dependences: Sequence[Dependence]
     callees: tuple[str, ...]  # every instrumented function that ran inside the loop
     # Uninstrumented code with unknown effects that the loop reached. If there is any, the
     # dependences are incomplete.

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from irgraph.analysis.verdicts import Position
+from irgraph.profile.deferred import Deferred
 from irgraph.profile.evidence import Access, Dependence, Evidence, Storage
 from irgraph.profile.library import KINDS, REACHES, Build, SourceLoop, Summary, Unit, c
 from irgraph.profile.matching import Comparison, Fit, paired_loops
@@ -14,6 +15,7 @@ from irgraph.profile.sources import Sources, relocated
 
 _UNKNOWN = Storage("unknown", "")
 _LOOP_CHANGED = "the loop has changed since, or is compiled with other options"
+_CONSTANT_CHANGED = "a constant in the loop has changed, and not as a growing size would"
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,11 +71,7 @@ class Judge:
             return
         fit = comparison.fit(old.code, new.code)
         if fit == "changed":
-            yield Stale(
-                function,
-                new.position,
-                "a constant in the loop has changed, and not as a size grows",
-            )
+            yield Stale(function, new.position, _CONSTANT_CHANGED)
             return
         try:
             fits = {fit, *(self._callee_fit(*callee) for callee in summary.callees)}
@@ -88,7 +86,7 @@ class Judge:
             summary.longest,
             share=min(1.0, summary.cycles / max(self._build.cycles, 1)),
             iteration_cycles=summary.cycles / max(summary.iterations, 1),
-            dependences=self._dependences(self._build.units.index(comparison.old), summary),
+            dependences=Deferred(partial(self._dependences, comparison.old, summary)),
             callees=tuple(sorted({self._name(*callee) for callee in summary.callees})),
             unseen=tuple(summary.unseen),
             resized="resized" in fits,
@@ -111,9 +109,8 @@ class Judge:
         else:
             today = self._sources.compiled(self._locate(unit.source))
         if today is None:
-            raise _StaleCallee(
-                f"'{callee.source_name}' is in {unit.source}, which has changed since or cannot be read"
-            )
+            place = f"the callee '{callee.source_name}' is in {unit.source}"
+            raise _StaleCallee(f"{place}, which has changed since or cannot be read")
         comparison = self._compare(unit, today)
         pair = comparison.versions(callee.name)
         fit = comparison.fit(callee.code, pair[1].code) if pair else "changed"
@@ -139,7 +136,8 @@ class Judge:
         holder = self._compare(unit, self._current) if unit in self._own else unit
         return holder.storages[item.index]
 
-    def _dependences(self, unit: int, summary: Summary) -> tuple[Dependence, ...]:
+    def _dependences(self, holder: Unit, summary: Summary) -> tuple[Dependence, ...]:
+        unit = self._build.units.index(holder)
         return tuple(
             Dependence(
                 KINDS[found.kind],

@@ -142,7 +142,7 @@ class Summary:
     instructions: float
     callees: list[tuple[int, int]]
     unseen: list[str]
-    dependences: list[Any]
+    dependences: Any
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -160,7 +160,7 @@ class Build:
             *(found.entries, found.iterations, found.longest, found.cycles, found.instructions),
             [(item.unit, item.index) for item in _items(found.callees, found.callee_count)],
             [os.fsdecode(ffi.string(name)) for name in _items(found.unseen, found.unseen_count)],
-            _items(found.dependences, found.dependence_count),
+            found.dependences[0 : found.dependence_count] if found.dependence_count else (),
         )
 
 

@@ -1,0 +1,3 @@
+void add_to(long *sum, long amount) {
+  *sum += amount; // @store
+}
