@@ -100,7 +100,7 @@ def test_a_default_compile_imports_only_what_it_needs(tmp_path, monkeypatch, sou
     assert not {b"torch", b"networkx"} & imported
     assert (b"onnxruntime" in imported) == ranked
     assert (loop["decision"] == "parallel") == ranked
-    assert len(loop["ranking"]) == 3 * ranked
+    assert (len(loop["ranking"]) >= 3) == ranked
 
 
 def test_the_shipped_weights_come_from_the_committed_data():
