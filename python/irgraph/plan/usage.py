@@ -12,6 +12,9 @@ from irgraph.analysis.loops import Loop, Usage
 from irgraph.analysis.verdicts import Verdict
 from irgraph.profile.evidence import Evidence, Profile
 
+# Time beyond this went to the allocator or the kernel, where threads gain nothing.
+_MOST_CYCLES_PER_INSTRUCTION = 4
+
 
 def with_usage(loops: Sequence[Loop], profile: Profile) -> tuple[Loop, ...]:
     """The same loops, each with its usage and with measured costs in place of guesses."""
@@ -34,7 +37,8 @@ def _measured(verdict: Verdict, evidence: Evidence | None) -> Verdict:
     threading, shape = verdict.threading, verdict.shape
     if not (threading and evidence and (shape.opaque or shape.irregular)):
         return verdict
-    cycles = evidence.iteration_cycles
+    instructions = evidence.instructions / max(evidence.iterations, 1)
+    cycles = min(evidence.iteration_cycles, _MOST_CYCLES_PER_INSTRUCTION * instructions)
     work = Operation("mul", (threading.trips, Constant(round(cycles))))
     return replace(
         verdict,
