@@ -4,9 +4,12 @@ from collections.abc import Sequence
 
 from irgraph._native import Module
 from irgraph.analysis.verdicts import Verdict
+from irgraph.graphs.enrich import with_evidence
+from irgraph.graphs.gathered import as_threaded
+from irgraph.graphs.peg import loop_peg
 from irgraph.models.inference import Inference
 from irgraph.models.mvgnn.inference import PROFILED, STATIC, Prediction, load_runner, predict
-from irgraph.models.mvgnn.samples import loop_sample
+from irgraph.models.mvgnn.samples import Sample, peg_sample
 from irgraph.profile.evidence import Evidence
 
 LIKELY = 0.5
@@ -31,7 +34,7 @@ def predict_loops(
     loops: Sequence[tuple[Verdict, Evidence | None]],
     inference: Inference = "onnx",
 ) -> list[Prediction]:
-    """One prediction for each loop, in order. A verdict only says which loop is meant."""
+    """One prediction for each loop, in order. No verdict's status reaches the model."""
     found: dict[int, Prediction] = {}
     for weights, profiled in ((STATIC, False), (PROFILED, True)):
         chosen = {
@@ -40,11 +43,12 @@ def predict_loops(
             if is_telling(evidence) == profiled
         }
         if chosen:
-            samples = (
-                loop_sample(module, verdict.function, verdict.position, evidence)
-                for verdict, evidence in chosen.values()
-            )
-            found.update(
-                zip(chosen, predict(samples, load_runner(inference, weights)), strict=True)
-            )
+            samples = (_sample(module, *loop) for loop in chosen.values())
+            runner = load_runner(inference, weights)
+            found.update(zip(chosen, predict(samples, runner), strict=True))
     return [found[index] for index in range(len(loops))]
+
+
+def _sample(module: Module, verdict: Verdict, evidence: Evidence | None) -> Sample:
+    peg, seen = as_threaded(loop_peg(module, verdict.function, verdict.position), verdict, evidence)
+    return peg_sample(with_evidence(peg, [seen]) if seen else peg)
