@@ -204,11 +204,37 @@ def two_instances(nest: Nest) -> Framed:
     return Framed(f"{kernel}\n{ENTRY} {{\n{calls}\n}}")
 
 
+def perfect_nest(nest: Nest) -> Framed:
+    """Two loops that may be collapsed, unless the body changes what the inner header reads."""
+    nest.element = INTEGERS[1]
+    j, width = nest.variable("int", "j", "-1"), nest.variable("int", "width", "n")
+    total, last = nest.variable("unsigned", "total", "0"), nest.variable("int", "last", "0")
+    for name in (j, width, total, last):
+        if nest.chance(0.5):
+            nest.show(name, "int")
+    inner, j = nest.pick(
+        (f"for ({j} = 0; {j} < {width}; {j}++)", j),
+        (f"for ({j} = i; {j} <= {width}; {j} += 3)", j),
+        (f"for (int k = {width} - 1; k >= 0; k--)", "k"),
+    )
+    cell = f"a[i * 64 + {j}]"
+    value = nest.mix(cell, nest.pick(f"b[{j}]", f"b[i * 64 + {j} + 1]", f"a[i * 64 + {j} + d % 4]"))
+    more = nest.pick(
+        *("", f"{total} += {cell};", f"{last} = {cell};", f"if ({cell} % 3) continue;"),
+        *(f"if (i == 1) {width} = 9;", f"if ({cell} % 5 == 0) {last} = {j};"),
+    )
+    outer = nest.pick("for (int i = 0; i < 3; i++)", "for (int i = 0; i < in->m; i++)", _EACH)
+    return Framed(
+        _entry(nest, "n = n % 24;", f"{outer}\n{inner} {{\n{more}\n{cell} = {value};\n}}")
+    )
+
+
 def choose_idiom(nest: Nest) -> Callable[[Nest], Framed]:
     shared = (loaded_bound, rewritten_indices, absent_data, error_number, floating_point_state)
     for_cxx = (*[sequence] * 8, *[objects] * 4, two_instances, two_instances)
     return nest.pick(
         *shared,
+        *[perfect_nest] * 3,
         shared_counter,
         shared_counter,
         two_names,

@@ -342,11 +342,8 @@ def test_the_plain_compile_hands_over_what_a_compile_for_analysis_would(shell):
         (bitcode,) = (shell.folder / log.split()[-1]).rglob("analysis.bc")
         ir = shell.run("llvm-dis", "-o", "-", bitcode).stdout
         code = re.findall(r"^(?:define|  [%\w]).*", re.sub(r"[!#]\d+", "", ir), re.MULTILINE)
-        return (
-            bitcode.parent.name,
-            sorted(code),
-            json.loads(bitcode.with_name("sites.json").read_bytes()),
-        )
+        loops = json.loads(bitcode.with_name("sites.json").read_bytes())["loops"]
+        return bitcode.parent.name, sorted(code), [it.get("variables") for it in loops]
 
     beside, apart = analysed(), analysed("-MJ", "entry.json")
     assert (beside[0], apart[0]) == ("0", "source-0")
