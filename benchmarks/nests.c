@@ -75,6 +75,15 @@ KERNEL(warping) {
       c[i][j] = a[i][j] + (c[i - 1][j] < c[i][j - 1] ? c[i - 1][j] : c[i][j - 1]);
 }
 
+KERNEL(bottlenecks) {
+  for (int via = 0; via < n; via++)
+    for (int from = 0; from < n; from++)
+      for (int to = 0; to < n; to++) {
+        double width = c[from][via] < c[via][to] ? c[from][via] : c[via][to];
+        c[from][to] = width > c[from][to] ? width : c[from][to];
+      }
+}
+
 KERNEL(row_filters) {
   for (int y = 0; y < n; y++) {
     double state = 0;
@@ -120,9 +129,10 @@ KERNEL(chain) {
 static const struct {
   const char *name;
   void (*run)(int n, double (*)[n], double (*)[n], double (*)[n]);
-} kernels[] = {NAMED(product),  NAMED(distances),   NAMED(elimination), NAMED(relaxation),
-               NAMED(waves),    NAMED(cube),        NAMED(warping),     NAMED(row_filters),
-               NAMED(row_sums), NAMED(column_sums), NAMED(transpose),   NAMED(chain)};
+} kernels[] = {NAMED(product),    NAMED(distances),   NAMED(elimination), NAMED(relaxation),
+               NAMED(waves),      NAMED(cube),        NAMED(warping),     NAMED(row_filters),
+               NAMED(row_sums),   NAMED(column_sums), NAMED(transpose),   NAMED(chain),
+               NAMED(bottlenecks)};
 
 static double now(void) {
   struct timespec time;

@@ -77,7 +77,10 @@ def _steps(steps: Sequence[Step], dependences: Dependences) -> tuple[Step, ...]:
         _require(own.run_forward(step.row))
         innermost = all(isinstance(each, int) for each in step.body)
         body = _steps(step.body, own.within(step.row))
-        return Walk(step.row, body, innermost and own.stay_level(step.row))
+        if not innermost or own.stay_level(step.row):
+            return Walk(step.row, body, innermost)
+        alone = len(body) == 1
+        return Walk(step.row, body, carried=str(*own.pairs.values()) if alone else None)
 
     return tuple(map(proved, steps))
 

@@ -1,4 +1,4 @@
-"""Recognises statements that add a term to each of a rectangle of sums, as a matrix product does."""
+"""Recognises statements that add a term to each of a rectangle of sums, as in a matrix product."""
 
 from dataclasses import dataclass
 

@@ -16,12 +16,14 @@ Sharing = Literal["none", "even", "uneven", "pipeline"]
 class Walk:
     """A loop over the row's values. The body holds loops and the numbers of statements.
 
-    Legality sets `independent` where no iteration depends on another.
+    Legality sets `independent` where no iteration depends on another. If the body is one
+    statement, `carried` is isl's text for the pairs of instances that keep it from being so.
     """
 
     row: Row
     body: tuple["Walk | int", ...]
     independent: bool = False
+    carried: str | None = None
 
 
 Step = Walk | int

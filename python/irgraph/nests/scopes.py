@@ -26,7 +26,7 @@ from irgraph.nests.syntax import (
 
 
 def narrow_scopes(tree: Tree) -> tuple[Node, ...]:
-    """Counters become `Counter`s, temporaries are declared, and named subscripts are spelled out."""
+    """Numbers the counters, declares the temporaries, and spells out named subscripts."""
     nodes = _number_counters(tree.loops, 0)
     declared = {node.variable for node in descendants(nodes) if isinstance(node, Declare)}
     for variable in dict.fromkeys(assigned(nodes)):
@@ -110,7 +110,7 @@ def _is_steady(part: Expression, changing: set[Expression]) -> bool:
 
 
 def group(nodes: tuple[Node, ...]) -> list[tuple[Node, ...]]:
-    """Cuts a body into single nodes, but keeps a temporary's uses together if no loop is in them."""
+    """Cuts a body into single nodes, but keeps a temporary's uses together if they hold no loop."""
     groups: list[tuple[Node, ...]] = []
     used = [set(expressions([node])) for node in nodes]
     end = -1

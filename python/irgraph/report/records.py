@@ -130,7 +130,7 @@ def _restructured(record: LoopRecord, site: Site, plan: Restructuring) -> LoopRe
     if site.id == plan.sites[0]:
         record = replace(record, copies=(*record.copies, *packing_buffers(plan)))
     if record.decision == "serial" and site.id in plan.shared:
-        verdict = "proved" if record.verdict == "proved" else "guarded"
+        verdict: Status = "proved" if record.verdict == "proved" else "guarded"
         threaded = replace(record, decision="parallel", pragma="omp parallel for", reason=None)
         return replace(threaded, verdict=verdict)
     if record.decision == "serial" and site.id in plan.waves:

@@ -160,6 +160,12 @@ class Writer:
             )
         return self.nest("ij", body, plain=0.8)
 
+    def closure(self):
+        through = self.random.choice(
+            ["A(i, k) * w + A(k, j)", "A(i, k) * A(j, k)", "A(k, j) * X(i)"]
+        )
+        return self.nest("kij", [f"A(i, j) = larger(A(i, j), {through});"], plain=0.9)
+
     def columns(self):
         def at(array, shift=0.0):
             row = self.near("i", shift)
@@ -223,6 +229,7 @@ FAMILIES = {
     Writer.factorisation: 1,
     Writer.stencil: 3,
     Writer.table: 2,
+    Writer.closure: 1,
     Writer.columns: 3,
     Writer.anything: 5,
     Writer.neighbours: 1,

@@ -47,7 +47,8 @@ def function(seed: int, number: int, *, cxx: bool) -> str:
         lines += [f"#define {name}(r) {name.lower() * 2}[(r) + 3]"]
     lines += [
         f"  {writer.counter_type} i, j, k, t;",
-        f"  T s = 0, kept = 1, w = K(factor), scale = w * w; T *shared_at = (T *)at[{random.choice('35')}];",
+        "  T s = 0, kept = 1, w = K(factor), scale = w * w;",
+        f"  T *shared_at = (T *)at[{random.choice('35')}];",
         "#define shared (*shared_at)",
         *(f"  {line}" for line in family(writer)),
         "  note(kept);",

@@ -40,7 +40,7 @@ def permutable_rows(group: Sequence[Statement], dependences: Dependences, outer:
     sets.isl.set_schedule_max_constant_term(_LONGEST_SHIFT)
     wishes = isl.ScheduleConstraints.on_domain(reduce(isl.UnionSet.union, domains))
     band = wishes.set_validity(order).compute_schedule().get_root().child(0)
-    if band.get_type() != isl.schedule_node_type.band or not band.band_get_permutable():
+    if isl.schedule_node_type(band.get_type()).name != "band" or not band.band_get_permutable():
         return []
 
     by_name = {f"S{each.number}": each for each in group}
@@ -61,7 +61,7 @@ def permutable_rows(group: Sequence[Statement], dependences: Dependences, outer:
 
 
 def _without_sizes(pairs: isl.Map) -> isl.Map:
-    """A superset with no far ends. They cannot shape a tile, and each doubles the scheduler's work."""
+    """A superset with no far ends, which cannot shape a tile and slow the scheduler down."""
     space = pairs.project_out_all_params().get_space()
     found = isl.Map.empty(space)
     for piece in pairs.project_out_all_params().remove_divs().get_basic_maps():
@@ -77,7 +77,7 @@ def _polynomial(function: isl.Aff, statement: Statement, outer: int) -> Polynomi
     if function.dim(isl.dim_type.div) or not function.get_denominator_val().is_one():
         return None
     count = function.dim(isl.dim_type.param)
-    names = {
+    names: dict[isl.dim_type, Sequence[object]] = {
         isl.dim_type.param: [function.get_dim_name(isl.dim_type.param, n) for n in range(count)],
         isl.dim_type.in_: statement.counters[outer:],
     }

@@ -17,7 +17,7 @@ from irgraph.plan.nests.wavefronts import in_wavefront
 
 @dataclass(frozen=True, slots=True)
 class _Group:
-    """Either `free` has the depths of its independent loops, or `proposal` is settled, or neither."""
+    """It has independent loops at the depths in `free`, or a `proposal`, or stays serial."""
 
     statements: list[Statement]
     free: list[int]

@@ -1,6 +1,6 @@
 """How large a nest must be for a new order to pay."""
 
-LEAST_CYCLES = 200_000
+LEAST_CYCLES = 40_000
 # Fusion and time tiling save nothing while the data fit a core's own cache.
 LARGE_BYTES = 2 << 20
 

@@ -12,7 +12,7 @@ from irgraph.plan.nests.styles import Style
 
 _STREAM = 1024  # elements in a row: long enough for the prefetcher, short enough for the cache
 _SQUARE = 32  # rows that are walked across, whose cache lines must last until they are used up
-_SIDE_BY_SIDE = 4  # chains that hide one another's latency
+_SIDE_BY_SIDE = 8  # rows at once; with more, strides of a power of two overfill a cache set
 _ROWS = 4
 _VECTORS = 16  # threads get whole cache lines
 
@@ -35,6 +35,7 @@ def in_strips(
     sunk, gain, inner_sizes = _inner_shape(group, dependences, free, style)
     sizes |= inner_sizes
     gains = {gain} - {""}
+    for_large_data = gain in ("", "tiling") and shared == outer
     if shared > outer:
         gains.add("tiling")
     if len({each.path[outer] for each in deepest(group)}) > 1:
@@ -49,7 +50,7 @@ def in_strips(
         min(sizes[shared], _VECTORS) if shared in (sunk, last) else 1,
         None if sunk is None else depths.index(sunk),
     )
-    return Proposal((phase,), frozenset(gains), for_large_data=gains == {"fusion"})
+    return Proposal((phase,), frozenset(gains), for_large_data)
 
 
 def _inner_shape(
@@ -67,7 +68,9 @@ def _inner_shape(
     if len(misses[best]) < len(misses[last]) or (chained and not misses[best]):
         return best, "interchange", {best: style.size(_SQUARE if misses[best] else _STREAM)}
     if chained:
-        return movable[-1], "unroll-and-jam", {movable[-1]: style.size(_SIDE_BY_SIDE)}
-    if last in free and misses[last] - misses[best]:
-        return None, "tiling", dict.fromkeys((best, last), style.size(_SQUARE))
+        streams = len({array for _, array in misses[movable[-1]]})
+        lanes = _SIDE_BY_SIDE if streams == 1 else _SIDE_BY_SIDE // 2
+        return movable[-1], "unroll-and-jam", {movable[-1]: style.size(lanes)}
+    if misses[last] - misses[best]:  # as in a transpose: a few rows use up each cache line
+        return best, "tiling", {best: style.size(_SIDE_BY_SIDE)}
     return None, "", {}

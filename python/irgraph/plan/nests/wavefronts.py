@@ -16,8 +16,9 @@ from irgraph.plan.nests.styles import Style
 
 _MOST_STATEMENTS = 8  # isl's scheduler slows down steeply
 # By the number of rows. A tile's data should fit the second cache, and its last loop be long.
-_SIZES = {2: (32, 512), 3: (16, 32, 512), 4: (8, 8, 16, 1024)}
+_SIZES = {2: (8, 256), 3: (16, 32, 512), 4: (8, 8, 16, 1024)}
 _SHORT_ROWS = (32, 32, 32, 32)  # where another loop runs inside the tile's
+_LONG_CHAIN = 8  # cycles
 _BLOCK_ROWS, _BLOCK_COLUMNS = 96, 128
 
 
@@ -45,7 +46,7 @@ def in_wavefront(
     if any(len(row[each.number].names) > 1 for row in order for each in main):
         gains.add("skewing")
     phase = Phase(numbers, body, tiles, "pipeline")
-    return Proposal((phase,), frozenset(gains), for_large_data=not needed and not chained)
+    return Proposal((phase,), frozenset(gains), for_large_data=not chained)
 
 
 def _with_blocks(
@@ -91,7 +92,9 @@ def _point_order(
         fewer = len(strided(nest, main, across)) < len(strided(nest, main, last))
         if fewer or waits(nest, main, last):
             return [*others, inner, before], True
-    if not waits(nest, main, last):
+    # Walking across rows that are in no cache costs more than a short chain does.
+    is_cheap = len(rows) == 2 and max(each.cycles for each in main) < _LONG_CHAIN
+    if is_cheap or not waits(nest, main, last):
         return rows, False
     # The points of one diagonal do not wait for one another.
     diagonal = {number: before[number] + inner[number] for number in before}

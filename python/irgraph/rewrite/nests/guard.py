@@ -80,7 +80,7 @@ def _indices(sets: Sets, uses: list[tuple[Statement, Access]], dimension: int) -
 
 
 def _check_rows(sets: Sets, admissible: isl.Set, uses: list[tuple[Statement, Access]]) -> None:
-    """The guard reads the pointers from the first row to the last, so the nest must read them too."""
+    """The guard reads the pointers from the first row to the last, so the nest must do so too."""
     certain = [(statement, access) for statement, access in uses if access.certain]
     if certain:
         read, every = (

@@ -2,12 +2,13 @@
 
 import os
 import re
+from collections.abc import Iterator
 
 import islpy as isl
 
 from irgraph.analysis.sites import Site
 from irgraph.nests.extraction import MOST_LEVELS
-from irgraph.nests.schedules import Code, Restructuring
+from irgraph.nests.schedules import Code, Restructuring, phases
 from irgraph.nests.sets import Sets
 from irgraph.nests.syntax import UnsupportedNestError
 from irgraph.plan.nests.locality import deepest
@@ -19,7 +20,7 @@ from irgraph.rewrite.nests.ranges import c_condition
 from irgraph.rewrite.nests.spaces import Space
 from irgraph.rewrite.nests.stages import StagePrinter
 from irgraph.rewrite.nests.statements import StatementPrinter
-from irgraph.rewrite.region import site_declaration, site_state, string_literal
+from irgraph.rewrite.region import site_declaration, string_literal
 from irgraph.rewrite.storage import address_of
 
 _INLINE = "static __inline__ __attribute__((__always_inline__, __nodebug__)) __pcc_i32"
@@ -48,12 +49,12 @@ class _Kernel:
         guard = memory_guard(self._sets, self._admissible, names, self._plan.least_bytes)
         call = self._call()
         lines = [
-            site_declaration(self._site).replace(site_state(self._site), f"{names.prefix}_site"),
+            site_declaration(self._site, f"{names.prefix}_site", "restructured "),
             *self._structure(),
             *self._tests,
             *printer.functions,
-            f"static __attribute__((__noinline__)) __pcc_i32 {names.prefix}({names.structure} *__in)",
-            "{",
+            f"static __attribute__((__noinline__)) __pcc_i32 {names.prefix}",
+            f"({names.structure} *__in) {{",
             *names.loads([*guard, *stages]),
             "return 1; }",
         ]
@@ -95,8 +96,16 @@ class _Kernel:
         if not self._plan.forced:
             for each in deepest(self._nest.statements):
                 tests += [f"{count} >= {least_trips(d)}" for d, count in enumerate(trips(each))]
+            tests += self._fills_blocks()
             tests.append(f"{work(self._nest.statements)} >= {LEAST_CYCLES}")
         return " && ".join(dict.fromkeys([*tests, c_condition(self._admissible, in_range)]))
+
+    def _fills_blocks(self) -> Iterator[str]:
+        for phase, _ in phases(self._plan.stages):
+            if block := phase.block:
+                each = self._nest.statements[block.statements[0]]
+                (name,) = phase.tiles[block.columns].row[each.number].names
+                yield f"{trips(each)[each.counters.index(name)]} >= {block.width}"
 
     def _read(self, key: str) -> list[str]:
         names, given = self._names, self._nest.inputs[key]

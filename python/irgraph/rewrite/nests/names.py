@@ -52,7 +52,7 @@ class Names:
         return {part.key for part in found if isinstance(part, Variable)}
 
     def loads(self, code: list[str]) -> list[str]:
-        """The code, after declarations of the values, parameters and outer counters that it names."""
+        """The code, after declarations of the inputs, parameters and counters that it names."""
         types = {self.fields[key]: self.field_type(key) for key in self.fields}
         used = dict.fromkeys(re.findall(r"(?<!>)\b__[vpo]\d+\b", "\n".join(code)))
         return [*(f"{types.get(n, '__pcc_i64')} {n} = __in->{n};" for n in used), *code]

@@ -17,8 +17,9 @@ from irgraph.rewrite.nests.statements import StatementPrinter
 
 # A tile of up to so many lanes gets code of its own when it is full, which clang then unrolls.
 FEW_LANES = 8
-# Neither hint lets clang reorder a floating-point sum: the first is for loops that have none.
+# No hint lets clang reorder a floating-point sum: the first is for loops that have none.
 _SIMD = "vectorize(assume_safety)"
+_SCALAR = "vectorize(disable)"  # gathers along a diagonal are slower than plain loads
 _COMPACT = "interleave_count(1) unroll(disable)"
 
 
@@ -30,24 +31,47 @@ def point_loops(phase: Phase, space: Space, names: Names) -> list[str]:
         f"{c_type(nest.arrays[array].type)} __t{array}[{lanes.size if lanes else 1}];"
         for array in sorted(nest.temporaries(members, space.depth))
     ]
-    if not lanes or lanes.size > FEW_LANES:
-        loops = _Printer(phase, space, names, hot=not phase.block).loops(space.context())
-        return [*declarations, *loops]
-
-    low, high = f"__lo{phase.lanes}", f"__hi{phase.lanes}"
-    main = deepest(members)[0]
-    full = space.context(f"{high} = {low} + {lanes.size - 1}")
-    for end in (low, high):
-        at_end = f"{space.box(main.number)} and {lanes.row[main.number]} = {end}"
-        full &= space.sets.instances(main, at_end, space.names).params()
+    usual = _Printer(phase, space, names, hot=not phase.block)
+    if lanes and lanes.size <= FEW_LANES:
+        special, usual = usual, _Printer(phase, space, names, hot=False)
+        where = context = _full_tiles(phase, space, phase.lanes or 0)
+    elif (free := _tiles_without_dependence(phase, space)) is not None:
+        special = _Printer(phase, space, names, hot=True, independent=True)
+        where, context = free, space.context()
+    else:
+        return [*declarations, *usual.loops(space.context())]
     return [
         *declarations,
-        f"if {c_condition(full, space.context())} {{",
-        *_Printer(phase, space, names, hot=True).loops(full),
+        f"if {c_condition(where, space.context())} {{",
+        *special.loops(context),
         "} else {",
-        *_Printer(phase, space, names, hot=False).loops(space.context()),
+        *usual.loops(space.context()),
         "}",
     ]
+
+
+def _full_tiles(phase: Phase, space: Space, number: int) -> isl.Set:
+    """Those in which the costliest statement runs at both ends of a whole stretch of that row."""
+    tile, low, high = phase.tiles[number], f"__lo{number}", f"__hi{number}"
+    main = deepest([space.sets.nest.statements[each] for each in phase.statements])[0]
+    full = space.context(f"{high} = {low} + {tile.size - 1}")
+    for end in (low, high):
+        at_end = f"{space.box(main.number)} and {tile.row[main.number]} = {end}"
+        full &= space.sets.instances(main, at_end, space.names).params()
+    return full
+
+
+def _tiles_without_dependence(phase: Phase, space: Space) -> isl.Set | None:
+    """If the innermost loop depends on itself only at a pivot, most tiles can use vectors."""
+    (number, _, walk), *others = _orders(phase.body)
+    if others or not walk or not walk.carried or not phase.tiles or phase.block:
+        return None
+    statement, inside = space.sets.nest.statements[number], space.instances(number)
+    if walk.row != phase.tiles[-1].row or not _suits_vectors(space.sets.nest, statement, walk):
+        return None
+    pairs = isl.Map(walk.carried, context=space.sets.isl)
+    free = space.context().subtract(pairs.intersect_domain(inside).intersect_range(inside).params())
+    return None if (free & _full_tiles(phase, space, len(phase.tiles) - 1)).is_empty() else free
 
 
 def _orders(steps: Sequence[Step]) -> Iterator[tuple[int, list[Polynomial], Walk | None]]:
@@ -62,8 +86,13 @@ def _orders(steps: Sequence[Step]) -> Iterator[tuple[int, list[Polynomial], Walk
 
 def _is_plain(statement: Statement) -> bool:
     calls = (isinstance(each, Operation) and each.callee for each in expressions(statement.nodes))
-    sure = (each.certain and each.when == statement.domain for each in statement.accesses)
-    return all(sure) and not any(calls)
+    accesses = statement.accesses
+    sure = {each.place for each in accesses if each.certain and each.when == statement.domain}
+    return all(each.place in sure for each in accesses) and not any(calls)
+
+
+def _suits_vectors(nest: Nest, statement: Statement, walk: Walk) -> bool:
+    return _is_plain(statement) and _is_dense(nest, statement, walk)
 
 
 def _is_dense(nest: Nest, statement: Statement, walk: Walk) -> bool:
@@ -74,16 +103,25 @@ def _is_dense(nest: Nest, statement: Statement, walk: Walk) -> bool:
 
 
 class _Printer:
-    def __init__(self, phase: Phase, space: Space, names: Names, *, hot: bool) -> None:
+    def __init__(
+        self, phase: Phase, space: Space, names: Names, *, hot: bool, independent: bool = False
+    ) -> None:
         self._phase, self._space, self._names = phase, space, names
         self._nest = space.sets.nest
         self._times: dict[int, list[Polynomial]] = {}
         self._simd: set[tuple[int, str]] = set()  # statements and isl's names for their loops
+        self._diagonal: set[tuple[int, str]] = set()
         self._hot = {each.number for each in deepest(self._nest.statements) if hot}
         for number, time, walk in _orders(phase.body):
             self._times[number], each = time, self._nest.statements[number]
-            if walk and walk.independent and _is_plain(each) and _is_dense(self._nest, each, walk):
+            if (
+                walk
+                and (independent or walk.independent)
+                and _suits_vectors(self._nest, each, walk)
+            ):
                 self._simd.add((number, f"__i{len(time) - 2}"))
+            elif walk and phase.sharing == "pipeline" and not _is_dense(self._nest, each, walk):
+                self._diagonal.add((number, f"__i{len(time) - 2}"))
 
     def loops(self, context: isl.Set) -> list[str]:
         length = max(map(len, self._times.values()))
@@ -101,18 +139,18 @@ class _Printer:
 
     def _node(self, node: isl.AstNode) -> tuple[list[str], list[int | None]]:
         """Its lines, and the statements in it. None stands for a loop."""
-        match node.get_type():
-            case isl.ast_node_type.block:
+        match isl.ast_node_type(node.get_type()).name:
+            case "block":
                 children = node.block_get_children()
                 parts = [self._node(children.get_at(index)) for index in range(len(children))]
                 return [x for lines, _ in parts for x in lines], [x for _, n in parts for x in n]
-            case isl.ast_node_type.if_:
+            case "if_":
                 lines, inside = self._node(node.if_get_then_node())
                 if node.if_has_else_node():
                     otherwise, more = self._node(node.if_get_else_node())
                     lines, inside = [*lines, "} else {", *otherwise], inside + more
                 return [f"if ({c_text(node.if_get_cond())}) {{", *lines, "}"], inside
-            case isl.ast_node_type.for_:
+            case "for_":
                 return self._loop(node)
         call = node.user_get_expr()
         name, *values = (c_text(call.get_op_arg(index)) for index in range(call.get_op_n_arg()))
@@ -129,6 +167,8 @@ class _Printer:
         if node.for_is_degenerate():
             return [f"{{ __pcc_i64 {name} = {start};", *lines, "}"], inside
         hints = [_SIMD] if all((each, name) in self._simd for each in inside) else []
+        if any((each, name) in self._diagonal for each in inside):
+            hints.append(_SCALAR)
         if None in inside or self._hot.isdisjoint(inside):
             hints.append(_COMPACT)
         test, step = c_text(node.for_get_cond()), c_text(node.for_get_inc())

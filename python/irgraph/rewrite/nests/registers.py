@@ -79,10 +79,11 @@ class RegisterBlock:
         return f"__panels[{self._term} - __packed_from][{number}]"
 
     def _load(self, element: Expression) -> str:
-        return f"(*(__row_anywhere *){self._scalars.address(self._nest.places[element])})"
+        address = self._scalars.address(self._nest.places[element], element.type)
+        return f"(*(__row_anywhere *){address})"
 
     def _vector(self, expression: Expression, sums: str, *, summed: bool) -> str:
-        """`summed` says that the value is added to another, so clang may fuse it if it is a product."""
+        """If it is `summed`, clang may fuse a product with the sum, in a vector as in a scalar."""
         if expression == self._product.assignment.target:
             return sums
         if expression in self._product.packed:

@@ -11,8 +11,8 @@ from irgraph.rewrite.nests.names import Names, outer_name, tile_names
 from irgraph.rewrite.nests.points import point_loops
 from irgraph.rewrite.nests.spaces import Space
 
-# How many of the estimate's cycles pass in one, in ordinary loops and in register blocks.
-_PACE, _BLOCK_PACE = 2, 16
+_FEWEST_TILES = 2
+_BLOCK_PACE = 16  # how many of the estimate's cycles pass in one, in a register block
 
 
 class StagePrinter:
@@ -26,8 +26,10 @@ class StagePrinter:
     def stages(self, stages: Sequence[Stage], space: Space) -> list[str]:
         lines = []
         for stage in stages:
-            repeats = isinstance(stage, Repeat)
-            lines += self._repeat(stage, space) if repeats else self._phase(stage, space)
+            if isinstance(stage, Repeat):
+                lines += self._repeat(stage, space)
+            else:
+                lines += self._phase(stage, space)
         return lines
 
     def _repeat(self, stage: Repeat, space: Space) -> list[str]:
@@ -36,8 +38,8 @@ class StagePrinter:
         name, sign = outer_name(space.depth), "" if members[0].levels[space.depth].step > 0 else "-"
         return [
             "#pragma clang loop unroll(disable)",
-            f"for (__pcc_i64 __round = {low}, __rounds = {high}; __round <= __rounds; ++__round) {{",
-            f"{name} = __in->{name} = {sign}__round;",
+            f"for (__pcc_i64 __at = {low}, __last = {high}; __at <= __last; ++__at) {{",
+            f"{name} = __in->{name} = {sign}__at;",
             *self.stages(stage.stages, replace(space, depth=space.depth + 1)),
             "}",
         ]
@@ -86,7 +88,8 @@ class StagePrinter:
                 "#pragma clang loop unroll(disable)",
                 f"for (__pcc_i64 __lo{number} = {low}, __end{number} = {high};"
                 f" __lo{number} <= __end{number}; __lo{number} += {tile.size}) {{",
-                f"__pcc_i64 __hi{number} = __pcc_lesser(__lo{number} + {tile.size - 1}, __end{number});",
+                f"__pcc_i64 __hi{number} ="
+                f" __pcc_lesser(__lo{number} + {tile.size - 1}, __end{number});",
                 *(["__pcc_await(__turn, __hi1);"] if pipeline and number == 1 else []),
             ]
         if not pipeline:
@@ -99,10 +102,13 @@ class StagePrinter:
     def _share(self, task: str, phase: Phase, space: Space) -> list[str]:
         low, high = space.bounds(phase.tiles[0].row, ())
         members = [self._nest.statements[number] for number in phase.statements]
-        cycles = f"{work(members, space.depth)} / {_BLOCK_PACE if phase.block else _PACE}"
+        cycles = f"{work(members, space.depth)} / {_BLOCK_PACE if phase.block else 1}"
         site, pays, flags = f"&{self._names.prefix}_site", f"__work >= {MIN_WORK_CYCLES}", "0"
+        if phase.sharing == "pipeline":  # with one tile in a row, each thread waits for the last
+            first, last = space.bounds(phase.tiles[1].row, ())
+            pays += f" && {last} - {first} >= {_FEWEST_TILES * phase.tiles[1].size}"
         if self._plan.forced:
-            pays, flags = f"__pcc_still_forced({site}) || {pays}", "__pcc_forced"
+            pays, flags = f"__pcc_still_forced({site}) || ({pays})", "__pcc_forced"
         return [
             f"{{ __pcc_i64 __work = {cycles} + 1;",
             f"__pcc_share_phase({site}, {task}, __in, {low}, {high}, {phase.grain},",

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from irgraph.nests.affine import bits
 from irgraph.nests.model import Place
 from irgraph.nests.polynomials import counter_name
 from irgraph.nests.syntax import (
@@ -45,15 +46,16 @@ class StatementPrinter:
         test = f"#line {node.position.line}\nif ({self.value(node.condition)}) {{"
         return [test, *self.lines(node.then), "} else {", *self.lines(node.otherwise), "}"]
 
-    def address(self, place: Place) -> str:
+    def address(self, place: Place, kind: str) -> str:
         array = self._names.nest.arrays[place.array]
-        steps = [
-            f"({i}) * ({stride})" for i, stride in zip(place.indices, array.strides, strict=True)
-        ]
+        steps = list(zip(place.indices, array.strides, strict=True))
+        # Only with a typed subscript does clang see that `a[j - 1]` is what it has just stored.
+        last = steps.pop()[0] if steps and steps[-1][1].constant == bits(kind) // 8 else 0
+        offsets = [f"({index}) * ({stride})" for index, stride in steps]
         base = f"__a{place.array}"
         if array.table:
-            base = f"*(__pcc_pointer_anywhere *)({base} + {steps.pop(0)})"
-        return f"({base} + ({' + '.join(steps) or 0}))"
+            base = f"*(__pcc_pointer_anywhere *)({base} + {offsets.pop(0)})"
+        return f"(({c_type(kind)}_anywhere *)({base} + ({' + '.join(offsets) or 0})) + ({last}))"
 
     def value(self, expression: Expression) -> str:
         kind = c_type(expression.type)
@@ -72,7 +74,7 @@ class StatementPrinter:
                 return self._names.fields[key]
         assert isinstance(expression, Variable | Element)
         place = self._names.nest.places[expression]
-        return self._cells.get(place.array) or f"(*({kind}_anywhere *){self.address(place)})"
+        return self._cells.get(place.array) or f"(*{self.address(place, expression.type)})"
 
     def _operation(self, operation: Operation) -> str:
         kind, operands = c_type(operation.type), list(map(self.value, operation.operands))

@@ -1,0 +1,231 @@
+"""Restructured nests: which order each kind gets, what must stay as it is, and that bits are kept."""
+
+import re
+import sys
+from dataclasses import replace
+
+import pytest
+from irgraph.analysis.frontend import analyse
+from irgraph.nests.dependences import find_dependences
+from irgraph.nests.extraction import extract
+from irgraph.nests.legality import prove
+from irgraph.nests.polynomials import Polynomial
+from irgraph.nests.schedules import Phase, Tile, Walk
+from irgraph.nests.scopes import narrow_scopes
+from irgraph.nests.sets import Sets
+from irgraph.nests.subscripts import split_subscripts
+from irgraph.nests.syntax import UnsupportedNestError, read_trees
+
+from tests.fuzz.affine import broken_pcc
+from tests.fuzz.affine.comparison import SETTINGS, compare
+
+MAIN = """
+int main(int count, char **words) {
+  int n = atoi(words[1]), size = n * n + 64, shift = count > 2 ? atoi(words[2]) : size;
+  double *data = (double *)malloc(3 * size * sizeof *data);
+  for (int i = 0; i < 3 * size; i++) data[i] = (i * 7919L % 1009) / 1009.0 / n;
+  double result = f(n, data, data + shift, data + 2 * size);
+  unsigned long hash = 0, bits;
+  for (int i = 0; i < 3 * size; i++) hash = (hash ^ (memcpy(&bits, data + i, 8), bits) ^ hash >> 29) * 31;
+  printf("%lx %a %d\\n", hash, result, errno);
+}
+"""
+HEADERS = "".join(
+    f"#include <{name}.h>\n" for name in ("errno", "math", "stdio", "stdlib", "string")
+)
+SQUARE = "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++)"
+COLUMNS = "for (int j = 0; j < n; j++) for (int i = 1; i < n; i++)"
+INSIDE = "for (int i = 1; i < n - 1; i++) for (int j = 1; j < n - 1; j++)"
+PRODUCT = f"{SQUARE} for (int k = 0; k < n; k++) c[i*n+j] += a[i*n+k] * b[k*n+j];"
+
+
+class Program:
+    def __init__(self, shell, body, *flags, before="", name="f.c"):
+        self.shell = shell
+        function = f"double f(int n, double *a, double *b, double *c) {{\n{body}\nreturn 0; }}"
+        shell.write(name, f"{HEADERS}{before}\n__attribute__((noinline)) {function}\n{MAIN}")
+        common = ["-O2", "-march=native", *flags, name, "-lm", *["-lstdc++"] * (name != "f.c")]
+        shell.run("clang", *common, "-o", "plain")
+        ours = ["-fml-parallelize", "-fml-policy=heuristic", "-fml-report=report.json"]
+        assert shell.run("pcc", *ours, *common).stderr == ""
+        self.loops = [loop for loop in shell.loops() if loop["function"] == "f"]
+        self.transformations = {name for loop in self.loops for name in loop["transformations"]}
+
+    def check(self, *arguments):
+        expected = self.shell.run("./plain", *arguments).stdout
+        for threads in ("1", "3"):
+            assert self.shell.run("./a.out", *arguments, OMP_NUM_THREADS=threads).stdout == expected
+
+    def takes_new_order(self, *arguments):
+        statistics = self.shell.run("./a.out", *arguments, PCC_STATS="1").stderr
+        return any(map(int, re.findall(r"restructured \S+ (\d+) entries", statistics)))
+
+
+ORDERS = {
+    "column sweep": (f"{COLUMNS} c[i*n+j] += 0.3 * c[(i-1)*n+j] + a[i*n+j];", {"interchange", "simd"}, 190),
+    "product with a running sum": (
+        f"{SQUARE} {{ double s = 0; for (int k = 0; k < n; k++) s += a[i*n+k] * b[j*n+k];"
+        " c[i*n+j] = s; }",
+        {"register blocking", "packing", "tiling", "distribution", "scalar expansion"},
+        211,
+    ),
+    "row recurrences": (
+        "for (int i = 0; i < n; i++) { double s = 1; for (int j = 0; j < n; j++)"
+        " { s = a[i*n+j] / (2 + s); c[i*n+j] = s; } }",
+        {"unroll-and-jam", "scalar expansion"},
+        103,
+    ),
+    "relaxation in place": (
+        f"for (int t = 0; t < 40; t++) {INSIDE}"
+        " c[i*n+j] = (c[i*n+j-1] + c[(i-1)*n+j] + c[(i+1)*n+j+1] + a[i*n+j]) / 3;",
+        {"wavefront", "skewing", "tiling"},
+        130,
+    ),
+    "elimination": (
+        "for (int k = 0; k < n; k++) for (int i = k + 1; i < n; i++) { c[i*n+k] /= 2 + c[k*n+k];"
+        " for (int j = k + 1; j < n; j++) c[i*n+j] -= c[i*n+k] * c[k*n+j]; }",
+        {"wavefront", "register blocking"},
+        333,
+    ),
+    "neighbours": (
+        f"{SQUARE} b[i*n+j] = 2 * a[i*n+j] + 1; {SQUARE} c[i*n+j] = a[i*n+j] * b[i*n+j];",
+        {"fusion"},
+        400,
+    ),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("body", "wanted", "size"), ORDERS.values(), ids=ORDERS)
+def test_each_kind_of_nest_gets_its_order_and_keeps_its_bits(shell, body, wanted, size):
+    program = Program(shell, body)
+    assert wanted <= program.transformations
+    assert program.takes_new_order(str(size))
+    program.check(str(size))
+
+
+def test_small_or_overlapping_arrays_take_the_loops_as_written(shell):
+    program = Program(shell, PRODUCT.replace("c[", "b[").replace("* b[", "* c["))
+    assert program.takes_new_order("100")
+    for arguments in (["5"], ["100", "0"], ["100", "9999"]):
+        assert not program.takes_new_order(*arguments)
+        program.check(*arguments)
+    assert program.takes_new_order("100", "10000")
+    (buffer,) = program.loops[0]["copies"]
+    assert (buffer["variable"], buffer["kind"], buffer["per"]) == ("c", "packing", "thread")
+
+
+def test_rows_that_run_into_one_another_take_the_loops_as_written(shell):
+    sweep = f"int pitch = n % 2 ? n - 1 : n; {COLUMNS} c[i*pitch+j] += 0.3 * c[(i-1)*pitch+j];"
+    program = Program(shell, sweep)
+    assert program.takes_new_order("300")
+    assert not program.takes_new_order("301")
+    program.check("301")
+
+
+def test_loops_in_a_wavefront_are_reported_as_serial(shell):
+    loops = Program(shell, ORDERS["relaxation in place"][0]).loops
+    assert [(loop["decision"], loop["reason"]["code"]) for loop in loops] == [
+        ("serial", "wavefront")
+    ] * 3
+
+
+def test_vectors_of_vectors_and_members(shell):
+    before = """#include <vector>
+    struct Grid { std::vector<std::vector<double>> rows; std::vector<double> sums;
+      void f() { for (size_t j = 0; j < sums.size(); ++j) for (size_t i = 0; i < rows.size(); ++i)
+                   sums[j] += std::max(rows[i][j], 0.001) * 0.3; } };"""
+    body = """Grid g; g.sums.resize(n); for (int i = 0; i != n; ++i) g.rows.emplace_back(a + i, a + i + n);
+    g.f(); memcpy(c, g.sums.data(), n * sizeof *c);"""
+    program = Program(shell, body, before=before, name="f.cpp")
+    assert program.takes_new_order("250")
+    program.check("250")
+
+
+def test_a_pointer_is_followed_only_if_the_loops_would(shell):
+    before = "struct grid { int width; double *cells; }; struct grid *volatile none;"
+    body = """struct grid own = {n, c}, *g = n > 9 ? &own : none; int passes = n > 9 ? n : 0;
+    for (int j = 0; j < passes; j++) for (int i = 1; i < g->width; i++)
+      g->cells[i*n+j] += 0.3 * g->cells[(i-1)*n+j];"""
+    program = Program(shell, body, before=before)
+    assert program.takes_new_order("250")
+    program.check("3")
+
+
+def test_errno_and_last_values_are_kept(shell):
+    body = f"""double last = 0; for (int t = 0; t < 9; t++) {{ last += c[t];
+    {COLUMNS} c[i*n+j] = a[i*n+j] + (sqrt(last * c[(i-1)*n+j] - (j == n - 1)) > 0); }} if (n) return last;"""
+    program = Program(shell, body)
+    assert program.takes_new_order("120")
+    program.check("120")
+    assert shell.run("./a.out", "120").stdout.split()[-1] != "0"
+
+
+SWEEP = "c[i*n+j] += 0.3 * c[(i-1)*n+j]"
+AS_WRITTEN = {
+    "counter read afterwards": f"int i = 0, j; for (j = 0; j < n; j++) for (i = 1; i < n; i++) {SWEEP}; c[0] = i;",
+    "two kinds of errno": f"{COLUMNS} {SWEEP} + sqrt(a[j]) * exp(-b[j]);",
+    "contraction turned off": f"{{\n#pragma STDC FP_CONTRACT OFF\n{COLUMNS} {SWEEP}; }}",
+    "volatile": f"volatile double w = 0.5; {COLUMNS} {SWEEP} * w;",
+    "a call that clang folds": f"double angle = 0.7; {COLUMNS} {SWEEP} * sinf(angle);",
+    "a hint of the user's": f"\n#pragma clang loop unroll(disable)\n{COLUMNS} {SWEEP};",
+    "short constant rows": f"for (int j = 0; j < n; j++) for (int i = 1; i < 4; i++) {SWEEP};",
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("body", AS_WRITTEN.values(), ids=AS_WRITTEN)
+def test_some_nests_keep_their_order(shell, body):
+    program = Program(shell, body)
+    assert program.transformations == set()
+    program.check("250")
+
+
+def dependences_of(shell, body):
+    source = shell.write("f.c", f"void f(int n, double (*a)[99]) {{ {body} }}")
+    (tree, *_) = sorted(read_trees(analyse(source, []).unit.sites[0].tree).items())
+    sets = Sets(extract(tree[1], narrow_scopes(tree[1])))
+    return find_dependences(sets, sets.admissible())
+
+
+def test_legality_rejects_orders_that_break_a_dependence(shell):
+    dependences = dependences_of(shell, f"{INSIDE} a[i][j] = a[i - 1][j + 1];")
+    i, j = Polynomial.of("__c0"), Polynomial.of("__c1")
+
+    def phase(*rows, sharing):
+        tiles = tuple(Tile({0: row}, 4) for row in rows)
+        return Phase((0,), (Walk({0: i}, (Walk({0: j}, (0,)),)),), tiles, sharing)
+
+    skewed = phase(i, i + j, sharing="pipeline")
+    (proved,) = prove([skewed], dependences)
+    assert proved.body[0].body[0].independent
+    assert prove([phase(i + j, sharing="even")], dependences)
+    swapped = (Walk({0: j}, (Walk({0: i}, (0,)),)),)
+    for wrong in (
+        phase(i, j, sharing="pipeline"),
+        phase(i, sharing="even"),
+        replace(skewed, body=swapped),
+        replace(skewed, body=(Walk({0: j * 0}, (0,)),)),
+    ):
+        with pytest.raises(UnsupportedNestError):
+            prove([wrong], dependences)
+
+
+def test_flat_subscripts_split_into_rows_and_columns():
+    i, j, k, n = map(Polynomial.of, ("__c0", "__c1", "__c2", "__p0"))
+    pitch = n + 2
+    lengths, indices = split_subscripts([(i + 1) * pitch + j - 1, k * pitch + k, i * pitch])
+    assert lengths == [pitch, Polynomial.of(1)]
+    assert indices == [[i + 1, j - 1], [k, k], [i, Polynomial()]]
+
+
+@pytest.mark.parametrize(("seed", "setting"), list(enumerate(["native", "c++", "threads"])))
+def test_a_slice_of_the_fuzzer_finds_no_fault(shell, seed, setting):
+    faults, counts = compare(seed, range(8), SETTINGS[setting], shell.folder)
+    assert faults == []
+    assert counts["restructured"] >= 4
+
+
+@pytest.mark.parametrize("rule", ["trust_every_array", "share_every_loop"])
+def test_the_fuzzer_catches_a_broken_rule(shell, rule):
+    pcc = (sys.executable, broken_pcc.__file__, rule)
+    faults, _ = compare(0, range(12), SETTINGS["O0"], shell.folder, pcc)
+    assert "differ" in faults[0]
