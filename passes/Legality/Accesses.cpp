@@ -71,22 +71,23 @@ static void file(std::vector<Group> &Groups, Expr Base, Access A) {
   (Home == Groups.end() ? Groups.emplace_back(Base) : *Home).Accesses.push_back(A);
 }
 
-static std::vector<Access> merged(std::vector<Access> Accesses) {
-  auto Family = [](const Access &A) {
-    return std::tuple(!A.Writes, A.Trusted, !A.At, A.Domain, A.Offset - constantTerm(A.Offset),
-                      A.Size->isConstant() ? Expr(0) : A.Size);
-  };
-  stable_sort(Accesses, [&](const Access &A, const Access &B) {
-    return std::pair(Family(A), constantTerm(A.Offset)) <
-           std::pair(Family(B), constantTerm(B.Offset));
-  });
+static std::vector<Access> merged(ArrayRef<Access> Accesses) {
+  std::map<std::tuple<bool, bool, bool, Expr, Expr, Expr>, std::multimap<Int, const Access *>>
+      Families;
+  for (const Access &A : Accesses)
+    Families[{!A.Writes, A.Trusted, !A.At, A.Domain, A.Offset - constantTerm(A.Offset),
+              A.Size->isConstant() ? Expr(0) : A.Size}]
+        .emplace(constantTerm(A.Offset), &A);
   std::vector<Access> Result;
-  for (const Access &A : Accesses) {
-    Access *Last = Result.empty() ? nullptr : &Result.back();
-    if (Last && Family(*Last) == Family(A) && le(A.Offset, Last->Offset + Last->Size) == 1)
-      Last->Size = maximum({Last->Size, A.Offset + A.Size - Last->Offset});
-    else
-      Result.push_back(A);
+  for (const auto &Family : make_second_range(Families)) {
+    size_t First = Result.size();
+    for (const Access *A : make_second_range(Family)) {
+      Access *Last = Result.size() == First ? nullptr : &Result.back();
+      if (Last && le(A->Offset, Last->Offset + Last->Size) == 1)
+        Last->Size = maximum({Last->Size, A->Offset + A->Size - Last->Offset});
+      else
+        Result.push_back(*A);
+    }
   }
   return Result;
 }

@@ -63,9 +63,8 @@ static bool staysPut(Inquiry &Q, LoadInst &Load, const Buffer &Plan) {
   // A reference may be to part of a larger object, of which only that part is copied.
   if (Plan.Of->IsReference && allOf({le(0, Offset), lt(Offset, Plan.Of->ReferentSize)}) != 1)
     return false;
-  // A vector's three pointers move together.
-  return !Load.getType()->isPointerTy() ||
-         !is_contained({Expr(-16), Expr(-8), Expr(8), Expr(16)}, Offset - *Plan.PointerOffset);
+  // A vector's other pointers move with the one that is redirected.
+  return !Load.getType()->isPointerTy() || Offset == *Plan.PointerOffset || !Plan.Of->MayBeVector;
 }
 
 /// Whether the loop would notice that the memory had moved, or changes the rest of its holder.

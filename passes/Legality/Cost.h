@@ -8,6 +8,9 @@ namespace pcc {
 /// Throughput after optimisation, in which address arithmetic is free.
 unsigned quarterCycles(const llvm::Instruction &I);
 
+/// Inspectors run on one thread, so they may take only a small share of the time.
+constexpr Int WorkPerOverhead = 4;
+
 /// Rough cycle counts. They decide nothing about legality.
 class Cost {
 public:

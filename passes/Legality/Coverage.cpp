@@ -17,12 +17,23 @@ Coverage::Coverage(Inquiry &Q, const Group &G, const Subscripts &Layout)
   Byte = opaque(this, 1, -Unbounded, Unbounded) * std::max<Int>(Unit, 1);
 }
 
+/// Whether bytes from X and from Y can overlap, as far as remainders tell. They part the columns of
+/// a table without the solver.
+static bool mayShareBytes(Expr X, Expr XSize, Expr Y, Expr YSize) {
+  Int Gap = constantTerm(X - Y), Period = contentOf(X - Y - Gap);
+  if (!Period || !XSize->isConstant() || !YSize->isConstant())
+    return lt(X, Y + YSize) != 0 && lt(Y, X + XSize) != 0;
+  Int Ahead = (Gap % Period + Period) % Period;
+  return Ahead < YSize->Value || Period - Ahead < XSize->Value;
+}
+
 bool Coverage::covers(const Access &A, function_ref<Expr(const Access &)> Timely, bool Hopeful) {
   SmallVector<Expr> Wanted = Layout.of(A.Offset), Excuses;
   for (const Access &W : G.Accesses) {
+    if (!W.Writes)
+      continue;
     SmallVector<Expr> Given = to_vector(map_range(Layout.of(W.Offset), prime));
-    if (!W.Writes || lt(Given[0], Wanted[0] + A.Size) == 0 ||
-        lt(Wanted[0], Given[0] + prime(W.Size)) == 0 || !all_of(Given, isAffine) ||
+    if (!mayShareBytes(Wanted[0], A.Size, Given[0], prime(W.Size)) || !all_of(Given, isAffine) ||
         !isAffine(W.Size))
       continue;
     Expr Sure = without(W.Domain, [](Expr Test) { return !isAffine(Test); }, Hopeful);
@@ -70,8 +81,16 @@ bool Coverage::isFilledFor(const Access &Read) {
            Q.Where.loops().getLoopFor(W.At->getParent())->contains(Read.At) &&
            W.Domain == Q.Values.instances(W.At->getParent());
   };
-  return any_of(G.Accesses, Repeats) ||
-         covers(Read, [&](const Access &W) { return earlier(W, Read); }, false);
+  auto Precedes = [&](const Access *Done) {
+    return Done->Offset == Read.Offset && Done->Size == Read.Size && Done->Domain == Read.Domain &&
+           Done->At->getParent() == Read.At->getParent() && Done->At->comesBefore(Read.At);
+  };
+  if (any_of(Filled, Precedes) || any_of(G.Accesses, Repeats))
+    return true;
+  if (!covers(Read, [&](const Access &W) { return earlier(W, Read); }, false))
+    return false;
+  Filled.push_back(&Read);
+  return true;
 }
 
 bool Coverage::mayBeFilledFor(const Access &Read) {

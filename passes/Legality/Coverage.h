@@ -32,6 +32,7 @@ private:
   const Subscripts &Layout;
   llvm::DenseMap<const llvm::BasicBlock *, unsigned> Order;
   Expr Byte;
+  llvm::SmallVector<const Access *> Filled;
 };
 
 } // namespace pcc

@@ -311,7 +311,7 @@ json::Object Encoder::run() {
   Expr Work = Estimate.work();
   json::Object Result{{"trips", expression(Top.Trips)},
                       {"work", expression(Work)},
-                      {"overhead", expression(Estimate.overhead())},
+                      {"least_work", expression(Estimate.overhead() * WorkPerOverhead)},
                       {"sets_errno", Q.Where.setsErrno()}};
   Result["setup"] = std::exchange(Steps, {});
 

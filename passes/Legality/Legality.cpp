@@ -77,7 +77,7 @@ static void boundStackArrays(Inquiry &Q) {
 }
 
 static void refuseDearInspectors(Inquiry &Q) {
-  constexpr Int Large = 1000, WorkPerOverhead = 4;
+  constexpr Int Large = 1000;
   Cost Estimate(Q, Large);
   if (Q.Result.IfCostly && Estimate.inspection()->Value * WorkPerOverhead > Estimate.work()->Value)
     throw Obstacle(*Q.Result.IfCostly);

@@ -2,6 +2,7 @@
 #include "Addresses.h"
 #include "Encoder.h"
 
+#include "llvm/ADT/DepthFirstIterator.h"
 #include "llvm/IR/InstIterator.h"
 
 using namespace llvm;
@@ -29,11 +30,16 @@ static bool hasSecondName(const Loop &Source, const Whereabouts &Address) {
   });
 }
 
-static bool isNamedOutside(const Loop &Source, const Value &Storage) {
+/// Whether the loop's function may name the variable outside the loop, once that has run.
+static bool isNamedLater(const Loop &Source, const Value &Storage) {
+  const Function *Owner = Source.getHeader()->getParent();
+  bool OutlivesCall = isa<Constant>(Storage) && (Owner->getName() != "main" || !Owner->use_empty());
   return any_of(Storage.users(), [&](const User *U) {
-    if (const auto *I = dyn_cast<Instruction>(U))
-      return I->getFunction() == Source.getHeader()->getParent() && !Source.contains(I);
-    return isa<GlobalValue>(U) || isNamedOutside(Source, *U);
+    const auto *I = dyn_cast<Instruction>(U);
+    if (!I)
+      return isa<GlobalValue>(U) || isNamedLater(Source, *U);
+    return I->getFunction() == Owner && !Source.contains(I) &&
+           (OutlivesCall || is_contained(depth_first(Source.getHeader()), I->getParent()));
   });
 }
 
@@ -41,15 +47,20 @@ static json::Object holding(Inquiry &Q, const Variable &V, const Buffer *Copy) {
   const Loop &Source = Q.Where.source();
   const auto *Global = dyn_cast_or_null<GlobalVariable>(V.Storage);
   json::Value Loans = nullptr;
-  if (Global || isa_and_nonnull<AllocaInst>(V.Storage))
-    if (Whereabouts Address(*V.Storage, *Source.getHeader()->getParent());
-        !hasSecondName(Source, Address))
+  bool UsedLater = true;
+  if (Global || isa_and_nonnull<AllocaInst>(V.Storage)) {
+    Whereabouts Address(*V.Storage, *Source.getHeader()->getParent());
+    if (!hasSecondName(Source, Address))
       Loans = Address.encode();
+    UsedLater = isNamedLater(Source, *V.Storage) || any_of(Address.assignments(), [&](auto *Store) {
+                  return isNamedLater(Source, *Store->getPointerOperand());
+                });
+  }
   return json::Object{{"variable", encodeVariable(Q.Where, V)},
                       {"program_name", Global ? programWideName(*Global) : ""},
                       {"line", V.Debug ? V.Debug->getLine() : 0},
                       {"escapes", V.Escapes},
-                      {"named_outside", !V.Storage || isNamedOutside(Source, *V.Storage)},
+                      {"used_later", UsedLater},
                       {"loans", std::move(Loans)},
                       {"buffer", Copy ? json::Value(Copy - Q.Result.Buffers.data()) : nullptr},
                       {"supposed", Copy && Copy->Supposed},

@@ -22,8 +22,13 @@ static const DIType *plainType(const DIType *Type) {
   return Type;
 }
 
+static bool mayBeVector(const DIType *Type) {
+  return !Type || Type->getName().starts_with("vector");
+}
+
 static void describeType(Variable &V, const DIType *Type) {
   Type = plainType(Type);
+  V.MayBeVector = mayBeVector(Type);
   if (const auto *Basic = dyn_cast_or_null<DIBasicType>(Type))
     V.IsUnsigned = Basic->getSignedness() != DIBasicType::Signedness::Signed;
   const auto *Derived = dyn_cast_or_null<DIDerivedType>(Type);
@@ -31,6 +36,8 @@ static void describeType(Variable &V, const DIType *Type) {
     return;
   V.IsReference = Derived->getTag() == dwarf::DW_TAG_reference_type ||
                   Derived->getTag() == dwarf::DW_TAG_rvalue_reference_type;
+  if (V.IsReference)
+    V.MayBeVector = mayBeVector(plainType(Derived->getBaseType()));
   if (const DIType *Referent = plainType(Derived->getBaseType());
       Referent && (V.IsReference || (V.Debug && V.Debug->isObjectPointer())))
     V.ReferentSize = Referent->getSizeInBits() / 8;

@@ -81,7 +81,7 @@ def _threading(record: dict[str, Any]) -> verdicts.Threading:
         setup=tuple(map(_step, record["setup"])),
         trips=_expression(record["trips"]),
         work=_expression(record["work"]),
-        overhead=_expression(record["overhead"]),
+        least_work=_expression(record["least_work"]),
         guard=tuple(map(_step, record["guard"])),
         scalars=tuple(map(_scalar, record["scalars"])),
         buffers=tuple(map(_buffer, record["buffers"])),

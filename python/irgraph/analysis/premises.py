@@ -33,7 +33,7 @@ class Holding:
     program_name: str  # of a global, as in `Habits`
     line: int  # of a local's declaration
     escapes: bool
-    named_outside: bool  # the loop, in its function
+    used_later: bool  # by the loop's function, outside the loop
     loans: Loans  # by the loop's function; None also if the loop uses a pointer to it
     buffer: int | None  # its index in the threading; None for scalars
     supposed: bool

@@ -129,19 +129,19 @@ class Buffer:
 class Threading:
     """How a loop may run on threads.
 
-    After the initialiser, `setup` runs; then `trips`, `work` and `overhead` can be evaluated. If
-    `trips` is at least 2, `guard` runs, and then steps and buffer bounds can be evaluated. If
+    After the initialiser, `setup` runs; then `trips`, `work` and `least_work` can be evaluated.
+    If `trips` is at least 2, `guard` runs, and then steps and buffer bounds can be evaluated. If
     every step held, the `trips` rounds of (condition, body, increment) may run in any order, and
     one more evaluation of the condition finishes the loop.
 
-    `work` estimates the cycles of the whole loop and `overhead` those of its inspectors. Both may
-    pass 128 bits, so evaluate their sums and products in floating point.
+    `work` estimates the cycles of the whole loop, and `least_work` how many it takes to pay for
+    the inspectors. Both may pass 128 bits, so evaluate their sums and products in floating point.
     """
 
     setup: tuple[Step, ...]
     trips: Expression
     work: Expression
-    overhead: Expression
+    least_work: Expression
     guard: tuple[Step, ...]
     scalars: tuple[Scalar, ...]
     buffers: tuple[Buffer, ...]

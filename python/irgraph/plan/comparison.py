@@ -177,7 +177,7 @@ class _Comparison:
 
     def _is_used_elsewhere(self, holding: Holding) -> bool:
         users = self._habits.users(holding.program_name) - {self._premises.function}
-        return holding.named_outside or any(user not in self._callees for user in users)
+        return holding.used_later or any(user not in self._callees for user in users)
 
 
 def _matches(access: Access, references: tuple[Reference, ...]) -> bool:

@@ -131,4 +131,6 @@ def _revised(unit: Unit, loop: Loop, verdicts: Iterable[Verdict]) -> Loop:
     if found == loop.verdicts:
         return loop
     new = judged_loop(unit, loop.site, found)
-    return loop if new.obstacle and (loop.obstacle is None or loop.status == "dependent") else new
+    vetoed = new.obstacle is not None and new.obstacle.code == "model-disagrees"
+    stands = loop.obstacle is None or (loop.status == "dependent" and not vetoed)
+    return loop if new.obstacle and stands else new

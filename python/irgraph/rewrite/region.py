@@ -17,9 +17,6 @@ from irgraph.rewrite.quick_test import quick_test
 from irgraph.rewrite.storage import Storage, Symbols
 from irgraph.rewrite.text import LoopText
 
-# Inspectors run on one thread, so they may take only a small share of the time.
-MIN_WORK_PER_OVERHEAD = 4
-
 
 def site_state(site: Site) -> str:
     """The name of the variable in which the run-time library remembers this loop."""
@@ -109,8 +106,8 @@ def _tests(
     """The conditions for threads, cheapest first."""
     threading, state = variant.threading, f"&{site_state(site)}"
     setup = printer.conditions(threading.setup)
-    overhead = printer.estimate(threading.overhead)
-    pays = f"__pcc_work >= {MIN_WORK_CYCLES} && __pcc_work / {MIN_WORK_PER_OVERHEAD} >= {overhead}"
+    least = printer.estimate(threading.least_work)
+    pays = f"__pcc_work >= {MIN_WORK_CYCLES} && __pcc_work >= {least}"
     if plan.forced:
         # Where rounding depends on the blocks, it must not depend on the number of entries.
         pays = "1" if copies.order_matters else f"__pcc_still_forced({state}) || ({pays})"

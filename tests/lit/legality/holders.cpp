@@ -18,6 +18,18 @@ void updates_its_end(std::vector<int> &values, const int *a, int n) {
     values.back() += values[a[i] & 7];
 }
 
+// A pointer beside the buffer's is no vector's end, so it stays where it is.
+// CHECK-LABEL: pointers_side_by_side:{{[0-9]+}}: guarded
+// CHECK: array-reduction table
+struct Table {
+  int *counts;
+  const int *weights;
+};
+void pointers_side_by_side(Table table, const int *a, int n) {
+  for (int i = 0; i < n; i++)
+    table.counts[a[i] & 7] += table.weights[i];
+}
+
 // A copy of the base would not have `weight`.
 // CHECK-LABEL: reads_past_the_base:{{[0-9]+}}: {{dependent|unknown}}
 void reads_past_the_base(Bins &bins, const int *a, int n) {
