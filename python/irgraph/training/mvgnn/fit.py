@@ -79,5 +79,9 @@ def _loss(parallel: Tensor, labels: Tensor, patterns: Tensor, classes: Tensor) -
     of_patterns = functional.cross_entropy(
         patterns, classes, ignore_index=NO_PATTERN, reduction="none"
     )
+    # A serial loop with no pattern should get none: the same probability for each.
+    of_patterns = of_patterns - patterns.log_softmax(dim=1).mean(dim=1) * (
+        (classes == NO_PATTERN) & ~labels
+    )
     of_labels = functional.binary_cross_entropy_with_logits(parallel, labels.float())
     return of_labels + _PATTERN_WEIGHT * of_patterns.mean()

@@ -8,7 +8,7 @@ from itertools import accumulate
 from pathlib import Path
 from random import Random
 
-from irgraph.training.mvgnn.generator import grids, indirect, streams
+from irgraph.training.mvgnn.generator import grids, indirect, scratch, streams
 from irgraph.training.mvgnn.generator.kernel import Kernel
 
 SUPPORT = Path(__file__).with_name("support.c")
@@ -27,6 +27,7 @@ _FAMILIES: dict[Family, int] = {
     indirect.linked_lists: 3, indirect.callees: 4, indirect.other_files: 4,
     indirect.allocations: 1, indirect.seldom_taken: 2, indirect.trees: 3,
     indirect.divide_and_conquer: 4, indirect.backtracking: 3,
+    scratch.stacks: 3, scratch.lookups: 4, scratch.double_buffers: 3, scratch.static_buffers: 3,
 }  # fmt: skip
 # The first set settles choices and calibrates; the second only ever gets scores.
 VALIDATION = frozenset({"tables", "particles", "filters", "sparse_rows", "backtracking"})
