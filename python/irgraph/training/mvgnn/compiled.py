@@ -20,7 +20,7 @@ from irgraph.training.mvgnn.running import build_profiled, run_profiled
 from irgraph.training.mvgnn.sources import Originals, label_loops
 
 _OTHER_INPUTS = ("2", "3", "4")
-_SOURCE_LIMIT_S = 20
+_SOURCE_LIMIT_S = 120
 
 
 @dataclass(frozen=True, slots=True)
