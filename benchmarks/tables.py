@@ -91,6 +91,7 @@ class Table:
         matplotlib.rcParams |= {"svg.fonttype": "none", "svg.hashsalt": "pcc"}
         matplotlib.rcParams["text.parse_math"] = False
         from matplotlib.figure import Figure
+        from matplotlib.ticker import LogLocator
 
         rivals, rows = self.compilers[1:], len(self.programs) + 1
         figure = Figure(figsize=(8, 1 + rows * (0.06 + 0.09 * len(rivals))), layout="constrained")
@@ -102,6 +103,8 @@ class Table:
             axes.barh(places, [ratio - 1 for ratio in ratios], height, left=1, label=name)
         axes.set_xscale("log", base=2)
         axes.xaxis.set_major_formatter("{x:g}x")
+        axes.xaxis.set_minor_locator(LogLocator(base=2, subs=[1.5]))
+        axes.xaxis.set_minor_formatter("{x:.2g}x")
         axes.set_xlabel(f"Speed-up over {self.compilers[0]}")
         axes.set_yticks(range(rows), [*(Path(it).stem for it in self.programs), "Geometric mean"])
         axes.set_ylim(rows - 0.5, -0.5)

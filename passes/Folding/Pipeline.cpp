@@ -1,6 +1,7 @@
 #include "Folding/Pipeline.h"
 
 #include "Folding/FoldWatcher.h"
+#include "Folding/Inlining.h"
 #include "Folding/Regions.h"
 
 #include "llvm/Passes/PassBuilder.h"
@@ -99,6 +100,9 @@ static void registerWatching(PassBuilder &Builder, const std::shared_ptr<const F
 
 void pcc::registerFoldingPasses(PassBuilder &Builder) {
   registerCarrying(Builder);
+  Builder.registerScalarOptimizerLateEPCallback([](FunctionPassManager &Passes, OptimizationLevel) {
+    Passes.addPass(DiscountRegionsPass());
+  });
   std::shared_ptr<const FoldLog> Plain;
   if (!PlainLogPath.empty()) {
     Expected<FoldLog> Log = FoldLog::read(PlainLogPath);

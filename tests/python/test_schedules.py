@@ -118,3 +118,11 @@ def test_a_small_loop_is_turned_away_by_one_comparison(shell):
     entry = re.search(r"@f\(.*?br i1 .*?\n", shell.run("pcc", *flags).stdout, re.S)[0]
     assert re.search(r"icmp sge i64 %\d+, \d{4,5}\n", entry)
     assert entry.count(" load ") == 1
+
+
+def test_a_small_helper_is_inlined_as_by_clang(shell):
+    caller = "\nvoid g(float *a, float *b, int n) { f(a, b, n); f(b, a, n); }"
+    shell.write("a.c", SCALE.replace("BODY", "a[i] += b[i];") + caller)
+    flags = ("-fml-parallelize", "-fml-policy=heuristic", "-O2", "-S", "a.c", "-o", "-")
+    code = shell.run("pcc", *flags).stdout.partition("\ng:")[2].partition(".Lfunc_end")[0]
+    assert code.count("__pcc_open") == 2
