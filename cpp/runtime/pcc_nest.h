@@ -66,6 +66,13 @@ __pcc_greater(__pcc_i64 __a, __pcc_i64 __b) {
   return __a > __b ? __a : __b;
 }
 
+/* Whether `__work` is at least `__least`, and all such work so far at least `__first`. */
+static __inline__ __attribute__((__always_inline__, __nodebug__)) int
+__pcc_adds_up(__pcc_i64 *__total, __pcc_i64 __work, __pcc_i64 __least, __pcc_i64 __first) {
+  return __work >= __least && (__atomic_load_n(__total, /* relaxed */ 0) >= __first ||
+                               __atomic_add_fetch(__total, __work, 0) >= __first);
+}
+
 /* A value that has passed through a call is rounded, and cannot be fused with a sum. */
 static __inline__ __attribute__((__always_inline__, __nodebug__)) __pcc_f32
 __pcc_rounded_f32(__pcc_f32 __a) {

@@ -24,7 +24,10 @@ int main(int count, char **words) {
   int n = atoi(words[1]), size = n * n + 64, shift = count > 2 ? atoi(words[2]) : size;
   double *data = (double *)malloc(3 * size * sizeof *data);
   for (int i = 0; i < 3 * size; i++) data[i] = (i * 7919L % 1009) / 1009.0 / n;
-  double result = f(n, data, data + shift, data + 2 * size);
+  double result = 0;
+  // A small nest waits until its work has added up.
+  for (int round = 0; round < (n < 320 ? 40 : 4); round++)
+    result += f(n, data, data + shift, data + 2 * size);
   unsigned long hash = 0, bits;
   for (int i = 0; i < 3 * size; i++) hash = (hash ^ (memcpy(&bits, data + i, 8), bits) ^ hash >> 29) * 31;
   printf("%lx %a %d\\n", hash, result, errno);
@@ -224,8 +227,11 @@ def test_a_slice_of_the_fuzzer_finds_no_fault(shell, seed, setting):
     assert counts["restructured"] >= 4
 
 
-@pytest.mark.parametrize("rule", ["trust_every_array", "share_every_loop"])
-def test_the_fuzzer_catches_a_broken_rule(shell, rule):
+@pytest.mark.parametrize(
+    ("rule", "setting", "sign"),
+    [("trust_every_array", "O0", "differ"), ("share_every_loop", "threads", "data race")],
+)
+def test_the_fuzzer_catches_a_broken_rule(shell, rule, setting, sign):
     pcc = (sys.executable, broken_pcc.__file__, rule)
-    faults, _ = compare(0, range(12), SETTINGS["O0"], shell.folder, pcc)
-    assert "differ" in faults[0]
+    faults, _ = compare(0, range(8), SETTINGS[setting], shell.folder, pcc)
+    assert sign in faults[0]

@@ -24,9 +24,13 @@ from irgraph.nests.syntax import (
     with_children,
 )
 
+MOST_ASSIGNMENTS = 48  # counters included
+
 
 def narrow_scopes(tree: Tree) -> tuple[Node, ...]:
     """Numbers the counters, declares the temporaries, and spells out named subscripts."""
+    if len(assigned(tree.loops)) > MOST_ASSIGNMENTS:
+        raise UnsupportedNestError("it is too long")
     nodes = _number_counters(tree.loops, 0)
     declared = {node.variable for node in descendants(nodes) if isinstance(node, Declare)}
     for variable in dict.fromkeys(assigned(nodes)):

@@ -1,11 +1,40 @@
 """Tells, without loading isl, whether a nest is worth a dependence analysis."""
 
 import math
+from collections.abc import Iterator, Sequence
 
 from irgraph.nests.model import Nest
 from irgraph.nests.products import find_product
+from irgraph.nests.syntax import For, If, Integer, Node, Operation
 from irgraph.plan.nests.locality import deepest, innermost, strided, waits
 from irgraph.plan.nests.sizes import LEAST_CYCLES, least_trips
+
+
+def has_long_loops(nodes: Sequence[Node]) -> bool:
+    """False if each of the deepest loops is, or is inside, one with few and constant trips."""
+    chains = list(_chains(nodes))
+    most = max(map(len, chains))
+    return any(
+        all(_may_be_long(loop, depth) for depth, loop in enumerate(chain))
+        for chain in chains
+        if len(chain) == most
+    )
+
+
+def _chains(nodes: Sequence[Node]) -> Iterator[tuple[For, ...]]:
+    """Each loop, after those around it."""
+    for node in nodes:
+        if isinstance(node, If):
+            yield from _chains((*node.then, *node.otherwise))
+        elif isinstance(node, For):
+            yield from ((node, *inner) for inner in [(), *_chains(node.body)])
+
+
+def _may_be_long(loop: For, depth: int) -> bool:
+    match loop.start, loop.condition:
+        case Integer(_, start), Operation(_, _, (_, Integer(_, end))):
+            return abs(end - start) + 1 >= least_trips(depth)
+    return True
 
 
 def is_large(nest: Nest) -> bool:

@@ -8,9 +8,9 @@ from irgraph.nests.extraction import extract
 from irgraph.nests.model import Nest, Statement
 from irgraph.nests.schedules import Code, Restructuring, phases
 from irgraph.nests.scopes import narrow_scopes
-from irgraph.nests.syntax import Tree, UnsupportedNestError, read_trees
+from irgraph.nests.syntax import Tree, UnsupportedNestError, has_loop, read_trees
 from irgraph.plan.nests.locality import deepest
-from irgraph.plan.nests.promise import has_poor_order, is_large
+from irgraph.plan.nests.promise import has_long_loops, has_poor_order, is_large
 from irgraph.plan.nests.styles import STRESS, STYLES, USUAL, Style
 from irgraph.plan.plans import Choice, Ranked
 
@@ -96,6 +96,9 @@ class _Selector:
             sources={key: source for each in trees for key, source in each.sources.items()},
             lines=frozenset(line for each in trees for line in each.lines),
         )
+        is_single = len(run) == 1 and not has_loop(tree.loops[0].body)
+        if is_single or not (self._forced or has_long_loops(tree.loops)):
+            return None
         try:
             nodes = narrow_scopes(tree)
             nest = extract(tree, nodes)

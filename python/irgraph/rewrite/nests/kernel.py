@@ -12,7 +12,7 @@ from irgraph.nests.schedules import Code, Restructuring, phases
 from irgraph.nests.sets import Sets
 from irgraph.nests.syntax import UnsupportedNestError
 from irgraph.plan.nests.locality import deepest
-from irgraph.plan.nests.sizes import LEAST_CYCLES, least_trips
+from irgraph.plan.nests.sizes import FIRST_CYCLES, LEAST_CYCLES, least_trips
 from irgraph.rewrite.nests.estimates import trips, work
 from irgraph.rewrite.nests.guard import holders, memory_guard
 from irgraph.rewrite.nests.names import Names, outer_name
@@ -50,6 +50,7 @@ class _Kernel:
         call = self._call()
         lines = [
             site_declaration(self._site, f"{names.prefix}_site", "restructured "),
+            f"static __pcc_i64 {names.prefix}_work;",
             *self._structure(),
             *self._tests,
             *printer.functions,
@@ -97,7 +98,8 @@ class _Kernel:
             for each in deepest(self._nest.statements):
                 tests += [f"{count} >= {least_trips(d)}" for d, count in enumerate(trips(each))]
             tests += self._fills_blocks()
-            tests.append(f"{work(self._nest.statements)} >= {LEAST_CYCLES}")
+            cycles, total = work(self._nest.statements), f"&{self._names.prefix}_work"
+            tests.append(f"__pcc_adds_up({total}, {cycles}, {LEAST_CYCLES}, {FIRST_CYCLES})")
         return " && ".join(dict.fromkeys([*tests, c_condition(self._admissible, in_range)]))
 
     def _fills_blocks(self) -> Iterator[str]:
