@@ -33,6 +33,8 @@ void __pcc_claim(__pcc_region *region, int64_t low, int64_t high, int64_t owner,
     claims->items = items;
     claims->capacity = capacity;
   }
+  claims->tangled |=
+      !is_write || (claims->count && claim.low < claims->items[claims->count - 1].high);
   claims->items[claims->count++] = claim;
 }
 
@@ -110,6 +112,8 @@ static void extend(Reach *reach, const Claim *claim) {
 }
 
 static bool sweep(Claims *claims) {
+  if (!claims->tangled)
+    return !claims->incomplete;
   bool disjoint = !claims->incomplete && sort(claims);
   Reach written = {0, 0, -1}, touched = {0, 0, -1};
   for (size_t i = 0; disjoint && i < claims->count; ++i) {
@@ -126,6 +130,8 @@ static bool sweep(Claims *claims) {
 static void seal(Claims *claims) {
   claims->sealed = true;
   claims->conflict = !sweep(claims);
+  if (!claims->tangled)
+    return;
   size_t count = 0;
   for (size_t i = 0; !claims->conflict && i < claims->count; ++i) {
     Claim claim = claims->items[i];
@@ -156,28 +162,24 @@ static size_t first_ending_after(const Claims *claims, uint64_t address) {
   return from;
 }
 
-__attribute__((noinline)) static void look_up(Claims *claims, int64_t low, int64_t high,
-                                              int64_t owner) {
-  if (high <= low || high <= 0)
-    return;
+__pcc_gap __pcc_claim_read(__pcc_region *region, int64_t low, int64_t high, int64_t owner) {
+  Claims *claims = &region->claims;
   if (!claims->sealed)
     seal(claims);
+  if (claims->conflict)
+    return (__pcc_gap){INT64_MIN, INT64_MAX};
   size_t at = claims->finger = first_ending_after(claims, low < 0 ? 0 : low);
-  claims->gap_low = at ? claims->items[at - 1].high : 0;
-  claims->gap_high = at < claims->count ? claims->items[at].low : INT64_MAX;
-  for (; !claims->conflict && at < claims->count && claims->items[at].low < (uint64_t)high; ++at)
-    claims->conflict = owner < 0 || owner_of(&claims->items[at]) != owner;
-}
-
-void __pcc_claim_read(__pcc_region *region, int64_t low, int64_t high, int64_t owner) {
-  Claims *claims = &region->claims;
-  if (low < (int64_t)claims->gap_low || high > (int64_t)claims->gap_high)
-    look_up(claims, low, high, owner);
+  __pcc_gap gap = {at ? (int64_t)claims->items[at - 1].high : 0,
+                   at < claims->count ? (int64_t)claims->items[at].low : INT64_MAX};
+  for (; low < high && at < claims->count && (int64_t)claims->items[at].low < high; ++at)
+    claims->conflict |= owner < 0 || owner_of(&claims->items[at]) != owner;
+  return gap;
 }
 
 int __pcc_disjoint(__pcc_region *region) {
   Claims *claims = &region->claims;
   bool disjoint = claims->sealed ? !claims->conflict : sweep(claims);
-  *claims = (Claims){claims->items, 0, claims->capacity, claims->incomplete};
+  *claims = (Claims){
+      .items = claims->items, .capacity = claims->capacity, .incomplete = claims->incomplete};
   return disjoint;
 }

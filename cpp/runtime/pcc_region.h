@@ -88,9 +88,13 @@ __attribute__((__nothrow__)) void __pcc_scan(__pcc_region *, const __pcc_byte *_
 /* Records a range of addresses and the iteration that owns it, or -1 if any may touch it. */
 __attribute__((__nothrow__)) void __pcc_claim(__pcc_region *, __pcc_i64 __low, __pcc_i64 __high,
                                               __pcc_i64 __owner, int __writes);
-/* Claims a read, in constant time if it is near the last one. No `__pcc_claim` may follow. */
-__attribute__((__nothrow__)) void __pcc_claim_read(__pcc_region *, __pcc_i64 __low,
-                                                   __pcc_i64 __high, __pcc_i64 __owner);
+/* Claims a read. Returns a range that nobody writes, in which further reads need no claim. No
+   `__pcc_claim` may follow. */
+typedef struct {
+  __pcc_i64 __low, __high;
+} __pcc_gap;
+__attribute__((__nothrow__)) __pcc_gap __pcc_claim_read(__pcc_region *, __pcc_i64 __low,
+                                                        __pcc_i64 __high, __pcc_i64 __owner);
 /* Whether written ranges overlap only those of the same owner. Forgets the claims. */
 __attribute__((__nothrow__)) int __pcc_disjoint(__pcc_region *);
 

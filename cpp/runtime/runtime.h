@@ -42,10 +42,10 @@ typedef struct {
   Claim *items;
   size_t count, capacity;
   bool incomplete; // memory ran out
+  bool tangled;    // some claim is a read, or starts before the end of the one before it
   // Once reads are looked up, the items are the written ranges: ascending, and apart.
   bool sealed, conflict;
-  size_t finger;              // the first item that ends after the start of the last read
-  uint64_t gap_low, gap_high; // the unwritten range in front of it
+  size_t finger; // the first item that ends after the start of the last read
 } Claims;
 
 typedef struct {

@@ -124,7 +124,7 @@ SmallSetVector<const Scan *, 4> scansInUse(const Threading &Plan) {
 
 Expr Cost::inspection() {
   // Writes are stored and sorted; a read is looked up near the one before it.
-  constexpr Int CyclesPerWrite = 20, CyclesPerRead = 6;
+  constexpr Int CyclesPerWrite = 20, CyclesPerRead = 4;
   Expr Total = 0;
   for (const Scan *S : scansInUse(Q.Result))
     // A run of plain indices is scanned with vector instructions.

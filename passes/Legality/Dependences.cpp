@@ -200,9 +200,9 @@ Expr apartAsOneArray(Inquiry &Q, const Group &G, const Group &H) {
         continue;
       auto [Apart, InRow] =
           A.At && B.At ? guardsFor(Q, Layout, Rows, A, B) : std::pair<Expr, Expr>();
-      if (!InRow)
+      if (!Apart)
         return 0;
-      Guards.append({Apart, InRow});
+      Guards.append({Apart, InRow ? InRow : 1});
     }
   return allOf(Guards);
 }

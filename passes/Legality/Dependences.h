@@ -21,7 +21,8 @@ void refuseConflictingRows(Inquiry &Q, llvm::ArrayRef<Group> Groups);
 /// Like `separateIterations`, but supposes the best of each pair that it cannot test.
 void supposeIterationsApart(Inquiry &Q, Group &G);
 
-/// A guard under which two groups may have the same base; 0 if there is none.
+/// A guard under which two groups may be supposed independent though they have the same base; 0 if
+/// there is none.
 Expr apartAsOneArray(Inquiry &Q, const Group &G, const Group &H);
 
 /// Whether isl sees where each access goes.

@@ -162,10 +162,16 @@ class GuardPrinter:
     def _claim(self, claim: Claim) -> str:
         before, after = self._nest(claim.nest, claim.when)
         owner = "-1" if claim.owner is None else self.narrow(claim.owner)
-        arguments = f"{self.narrow(claim.low)}, {self.narrow(claim.high)}, {owner}"
+        low, high = self.narrow(claim.low), self.narrow(claim.high)
         if claim.writes:
-            return f"{before} __pcc_claim(__pcc_run, {arguments}, 1); {after}"
-        return f"{before} __pcc_claim_read(__pcc_run, {arguments}); {after}"
+            return f"{before} __pcc_claim(__pcc_run, {low}, {high}, {owner}, 1); {after}"
+        return (
+            f"{{ __pcc_gap __pcc_free = {{0, 0}}; {before}"
+            f" __pcc_i64 __pcc_low = {low}, __pcc_high = {high};"
+            " if (__builtin_expect("
+            "__pcc_low < __pcc_free.__low || __pcc_high > __pcc_free.__high, 0))"
+            f" __pcc_free = __pcc_claim_read(__pcc_run, __pcc_low, __pcc_high, {owner}); {after} }}"
+        )
 
     def _nest(self, nest: Sequence[Counter], when: Expression) -> tuple[str, str]:
         """The text before and after what runs at each point."""

@@ -13,6 +13,7 @@ int main(void) {
   for (int round = 0; round < 20000; ++round) {
     struct { long low, high, owner; int writes; } claims[120];
     int many = round % 4 == 0, count = many ? 120 : rand() % 7, expected = 1;
+    __pcc_gap gap = {0, 0};
     int stored = round % 3 ? rand() % (count + 1) : count;
     for (int i = 0; i < count; ++i) {
       long low = (1L << 40) + rand() % (many ? 40000 : 24);
@@ -20,8 +21,8 @@ int main(void) {
       claims[i].writes &= i < stored;
       if (i < stored)
         __pcc_claim(region, low, claims[i].high, claims[i].owner, claims[i].writes);
-      else
-        __pcc_claim_read(region, low, claims[i].high, claims[i].owner);
+      else if (low < gap.__low || claims[i].high > gap.__high)
+        gap = __pcc_claim_read(region, low, claims[i].high, claims[i].owner);
       for (int j = 0; j < i; ++j) {
         long from = low > claims[j].low ? low : claims[j].low;
         int overlap = from < claims[i].high && from < claims[j].high;
