@@ -3,7 +3,6 @@
 #include "Legality/Cost.h"
 #include "Legality/Habits.h"
 #include "Profile.h"
-#include "Repeats.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
@@ -34,7 +33,7 @@ bool isSystemHeader(StringRef Path) {
   return Plain.starts_with("/usr/include/") || Plain.starts_with("/usr/lib/");
 }
 
-Description::Description(Module &M) {
+Description::Description(Module &M) : Memory(M) {
   addText("");
   Counts.habits = addText(describeHabits(M));
   Counts.source = addText(absolute(M.getSourceFileName()));
@@ -85,19 +84,21 @@ static unsigned nativeQuarterCycles(const Instruction &I, const std::optional<Ef
   return quarterCycles(I);
 }
 
-void Description::addBlock(Described &Function, BasicBlock &Block, bool IsExceptional) {
+void Description::addBlock(Described &Function, Invariants &Steady, BasicBlock &Block,
+                           bool IsExceptional) {
   const Outline &Code = Function.Code;
   const SourceLoop *L = Code.loopOf(&Block);
   uint32_t Loop = L ? Loops.size() + (L - Code.Loops.data()) : uint32_t(PCC_NONE);
   pcc_block Record{Loop, uint32_t(Block.size()), 0, IsExceptional};
-  Repeats Reads;
+  Repeats Reads(Memory);
   DenseMap<const Instruction *, uint32_t> Numbers;
   for (Instruction &I : Block) {
     std::optional<Effect> Does = effectOf(I);
     LoadInst *Repeated = Reads.next(I, Does);
+    const SourceLoop *SteadyIn = Steady.steadyIn(I);
     if (Repeated)
       Sites[Numbers.at(Repeated)].repeat = Sites.size();
-    else
+    else if (!SteadyIn)
       Record.quarter_cycles += nativeQuarterCycles(I, Does);
     if (!Does)
       continue;
@@ -110,7 +111,7 @@ void Description::addBlock(Described &Function, BasicBlock &Block, bool IsExcept
                      addText(Does->Name), Call, PCC_NONE});
     if (!Does->Factors.empty())
       addStorage(&I, {PCC_HEAP, Sites.back().name, Function.Record.name, Sites.back().place.line});
-    Function.Sites.push_back({&I, std::move(*Does), Call, Repeated != nullptr});
+    Function.Sites.push_back({&I, std::move(*Does), Call, Repeated != nullptr, SteadyIn});
   }
   Blocks.push_back(Record);
 }
@@ -162,9 +163,10 @@ std::unique_ptr<Described> Description::addFunction(Function &F) {
   Record.loops = {uint32_t(Loops.size()), uint32_t(Code.Loops.size())};
 
   std::vector<uint32_t> FirstSites{uint32_t(Sites.size())};
+  Invariants Steady(Code, Result->Variables, Memory);
   auto Ordinary = ordinaryBlocks(Code.Blocks);
   for (BasicBlock *Block : Code.Blocks) {
-    addBlock(*Result, *Block, !Ordinary.contains(Block));
+    addBlock(*Result, Steady, *Block, !Ordinary.contains(Block));
     FirstSites.push_back(Sites.size());
   }
   Record.sites = {FirstSites.front(), FirstSites.back() - FirstSites.front()};

@@ -1,8 +1,7 @@
 #ifndef PCC_PROFILE_DESCRIPTION_H
 #define PCC_PROFILE_DESCRIPTION_H
 
-#include "Effects.h"
-#include "Locals.h"
+#include "Repeats.h"
 
 #include "llvm/ADT/StringMap.h"
 
@@ -13,6 +12,7 @@ struct Site {
   Effect Does;
   uint32_t Call; ///< Among the function's, or PCC_NONE.
   bool IsRepeat;
+  const SourceLoop *SteadyIn; ///< If set, it is recorded once in each entry of that loop.
 };
 
 /// One function's IR beside its record. Sites and blocks are in the record's order.
@@ -46,10 +46,12 @@ private:
   uint32_t addText(llvm::StringRef Name);
   pcc_place place(const llvm::DILocation *At);
   void addStorage(const llvm::Value *Origin, pcc_storage Storage);
-  void addBlock(Described &Function, llvm::BasicBlock &Block, bool IsExceptional);
+  void addBlock(Described &Function, Invariants &Steady, llvm::BasicBlock &Block,
+                bool IsExceptional);
   void addLoops(Described &Function, llvm::ArrayRef<uint32_t> FirstSites);
   void addLocals(Described &Function);
 
+  Overlaps Memory;
   pcc_unit_counts Counts{};
   std::vector<pcc_function> Functions;
   std::vector<pcc_loop> Loops;

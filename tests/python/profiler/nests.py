@@ -118,28 +118,30 @@ class Oracle:
         self.trips: dict[int, list[int]] = defaultdict(list)
         self.carried: set[tuple[int, str, str]] = set()  # loop, kind, storage
         self.flows: Counter[tuple[int, str, str, int, int]] = Counter()  # and reach, source, sink
+        # Flows into a load that may be invariant in its loop, and is then counted once in each entry.
+        self.steady: set[tuple[int, str, str, int, int]] = set()
         self.early: set[tuple[int, str]] = set()
         self._entry_trips: dict[int, int] = {}
         self._writes: dict[object, Moment] = {}
         self._reads: dict[object, list[Moment]] = defaultdict(list)
         self._numbers = count()
-        self._run(program.main, {}, (), 0)
+        self._run(program.main, {}, ())
 
-    def _run(self, block, counters, running, own_depth) -> None:
+    def _run(self, block, counters, running) -> None:
         for statement in block:
             control = statement.control.value(counters)
             if statement.kind == "call":
                 frame = {"n": control, "call": next(self._numbers)}
-                self._run(statement.body, frame, running, len(running))
+                self._run(statement.body, frame, running)
             elif statement.kind == "branch" and control == 0:
-                self._run(statement.body, counters, running, own_depth)
+                self._run(statement.body, counters, running)
             elif statement.kind == "loop":
                 entry = next(self._numbers)
                 self.trips[statement.line].append(control)
                 self._entry_trips[entry] = control
                 for i in range(control):
                     inner = (*running, (statement.line, entry, i))
-                    self._run(statement.body, counters | {statement.counter: i}, inner, own_depth)
+                    self._run(statement.body, counters | {statement.counter: i}, inner)
             elif statement.kind == "assign":
                 now = Moment(statement.line, running)
                 for place in statement.places[1:]:
@@ -170,7 +172,10 @@ class Oracle:
             if reach == "carried":
                 self.carried.add((line, kind, storage))
             if kind == "raw" and storage not in LOCALS:
-                self.flows[line, storage, reach, source.line, sink.line] += 1
+                flow = line, storage, reach, source.line, sink.line
+                self.flows[flow] += 1
+                if sink.running and sink.running[-1][0] not in {at for at, _, _ in source.running}:
+                    self.steady.add(flow)
                 if reach == "outgoing" and i + 1 < self._entry_trips[entry]:
                     self.early.add((line, storage))
 

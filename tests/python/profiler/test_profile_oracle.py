@@ -40,5 +40,7 @@ def test_random_nests(shell, seed, level):
                 if each.reach == "outgoing" and each.early:
                     early.add((line, each.storage.name))
     assert flows.keys() == oracle.flows.keys()
-    assert all(flows[key] == n for key, n in oracle.flows.items() if key[1] == "plain")
+    for key, count in oracle.flows.items():
+        if key[1] == "plain":
+            assert flows[key] <= count if key in oracle.steady else flows[key] == count
     assert early >= oracle.early
