@@ -70,6 +70,47 @@ std::string NestWriter::addVariable(const std::string &Text, const std::string &
   return Key;
 }
 
+const Expr *NestWriter::withoutAlias(const Expr *E) {
+  const auto *Reference = dyn_cast<DeclRefExpr>(plain(E));
+  auto Found = Reference ? Aliases.find(Reference->getDecl()) : Aliases.end();
+  if (Found == Aliases.end())
+    return plain(E);
+  Alias &Named = Found->second;
+  ++Named.Uses;
+  // The initialiser must still mean what it did, and cannot name the alias itself.
+  forEachStatement(Named.Of, [&](const Stmt &S) {
+    if (const auto *Part = dyn_cast<DeclRefExpr>(&S))
+      Failed |= Part->getDecl() == Found->first ||
+                llvm::is_contained(drop_begin(Assigned, Named.AssignedBefore), Part->getDecl());
+  });
+  return Failed ? Reference : withoutAlias(Named.Of);
+}
+
+/// Moves what is added to a pointer, as in `p + i` or `&p[i]`, into the index.
+const Expr *NestWriter::withoutOffsets(const Expr *Pointer, json::Value &Index) {
+  Pointer = plain(Pointer);
+  auto Add = [&](StringRef Sign, const Expr *Offset) {
+    auto Wide = [](json::Value Part) {
+      return json::Array{"operation", "i64", "cast", json::Array{std::move(Part)}};
+    };
+    Index = json::Array{"operation", "i64", Sign, json::Array{Wide(Index), Wide(value(Offset))}};
+  };
+  if (const auto *Sum = dyn_cast<BinaryOperator>(Pointer);
+      Sum && Sum->isAdditiveOp() && Sum->getLHS()->getType()->isPointerType()) {
+    Add(Sum->getOpcodeStr(), Sum->getRHS());
+    return withoutOffsets(Sum->getLHS(), Index);
+  }
+  if (const auto *Unary = dyn_cast<UnaryOperator>(Pointer);
+      Unary && Unary->getOpcode() == UO_AddrOf)
+    if (const auto *Cell = dyn_cast<ArraySubscriptExpr>(plain(Unary->getSubExpr()))) {
+      Add("+", Cell->getIdx());
+      return withoutOffsets(Cell->getBase(), Index);
+    }
+  const Expr *Stored = operandOf(Pointer, CK_LValueToRValue);
+  const Expr *Meant = Stored ? withoutAlias(Stored) : nullptr;
+  return Meant && Meant->isPRValue() ? withoutOffsets(Meant, Index) : Pointer;
+}
+
 /// Leaves out of `Holders` the lvalue itself, which matters only if its value is read.
 bool NestWriter::findPlace(const Expr *E, Place &Found) {
   E = plain(E);
@@ -88,7 +129,8 @@ bool NestWriter::findPlace(const Expr *E, Place &Found) {
   };
   if (const auto *Reference = dyn_cast<DeclRefExpr>(E)) {
     const auto *Variable = dyn_cast<VarDecl>(Reference->getDecl());
-    if (!Variable || Reference->refersToEnclosingVariableOrCapture() || Reference->isNonOdrUse() ||
+    if (!Variable || Aliases.contains(Variable) ||
+        Reference->refersToEnclosingVariableOrCapture() || Reference->isNonOdrUse() ||
         Variable->hasAttr<CleanupAttr>() || Variable->isWeak())
       return false;
     if (Variable->hasLocalStorage() && Variable->getType()->isScalarType() &&
@@ -134,10 +176,16 @@ json::Value NestWriter::element(const Expr &E) {
     const auto *Operator = dyn_cast<CXXOperatorCallExpr>(Part);
     const auto *Member = dyn_cast<MemberExpr>(Part);
     const Expr *Whole = nullptr;
-    if (Subscript && Subscript->getBase()->getType()->isPointerType()) {
-      Whole = operandOf(Subscript->getBase(), CK_LValueToRValue);
-      Steps.push_back({value(Subscript->getIdx()), SizeOf(Part->getType()), Whole != nullptr});
-      Whole = Whole ? Whole : operandOf(Subscript->getBase(), CK_ArrayToPointerDecay);
+    const auto *Unary = dyn_cast<UnaryOperator>(Part);
+    if (Subscript ? Subscript->getBase()->getType()->isPointerType()
+                  : Unary && Unary->getOpcode() == UO_Deref) {
+      json::Value Index =
+          Subscript ? value(Subscript->getIdx()) : json::Array{"integer", "i64", "0"};
+      const Expr *Pointer =
+          withoutOffsets(Subscript ? Subscript->getBase() : Unary->getSubExpr(), Index);
+      Whole = operandOf(Pointer, CK_LValueToRValue);
+      Steps.push_back({std::move(Index), SizeOf(Part->getType()), Whole != nullptr});
+      Whole = Whole ? Whole : operandOf(Pointer, CK_ArrayToPointerDecay);
     } else if (Operator && Operator->getOperator() == OO_Subscript) {
       StringRef Kind = containerName(Operator->getArg(0)->getType());
       if (Kind.empty())
@@ -149,6 +197,7 @@ json::Value NestWriter::element(const Expr &E) {
       uint64_t Offset = U.AST.getFieldOffset(Member->getMemberDecl()) / 8;
       Steps.push_back({json::Array{"integer", "i64", std::to_string(Offset)}, 1, false});
     }
+    Whole = Whole ? withoutAlias(Whole) : nullptr;
     // Where a span keeps its pointer is not known, so it cannot be a row of a table.
     Place Unused;
     if (!Whole || Failed || Whole->getType().isVolatileQualified() ||
@@ -184,7 +233,7 @@ json::Value NestWriter::element(const Expr &E) {
 }
 
 json::Value NestWriter::location(const Expr *E) {
-  E = plain(E);
+  E = withoutAlias(E);
   Place Where;
   if (!findPlace(E, Where))
     return element(*E);

@@ -12,6 +12,10 @@ std::string localKey(const VarDecl &Variable) {
   return bytes(Variable.getName()) + "@" + std::to_string(Variable.getID());
 }
 
+static bool isPlainIf(const IfStmt *If) {
+  return If && !If->getInit() && !If->getConditionVariable() && !If->isConsteval();
+}
+
 json::Value NestWriter::fail() {
   Failed = true;
   return nullptr;
@@ -44,11 +48,18 @@ json::Value NestWriter::assignment(const Expr *E) {
 
 void NestWriter::addDeclaration(const Decl &D, json::Array &Body) {
   const auto *Variable = dyn_cast<VarDecl>(&D);
-  if (!Variable || !Variable->hasLocalStorage() || Variable->hasAttrs() ||
-      Owner.Escaped.contains(Variable)) {
+  if (!Variable || !Variable->hasLocalStorage() || Variable->hasAttrs()) {
     fail();
     return;
   }
+  if (Variable->getType()->isPointerOrReferenceType() && Variable->hasInit() &&
+      !Variable->getType()->isVariablyModifiedType() &&
+      !Variable->getType().isVolatileQualified()) {
+    Aliases[Variable] = {Variable->getInit(), Assigned.size()};
+    return;
+  }
+  if (Owner.Escaped.contains(Variable))
+    fail();
   std::string Type = typeName(Variable->getType());
   std::string Key = addVariable(Variable->getNameAsString(), Type, Place{Variable, {}, {}});
   Body.push_back(json::Array{"declare", Key});
@@ -57,18 +68,46 @@ void NestWriter::addDeclaration(const Decl &D, json::Array &Body) {
                                value(Variable->getInit()), U.position(Variable->getLocation())});
 }
 
+/// `if (c) continue;` makes the rest of the body its `else` branch.
+void NestWriter::addLoopBody(ArrayRef<Stmt *> Statements, json::Array &Body) {
+  for (auto [Index, S] : enumerate(Statements)) {
+    const auto *If = dyn_cast<IfStmt>(S);
+    const auto *Skip = isPlainIf(If) && !If->getElse()
+                           ? dyn_cast<ContinueStmt>(If->getThen()->IgnoreContainers())
+                           : nullptr;
+    if (!Skip || Skip->hasLabelTarget()) {
+      addStatement(S, Body);
+      continue;
+    }
+    json::Value Condition = value(If->getCond());
+    json::Array Rest;
+    addLoopBody(Statements.drop_front(Index + 1), Rest);
+    Body.push_back(json::Array{"if", std::move(Condition), json::Array{}, std::move(Rest),
+                               U.position(If->getBeginLoc())});
+    return;
+  }
+}
+
 json::Value NestWriter::loop(const ForStmt &For) {
   if (!For.getInit() || !For.getCond() || For.getConditionVariable())
     return fail();
   Loops.push_back(&For);
   size_t FirstAssigned = Assigned.size();
+  auto Outer = Aliases;
   json::Array Start, Body;
   addStatement(For.getInit(), Start);
-  addStatement(For.getBody(), Body);
+  if (const auto *Block = dyn_cast<CompoundStmt>(For.getBody());
+      Block && !Block->hasStoredFPFeatures())
+    addLoopBody({Block->body_begin(), Block->size()}, Body);
+  else
+    addStatement(For.getBody(), Body);
   json::Value Condition = value(For.getCond()), Step = assignment(For.getInc());
   if (Failed)
     return nullptr;
 
+  // In front of this loop, the initialiser of an outer alias may no longer mean what it did.
+  bool StandsAlone = llvm::all_of(
+      Outer, [&](const auto &Entry) { return Aliases.at(Entry.first).Uses == Entry.second.Uses; });
   json::Array Dead;
   llvm::DenseSet<const VarDecl *> Asked;
   for (const VarDecl *Variable : ArrayRef(Assigned).drop_front(FirstAssigned))
@@ -82,7 +121,8 @@ json::Value NestWriter::loop(const ForStmt &For) {
                      std::move(Condition),
                      std::move(Step),
                      std::move(Body),
-                     std::move(Dead)};
+                     std::move(Dead),
+                     StandsAlone};
 }
 
 void NestWriter::addStatement(const Stmt *S, json::Array &Body) {
@@ -98,8 +138,7 @@ void NestWriter::addStatement(const Stmt *S, json::Array &Body) {
   } else if (const auto *Declarations = dyn_cast<DeclStmt>(S)) {
     for (const Decl *D : Declarations->decls())
       addDeclaration(*D, Body);
-  } else if (const auto *If = dyn_cast<IfStmt>(S);
-             If && !If->getInit() && !If->getConditionVariable() && !If->isConsteval()) {
+  } else if (const auto *If = dyn_cast<IfStmt>(S); isPlainIf(If)) {
     json::Array Then, Else;
     addStatement(If->getThen(), Then);
     addStatement(If->getElse(), Else);
@@ -112,7 +151,8 @@ void NestWriter::addStatement(const Stmt *S, json::Array &Body) {
 
 std::optional<json::Object> NestWriter::write(const ForStmt &Root) {
   json::Value Tree = loop(Root);
-  if (Failed)
+  // Only a use shows that an alias's initialiser does nothing else.
+  if (Failed || llvm::any_of(Aliases, [](const auto &Entry) { return !Entry.second.Uses; }))
     return std::nullopt;
   json::Array Places;
   for (const auto &[File, Line] : Lines)

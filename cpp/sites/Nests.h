@@ -41,7 +41,15 @@ private:
     std::vector<std::string> Holders, Followed;
   };
 
+  /// A pointer or reference declared in the nest. Its uses are written as its initialiser.
+  struct Alias {
+    const clang::Expr *Of;
+    size_t AssignedBefore;
+    unsigned Uses = 0;
+  };
+
   // Nests.cpp
+  void addLoopBody(llvm::ArrayRef<clang::Stmt *> Statements, json::Array &Body);
   void addStatement(const clang::Stmt *S, json::Array &Body);
   void addDeclaration(const clang::Decl &D, json::Array &Body);
   json::Value loop(const clang::ForStmt &For);
@@ -62,6 +70,8 @@ private:
   json::Value location(const clang::Expr *E);
   json::Value element(const clang::Expr &E);
   std::optional<json::Value> containerSize(const clang::CallExpr &Call);
+  const clang::Expr *withoutAlias(const clang::Expr *E);
+  const clang::Expr *withoutOffsets(const clang::Expr *Pointer, json::Value &Index);
   bool findPlace(const clang::Expr *E, Place &Found);
   std::string text(const clang::Expr &E);
   std::string addVariable(const std::string &Text, const std::string &Type, const Place &Where);
@@ -74,6 +84,7 @@ private:
   json::Object Variables;
   std::set<std::pair<std::string, unsigned>> Lines;
   llvm::SmallVector<const clang::VarDecl *> Assigned;
+  llvm::DenseMap<const clang::Decl *, Alias> Aliases;
   /// The arguments of the small function that is being written in place of its call.
   const llvm::DenseMap<const clang::Decl *, json::Value> *Arguments = nullptr;
 };

@@ -1,4 +1,4 @@
-"""Restructured nests: which order each kind gets, what must stay as it is, and that bits are kept."""
+"""Restructured nests: the order that each kind gets, what stays as it is, and the same bits."""
 
 import re
 import sys
@@ -29,7 +29,8 @@ int main(int count, char **words) {
   for (int round = 0; round < (n < 320 ? 40 : 4); round++)
     result += f(n, data, data + shift, data + 2 * size);
   unsigned long hash = 0, bits;
-  for (int i = 0; i < 3 * size; i++) hash = (hash ^ (memcpy(&bits, data + i, 8), bits) ^ hash >> 29) * 31;
+  for (int i = 0; i < 3 * size; i++)
+    hash = (hash ^ (memcpy(&bits, data + i, 8), bits) ^ hash >> 29) * 31;
   printf("%lx %a %d\\n", hash, result, errno);
 }
 """
@@ -39,6 +40,7 @@ HEADERS = "".join(
 SQUARE = "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++)"
 COLUMNS = "for (int j = 0; j < n; j++) for (int i = 1; i < n; i++)"
 INSIDE = "for (int i = 1; i < n - 1; i++) for (int j = 1; j < n - 1; j++)"
+SWEEP = "c[i*n+j] += 0.3 * c[(i-1)*n+j]"
 PRODUCT = f"{SQUARE} for (int k = 0; k < n; k++) c[i*n+j] += a[i*n+k] * b[k*n+j];"
 
 
@@ -65,7 +67,7 @@ class Program:
 
 
 ORDERS = {
-    "column sweep": (f"{COLUMNS} c[i*n+j] += 0.3 * c[(i-1)*n+j] + a[i*n+j];", {"interchange", "simd"}, 190),
+    "column sweep": (f"{COLUMNS} {SWEEP} + a[i*n+j];", {"interchange", "simd"}, 190),
     "product with a running sum": (
         f"{SQUARE} {{ double s = 0; for (int k = 0; k < n; k++) s += a[i*n+k] * b[j*n+k];"
         " c[i*n+j] = s; }",
@@ -77,6 +79,13 @@ ORDERS = {
         " { s = a[i*n+j] / (2 + s); c[i*n+j] = s; } }",
         {"unroll-and-jam", "scalar expansion"},
         103,
+    ),
+    "row pointers and skipped cells": (
+        "for (int j = 0; j < n; j++) for (int i = 1; i < n; i++) { double *row = c + i * n;"
+        " const double *cell = &a[i*n+j]; if (*cell < 0.001) continue;"
+        " row[j] += 0.3 * *(row + j - n) + *cell; }",
+        {"interchange"},
+        250,
     ),
     "relaxation in place": (
         f"for (int t = 0; t < 40; t++) {INSIDE}"
@@ -135,9 +144,11 @@ def test_loops_in_a_wavefront_are_reported_as_serial(shell):
 def test_vectors_of_vectors_and_members(shell):
     before = """#include <vector>
     struct Grid { std::vector<std::vector<double>> rows; std::vector<double> sums;
-      void f() { for (size_t j = 0; j < sums.size(); ++j) for (size_t i = 0; i < rows.size(); ++i)
-                   sums[j] += std::max(rows[i][j], 0.001) * 0.3; } };"""
-    body = """Grid g; g.sums.resize(n); for (int i = 0; i != n; ++i) g.rows.emplace_back(a + i, a + i + n);
+      void f() { for (size_t j = 0; j < sums.size(); ++j) 
+        for (size_t i = 0; i < rows.size(); ++i) { const auto &row = rows[i]; double &sum = sums[j];
+          sum += std::max(row[j], 0.001) * 0.3; } } };"""
+    body = """Grid g; g.sums.resize(n);
+    for (int i = 0; i != n; ++i) g.rows.emplace_back(a + i, a + i + n);
     g.f(); memcpy(c, g.sums.data(), n * sizeof *c);"""
     program = Program(shell, body, before=before, name="f.cpp")
     assert program.takes_new_order("250")
@@ -156,18 +167,28 @@ def test_a_pointer_is_followed_only_if_the_loops_would(shell):
 
 def test_errno_and_last_values_are_kept(shell):
     body = f"""double last = 0; for (int t = 0; t < 9; t++) {{ last += c[t];
-    {COLUMNS} c[i*n+j] = a[i*n+j] + (sqrt(last * c[(i-1)*n+j] - (j == n - 1)) > 0); }} if (n) return last;"""
+    {COLUMNS} c[i*n+j] = a[i*n+j] + (sqrt(last * c[(i-1)*n+j] - (j == n - 1)) > 0); }}
+    if (n) return last;"""
     program = Program(shell, body)
     assert program.takes_new_order("120")
     program.check("120")
     assert shell.run("./a.out", "120").stdout.split()[-1] != "0"
 
 
-SWEEP = "c[i*n+j] += 0.3 * c[(i-1)*n+j]"
 AS_WRITTEN = {
-    "counter read afterwards": f"int i = 0, j; for (j = 0; j < n; j++) for (i = 1; i < n; i++) {SWEEP}; c[0] = i;",
+    "counter read afterwards": (
+        f"int i = 0, j; for (j = 0; j < n; j++) for (i = 1; i < n; i++) {SWEEP}; c[0] = i;"
+    ),
     "two kinds of errno": f"{COLUMNS} {SWEEP} + sqrt(a[j]) * exp(-b[j]);",
     "contraction turned off": f"{{\n#pragma STDC FP_CONTRACT OFF\n{COLUMNS} {SWEEP}; }}",
+    "a row pointer whose index has changed": (
+        "int k; for (int j = 0; j < n; j++) { k = 1; double *row = c + k * n;"
+        " for (k = 0; k < n; k++) row[j] += a[k*n+j]; }"
+    ),
+    "a row pointer from outside the nest": (
+        "int k = 0; for (int once = 0; once < 1; once++) { double *rows = c + k;"
+        f" for (int t = 0; t < 3; t++) {{ {COLUMNS} rows[i*n+j] += rows[(i-1)*n+j]; k += t; }} }}"
+    ),
     "volatile": f"volatile double w = 0.5; {COLUMNS} {SWEEP} * w;",
     "a call that clang folds": f"double angle = 0.7; {COLUMNS} {SWEEP} * sinf(angle);",
     "a hint of the user's": f"\n#pragma clang loop unroll(disable)\n{COLUMNS} {SWEEP};",

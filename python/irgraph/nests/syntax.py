@@ -201,7 +201,7 @@ class _Reader:
         return self._loop(*record[1:])
 
     def _loop(self, begin: int, *parts: Any) -> For | None:
-        first, condition, increment, inside, dead = parts
+        first, condition, increment, inside, dead, stands_alone = parts
         body, advance = self.nodes(inside), self._node(increment)
         match self.nodes(first):
             case (Declare(), Assign("=", Variable() as counter, start)) if first[0][1] == (
@@ -218,7 +218,8 @@ class _Reader:
         if counter in assigned(body) or not self._sources[counter.key].private:
             return None
         loop = For(begin, counter, start, _expression(condition), step, body, frozenset(dead))
-        self.loops.append(loop)
+        if stands_alone:
+            self.loops.append(loop)
         return loop
 
 
