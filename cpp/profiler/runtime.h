@@ -72,6 +72,14 @@ unsigned pccprof_depth_of(uint32_t site);
 // The loop that is at `depth`, counted from 1, whenever the site runs.
 RunningLoop pccprof_loop_around(uint32_t site, unsigned depth);
 
+// watches.c
+
+// Both return whether there is anything left to watch. `key` names the transition.
+bool pccprof_start_watch(uint64_t key, uint32_t writer, unsigned common_depth);
+bool pccprof_keep_watch(uint64_t key, uint64_t written);
+// As RunEdge has it.
+unsigned pccprof_late_depth(uint64_t key);
+
 // states.c
 
 enum { STATES = 1 << STATE_BITS, ZONES = 1 << ZONE_BITS, END_OF_TIME = ZONES - 1, SHORTCUTS = 8 };

@@ -37,18 +37,10 @@ typedef struct {
   State before;
 } Step;
 
-// The writer's finished loops, outermost first, from whose last iteration a transition has always
-// read.
-typedef struct {
-  uint32_t common_depth, count;
-  RunningLoop loops[];
-} Watch;
-
 Shortcut (*pccprof_shortcuts)[SHORTCUTS];
 static Transition *transitions;
 static size_t transition_count, transition_capacity = 1024;
 static Pool states, earlier_reads;
-static Table watches;
 
 void pccprof_start_states(void) {
   states.records = pccprof_reserve(STATES * sizeof *states.records);
@@ -136,44 +128,14 @@ static void grow_transitions(void) {
   pccprof_discard(old, capacity * sizeof *old);
 }
 
-static Watch *watch_of(uint64_t key) { return (Watch *)*pccprof_slot(&watches, key, 0); }
-
-static void start_watching(Transition *transition, const Step *step) {
-  uint32_t writer = step->before.writer, common_depth = (step->write_zone + 1) / 2;
-  unsigned depth = writer && !step->writes ? pccprof_depth_of(writer) : 0;
-  if (depth <= common_depth)
-    return;
-  Watch *watch = pccprof_allocate(sizeof *watch + (depth - common_depth) * sizeof(RunningLoop));
-  *watch = (Watch){common_depth, depth - common_depth};
-  for (uint32_t i = 0; i < watch->count; ++i)
-    watch->loops[i] = pccprof_loop_around(writer, common_depth + 1 + i);
-  *pccprof_slot(&watches, transition->key, 0) = (uintptr_t)watch;
-  transition->outcome |= WATCHED;
-}
-
-// A loop that ends at its condition reaches its header once more than its body.
-static uint64_t start_of_last_iteration(RunningLoop loop) {
-  return *loop.iterations == loop.counters->iterations_at_header
-             ? loop.counters->previous_header_time
-             : loop.counters->header_time;
-}
-
-static void keep_watch(Transition *transition, uint64_t written) {
-  Watch *watch = watch_of(transition->key);
-  for (uint32_t i = 0; watch && i < watch->count; ++i)
-    if (written < start_of_last_iteration(watch->loops[i]))
-      watch->count = i;
-  if (watch && !watch->count)
-    transition->outcome &= ~WATCHED;
-}
-
 __attribute__((noinline)) static Transition *new_transition(uint64_t key) {
   if (2 * ++transition_count > transition_capacity)
     grow_transitions();
   Step step = decode(key);
   Transition *made = probe(key);
   *made = (Transition){key, next_state(&step)};
-  start_watching(made, &step);
+  if (!step.writes && pccprof_start_watch(key, step.before.writer, (step.write_zone + 1) / 2))
+    made->outcome |= WATCHED;
   return made;
 }
 
@@ -218,8 +180,8 @@ void pccprof_visit(SiteWord site, Cell *cell, bool writes) {
   Transition *transition = probe(key);
   if (!transition->key)
     transition = new_transition(key);
-  if (transition->outcome & WATCHED)
-    keep_watch(transition, cell->written);
+  if (transition->outcome & WATCHED && !pccprof_keep_watch(key, cell->written))
+    transition->outcome &= ~WATCHED;
   take_transition(&transition->outcome, cell, writes);
 
   // Looking now and then, and asking for a clear lead, keeps two rivals from taking turns.
@@ -251,9 +213,8 @@ static uint64_t count_of(const Transition *taken) { return taken->outcome % WATC
 static void add_edges(Table *edges, const Transition *taken) {
   Step decoded = decode(taken->key), *step = &decoded;
   RunEdge edge = {.sink = step->site, .storage = step->before.storage, .count = count_of(taken)};
-  const Watch *watch = taken->outcome & WATCHED ? watch_of(taken->key) : NULL;
-  if (watch)
-    edge.late_depth = watch->common_depth + watch->count;
+  if (taken->outcome & WATCHED)
+    edge.late_depth = pccprof_late_depth(taken->key);
   add_edge(edges, edge, step->before.writer, step->writes ? PCC_WAW : PCC_RAW, step->write_zone);
   if (!step->writes)
     return;

@@ -134,7 +134,7 @@ class Judge:
             return _UNKNOWN
         unit = self._build.units[item.unit]
         holder = self._compare(unit, self._current) if unit in self._own else unit
-        return holder.storages[item.index]
+        return holder.storages[int(item.index)]
 
     def _dependences(self, holder: Unit, summary: Summary) -> tuple[Dependence, ...]:
         unit = self._build.units.index(holder)

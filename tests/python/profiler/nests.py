@@ -118,7 +118,7 @@ class Oracle:
         self.trips: dict[int, list[int]] = defaultdict(list)
         self.carried: set[tuple[int, str, str]] = set()  # loop, kind, storage
         self.flows: Counter[tuple[int, str, str, int, int]] = Counter()  # and reach, source, sink
-        # Flows into a load that may be invariant in its loop, and is then counted once in each entry.
+        # Flows into loads that may be loop-invariant, and so counted once in each entry.
         self.steady: set[tuple[int, str, str, int, int]] = set()
         self.early: set[tuple[int, str]] = set()
         self._entry_trips: dict[int, int] = {}
