@@ -1,4 +1,5 @@
-// How many cores the process can count on, and whether other work has them now.
+// How many cores the process can count on, and whether other work has them now. Only the
+// region that has the threads asks, so buffers are static: the caller's stack may be small.
 #include "runtime.h"
 
 #include <fcntl.h>
@@ -7,20 +8,21 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { TEXT_SIZE = 4096 };
 
-// This goes past stdio, so that it takes none of the program's locks or memory.
+// By system calls, since a program may define its own `open` or `read`.
 static bool read_text(const char *folder, const char *name, char text[TEXT_SIZE]) {
-  char path[PATH_MAX];
+  static char path[PATH_MAX];
   if (snprintf(path, sizeof path, "%s/%s", folder, name) >= (int)sizeof path)
     return false;
-  int file = open(path, O_RDONLY | O_CLOEXEC);
+  long file = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
   if (file < 0)
     return false;
-  ssize_t length = read(file, text, TEXT_SIZE - 1);
-  close(file);
+  long length = syscall(SYS_read, file, text, TEXT_SIZE - 1);
+  syscall(SYS_close, file);
   text[length > 0 ? length : 0] = '\0';
   return length > 0;
 }
@@ -29,7 +31,8 @@ static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
 
 // Version 2 has `QUOTA PERIOD` or `max PERIOD` in one file; version 1 has two, and -1 for no limit.
 static int64_t quota_in(const char *folder) {
-  char text[TEXT_SIZE], *rest = NULL;
+  static char text[TEXT_SIZE];
+  char *rest = NULL;
   int64_t quota = 0, period = 0;
   if (read_text(folder, "cpu.max", text)) {
     quota = strtoll(text, &rest, 10);
@@ -44,7 +47,7 @@ static int64_t quota_in(const char *folder) {
 
 // A group's limit holds for all below it. In a container, the mount starts part of the way down.
 static int64_t quota_along(const char *mount, const char *group) {
-  char folder[PATH_MAX];
+  static char folder[PATH_MAX];
   snprintf(folder, sizeof folder, "%s%s/", mount, group);
   int64_t cores = INT_MAX;
   for (char *end; (end = strrchr(folder + strlen(mount), '/'));) {
@@ -62,7 +65,7 @@ static bool lists_cpu(char *controllers) {
 }
 
 int __pcc_quota_cores(const char *own_process, const char *mounts) {
-  char text[TEXT_SIZE], first_version[PATH_MAX];
+  static char text[TEXT_SIZE], first_version[PATH_MAX];
   snprintf(first_version, sizeof first_version, "%s/cpu", mounts);
   int64_t cores = INT_MAX;
   char *lines = read_text(own_process, "cgroup", text) ? text : NULL;
@@ -118,7 +121,7 @@ Capacity __pcc_capacity(void) {
 }
 
 bool __pcc_machine_is_full(void) {
-  char text[TEXT_SIZE]; // LOAD LOAD LOAD RUNNABLE/ALL PID
+  static char text[TEXT_SIZE]; // LOAD LOAD LOAD RUNNABLE/ALL PID
   char *slash = read_text("/proc", "loadavg", text) ? strchr(text, '/') : NULL;
   if (!slash)
     return false;

@@ -1,10 +1,14 @@
 // With PCC_STATS=1, prints at exit what each loop did.
 #include "runtime.h"
 
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
+
+enum { LONGEST_TEXT = 512 };
 
 _Static_assert(REFUSALS <= sizeof((__pcc_site){0}.__entries) / sizeof(int64_t), "one count each");
 
@@ -38,19 +42,29 @@ void __pcc_count(__pcc_site *site, Refusal refusal, int64_t nanoseconds) {
   __atomic_fetch_add(&site->__nanoseconds, nanoseconds, __ATOMIC_RELAXED);
 }
 
+// The program may have closed `stderr`, or have its own `write` or `dprintf`.
+__attribute__((format(printf, 1, 2))) static void say(const char *format, ...) {
+  char text[LONGEST_TEXT];
+  va_list values;
+  va_start(values, format);
+  vsnprintf(text, sizeof text, format, values);
+  va_end(values);
+  syscall(SYS_write, STDERR_FILENO, text, strlen(text));
+}
+
 // Whole microseconds, since `%f` would follow the program's locale.
 static void print_site(const __pcc_site *site) {
   long entries = 0;
   for (int refusal = 0; refusal < REFUSALS; ++refusal)
     entries += site->__entries[refusal];
-  dprintf(STDERR_FILENO, "pcc: %s:%ld: %ld entries, %ld threaded, %ld us", site->__file,
-          site->__line, entries, site->__entries[ADMITTED], site->__nanoseconds / 1000);
+  say("pcc: %s:%ld: %ld entries, %ld threaded, %ld us", site->__file, site->__line, entries,
+      site->__entries[ADMITTED], site->__nanoseconds / 1000);
   if (!entries)
-    dprintf(STDERR_FILENO, "; never had enough work");
+    say("; never had enough work");
   for (int refusal = ADMITTED + 1; refusal < REFUSALS; ++refusal)
     if (site->__entries[refusal])
-      dprintf(STDERR_FILENO, "; %ld %s", site->__entries[refusal], NAMES[refusal]);
-  dprintf(STDERR_FILENO, "\n");
+      say("; %ld %s", site->__entries[refusal], NAMES[refusal]);
+  say("\n");
 }
 
 __attribute__((destructor(101))) static void print_stats(void) {
@@ -61,6 +75,5 @@ __attribute__((destructor(101))) static void print_stats(void) {
     print_site(site);
     inside += site->__nanoseconds;
   }
-  dprintf(STDERR_FILENO, "pcc: total: %ld us of %ld us in these loops\n", inside / 1000,
-          elapsed / 1000);
+  say("pcc: total: %ld us of %ld us in these loops\n", inside / 1000, elapsed / 1000);
 }

@@ -13,7 +13,7 @@ PROGRAM = """\
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
-static unsigned cells[4000000];
+static unsigned cells[4000000]; int read(void) { abort(); } int open(void) { abort(); }
 __attribute__((noinline)) void mix(unsigned *out, const unsigned *in, int n) {
   for (int i = 0; i < n; i++)
     out[i] = (in[i] + i) * 2654435761u % 1000003;

@@ -56,12 +56,12 @@ def build(program: str, clang: str, options: Options) -> int:
 
         with plain_build(command, options, scratch, stdin, capture=capture) as (plain, listener):
             if not listener.finds_nothing(_likely_modules(options)) and not plain.poll():
-                listing = (lambda: jobs) if jobs else _start_listing(command, scratch)
+                listing = None if jobs else _start_listing(command, scratch)
                 from irgraph.driver.planning import plan_source
                 from irgraph.driver.rebuild import rebuild
                 from irgraph.driver.session import Session
 
-                session = Session(command, options, scratch, listing(), stdin)
+                session = Session(command, options, scratch, listing() if listing else jobs, stdin)
                 compiles = session.compiles
                 outcomes = [
                     plan_source(session, index, job, listener)

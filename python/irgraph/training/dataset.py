@@ -8,14 +8,13 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from irgraph.errors import IrgraphError
-from irgraph.plan.plans import Schedule
 
 FORMAT = "irgraph-corpus"
 VERSION = 1
-SCHEDULES: tuple[Schedule, ...] = ("static", "dynamic")
+SCHEDULES: tuple[Literal["static", "dynamic"], ...] = ("static", "dynamic")
 
 
 @dataclass(frozen=True, slots=True)
