@@ -180,6 +180,10 @@ PreservedAnalyses RedirectPass::run(Module &M, ModuleAnalysisManager &) {
     redirect(*Marker, *Global);
     Marker->eraseFromParent();
   }
+  // The linker wants a hidden symbol defined even if nothing uses it.
+  for (Function *Declared : {Addresses, Markers})
+    if (Declared && Declared->use_empty())
+      Declared->eraseFromParent();
   return PreservedAnalyses::none();
 }
 

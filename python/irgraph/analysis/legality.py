@@ -45,7 +45,7 @@ def _premises(record: dict[str, Any] | None) -> premises.Premises | None:
 
 
 def _holding(record: dict[str, Any]) -> premises.Holding:
-    parts = {
+    parts: dict[str, Any] = {
         "variable": guards.Variable(*record["variable"]),
         "loans": read_loans(record["loans"]),
         "shown": record["shown"] and _obstacle(*record["shown"]),

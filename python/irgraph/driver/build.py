@@ -80,10 +80,15 @@ def build(program: str, clang: str, options: Options) -> int:
 
 
 def _must_list_first(options: Options) -> bool:
-    """Whether the command has a report to check, or may use standard input or output."""
-    return bool(options.report) or any(
-        word in ("-", "-o-") or word.endswith(("=-", "/dev/stdout"))
-        for word in expand_response_files(options.clang_arguments)
+    """Whether the command has options to check, or may use standard input or output."""
+    lacks_profile = options.observed and not options.profile_use
+    return (
+        bool(options.report)
+        or lacks_profile
+        or any(
+            word in ("-", "-o-") or word.endswith(("=-", "/dev/stdout"))
+            for word in expand_response_files(options.clang_arguments)
+        )
     )
 
 
