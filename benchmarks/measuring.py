@@ -106,11 +106,12 @@ class Build:
 
 @contextmanager
 def other_work() -> Iterator[None]:
-    """Keeps every core busy."""
+    """Keeps every core busy. Left free, the work may gather on some cores and spare the others."""
     with ExitStack() as stack:
-        for _ in os.sched_getaffinity(0):
+        for core in os.sched_getaffinity(0):
             spinner = stack.enter_context(subprocess.Popen([sys.executable, "-c", _SPIN]))
             stack.callback(spinner.kill)
+            os.sched_setaffinity(spinner.pid, {core})
         yield
 
 

@@ -13,17 +13,18 @@
 static const int64_t STARTUP_CYCLES = 4000000;
 // Beside this much work, waiting a time slice for a core is nothing, so a busy machine is no reason
 // to stay serial.
-static const int64_t LONG_REGION_CYCLES = 1000000000;
+static const int64_t LONG_REGION_CYCLES = 200000000;
 static const int64_t CAPACITY_LIFE = 250 * MILLISECOND;
-// After a pause, a look at the machine is cheaper than a lost region. It can mislead, so it holds
-// threads back for a limited time.
-static const int64_t LOOK_INTERVAL = 10 * MILLISECOND, MAX_HOLD = 2000 * MILLISECOND;
+// After a pause, a look at the machine is cheaper than a lost region. A passing process can mislead
+// it, so it holds threads back only from the second setback on, and for longer with each.
+static const int64_t LOOK_INTERVAL = 10 * MILLISECOND, FIRST_HOLD = 50 * MILLISECOND;
 
 static atomic_bool threads_taken;
 static bool threads_started, in_forked_child, count_is_chosen;
 static int64_t work_before_start, capacity_expires_at, held_since;
 static Capacity capacity;
-__pcc_ledger __pcc_machine;
+// Waking a worker for the first regions is slow, and says nothing of the machine.
+__pcc_ledger __pcc_machine = {.__credit = 2 * MILLISECOND};
 
 // Only the forking thread lives on in a child, where starting others is not safe.
 static void keep_child_serial(void) {
@@ -80,7 +81,8 @@ static bool machine_is_busy(int64_t now) {
   if (!__pcc_machine.__resume_at)
     return false;
   held_since = held_since ? held_since : now;
-  bool busy = now - held_since < MAX_HOLD && __pcc_machine_is_full();
+  int64_t hold = __pcc_machine.__setbacks < 2 ? 0 : FIRST_HOLD << (__pcc_machine.__setbacks - 2);
+  bool busy = now - held_since < hold && __pcc_machine_is_full();
   __pcc_machine.__resume_at = busy ? now + LOOK_INTERVAL : 0;
   held_since = busy ? held_since : 0;
   return busy;

@@ -26,7 +26,9 @@ def site_state(site: Site) -> str:
 def site_declaration(site: Site, name: str = "", label: str = "") -> str:
     place = f"{string_literal(os.fsencode(label + Path(site.file).name))}, {site.line}"
     section = '__attribute__((__section__("__pcc_sites")))'
-    return f"static __pcc_site {name or site_state(site)} {section} = {{{{0, 0, 0}}, 0, {place}}};\n"
+    return (
+        f"static __pcc_site {name or site_state(site)} {section} = {{{{0, 0, 0}}, 0, {place}}};\n"
+    )
 
 
 def string_literal(text: bytes) -> str:
