@@ -36,13 +36,19 @@ void __pcc_idle(int64_t round) {
 
 static int64_t quotient_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
-// Tasks are taken in order, so the one that a pipeline's task waits for is always running.
+// Tasks are taken in order, so the one that a pipeline's task waits for is always running. A forced
+// region deals them out: else one thread could finish them all, and hide a race from a test.
+static int64_t next_task(const __pcc_region *region, Phase *phase, int thread, int64_t last) {
+  if (region->forced)
+    return last < 0 ? thread : last + __kmpc_bound_num_threads(NULL);
+  return __atomic_fetch_add(&phase->next, 1, __ATOMIC_RELAXED);
+}
+
 static void take_tasks(__pcc_region *region, Phase *phase) {
   int thread = __kmpc_bound_thread_num(NULL);
   __pcc_enter(region);
   __pcc_begin_block(region, thread);
-  for (int64_t number;
-       (number = __atomic_fetch_add(&phase->next, 1, __ATOMIC_RELAXED)) < phase->tasks;) {
+  for (int64_t number = -1; (number = next_task(region, phase, thread, number)) < phase->tasks;) {
     int64_t from = phase->from + number * phase->length;
     __pcc_turn turn = {&__pcc_largest, NULL};
     if (phase->progress)

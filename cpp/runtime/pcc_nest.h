@@ -73,14 +73,20 @@ __pcc_adds_up(__pcc_i64 *__total, __pcc_i64 __work, __pcc_i64 __least, __pcc_i64
                                __atomic_add_fetch(__total, __work, 0) >= __first);
 }
 
-/* A value that has passed through a call is rounded, and cannot be fused with a sum. */
+/* A value that has passed through a call is no constant to clang's front end, and no product that
+   it could fuse with a sum. */
+static __inline__ __attribute__((__always_inline__, __nodebug__)) __pcc_i64
+__pcc_opaque_integer(__pcc_i64 __a) {
+  return __a;
+}
+
 static __inline__ __attribute__((__always_inline__, __nodebug__)) __pcc_f32
-__pcc_rounded_f32(__pcc_f32 __a) {
+__pcc_opaque_f32(__pcc_f32 __a) {
   return __a;
 }
 
 static __inline__ __attribute__((__always_inline__, __nodebug__)) __pcc_f64
-__pcc_rounded_f64(__pcc_f64 __a) {
+__pcc_opaque_f64(__pcc_f64 __a) {
   return __a;
 }
 

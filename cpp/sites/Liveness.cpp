@@ -1,5 +1,8 @@
 #include "Nests.h"
 
+#include "clang/AST/DynamicRecursiveASTVisitor.h"
+#include "llvm/Support/SaveAndRestore.h"
+
 using namespace clang;
 
 namespace pcc {
@@ -44,6 +47,23 @@ bool hasHiddenPaths(const FunctionDecl &Function) {
   return Found;
 }
 
+/// The graph leaves out what is evaluated in a type, such as the `n` of `double (*p)[n]`.
+struct TypeSearch : ConstDynamicRecursiveASTVisitor {
+  bool TraverseTypeLoc(TypeLoc Type, bool Qualifier) override {
+    llvm::SaveAndRestore Inside(InType, true);
+    return ConstDynamicRecursiveASTVisitor::TraverseTypeLoc(Type, Qualifier);
+  }
+
+  bool VisitDeclRefExpr(const DeclRefExpr *Reference) override {
+    if (InType)
+      Named.insert(Reference->getDecl());
+    return true;
+  }
+
+  llvm::DenseSet<const Decl *> Named;
+  bool InType = false;
+};
+
 } // namespace
 
 bool Liveness::isReadAfter(const ForStmt &Loop, const VarDecl &Variable) {
@@ -54,13 +74,16 @@ bool Liveness::isReadAfter(const ForStmt &Loop, const VarDecl &Variable) {
     Graph = CFG::buildCFG(&Function, Function.getBody(), &Function.getASTContext(), Options);
     if (!Graph)
       return true;
+    TypeSearch Types;
+    Types.TraverseStmt(Function.getBody());
+    InTypes = std::move(Types.Named);
     if (!hasHiddenPaths(Function))
       for (const CFGBlock *Block : *Graph)
         if (isa_and_nonnull<ForStmt>(Block->getTerminatorStmt()) && Block->succ_size() == 2)
           Exits[Block->getTerminatorStmt()] = *Block->succ_rbegin();
   }
   const CFGBlock *Exit = Exits.lookup(&Loop);
-  if (!Exit)
+  if (!Exit || InTypes.contains(&Variable))
     return true;
   llvm::DenseSet<const CFGBlock *> Seen{Exit};
   SmallVector<const CFGBlock *> Pending{Exit};

@@ -42,6 +42,13 @@ static StringRef containerName(QualType Type) {
   return Class->getName();
 }
 
+/// A row of a table must start with its pointer. Spans and checked vectors need not.
+static bool suitsAsRow(QualType Type, const ASTContext &AST) {
+  StringRef Kind = containerName(Type);
+  return Kind == "vector" ? AST.getTypeSize(Type) == 3 * AST.getTypeSize(AST.VoidPtrTy)
+                          : Kind != "span";
+}
+
 /// The expression with its macros expanded, to be evaluated in front of the nest.
 std::string NestWriter::text(const Expr &E) {
   std::string Text;
@@ -198,10 +205,9 @@ json::Value NestWriter::element(const Expr &E) {
       Steps.push_back({json::Array{"integer", "i64", std::to_string(Offset)}, 1, false});
     }
     Whole = Whole ? withoutAlias(Whole) : nullptr;
-    // Where a span keeps its pointer is not known, so it cannot be a row of a table.
     Place Unused;
     if (!Whole || Failed || Whole->getType().isVolatileQualified() ||
-        (containerName(Whole->getType()) == "span" && !findPlace(Whole, Unused)))
+        (!suitsAsRow(Whole->getType(), U.AST) && !findPlace(Whole, Unused)))
       return fail();
     Part = Whole;
   }

@@ -9,7 +9,7 @@ using namespace clang;
 
 namespace pcc {
 
-static constexpr unsigned MostNodes = 4000;
+static constexpr unsigned MostNodes = 4000, MostDepth = 80;
 
 std::string NestWriter::typeName(QualType Type) {
   const auto *Builtin = Type->getAs<BuiltinType>();
@@ -115,9 +115,12 @@ json::Value NestWriter::inlined(const CallExpr &Call, const FunctionDecl &Callee
   auto Rounded = [&](QualType Type, json::Value Inner) {
     return json::Array{"operation", typeName(Type), "rounded", json::Array{std::move(Inner)}};
   };
-  llvm::DenseMap<const Decl *, json::Value> Passed;
-  for (auto [Parameter, Argument] : zip(Definition->parameters(), Call.arguments()))
-    Passed.try_emplace(Parameter, Rounded(Parameter->getType(), value(Argument)));
+  llvm::DenseMap<const Decl *, Argument> Passed;
+  for (auto [Parameter, Given] : zip(Definition->parameters(), Call.arguments())) {
+    unsigned Before = Nodes;
+    json::Value Tree = Rounded(Parameter->getType(), value(Given));
+    Passed.try_emplace(Parameter, Argument{std::move(Tree), Nodes - Before});
+  }
   llvm::SaveAndRestore<decltype(Arguments)> Inside(Arguments, &Passed);
   return Rounded(Definition->getReturnType(), value(Return->getRetValue()));
 }
@@ -126,12 +129,16 @@ json::Value NestWriter::call(const CallExpr &Call) {
   const FunctionDecl *Callee = Call.getDirectCallee();
   if (!Callee || !Callee->getIdentifier())
     return fail();
-  if (std::optional<json::Value> Size = containerSize(Call))
+  if (std::optional<json::Value> Size = Arguments ? std::nullopt : containerSize(Call))
     return std::move(*Size);
   noteLine(Call.getExprLoc());
   StringRef Name = Callee->getName();
   if (Callee->isInStdNamespace() && (Name == "min" || Name == "max") && Call.getNumArgs() == 2) {
+    unsigned Before = Nodes;
     json::Value A = value(Call.getArg(0)), B = value(Call.getArg(1));
+    Nodes += Nodes - Before; // Each stands twice.
+    if (Failed || Nodes > MostNodes)
+      return fail();
     json::Array Less{"operation", "i32", "<",
                      Name == "min" ? json::Array{B, A} : json::Array{A, B}};
     return json::Array{"operation", typeName(Call.getType()),
@@ -147,7 +154,8 @@ json::Value NestWriter::call(const CallExpr &Call) {
 }
 
 json::Value NestWriter::value(const Expr *E) {
-  if (Failed || ++Nodes > MostNodes || E->isInstantiationDependent())
+  llvm::SaveAndRestore Deeper(Depth, Depth + 1);
+  if (Failed || ++Nodes > MostNodes || Depth > MostDepth || E->isInstantiationDependent())
     return fail();
   if (const auto *Parenthesised = dyn_cast<ParenExpr>(E))
     return value(Parenthesised->getSubExpr());
@@ -170,7 +178,10 @@ json::Value NestWriter::value(const Expr *E) {
     return location(E);
   const auto *Reference = dyn_cast<DeclRefExpr>(E);
   auto Passed = Reference ? Arguments->find(Reference->getDecl()) : Arguments->end();
-  return Passed == Arguments->end() ? fail() : Passed->second;
+  if (Passed == Arguments->end())
+    return fail();
+  Nodes += Passed->second.Nodes;
+  return Passed->second.Tree;
 }
 
 } // namespace pcc

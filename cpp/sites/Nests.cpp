@@ -96,6 +96,8 @@ json::Value NestWriter::loop(const ForStmt &For) {
   auto Outer = Aliases;
   json::Array Start, Body;
   addStatement(For.getInit(), Start);
+  // Unlike one in the body, such an alias would not follow the counter.
+  Failed |= Aliases.size() > Outer.size();
   if (const auto *Block = dyn_cast<CompoundStmt>(For.getBody());
       Block && !Block->hasStoredFPFeatures())
     addLoopBody({Block->body_begin(), Block->size()}, Body);

@@ -22,6 +22,7 @@ private:
   const clang::FunctionDecl &Function;
   std::unique_ptr<clang::CFG> Graph;
   llvm::DenseMap<const clang::Stmt *, const clang::CFGBlock *> Exits;
+  llvm::DenseSet<const clang::Decl *> InTypes;
 };
 
 /// Writes one nest. Anything that a tree cannot hold makes the whole nest fail.
@@ -46,6 +47,11 @@ private:
     const clang::Expr *Of;
     size_t AssignedBefore;
     unsigned Uses = 0;
+  };
+
+  struct Argument {
+    json::Value Tree;
+    unsigned Nodes;
   };
 
   // Nests.cpp
@@ -80,13 +86,13 @@ private:
   const FunctionFacts &Owner;
   Liveness &Live;
   bool Failed = false;
-  unsigned Nodes = 0;
+  unsigned Nodes = 0, Depth = 0;
   json::Object Variables;
   std::set<std::pair<std::string, unsigned>> Lines;
   llvm::SmallVector<const clang::VarDecl *> Assigned;
   llvm::DenseMap<const clang::Decl *, Alias> Aliases;
   /// The arguments of the small function that is being written in place of its call.
-  const llvm::DenseMap<const clang::Decl *, json::Value> *Arguments = nullptr;
+  const llvm::DenseMap<const clang::Decl *, Argument> *Arguments = nullptr;
 };
 
 /// What the tree calls a local.

@@ -21,15 +21,15 @@ from tests.fuzz.affine.comparison import SETTINGS, compare
 
 MAIN = """
 int main(int count, char **words) {
-  int n = atoi(words[1]), size = n * n + 64, shift = count > 2 ? atoi(words[2]) : size;
+  int i, round, n = atoi(words[1]), size = n * n + 64, shift = count > 2 ? atoi(words[2]) : size;
   double *data = (double *)malloc(3 * size * sizeof *data);
-  for (int i = 0; i < 3 * size; i++) data[i] = (i * 7919L % 1009) / 1009.0 / n;
+  for (i = 0; i < 3 * size; i++) data[i] = (i * 7919L % 1009) / 1009.0 / n;
   double result = 0;
   // A small nest waits until its work has added up.
-  for (int round = 0; round < (n < 320 ? 40 : 4); round++)
+  for (round = 0; round < (n < 320 ? 40 : 4); round++)
     result += f(n, data, data + shift, data + 2 * size);
   unsigned long hash = 0, bits;
-  for (int i = 0; i < 3 * size; i++)
+  for (i = 0; i < 3 * size; i++)
     hash = (hash ^ (memcpy(&bits, data + i, 8), bits) ^ hash >> 29) * 31;
   printf("%lx %a %d\\n", hash, result, errno);
 }
@@ -144,7 +144,7 @@ def test_loops_in_a_wavefront_are_reported_as_serial(shell):
 def test_vectors_of_vectors_and_members(shell):
     before = """#include <vector>
     struct Grid { std::vector<std::vector<double>> rows; std::vector<double> sums;
-      void f() { for (size_t j = 0; j < sums.size(); ++j) 
+      void f() { for (size_t j = 0; j < sums.size(); ++j)
         for (size_t i = 0; i < rows.size(); ++i) { const auto &row = rows[i]; double &sum = sums[j];
           sum += std::max(row[j], 0.001) * 0.3; } } };"""
     body = """Grid g; g.sums.resize(n);
@@ -163,6 +163,44 @@ def test_a_pointer_is_followed_only_if_the_loops_would(shell):
     program = Program(shell, body, before=before)
     assert program.takes_new_order("250")
     program.check("3")
+
+
+def test_a_pointer_is_not_followed_for_sizes_that_wrap(shell):
+    before = "struct grid { double *cells; }; struct grid *volatile none; volatile size_t big = -1;"
+    body = """struct grid own = {c}, *g = n > 9 ? &own : none; size_t first = n > 9 ? 0 : big;
+    for (size_t j = first; j < n; j++) for (size_t i = 1; i < n; i++)
+      g->cells[i*n+j] += 0.3 * g->cells[(i-1)*n+j];"""
+    program = Program(shell, body, before=before)
+    assert program.takes_new_order("250")
+    program.check("3")
+
+
+def test_a_condition_that_was_a_variable_does_not_let_a_product_fuse(shell):
+    before = "static double pick(int on, double x, double y, double z) {return (on ? x*y : x) - z;}"
+    body = f"""{COLUMNS} {{ int on = 1; b[i*n+j] = (on ? a[i*n+j] * 0.3 : 0.0) - c[i*n+j];
+    c[i*n+j] = pick(1, a[i*n+j], 0.7, b[i*n+j]); }}"""
+    program = Program(shell, body, before=before)
+    assert program.takes_new_order("250")
+    program.check("250")
+
+
+def test_register_blocks_and_wavefronts_compile_as_c89(shell):
+    loops = ORDERS["elimination"][0] + ORDERS["relaxation in place"][0] + PRODUCT
+    program = Program(shell, "int i, j, k, t;" + loops.replace("(int ", "("), "-std=gnu89")
+    assert {"register blocking", "skewing"} <= program.transformations
+    program.check("100")
+
+
+def test_what_only_looks_like_a_table_or_a_local_size_is_left_alone(shell):
+    before = """#include <vector>
+    static std::vector<double> v(7); static size_t count() { return v.size(); }"""
+    body = f"""std::vector<double> v(9); {COLUMNS} {SWEEP} + count();
+    std::vector<std::vector<double>> t(n, std::vector<double>(n, 1));
+    {COLUMNS} t[i][j] += t[i-1][j];
+    c[0] += t[n-1][n-1];"""
+    program = Program(shell, body, "-D_GLIBCXX_DEBUG", before=before, name="f.cpp")
+    assert program.transformations == set()
+    program.check("70")
 
 
 def test_errno_and_last_values_are_kept(shell):
@@ -189,6 +227,19 @@ AS_WRITTEN = {
         "int k = 0; for (int once = 0; once < 1; once++) { double *rows = c + k;"
         f" for (int t = 0; t < 3; t++) {{ {COLUMNS} rows[i*n+j] += rows[(i-1)*n+j]; k += t; }} }}"
     ),
+    "a counter that sizes a type": (
+        f"int i = 0, j; for (j = 0; j < n; j++) for (i = 1; i < n; i++) {SWEEP};"
+        " { double (*rows)[j] = (double (*)[j])c; c[0] = sizeof *rows; }"
+    ),
+    "a pointer set before the first trip": (
+        "for (int j = 0; j < n; j++) for (long i = 1, *first = (long *)a + i; i < n; i++)"
+        f" {SWEEP} + *first % 2;"
+    ),
+    "a condition that clang hoists": f"{COLUMNS} if (b[j] > 0.001) {SWEEP};",
+    "a long sum": f"{COLUMNS} {SWEEP}{' + a[j]' * 400};",
+    "a chain of names": f"{COLUMNS} {{ unsigned t0 = j;"
+    + "".join(f" unsigned t{k + 1} = t{k} ^ t{k} >> 3;" for k in range(60))
+    + f" {SWEEP} + t60; }}",
     "volatile": f"volatile double w = 0.5; {COLUMNS} {SWEEP} * w;",
     "a call that clang folds": f"double angle = 0.7; {COLUMNS} {SWEEP} * sinf(angle);",
     "a hint of the user's": f"\n#pragma clang loop unroll(disable)\n{COLUMNS} {SWEEP};",

@@ -127,6 +127,8 @@ class AffineReader:
     def _may_wrap(self, expression: Expression) -> bool:
         if not isinstance(expression, Operation) or expression in self.parameters:
             return False
+        if expression.operator == "rounded":
+            return self._may_wrap(expression.operands[0])
         if expression.operator == "cast":
             (operand,) = expression.operands
             low, high = limits(expression.type)

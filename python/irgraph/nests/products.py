@@ -8,6 +8,7 @@ from irgraph.nests.polynomials import counter_name
 from irgraph.nests.syntax import Assign, Counter, Element, Expression, Operation, parts
 
 _LANEWISE = ("+", "-", "*")
+_MOST_PANELS = 4  # they are on the stack
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +42,9 @@ def find_product(nest: Nest, statement: Statement, outer: int) -> Product | None
         return None
     if assignment.operator == "=" and sums not in parts(value):
         return None
+    # Clang drops an arm under a constant condition, and may then fuse the other.
+    if any(isinstance(part, Operation) and part.operator == "?:" for part in parts(value)):
+        return None
     if not all(access.certain and access.when == statement.domain for access in statement.accesses):
         return None
     depths = [d for d in range(outer, statement.depth) if statement.levels[d].step == 1]
@@ -54,7 +58,9 @@ def find_product(nest: Nest, statement: Statement, outer: int) -> Product | None
         if leaves is None or not _picks_rows(nest, sums, rows, columns):
             continue
         packed = tuple(each for each in leaves if not varies(nest, each, rows))
-        if packed and all(each in packed or _is_dense(nest, each, columns) for each in leaves):
+        if 0 < len(packed) <= _MOST_PANELS and all(
+            each in packed or _is_dense(nest, each, columns) for each in leaves
+        ):
             return Product(assignment, rows, columns, terms, packed)
     return None
 

@@ -25,6 +25,7 @@ from irgraph.nests.syntax import (
 )
 
 MOST_ASSIGNMENTS = 48  # counters included
+_LONGEST_SUBSCRIPT = 40  # each use copies it, so a chain of them would double at each link
 
 
 def narrow_scopes(tree: Tree) -> tuple[Node, ...]:
@@ -100,9 +101,11 @@ def _spell_out(nodes: tuple[Node, ...], changing: set[Expression]) -> tuple[Node
                 target == variable
                 and variable.type[0] != "f"
                 and variable not in assigned(nodes[index + 2 :])
+                and len(list(parts(value))) <= _LONGEST_SUBSCRIPT
                 and all(_is_steady(part, changing) for part in parts(value))
             ):
-                rest = substitute(nodes[index + 2 :], variable, value)
+                stored = Operation(variable.type, "rounded", (value,))
+                rest = substitute(nodes[index + 2 :], variable, stored)
                 return _spell_out(nodes[:index] + rest, changing)
     return tuple(with_children(node, lambda inner: _spell_out(inner, changing)) for node in nodes)
 

@@ -1,6 +1,7 @@
 """A nest's instances and accesses as isl's sets and maps."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Collection, Iterable, Sequence
 
 import islpy as isl
 
@@ -50,23 +51,38 @@ class Sets:
         indices = ", ".join(map(str, access.place.indices))
         return self.map(f"{point(each)} -> [{indices}] : {access.when}")
 
-    def in_range(self) -> isl.Set:
-        """The parameters that generated code can compute with."""
+    def in_range(self, names: Collection[str] | None = None) -> isl.Set:
+        """The values of these parameters, or of all, that generated code can compute with."""
         limits = (
             f"{0 if expression.type[0] == 'u' else -LARGEST} <= {name} <= {LARGEST}"
             for name, expression in self.nest.parameters.items()
+            if names is None or name in names
         )
         return self.condition(" and ".join([ALWAYS, *limits]))
 
+    def exact(self, names: Collection[str]) -> isl.Set:
+        """Where nothing wraps, of all that depends on these parameters alone."""
+        found = self.in_range(names)
+        for duty in self.nest.obligations:
+            formula = f"{duty.where} and ({duty.violation})"
+            if self.nest.parameters.keys() & re.findall(r"\w+", formula) <= set(names):
+                found = found.subtract(self.somewhere(duty.depth, formula)).coalesce()
+        return found
+
     def admissible(self) -> isl.Set:
         """The parameters for which the model is exact and every statement runs."""
-        found = self.in_range()
+        found = self.exact(self.nest.parameters)
         for each in self.nest.statements:
             found &= self.instances(each).params()
-        for duty in self.nest.obligations:
-            broken = self.somewhere(duty.depth, f"{duty.where} and ({duty.violation})")
-            found = found.subtract(broken).coalesce()
         return found.coalesce()
+
+
+def whatever(names: Iterable[str], parameters: isl.Set) -> isl.Set:
+    """The other parameters for which all values of these are in the set."""
+    outside, kind = parameters.complement(), isl.dim_type.param
+    for name in names:
+        outside = outside.eliminate(kind, outside.find_dim_by_name(kind, name), 1)
+    return outside.complement()
 
 
 def point(statement: Statement, prefix: str = "") -> str:

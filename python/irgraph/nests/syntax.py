@@ -57,7 +57,7 @@ class Element:
 
 @dataclass(frozen=True, slots=True)
 class Operation:
-    """One of C's operators, `cast`, `call`, or `rounded`: a value that cannot join a fused sum."""
+    """One of C's operators, `cast`, `call`, or `rounded`: a value that was stored or passed."""
 
     type: str
     operator: str

@@ -7,6 +7,7 @@ from irgraph.nests.dependences import Dependences
 from irgraph.nests.model import Nest, Statement
 from irgraph.nests.products import Product, find_product
 from irgraph.nests.schedules import Block, Phase, Step, Tile, Walk, source_row
+from irgraph.plan.nests.locality import innermost, strided
 from irgraph.plan.nests.orders import is_triangular
 from irgraph.plan.nests.proposals import Proposal
 from irgraph.plan.nests.styles import Style
@@ -23,12 +24,19 @@ def block_shape(nest: Nest, product: Product) -> tuple[int, int]:
     return height, vectors * nest.vector_bytes * 8 // bits(product.assignment.target.type)
 
 
+def _is_vector_code(nest: Nest, statement: Statement, product: Product) -> bool:
+    """Clang reorders an integer sum by itself, and then beats the ragged edges of blocks."""
+    is_dot_product = product.terms == statement.depth - 1
+    is_dense = not strided(nest, [statement], innermost(statement))
+    return product.assignment.target.type[0] != "f" and is_dot_product and is_dense
+
+
 def in_blocks(
     group: Sequence[Statement], dependences: Dependences, outer: int, style: Style
 ) -> Proposal | None:
     nest, statement = dependences.sets.nest, group[0]
     product = find_product(nest, statement, outer) if len(group) == 1 else None
-    if not product:
+    if not product or _is_vector_code(nest, statement, product):
         return None
     rows = {depth: source_row(group, depth) for depth in range(outer, statement.depth)}
     if not all(map(dependences.run_forward, rows.values())):

@@ -4,6 +4,16 @@ from collections.abc import Mapping, Sequence
 
 from irgraph.nests.model import Access, Nest, Place, Statement
 from irgraph.nests.polynomials import Polynomial, counter_name
+from irgraph.nests.products import varies
+from irgraph.nests.syntax import (
+    Expression,
+    If,
+    Operation,
+    assigned,
+    descendants,
+    expressions,
+    parts,
+)
 
 _CACHE_LINE = 64
 # How a step of the innermost loop changes the counters, by depth.
@@ -54,6 +64,26 @@ def _has_chain(nest: Nest, accesses: Sequence[Access], direction: Direction) -> 
                 if gap == _step(nest, write.place, direction) == _step(nest, read.place, direction):
                     return True
     return False
+
+
+def hoists(nest: Nest, statement: Statement) -> bool:
+    """Whether clang can take a condition or a call out of the innermost loop, while it is that."""
+    costly = [node.condition for node in descendants(statement.nodes) if isinstance(node, If)]
+    for part in expressions(statement.nodes):
+        if isinstance(part, Operation) and part.operator in ("?:", "call"):
+            costly.append(part.operands[0] if part.operator == "?:" else part)
+    changing = set(assigned(statement.nodes))
+
+    def moves(part: Expression) -> bool:
+        place = nest.places.get(part)
+        return part in changing or bool(place and nest.arrays[place.array].written)
+
+    return any(
+        not varies(nest, each, statement.depth - 1)
+        and not any(map(moves, parts(each)))
+        and any(varies(nest, each, depth) for depth in range(statement.depth))
+        for each in costly
+    )
 
 
 def innermost(statement: Statement) -> Direction:

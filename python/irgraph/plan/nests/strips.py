@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from irgraph.nests.dependences import Dependences
 from irgraph.nests.model import Statement
 from irgraph.nests.schedules import Phase, Tile, source_row
-from irgraph.plan.nests.locality import deepest, innermost, strided, waits
+from irgraph.plan.nests.locality import deepest, hoists, innermost, strided, waits
 from irgraph.plan.nests.orders import is_triangular, source_order
 from irgraph.plan.nests.proposals import Proposal
 from irgraph.plan.nests.styles import Style
@@ -61,7 +61,7 @@ def _inner_shape(
     last = main[0].depth - 1
     misses = {depth: strided(nest, main, {depth: 1}) for depth in (*free, last)}
     movable = [depth for depth in free if depth < last]
-    if not movable:
+    if not movable or any(hoists(nest, each) for each in main):
         return None, "", {}
     best = min(reversed(movable), key=lambda depth: len(misses[depth]))
     chained = any(waits(nest, main, innermost(each)) for each in main)

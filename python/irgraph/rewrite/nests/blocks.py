@@ -47,6 +47,7 @@ def block_loops(phase: Phase, space: Space, names: Names, points: str) -> list[s
         *vector_types(next(iter(found.values())), block),
         f"__row __panels[{phase.tiles[terms].size}][{panels}];",
         *(f"__pcc_i64 __first{t} = __lo{t}, __last{t} = __hi{t};" for t in (rows, columns, terms)),
+        "{",
         cut(columns, [rows, terms]),
         up_to(columns, block.width),
         "__pcc_i64 __packed = -1, __packed_from = 0, __packed_to = 0;",
@@ -65,7 +66,7 @@ def block_loops(phase: Phase, space: Space, names: Names, points: str) -> list[s
     ]
     for number, product in found.items():
         lines += _run_block(phase, space, names, number, product)
-    return [*lines, f"if (__alone < 0) {{ {points} {_forget(phase, space, found)} }}", "} } }"]
+    return [*lines, f"if (__alone < 0) {{ {points} {_forget(phase, space, found)} }}", "} } } }"]
 
 
 def _forget(phase: Phase, space: Space, products: dict[int, Product]) -> str:

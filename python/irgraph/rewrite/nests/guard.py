@@ -7,10 +7,14 @@ import islpy as isl
 
 from irgraph.nests.affine import bits
 from irgraph.nests.model import Access, Statement
+from irgraph.nests.schedules import Restructuring
 from irgraph.nests.sets import Sets
 from irgraph.nests.syntax import UnsupportedNestError
+from irgraph.rewrite.nests.estimates import work
 from irgraph.rewrite.nests.names import Names
 from irgraph.rewrite.nests.ranges import c_bounds
+
+_WORK_PER_ROW = 600  # cycles: ten times what it takes to check a row of a table
 
 
 def holders(names: Names) -> list[tuple[str, str]]:
@@ -23,19 +27,22 @@ def holders(names: Names) -> list[tuple[str, str]]:
     return [(key, holder) for holder, key in found.items()]
 
 
-def memory_guard(sets: Sets, admissible: isl.Set, names: Names, least_bytes: int) -> list[str]:
+def memory_guard(sets: Sets, admissible: isl.Set, names: Names, plan: Restructuring) -> list[str]:
     """Statements that return 0 unless the new order may run."""
-    lines, extents = ["__pcc_i64 __bytes = 0;"], []
+    lines, extents = ["__pcc_i64 __bytes = 0, __rows = 0;"], []
     for number, array in enumerate(sets.nest.arrays):
         if not names.is_held(array):
             code, extent = _extent(sets, admissible, names, number)
             lines += code
             extents.append(extent)
     extents += [f"{{__in->__h{n}, 0, __in->__s{n}}}" for n in range(len(holders(names)))]
+    if not plan.forced and any(array.table for array in sets.nest.arrays):
+        lines.append(f"if (__rows > {work(sets.nest.statements)} / {_WORK_PER_ROW}) return 0;")
     return [
         *lines,
         f"__pcc_extent __extents[] = {{{', '.join([*extents, '{0}'])}}};",
-        f"if (__bytes < {least_bytes} || !__pcc_may_reorder(__extents, {len(extents)})) return 0;",
+        f"if (__bytes < {plan.least_bytes}) return 0;",
+        f"if (!__pcc_may_reorder(__extents, {len(extents)})) return 0;",
     ]
 
 
@@ -63,6 +70,7 @@ def _extent(sets: Sets, admissible: isl.Set, names: Names, number: int) -> tuple
         first, final = c_bounds(_indices(sets, uses, 0), admissible)
         step = str(array.strides[0])
         base, rows = f"{base} + {first} * {step}", f"({final} - {first} + 1)"
+        lines.append(f"__rows += {rows};")
     lines.append(f"__bytes += __pcc_times(__pcc_greater({rows}, 1), {high} - {low});")
     return lines, f"{{{base}, {low}, {high}, {int(array.written)}, {rows}, {step}}}"
 

@@ -9,7 +9,7 @@ import islpy as isl
 from irgraph.analysis.sites import Site
 from irgraph.nests.extraction import MOST_LEVELS
 from irgraph.nests.schedules import Code, Restructuring, phases
-from irgraph.nests.sets import Sets
+from irgraph.nests.sets import Sets, whatever
 from irgraph.nests.syntax import UnsupportedNestError
 from irgraph.plan.nests.locality import deepest
 from irgraph.plan.nests.sizes import FIRST_CYCLES, LEAST_CYCLES, least_trips
@@ -23,6 +23,7 @@ from irgraph.rewrite.nests.statements import StatementPrinter
 from irgraph.rewrite.region import site_declaration, string_literal
 from irgraph.rewrite.storage import address_of
 
+_PARAMETER = r"__p\d+"
 _INLINE = "static __inline__ __attribute__((__always_inline__, __nodebug__)) __pcc_i32"
 
 
@@ -46,7 +47,7 @@ class _Kernel:
         names, known = self._names, self._admissible.simple_hull().remove_divs().to_set()
         printer = StagePrinter(self._plan, names)
         stages = printer.stages(self._plan.stages, Space(self._sets, known, 0))
-        guard = memory_guard(self._sets, self._admissible, names, self._plan.least_bytes)
+        guard = memory_guard(self._sets, self._admissible, names, self._plan)
         call = self._call()
         lines = [
             site_declaration(self._site, f"{names.prefix}_site", "restructured "),
@@ -77,7 +78,7 @@ class _Kernel:
     def _test(self, condition: str, *, keep: bool = False) -> str:
         """Define a function of the inputs read so far, and return its call."""
         names, printer = self._names, StatementPrinter(self._names)
-        wanted = self._nest.parameters if keep else dict.fromkeys(re.findall(r"__p\d+", condition))
+        wanted = self._nest.parameters if keep else dict.fromkeys(re.findall(_PARAMETER, condition))
         values = [(name, printer.value(self._nest.parameters[name])) for name in wanted]
         fields = dict.fromkeys(re.findall(r"__v\d+", " ".join(value for _, value in values)))
         function = f"{names.prefix}_test{len(self._tests)}"
@@ -106,10 +107,11 @@ class _Kernel:
         for phase, _ in phases(self._plan.stages):
             if block := phase.block:
                 each = self._nest.statements[block.statements[0]]
-                (name,) = phase.tiles[block.columns].row[each.number].names
-                yield f"{trips(each)[each.counters.index(name)]} >= {block.width}"
+                for tile, least in ((block.rows, block.height), (block.columns, block.width)):
+                    (name,) = phase.tiles[tile].row[each.number].names
+                    yield f"{trips(each)[each.counters.index(name)]} >= {least}"
 
-    def _read(self, key: str) -> list[str]:
+    def _read(self, key: str, earlier: set[str]) -> list[str]:
         names, given = self._names, self._nest.inputs[key]
         kind, value = names.field_type(key), given.source.text
         if kind == "__pcc_pointer" and given.source.type != "pointer":
@@ -123,17 +125,20 @@ class _Kernel:
         if not given.source.followed:
             return [read]
         # A pointer may be followed only if the loops would get as far as following it.
-        reached = self._sets.somewhere(given.depth, given.where)
+        named = set(re.findall(_PARAMETER, given.where))
+        known = {name for name in named if names.inputs_of(name) <= earlier}
+        reached = whatever(named - known, self._sets.somewhere(given.depth, given.where))
+        reached &= self._sets.exact(known)
         return [self._test(c_condition(reached, self._sets.condition())), read]
 
     def _call(self) -> str:
         names, inputs = self._names, self._nest.inputs
-        sizes = names.parameter_inputs()
+        sizes = {key for name in self._nest.parameters for key in names.inputs_of(name)}
         first = [key for key in inputs if key in sizes and not inputs[key].source.followed]
         first += [key for key in inputs if inputs[key].source.followed]
-        tests = [test for key in first for test in self._read(key)]
+        tests = [test for at, key in enumerate(first) for test in self._read(key, {*first[:at]})]
         tests.append(f"__builtin_expect({self._test(self._is_worthwhile(), keep=True)}, 0)")
-        tests += [test for key in inputs if key not in first for test in self._read(key)]
+        tests += [test for key in inputs if key not in first for test in self._read(key, {*first})]
         results = (
             f"{inputs[array.key].source.text} = __pcc_in.{names.fields[array.key]};"
             for array in self._nest.arrays

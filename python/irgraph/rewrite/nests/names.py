@@ -47,8 +47,8 @@ class Names:
         field = f"__in->{self.fields[array.key]}"
         return f"(__pcc_pointer)&{field}" if self.is_held(array) else field
 
-    def parameter_inputs(self) -> set[str]:
-        found = (part for each in self.nest.parameters.values() for part in parts(each))
+    def inputs_of(self, parameter: str) -> set[str]:
+        found = parts(self.nest.parameters[parameter])
         return {part.key for part in found if isinstance(part, Variable)}
 
     def loads(self, code: list[str]) -> list[str]:

@@ -19,7 +19,7 @@ from irgraph.rewrite.nests.statements import StatementPrinter
 FEW_LANES = 8
 # No hint lets clang reorder a floating-point sum: the first is for loops that have none.
 _SIMD = "vectorize(assume_safety)"
-_SCALAR = "vectorize(disable)"  # gathers along a diagonal are slower than plain loads
+_SCALAR = "vectorize(disable)"  # gathers are slower than plain loads
 _COMPACT = "interleave_count(1) unroll(disable)"
 
 
@@ -110,7 +110,7 @@ class _Printer:
         self._nest = space.sets.nest
         self._times: dict[int, list[Polynomial]] = {}
         self._simd: set[tuple[int, str]] = set()  # statements and isl's names for their loops
-        self._diagonal: set[tuple[int, str]] = set()
+        self._scalar: set[tuple[int, str]] = set()
         self._hot = {each.number for each in deepest(self._nest.statements) if hot}
         for number, time, walk in _orders(phase.body):
             self._times[number], each = time, self._nest.statements[number]
@@ -120,8 +120,12 @@ class _Printer:
                 and _suits_vectors(self._nest, each, walk)
             ):
                 self._simd.add((number, f"__i{len(time) - 2}"))
-            elif walk and phase.sharing == "pipeline" and not _is_dense(self._nest, each, walk):
-                self._diagonal.add((number, f"__i{len(time) - 2}"))
+            elif (
+                walk
+                and (phase.block or phase.sharing == "pipeline")
+                and not _is_dense(self._nest, each, walk)
+            ):
+                self._scalar.add((number, f"__i{len(time) - 2}"))
 
     def loops(self, context: isl.Set) -> list[str]:
         length = max(map(len, self._times.values()))
@@ -167,14 +171,15 @@ class _Printer:
         if node.for_is_degenerate():
             return [f"{{ __pcc_i64 {name} = {start};", *lines, "}"], inside
         hints = [_SIMD] if all((each, name) in self._simd for each in inside) else []
-        if any((each, name) in self._diagonal for each in inside):
+        if any((each, name) in self._scalar for each in inside):
             hints.append(_SCALAR)
         if None in inside or self._hot.isdisjoint(inside):
             hints.append(_COMPACT)
         test, step = c_text(node.for_get_cond()), c_text(node.for_get_inc())
         head = f"for (__pcc_i64 {name} = {start}; {test}; {name} += {step}) {{"
+        # In C89 a `for` opens no scope.
         pragma = [f"#pragma clang loop {' '.join(hints)}"] if hints else []
-        return [*pragma, head, *lines, "}"], [*inside, None]
+        return ["{", *pragma, head, *lines, "} }"], [*inside, None]
 
     def _cells(self, statement: Statement) -> dict[int, str]:
         lanes, lane = self._phase.lanes, "0"

@@ -37,11 +37,12 @@ class StagePrinter:
         low, high = space.bounds(source_row(members, space.depth), ())
         name, sign = outer_name(space.depth), "" if members[0].levels[space.depth].step > 0 else "-"
         return [
+            "{",
             "#pragma clang loop unroll(disable)",
             f"for (__pcc_i64 __at = {low}, __last = {high}; __at <= __last; ++__at) {{",
             f"{name} = __in->{name} = {sign}__at;",
             *self.stages(stage.stages, replace(space, depth=space.depth + 1)),
-            "}",
+            "} }",
         ]
 
     def _define(self, head: str, body: list[str], *attributes: str) -> None:

@@ -84,9 +84,9 @@ class StatementPrinter:
             case "cast", [operand]:
                 return f"(({kind}){operand})"
             case "rounded", [operand] if operation.type[0] == "f":
-                return f"__pcc_rounded_{operation.type}({operand})"
+                return f"__pcc_opaque_{operation.type}({operand})"
             case "rounded", [operand]:
-                return operand
+                return f"(({kind})__pcc_opaque_integer({operand}))"
             case "?:", [condition, then, otherwise]:
                 return f"({condition} ? {then} : {otherwise})"
             case operator, [operand]:
