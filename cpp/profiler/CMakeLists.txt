@@ -1,6 +1,6 @@
 # One shared copy serves a program and all its libraries; the archive is for static links.
 add_library(pcc-profiler-objects OBJECT
-  frames.c memory.c objects.c shadow.c states.c watches.c writer.c)
+  frames.c memory.c objects.c shadow.c states.c strings.c watches.c writer.c)
 set_target_properties(pcc-profiler-objects PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidden)
 target_compile_options(pcc-profiler-objects PRIVATE -O2)
 target_compile_definitions(pcc-profiler-objects PRIVATE _GNU_SOURCE)

@@ -74,6 +74,12 @@ const pcc_unit *pcc_profile_unit(const pcc_profile *Profile, size_t Number, uint
   return Unit < Units.size() ? &Units[Unit] : nullptr;
 }
 
+int pcc_profile_ran_muted(const pcc_profile *Profile, size_t Number, uint32_t Unit,
+                          uint32_t Function) {
+  return std::ranges::any_of(Profile->Builds[Number].Runs,
+                             [&](const auto &Each) { return Each->RanMuted[Unit][Function] != 0; });
+}
+
 const pcc_loop_summary *pcc_profile_loop(pcc_profile *Profile, size_t Number, uint32_t Unit,
                                          uint32_t Loop) {
   Build &Merged = Profile->Builds[Number];

@@ -70,7 +70,7 @@ static void checkUnit(const pcc_unit &Unit) {
   }
   require(!Loops.count && !Sites.count);
   for (const pcc_storage &S : span(Unit.storages, All.storages))
-    require(S.kind <= PCC_HEAP && S.name < All.text && S.function_name < All.text);
+    require(S.kind <= PCC_STATIC && S.name < All.text && S.function_name < All.text);
   for (const pcc_file &F : span(Unit.files, All.files))
     require(F.path < All.text && F.sha256 < All.text);
 }

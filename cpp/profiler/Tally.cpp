@@ -72,6 +72,16 @@ private:
     return F.Blocks[Block - F.Function->blocks.first];
   }
 
+  /// The condition, which is the loop's first block, runs once more in each entry that it ends.
+  uint64_t earlyExits(const Frame &F, uint32_t Loop) const {
+    const pcc_unit &View = Counted.Units[F.unit];
+    uint32_t Body = View.loops[Loop].body, Header = F.Function->blocks.first;
+    while (Header < Body && View.blocks[Header].loop != Loop)
+      ++Header;
+    uint64_t Expected = runs(F, Body) + F.Loops[Loop - F.Function->loops.first].entries;
+    return Expected - std::min(Expected, runs(F, Header));
+  }
+
   void addCounts(const Frame &F) {
     const pcc_unit &View = Counted.Units[F.unit];
     for (uint32_t Index = 0; Index < F.Blocks.size(); ++Index) {
@@ -88,6 +98,7 @@ private:
       pcc_loop_summary &Totals = Loops[Number].Totals;
       Totals.entries += F.Loops[Index].entries;
       Totals.iterations += runs(F, View.loops[Number].body);
+      Totals.early_exits += earlyExits(F, Number);
       Totals.longest = std::max(Totals.longest, F.Loops[Index].longest);
       if (F.kind == FRAME_SATURATED && F.Loops[Index].entries)
         Loops[Number].Unseen.insert("a run under more calls than the profiler follows");

@@ -27,7 +27,8 @@ typedef enum {
   PCC_EXTENT, // an array's dimension or a loop's bound
   PCC_SIZE,   // a modulus, a mask, or a value that is passed, stored or compared
   PCC_TERM,   // an operand of other arithmetic, or a subscript
-  PCC_DATA    // a floating-point number, or the hash of a constant table
+  PCC_DATA,   // a floating-point number, or the hash of a table of those or of a few integers
+  PCC_INDICES // the hash of a table of integers that is long enough to steer a loop
 } pcc_role;
 
 typedef struct {
@@ -72,7 +73,8 @@ typedef struct {
   uint32_t repeat;
 } pcc_site;
 
-typedef enum { PCC_GLOBAL, PCC_LOCAL, PCC_HEAP } pcc_storage_kind;
+// A static is a global that other units cannot name.
+typedef enum { PCC_GLOBAL, PCC_LOCAL, PCC_HEAP, PCC_STATIC } pcc_storage_kind;
 
 typedef struct {
   uint32_t kind, name, function_name, line;
@@ -128,6 +130,7 @@ typedef struct {
 
 typedef struct {
   uint64_t entries, iterations, longest;
+  uint64_t early_exits; // entries that ended elsewhere than at the loop's condition
   double cycles, instructions;
   size_t dependence_count, callee_count, unseen_count;
   const pcc_dependence *dependences;
@@ -150,6 +153,9 @@ size_t pcc_profile_builds(const pcc_profile *profile);
 double pcc_profile_cycles(const pcc_profile *profile, size_t build);
 // Returns NULL past the build's last unit.
 const pcc_unit *pcc_profile_unit(const pcc_profile *profile, size_t build, uint32_t unit);
+// Whether the function ever ran on another thread or in a signal handler, and so was not recorded.
+int pcc_profile_ran_muted(const pcc_profile *profile, size_t build, uint32_t unit,
+                          uint32_t function);
 const pcc_loop_summary *pcc_profile_loop(pcc_profile *profile, size_t build, uint32_t unit,
                                          uint32_t loop);
 

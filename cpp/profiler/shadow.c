@@ -172,13 +172,3 @@ HOOK void __pccprof_write(SiteWord site, uintptr_t address, size_t size) {
   if (site >= 0)
     pccprof_touch(site, address, size, true);
 }
-
-// For strlen, both are the same.
-HOOK void __pccprof_compare_strings(SiteWord site, const char *left, const char *right) {
-  size_t length = 0;
-  while (left[length] && left[length] == right[length])
-    ++length;
-  __pccprof_read(site, (uintptr_t)left, length + 1);
-  if (right != left)
-    __pccprof_read(site, (uintptr_t)right, length + 1);
-}

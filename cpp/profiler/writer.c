@@ -52,6 +52,12 @@ static LoopCounters *loop_counters(Frame *frame, size_t loop) {
   return (LoopCounters *)&frame->words[word_of_loop(frame->function, loop)];
 }
 
+static uint64_t iterations_of(const Frame *frame, size_t loop) {
+  const pcc_function *function = frame->function;
+  size_t body = frame->unit->view.loops[function->loops.first + loop].body;
+  return frame->words[word_of_block(body - function->blocks.first)];
+}
+
 static CallCounters *call_counters(Frame *frame, size_t call) {
   return (CallCounters *)&frame->words[word_of_call(frame->function, call)];
 }
@@ -65,8 +71,7 @@ static void put_frame(Output *out, Frame *frame) {
   put(out, blocks, function->blocks.count * sizeof *blocks);
   for (size_t i = 0; i < function->loops.count; ++i) {
     const LoopCounters *loop = loop_counters(frame, i);
-    size_t body = unit->loops[function->loops.first + i].body - function->blocks.first;
-    uint64_t last = blocks[body] - loop->iterations_before_entry;
+    uint64_t last = iterations_of(frame, i) - loop->iterations_before_entry;
     put(out, &(RunLoop){loop->entries, last > loop->longest ? last : loop->longest},
         sizeof(RunLoop));
   }
@@ -161,7 +166,13 @@ static void forget_counts(void) {
   for (size_t number = 0; number < pccprof_frame_count; ++number) {
     Frame *frame = pccprof_frames[number];
     const pcc_function *function = frame->function;
-    memset(&frame->words[word_of_block(0)], 0, 8 * (word_of_call(function, 0) - word_of_block(0)));
+    // A loop's times stay: they tell whether a later read is of its last iteration's writes.
+    for (size_t i = 0; i < function->loops.count; ++i) {
+      LoopCounters *loop = loop_counters(frame, i);
+      loop->iterations_at_header -= iterations_of(frame, i);
+      loop->entries = loop->longest = loop->iterations_before_entry = 0;
+    }
+    memset(&frame->words[word_of_block(0)], 0, function->blocks.count * sizeof *frame->words);
     for (size_t i = 0; i < function->calls; ++i) {
       CallCounters *call = call_counters(frame, i);
       call->made = call->answered = call->cycles = 0;

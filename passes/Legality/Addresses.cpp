@@ -33,6 +33,14 @@ Whereabouts::Whereabouts(const Value &Address, const Function &Within) {
         follow(U, isa<Argument>(Address));
 }
 
+/// Whether it keeps no address, and a profile sees all that it touches, unlike a masked load.
+static bool isProfiledLibraryCall(const CallBase &Call) {
+  if (const auto *Builtin = dyn_cast<IntrinsicInst>(&Call))
+    return isa<MemIntrinsic>(Builtin) || Builtin->doesNotAccessMemory() ||
+           Builtin->isAssumeLikeIntrinsic() || Builtin->getIntrinsicID() == Intrinsic::prefetch;
+  return isMathCall(Call) || isReentrantCall(Call);
+}
+
 void Whereabouts::follow(const Use &U, bool MayReturn) {
   const User *Reader = U.getUser();
   if (isa<GEPOperator, PHINode, SelectInst>(Reader)) {
@@ -54,8 +62,7 @@ void Whereabouts::follow(const Use &U, bool MayReturn) {
       Derived.insert(Call);
     if (!Call->isArgOperand(&U) || !Call->getCalledFunction())
       Kept = true;
-    else if (!isa<IntrinsicInst>(Call) && !isMathCall(*Call) && !isReentrantCall(*Call) &&
-             !Call->isByValArgument(Call->getArgOperandNo(&U)))
+    else if (!isProfiledLibraryCall(*Call) && !Call->isByValArgument(Call->getArgOperandNo(&U)))
       Loans.insert({Call->getCalledFunction(), Call->getArgOperandNo(&U)});
   } else if (isa<PtrToIntInst>(Reader)) {
     Kept |= !all_of(Reader->users(), IsaPred<SubOperator>);

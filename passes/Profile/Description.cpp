@@ -61,7 +61,8 @@ uint32_t Description::addGlobal(const GlobalVariable &Global) {
   SmallVector<DIGlobalVariableExpression *, 1> Declarations;
   Global.getDebugInfo(Declarations);
   uint32_t Line = Declarations.empty() ? 0 : Declarations.front()->getVariable()->getLine();
-  addStorage(&Global, {PCC_GLOBAL, addText(Global.getName()), 0, Line});
+  pcc_storage_kind Kind = Global.hasLocalLinkage() ? PCC_STATIC : PCC_GLOBAL;
+  addStorage(&Global, {Kind, addText(Global.getName()), 0, Line});
   return storageOf(&Global);
 }
 

@@ -50,13 +50,18 @@ static bool isStandardOperator(StringRef Name, StringRef Single, StringRef Array
   return Name.empty();
 }
 
-static std::optional<Effect> heapEffect(CallBase &Call, StringRef Name) {
-  // Old C may call these with no prototype.
+/// The kinds of the result and the arguments. Old C may call a function with no prototype.
+static std::string shapeOf(const CallBase &Call) {
   std::string Shape(1, Call.getType()->isPointerTy() ? 'p' : '-');
   for (const Value *Argument : Call.args())
     Shape += Argument->getType()->isPointerTy()   ? 'p'
              : Argument->getType()->isIntegerTy() ? 'i'
                                                   : '?';
+  return Shape;
+}
+
+static std::optional<Effect> heapEffect(CallBase &Call, StringRef Name) {
+  std::string Shape = shapeOf(Call);
   Effect Result{.Kind = PCC_KNOWN_CALL, .Name = Name.str(), .Calls = true};
   auto Argument = [&](unsigned Index) { return Call.getArgOperand(Index); };
   if (isStandardOperator(Name, "_Znwm", "_Znam") && Shape.starts_with("pi")) {
@@ -82,13 +87,14 @@ static std::optional<Effect> heapEffect(CallBase &Call, StringRef Name) {
   return Result;
 }
 
+/// Legality trusts the profile to see what each of `isReentrantCall` does with its arguments.
 static std::optional<Effect> stringEffect(CallBase &Call, StringRef Name) {
-  if (Call.arg_size() != (Name == "strlen" ? 1 : 2) || (Name != "strlen" && Name != "strcmp") ||
-      !all_of(Call.args(), [](Value *Argument) { return Argument->getType()->isPointerTy(); }))
+  static const StringMap<StringRef> Parameters = {
+      {"strlen", "p"}, {"strcmp", "pp"}, {"strncmp", "ppi"}, {"strcpy", "pp"}, {"memchr", "pii"}};
+  auto Found = Parameters.find(Name);
+  if (Found == Parameters.end() || shapeOf(Call).substr(1) != Found->second)
     return std::nullopt;
-  return Effect{.Kind = PCC_KNOWN_CALL,
-                .Strings = {Call.getArgOperand(0), Call.getArgOperand(Call.arg_size() - 1)},
-                .Calls = true};
+  return Effect{.Kind = PCC_KNOWN_CALL, .TextHook = Found->first(), .Calls = true};
 }
 
 static std::optional<Effect> intrinsicEffect(IntrinsicInst &Call) {

@@ -11,8 +11,8 @@ struct Effect {
   pcc_site_kind Kind = PCC_ACCESS;
   std::string Name; ///< Of a callee, or of what is opaque.
   llvm::SmallVector<Touch, 2> Touches;
-  /// Read up to their first difference or their end.
-  llvm::SmallVector<llvm::Value *, 2> Strings;
+  /// Where only the data tell how far a call reaches: the hook that finds out, from its arguments.
+  llvm::StringRef TextHook;
   /// Control may pass to a function, which may be instrumented.
   bool Calls = false;
   /// The process may end or be replaced without running destructors.

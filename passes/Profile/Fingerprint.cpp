@@ -15,6 +15,26 @@ const BasicBlock *unsplit(const BasicBlock *Block) {
   return From && isa<InvokeInst>(From->getTerminator()) ? unsplit(From) : Block;
 }
 
+/// The numbers in an initialiser, as bytes.
+struct Contents {
+  void add(const Constant &Part) {
+    if (const auto *Data = dyn_cast<ConstantDataSequential>(&Part)) {
+      bool AreIntegers = Data->getElementType()->isIntegerTy();
+      (AreIntegers ? Integers : Reals) += Data->getRawDataValues();
+      IntegerCount += AreIntegers ? Data->getNumElements() : 0;
+    } else if (const auto *Number = dyn_cast<ConstantInt>(&Part)) {
+      Integers += std::to_string(Number->getLimitedValue()) + ',';
+      ++IntegerCount;
+    } else if (isa<ConstantAggregate>(Part)) {
+      for (const Value *Operand : Part.operands())
+        add(*cast<Constant>(Operand));
+    }
+  }
+
+  std::string Integers, Reals;
+  size_t IntegerCount = 0;
+};
+
 class Hasher {
 public:
   Hasher(const Outline &Code, const Locals &Variables, std::vector<pcc_constant> &Constants)
@@ -71,12 +91,24 @@ private:
       append_range(Words, ArrayRef(Number.getRawData(), Number.getNumWords()));
   }
 
+  void addTable(const Constant &Initial) {
+    // Observed mode wants as many iterations in a row. A shorter table may well hold sizes.
+    constexpr size_t FewestIndices = 8;
+    Contents Found;
+    if (Initial.getType()->isAggregateType())
+      Found.add(Initial);
+    if (!Found.Integers.empty())
+      list(xxh3_64bits(Found.Integers),
+           Found.IntegerCount < FewestIndices ? PCC_DATA : PCC_INDICES);
+    if (!Found.Reals.empty())
+      list(xxh3_64bits(Found.Reals), PCC_DATA);
+  }
+
   void addGlobal(const GlobalValue &Global) {
     const auto *Variable = dyn_cast<GlobalVariable>(&Global);
-    bool IsTable = Variable && Variable->isConstant() && Variable->hasInitializer();
-    const auto *Data = IsTable ? dyn_cast<ConstantDataArray>(Variable->getInitializer()) : nullptr;
-    if (Data && !Global.getName().starts_with(".str"))
-      list(xxh3_64bits(Data->getRawDataValues()), PCC_DATA);
+    if (Variable && Variable->hasInitializer() && !Global.getName().starts_with(".str") &&
+        (Variable->isConstant() || Variable->hasLocalLinkage()))
+      addTable(*Variable->getInitializer());
     // Literals are numbered through the file.
     if (Global.hasPrivateLinkage())
       return;

@@ -152,8 +152,12 @@ private:
     Value *Word = siteWord(Index, Code.depthOf(S.At->getParent()));
     for (const Touch &T : Touches)
       touch(Word, S, T);
-    if (!S.Does.Strings.empty())
-      hook(Builder, "compare_strings", {Word, S.Does.Strings.front(), S.Does.Strings.back()});
+    if (!S.Does.TextHook.empty()) {
+      SmallVector<Value *> Arguments{Word};
+      for (Value *Given : cast<CallBase>(S.At)->args())
+        Arguments.push_back(Given->getType()->isPointerTy() ? Given : integer(Given));
+      hook(Builder, S.Does.TextHook, Arguments);
+    }
     if (S.Does.Calls)
       recordCall(Word, S, *cast<CallBase>(S.At));
   }

@@ -38,12 +38,17 @@ class Habit:
 
 
 class Habits:
-    """`own` describes the file at hand, and outranks what `others` say of the same functions."""
+    """`own` describes the file at hand, and outranks what `others` say of the same functions.
 
-    def __init__(self, own: str, others: Iterable[str]) -> None:
+    The files of `outdated` have changed, and may do anything with the globals that they named.
+    """
+
+    def __init__(self, own: str, others: Iterable[str], outdated: Iterable[str] = ()) -> None:
         self.functions: dict[str, list[Habit]] = {}
         self.addressed: set[str] = set()  # functions whose address is taken
         self._kept: set[str] = set()
+        for text in outdated:
+            self._kept.update(name for habit in self._read(text).values() for name in habit.globals)
         for text in others:
             for name, habit in self._read(text).items():
                 self.functions.setdefault(name, []).append(habit)
@@ -92,6 +97,10 @@ class Habits:
 
 def symbol_of(name: str) -> str:
     return plain_symbol(name.partition("@")[0])
+
+
+def is_static(name: str) -> bool:
+    return "@" in name
 
 
 def read_loans(record: list[Any] | None) -> Loans:

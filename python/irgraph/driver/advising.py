@@ -9,10 +9,13 @@ from irgraph.driver.isolation import isolated
 from irgraph.errors import IrgraphError
 
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+
     from irgraph.analysis.loops import Loop
     from irgraph.analysis.sites import Unit
+    from irgraph.analysis.verdicts import Position
     from irgraph.driver.options import Options
-    from irgraph.profile.evidence import Profile
+    from irgraph.profile.evidence import Evidence
     from irgraph.report.records import Advice
 
 
@@ -21,7 +24,7 @@ class Findings:
     """What the analysis hands back for the advice to start from."""
 
     loops: tuple[Loop, ...]
-    profile: Profile | None
+    evidence: Mapping[tuple[str, Position], Evidence]
 
 
 def advise_apart(
@@ -41,7 +44,7 @@ def advise_apart(
             unit,
             Module(bitcode),
             findings.loops,
-            findings.profile or Profile(),
+            Profile(findings.evidence),
             inference=options.inference,
             fp_reductions=options.fp_reductions,
         )

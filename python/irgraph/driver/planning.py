@@ -142,7 +142,9 @@ def _analyse(
     if is_serial_trial():
         return Outcome(held_back(outcome.records, "not-requested"))
     if options.report:
-        outcome = replace(outcome, findings=Findings(analysis.loops, profile))
+        outcome = replace(
+            outcome, findings=Findings(analysis.loops, profile.loops if profile else {})
+        )
     return replace(outcome, notes=(*outcome.notes, *(profile.notes if profile else ()), *notes))
 
 

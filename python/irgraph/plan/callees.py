@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from irgraph.analysis.habits import Habit, Habits, Target, symbol_of
+from irgraph.analysis.habits import Habit, Habits, Target, is_static, symbol_of
 from irgraph.analysis.premises import Call
 from irgraph.analysis.sites import plain_symbol
 from irgraph.analysis.verdicts import Obstacle, Position
@@ -25,7 +25,10 @@ class Callees:
     def __init__(self, calls: Iterable[Call], habits: Habits, ran: Iterable[str]) -> None:
         self._habits = habits
         symbols = set(map(plain_symbol, ran))
-        self._addressed = sorted(name for name in habits.addressed if symbol_of(name) in symbols)
+        # A file that the profile does not know may take the address of any function but a static.
+        external = (name for name in habits.functions if not is_static(name))
+        targets = habits.addressed.union(external)
+        self._addressed = sorted(name for name in targets if symbol_of(name) in symbols)
         self._all: dict[Callee, None] = {}
         pending = deque((call.target, False, call.places) for call in calls)
         while pending:

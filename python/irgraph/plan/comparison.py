@@ -1,8 +1,9 @@
 """Holds the premises of a supposed verdict against what the profile saw in that loop."""
 
+from collections.abc import Set
 from dataclasses import replace
 
-from irgraph.analysis.habits import Habits, symbol_of
+from irgraph.analysis.habits import Habits, is_static, symbol_of
 from irgraph.analysis.naming import slots_of
 from irgraph.analysis.premises import Holding, Premises, Reference
 from irgraph.analysis.sites import plain_symbol
@@ -18,16 +19,22 @@ _KINDS = {
 
 
 def compare(
-    threading: Threading, premises: Premises, evidence: Evidence, habits: Habits
+    threading: Threading, premises: Premises, evidence: Evidence, habits: Habits, followed: Set[str]
 ) -> Threading | Obstacle:
     """The threading with only the copies that it needs, or what speaks against it."""
-    return _Comparison(threading, premises, evidence, habits).outcome()
+    return _Comparison(threading, premises, evidence, habits, followed).outcome()
 
 
 class _Comparison:
     def __init__(
-        self, threading: Threading, premises: Premises, evidence: Evidence, habits: Habits
+        self,
+        threading: Threading,
+        premises: Premises,
+        evidence: Evidence,
+        habits: Habits,
+        followed: Set[str],
     ) -> None:
+        self._followed = followed
         self._threading = threading
         self._premises = premises
         self._evidence = evidence
@@ -61,9 +68,11 @@ class _Comparison:
         if self._is_pointed_to(holding):
             return False
         if variable.is_global:
-            return storage.kind == "global" and plain_symbol(storage.name) == plain_symbol(
-                variable.name
+            is_namesake = storage.elsewhere == "static" or (
+                storage.elsewhere is not None and is_static(holding.program_name)
             )
+            same_name = plain_symbol(storage.name) == plain_symbol(variable.name)
+            return storage.kind == "global" and same_name and not is_namesake
         return (
             (storage.kind, storage.name) == ("local", variable.name)
             and storage.line in (0, holding.line)
@@ -86,11 +95,19 @@ class _Comparison:
         """Whether only instrumented code can get at it, and the loop only from its name."""
         if not holding.escapes and self._premises.function not in self._callees:
             return True
+        borrowers = self._borrowers(holding)
+        return borrowers is not None and self._premises.function not in borrowers
+
+    def _borrowers(self, holding: Holding) -> set[str] | None:
         loans = holding.loans
         if loans is not None and holding.program_name:
             loans = self._habits.loans_of(holding.program_name)
-        borrowers = self._habits.borrowers(loans)
-        return borrowers is not None and self._premises.function not in borrowers
+        return self._habits.borrowers(loans)
+
+    def _is_followed(self, holding: Holding) -> bool:
+        """Whether the profile would have seen a read of it by any function, on any thread."""
+        users = self._habits.users(holding.program_name) | (self._borrowers(holding) or set())
+        return all(symbol_of(user) in self._followed for user in users)
 
     def _shown(self) -> Obstacle | None:
         """A proved dependence stands unless the profile shows that a copy removes it."""
@@ -170,6 +187,8 @@ class _Comparison:
             if self._evidence.surroundings_changed and self._is_used_elsewhere(holding):
                 cause = "code outside the loop has changed, and may now read its work array"
                 return Obstacle("stale-profile", detail=cause)
+            if not self._is_followed(holding):
+                return Obstacle("last-value", holding.variable.name)
             for each in self._on(holding):
                 if (each.kind, each.reach) == ("raw", "outgoing") and each.early:
                     return Obstacle("last-value", holding.variable.name, (each.source.position,))

@@ -12,10 +12,10 @@ from irgraph.analysis.join import judged_loop
 from irgraph.analysis.legality import supposed_verdicts
 from irgraph.analysis.loops import Loop
 from irgraph.analysis.premises import Supposition
-from irgraph.analysis.sites import Unit
+from irgraph.analysis.sites import Unit, plain_symbol
 from irgraph.analysis.verdicts import Obstacle, Verdict
 from irgraph.plan.comparison import compare
-from irgraph.profile.evidence import Evidence, Profile
+from irgraph.profile.evidence import Evidence, Profile, Survey
 
 # For each loop, the probability that it is parallel if that is too low, and else None.
 Doubts = Callable[[Module, Sequence[tuple[Verdict, Evidence]]], Sequence[float | None]]
@@ -42,9 +42,13 @@ def observe(analysis: Analysis, profile: Profile, doubts: Doubts) -> tuple[Loop,
     ]
     if not wanted:
         return analysis.loops
-    habits = Habits(analysis.module.habits(), profile.habits)
     found = supposed_verdicts(analysis.module, wanted, fp_reductions=analysis.fp_reductions)
-    revised = {each.verdict.key: _weighed(each, profile, habits) for each in found}
+    survey = (
+        profile.survey() if any(_concerns_other_files(it, profile) for it in found) else Survey()
+    )
+    habits = Habits(analysis.module.habits(), profile.habits + survey.habits, survey.outdated)
+    followed = set(map(plain_symbol, profile.followed))
+    revised = {it.verdict.key: _weighed(it, profile, survey, habits, followed) for it in found}
 
     passed = [(each, profile.loops[key]) for key, each in revised.items() if each.threading]
     for (verdict, _), doubt in zip(passed, doubts(analysis.module, passed), strict=True):
@@ -89,7 +93,15 @@ def _may_gain(verdict: Verdict, profile: Profile) -> bool:
     return verdict.obstacle.code in _OPEN
 
 
-def _weighed(supposition: Supposition, profile: Profile, habits: Habits) -> Verdict:
+def _concerns_other_files(supposition: Supposition, profile: Profile) -> bool:
+    """Whether it would copy a variable that code in another file may reach."""
+    holdings = supposition.premises.holdings if supposition.premises else ()
+    return supposition.verdict.key in profile.loops and any(each.escapes for each in holdings)
+
+
+def _weighed(
+    supposition: Supposition, profile: Profile, survey: Survey, habits: Habits, followed: set[str]
+) -> Verdict:
     verdict, premises = supposition.verdict, supposition.premises
     if not (verdict.threading and premises):
         return verdict
@@ -99,11 +111,17 @@ def _weighed(supposition: Supposition, profile: Profile, habits: Habits) -> Verd
     if evidence is None or not evidence.iterations:
         return _refused(verdict, Obstacle("never-ran"))
 
-    outcome = compare(verdict.threading, premises, evidence, habits)
+    if survey.has_edits and _concerns_other_files(supposition, profile):
+        evidence = replace(evidence, surroundings_changed=True)
+
+    outcome = compare(verdict.threading, premises, evidence, habits, followed)
     if isinstance(outcome, Obstacle):
         return _refused(verdict, outcome)
     if evidence.unseen:
         return _refused(verdict, Obstacle("unseen-code", evidence.unseen[0]))
+    # A way out that ends the program lies outside the loop, so its call to `exit` is not unseen.
+    if evidence.early_exits:
+        return _refused(verdict, Obstacle("early-exit"))
     if evidence.iterations < FEWEST_ITERATIONS or evidence.longest < FEWEST_IN_A_ROW:
         counts = f"{evidence.iterations} in all and at most {evidence.longest} in a row"
         return _refused(verdict, Obstacle("few-iterations", detail=counts))

@@ -1,6 +1,6 @@
 """What the profiled runs saw in one IR loop. It is evidence about those inputs, never proof."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -24,6 +24,8 @@ class Storage:
     name: str
     function: str = ""
     line: int = 0
+    # Of a global that is defined in another file than the loop: whether only that file can name it.
+    elsewhere: Literal["static", "external"] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +72,16 @@ class Evidence:
     instructions: float = 0.0  # executed, of unoptimised IR, callees included
     # Something else in the file has changed since, so there may be other outgoing dependences.
     surroundings_changed: bool = False
+    early_exits: int = 0  # entries that ended elsewhere than at the loop's condition
+
+
+@dataclass(frozen=True, slots=True)
+class Survey:
+    """The program's other files whose text has changed since, each compiled again."""
+
+    habits: tuple[str, ...] = ()
+    outdated: tuple[str, ...] = ()  # the profiled habits of those that do not compile
+    has_edits: bool = False  # other than of sizes
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,3 +93,6 @@ class Profile:
     stale: Mapping[tuple[str, Position], str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()  # for the user
     habits: tuple[str, ...] = ()  # of the other profiled units, where they are known to be current
+    # The symbols of the functions whose every access was recorded, if they ran at all.
+    followed: frozenset[str] = frozenset()
+    survey: Callable[[], Survey] = field(default=Survey, compare=False)  # takes time

@@ -1,14 +1,14 @@
 """Turns one program's runs into evidence on today's loops, leaving out what is stale."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from irgraph.analysis.verdicts import Position
 from irgraph.profile.deferred import Deferred
-from irgraph.profile.evidence import Access, Dependence, Evidence, Storage
+from irgraph.profile.evidence import Access, Dependence, Evidence, Storage, Survey
 from irgraph.profile.library import KINDS, REACHES, Build, SourceLoop, Summary, Unit, c
 from irgraph.profile.matching import Comparison, Fit, paired_loops
 from irgraph.profile.sources import Sources, relocated
@@ -60,6 +60,18 @@ class Judge:
         others = (unit for unit in self._build.units if unit not in self._own)
         return [unit.habits for unit in others if self._sources.is_unchanged(unit, self._locate)]
 
+    def survey(self) -> Survey:
+        habits, outdated, has_edits = [], [], False
+        for unit in self._build.units:
+            if unit in self._own or self._sources.is_unchanged(unit, self._locate):
+                continue
+            if today := self._sources.compiled(self._locate(unit.source)):
+                habits.append(today.habits)
+            else:
+                outdated.append(unit.habits)
+            has_edits |= today is None or self._compare(unit, today).has_edits
+        return Survey(tuple(habits), tuple(outdated), has_edits)
+
     def _locate(self, path: Path) -> Path:
         return relocated(path, self._own[0].source, self._current.source) if self._own else path
 
@@ -94,6 +106,7 @@ class Judge:
             surroundings_changed=any(
                 self._compare(own, self._current).has_edits for own in self._own
             ),
+            early_exits=summary.early_exits,
         )
 
     def _name(self, unit: int, function: int) -> str:
@@ -133,8 +146,12 @@ class Judge:
         if item.unit == c.PCC_NONE:
             return _UNKNOWN
         unit = self._build.units[item.unit]
-        holder = self._compare(unit, self._current) if unit in self._own else unit
-        return holder.storages[int(item.index)]
+        if unit in self._own:
+            return self._compare(unit, self._current).storages[int(item.index)]
+        storage = unit.storages[int(item.index)]
+        if storage.kind != "global":
+            return storage
+        return replace(storage, elsewhere="static" if unit.is_static(item.index) else "external")
 
     def _dependences(self, holder: Unit, summary: Summary) -> tuple[Dependence, ...]:
         unit = self._build.units.index(holder)

@@ -24,7 +24,12 @@ REACHES: dict[int, Reach] = {
     c.PCC_INCOMING: "incoming",
     c.PCC_OUTGOING: "outgoing",
 }
-_STORAGE_KINDS: dict[int, Any] = {c.PCC_GLOBAL: "global", c.PCC_LOCAL: "local", c.PCC_HEAP: "heap"}
+_STORAGE_KINDS: dict[int, Any] = {
+    c.PCC_GLOBAL: "global",
+    c.PCC_STATIC: "global",
+    c.PCC_LOCAL: "local",
+    c.PCC_HEAP: "heap",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,6 +135,9 @@ class Unit:
             for s in _items(self._view.storages, self._view.counts.storages)
         ]
 
+    def is_static(self, storage: int) -> bool:
+        return bool(self._view.storages[storage].kind == c.PCC_STATIC)
+
 
 @dataclass(frozen=True, slots=True)
 class Summary:
@@ -138,6 +146,7 @@ class Summary:
     entries: int
     iterations: int
     longest: int
+    early_exits: int
     cycles: float
     instructions: float
     callees: list[tuple[int, int]]
@@ -157,11 +166,21 @@ class Build:
     def summary(self, unit: Unit, loop: SourceLoop) -> Summary:
         found = c.pcc_profile_loop(self.handle, self.number, self.units.index(unit), loop.number)
         return Summary(
-            *(found.entries, found.iterations, found.longest, found.cycles, found.instructions),
+            *(found.entries, found.iterations, found.longest, found.early_exits),
+            *(found.cycles, found.instructions),
             [(item.unit, item.index) for item in _items(found.callees, found.callee_count)],
             [os.fsdecode(ffi.string(name)) for name in _items(found.unseen, found.unseen_count)],
             found.dependences[0 : found.dependence_count] if found.dependence_count else (),
         )
+
+    def muted_functions(self) -> set[str]:
+        """Those that ever ran where the profiler does not follow, as on another thread."""
+        return {
+            name
+            for index, unit in enumerate(self.units)
+            for name, number in unit.numbers.items()
+            if c.pcc_profile_ran_muted(self.handle, self.number, index, number)
+        }
 
 
 class Reader:

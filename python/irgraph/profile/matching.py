@@ -76,9 +76,9 @@ class Comparison:
         for role, before, after in _changes(old, new):
             # A smaller modulus makes collisions, and a term that changes alone is an edit.
             grew = before * after > 0 and abs(after) > abs(before)
-            if (role == c.PCC_SIZE and not grew) or (
-                role == c.PCC_TERM and not (grew and self._has_new_sizes)
-            ):
+            if role in (c.PCC_SIZE, c.PCC_TERM) and not grew:
+                return "changed"
+            if role in (c.PCC_TERM, c.PCC_INDICES) and not self._has_new_sizes:
                 return "changed"
         return "same" if old.constants == new.constants else "resized"
 

@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from irgraph._native import Module
 from irgraph.analysis.verdicts import Position
 from irgraph.errors import IrgraphError
-from irgraph.profile.evidence import Dependence, Evidence, Profile
+from irgraph.profile.evidence import Dependence, Evidence, Profile, Survey
 from irgraph.profile.judging import Judge, Stale
 from irgraph.profile.library import Build, Reader, Unit
 from irgraph.profile.sources import Compiler, Sources
@@ -32,6 +33,7 @@ def read_profile(directory: Path, module: Module, compiler: Compiler | None = No
     found: dict[_Key, list[tuple[Build, Evidence]]] = {}
     stale: dict[_Key, str] = {}
     habits: list[str] = []
+    witnesses: dict[Build, Judge] = {}
     for build in builds:
         judge = Judge(build, [unit for unit in build.units if unit in own], current, sources)
         for finding in judge.findings():
@@ -40,6 +42,7 @@ def read_profile(directory: Path, module: Module, compiler: Compiler | None = No
                 stale[key] = finding.cause
             else:
                 found.setdefault(key, []).append((build, finding))
+                witnesses[build] = judge
         habits += judge.habits()
     habits += [unit.habits for unit in sources.compiled_so_far()]
 
@@ -52,7 +55,28 @@ def read_profile(directory: Path, module: Module, compiler: Compiler | None = No
         )
     notes += _notes_on_changes(directory, loops, stale)
     unusable = {key: cause for key, cause in stale.items() if key not in loops}
-    return Profile(loops, unusable, tuple(notes), tuple(dict.fromkeys(habits)))
+    return Profile(
+        loops,
+        unusable,
+        tuple(notes),
+        tuple(dict.fromkeys(habits)),
+        _followed(list(witnesses)),
+        partial(_survey, list(witnesses.values())),
+    )
+
+
+def _followed(builds: Sequence[Build]) -> frozenset[str]:
+    instrumented = frozenset(name for each in builds for it in each.units for name in it.numbers)
+    return instrumented.difference(*(build.muted_functions() for build in builds))
+
+
+def _survey(judges: Sequence[Judge]) -> Survey:
+    every = [judge.survey() for judge in judges]
+    return Survey(
+        tuple(dict.fromkeys(text for one in every for text in one.habits)),
+        tuple(dict.fromkeys(text for one in every for text in one.outdated)),
+        bool(every) and all(one.has_edits for one in every),
+    )
 
 
 def _load(reader: Reader, directory: Path) -> Iterator[str]:
@@ -110,6 +134,7 @@ def _merge(parts: Sequence[tuple[Build, Evidence]]) -> Evidence:
         resized=any(one.resized for one in every),
         instructions=sum(one.instructions for one in every),
         surroundings_changed=all(one.surroundings_changed for one in every),
+        early_exits=sum(one.early_exits for one in every),
     )
 
 
