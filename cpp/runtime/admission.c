@@ -9,8 +9,9 @@
 #include <time.h>
 #include <unistd.h>
 
-// Starting the OpenMP library and its threads takes about a millisecond.
-static const int64_t STARTUP_CYCLES = 4000000;
+// Starting the OpenMP library and its threads takes about 4 million cycles. One region of twice
+// that repays it. Smaller ones may be the program's last, so they wait until they add up.
+static const int64_t REPAYING_CYCLES = 8000000, WAITING_CYCLES = 60000000;
 // Beside this much work, waiting a time slice for a core is nothing, so a busy machine is no reason
 // to stay serial.
 static const int64_t LONG_REGION_CYCLES = 200000000;
@@ -89,7 +90,7 @@ static bool machine_is_busy(int64_t now) {
 }
 
 static Refusal weigh(__pcc_region *region) {
-  if (!threads_started && region->work < STARTUP_CYCLES - work_before_start) {
+  if (!threads_started && region->work < REPAYING_CYCLES && work_before_start < WAITING_CYCLES) {
     work_before_start += region->work;
     return TOO_EARLY;
   }

@@ -19,7 +19,8 @@ __attribute__((noinline)) void mix(unsigned *out, const unsigned *in, int n) {
     out[i] = (in[i] + i) * 2654435761u % 1000003;
 }
 int main(int argc, char **argv) {
-  mix(cells, cells + atoi(argv[2]), atoi(argv[1]));
+  for (int calls = argc > 3 ? atoi(argv[3]) : 1; calls--;)
+    mix(cells, cells + atoi(argv[2]), atoi(argv[1]));
   DIR *tasks = opendir("/proc/self/task");
   for (struct dirent *task; (task = readdir(tasks));) {
     cpu_set_t cores;
@@ -65,6 +66,12 @@ def test_a_refusal_is_named(built, command, variables, reason):
 def test_only_a_large_loop_gets_threads(built):
     assert account(built, *LARGE) == "1 entries, 1 threaded, T"
     assert account(built, "./a.out", "3", "0") == "0 entries, 0 threaded, T; never had enough work"
+
+
+def test_small_loops_start_the_threads_only_once_they_have_added_up(built):
+    few, many = (account(built, "./a.out", "100000", "0", calls) for calls in ("20", "400"))
+    assert few == "20 entries, 0 threaded, T; 20 start-up"
+    assert re.match(r"400 entries, [1-9]", many)
 
 
 def test_openmps_variables_hold_and_nothing_is_printed_unasked(built):

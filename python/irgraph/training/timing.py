@@ -49,7 +49,8 @@ def build_unit(nests: Sequence[Nest], folder: Path) -> None:
     )
     inputs = [HARNESS / "timer.c", HARNESS / "never_pause.c", table, *objects.values()]
     libraries = ["-Wl,--wrap=__pcc_book", "-lm", *link_arguments()]
-    _clang(["-fopenmp", *inputs, *libraries, "-o", folder / _PROGRAM])
+    headers = toolchain.library("pcc_region.h").parent
+    _clang(["-fopenmp", f"-I{headers}", *inputs, *libraries, "-o", folder / _PROGRAM])
     write_whole(folder / _LINES, json.dumps([nest.lines for nest in levels]).encode())
 
 
@@ -58,7 +59,7 @@ def time_unit(nests: Sequence[Nest], folder: Path) -> list[Sample]:
     lines = json.loads((folder / _LINES).read_bytes())
     timed = [(number, nest) for number, nest in enumerate(nests) if lines[number]]
     requests = [request for number, nest in timed for request in timer_requests(number, nest)]
-    # A program starts its threads only after some work, so the first times are thrown away.
+    # The first regions also start the threads, so their times are thrown away.
     warm_up = requests[:_WARM_UP_REQUESTS]
     program, text = folder.absolute() / _PROGRAM, "".join(warm_up + requests)
     done = subprocess.run([program], input=text, capture_output=True, text=True, check=False)
