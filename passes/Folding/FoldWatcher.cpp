@@ -68,12 +68,53 @@ FoldWatcher::Places FoldWatcher::collect(Function &F) {
   return Left;
 }
 
+static bool hasInputs(Instruction &Operation, const auto &Inputs) {
+  // A call's arguments are its first operands.
+  return std::equal(Inputs.begin(), Inputs.end(), Operation.op_begin(),
+                    [](const Value *Input, const Use &Operand) { return Input == Operand; });
+}
+
+bool FoldWatcher::isAsLeft(Function &F) {
+  SmallPtrSet<const Instruction *, 32> Watched;
+  const std::vector<Watch> &Own = Watches[&F];
+  for (const Watch &One : Own) {
+    auto *Operation = dyn_cast_or_null<Instruction>(One.Result);
+    if (Operation != One.Original || operationKind(Operation) != One.Kind ||
+        Operation->getFunction() != &F || Operation->use_empty() ||
+        !hasInputs(*Operation, One.Inputs))
+      return false;
+    Watched.insert(Operation);
+  }
+  size_t Witnesses = 0;
+  for (Instruction &I : instructions(F)) {
+    Log.addInlinedCalls(I.getDebugLoc());
+    if (I.getType()->isFPOrFPVectorTy() && !Watched.contains(&I) && !I.use_empty() &&
+        I.getDebugLoc() && !operationKind(&I).empty())
+      return false;
+    if (!I.hasDbgRecords())
+      continue;
+    for (DbgVariableRecord &Record : filterDbgVars(I.getDbgRecordRange())) {
+      if (!Record.getVariable()->getName().starts_with(WitnessPrefix))
+        continue;
+      auto Values = Record.location_ops();
+      Instruction *Before = I.getPrevNode();
+      if (Values.empty() || *Values.begin() != Before || !Watched.contains(Before) ||
+          !hasInputs(*Before, drop_begin(Values)))
+        return false;
+      ++Witnesses;
+    }
+  }
+  return Witnesses == Own.size();
+}
+
 void FoldWatcher::look(Function &F) {
+  if (isAsLeft(F))
+    return;
   for (auto &[Operation, Locations] : collect(F))
     for (const DILocation *At : Locations) {
       StringRef Kind = operationKind(Operation);
       auto Inputs = operationInputs(*Operation);
-      Watches[&F].push_back({At, Kind, Operation, {Inputs.begin(), Inputs.end()}});
+      Watches[&F].push_back({At, Kind, Operation, Operation, {Inputs.begin(), Inputs.end()}});
       addWitness(*Operation, *At, Kind);
     }
 }

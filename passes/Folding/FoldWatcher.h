@@ -34,6 +34,7 @@ private:
   struct Watch {
     const llvm::DILocation *At;
     llvm::StringRef Kind;
+    const llvm::Instruction *Original; // only compared, since it may be gone
     llvm::WeakTrackingVH Result;
     llvm::SmallVector<llvm::WeakTrackingVH, 3> Inputs;
   };
@@ -47,6 +48,8 @@ private:
   void afterPass(llvm::StringRef Pass, const llvm::Any &Unit);
   /// Logs the folds since the last look, drops all watches, and returns the operations left.
   Places collect(llvm::Function &F);
+  /// Whether a look would find no fold, and put back the watches and witnesses that are there.
+  bool isAsLeft(llvm::Function &F);
   void look(llvm::Function &F);
 
   bool Started = false;

@@ -44,6 +44,8 @@ StringRef pcc::operationKind(const Value *V) {
   const Function *Callee = Call ? Call->getCalledFunction() : nullptr;
   if (!Callee || !Callee->isDeclaration() || Call->arg_empty())
     return "";
+  if (Callee->getIntrinsicID() == Intrinsic::fmuladd) // by far the commonest
+    return "fmuladd";
   if (I->getType()->isVectorTy() && !Callee->isIntrinsic())
     return "vector";
   return inexactFunction(Callee->getName());
