@@ -11,7 +11,8 @@ void *pccprof_reserve(size_t size) {
   void *memory =
       mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (memory == MAP_FAILED) {
-    dprintf(STDERR_FILENO, "pcc: error: the profiler is out of memory; try a smaller input\n");
+    dprintf(STDERR_FILENO, "pcc: error: the profiler is out of memory; try a smaller input, or "
+                           "raise `ulimit -v`\n");
     _exit(1);
   }
   return memory;

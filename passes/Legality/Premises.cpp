@@ -30,6 +30,17 @@ static bool hasSecondName(const Loop &Source, const Whereabouts &Address) {
   });
 }
 
+/// Whether a pointer to it may outlast the loop and come from a block that worked on a copy.
+static bool leavesPointer(const Inquiry &Q, const Whereabouts &Address) {
+  return any_of(Q.Result.Scalars, [&](const Scalar &Each) {
+    return Each.Is != Scalar::Role::Private && any_of(Each.Slots, [&](const Slot *S) {
+             return any_of(Address.assignments(), [&](const StoreInst *Store) {
+               return Store->getPointerOperand() == S->Of->Storage;
+             });
+           });
+  });
+}
+
 /// Whether the loop's function may name the variable outside the loop, once that has run.
 static bool isNamedLater(const Loop &Source, const Value &Storage) {
   const Function *Owner = Source.getHeader()->getParent();
@@ -50,7 +61,7 @@ static json::Object holding(Inquiry &Q, const Variable &V, const Buffer *Copy) {
   bool UsedLater = true;
   if (Global || isa_and_nonnull<AllocaInst>(V.Storage)) {
     Whereabouts Address(*V.Storage, *Source.getHeader()->getParent());
-    if (!hasSecondName(Source, Address))
+    if (!hasSecondName(Source, Address) && !leavesPointer(Q, Address))
       Loans = Address.encode();
     UsedLater = isNamedLater(Source, *V.Storage) || any_of(Address.assignments(), [&](auto *Store) {
                   return isNamedLater(Source, *Store->getPointerOperand());

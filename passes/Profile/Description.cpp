@@ -5,6 +5,7 @@
 #include "Profile.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
@@ -14,11 +15,24 @@ using namespace llvm;
 
 namespace pcc::profile {
 
+/// Whether it is the resolver of an indirect function, or one calls it.
+static bool runsBeforeRelocation(const Function &F) {
+  SmallSetVector<const Function *, 8> Early;
+  for (const GlobalIFunc &Indirect : F.getParent()->ifuncs())
+    if (const Function *Resolver = Indirect.getResolverFunction())
+      Early.insert(Resolver);
+  for (unsigned Index = 0; Index < Early.size(); ++Index)
+    for (const Instruction &I : instructions(Early[Index]))
+      if (const auto *Call = dyn_cast<CallBase>(&I); Call && Call->getCalledFunction())
+        Early.insert(Call->getCalledFunction());
+  return Early.contains(&F);
+}
+
 bool canInstrument(const Function &F) {
-  // A resolver runs before relocation, and a coroutine leaves its loops and comes back.
+  // A coroutine leaves its loops and comes back.
   return !F.isDeclaration() && !F.hasFnAttribute(Attribute::Naked) &&
          !F.hasFnAttribute(Attribute::NoProfile) && !F.isPresplitCoroutine() &&
-         none_of(F.users(), IsaPred<GlobalIFunc>);
+         !runsBeforeRelocation(F);
 }
 
 static SmallString<128> absolute(StringRef Path) {

@@ -36,7 +36,8 @@ void recordFiles(Module &M, Description &Unit) {
   for (const DIFile *File : Files) {
     SmallString<128> Path(File->getFilename());
     sys::path::make_absolute(File->getDirectory(), Path);
-    if (!isSystemHeader(Path) && sys::fs::exists(Path))
+    // One that a prefix map has put out of reach gets no digest, and so counts as changed.
+    if (!isSystemHeader(Path) && !File->getFilename().starts_with('<'))
       Unit.addFile(Path);
   }
 }

@@ -202,4 +202,6 @@ class _Comparison:
 def _matches(access: Access, references: tuple[Reference, ...]) -> bool:
     at = access.position.line, access.position.column
     through = access.through and (access.through.line, access.through.column)
-    return any(each.at in (None, at) and through in (None, each.through) for each in references)
+    # Legality sees a structure that is passed by value where the callee reads its members.
+    near = (each for each in references if access.by_value or each.at in (None, at))
+    return any(through in (None, each.through) for each in near)

@@ -36,6 +36,7 @@ class Access:
     position: Position
     # The access itself or the call that leads to it, in the loop's own function, if it is known.
     through: Position | None
+    by_value: bool = False  # it is a call's copying of a structure that it passes
 
 
 @dataclass(frozen=True, slots=True)

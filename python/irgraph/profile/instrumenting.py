@@ -9,6 +9,7 @@ def compile_arguments(directory: Path) -> list[str]:
     """The pass must see the IR that the analyses will: see `analysis.flags.UNOPTIMISED_IR`."""
     for_compiler = [
         "-disable-lifetime-markers",
+        "-fdebug-prefix-map=/=/",  # the last map wins, and the pass must find the headers
         "-fexperimental-assignment-tracking=disabled",
         f"-fpass-plugin={toolchain.pass_plugin()}",
         *("-mllvm", f"-pcc-profile-dir={directory.absolute()}"),

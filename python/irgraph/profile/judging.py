@@ -140,7 +140,7 @@ class Judge:
 
     def _access_at(self, unit: int, site: int, loop_unit: int, through: int) -> Access:
         call = None if through == c.PCC_NONE else self._site(loop_unit, through)[1]
-        return Access(*self._site(unit, site), call)
+        return Access(*self._site(unit, site), call, self._build.units[unit].is_call(site))
 
     def _storage(self, item: Any) -> Storage:
         if item.unit == c.PCC_NONE:

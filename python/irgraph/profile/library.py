@@ -135,6 +135,9 @@ class Unit:
             for s in _items(self._view.storages, self._view.counts.storages)
         ]
 
+    def is_call(self, site: int) -> bool:
+        return bool(self._view.sites[site].kind == c.PCC_CALL)
+
     def is_static(self, storage: int) -> bool:
         return bool(self._view.storages[storage].kind == c.PCC_STATIC)
 

@@ -78,6 +78,19 @@ def test_a_library_that_a_plain_program_loads_and_unloads(shell):
     assert named_loops(shell, "main.c", ["-Dmain=work"])["calls"].callees == ("add_to",)
 
 
+def test_a_resolver_and_its_callees_run_before_the_profiler_starts(shell):
+    shell.write(
+        "chosen.c",
+        """static int plain(void) { return 0; }
+        static int has_feature(void) { return 1; }
+        static void *resolve(void) { return has_feature() ? plain : 0; }
+        int chosen(void) __attribute__((ifunc("resolve")));
+        int (*kept)(void) = chosen;""",
+    )
+    shell.run("pcc", "-static", GENERATE, "main.c", "chosen.c", LIBRARY)
+    check(shell)
+
+
 def test_commands_that_link_nothing(shell):
     shell.write("header.h", "int f(void);")
     shell.write("code.s", "nop\n")

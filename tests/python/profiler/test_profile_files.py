@@ -219,6 +219,17 @@ def test_an_edit_makes_its_loop_stale(project, name, old, new, stale, cause):
     assert cause in note
 
 
+@pytest.mark.parametrize("flag", ["-ffile-prefix-map={}=/src", "-fdebug-compilation-dir=/src"])
+def test_a_header_is_watched_under_any_name_in_the_debug_information(shell, flag):
+    for name, text in FILES.items():
+        shell.write(name, text)
+    shell.run("pcc", GENERATE, flag.format(shell.folder), "main.c", "far.c")
+    shell.run("./a.out")
+    assert named_loops(shell, "main.c").keys() == ALL
+    edit(shell, "sizes.h", "EXTRA 1", "EXTRA table[0]++")
+    assert named_loops(shell, "main.c").keys() == ALL - {"calls"}
+
+
 def test_the_driver_prints_each_note_once_and_builds(project):
     project.write("profiles/bad.pccprof", "pccprof\n")
     project.write("extra.c", "void extra(int *p) { for (int i = 0; i < 9; ++i) p[i] = i; }")

@@ -8,6 +8,17 @@ char echo(char *text, int seed) {
   return text[seed % 2];
 }
 
+char *same(char *text) { return text; }
+
+struct node {
+  struct node *next;
+};
+
+void skip_next(struct node **link) {
+  if (*link)
+    *link = (*link)->next;
+}
+
 static char namesake[16];
 char *their_namesake(void) { return namesake; }
 

@@ -9,7 +9,7 @@
 enum { N = 32 };
 void fill(char *text, int length, int seed);
 char echo(char *text, int seed);
-char *their_namesake(void);
+char *their_namesake(void), *same(char *text);
 int out[N];
 
 // Only an early iteration writes the far end of the work array.
@@ -68,6 +68,34 @@ static void read_out_of_sight(void) {
   out[0] = read_unrecorded(lent);
 }
 
+static void pointers_left_behind(void) {
+  char best_work[16], last_work[16], *best = NULL, *last = NULL, highest = 0;
+  for (int i = 0; i < N; i++) { // second-name
+    USE(best_work);
+    char *here = same(best_work), value = *here;
+    if (value > highest)
+      highest = value, best = here;
+  }
+  for (int i = 0; i < N; i++) // observed
+    USE(last_work), last = same(last_work);
+  out[0] = *best + *last;
+}
+
+struct node {
+  struct node *next;
+  long padding[3];
+};
+void skip_next(struct node **link);
+static struct node *after(struct node copy) { return copy.next; }
+
+static void link_passed_by_value(void) {
+  static struct node nodes[2 * N];
+  for (int i = 1; i < 2 * N; i++) // proved
+    nodes[i - 1].next = &nodes[i];
+  for (struct node *p = nodes; p; p = after(*p)) // not-counted
+    skip_next(&p->next);
+}
+
 static char namesake[16];
 char aliased[16], called[16], later[16];
 static const int places[N][1] = {
@@ -78,6 +106,8 @@ void all(char *alias, int (*callback)(int)) {
   read_by_the_library();
   strings_in_the_loop();
   read_out_of_sight();
+  pointers_left_behind();
+  link_passed_by_value();
   char *theirs = their_namesake();
   for (int i = 0; i < N; i++) // seen-dependence
     USE(namesake), out[i] += echo(theirs, i);
