@@ -90,6 +90,25 @@ def test_explain_shows_what_a_profile_saw(shell):
     assert "3,998 times: 'sums[i]' at line 15, then 'sums[i - 1]' at line 15" in loops[14]
     assert "reduced: 'total'" in loops[16]
     assert "cannot see into 'printf', 'rand'" in loops[8]
+    assert "was seen" not in loops[8]
+    assert "in the unproved loop on line 12." in text
+    assert "-fml-parallelize=observed" in text
     odds = [float(re.findall(r"probability ([\d.]+)", loops[line])[0]) for line in (10, 12)]
     assert odds[0] < 0.5 < odds[1]
     assert "worth profiling" not in text
+
+
+def test_explain_counts_three_collisions_in_an_update(shell):
+    shell.write(
+        "scatter.c",
+        """int where[200000];
+        double sums[200000];
+        int main(void) {
+          for (int i = 0; i < 200000; i++) where[i] = i % 50000 ? i : 0;
+          for (int i = 0; i < 200000; i++) sums[where[i]] += i;
+        }""",
+    )
+    shell.run("pcc", "-fml-profile-generate=runs", "scatter.c")
+    shell.run("./a.out")
+    text = shell.run("irgraph", "explain", "scatter.c", "--profile", "runs").stdout
+    assert "read after write on 'sums', 3 times" in text

@@ -1,10 +1,12 @@
 """Tuning, with programs whose time is made up, and the tuning file as builds read it."""
 
 import json
+import os
+import select
 
 import pytest
 from irgraph.analysis.frontend import analyse
-from irgraph.cli.trials import Run
+from irgraph.cli.trials import Run, Trials
 from irgraph.cli.tune import Search
 from irgraph.driver.tuning import Offer
 from irgraph.errors import IrgraphError
@@ -68,6 +70,36 @@ def test_a_build_command_is_tuned_and_left_built(shell):
         "must recompile"
         in shell.run("irgraph", "tune", "--build", "true", "--run", "true", status=1).stderr
     )
+
+
+def test_a_run_that_times_out_leaves_no_process(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    reader = os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)
+    command = ["/bin/sh", "-c", f"exec >'{pipe}'; echo started; sleep 60; true"]
+    with pytest.raises(IrgraphError, match="still running"):
+        Trials(lambda _: None, command, tmp_path, b"", None, 2).run()
+    assert os.read(reader, 100) == b"started\n"
+    # The pipe ends only when its last writer has gone.
+    assert select.select([reader], [], [], 30)[0]
+    os.close(reader)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        ("a.c --timeout inf", "--timeout"),
+        ("--build true --run true -p .", "give either FILE"),
+        ("a.c", "is damaged"),
+    ],
+)
+def test_bad_input_gets_a_message(shell, arguments, complaint):
+    shell.write("a.c", PROGRAM)
+    entry = {"plan": "static", "file": ["a.c"], "function": "main", "line": 4}
+    shell.write("pcc-tuning.json", json.dumps({"version": 1, "loops": {"key": entry}}))
+    done = shell.run("irgraph", "tune", *arguments.split(), status=None, NO_COLOR="1")
+    assert done.returncode
+    assert complaint in done.stderr
+    assert "Traceback" not in done.stderr
 
 
 def test_a_build_follows_the_file_only_while_it_applies(shell):

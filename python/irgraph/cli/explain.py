@@ -9,7 +9,14 @@ from rich.text import Text
 
 from irgraph.cli.compilation import BuildFolder, Flags, ProfileFolder, Source, find_compilation
 from irgraph.cli.running import build_with_pcc
-from irgraph.report.explanation import is_unproved, odds, profile_lines, ranking_lines
+from irgraph.driver.options import parse_options
+from irgraph.report.explanation import (
+    evidence_lines,
+    is_unproved,
+    odds,
+    profile_lines,
+    ranking_lines,
+)
 from irgraph.report.records import LoopRecord
 from irgraph.report.remarks import restructured_summary, threaded_summary
 
@@ -34,7 +41,8 @@ def explain(
     console = Console(soft_wrap=True)
     for record in sorted(records, key=lambda each: -each.profile.share if each.profile else 1):
         console.print(_describe(record))
-    for line in ranking_lines(records):
+    is_observed = parse_options(compilation.pcc_flags).observed
+    for line in (*ranking_lines(records), *(() if is_observed else evidence_lines(records))):
         console.print(Text(line))
     counts = Counter(record.decision for record in records)
     console.print(

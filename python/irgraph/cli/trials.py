@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -46,24 +47,28 @@ class Trials:
 
     def run(self, **variables: str) -> Run:
         start = time.perf_counter()
-        try:
-            done = subprocess.run(
-                self.command,
-                input=self.stdin,
-                capture_output=True,
-                env=os.environ | variables,
-                timeout=self.limit_s,
-                check=False,
-            )
-        except subprocess.TimeoutExpired:
-            raise IrgraphError(
-                f"the program is still running after {self.limit_s:g} s; "
-                "give it less work or raise --timeout"
-            ) from None
+        with subprocess.Popen(
+            self.command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env=os.environ | variables,
+            start_new_session=True,
+        ) as program:
+            try:
+                printed, messages = program.communicate(self.stdin, timeout=self.limit_s)
+            except subprocess.TimeoutExpired:
+                raise IrgraphError(
+                    f"the program is still running after {self.limit_s:g} s; "
+                    "give it less work or raise --timeout"
+                ) from None
+            finally:
+                if program.returncode is None:  # to stop a shell alone would leave its command
+                    os.killpg(program.pid, signal.SIGKILL)
         seconds = time.perf_counter() - start
-        lines = done.stdout.splitlines(keepends=True)
+        lines = printed.splitlines(keepends=True)
         kept = tuple(line for line in lines if not (self.ignore and self.ignore.search(line)))
-        return Run((done.returncode, kept), seconds, done.stderr)
+        return Run((program.returncode, kept), seconds, messages)
 
     def shares(self) -> dict[tuple[str, int], float]:
         """For each threaded loop, by file name and line, its share of a run's time."""

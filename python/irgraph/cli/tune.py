@@ -47,13 +47,14 @@ def tune(
     ] = None,
     top: Annotated[int, typer.Option(min=2, help="Plans to time for each loop.")] = 6,
     runs: Annotated[int, typer.Option(min=1, help="Runs of each plan; the best counts.")] = 3,
-    timeout: Annotated[float, typer.Option(min=0, help="Seconds for each run.")] = 600,
+    timeout: Annotated[float, typer.Option(min=0, max=1e6, help="Seconds for each run.")] = 600,
 ) -> None:
     """Time each loop's top plans on your input, and store the winners for later builds."""
     from irgraph.cli.trials import Trials
 
-    if bool(source) == bool(build) or bool(build) != bool(run) or (build and arg):
-        raise IrgraphError("give either FILE, with any --arg, or both --build and --run")
+    for_file = arg or flags or build_folder
+    if bool(source) == bool(build) or bool(build) != bool(run) or (build and for_file):
+        raise IrgraphError("give either FILE, with any --arg and flags, or both --build and --run")
     try:
         pattern = re.compile(os.fsencode(ignore)) if ignore else None
     except re.error as error:

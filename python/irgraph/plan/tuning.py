@@ -52,7 +52,7 @@ def read_tuning(path: Path) -> dict[str, Tuned]:
         if (version := document["version"]) != VERSION:
             raise IrgraphError(f"{path} has version {version!r}, and this pcc reads {VERSION}")
         tuned = {key: Tuned(**entry) for key, entry in document["loops"].items()}
-        if not all(isinstance(each.plan, str) for each in tuned.values()):
+        if not all(isinstance(text, str) for it in tuned.values() for text in (it.plan, it.file)):
             raise TypeError
     except OSError as error:
         raise IrgraphError(f"cannot read {path}: {error.strerror}") from error

@@ -6,6 +6,7 @@ from irgraph.report.records import LoopRecord, Note, Seen, SeenDependence
 
 _KINDS = {"raw": "read after write", "war": "write after read", "waw": "write after write"}
 _PATTERNS = {"stencil": "stencil or wavefront"}
+_RARE = 0.1
 # Dependences that a clause removes.
 _REMOVABLE = {
     "reduction": "reduced",
@@ -42,6 +43,26 @@ def ranking_lines(records: Sequence[LoopRecord]) -> Iterator[str]:
         yield "None is worth profiling: it is unlikely, or small, or held back by more than doubt."
 
 
+def evidence_lines(records: Sequence[LoopRecord]) -> Iterator[str]:
+    """The unproved loops against which the profile has nothing."""
+    clear = [
+        str(each.line)
+        for each in records
+        if each.verdict == "unknown" and each.profile and _is_clear(each.profile)
+    ]
+    if clear:
+        loops = (
+            f"loop on line {clear[0]}" if len(clear) == 1 else f"loops on lines {', '.join(clear)}"
+        )
+        yield f"The profile saw no dependence that a clause would leave in the unproved {loops}."
+        yield "To thread on evidence, build with -fml-profile-use=DIR -fml-parallelize=observed."
+
+
+def _is_clear(seen: Seen) -> bool:
+    removable = all(each.role in _REMOVABLE for each in seen.dependences)
+    return seen.longest > 1 and removable and not seen.unseen
+
+
 def profile_lines(record: LoopRecord, seen: Seen) -> Iterator[str]:
     if seen.entries == 1:
         trips = f"ran once, for {_count(seen.iterations, 'iteration')}"
@@ -60,9 +81,15 @@ def profile_lines(record: LoopRecord, seen: Seen) -> Iterator[str]:
         names = {each.variable for each in seen.dependences if each.role == role} - {""}
         if names:
             yield f"  {words}: " + ", ".join(f"'{name}'" for name in sorted(names))
+    # An update that only some iterations repeat is a collision, which the user may not expect.
+    for each in seen.dependences:
+        is_rare = each.count < _RARE * seen.iterations
+        if (each.role, each.kind) == ("reduction", "raw") and is_rare:
+            yield f"  {_dependence(each, record.file)}"
     if seen.unseen:
-        yield "  cannot see into " + ", ".join(f"'{name}'" for name in seen.unseen)
-    if not blocking and seen.longest > 1:
+        names_unseen = ", ".join(f"'{name}'" for name in seen.unseen)
+        yield f"  cannot see into {names_unseen}, so the iterations may depend on each other"
+    elif not blocking and seen.longest > 1:
         other = "other " * any(each.variable for each in seen.dependences)
         yield f"  no {other}dependence between iterations was seen"
 
