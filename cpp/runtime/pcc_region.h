@@ -95,6 +95,10 @@ typedef struct {
 } __pcc_gap;
 __attribute__((__nothrow__)) __pcc_gap __pcc_claim_read(__pcc_region *, __pcc_i64 __low,
                                                         __pcc_i64 __high, __pcc_i64 __owner);
+/* A range around `__low` to `__high` bytes past each of one or more evenly spaced pointers. */
+__attribute__((__nothrow__, __pure__)) __pcc_gap __pcc_hull(const __pcc_byte *__cells,
+                                                            __pcc_i64 __count, __pcc_i64 __stride,
+                                                            __pcc_i64 __low, __pcc_i64 __high);
 /* Whether written ranges overlap only those of the same owner. Forgets the claims. */
 __attribute__((__nothrow__)) int __pcc_disjoint(__pcc_region *);
 

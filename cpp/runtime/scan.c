@@ -1,5 +1,5 @@
-// The least and greatest entry of an index array. It reads as many entries as a sparse loop does,
-// so it needs vectors and threads not to take as long.
+// The least and greatest entry of an index array or a table of rows. It reads as many entries as a
+// sparse loop does, so it needs vectors and threads not to take as long.
 #include "runtime.h"
 
 enum { ENTRIES_PER_THREAD = 1 << 16 };
@@ -31,6 +31,19 @@ static Scanner *scanner_for(int cell_size, bool is_signed) {
   if (__builtin_cpu_supports("avx2"))
     return cell_size == 8 ? scan_i64_avx2 : is_signed ? scan_i32_avx2 : scan_u32_avx2;
   return cell_size == 8 ? scan_i64 : is_signed ? scan_i32 : scan_u32;
+}
+
+__pcc_gap __pcc_hull(const char *cells, int64_t count, int64_t stride, int64_t low, int64_t high) {
+  int64_t least = INT64_MAX, greatest = INT64_MIN;
+  if (stride == sizeof(char *))
+    scanner_for(sizeof(char *), true)(cells, count, &least, &greatest);
+  else
+    for (int64_t i = 0; i < count; ++i)
+      scan_i64(cells + i * stride, 1, &least, &greatest);
+  // An address that wraps could be anywhere.
+  if (__builtin_add_overflow(least, low, &low) || __builtin_add_overflow(greatest, high, &high))
+    return (__pcc_gap){0, INT64_MAX};
+  return (__pcc_gap){low, high};
 }
 
 void __pcc_scan(__pcc_region *region, const char *cells, int64_t count, int cell_size,

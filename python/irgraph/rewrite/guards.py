@@ -1,7 +1,9 @@
 """Prints the expressions and steps of `analysis.guards` as C."""
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
+from irgraph.analysis.expressions import operands_of
 from irgraph.analysis.guards import (
     Address,
     Claim,
@@ -31,6 +33,15 @@ from irgraph.rewrite.integers import (
 from irgraph.rewrite.storage import Storage, c_type, load
 
 _ANY_NARROW = clamped(Integer(""))
+
+
+class _Rows(NamedTuple):
+    """Ranges from `low` to `high` bytes past the pointer at `cell`, which moves by `stride`."""
+
+    cell: Expression
+    stride: int
+    low: Expression
+    high: Expression
 
 
 class GuardPrinter:
@@ -131,9 +142,17 @@ class GuardPrinter:
                 length = self._define(step.length, Integer("", 0, _ANY_NARROW.high))
                 first = f"{length} = 0, {cursor} = {self.narrow(step.first)}"
                 return f"__extension__({{ for ({first}; {stays}; ++{length}) {advance} 1; }})"
+            case Disjoint(claims) if any(map(_rows_of, claims)):
+                # Hulls that are apart hold ranges that are, and cost a fraction to compare.
+                coarse, exact = (self._disjoint(claims, hulls) for hulls in (True, False))
+                return f"({coarse} || {exact})"
             case Disjoint(claims):
-                body = " ".join(map(self._claim, sorted(claims, key=lambda it: not it.writes)))
-                return f"__extension__({{ {body} __pcc_disjoint(__pcc_run); }})"
+                return self._disjoint(claims, hulls=False)
+
+    def _disjoint(self, claims: Sequence[Claim], hulls: bool) -> str:
+        writes_first = sorted(claims, key=lambda it: not it.writes)
+        body = " ".join(self._claim(it, _rows_of(it) if hulls else None) for it in writes_first)
+        return f"__extension__({{ {body} __pcc_disjoint(__pcc_run); }})"
 
     def _scan(self, scan: Scan) -> str:
         if isinstance(scan.value, Load) and _walks_an_array(scan, scan.value):
@@ -159,19 +178,36 @@ class GuardPrinter:
             f" {self._define(scan.high, _ANY_NARROW)} = __pcc_high; 1; }})"
         )
 
-    def _claim(self, claim: Claim) -> str:
-        before, after = self._nest(claim.nest, claim.when)
+    def _claim(self, claim: Claim, rows: _Rows | None) -> str:
+        before, after = self._hulls(claim, rows) if rows else self._ranges(claim)
         owner = "-1" if claim.owner is None else self.narrow(claim.owner)
-        low, high = self.narrow(claim.low), self.narrow(claim.high)
+        arguments = f"__pcc_run, __pcc_low, __pcc_high, {owner}"
         if claim.writes:
-            return f"{before} __pcc_claim(__pcc_run, {low}, {high}, {owner}, 1); {after}"
+            return f"{before} __pcc_claim({arguments}, 1); {after}"
         return (
-            f"{{ __pcc_gap __pcc_free = {{0, 0}}; {before}"
-            f" __pcc_i64 __pcc_low = {low}, __pcc_high = {high};"
-            " if (__builtin_expect("
+            f"{{ __pcc_gap __pcc_free = {{0, 0}}; {before} if (__builtin_expect("
             "__pcc_low < __pcc_free.__low || __pcc_high > __pcc_free.__high, 0))"
-            f" __pcc_free = __pcc_claim_read(__pcc_run, __pcc_low, __pcc_high, {owner}); {after} }}"
+            f" __pcc_free = __pcc_claim_read({arguments}); {after} }}"
         )
+
+    def _ranges(self, claim: Claim) -> tuple[str, str]:
+        """The text around what runs for each range, from `__pcc_low` to `__pcc_high`."""
+        before, after = self._nest(claim.nest, claim.when)
+        low, high = self.narrow(claim.low), self.narrow(claim.high)
+        return f"{before} __pcc_i64 __pcc_low = {low}, __pcc_high = {high};", after
+
+    def _hulls(self, claim: Claim, rows: _Rows) -> tuple[str, str]:
+        """Likewise, with one range around all those that the innermost counter visits."""
+        *outer, inner = claim.nest
+        filled = Operation("and", (Operation("lt", (Constant(0), inner.trips)), claim.when))
+        before, after = self._nest(outer, filled)
+        count, first = self.narrow(inner.trips), self._define(inner.name, constant(0))
+        table = f"{self._pointer(rows.cell)}, {count}, {rows.stride}L"
+        ends = f"(__pcc_i64){self.value(rows.low)}, (__pcc_i64){self.value(rows.high)}"
+        return (
+            f"{before} __pcc_gap __pcc_rows = ({first} = 0, __pcc_hull({table}, {ends}));"
+            " __pcc_i64 __pcc_low = __pcc_rows.__low, __pcc_high = __pcc_rows.__high;"
+        ), after
 
     def _nest(self, nest: Sequence[Counter], when: Expression) -> tuple[str, str]:
         """The text before and after what runs at each point."""
@@ -181,6 +217,29 @@ class GuardPrinter:
             at = self._define(counter.name, Integer("", 0, max(trips.high, 0)))
             text += f"{{ __pcc_i64 {at}_end = {trips}; for ({at} = 0; {at} < {at}_end; ++{at}) "
         return f"{text}if ({self.value(when)}) {{", "}" * (len(nest) + 1)
+
+
+def _rows_of(claim: Claim) -> _Rows | None:
+    """The claim as rows that one owner takes from evenly spaced cells of a table, if it is that."""
+    # A hull of all planes would hold whatever was allocated between them. Writes without an owner
+    # may not meet each other, which a hull would hide.
+    if len(claim.nest) < 2 or (claim.writes and claim.owner is None):
+        return None
+    counter = claim.nest[-1].name
+    if _stride(claim.when, counter) != 0 or (claim.owner and _stride(claim.owner, counter) != 0):
+        return None
+    moving, fixed = [], []
+    for end in (claim.low, claim.high):
+        whole = end.operand if isinstance(end, Wrap) and end.bits == 64 else end
+        is_sum = isinstance(whole, Operation) and whole.operator == "add"
+        terms = operands_of(whole) if is_sum else (whole,)
+        moving.append([each for each in terms if _stride(each, counter) != 0])
+        fixed.append(Operation("add", tuple(each for each in terms if each not in moving[-1])))
+    match moving:
+        case [[Load(cell, 8) as pointer], [other]] if pointer == other:
+            stride = _stride(cell, counter)
+            return _Rows(cell, stride, *fixed) if stride else None
+    return None
 
 
 def _walks_an_array(scan: Scan, entry: Load) -> bool:
