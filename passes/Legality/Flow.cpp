@@ -1,4 +1,8 @@
 #include "Flow.h"
+#include "Library.h"
+
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;
 
@@ -113,8 +117,48 @@ Instruction *Flow::exposedRead() {
   return Restored ? S.Leaving : nullptr;
 }
 
+/// Arithmetic yields no signalling NaN, but the optimiser may reduce `x * y` to an operand.
+static bool isNeverSignalling(const Value *V, unsigned Depth = 4) {
+  if (const auto *Number = dyn_cast<ConstantFP>(V))
+    return !Number->isNaN();
+  if (isa<SIToFPInst, UIToFPInst>(V))
+    return true;
+  if (const auto *Call = dyn_cast<CallBase>(V); Call && isMathCall(*Call))
+    return is_contained({"sqrt", "exp", "log", "sin", "cos"},
+                        Call->getCalledFunction()->getName().rtrim('f'));
+  if (const auto *Call = dyn_cast<IntrinsicInst>(V))
+    return is_contained(
+        {Intrinsic::sqrt, Intrinsic::exp, Intrinsic::log, Intrinsic::sin, Intrinsic::cos},
+        Call->getIntrinsicID());
+  if (!Depth || !isa<BinaryOperator, FPExtInst, FPTruncInst>(V))
+    return false;
+  auto Changes = [](const Value *Operand) {
+    const auto *Number = dyn_cast<ConstantFP>(Operand);
+    return Number && Number->getValue().isFiniteNonZero() && !Number->isExactlyValue(1) &&
+           !Number->isExactlyValue(-1);
+  };
+  auto Operands = cast<User>(V)->operand_values();
+  return any_of(Operands, Changes) ||
+         all_of(Operands, [&](const Value *Each) { return isNeverSignalling(Each, Depth - 1); });
+}
+
+/// Under fast math the optimiser may cancel any operation, and need not keep a NaN.
+static bool hasFastMath(const Region &Where) {
+  const Function &Owner = *Where.source().getHeader()->getParent();
+  return Owner.getFnAttribute("no-nans-fp-math").getValueAsBool() ||
+         any_of(instructions(Where.function()), [](const Instruction &I) {
+           return isa<FPMathOperator>(I) && (I.hasNoNaNs() || I.hasAllowReassoc());
+         });
+}
+
 std::optional<Int> Flow::neverStored() {
-  if (!S.Entering->getType()->isIntegerTy() || S.Size > 8 || !carries(S.next()))
+  Type *Cell = S.Entering->getType();
+  if (S.Size > 8 || !carries(S.next()))
+    return std::nullopt;
+  if ((Cell->isFloatTy() || Cell->isDoubleTy()) && !hasFastMath(Q.Where) &&
+      all_of(writes(), [](const Write &W) { return isNeverSignalling(W.Stored); }))
+    return APFloat::getSNaN(Cell->getFltSemantics()).bitcastToAPInt().getSExtValue();
+  if (!Cell->isIntegerTy())
     return std::nullopt;
   unsigned Bits = 8 * S.Size;
   for (Int Candidate : {Int(0), Int(1), Int(-1), leastOf(Bits, true), greatestOf(Bits, true)})

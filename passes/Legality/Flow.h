@@ -23,7 +23,7 @@ public:
   llvm::Instruction *exposedRead();
   /// A condition on the outermost counter under which an iteration is sure to write the slot.
   Expr surelyWritten() { return overwritten(S.next()); }
-  /// A value that none of the writes stores.
+  /// The bits of a value that none of the writes stores.
   std::optional<Int> neverStored();
 
 private:

@@ -53,8 +53,8 @@ class Private:
 class LastWritten:
     """Written in some iterations only, and the last write counts. No iteration reads an older one.
 
-    The integer slots[0] is the witness: it is written whenever the others are, and never with the
-    value `unwritten`.
+    slots[0] is the witness: it is written whenever the others are, and never with the bits
+    `unwritten`.
     """
 
     slots: tuple[Slot, ...]

@@ -43,6 +43,36 @@ double last_match(double *a, int n) {
   return at + value;
 }
 
+// A computed number is no signalling NaN, so one can stand for "not written".
+// CHECK-LABEL: last_root:{{[0-9]+}}: proved
+// CHECK: last-written root
+double last_root(double *a, int n) {
+  double root = 0;
+  for (int i = 0; i < n; i++)
+    if (a[i] > 0)
+      root = __builtin_sqrt(a[i]);
+  return root;
+}
+
+// CHECK-LABEL: last_product_may_be_a_copy:{{[0-9]+}}: unknown [last-value] value
+double last_product_may_be_a_copy(double *a, double scale, int n) {
+  double value = 0;
+  for (int i = 0; i < n; i++)
+    if (a[i] != 0)
+      value = a[i] * scale;
+  return value;
+}
+
+// CHECK-LABEL: last_under_fast_math:{{[0-9]+}}: unknown [last-value] value
+double last_under_fast_math(double *a, int n) {
+#pragma clang fp reassociate(on)
+  double value = 0;
+  for (int i = 0; i < n; i++)
+    if (a[i] != 0)
+      value = a[i] * 2 * 0.5;
+  return value;
+}
+
 // CHECK-LABEL: last_match_without_witness:{{[0-9]+}}: unknown [last-value] value
 double last_match_without_witness(double *a, int n) {
   double value = 0;
