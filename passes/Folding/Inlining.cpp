@@ -11,6 +11,8 @@ using namespace pcc;
 static constexpr unsigned InstructionCost = 5, CallCost = 25, WorkTestCost = 40;
 // Each inlined copy gets a region of its own to be compiled.
 static constexpr unsigned MostCallers = 16;
+// Beyond this the inliner would take no function, unless a discount were too high.
+static constexpr unsigned LargestHelper = 1000;
 
 static unsigned costOf(const BasicBlock &Block) {
   unsigned Cost = 0;
@@ -23,6 +25,8 @@ static unsigned costOf(const BasicBlock &Block) {
 }
 
 PreservedAnalyses DiscountRegionsPass::run(Function &F, FunctionAnalysisManager &FAM) {
+  SmallVector<std::pair<CallBase *, unsigned>> Discounts;
+  SmallPtrSet<const BasicBlock *, 32> Discounted;
   for (Instruction &I : instructions(F)) {
     auto *Open = dyn_cast<CallBase>(&I);
     if (!Open || Open->getCalledOperand()->getName() != "__pcc_open")
@@ -37,8 +41,17 @@ PreservedAnalyses DiscountRegionsPass::run(Function &F, FunctionAnalysisManager 
         Blocks, [](const BasicBlock *Block) { return isa<ReturnInst>(Block->getTerminator()); });
     if (!IsOptional || F.hasNUsesOrMore(MostCallers + 1))
       Discount = 0;
-    Open->addFnAttr(
-        Attribute::get(F.getContext(), "call-threshold-bonus", std::to_string(Discount)));
+    else
+      Discounted.insert_range(Blocks);
+    Discounts.emplace_back(Open, Discount);
   }
+  if (Discounts.empty())
+    return PreservedAnalyses::all();
+  unsigned Rest = 0;
+  for (const BasicBlock &Block : F)
+    Rest += Discounted.contains(&Block) ? 0 : costOf(Block);
+  for (auto [Open, Discount] : Discounts)
+    Open->addFnAttr(Attribute::get(F.getContext(), "call-threshold-bonus",
+                                   std::to_string(Rest > LargestHelper ? 0 : Discount)));
   return PreservedAnalyses::all();
 }

@@ -126,3 +126,18 @@ def test_a_small_helper_is_inlined_as_by_clang(shell):
     flags = ("-fml-parallelize", "-fml-policy=heuristic", "-O2", "-S", "a.c", "-o", "-")
     code = shell.run("pcc", *flags).stdout.partition("\ng:")[2].partition(".Lfunc_end")[0]
     assert code.count("__pcc_open") == 2
+
+
+def test_a_large_function_is_not_inlined_for_its_guards(shell):
+    nest = """for (int z = 1; z < n; z++) for (int y = 1; y < n; y++) for (int x = 1; x < n; x++)
+      a[z][y][x] = b[z - 1][y][x] + b[z + 1][y][x] + b[z][y - 1][x] + b[z][y + 1][x];"""
+    calls = "h(a, b, n, n, n, n);" * 20
+    shell.write(
+        "a.c",
+        f"void h(double ***, ...); void f(double ***a, double ***b, int n) {{ {nest} {calls} }}\n"
+        "void g(double ***a, double ***b, int n) { f(a, b, n); }",
+    )
+    flags = ("-fml-parallelize", "-fml-policy=heuristic", "-O2", "-S", "a.c", "-o", "-")
+    before, _, after = shell.run("pcc", *flags).stdout.partition("\ng:")
+    assert "__pcc_open" in before
+    assert "__pcc_open" not in after.partition(".Lfunc_end")[0]
