@@ -12,6 +12,8 @@
 // Starting the OpenMP library and its threads takes about 4 million cycles. One region of twice
 // that repays it. Smaller ones may be the program's last, so they wait until they add up.
 static const int64_t REPAYING_CYCLES = 8000000, WAITING_CYCLES = 60000000;
+// In a program that has already run this long the start is hardly felt, so less work will do.
+static const int64_t LONG_RUN = 25 * MILLISECOND, STARTUP_CYCLES = 4000000;
 // Beside this much work, waiting a time slice for a core is nothing, so a busy machine is no reason
 // to stay serial.
 static const int64_t LONG_REGION_CYCLES = 200000000;
@@ -89,8 +91,13 @@ static bool machine_is_busy(int64_t now) {
   return busy;
 }
 
+static bool is_worth_starting(int64_t work) {
+  return work >= REPAYING_CYCLES || work_before_start >= WAITING_CYCLES ||
+         (work_before_start + work >= STARTUP_CYCLES && __pcc_thread_time() >= LONG_RUN);
+}
+
 static Refusal weigh(__pcc_region *region) {
-  if (!threads_started && region->work < REPAYING_CYCLES && work_before_start < WAITING_CYCLES) {
+  if (!threads_started && !is_worth_starting(region->work)) {
     work_before_start += region->work;
     return TOO_EARLY;
   }

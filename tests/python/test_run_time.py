@@ -74,6 +74,14 @@ def test_small_loops_start_the_threads_only_once_they_have_added_up(built):
     assert re.match(r"400 entries, [1-9]", many)
 
 
+def test_a_program_that_has_run_for_long_starts_them_sooner(shell):
+    busy = "#include <time.h>\n__attribute__((constructor)) void f(void) {"
+    shell.write("mix.c", f"{PROGRAM}{busy} while (clock() < CLOCKS_PER_SEC / 20); }}")
+    shell.run("pcc", "-fml-parallelize", "-fml-policy=heuristic", "mix.c")
+    assert re.match(r"40 entries, [1-9]", account(shell, "./a.out", "100000", "0", "40"))
+    assert account(shell, "./a.out", "100000", "0").endswith("1 start-up")
+
+
 def test_openmps_variables_hold_and_nothing_is_printed_unasked(built):
     done = built.run(*LARGE, OMP_NUM_THREADS="3")
     assert (done.stdout.split(), done.stderr) == ([str(len(CORES))] * 3, "")
