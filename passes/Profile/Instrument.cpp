@@ -11,6 +11,8 @@ using namespace llvm;
 
 static cl::opt<std::string> Directory("pcc-profile-dir", cl::value_desc("folder"),
                                       cl::desc("Instrument, to write profiles into this folder"));
+static cl::list<std::string> Precompiled("pcc-profile-pch", cl::value_desc("file"),
+                                         cl::desc("A precompiled header that the source uses"));
 
 namespace pcc::profile {
 namespace {
@@ -33,6 +35,9 @@ void recordFiles(Module &M, Description &Unit) {
     Compiled->replaceMacros({});
   }
   Unit.addFile(M.getSourceFileName());
+  // It stands for the headers in it, which leave no trace here.
+  for (const std::string &Path : Precompiled)
+    Unit.addFile(Path);
   for (const DIFile *File : Files) {
     SmallString<128> Path(File->getFilename());
     sys::path::make_absolute(File->getDirectory(), Path);

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from irgraph.driver.arguments import extended
-from irgraph.driver.jobs import list_jobs
+from irgraph.driver.jobs import Job, list_jobs
 from irgraph.driver.linking import with_profiler
 from irgraph.driver.options import Options
 from irgraph.errors import IrgraphError
@@ -16,18 +16,16 @@ def instrumented(clang: str, options: Options, directory: Path) -> Options:
     """The profiler follows one thread, so the program gets no threads from pcc."""
     if directory.exists() and not directory.is_dir():
         raise IrgraphError(f"cannot write profiles into {directory}: it is not a folder")
-    quietly = ["--start-no-unused-arguments", *compile_arguments(directory)]
+    jobs = _jobs([clang, *options.clang_arguments])
+    precompiled = sorted({path for job in jobs if (path := job.value("-include-pch"))})
+    quietly = ["--start-no-unused-arguments", *compile_arguments(directory, precompiled)]
     arguments = extended(options.clang_arguments, [*quietly, "--end-no-unused-arguments"])
-    if _links([clang, *options.clang_arguments]):
+    # A library would turn `-v`, or the compile of a header, into a link.
+    if any("-m" in job.words and "-r" not in job.words for job in jobs):
         arguments = with_profiler(arguments)
     return options._replace(clang_arguments=tuple(arguments), parallelize=False)
 
 
-def _links(command: Sequence[str]) -> bool:
-    """A library would turn `-v`, or the compile of a header, into a link."""
-    if "-c" in command:
-        return False
+def _jobs(command: Sequence[str]) -> tuple[Job, ...]:
     with tempfile.TemporaryDirectory(prefix="pcc-") as scratch:
-        return any(
-            "-m" in job.words and "-r" not in job.words for job in list_jobs(command, Path(scratch))
-        )
+        return list_jobs(command, Path(scratch))

@@ -1,11 +1,12 @@
 """The clang arguments that build a program which profiles itself."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from irgraph import toolchain
 
 
-def compile_arguments(directory: Path) -> list[str]:
+def compile_arguments(directory: Path, precompiled: Iterable[str] = ()) -> list[str]:
     """The pass must see the IR that the analyses will: see `analysis.flags.UNOPTIMISED_IR`."""
     for_compiler = [
         "-disable-lifetime-markers",
@@ -13,6 +14,7 @@ def compile_arguments(directory: Path) -> list[str]:
         "-fexperimental-assignment-tracking=disabled",
         f"-fpass-plugin={toolchain.pass_plugin()}",
         *("-mllvm", f"-pcc-profile-dir={directory.absolute()}"),
+        *(word for header in precompiled for word in ("-mllvm", f"-pcc-profile-pch={header}")),
     ]
     return [
         *("-g", "-gcolumn-info", "-fno-discard-value-names", "-fdebug-macro"),

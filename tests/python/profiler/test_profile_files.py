@@ -230,6 +230,21 @@ def test_a_header_is_watched_under_any_name_in_the_debug_information(shell, flag
     assert named_loops(shell, "main.c").keys() == ALL - {"calls"}
 
 
+def test_a_precompiled_header_is_watched(shell):
+    for name, text in FILES.items():
+        shell.write(name, text)
+    edit(shell, "far.c", '#include "sizes.h"', "")
+    precompile = ("pcc", GENERATE, "sizes.h", "-o", "sizes.h.pch")
+    shell.run(*precompile)
+    shell.run("pcc", GENERATE, "-include", "sizes.h", "-c", "far.c")
+    shell.run("pcc", GENERATE, "main.c", "far.o")
+    shell.run("./a.out")
+    assert named_loops(shell, "main.c").keys() == ALL
+    edit(shell, "sizes.h", "EXTRA 1", "EXTRA table[0]++")
+    shell.run(*precompile)
+    assert named_loops(shell, "main.c").keys() == ALL - {"calls"}
+
+
 def test_the_driver_prints_each_note_once_and_builds(project):
     project.write("profiles/bad.pccprof", "pccprof\n")
     project.write("extra.c", "void extra(int *p) { for (int i = 0; i < 9; ++i) p[i] = i; }")
