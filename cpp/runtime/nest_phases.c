@@ -34,6 +34,8 @@ void __pcc_idle(int64_t round) {
   errno = caller_errno;
 }
 
+void __pcc_domain_error(void) { errno = EDOM; }
+
 static int64_t quotient_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 // Tasks are taken in order, so the one that a pipeline's task waits for is always running. A forced

@@ -38,6 +38,9 @@ void __pcc_share_phase(__pcc_site *, __pcc_task *, void *__inputs, __pcc_i64 __f
                        __pcc_i64 __grain, __pcc_i64 __size, int __sharing, __pcc_i64 __work,
                        int __flags);
 
+/* Sets errno as the root of a negative number does. */
+__attribute__((__nothrow__)) void __pcc_domain_error(void);
+
 /* Passes time, more politely as `__round` grows. */
 __attribute__((__nothrow__)) void __pcc_idle(__pcc_i64 __round);
 
@@ -88,6 +91,27 @@ __pcc_opaque_f32(__pcc_f32 __a) {
 static __inline__ __attribute__((__always_inline__, __nodebug__)) __pcc_f64
 __pcc_opaque_f64(__pcc_f64 __a) {
   return __a;
+}
+
+/* A call that may set errno keeps a loop from vectors, so these only note that it would. */
+static __inline__ __attribute__((__always_inline__, __nodebug__)) __pcc_f32
+__pcc_root_f32(__pcc_f32 __a, int *__negative) {
+  *__negative |= __a < 0;
+  return __builtin_elementwise_sqrt(__a);
+}
+
+static __inline__ __attribute__((__always_inline__, __nodebug__)) __pcc_f64
+__pcc_root_f64(__pcc_f64 __a, int *__negative) {
+  *__negative |= __a < 0;
+  return __builtin_elementwise_sqrt(__a);
+}
+
+static __inline__ __attribute__((__always_inline__, __nodebug__)) void
+__pcc_end_roots(int __negative) {
+#ifndef __NO_MATH_ERRNO__
+  if (__negative)
+    __pcc_domain_error();
+#endif
 }
 
 /* The divisor is positive. */

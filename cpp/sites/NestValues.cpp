@@ -125,6 +125,15 @@ json::Value NestWriter::inlined(const CallExpr &Call, const FunctionDecl &Callee
   return Rounded(Definition->getReturnType(), value(Return->getRetValue()));
 }
 
+/// Whether the optimiser will turn this library call into a product. The fold log confirms it.
+static bool isSquare(const CallExpr &Call, StringRef Name, ASTContext &AST) {
+  llvm::APFloat Exponent(0.0);
+  return (Name == "pow" || Name == "powf") && Call.getNumArgs() == 2 &&
+         AST.Idents.get("__OPTIMIZE__").hasMacroDefinition() &&
+         isa<IntegerLiteral, FloatingLiteral>(Call.getArg(1)->IgnoreParenImpCasts()) &&
+         Call.getArg(1)->EvaluateAsFloat(Exponent, AST) && Exponent.isExactlyValue(2);
+}
+
 json::Value NestWriter::call(const CallExpr &Call) {
   const FunctionDecl *Callee = Call.getDirectCallee();
   if (!Callee || !Callee->getIdentifier())
@@ -147,6 +156,12 @@ json::Value NestWriter::call(const CallExpr &Call) {
   if (!Call.getBuiltinCallee() || Callee->hasBody() || Callee->hasAttr<AsmLabelAttr>())
     return inlined(Call, *Callee);
   Name.consume_front("__builtin_");
+  if (isSquare(Call, Name, U.AST)) {
+    std::string Type = typeName(Call.getType());
+    json::Array Product{"operation", Type, "*",
+                        json::Array{value(Call.getArg(0)), value(Call.getArg(0))}};
+    return json::Array{"operation", Type, "rounded", json::Array{std::move(Product)}};
+  }
   json::Array Operands;
   for (const Expr *Argument : Call.arguments())
     Operands.push_back(value(Argument));

@@ -99,6 +99,24 @@ ORDERS = {
         {"wavefront", "register blocking"},
         333,
     ),
+    "squares and roots": (
+        "for (int j = 0; j < n; j++) { double s = 0; for (int i = 0; i < n; i++)"
+        " s += pow(a[i*n+j] - b[j], 2); c[j] = sqrt(s / n); }",
+        {"interchange", "simd"},
+        250,
+    ),
+    "all pairs but the diagonal": (
+        "for (int i = 0; i < n; i++) { double s = 0; for (int j = 0; j < n; j++) { if (j == i)"
+        " continue; double d = a[i] - a[j]; s += b[j] / sqrt(d * d + 1); } c[i] = s; }",
+        {"interchange", "simd"},
+        150,
+    ),
+    "a short window of unknown size": (
+        f"int k = n % 8; {SQUARE} {{ double s = 0; for (int y = 0; y < k; y++)"
+        " for (int x = 0; x < k; x++) s += a[(i+y)*n+j+x] * a[y*k+x]; c[i*n+j] = s; }",
+        {"interchange"},
+        101,
+    ),
     "neighbours": (
         f"{SQUARE} b[i*n+j] = 2 * a[i*n+j] + 1; {SQUARE} c[i*n+j] = a[i*n+j] * b[i*n+j];",
         {"fusion"},
@@ -139,6 +157,22 @@ def test_loops_in_a_wavefront_are_reported_as_serial(shell):
     assert [(loop["decision"], loop["reason"]["code"]) for loop in loops] == [
         ("serial", "wavefront")
     ] * 3
+
+
+@pytest.mark.parametrize("name", ["f.c", "f.cpp"])
+def test_a_nest_inside_a_threaded_loop_works_on_each_threads_scratch_array(shell, name):
+    body = """for (int i = 0; i < n; i++) {
+      for (int j = 0; j < n; j++) { row[j] = 0; for (int k = 0; k < n; k++)
+        row[j] += c[i*n+k] * a[k*n+j]; }
+      for (int j = 0; j < n; j++) c[i*n+j] = row[j]; }
+    b[0] = row[n / 2];"""
+    program = Program(shell, body, before="static double row[400];", name=name)
+    outer, inner, *_ = program.loops
+    assert (outer["decision"], outer["transformations"]) == ("parallel", [])
+    assert (inner["decision"], "interchange" in inner["transformations"]) == ("nested", True)
+    program.check("330")
+    statistics = shell.run("./a.out", "330", PCC_STATS="1").stderr
+    assert re.search(r"restructured \S+ [1-9]", statistics)
 
 
 def test_vectors_of_vectors_and_members(shell):
@@ -240,6 +274,8 @@ AS_WRITTEN = {
     "a chain of names": f"{COLUMNS} {{ unsigned t0 = j;"
     + "".join(f" unsigned t{k + 1} = t{k} ^ t{k} >> 3;" for k in range(60))
     + f" {SWEEP} + t60; }}",
+    "a power that clang folds": f"double base = 0.7; {COLUMNS} {SWEEP} * pow(base, 2);",
+    "another power": f"{COLUMNS} {SWEEP} + pow(a[i*n+j], 3);",
     "volatile": f"volatile double w = 0.5; {COLUMNS} {SWEEP} * w;",
     "a call that clang folds": f"double angle = 0.7; {COLUMNS} {SWEEP} * sinf(angle);",
     "a hint of the user's": f"\n#pragma clang loop unroll(disable)\n{COLUMNS} {SWEEP};",
@@ -290,6 +326,11 @@ def test_flat_subscripts_split_into_rows_and_columns():
     lengths, indices = split_subscripts([(i + 1) * pitch + j - 1, k * pitch + k, i * pitch])
     assert lengths == [pitch, Polynomial.of(1)]
     assert indices == [[i + 1, j - 1], [k, k], [i, Polynomial()]]
+    plane = Polynomial.of("__p1")
+    assert split_subscripts([(plane * n + i) * n + j]) == (
+        [n * n, n, Polynomial.of(1)],
+        [[plane, i, j]],
+    )
 
 
 @pytest.mark.parametrize(("seed", "setting"), list(enumerate(["native", "c++", "threads"])))

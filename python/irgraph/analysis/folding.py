@@ -20,6 +20,8 @@ from irgraph.errors import IrgraphError
 _LOG_VERSION = 1
 # The fold that the plugin makes itself, with no constants at hand, where the plain compile made it.
 _FOLLOWED = "rounded"
+# An unknown base and the bits of 2, as a double and as a float.
+_SQUARES = ("_ 4000000000000000", "_ 40000000")
 # In a region, these forms give bits that nothing in the compile can vouch for.
 _UNSETTLED_FORMS = ("vector", "open")
 
@@ -100,12 +102,17 @@ def differences(plain: FoldLog, threaded: FoldLog) -> tuple[Difference, ...]:
 
 
 def deviating_places(log: FoldLog) -> set[str]:
-    """The operations of which some copy may give other bits than it would if run as written."""
-    return {
-        place
-        for (place, _), fate in log.fates.items()
-        if any(copy.deviates for copy in (*fate.folds, *fate.survivors))
-    }
+    """The operations of which some copy may give other bits than it would in a restructured nest.
+
+    There each runs as written, but for `pow(x, 2)`, which is a product.
+    """
+
+    def deviates(kind: str, fate: Fate) -> bool:
+        if kind == "pow":
+            return bool(fate.survivors) or any(fold.text not in _SQUARES for fold in fate.folds)
+        return any(copy.deviates for copy in (*fate.folds, *fate.survivors))
+
+    return {place for (place, kind), fate in log.fates.items() if deviates(kind, fate)}
 
 
 def likeliest_causes(found: Iterable[Difference], threaded: FoldLog) -> frozenset[str]:

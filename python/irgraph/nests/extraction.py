@@ -153,7 +153,7 @@ class _Extractor:
             match together:
                 case (For() as loop,):
                     self._loop(loop, levels, here)
-                case (If(condition, then, otherwise),) if has_loop(together):
+                case (If(condition, then, otherwise),) if has_loop(together) or self._skips(nodes):
                     self._read(condition)
                     for branch, holds in ((then, True), (otherwise, False)):
                         with self._within(self._affine.formula(condition, holds=holds)):
@@ -161,6 +161,13 @@ class _Extractor:
                 case _:
                     others = (node for each in groups if each is not together for node in each)
                     self._statement(self._without_lasting(together, others, levels), levels, here)
+
+    def _skips(self, body: tuple[Node, ...]) -> bool:
+        """Whether it only leaves some iterations out, such as the diagonal. So can loop bounds."""
+        match body:
+            case (If(condition, then, otherwise),) if not (then and otherwise):
+                return self._affine.implied(condition, holds=True) is not None
+        return False
 
     def _loop(self, loop: For, levels: tuple[Level, ...], path: tuple[int, ...]) -> None:
         if len(levels) == MOST_LEVELS:

@@ -4,7 +4,7 @@ Any guess is safe: before the nest runs, its guard checks that no dimension spil
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from irgraph.nests.polynomials import Monomial, Polynomial
 from irgraph.nests.syntax import UnsupportedNestError
@@ -38,12 +38,27 @@ def _row_lengths(subscripts: Sequence[Polynomial]) -> list[Polynomial]:
     for factor in sorted(seen, key=lambda each: (each.terms[0][1], -seen[each], len(each.terms))):
         if factor.degree:
             symbolic.setdefault(factor.terms[0][0], factor)
+    for subscript in subscripts:
+        for monomial, _ in subscript.terms:
+            if rest := _fixed_row_length(monomial, symbolic):
+                symbolic[rest] = Polynomial(((rest, 1),))
     constants: list[int] = []
     for size in sorted(factor.constant or 0 for factor in seen):
         if size >= max([_SHORTEST_CONSTANT_ROW, *(2 * each for each in constants)]):
             constants.append(size)
     by_degree = sorted(symbolic.values(), key=lambda factor: -factor.degree)
     return [*by_degree, *map(Polynomial.of, reversed(constants))]
+
+
+def _fixed_row_length(term: Monomial, lengths: Collection[Monomial]) -> Monomial:
+    """In `a[row * n + j]` no counter may pick the row. Empty if the term needs no new length."""
+    rests = [(*term[:at], *term[at + 1 :]) for at in range(len(term))]
+    if len(term) < 2 or any(name.startswith("__c") for name in term):
+        return ()
+    if any(each in lengths for each in (term, *rests)):
+        return ()
+    known = {name for length in lengths for name in length}
+    return max(rests, key=lambda rest: sum(name in known for name in rest))
 
 
 def _indices(subscript: Polynomial, lengths: Sequence[Polynomial]) -> list[Polynomial]:

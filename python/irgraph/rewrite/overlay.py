@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from irgraph import toolchain
-from irgraph.analysis.sites import SourceFile, Unit, load_arguments
+from irgraph.analysis.sites import Site, SourceFile, Unit, load_arguments
 from irgraph.plan.plans import Choice
 from irgraph.rewrite.nests.insertion import around_nest
 from irgraph.rewrite.region import site_declaration, string_literal, threaded_loop
@@ -18,13 +18,21 @@ def write_overlay(unit: Unit, choices: Sequence[Choice], folder: Path) -> list[s
     symbols = Symbols()
     edits: dict[str, list[tuple[int, int, bytes]]] = {}
     declarations, kernels = [], []
+    in_threaded_loop: dict[int, list[tuple[int, bytes]]] = {}
     for choice in choices:
         site = choice.loop.site
         if choice.restructuring and choice.restructuring.code:
-            edits.setdefault(site.file, []).extend(around_nest(unit, choice.restructuring))
             kernels.append(choice.restructuring.code.definitions)
+            insertions = around_nest(unit, choice.restructuring)
+            if choice.decision == "nested":
+                in_threaded_loop.setdefault(_threaded_around(site, choices), []).extend(insertions)
+            else:
+                edits.setdefault(site.file, []).extend((at, at, text) for at, text in insertions)
+    for choice in choices:
+        site = choice.loop.site
         if choice.plan and site.layout:
-            text = threaded_loop(unit, choice.loop, choice.plan, symbols)
+            inside = in_threaded_loop.get(site.id, ())
+            text = threaded_loop(unit, choice.loop, choice.plan, symbols, inside)
             edit = site.layout.begin, site.layout.parts["after"].begin, text
             edits.setdefault(site.file, []).append(edit)
             declarations.append(site_declaration(site))
@@ -56,6 +64,12 @@ def write_overlay(unit: Unit, choices: Sequence[Choice], folder: Path) -> list[s
         # The plain compile has given the user's warnings; `-w` also outranks `-Werror`.
         "-w",
     ]
+
+
+def _threaded_around(site: Site, choices: Sequence[Choice]) -> int:
+    assert site.parent is not None
+    outer = choices[site.parent]
+    return site.parent if outer.plan else _threaded_around(outer.loop.site, choices)
 
 
 def _write_copy(file: SourceFile, edits: Sequence[tuple[int, int, bytes]], copy: Path) -> None:

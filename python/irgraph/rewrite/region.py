@@ -15,7 +15,7 @@ from irgraph.rewrite.copies import Copies
 from irgraph.rewrite.guards import GuardPrinter
 from irgraph.rewrite.quick_test import quick_test
 from irgraph.rewrite.storage import Storage, Symbols
-from irgraph.rewrite.text import LoopText
+from irgraph.rewrite.text import Insertions, LoopText
 
 
 def site_state(site: Site) -> str:
@@ -36,10 +36,12 @@ def string_literal(text: bytes) -> str:
     return '"' + "".join(chr(byte) if byte in plain else f"\\{byte:03o}" for byte in text) + '"'
 
 
-def threaded_loop(unit: Unit, loop: Loop, plan: Plan, symbols: Symbols) -> bytes:
+def threaded_loop(
+    unit: Unit, loop: Loop, plan: Plan, symbols: Symbols, insertions: Insertions = ()
+) -> bytes:
     site = loop.site
     assert site.layout, "a site without a layout has an obstacle"
-    text = LoopText(unit.files[site.file].text, site.layout)
+    text = LoopText(unit.files[site.file].text, site.layout, insertions)
     # `do` takes the hints that stand in front of the loop, and makes one statement of all this.
     text.code("do {")
     # First use decides the layout of a closure, and that must be the same in every file.

@@ -1,8 +1,12 @@
 """Joins generated code and pieces of the user's source, each on the line where it belongs."""
 
 import os
+from collections.abc import Sequence
 
 from irgraph.analysis.sites import Layout, PartName
+
+# Code for the nests in a loop's body, each piece with its offset in the source, in order.
+Insertions = Sequence[tuple[int, bytes]]
 
 
 class LoopText:
@@ -12,8 +16,9 @@ class LoopText:
     column, so `__LINE__`, `__builtin_COLUMN` and debug information do not change.
     """
 
-    def __init__(self, source: bytes, layout: Layout) -> None:
+    def __init__(self, source: bytes, layout: Layout, insertions: Insertions = ()) -> None:
         self.layout = layout
+        self._insertions = insertions
         self._source = source
         self._pieces: list[bytes] = []
 
@@ -29,7 +34,11 @@ class LoopText:
         """Copy a part of the loop between two pieces of code, if the loop has that part."""
         if part := self.layout.parts.get(name):
             self.code(before)
-            self._place(part.line, part.column, self._source[part.begin : part.end])
+            pieces, done = [], part.begin
+            for offset, text in self._insertions if name == "body" else ():
+                pieces += [self._source[done:offset], text]
+                done = offset
+            self._place(part.line, part.column, b"".join([*pieces, self._source[done : part.end]]))
             self.code(after)
 
     def _place(self, line: int, column: int, text: bytes) -> None:

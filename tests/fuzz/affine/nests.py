@@ -67,7 +67,8 @@ class Writer:
             ]
             if self.real:
                 forms.append(f"{value} + K(0.11) * sqrt({term} * {term} + 1)")
-            value = self.random.choices(forms, [6, 4, 2, 2, 1, 1, 1][: len(forms)])[0]
+                forms.append(f"{value} - K(0.11) * pow({term}, 2)")
+            value = self.random.choices(forms, [6, 4, 2, 2, 1, 1, 1, 1][: len(forms)])[0]
         return value
 
     def temporary(self, value):
@@ -180,6 +181,23 @@ class Writer:
         inner = self.loop("j", [], body)
         return self.loop("t", [], inner) if self.chance(0.15) else inner
 
+    def pairs(self):
+        name, start = self.temporary("0")
+        gap = f"{self.cell('ij', 'AX')} - {self.cell('j', 'BX')}"
+        body = [
+            f"if ({self.condition('ij')}) continue;",
+            f"{name} += {self.mix([f'({gap})'] * 2)};",
+        ]
+        return self.nest("i", [start, *self.nest("j", body, "i"), f"Y(i) = {name};"])
+
+    def scratch(self):
+        """The row `X` is reused, so only the nest inside can be reordered."""
+        kind = "" if self.declared_before else f"{self.counter_type} "
+        term = self.mix(["A(i, k)", self.random.choice(["B(k, j)", "B(j, k)"])])
+        inner = ["X(j) = w;", *self.nest("k", [f"X(j) += {term};"], "j")]
+        over_row = f"for ({kind}j = 0; j < n; j++)"
+        return self.nest("i", [f"{over_row} {{", *inner, "}", f"{over_row} A(i, j) = X(j);"])
+
     def anything(self, outer=(), values=()):
         lines, values = [], list(values)
         for _ in range(self.random.randint(1, 3) if outer else self.random.randint(1, 2)):
@@ -231,6 +249,8 @@ FAMILIES = {
     Writer.table: 2,
     Writer.closure: 1,
     Writer.columns: 3,
+    Writer.pairs: 2,
+    Writer.scratch: 2,
     Writer.anything: 5,
     Writer.neighbours: 1,
 }

@@ -45,6 +45,7 @@ class _Selector:
         self, choices: Sequence[Choice], printer: Printer, forced: bool, pinned: Mapping[int, str]
     ) -> None:
         self._printer, self._forced, self._pinned = printer, forced, pinned
+        self._files = {choice.loop.site.id: choice.loop.site.file for choice in choices}
         self._children: dict[int | None, list[Choice]] = {}
         self._trees: dict[tuple[str, int], Tree] = {}
         self._at: dict[tuple[str, int], Choice] = {}
@@ -57,22 +58,32 @@ class _Selector:
                 self._at[site.file, site.layout.begin] = choice
 
     def among(self, parent: int | None) -> Iterator[tuple[int, Restructuring]]:
-        """Whole nests first; then runs of threaded neighbours, or the loops inside a serial one."""
+        """Whole nests first; then runs of threaded neighbours; then the loops inside."""
         runs: list[list[Choice]] = []
         for choice in self._children.get(parent, ()):
             site = choice.loop.site
             if plan := self._attempt([choice]):
                 yield site.id, plan
-            elif not choice.plan:
-                yield from self.among(site.id)
-            elif self._tree(choice):
+            elif choice.plan and self._tree(choice):
                 before = self._at.get((site.file, site.follows or -1))
                 if not runs or runs[-1][-1] is not before:
                     runs.append([])
                 runs[-1].append(choice)
+            else:
+                yield from self._inside(choice)
         for run in runs:
             if len(run) > 1 and (plan := self._attempt(run)):
                 yield run[0].loop.site.id, plan
+            else:
+                yield from (found for choice in run for found in self._inside(choice))
+
+    def _inside(self, choice: Choice) -> Iterator[tuple[int, Restructuring]]:
+        """A region copies its body from one file, and takes a collapsed loop apart."""
+        site = choice.loop.site
+        if not (choice.plan and choice.plan.collapsed):
+            for number, plan in self.among(site.id):
+                if not choice.plan or self._files[number] == site.file:
+                    yield number, plan
 
     def _tree(self, choice: Choice) -> Tree | None:
         site = choice.loop.site
@@ -107,8 +118,13 @@ class _Selector:
             # isl takes a while to load, and most files have no such nest.
             from irgraph.plan.nests.planning import plan_nest
 
-            plan = plan_nest(tree, nodes, nest, style)
-            if not self._pays(plan, site):
+            if run[0].decision == "nested":  # the threads are taken, so only the order can gain
+                plan = plan_nest(tree, nodes, nest, replace(style, wavefronts=False))
+                pays = not _MEANS.issuperset(plan.transformations)
+            else:
+                plan = plan_nest(tree, nodes, nest, style)
+                pays = self._pays(plan, site)
+            if not pays:
                 return None
             plan = self._placed(plan, run)
             return replace(plan, code=self._printer(plan, site))
@@ -123,7 +139,7 @@ class _Selector:
                      for n, array in enumerate(nest.arrays) if array.strides]  # fmt: skip
             return any(len(each) > 1 for each in loops)
         is_deep = deepest(nest.statements)[0].depth > 1
-        return has_poor_order(nest) or (is_deep and not run[0].plan)
+        return has_poor_order(nest) or (is_deep and run[0].decision == "serial")
 
     def _around(self, statement: Statement, site: Site) -> list[Choice | None]:
         return [self._at.get((site.file, level.begin)) for level in statement.levels]

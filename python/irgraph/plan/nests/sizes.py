@@ -5,6 +5,7 @@ LEAST_CYCLES = 40_000
 FIRST_CYCLES = 2_000_000
 # Fusion and time tiling save nothing while the data fit a core's own cache.
 LARGE_BYTES = 2 << 20
+LONG_STRIP = 64  # trips of a loop that has moved innermost
 
 
 def least_trips(depth: int) -> int:

@@ -5,14 +5,13 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from irgraph.analysis.sites import Unit
-from irgraph.rewrite.text import LoopText
+from irgraph.rewrite.text import Insertions, LoopText
 
 if TYPE_CHECKING:
     from irgraph.nests.schedules import Restructuring
 
 
-def around_nest(unit: Unit, plan: Restructuring) -> list[tuple[int, int, bytes]]:
-    """Two insertions, each as the range that it replaces and its text."""
+def around_nest(unit: Unit, plan: Restructuring) -> Insertions:
     first, last = unit.sites[plan.sites[0]], unit.sites[plan.sites[-1]]
     assert first.layout and last.layout and plan.code
     source, end = unit.files[first.file].text, last.layout.parts["after"].begin
@@ -21,4 +20,4 @@ def around_nest(unit: Unit, plan: Restructuring) -> list[tuple[int, int, bytes]]
     before.resume(first.column)
     after.code("} } while (0);")
     after.copy("after")
-    return [(first.layout.begin, first.layout.begin, bytes(before)), (end, end, bytes(after))]
+    return [(first.layout.begin, bytes(before)), (end, bytes(after))]

@@ -12,10 +12,11 @@ from irgraph.nests.schedules import Code, Restructuring, phases
 from irgraph.nests.sets import Sets, whatever
 from irgraph.nests.syntax import UnsupportedNestError
 from irgraph.plan.nests.locality import deepest
-from irgraph.plan.nests.sizes import FIRST_CYCLES, LEAST_CYCLES, least_trips
+from irgraph.plan.nests.sizes import FIRST_CYCLES, LEAST_CYCLES, LONG_STRIP, least_trips
 from irgraph.rewrite.nests.estimates import trips, work
 from irgraph.rewrite.nests.guard import holders, memory_guard
 from irgraph.rewrite.nests.names import Names, outer_name
+from irgraph.rewrite.nests.points import FEW_LANES
 from irgraph.rewrite.nests.ranges import c_condition
 from irgraph.rewrite.nests.spaces import Space
 from irgraph.rewrite.nests.stages import StagePrinter
@@ -96,12 +97,26 @@ class _Kernel:
         in_range = self._sets.in_range()
         tests = [c_condition(in_range, self._sets.condition())]
         if not self._plan.forced:
-            for each in deepest(self._nest.statements):
-                tests += [f"{count} >= {least_trips(d)}" for d, count in enumerate(trips(each))]
-            tests += self._fills_blocks()
+            tests += [*self._has_long_loops(), *self._fills_blocks()]
             cycles, total = work(self._nest.statements), f"&{self._names.prefix}_work"
             tests.append(f"__pcc_adds_up({total}, {cycles}, {LEAST_CYCLES}, {FIRST_CYCLES})")
         return " && ".join(dict.fromkeys([*tests, c_condition(self._admissible, in_range)]))
+
+    def _has_long_loops(self) -> Iterator[str]:
+        """Around long strips a loop may be short, unless clang knows its trips and unrolls it."""
+        main = deepest(self._nest.statements)
+        for phase, _ in phases(self._plan.stages):
+            strip = phase.tiles[phase.lanes] if phase.lanes is not None else None
+            for each in (each for each in main if each.number in phase.statements):
+                counts = dict(zip(each.counters, trips(each), strict=True))
+                lanes = strip.row[each.number].names if strip and strip.size > FEW_LANES else ()
+                for depth, (name, count) in enumerate(counts.items()):
+                    excuses = (
+                        f"({counts[lane]} >= {LONG_STRIP} && !__builtin_constant_p({count}))"
+                        for lane in lanes
+                        if lane != name
+                    )
+                    yield f"({' || '.join([f'{count} >= {least_trips(depth)}', *excuses])})"
 
     def _fills_blocks(self) -> Iterator[str]:
         for phase, _ in phases(self._plan.stages):

@@ -13,7 +13,7 @@ from irgraph.plan.nests.locality import deepest
 from irgraph.rewrite.nests.names import Names, c_type
 from irgraph.rewrite.nests.ranges import c_condition, c_text
 from irgraph.rewrite.nests.spaces import Space
-from irgraph.rewrite.nests.statements import StatementPrinter
+from irgraph.rewrite.nests.statements import ROOTS, StatementPrinter
 
 # A tile of up to so many lanes gets code of its own when it is full, which clang then unrolls.
 FEW_LANES = 8
@@ -85,10 +85,10 @@ def _orders(steps: Sequence[Step]) -> Iterator[tuple[int, list[Polynomial], Walk
 
 
 def _is_plain(statement: Statement) -> bool:
-    calls = (isinstance(each, Operation) and each.callee for each in expressions(statement.nodes))
+    calls = {each.callee for each in expressions(statement.nodes) if isinstance(each, Operation)}
     accesses = statement.accesses
     sure = {each.place for each in accesses if each.certain and each.when == statement.domain}
-    return all(each.place in sure for each in accesses) and not any(calls)
+    return all(each.place in sure for each in accesses) and calls <= {"", *ROOTS}
 
 
 def _suits_vectors(nest: Nest, statement: Statement, walk: Walk) -> bool:

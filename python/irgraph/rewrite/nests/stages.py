@@ -10,6 +10,7 @@ from irgraph.rewrite.nests.estimates import work
 from irgraph.rewrite.nests.names import Names, outer_name, tile_names
 from irgraph.rewrite.nests.points import point_loops
 from irgraph.rewrite.nests.spaces import Space
+from irgraph.rewrite.nests.statements import with_roots
 
 _FEWEST_TILES = 2
 _BLOCK_PACE = 16  # how many of the estimate's cycles pass in one, in a register block
@@ -47,7 +48,8 @@ class StagePrinter:
 
     def _define(self, head: str, body: list[str], *attributes: str) -> None:
         listed = ", ".join(["__noinline__", *attributes])
-        self.functions += [f"static __attribute__(({listed})) void {head} {{", *body, "}"]
+        start = f"static __attribute__(({listed})) void {head} {{"
+        self.functions += [start, *with_roots(body), "}"]
 
     def _phase(self, phase: Phase, outside: Space) -> list[str]:
         name, names = f"{self._names.prefix}_{self._count}", self._names

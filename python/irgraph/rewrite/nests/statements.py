@@ -20,6 +20,16 @@ from irgraph.nests.syntax import (
 )
 from irgraph.rewrite.nests.names import Names, c_type
 
+ROOTS = ("sqrt", "sqrtf")
+_NEGATIVE = "__negative"
+
+
+def with_roots(body: list[str]) -> list[str]:
+    """A function's body, with what the square roots in it need."""
+    if not any(_NEGATIVE in line for line in body):
+        return body
+    return [f"int {_NEGATIVE} = 0;", *body, f"__pcc_end_roots({_NEGATIVE});"]
+
 
 class StatementPrinter:
     """Array number n is at `__an`. `cells` has the lvalues of scalars that are not in memory."""
@@ -79,6 +89,8 @@ class StatementPrinter:
     def _operation(self, operation: Operation) -> str:
         kind, operands = c_type(operation.type), list(map(self.value, operation.operands))
         match operation.operator, operands:
+            case "call", [operand] if operation.callee in ROOTS:
+                return f"__pcc_root_{operation.type}({operand}, &{_NEGATIVE})"
             case "call", _:
                 return f"__builtin_{operation.callee}({', '.join(operands)})"
             case "cast", [operand]:
