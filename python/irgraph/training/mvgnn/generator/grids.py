@@ -87,8 +87,8 @@ def flux(k: Kernel) -> None:
 
 def time_steps(k: Kernel) -> None:
     grids = [k.grid() for _ in k.some(2, 3)]
-    steps: int | str = k.pick(3, 4, k.n)
-    with k.loop(0, steps) as time:
+    steps: list[int | str] = [3, 4, k.n]
+    with k.loop(0, k.pick(*steps)) as time:
         k.tag("wavefront", time)
         for number, source in enumerate(grids):
             target = grids[(number + 1) % len(grids)]
@@ -193,10 +193,9 @@ def triangles(k: Kernel) -> None:
 
     def level(at: list[Counter]) -> None:
         outer = k.pick(*at)
-        bounds: tuple[int | str, str | None] = k.pick(
-            (0, str(outer)), (f"{outer} + 1", None), (str(outer), None), (0, None)
-        )
-        with k.loop(*bounds) as counter:
+        bounds: list[tuple[int | str, str | None]]
+        bounds = [(0, str(outer)), (f"{outer} + 1", None), (str(outer), None), (0, None)]
+        with k.loop(*k.pick(*bounds)) as counter:
             inside = [*at, counter]
             if len(inside) < 3 and k.chance(0.6):
                 level(inside)

@@ -46,7 +46,8 @@ def lookups(k: Kernel) -> None:
     width = k.pick(4, 8, 12)
     works = [_buffer(k, width) for _ in k.some(1, k.pick(1, 2, 6))]
     filled = width - 2 if k.chance(0.25) else width
-    bound: int | str = k.pick(filled, k.given("int", str(filled)))
+    bounds: list[int | str] = [filled, k.given("int", str(filled))]
+    bound = k.pick(*bounds)
     keys = k.given("int *", f"distinct({k.extent})")
     with k.loop() as at:
         value = k.scalar(k.array(at)[at], "double")
