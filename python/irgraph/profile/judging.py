@@ -145,7 +145,7 @@ class Judge:
     def _storage(self, item: Any) -> Storage:
         if item.unit == c.PCC_NONE:
             return _UNKNOWN
-        unit = self._build.units[item.unit]
+        unit = self._build.units[int(item.unit)]
         if unit in self._own:
             return self._compare(unit, self._current).storages[int(item.index)]
         storage = unit.storages[int(item.index)]
