@@ -192,10 +192,31 @@ DEFINE_INTEGER_COMBINER(128)
 DEFINE_FLOAT_COMBINER(float)
 DEFINE_FLOAT_COMBINER(double)
 
+// A histogram's empty cells come in no order that a branch predicts, but masked stores skip them.
+#define DEFINE_MASKED_ADDER(bits)                                                                  \
+  __attribute__((target("avx2"))) static void add_##bits(const Buffer *buffer, const char *copy) { \
+    __pcc_u##bits##_anywhere *totals = (__pcc_u##bits##_anywhere *)buffer->original;               \
+    const __pcc_u##bits##_anywhere *parts = (const __pcc_u##bits##_anywhere *)copy;                \
+    for (size_t i = 0, count = buffer->size / sizeof *parts; i < count; ++i)                       \
+      if (parts[i])                                                                                \
+        totals[i] += parts[i];                                                                     \
+  }
+
+DEFINE_MASKED_ADDER(32)
+DEFINE_MASKED_ADDER(64)
+
+static bool has_masked_adder(const Buffer *buffer) {
+  __builtin_cpu_init();
+  return buffer->kind != __pcc_float && buffer->combiner == __pcc_add &&
+         (buffer->cell_size == 4 || buffer->cell_size == 8) && __builtin_cpu_supports("avx2");
+}
+
 static void combine(const Buffer *buffer, const char *copy) {
   static void (*const integers[])(const Buffer *, const char *) = {
       combine_8, combine_16, combine_32, combine_64, combine_128};
-  if (buffer->kind != __pcc_float)
+  if (has_masked_adder(buffer))
+    (buffer->cell_size == 4 ? add_32 : add_64)(buffer, copy);
+  else if (buffer->kind != __pcc_float)
     integers[__builtin_ctz(buffer->cell_size)](buffer, copy);
   else if (buffer->cell_size == sizeof(float))
     combine_float(buffer, copy);
