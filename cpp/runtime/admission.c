@@ -22,8 +22,8 @@ static const int64_t CAPACITY_LIFE = 250 * MILLISECOND;
 // it, so it holds threads back only from the second setback on, and for longer with each.
 static const int64_t LOOK_INTERVAL = 10 * MILLISECOND, FIRST_HOLD = 50 * MILLISECOND;
 
-static atomic_bool threads_taken;
-static bool threads_started, in_forked_child, count_is_chosen;
+static atomic_bool threads_taken, threads_started;
+static bool in_forked_child, count_is_chosen;
 static int64_t work_before_start, capacity_expires_at, held_since;
 static Capacity capacity;
 // Waking a worker for the first regions is slow, and says nothing of the machine.
@@ -43,6 +43,8 @@ bool __pcc_take_threads(void) {
 void __pcc_release_threads(void) {
   atomic_store_explicit(&threads_taken, false, memory_order_release);
 }
+
+bool __pcc_threads_are_idle(void) { return threads_started && !threads_taken; }
 
 // If `main` ends in `pthread_exit`, the process lives until its last thread is gone. Idle workers
 // never go, so they are dismissed then, and later loops stay serial.

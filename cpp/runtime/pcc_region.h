@@ -50,6 +50,8 @@ typedef struct __attribute__((__aligned__(16))) {
   __pcc_i64 __forced_entries;
   const __pcc_byte *__file;
   __pcc_i64 __line, __nanoseconds, __entries[13]; /* for PCC_STATS */
+  /* The least estimate that means enough time, by the last sample and by the last two. */
+  __pcc_i64 __sampled_work, __enough_work, __until_sample;
 } __pcc_site;
 
 /* A block of iterations, and the record for its results. */
@@ -62,12 +64,13 @@ typedef struct {
 typedef struct __pcc_region __pcc_region;
 
 enum {
-  __pcc_dynamic = 1, /* cut into many more blocks than threads, each for the first one free */
-  __pcc_forced = 2,  /* use threads even where they do not pay, for the first entries */
-  __pcc_fixed = 4,   /* cut the same way on any number of threads, one included */
-  __pcc_cyclic = 8,  /* like dynamic, but dealt out in turn */
-  __pcc_guided = 16, /* like dynamic, but taken several at a time while many are left */
-  __pcc_chunk = 256  /* times the least number of iterations in a block, if that is chosen */
+  __pcc_dynamic = 1,   /* cut into many more blocks than threads, each for the first one free */
+  __pcc_forced = 2,    /* use threads even where they do not pay, for the first entries */
+  __pcc_fixed = 4,     /* cut the same way on any number of threads, one included */
+  __pcc_cyclic = 8,    /* like dynamic, but dealt out in turn */
+  __pcc_guided = 16,   /* like dynamic, but taken several at a time while many are left */
+  __pcc_doubtful = 32, /* too little work by the estimate, so use threads only if it proves slow */
+  __pcc_chunk = 256    /* times the least number of iterations in a block, if that is chosen */
 };
 static const __pcc_i64 __pcc_largest = 0x7FFFFFFFFFFFFFFFL;
 enum { __pcc_forced_limit = 1000 };

@@ -24,13 +24,18 @@ static void restore_caller(const __pcc_region *region) {
   errno = region->caller_errno;
 }
 
-static void ask_for_threads(__pcc_region *region) {
+static void ask_for_threads(__pcc_region *region, bool is_sample) {
   __pcc_site *site = region->site;
   if (region->flags & __pcc_forced)
     region->forced =
         __atomic_fetch_add(&site->__forced_entries, 1, __ATOMIC_RELAXED) < __pcc_forced_limit;
   if (!__pcc_take_threads()) {
     region->refusal = TAKEN;
+    return;
+  }
+  if (is_sample) {
+    region->refusal = SAMPLE;
+    region->owns_threads = true;
     return;
   }
   region->refusal = __pcc_admit(region);
@@ -42,6 +47,9 @@ static void ask_for_threads(__pcc_region *region) {
 }
 
 __pcc_region *__pcc_open(__pcc_site *site, int64_t trips, int64_t work, int flags) {
+  Prospect prospect = flags & __pcc_doubtful ? __pcc_prospect(site, work) : SLOW;
+  if (prospect == TOO_QUICK)
+    return NULL;
   __pcc_region opened = {.site = site,
                          .trips = trips,
                          .work = work,
@@ -53,7 +61,7 @@ __pcc_region *__pcc_open(__pcc_site *site, int64_t trips, int64_t work, int flag
   __pcc_region *region = NULL;
   // A trap must come from the first iteration that raises it.
   if (!__pcc_traps(opened.caller_state)) {
-    ask_for_threads(&opened);
+    ask_for_threads(&opened, prospect == UNMEASURED);
     region = opened.owns_threads || flags & __pcc_fixed ? malloc(sizeof opened) : NULL;
   }
   if (region) {
@@ -106,13 +114,13 @@ void __pcc_enter(__pcc_region *region) {
   }
   worker->own_state = __pcc_float_state();
   __pcc_set_float_state(region->caller_state);
-  if (region->timed)
+  if (region->timed || region->refusal == SAMPLE)
     worker->busy_time = -busy_clock(region);
 }
 
 void __pcc_leave(__pcc_region *region) {
   Worker *worker = &region->workers[__kmpc_bound_thread_num(NULL)];
-  if (region->timed)
+  if (region->timed || region->refusal == SAMPLE)
     worker->busy_time += busy_clock(region);
   worker->raised_flags = __pcc_float_flags();
   __pcc_set_float_state(worker->own_state);
@@ -163,6 +171,8 @@ void __pcc_close(__pcc_region *region) {
   free(region->claims.items);
   free(region->workers);
 
+  if (region->refusal == SAMPLE)
+    __pcc_sample(region->site, region->work, busy_time);
   if (region->timed) {
     // Threads share caches and memory, so one alone would have taken less than their sum.
     int64_t now = __pcc_wall_time();

@@ -25,6 +25,7 @@ typedef enum {
   TRAPS,
   GUARD,
   MEMORY,
+  SAMPLE,
   REFUSALS
 } Refusal;
 
@@ -105,6 +106,7 @@ int __kmpc_pause_resource(int kind);
 extern __pcc_ledger __pcc_machine; // of all loops together
 bool __pcc_take_threads(void);
 void __pcc_release_threads(void);
+bool __pcc_threads_are_idle(void);         // started, and not taken
 Refusal __pcc_admit(__pcc_region *region); // sets the number of threads
 
 // blocks.c
@@ -114,6 +116,11 @@ bool __pcc_cut_into_blocks(__pcc_region *region);
 Capacity __pcc_capacity(void);
 int __pcc_quota_cores(const char *own_process, const char *mounts);
 bool __pcc_machine_is_full(void);
+
+// samples.c
+typedef enum { TOO_QUICK, UNMEASURED, SLOW } Prospect;
+Prospect __pcc_prospect(__pcc_site *site, int64_t work);
+void __pcc_sample(__pcc_site *site, int64_t work, int64_t nanoseconds); // needs the threads
 
 // stats.c
 extern bool __pcc_keeps_stats;

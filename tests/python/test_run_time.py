@@ -29,6 +29,20 @@ int main(int argc, char **argv) {
   }
 }
 """
+# Each store of the small calls faults in a page, which no estimate can know.
+PAGES = """\
+#include <stdio.h>
+static char pages[3][6000L << 12];
+static double cells[3000000];
+void mark(char *first, long n) {
+  for (long i = 0; i < n; i++) first[i << 12] += 1;
+}
+int main(void) {
+  for (int i = 0; i < 3000000; i++) cells[i] = i / 3.0;
+  for (int call = 0; call < 3; call++) { mark(pages[call], 6000); fflush(stdout); }
+  printf("%d", pages[0][0] + pages[1][4096] + pages[2][5999L << 12]);
+}
+"""
 LARGE = ("./a.out", "3000000", "0")
 CORES = sorted(os.sched_getaffinity(0))
 pytestmark = pytest.mark.skipif(len(CORES) < 2, reason="one core never gets threads")
@@ -80,6 +94,14 @@ def test_a_program_that_has_run_for_long_starts_them_sooner(shell):
     shell.run("pcc", "-fml-parallelize", "-fml-policy=heuristic", "mix.c")
     assert re.match(r"40 entries, [1-9]", account(shell, "./a.out", "100000", "0", "40"))
     assert account(shell, "./a.out", "100000", "0").endswith("1 start-up")
+
+
+def test_a_loop_that_is_far_slower_than_its_estimate_is_found_out(shell):
+    shell.write("pages.c", PAGES)
+    shell.run("pcc", "-fml-parallelize", "-fml-policy=heuristic", "pages.c")
+    done = shell.run("./a.out", PCC_STATS="1")
+    assert done.stdout == "3"
+    assert re.search(r"pages.c:5: 3 entries, .*; 2 sample\n", done.stderr)
 
 
 def test_openmps_variables_hold_and_nothing_is_printed_unasked(built):

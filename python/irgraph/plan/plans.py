@@ -17,6 +17,8 @@ Decision = Literal["parallel", "nested", "serial"]
 # The work test. Waking and joining the threads takes a few microseconds, and vector code beats
 # the estimates.
 MIN_WORK_CYCLES = 80_000
+# Cache misses can make a loop this much slower than its estimate. From here on, it is timed.
+SAMPLED_WORK_CYCLES = MIN_WORK_CYCLES // 8
 # How the name of each plan that reorders a whole nest starts.
 RESTRUCTURED = "restructured"
 

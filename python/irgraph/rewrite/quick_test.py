@@ -18,7 +18,7 @@ from irgraph.analysis.guards import (
     Wrap,
 )
 from irgraph.analysis.verdicts import Threading
-from irgraph.plan.plans import MIN_WORK_CYCLES
+from irgraph.plan.plans import SAMPLED_WORK_CYCLES
 from irgraph.rewrite.guards import GuardPrinter
 from irgraph.rewrite.integers import Integer
 from irgraph.rewrite.storage import Storage
@@ -62,7 +62,7 @@ def _limit(threading: Threading, storage: Storage, small: Collection[Expression]
     def may_pay(limit: int) -> bool:
         bounder = _Bounder(storage, small, limit)
         bounder.conditions(step for step in threading.setup if not isinstance(step, Require))
-        return bounder.estimate(threading.work).high >= MIN_WORK_CYCLES
+        return bounder.estimate(threading.work).high >= SAMPLED_WORK_CYCLES
 
     if may_pay(_LIMITS[0]):
         return None

@@ -8,7 +8,7 @@ from irgraph.analysis.freedoms import separated_pointers
 from irgraph.analysis.loops import Loop
 from irgraph.analysis.naming import Variant, variants
 from irgraph.analysis.sites import Outsider, Site, Unit
-from irgraph.plan.plans import MIN_WORK_CYCLES, Plan
+from irgraph.plan.plans import MIN_WORK_CYCLES, SAMPLED_WORK_CYCLES, Plan
 from irgraph.rewrite import parts
 from irgraph.rewrite.collapse import parts_of_rows
 from irgraph.rewrite.copies import Copies
@@ -111,15 +111,18 @@ def _tests(
     threading, state = variant.threading, f"&{site_state(site)}"
     setup = printer.conditions(threading.setup)
     least = printer.estimate(threading.least_work)
-    pays = f"__pcc_work >= {MIN_WORK_CYCLES} && __pcc_work >= {least}"
+    # Where rounding depends on the blocks, it must depend on neither times nor earlier entries.
+    sampled = not (plan.forced or copies.order_matters)
+    floor = SAMPLED_WORK_CYCLES if sampled else MIN_WORK_CYCLES
+    pays = f"__pcc_work >= {floor} && __pcc_work >= {least}"
     if plan.forced:
-        # Where rounding depends on the blocks, it must not depend on the number of entries.
         pays = "1" if copies.order_matters else f"__pcc_still_forced({state}) || ({pays})"
     flags = {
         f"__pcc_{plan.schedule}": plan.schedule != "static",
         f"__pcc_chunk * {plan.chunk}": plan.chunk > 0,
         "__pcc_forced": plan.forced,
         "__pcc_fixed": copies.order_matters,
+        f"(__pcc_work < {MIN_WORK_CYCLES} ? __pcc_doubtful : 0)": sampled,
     }
     chosen = " | ".join(flag for flag, is_set in flags.items() if is_set) or "0"
     return [
