@@ -55,7 +55,7 @@ def evidence_lines(records: Sequence[LoopRecord]) -> Iterator[str]:
             f"loop on line {clear[0]}" if len(clear) == 1 else f"loops on lines {', '.join(clear)}"
         )
         yield f"The profile saw no dependence that a clause would leave in the unproved {loops}."
-        yield "To thread on evidence, build with -fml-profile-use=DIR -fml-parallelize=observed."
+        yield "Add -fml-parallelize=observed, here or to the build, to weigh that evidence."
 
 
 def _is_clear(seen: Seen) -> bool:
