@@ -1,34 +1,13 @@
 // The variables and array elements of a nest's tree.
 #include "Nests.h"
 
-#include "clang/AST/Attr.h"
-#include "clang/AST/RecordLayout.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace clang;
 
 namespace pcc {
 
-static const Expr *plain(const Expr *E) {
-  E = E->IgnoreParens();
-  const auto *Cast = dyn_cast<ImplicitCastExpr>(E);
-  return Cast && Cast->getCastKind() == CK_NoOp ? plain(Cast->getSubExpr()) : E;
-}
-
-static const Expr *operandOf(const Expr *E, CastKind Kind) {
-  const auto *Cast = dyn_cast<ImplicitCastExpr>(plain(E));
-  return Cast && Cast->getCastKind() == Kind ? plain(Cast->getSubExpr()) : nullptr;
-}
-
-static const FieldDecl *plainField(const MemberExpr &Member) {
-  const auto *Field = dyn_cast<FieldDecl>(Member.getMemberDecl());
-  return Field && !Field->isBitField() && !Field->getType()->isReferenceType() &&
-                 !Field->getParent()->isUnion() && Field->getIdentifier()
-             ? Field
-             : nullptr;
-}
-
-/// `vector`, `span` or `array`, if the type is one of these as the standard library defines it.
-static StringRef containerName(QualType Type) {
+StringRef containerName(QualType Type) {
   const auto *Class = dyn_cast_or_null<ClassTemplateSpecializationDecl>(Type->getAsCXXRecordDecl());
   if (!Class || !Class->isInStdNamespace() || Class->isExplicitSpecialization() ||
       !llvm::is_contained({"vector", "span", "array"}, Class->getName()))
@@ -42,6 +21,23 @@ static StringRef containerName(QualType Type) {
   return Class->getName();
 }
 
+bool isContainerCell(const Expr &E) {
+  const auto *Operator = dyn_cast<CXXOperatorCallExpr>(&E);
+  return Operator && Operator->getOperator() == OO_Subscript &&
+         !containerName(Operator->getArg(0)->getType()).empty();
+}
+
+/// The container, if this calls that method of one.
+static const Expr *containerOf(const Expr &E, StringRef Method) {
+  const auto *Call = dyn_cast<CXXMemberCallExpr>(&E);
+  const CXXMethodDecl *Callee = Call ? Call->getMethodDecl() : nullptr;
+  const Expr *Object = Callee ? plain(Call->getImplicitObjectArgument()) : nullptr;
+  return Object && Callee->getIdentifier() && Callee->getName() == Method &&
+                 !containerName(Object->getType()).empty()
+             ? Object
+             : nullptr;
+}
+
 /// A row of a table must start with its pointer. Spans and checked vectors need not.
 static bool suitsAsRow(QualType Type, const ASTContext &AST) {
   StringRef Kind = containerName(Type);
@@ -49,39 +45,21 @@ static bool suitsAsRow(QualType Type, const ASTContext &AST) {
                           : Kind != "span";
 }
 
-/// The expression with its macros expanded, to be evaluated in front of the nest.
-std::string NestWriter::text(const Expr &E) {
-  std::string Text;
-  for (const Token &Tok : U.Seen.tokens(E.getBeginLoc(), E.getEndLoc())) {
-    if (Tok.isAnnotation() || (Tok.getIdentifierInfo() && Tok.is(tok::identifier) &&
-                               Tok.getIdentifierInfo()->hadMacroDefinition())) {
-      fail();
-      return "";
-    }
-    Text += (Text.empty() ? "" : " ") + U.PP.getSpelling(Tok);
-  }
-  if (Text.empty())
-    fail();
-  return Text;
-}
-
-std::string NestWriter::addVariable(const std::string &Text, const std::string &Type,
-                                    const Place &Where) {
-  auto List = [](ArrayRef<std::string> Texts) { return json::Array(map_range(Texts, bytes)); };
-  std::string Key = Where.Private ? localKey(*Where.Private) : bytes(Text);
-  Variables[Key] = json::Object{{"text", bytes(Text)},
-                                {"type", Type},
-                                {"private", Where.Private != nullptr},
-                                {"holders", List(Where.Holders)},
-                                {"followed", List(Where.Followed)}};
-  return Key;
-}
-
 const Expr *NestWriter::withoutAlias(const Expr *E) {
-  const auto *Reference = dyn_cast<DeclRefExpr>(plain(E));
+  E = plain(E);
+  if (const Expr *Passed = passedFor(E)) {
+    Inside = Inside->Caller;
+    return withoutAlias(Passed);
+  }
+  if (const auto *Call = dyn_cast<CallExpr>(E);
+      Call && !isContainerCell(*Call) && !containerOf(*Call, "data")) {
+    const Expr *Result = enterResult(*Call);
+    return Result ? withoutAlias(Result) : E;
+  }
+  const auto *Reference = dyn_cast<DeclRefExpr>(E);
   auto Found = Reference ? Aliases.find(Reference->getDecl()) : Aliases.end();
   if (Found == Aliases.end())
-    return plain(E);
+    return E;
   Alias &Named = Found->second;
   ++Named.Uses;
   // The initialiser must still mean what it did, and cannot name the alias itself.
@@ -93,9 +71,12 @@ const Expr *NestWriter::withoutAlias(const Expr *E) {
   return Failed ? Reference : withoutAlias(Named.Of);
 }
 
-/// Moves what is added to a pointer, as in `p + i` or `&p[i]`, into the index.
+/// Moves what is added to a pointer, as in `p + i` or `&p[i]`, into the index. What is left of a
+/// pointer into a container is that container.
 const Expr *NestWriter::withoutOffsets(const Expr *Pointer, json::Value &Index) {
-  Pointer = plain(Pointer);
+  Pointer = withoutAlias(Pointer);
+  if (const Expr *Container = containerOf(*Pointer, "data"))
+    return Container;
   auto Add = [&](StringRef Sign, const Expr *Offset) {
     auto Wide = [](json::Value Part) {
       return json::Array{"operation", "i64", "cast", json::Array{std::move(Part)}};
@@ -108,61 +89,48 @@ const Expr *NestWriter::withoutOffsets(const Expr *Pointer, json::Value &Index) 
     return withoutOffsets(Sum->getLHS(), Index);
   }
   if (const auto *Unary = dyn_cast<UnaryOperator>(Pointer);
-      Unary && Unary->getOpcode() == UO_AddrOf)
-    if (const auto *Cell = dyn_cast<ArraySubscriptExpr>(plain(Unary->getSubExpr()))) {
+      Unary && Unary->getOpcode() == UO_AddrOf) {
+    const Expr *Target = withoutAlias(Unary->getSubExpr());
+    if (const auto *Cell = dyn_cast<ArraySubscriptExpr>(Target)) {
       Add("+", Cell->getIdx());
       return withoutOffsets(Cell->getBase(), Index);
     }
+    if (isContainerCell(*Target)) {
+      Add("+", cast<CallExpr>(Target)->getArg(1));
+      return plain(cast<CallExpr>(Target)->getArg(0));
+    }
+    Failed = true;
+    return Pointer;
+  }
+  const Frame *Here = Inside;
   const Expr *Stored = operandOf(Pointer, CK_LValueToRValue);
   const Expr *Meant = Stored ? withoutAlias(Stored) : nullptr;
-  return Meant && Meant->isPRValue() ? withoutOffsets(Meant, Index) : Pointer;
-}
-
-/// Leaves out of `Holders` the lvalue itself, which matters only if its value is read.
-bool NestWriter::findPlace(const Expr *E, Place &Found) {
-  E = plain(E);
-  if (E->getType().isVolatileQualified() || E->getType().hasAddressSpace())
-    return false;
-  auto Follow = [&](const Expr *Pointer) {
-    if (isa<CXXThisExpr>(plain(Pointer)))
-      return true;
-    const Expr *Stored = operandOf(Pointer, CK_LValueToRValue);
-    if (!Stored || !findPlace(Stored, Found))
-      return false;
-    if (!std::exchange(Found.Private, nullptr))
-      Found.Holders.push_back(text(*Stored));
-    Found.Followed.push_back(text(*Stored));
-    return true;
-  };
-  if (const auto *Reference = dyn_cast<DeclRefExpr>(E)) {
-    const auto *Variable = dyn_cast<VarDecl>(Reference->getDecl());
-    if (!Variable || Aliases.contains(Variable) ||
-        Reference->refersToEnclosingVariableOrCapture() || Reference->isNonOdrUse() ||
-        Variable->hasAttr<CleanupAttr>() || Variable->isWeak())
-      return false;
-    if (Variable->hasLocalStorage() && Variable->getType()->isScalarType() &&
-        !Owner.Escaped.contains(Variable))
-      Found.Private = Variable;
-    return Found.Private || Variable->getStorageClass() != SC_Register;
-  }
-  if (const auto *Member = dyn_cast<MemberExpr>(E))
-    return plainField(*Member) &&
-           (Member->isArrow() ? Follow(Member->getBase()) : findPlace(Member->getBase(), Found));
-  const auto *Unary = dyn_cast<UnaryOperator>(E);
-  return Unary && Unary->getOpcode() == UO_Deref && Follow(Unary->getSubExpr());
+  if (Meant && Meant->isPRValue() && !Failed)
+    return withoutOffsets(Meant, Index);
+  Inside = Here;
+  return Pointer;
 }
 
 std::optional<json::Value> NestWriter::containerSize(const CallExpr &Call) {
-  const auto *Method = dyn_cast<CXXMemberCallExpr>(&Call);
-  const Expr *Object = Method ? plain(Method->getImplicitObjectArgument()) : nullptr;
+  const Expr *Object = containerOf(Call, "size");
   Place Where;
-  if (!Object || Call.getDirectCallee()->getName() != "size" ||
-      containerName(Object->getType()).empty() || !findPlace(Object, Where))
+  if (!Object || !findPlace(Object, Where))
     return std::nullopt;
-  if (containerName(Object->getType()) != "array")
-    Where.Holders.push_back(text(*Object));
-  return json::Array{"variable", "u64",
-                     addVariable("(" + text(*Object) + ").size()", "u64", Where)};
+  QualType Type = Object->getType();
+  std::string Size = "(" + Where.Text + ").size()";
+  if (containerName(Type) != "array")
+    Where.Holders.push_back(Where.Text);
+  if (Where.ByOffset) {
+    if (containerName(Type) != "vector" || !suitsAsRow(Type, U.AST))
+      return fail();
+    QualType Cell = cast<ClassTemplateSpecializationDecl>(Type->getAsCXXRecordDecl())
+                        ->getTemplateArgs()[0]
+                        .getAsType();
+    const std::string &End = Where.Holders.emplace_back(cell(Type, addressOf(Where.Text), 8));
+    Size = "(" + End + " - " + Where.Text + ") / " +
+           std::to_string(U.AST.getTypeSizeInChars(Cell).getQuantity());
+  }
+  return json::Array{"variable", "u64", addVariable(Size, "u64", Where)};
 }
 
 json::Value NestWriter::element(const Expr &E) {
@@ -190,13 +158,12 @@ json::Value NestWriter::element(const Expr &E) {
           Subscript ? value(Subscript->getIdx()) : json::Array{"integer", "i64", "0"};
       const Expr *Pointer =
           withoutOffsets(Subscript ? Subscript->getBase() : Unary->getSubExpr(), Index);
-      Whole = operandOf(Pointer, CK_LValueToRValue);
-      Steps.push_back({std::move(Index), SizeOf(Part->getType()), Whole != nullptr});
+      StringRef Kind = containerName(Pointer->getType());
+      Whole = Kind.empty() ? operandOf(Pointer, CK_LValueToRValue) : Pointer;
+      Steps.push_back({std::move(Index), SizeOf(Part->getType()), Whole && Kind != "array"});
       Whole = Whole ? Whole : operandOf(Pointer, CK_ArrayToPointerDecay);
-    } else if (Operator && Operator->getOperator() == OO_Subscript) {
+    } else if (isContainerCell(*Part)) {
       StringRef Kind = containerName(Operator->getArg(0)->getType());
-      if (Kind.empty())
-        return fail();
       Whole = plain(Operator->getArg(0));
       Steps.push_back({value(Operator->getArg(1)), SizeOf(Part->getType()), Kind != "array"});
     } else if (Member && !Member->isArrow() && plainField(*Member)) {
@@ -215,38 +182,43 @@ json::Value NestWriter::element(const Expr &E) {
 
   // In a table of rows the first subscript picks a pointer.
   bool Table = Steps.size() > 1 && Steps[1].Loads;
-  std::string Base = text(*Part), Start = Base;
-  if (!containerName(Part->getType()).empty())
-    Start = "(" + Base + ").data()";
-  else if (Part->getType()->isRecordType())
+  std::string Base = Where.Text, Start = Base;
+  bool IsContainer = !containerName(Part->getType()).empty();
+  if ((Part->getType()->isRecordType() && !IsContainer) ||
+      (Where.ByOffset && !suitsAsRow(Part->getType(), U.AST)))
     return fail();
+  if (Where.ByOffset && !Steps[0].Loads)
+    Start = addressOf(Base);
+  else if (IsContainer && !Where.ByOffset)
+    Start = "(" + Base + ").data()";
   if (Steps[0].Loads && !Where.Private)
     Where.Holders.push_back(Base);
   std::string Array = addVariable(Start, "pointer", Where), Row = "(" + Base + ")";
   json::Array Subscripts;
   for (auto [Depth, Next] : enumerate(Steps)) {
-    if ((Depth > 1 && Next.Loads) || (Table && !Next.Stride))
+    if ((Depth > 1 && Next.Loads) || ((Table || Where.ByOffset) && !Next.Stride))
       return fail();
     Row += "[0]";
     json::Array Stride{"integer", "i64", std::to_string(Next.Stride.value_or(0))};
     if (!Next.Stride)
       Stride =
           json::Array{"variable", "i64",
-                      addVariable("sizeof(" + Row + ")", "i64", {nullptr, {}, Where.Followed})};
+                      addVariable("sizeof(" + Row + ")", "i64", {nullptr, {}, Where.Followed, {}})};
     Subscripts.push_back(json::Array{std::move(Next.Index), std::move(Stride)});
   }
   return json::Array{"element", typeName(E.getType()), Array, std::move(Subscripts), Table};
 }
 
 json::Value NestWriter::location(const Expr *E) {
+  llvm::SaveAndRestore Here(Inside);
   E = withoutAlias(E);
   Place Where;
-  if (!findPlace(E, Where))
-    return element(*E);
-  std::string Text = text(*E), Type = typeName(E->getType());
+  if (Failed || !findPlace(E, Where))
+    return Failed ? nullptr : element(*E);
+  std::string Type = typeName(E->getType());
   if (!Where.Private)
-    Where.Holders.push_back(Text);
-  return json::Array{"variable", Type, addVariable(Text, Type, Where)};
+    Where.Holders.push_back(Where.Text);
+  return json::Array{"variable", Type, addVariable(Where.Text, Type, Where)};
 }
 
 } // namespace pcc

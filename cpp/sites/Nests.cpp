@@ -16,6 +16,10 @@ static bool isPlainIf(const IfStmt *If) {
   return If && !If->getInit() && !If->getConditionVariable() && !If->isConsteval();
 }
 
+bool isElement(const json::Value &Tree) {
+  return Tree.getAsArray() && Tree.getAsArray()->front() == "element";
+}
+
 json::Value NestWriter::fail() {
   Failed = true;
   return nullptr;
@@ -27,6 +31,8 @@ json::Value NestWriter::assignment(const Expr *E) {
   E = E->IgnoreParens();
   if (const auto *Full = dyn_cast<FullExpr>(E))
     E = Full->getSubExpr()->IgnoreParens();
+  if (const auto *Call = dyn_cast<CallExpr>(E))
+    return storingCall(*Call);
   const auto *Binary = dyn_cast<BinaryOperator>(E);
   const auto *Unary = dyn_cast<UnaryOperator>(E);
   if (Binary ? !Binary->isAssignmentOp() : !Unary || !Unary->isIncrementDecrementOp())
@@ -61,7 +67,7 @@ void NestWriter::addDeclaration(const Decl &D, json::Array &Body) {
   if (Owner.Escaped.contains(Variable))
     fail();
   std::string Type = typeName(Variable->getType());
-  std::string Key = addVariable(Variable->getNameAsString(), Type, Place{Variable, {}, {}});
+  std::string Key = addVariable(Variable->getNameAsString(), Type, Place{Variable, {}, {}, {}});
   Body.push_back(json::Array{"declare", Key});
   if (Variable->hasInit())
     Body.push_back(json::Array{"assign", "=", json::Array{"variable", Type, Key},

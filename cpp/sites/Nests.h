@@ -10,6 +10,8 @@
 
 #include "clang/Analysis/CFG.h"
 
+#include <deque>
+
 namespace pcc {
 
 /// Which of a function's locals may be read after a loop before they are assigned.
@@ -36,10 +38,16 @@ public:
   llvm::SmallVector<const clang::ForStmt *> Loops;
 
 private:
+  static constexpr unsigned MostNodes = 4000, MostDepth = 80, MostFrames = 4;
+
   /// An lvalue that is the same throughout the nest, unless the nest writes one of its holders.
   struct Place {
     const clang::VarDecl *Private = nullptr; ///< Set for a local that nothing points to.
     std::vector<std::string> Holders, Followed;
+    std::string Text; ///< Names it in front of the nest.
+    /// Whether `Text` finds it by its offset, as it must what a callee names. A container or an
+    /// array is then only the pointer or the byte that it starts with.
+    bool ByOffset = false;
   };
 
   /// A pointer or reference declared in the nest. Its uses are written as its initialiser.
@@ -54,6 +62,16 @@ private:
     unsigned Nodes;
   };
 
+  /// A call that is being written as its callee's statement. `Object` and `Others` are the
+  /// caller's expressions for `this` and for the parameters that are not numbers.
+  struct Frame {
+    const Frame *Caller = nullptr;
+    unsigned Depth = 0;
+    const clang::Expr *Object = nullptr;
+    llvm::DenseMap<const clang::Decl *, Argument> Numbers;
+    llvm::DenseMap<const clang::Decl *, const clang::Expr *> Others;
+  };
+
   // Nests.cpp
   void addLoopBody(llvm::ArrayRef<clang::Stmt *> Statements, json::Array &Body);
   void addStatement(const clang::Stmt *S, json::Array &Body);
@@ -66,19 +84,36 @@ private:
   json::Value value(const clang::Expr *E);
   json::Value operation(const clang::Expr &E);
   json::Value conversion(const clang::CastExpr &Cast);
-  json::Value call(const clang::CallExpr &Call);
-  json::Value inlined(const clang::CallExpr &Call, const clang::FunctionDecl &Callee);
   std::optional<json::Value> constant(const clang::Expr &E);
   std::string typeName(clang::QualType Type);
   void noteLine(clang::SourceLocation Loc);
+
+  // NestCalls.cpp
+  json::Value call(const clang::CallExpr &Call);
+  json::Value inlined(const clang::CallExpr &Call);
+  json::Value storingCall(const clang::CallExpr &Call);
+  json::Value rounded(clang::QualType Type, json::Value Inner);
+  /// These move `Inside` into the callee, and return its statement or its result. Null if not.
+  const clang::Stmt *enter(const clang::CallExpr &Call);
+  const clang::Expr *enterResult(const clang::CallExpr &Call);
 
   // NestPlaces.cpp
   json::Value location(const clang::Expr *E);
   json::Value element(const clang::Expr &E);
   std::optional<json::Value> containerSize(const clang::CallExpr &Call);
+  /// These two move `Inside` to where the expression that they return belongs.
   const clang::Expr *withoutAlias(const clang::Expr *E);
   const clang::Expr *withoutOffsets(const clang::Expr *Pointer, json::Value &Index);
+
+  // NestNames.cpp
   bool findPlace(const clang::Expr *E, Place &Found);
+  bool findVariable(const clang::DeclRefExpr &Reference, Place &Found);
+  /// Returns the text of the address, if the pointer leads to a place.
+  std::optional<std::string> follow(const clang::Expr *Pointer, Place &Found);
+  std::string cell(clang::QualType Type, const std::string &Address, uint64_t Offset);
+  std::string addressOf(const std::string &Lvalue) const;
+  /// What the caller passed, if this names a parameter that is not a number.
+  const clang::Expr *passedFor(const clang::Expr *E) const;
   std::string text(const clang::Expr &E);
   std::string addVariable(const std::string &Text, const std::string &Type, const Place &Where);
 
@@ -91,9 +126,19 @@ private:
   std::set<std::pair<std::string, unsigned>> Lines;
   llvm::SmallVector<const clang::VarDecl *> Assigned;
   llvm::DenseMap<const clang::Decl *, Alias> Aliases;
-  /// The arguments of the small function that is being written in place of its call.
-  const llvm::DenseMap<const clang::Decl *, Argument> *Arguments = nullptr;
+  std::deque<Frame> Frames;
+  const Frame *Inside = nullptr; ///< Where the expression at hand is: null in the nest itself.
 };
+
+bool isElement(const json::Value &Tree);
+/// The expression without parentheses and added qualifiers, and the operand of such a conversion.
+const clang::Expr *plain(const clang::Expr *E);
+const clang::Expr *operandOf(const clang::Expr *E, clang::CastKind Kind);
+const clang::FieldDecl *plainField(const clang::MemberExpr &Member);
+/// `vector`, `span` or `array`, if the type is one of these as the standard library defines it.
+llvm::StringRef containerName(clang::QualType Type);
+/// Whether it subscripts such a container.
+bool isContainerCell(const clang::Expr &E);
 
 /// What the tree calls a local.
 std::string localKey(const clang::VarDecl &Variable);

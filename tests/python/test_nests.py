@@ -189,6 +189,83 @@ def test_vectors_of_vectors_and_members(shell):
     program.check("250")
 
 
+MATRICES = {
+    "class over a vector": (
+        """#include <vector>
+        class M { size_t r, c; std::vector<double> v;
+          size_t at(size_t i, size_t j) const { return i * c + j; }
+        public: M(size_t n, double *from) : r(n), c(n), v(from, from + n * n) {}
+          size_t rows() const { return r; }
+          double &operator()(size_t i, size_t j) { return v[at(i, j)]; }
+          double operator()(size_t i, size_t j) const { return v[at(i, j)]; } };""",
+        "M x(n, a), y(n, b), z(n, c); const M &w = y;",
+        "z(i, j) += x(i, k) * w(k, j);",
+        "x.rows()",
+        "c[0] = z(n - 1, n - 2) + z(3, 5);",
+    ),
+    "template that gives rows": (
+        """#include <vector>
+        template <class T> struct M { std::vector<T> v; int c;
+          T *operator[](int i) { return v.data() + i * c; }
+          const T *row(int i) const { return &v[i * c]; } };""",
+        "M<double> x{{a, a + n * n}, n}, y{{b, b + n * n}, n}, z{{c, c + n * n}, n}, *p = &y;",
+        "z[i][j] += x[i][k] * p->row(k)[j];",
+        "n",
+        "c[0] = z[n - 1][n - 2] + z[3][5];",
+    ),
+    "class over rows": (
+        """#include <vector>
+        class M { std::vector<std::vector<double>> v;
+        public: M(int n, double *a) { for (int i = 0; i != n; i++) v.emplace_back(a, a + n), a++; }
+          int size() const { return v.size(); }
+          std::vector<double> &operator[](int i) { return v[i]; } };""",
+        "M x(n, a), y(n, b), z(n, c);",
+        "z[i][j] += x[i][k] * y[k][j];",
+        "z.size()",
+        "c[0] = z[n - 1][n - 2] + z[3][5];",
+    ),
+    "getters and setters": (
+        """typedef struct { int n; double *v; } M; static double grid[40000];
+        static double get(M m, int i, int j) { return m.v[i * m.n + j]; }
+        static double *at(const M *m, int i, int j) { return &m->v[i * m->n + j]; }
+        static double cell(int i, int j) { return grid[i * 200 + j]; }
+        static void set(M *m, int i, int j, double x) { *at(m, i, j) = x; }""",
+        "M x = {n, a}, z = {n, c}; memcpy(grid, b, n * n * sizeof *b);",
+        "set(&z, i, j, *at(&z, i, j) + get(x, i, k) * cell(k, j));",
+        "n",
+        "",
+    ),
+}
+
+
+@pytest.mark.parametrize(
+    ("before", "start", "update", "size", "end"), MATRICES.values(), ids=MATRICES
+)
+def test_a_product_is_found_through_accessors(shell, before, start, update, size, end):
+    loops = "".join(f"for (int {name} = 0; {name} < (int){size}; {name}++) " for name in "ijk")
+    name = "f.cpp" if "<vector>" in before else "f.c"
+    program = Program(shell, f"{start}\n{loops}{update}\n{end}", before=before, name=name)
+    assert "register blocking" in program.transformations
+    assert program.takes_new_order("101")
+    program.check("101")
+
+
+def test_accessors_whose_names_or_copies_would_mislead_are_left_alone(shell):
+    before = """static double grid[300][300]; typedef struct { double v[300]; } Row; int calls;
+    static double cell(int i, int j) { return grid[i][j]; }
+    static void lose(Row r, int j, double x) { r.v[j] = x; }
+    static double first(double x, double *unused) { return x; }
+    static double *counted(void) { calls++; return 0; }"""
+    body = f"""static Row r; grid[3][4] = 7;
+    {{ double (*grid)[300] = (double (*)[300])a; {COLUMNS} {SWEEP} + cell(i, j) + grid[0][0]; }}
+    {COLUMNS} {{ {SWEEP} + r.v[j]; lose(r, j, 1); }}
+    {COLUMNS} {SWEEP} * first(0.5, counted());
+    b[0] = calls;"""
+    program = Program(shell, body, before=before)
+    assert program.transformations == set()
+    program.check("100")
+
+
 def test_a_pointer_is_followed_only_if_the_loops_would(shell):
     before = "struct grid { int width; double *cells; }; struct grid *volatile none;"
     body = """struct grid own = {n, c}, *g = n > 9 ? &own : none; int passes = n > 9 ? n : 0;

@@ -22,6 +22,7 @@ static void note(double value) {
 // The sign of a NaN is not promised, so it is hashed as zero.
 #define FILL(T, VALUE)                                                                             \
   static T larger_##T(T a, T b) { return a > b ? a : b; }                                          \
+  static T *cell_##T(T *cells, int stride, long r, long c) { return cells + r * stride + c; }      \
   static void fill_##T(char *bytes, size_t count) {                                                \
     for (T *cell = (T *)bytes; cell < (T *)(bytes + count); ++cell) {                              \
       unsigned long bits = 0;                                                                      \
@@ -60,6 +61,16 @@ template <class T> struct Rows {
   T *at;
   int side;
   std::vector<std::vector<T>> rows;
+};
+
+template <class T> class View {
+  T *cells;
+  long stride;
+
+public:
+  View(char *at, int stride) : cells((T *)at), stride(stride) {}
+  T *operator[](long row) const { return &cells[row * stride]; }
+  T &operator()(long row, long column) { return (*this)[row][column]; }
 };
 #endif
 

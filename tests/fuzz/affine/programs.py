@@ -12,6 +12,7 @@ MATRIX_FORMS = [
     ("T (*{0})[WIDEST] = (T (*)[WIDEST]){1};", "{0}[r][c]"),
     ("T *{0} = (T *){1};", "{0}[(long)(r) * stride + (c)]"),
     ("T *{0} = (T *){1};", "{0}[(c) + (long)(r) * WIDEST]"),
+    ("T *{0} = (T *){1};", "(*cell({0}, stride, (r), (c)))"),
     ("T **{0} = (T **)rows({1}, stride * sizeof(T));", "{0}[r][c]"),
     (
         "struct {0}_s {{ int pitch; T *cells; }} {0}_o = {{stride, (T *){1}}}, *{0} = &{0}_o;",
@@ -19,7 +20,11 @@ MATRIX_FORMS = [
     ),
     ("struct {0}_s {{ T v, x; }} (*{0})[WIDEST] = (struct {0}_s (*)[WIDEST]){1};", "{0}[r][c].x"),
 ]
-CXX_FORM = ("Rows<T> {0}_o({1}, n + 10); auto &{0} = {0}_o.rows;", "{0}[r][c]")
+CXX_FORMS = [
+    ("Rows<T> {0}_o({1}, n + 10); auto &{0} = {0}_o.rows;", "{0}[r][c]"),
+    ("View<T> {0}({1}, stride);", "{0}((r), (c))"),
+    ("View<T> {0}_o({1}, stride); const View<T> *{0} = &{0}_o;", "(*{0})[r][c]"),
+]
 
 
 def function(seed: int, number: int, *, cxx: bool) -> str:
@@ -27,13 +32,13 @@ def function(seed: int, number: int, *, cxx: bool) -> str:
     kind = random.choice(["double", "double", "double", "float", "unsigned"])
     writer = Writer(random, real=kind != "unsigned")
     (family,) = random.choices(list(FAMILIES), list(FAMILIES.values()))
-    forms = [*MATRIX_FORMS[1:], CXX_FORM] if cxx else MATRIX_FORMS
+    forms = [*MATRIX_FORMS[1:], *CXX_FORMS] if cxx else MATRIX_FORMS
     usual = random.choice(forms)
     lines = [
         f"#define T {kind}",
         f"#define K(x) ((T){'(x)' if writer.real else '(int)((x) * 100)'})",
     ]
-    lines += [f"#define larger larger_{kind}"]
+    lines += [f"#define larger larger_{kind}", f"#define cell cell_{kind}"]
     lines += [f"void nest{number}(int n, int m, int stride, char **at, double factor) {{"]
     for index, name in enumerate(MATRICES):
         declaration, element = usual if random.random() < 0.7 else random.choice(forms)
@@ -53,7 +58,7 @@ def function(seed: int, number: int, *, cxx: bool) -> str:
         *(f"  {line}" for line in family(writer)),
         "  note(kept);",
         "}",
-        *(f"#undef {name}" for name in ("T", "K", "larger", "shared", *MATRICES, *VECTORS)),
+        *(f"#undef {name}" for name in ("T", "K", "larger", "cell", "shared", *MATRICES, *VECTORS)),
         f"static const Case case{number} = {{{number}, nest{number}, fill_{kind}}};",
     ]
     return "\n".join(lines)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from irgraph.analysis.loops import Loop
 from irgraph.analysis.sites import Site
 from irgraph.nests.extraction import extract
 from irgraph.nests.model import Nest, Statement
@@ -12,7 +13,7 @@ from irgraph.nests.syntax import Tree, UnsupportedNestError, has_loop, read_tree
 from irgraph.plan.nests.locality import deepest
 from irgraph.plan.nests.promise import has_long_loops, has_poor_order, is_large
 from irgraph.plan.nests.styles import STRESS, STYLES, USUAL, Style
-from irgraph.plan.plans import Choice, Ranked
+from irgraph.plan.plans import Choice, Plan, Ranked
 
 Printer = Callable[[Restructuring, Site], Code]
 _MEANS = {"distribution", "scalar expansion", "simd"}
@@ -38,6 +39,12 @@ def restructure(
 def _rivals(plan: Restructuring) -> list[Style]:
     waves = "wavefront" in plan.transformations
     return [each for each in STYLES if each.name != plan.name and (each.wavefronts or waves)]
+
+
+def _keeps_its_body(loop: Loop, plan: Plan) -> bool:
+    """Collapsing takes it apart, and a nest would not find the copies that only callees get."""
+    buffers = (b for each in loop.verdicts if each.threading for b in each.threading.buffers)
+    return not plan.collapsed and all(buffer.redirected is None for buffer in buffers)
 
 
 class _Selector:
@@ -78,9 +85,9 @@ class _Selector:
                 yield from (found for choice in run for found in self._inside(choice))
 
     def _inside(self, choice: Choice) -> Iterator[tuple[int, Restructuring]]:
-        """A region copies its body from one file, and takes a collapsed loop apart."""
+        """A region copies its body from one file."""
         site = choice.loop.site
-        if not (choice.plan and choice.plan.collapsed):
+        if not choice.plan or _keeps_its_body(choice.loop, choice.plan):
             for number, plan in self.among(site.id):
                 if not choice.plan or self._files[number] == site.file:
                     yield number, plan
