@@ -22,6 +22,7 @@ from irgraph.models.mvgnn.walks import WALKS, walk_distributions
 from irgraph.models.network import as_tensors
 from irgraph.models.weights import SHIPPED as RANKER
 from irgraph.models.weights import VERSION_KEY
+from irgraph.training.mvgnn.variants import SHIPPED, VARIANTS
 from torch_geometric.nn import SortAggregation
 
 LOOPS = """\
@@ -141,8 +142,9 @@ def test_an_export_agrees_with_its_network(tmp_path, batch):
             np.testing.assert_allclose(found, wanted, atol=1e-5)
 
 
-@pytest.mark.parametrize("weights", [inference.PROFILED, inference.STATIC])
-def test_shipped_weights_run_alike_through_onnx_and_torch(batch, weights):
+@pytest.mark.parametrize("variant", VARIANTS, ids=lambda variant: variant.file)
+def test_shipped_weights_run_alike_through_onnx_and_torch(batch, variant):
+    weights = variant.path(SHIPPED)
     outputs = (inference.load_runner(way, weights)(batch) for way in ("onnx", "torch"))
     for through_onnx, through_torch in zip(*outputs, strict=True):
         np.testing.assert_allclose(through_onnx, through_torch, atol=1e-5)
