@@ -1,12 +1,13 @@
 """MV-GNN's opinion of loops. It is advice: nothing here makes a loop legal."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from irgraph._native import Module
 from irgraph.analysis.verdicts import Verdict
 from irgraph.graphs.enrich import with_evidence
 from irgraph.graphs.gathered import as_threaded
-from irgraph.graphs.peg import loop_peg
+from irgraph.graphs.peg import Trait, loop_peg
 from irgraph.models.inference import Inference
 from irgraph.models.mvgnn.inference import PROFILED, STATIC, Prediction, load_runner, predict
 from irgraph.models.mvgnn.samples import Sample, peg_sample
@@ -34,7 +35,7 @@ def predict_loops(
     loops: Sequence[tuple[Verdict, Evidence | None]],
     inference: Inference = "onnx",
 ) -> list[Prediction]:
-    """One prediction for each loop, in order. No verdict's status reaches the model."""
+    """One prediction for each loop, in order. The model sees it as it would be threaded."""
     found: dict[int, Prediction] = {}
     for weights, profiled in ((STATIC, False), (PROFILED, True)):
         chosen = {
@@ -51,4 +52,9 @@ def predict_loops(
 
 def _sample(module: Module, verdict: Verdict, evidence: Evidence | None) -> Sample:
     peg, seen = as_threaded(loop_peg(module, verdict.function, verdict.position), verdict, evidence)
+    if seen and verdict.threading:
+        # The graph alone cannot tell that a call leaves a bound such as `v.size()` as it is.
+        nodes = peg.nodes.copy()
+        nodes["traits"][0] |= Trait.COUNTED
+        peg = replace(peg, nodes=nodes)
     return peg_sample(with_evidence(peg, [seen]) if seen else peg)
