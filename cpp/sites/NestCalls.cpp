@@ -56,6 +56,12 @@ static bool isRounded(const json::Value &Tree) {
   return Parts && Parts->front() == "operation" && (*Parts)[2] == "rounded";
 }
 
+static bool callsLibrary(const json::Value &Tree) {
+  const json::Array *Parts = Tree.getAsArray();
+  return Parts && !Parts->empty() &&
+         (Parts->front() == "call" || llvm::any_of(*Parts, callsLibrary));
+}
+
 /// Passing and returning round a product, which then cannot be fused with a sum.
 json::Value NestWriter::rounded(QualType Type, json::Value Inner) {
   if (isElement(Inner) || isRounded(Inner))
@@ -69,6 +75,7 @@ const Stmt *NestWriter::enter(const CallExpr &Call) {
   Frame Entered;
   Entered.Caller = Inside;
   Entered.Depth = Inside ? Inside->Depth + 1 : 1;
+  Entered.Conditions = Conditions;
   if (!Only || Entered.Depth > MostFrames || ++Nodes > MostNodes)
     return nullptr;
   ArrayRef<const Expr *> Arguments(Call.getArgs(), Call.getNumArgs());
@@ -87,18 +94,23 @@ const Stmt *NestWriter::enter(const CallExpr &Call) {
       return nullptr;
     if (Type->isPointerOrReferenceType() || Type->isRecordType()) {
       const Expr *Meant = Type->isRecordType() ? copiedStructure(Given) : Given;
-      if (!IsInert(Meant))
+      // A store to the copy of an element must not reach the element.
+      Place Unused;
+      if (!IsInert(Meant) || (Type->isRecordType() && isa<Expr>(Only) && !findPlace(Meant, Unused)))
         return nullptr;
       Entered.Others[Parameter] = Meant;
     } else {
       unsigned Before = Nodes;
       json::Value Tree = rounded(Type, value(Given));
-      if (Failed || (!Parameter->isReferenced() && !IsInert(Given)))
+      if (Failed)
         return nullptr;
       Entered.Numbers.try_emplace(Parameter, Argument{std::move(Tree), Nodes - Before});
     }
   }
   Inside = &Frames.emplace_back(std::move(Entered));
+  for (const auto &[Parameter, Given] : Inside->Numbers)
+    if (callsLibrary(Given.Tree))
+      Unevaluated.insert({Inside, Parameter});
   return Only;
 }
 

@@ -85,8 +85,11 @@ json::Value NestWriter::operation(const Expr &E) {
   }
   noteLine(E.getExprLoc());
   json::Array Operands;
-  for (const Stmt *Child : E.children())
+  bool Branches = is_contained({"?:", "&&", "||"}, Operator);
+  for (const Stmt *Child : E.children()) {
+    llvm::SaveAndRestore Guarded(Conditions, Conditions + (Branches && !Operands.empty()));
     Operands.push_back(value(cast<Expr>(Child)));
+  }
   std::string Type = E.getType()->isBooleanType() ? "i32" : typeName(E.getType());
   return json::Array{"operation", Type, Operator, std::move(Operands)};
 }
@@ -115,6 +118,8 @@ json::Value NestWriter::value(const Expr *E) {
   if (const auto *Reference = dyn_cast<DeclRefExpr>(E); Reference && Inside)
     if (auto Passed = Inside->Numbers.find(Reference->getDecl()); Passed != Inside->Numbers.end()) {
       Nodes += Passed->second.Nodes;
+      if (Conditions == Inside->Conditions)
+        Unevaluated.erase({Inside, Passed->first});
       return Passed->second.Tree;
     }
   return location(E);

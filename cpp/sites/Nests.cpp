@@ -160,7 +160,8 @@ void NestWriter::addStatement(const Stmt *S, json::Array &Body) {
 std::optional<json::Object> NestWriter::write(const ForStmt &Root) {
   json::Value Tree = loop(Root);
   // Only a use shows that an alias's initialiser does nothing else.
-  if (Failed || llvm::any_of(Aliases, [](const auto &Entry) { return !Entry.second.Uses; }))
+  if (Failed || !Unevaluated.empty() ||
+      llvm::any_of(Aliases, [](const auto &Entry) { return !Entry.second.Uses; }))
     return std::nullopt;
   json::Array Places;
   for (const auto &[File, Line] : Lines)

@@ -66,7 +66,7 @@ private:
   /// caller's expressions for `this` and for the parameters that are not numbers.
   struct Frame {
     const Frame *Caller = nullptr;
-    unsigned Depth = 0;
+    unsigned Depth = 0, Conditions = 0;
     const clang::Expr *Object = nullptr;
     llvm::DenseMap<const clang::Decl *, Argument> Numbers;
     llvm::DenseMap<const clang::Decl *, const clang::Expr *> Others;
@@ -126,6 +126,9 @@ private:
   std::set<std::pair<std::string, unsigned>> Lines;
   llvm::SmallVector<const clang::VarDecl *> Assigned;
   llvm::DenseMap<const clang::Decl *, Alias> Aliases;
+  unsigned Conditions = 0; ///< How many decide whether the expression at hand is evaluated.
+  /// Arguments that may set errno, until the callee is seen to use them on every path.
+  llvm::DenseSet<std::pair<const Frame *, const clang::Decl *>> Unevaluated;
   std::deque<Frame> Frames;
   const Frame *Inside = nullptr; ///< Where the expression at hand is: null in the nest itself.
 };
