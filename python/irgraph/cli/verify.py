@@ -61,7 +61,7 @@ def verify(
     stdin: Annotated[
         Path | None, typer.Option(exists=True, dir_okay=False, help="The program's input.")
     ] = None,
-    timeout: Annotated[float, typer.Option(min=0, help="Seconds for each run.")] = 600,
+    timeout: Annotated[float, typer.Option(min=0, max=1e6, help="Seconds for each run.")] = 600,
     races: Annotated[bool, typer.Option(help="Run ThreadSanitizer with Archer.")] = True,
 ) -> None:
     """Build a program with clang and with pcc, compare what they print, and look for races."""
