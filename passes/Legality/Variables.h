@@ -24,7 +24,7 @@ struct Variable {
   uint64_t ReferentSize = 0; ///< Of a reference or `this`.
   bool IsGlobal = false, IsReference = false, IsUnsigned = false;
   bool MayBeVector = true; ///< It, or what it refers to, is not known to be other than std::vector.
-  bool Escapes = true; ///< Some pointer in memory, or some other file, may refer to it.
+  bool Escapes = true;     ///< Some pointer in memory, or some other file, may refer to it.
 
   bool isThis() const { return !IsGlobal && Name == "this"; }
 };
