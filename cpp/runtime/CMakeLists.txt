@@ -1,5 +1,5 @@
 add_library(pcc-runtime STATIC buffers.c claims.c ledger.c region.c scan.c thread_state.c)
-target_sources(pcc-runtime PRIVATE admission.c blocks.c capacity.c samples.c stats.c)
+target_sources(pcc-runtime PRIVATE admission.c blocks.c capacity.c samples.c stats.c trials.c)
 target_sources(pcc-runtime PRIVATE nest_guard.c nest_phases.c)
 set_target_properties(pcc-runtime PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidden)
 target_compile_options(pcc-runtime PRIVATE -O2 -fopenmp)

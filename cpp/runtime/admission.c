@@ -124,8 +124,14 @@ Refusal __pcc_admit(__pcc_region *region) {
     start_threads();
   if (omp_in_parallel())
     return TAKEN;
-  region->threads = omp_get_max_threads();
-  if (!region->forced && !count_is_chosen && region->threads > capacity.cores)
-    region->threads = capacity.cores;
-  return region->threads > 1 ? ADMITTED : ONE_THREAD;
+  int threads = omp_get_max_threads();
+  if (!region->forced && !count_is_chosen && threads > capacity.cores)
+    threads = capacity.cores;
+  if (threads < 2)
+    return ONE_THREAD;
+  if (!region->forced &&
+      __pcc_is_better_serial(&region->site->__trial, threads, region->work, region->opened_at))
+    return NO_GAIN;
+  region->threads = threads;
+  return ADMITTED;
 }

@@ -44,14 +44,21 @@ typedef struct {
   __pcc_i64 __credit, __resume_at, __setbacks;
 } __pcc_ledger;
 
+/* Whether the program as a whole gains from a loop's threads. */
+typedef struct {
+  __pcc_i64 __serial, __doublings, __rested;                   /* since the last trial */
+  __pcc_i64 __steps, __lead, __entered_at, __work, __paces[2]; /* of the one under way */
+} __pcc_trial;
+
 /* One for each threaded loop, in the section `__pcc_sites`. Its numbers are zero at first. */
 typedef struct __attribute__((__aligned__(16))) {
   __pcc_ledger __ledger;
   __pcc_i64 __forced_entries;
   const __pcc_byte *__file;
-  __pcc_i64 __line, __nanoseconds, __entries[13]; /* for PCC_STATS */
+  __pcc_i64 __line, __nanoseconds, __entries[14]; /* for PCC_STATS */
   /* The least estimate that means enough time, by the last sample and by the last two. */
   __pcc_i64 __sampled_work, __enough_work, __until_sample;
+  __pcc_trial __trial;
 } __pcc_site;
 
 /* A block of iterations, and the record for its results. */

@@ -21,6 +21,7 @@ typedef enum {
   RANKS,
   BUSY,
   LOST_TIME,
+  NO_GAIN,
   TAKEN,
   TRAPS,
   GUARD,
@@ -121,6 +122,9 @@ bool __pcc_machine_is_full(void);
 typedef enum { TOO_QUICK, UNMEASURED, SLOW } Prospect;
 Prospect __pcc_prospect(__pcc_site *site, int64_t work);
 void __pcc_sample(__pcc_site *site, int64_t work, int64_t nanoseconds); // needs the threads
+
+// trials.c
+bool __pcc_is_better_serial(__pcc_trial *trial, int threads, int64_t work, int64_t now);
 
 // stats.c
 extern bool __pcc_keeps_stats;

@@ -16,7 +16,8 @@ static const char *const NAMES[REFUSALS] = {
     [TOO_EARLY] = "start-up",  [ONE_THREAD] = "one-thread", [AFFINITY] = "affinity",
     [QUOTA] = "cpu-quota",     [RANKS] = "mpi-ranks",       [BUSY] = "busy-machine",
     [LOST_TIME] = "lost-time", [TAKEN] = "threads-in-use",  [TRAPS] = "fp-traps",
-    [GUARD] = "guard",         [MEMORY] = "private-copies", [SAMPLE] = "sample"};
+    [GUARD] = "guard",         [MEMORY] = "private-copies", [SAMPLE] = "sample",
+    [NO_GAIN] = "no-gain"};
 
 // The linker defines these around the sites of the program or library, if it has any.
 extern __pcc_site __start___pcc_sites[] __attribute__((weak, visibility("hidden")));
