@@ -104,17 +104,14 @@ bool __pcc_copy_buffers(__pcc_region *region) {
     buffer->copy_count = is_per_block(buffer) ? region->blocks : region->threads;
     buffer->copy_count -= buffer->cell_size != 0;
     buffer->allocation = malloc(buffer->copy_count * buffer->stride + PAGE);
-    if (!buffer->allocation)
+    buffer->started = calloc(buffer->copy_count + 1, sizeof *buffer->started);
+    if (!buffer->allocation || !buffer->started)
       return false;
     buffer->copies =
         buffer->allocation + ((uintptr_t)buffer->original - (uintptr_t)buffer->allocation) % PAGE;
-    for (int64_t number = 0; buffer->size && number < buffer->copy_count; ++number) {
-      char *copy = buffer->copies + number * buffer->stride;
-      if (buffer->copy_in)
-        memcpy(copy, buffer->original, buffer->size);
-      else if (buffer->cell_size)
-        fill_with_identity(buffer, copy);
-    }
+    for (int64_t number = 0; buffer->copy_in && buffer->size && number < buffer->copy_count;
+         ++number)
+      memcpy(buffer->copies + number * buffer->stride, buffer->original, buffer->size);
   }
   return true;
 }
@@ -127,6 +124,11 @@ char *__pcc_buffer(__pcc_region *region, int index, int64_t block) {
   else if (block == region->blocks - 1)
     number = -1;
   char *first = number < 0 ? buffer->original : buffer->copies + number * buffer->stride;
+  // Filled here, a copy is in the cache of the core that uses it.
+  if (buffer->cell_size && buffer->size && number >= 0 && !buffer->started[number]) {
+    fill_with_identity(buffer, first);
+    buffer->started[number] = true;
+  }
   return (char *)((uintptr_t)first - buffer->low);
 }
 
@@ -227,13 +229,16 @@ static void combine(const Buffer *buffer, const char *copy) {
 void __pcc_combine_buffers(const __pcc_region *region) {
   for (int i = 0; i < region->buffer_count; ++i) {
     const Buffer *buffer = &region->buffers[i];
-    for (int64_t number = 0; buffer->cell_size && number < buffer->copy_count; ++number)
-      combine(buffer, buffer->copies + number * buffer->stride);
+    for (int64_t number = 0; number < buffer->copy_count; ++number)
+      if (buffer->started[number])
+        combine(buffer, buffer->copies + number * buffer->stride);
   }
 }
 
 void __pcc_free_buffers(__pcc_region *region) {
-  for (int i = 0; i < region->buffer_count; ++i)
+  for (int i = 0; i < region->buffer_count; ++i) {
     free(region->buffers[i].allocation);
+    free(region->buffers[i].started);
+  }
   free(region->buffers);
 }

@@ -58,6 +58,7 @@ typedef struct {
   int cell_size, kind, combiner; // cell_size is 0 for scratch space
   int64_t copy_count;
   char *allocation, *copies;
+  bool *started; // for each copy of a reduced array
 } Buffer;
 
 // Rounding, precision and exception masks of both units, and SSE's exception flags.
