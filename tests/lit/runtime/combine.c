@@ -17,8 +17,11 @@ int main(void) {
     for (int cell = 0; cell < CELLS; cell += 3)
       copy[cell * size] = (char)cell;
     Buffer buffer = {.original = array, .size = PAGE, .cell_size = size, .combiner = __pcc_add,
-                     .copy_count = 1, .copies = copy};
-    __pcc_combine_buffers(&(__pcc_region){.buffers = &buffer, .buffer_count = 1});
+                     .copy_count = 1, .copies = copy, .started = &(bool){false}};
+    __pcc_region region = {.buffers = &buffer, .buffer_count = 1};
+    __pcc_combine_buffers(&region); // a copy that no thread has used adds nothing
+    buffer.started[0] = true;
+    __pcc_combine_buffers(&region);
     for (int at = 0; at < CELLS * size; ++at)
       assert(array[at] == 1 + copy[at]);
   }
