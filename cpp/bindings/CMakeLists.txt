@@ -4,3 +4,9 @@ find_package(pybind11 CONFIG REQUIRED)
 pybind11_add_module(_native NO_EXTRAS Graphs.cpp Legality.cpp Native.cpp Peg.cpp Profile.cpp)
 target_link_libraries(_native PRIVATE pcc-llvm pcc-legality pcc-peg pcc-perfograph pcc-profile)
 install(TARGETS _native DESTINATION irgraph)
+
+# pybind11 includes libstdc++'s cxxabi.h, which libc++abi's would hide from LLVM's include folder.
+find_file(PCC_CXXABI_HEADER cxxabi.h PATHS ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES}
+          NO_DEFAULT_PATH REQUIRED)
+file(CONFIGURE OUTPUT abi/cxxabi.h CONTENT "#include \"${PCC_CXXABI_HEADER}\"\n")
+target_include_directories(_native PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/abi)
