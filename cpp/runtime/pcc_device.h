@@ -60,13 +60,15 @@ static inline __pcc_i64 __pcc_opaque_integer(__pcc_i64 a) { return a; }
 static inline float __pcc_opaque_f32(float a) { return a; }
 static inline double __pcc_opaque_f64(double a) { return a; }
 
+/* The device may be the host, where `a < 0` can raise FE_INVALID for a quiet NaN. The bits of the
+   negative numbers lie above those of -0, up to those of minus infinity. */
 static inline float __pcc_root_f32(float a, int *negative) {
-  *negative |= a < 0;
+  *negative |= *(__pcc_u32_anywhere *)&a - 0x80000001 < 0x7F800000;
   return __builtin_sqrtf(a);
 }
 
 static inline double __pcc_root_f64(double a, int *negative) {
-  *negative |= a < 0;
+  *negative |= *(__pcc_u64_anywhere *)&a - 0x8000000000000001 < 0x7FF0000000000000;
   return __builtin_sqrt(a);
 }
 

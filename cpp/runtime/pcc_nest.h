@@ -93,17 +93,26 @@ __pcc_opaque_f64(__pcc_f64 __a) {
   return __a;
 }
 
-/* A call that may set errno keeps a loop from vectors, so these only note that it would. */
+/* A call that may set errno keeps a loop from vectors, so these only note that it would: that the
+   root is a NaN and its operand is none. They look at the bits, since clang may compare numbers
+   with an instruction that raises FE_INVALID for a quiet NaN. A NaN's magnitude exceeds infinity's.
+ */
 static __inline__ __attribute__((__always_inline__, __nodebug__)) __pcc_f32
 __pcc_root_f32(__pcc_f32 __a, int *__negative) {
-  *__negative |= __a < 0;
-  return __builtin_elementwise_sqrt(__a);
+  __pcc_f32 __root = __builtin_elementwise_sqrt(__a);
+  __pcc_i32 __before = 0x7F800000 - (*(__pcc_i32_anywhere *)&__a & 0x7FFFFFFF);
+  __pcc_i32 __after = 0x7F800000 - (*(__pcc_i32_anywhere *)&__root & 0x7FFFFFFF);
+  *__negative |= (__after & ~__before) >> 31;
+  return __root;
 }
 
 static __inline__ __attribute__((__always_inline__, __nodebug__)) __pcc_f64
 __pcc_root_f64(__pcc_f64 __a, int *__negative) {
-  *__negative |= __a < 0;
-  return __builtin_elementwise_sqrt(__a);
+  __pcc_f64 __root = __builtin_elementwise_sqrt(__a);
+  __pcc_i64 __before = 0x7FF0000000000000L - (*(__pcc_i64_anywhere *)&__a & __pcc_largest);
+  __pcc_i64 __after = 0x7FF0000000000000L - (*(__pcc_i64_anywhere *)&__root & __pcc_largest);
+  *__negative |= (int)((__after & ~__before) >> 63);
+  return __root;
 }
 
 static __inline__ __attribute__((__always_inline__, __nodebug__)) void

@@ -94,6 +94,10 @@ private:
   bool contains(SourceLocation Loc) const { return Begin <= Loc && Loc < End; }
 
   std::optional<Obstacle> checkPreprocessor() const {
+    // The keywords of generated code, unless it works whatever they are defined as.
+    for (StringRef Word : {"break", "do", "else", "for", "if", "sizeof", "while"})
+      if (U.isRedefined(Word, Begin, /*BeforeParenthesis=*/true))
+        return Obstacle{"redefined-word", {}, Word.str()};
     for (SourceLocation Loc : U.Seen.Counters)
       if (contains(Loc))
         return Obstacle{"counter-macro", Loc};

@@ -3,6 +3,7 @@
 
 #include "clang/AST/ASTLambda.h"
 #include "clang/AST/Attr.h"
+#include "clang/Basic/Builtins.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace clang;
@@ -56,10 +57,14 @@ static bool isRounded(const json::Value &Tree) {
   return Parts && Parts->front() == "operation" && (*Parts)[2] == "rounded";
 }
 
-static bool callsLibrary(const json::Value &Tree) {
+/// Whether evaluating it may set errno, or raise a flag that the program is entitled to see.
+static bool hasEffect(const json::Value &Tree, const LangOptions &Language) {
+  if (Tree == "f32" || Tree == "f64")
+    return Language.getDefaultExceptionMode() != LangOptions::FPE_Ignore;
   const json::Array *Parts = Tree.getAsArray();
-  return Parts && !Parts->empty() &&
-         (Parts->front() == "call" || llvm::any_of(*Parts, callsLibrary));
+  return Parts && !Parts->empty() && !isElement(Tree) && Parts->front() != "variable" &&
+         (Parts->front() == "call" ||
+          llvm::any_of(*Parts, [&](const json::Value &Part) { return hasEffect(Part, Language); }));
 }
 
 /// Passing and returning round a product, which then cannot be fused with a sum.
@@ -109,7 +114,7 @@ const Stmt *NestWriter::enter(const CallExpr &Call) {
   }
   Inside = &Frames.emplace_back(std::move(Entered));
   for (const auto &[Parameter, Given] : Inside->Numbers)
-    if (callsLibrary(Given.Tree))
+    if (hasEffect(Given.Tree, U.AST.getLangOpts()))
       Unevaluated.insert({Inside, Parameter});
   return Only;
 }
@@ -171,6 +176,11 @@ json::Value NestWriter::call(const CallExpr &Call) {
   }
   if (!Call.getBuiltinCallee() || Callee->hasBody() || Callee->hasAttr<AsmLabelAttr>())
     return inlined(Call);
+  // Clang takes the user's word that the call leaves errno alone. A kernel's call would set it.
+  if (const auto *Const = Callee->getAttr<ConstAttr>();
+      Const && !Const->isImplicit() && U.AST.getLangOpts().MathErrno &&
+      U.AST.BuiltinInfo.isConstWithoutErrnoAndExceptions(Call.getBuiltinCallee()))
+    return fail();
   Name.consume_front("__builtin_");
   if (isSquare(Call, Name, U.AST)) {
     std::string Type = typeName(Call.getType());

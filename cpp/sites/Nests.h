@@ -24,7 +24,8 @@ private:
   const clang::FunctionDecl &Function;
   std::unique_ptr<clang::CFG> Graph;
   llvm::DenseMap<const clang::Stmt *, const clang::CFGBlock *> Exits;
-  llvm::DenseSet<const clang::Decl *> InTypes;
+  llvm::DenseSet<const clang::Decl *> HiddenUses;
+  llvm::DenseSet<const clang::Stmt *> Doubtful;
 };
 
 /// Writes one nest. Anything that a tree cannot hold makes the whole nest fail.
@@ -127,7 +128,8 @@ private:
   llvm::SmallVector<const clang::VarDecl *> Assigned;
   llvm::DenseMap<const clang::Decl *, Alias> Aliases;
   unsigned Conditions = 0; ///< How many decide whether the expression at hand is evaluated.
-  /// Arguments that may set errno, until the callee is seen to use them on every path.
+  /// Arguments with an effect on errno or on flags, until the callee is seen to use them on every
+  /// path.
   llvm::DenseSet<std::pair<const Frame *, const clang::Decl *>> Unevaluated;
   std::deque<Frame> Frames;
   const Frame *Inside = nullptr; ///< Where the expression at hand is: null in the nest itself.

@@ -1,8 +1,9 @@
 // Finds the constructs that would change their meaning, or not compile, in a copy of the loop that
 // is a function of its own.
+#include "ConstantEvaluation.h"
+#include "LocalTypes.h"
 #include "Sites.h"
 
-#include "clang/AST/ASTLambda.h"
 #include "clang/AST/Attr.h"
 #include "clang/AST/StmtOpenMP.h"
 #include "clang/Basic/Builtins.h"
@@ -34,17 +35,9 @@ bool usesFrame(const CallExpr &Call, const SourceManager &SM) {
   }
 }
 
-/// Whether other translation units may hold the same function. Its lambdas and local classes are
-/// numbered in their symbols, and a copy would shift the numbers here but not there.
-bool isSharedBetweenUnits(const FunctionDecl &Function) {
-  return Function.isExternallyVisible() &&
-         (Function.isInlined() || Function.isTemplated() || Function.isTemplateInstantiation());
-}
-
-std::optional<Obstacle> checkFunction(const FunctionDecl &Function) {
+std::optional<Obstacle> checkFunction(Unit &U, const FunctionDecl &Function) {
   SourceLocation Place = Function.getLocation();
-  // A lambda is constexpr whenever it can be, without being asked.
-  if (Function.isConsteval() || (Function.isConstexpr() && !isLambdaCallOperator(&Function)))
+  if (mustStayConstexpr(U, Function))
     return Obstacle{"constexpr-function", Place};
   if (isa<CoroutineBodyStmt>(Function.getBody()))
     return Obstacle{"coroutine", Place};
@@ -53,6 +46,54 @@ std::optional<Obstacle> checkFunction(const FunctionDecl &Function) {
             NoSanitizeAttr, NoBuiltinAttr, OMPDeclareSimdDeclAttr, OMPDeclareTargetDeclAttr>(
             Attribute))
       return Obstacle{"function-attribute", Place, Attribute->getSpelling()};
+  return std::nullopt;
+}
+
+/// The statement that a `break` in a loop or a `switch` may stand in.
+const Stmt *breakableBody(const Stmt &S) {
+  SmallVector<const Stmt *> Children(S.children());
+  if (isa<ForStmt, CXXForRangeStmt, WhileStmt, SwitchStmt>(S))
+    return Children.back();
+  return isa<DoStmt>(S) ? Children.front() : nullptr;
+}
+
+/// A `break` or `continue` that may leave code, which only a statement expression lets it do.
+const Stmt *findJumpOut(const Stmt *Code) {
+  llvm::DenseSet<const Stmt *> Bound;
+  const Stmt *Found = nullptr;
+  forEachStatement(Code, [&](const Stmt &S) {
+    forEachStatement(breakableBody(S), [&](const Stmt &Inner) {
+      if (isa<BreakStmt>(Inner) || (isa<ContinueStmt>(Inner) && !isa<SwitchStmt>(S)))
+        Bound.insert(&Inner);
+    });
+    if (isa<LoopControlStmt>(S) && !Bound.contains(&S))
+      Found = &S;
+  });
+  return Found;
+}
+
+/// What runs once before the first test is put in a `do` statement, which binds jumps and ends the
+/// scope of declarations.
+std::optional<Obstacle> checkStart(const Loop &L, const LangOptions &Language) {
+  SmallVector<const Stmt *, 4> Repeated = L.repeatedParts();
+  for (const Stmt *Part : L.Statement.children())
+    if (const Stmt *Jump = is_contained(Repeated, Part) ? nullptr : findJumpOut(Part))
+      return Obstacle{"early-exit", Jump->getBeginLoc()};
+
+  // In C89 a `for` opens no scope, so code after it can name what it declares.
+  const auto *For = dyn_cast<ForStmt>(&L.Statement);
+  const auto *Declared = For ? dyn_cast_or_null<DeclStmt>(For->getInit()) : nullptr;
+  if (!Declared || Language.C99 || Language.CPlusPlus)
+    return std::nullopt;
+  auto CountUses = [&](const Stmt *Code) {
+    unsigned Uses = 0;
+    forEachUse(Code, Use::Discard, [&](const DeclRefExpr &Reference, Use) {
+      Uses += is_contained(Declared->decls(), Reference.getDecl());
+    });
+    return Uses;
+  };
+  if (CountUses(L.Owner.Function.getBody()) != CountUses(For))
+    return Obstacle{"loop-form", Declared->getBeginLoc()};
   return std::nullopt;
 }
 
@@ -98,14 +139,10 @@ private:
   };
 
   void enter(const Scope &Outer) {
-    if (isa<LambdaExpr>(Outer.S))
-      return;
     SmallVector<const Stmt *> Children(Outer.S->children());
-    const Stmt *Body = nullptr;
-    if (isa<ForStmt, CXXForRangeStmt, WhileStmt, SwitchStmt>(Outer.S))
-      Body = Children.back();
-    else if (isa<DoStmt>(Outer.S))
-      Body = Children.front();
+    if (const auto *Lambda = dyn_cast<LambdaExpr>(Outer.S))
+      llvm::erase(Children, Lambda->getBody());
+    const Stmt *Body = breakableBody(*Outer.S);
     for (const Stmt *Child : llvm::reverse(Children))
       Pending.push_back({Child, Outer.MayBreak || Child == Body,
                          Outer.InSwitch || isa<SwitchStmt>(Outer.S), Outer.InBody});
@@ -131,7 +168,7 @@ private:
     if (isa<BlockExpr>(S))
       return Obstacle{"local-type", Place};
     if (const auto *Lambda = dyn_cast<LambdaExpr>(S))
-      return checkLocalType(Lambda->getBody(), Place);
+      return checkMethod(Lambda->getBody());
     if (const auto *Goto = dyn_cast<GotoStmt>(S))
       Gotos.push_back(Goto);
     if (const auto *Label = dyn_cast<LabelStmt>(S))
@@ -151,20 +188,15 @@ private:
             !Variable->hasConstantInitialization() || L.Owner.Escaped.contains(Variable) ||
             isSharedBetweenUnits(L.Owner.Function))
           return Obstacle{"static-in-loop", D->getLocation(), Variable->getNameAsString()};
-      if (const auto *Class = dyn_cast<CXXRecordDecl>(D)) {
-        if (std::optional<Obstacle> Found = checkLocalType(nullptr, D->getLocation()))
-          return Found;
+      if (const auto *Class = dyn_cast<CXXRecordDecl>(D))
         for (const CXXMethodDecl *Method : Class->methods())
-          if (std::optional<Obstacle> Found = checkLocalType(Method->getBody(), D->getLocation()))
+          if (std::optional<Obstacle> Found = checkMethod(Method->getBody()))
             return Found;
-      }
     }
     return std::nullopt;
   }
 
-  std::optional<Obstacle> checkLocalType(const Stmt *MethodBody, SourceLocation Place) const {
-    if (isSharedBetweenUnits(L.Owner.Function))
-      return Obstacle{"local-type", Place};
+  std::optional<Obstacle> checkMethod(const Stmt *MethodBody) const {
     std::optional<Obstacle> Found;
     forEachStatement(MethodBody, [&](const Stmt &S) {
       if (!Found)
@@ -188,7 +220,11 @@ std::optional<Obstacle> describeRange(Unit &U, const CXXForRangeStmt &For, json:
   unsigned Temporaries = 0;
   forEachStatement(Range->getInit(),
                    [&](const Stmt &S) { Temporaries += isa<MaterializeTemporaryExpr>(S); });
-  if (Range->getType()->isVariablyModifiedType() ||
+  // In a declaration, a comma would start another.
+  const auto *Comma = dyn_cast<BinaryOperator>(Range->getInit()->IgnoreImplicit());
+  const auto *Overloaded = dyn_cast<CXXOperatorCallExpr>(Range->getInit()->IgnoreImplicit());
+  if ((Comma && Comma->isCommaOp()) || (Overloaded && Overloaded->getOperator() == OO_Comma) ||
+      Range->getType()->isVariablyModifiedType() ||
       (U.AST.getLangOpts().CPlusPlus23 && Temporaries > Range->getType()->isRValueReferenceType()))
     return Obstacle{"loop-form", For.getColonLoc()};
 
@@ -196,11 +232,13 @@ std::optional<Obstacle> describeRange(Unit &U, const CXXForRangeStmt &For, json:
   if (!Range->getType().getNonReferenceType()->isArrayType()) {
     Access = "free";
     forEachStatement(Begin->getInit(), [&](const Stmt &S) {
-      const auto *Call = dyn_cast<CallExpr>(&S);
-      const auto *Method = Call ? dyn_cast_or_null<CXXMethodDecl>(Call->getCalleeDecl()) : nullptr;
-      if (Method && Method->getNameAsString() == "begin")
+      const auto *Member = dyn_cast<MemberExpr>(&S);
+      if (Member && Member->getMemberDecl()->getNameAsString() == "begin")
         Access = "member";
     });
+    for (StringRef Word : {"begin", "end"})
+      if (U.isRedefined(Word, For.getColonLoc(), /*BeforeParenthesis=*/true))
+        return Obstacle{"redefined-word", {}, Word.str()};
   }
   Record["range"] = Access;
   return std::nullopt;
@@ -221,7 +259,7 @@ std::optional<Obstacle> describeControl(Unit &U, const Loop &L, json::Object &Re
     return Obstacle{"user-openmp"};
   if (U.Seen.WakingDirective.isValid())
     return Obstacle{"dormant-openmp", U.Seen.WakingDirective};
-  if (std::optional<Obstacle> Found = checkFunction(L.Owner.Function))
+  if (std::optional<Obstacle> Found = checkFunction(U, L.Owner.Function))
     return Found;
   if (U.Retargeted.contains(L.Owner.Function.getCanonicalDecl()))
     return Obstacle{"function-attribute", {}, "target"};
@@ -231,6 +269,10 @@ std::optional<Obstacle> describeControl(Unit &U, const Loop &L, json::Object &Re
 
   json::Array Labels;
   if (std::optional<Obstacle> Found = BodyChecker(L).check(Labels))
+    return Found;
+  if (std::optional<Obstacle> Found = checkStart(L, U.AST.getLangOpts()))
+    return Found;
+  if (std::optional<Obstacle> Found = checkLocalTypes(U, L))
     return Found;
   Record["labels"] = std::move(Labels);
   if (RangeFor && RangeFor->getBeginStmt() && !L.Owner.Function.isDependentContext())

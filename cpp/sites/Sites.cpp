@@ -77,6 +77,14 @@ json::Array Unit::position(SourceLocation Loc) const {
   return json::Array{bytes(Place.getFilename()), Place.getLine(), Place.getColumn()};
 }
 
+bool Unit::isRedefined(StringRef Word, SourceLocation Loc, bool BeforeParenthesis) const {
+  const IdentifierInfo *Name = PP.getIdentifierInfo(Word);
+  const MacroInfo *Macro = PP.getMacroDefinitionAtLoc(Name, Loc).getMacroInfo();
+  if (!Macro || Macro->isFunctionLike())
+    return Macro && BeforeParenthesis;
+  return Macro->getNumTokens() != 1 || Macro->getReplacementToken(0).getIdentifierInfo() != Name;
+}
+
 std::vector<std::string> Unit::symbols(const NamedDecl &D) {
   SmallVector<GlobalDecl, 3> Variants;
   if (const auto *Constructor = dyn_cast<CXXConstructorDecl>(&D))

@@ -36,6 +36,8 @@ public:
   json::Array files() const;
   /// `[file, line, column]` as debug information has it.
   json::Array position(clang::SourceLocation Loc) const;
+  /// Whether generated code at `Loc` cannot use a word, since a macro would change it.
+  bool isRedefined(llvm::StringRef Word, clang::SourceLocation Loc, bool BeforeParenthesis) const;
   /// The names in the IR of a function or of a variable with static storage.
   std::vector<std::string> symbols(const clang::NamedDecl &D);
 
@@ -49,6 +51,11 @@ public:
   llvm::StringSet<> PinnedSymbols;
   /// Functions that may be inlined into one with its own instruction set, as a region is not.
   llvm::DenseSet<const clang::Decl *> Retargeted;
+  /// Lambdas in an alias template or a default template argument: each use makes a new type.
+  llvm::SmallVector<clang::SourceLocation> GenerativeLambdas;
+  /// Filled in when first needed: see LocalTypes.cpp and ConstantEvaluation.cpp.
+  std::optional<llvm::DenseSet<clang::SourceLocation>> IdentifiedTypes;
+  std::optional<llvm::DenseSet<const clang::Decl *>> ConstantCallees;
   /// Whether a loop with no other inside or beside it gets a tree too, as a device needs.
   bool LoneNests = false;
 
@@ -99,7 +106,7 @@ void forEachStatement(const clang::Stmt *S, llvm::function_ref<void(const clang:
 void forEachUse(const clang::Stmt *Root, Use Outer,
                 llvm::function_ref<void(const clang::DeclRefExpr &, Use)> Visit);
 
-/// Fills in the unit's `Pinned`, `PinnedSymbols` and `Retargeted`.
+/// Fills in the unit's `Pinned`, `PinnedSymbols`, `Retargeted` and `GenerativeLambdas`.
 void survey(Unit &U);
 
 /// Each adds its fields to the loop's record, or says why the loop cannot be rewritten.

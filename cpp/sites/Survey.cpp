@@ -2,6 +2,7 @@
 #include "Sites.h"
 
 #include "clang/AST/DynamicRecursiveASTVisitor.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace clang;
 
@@ -15,6 +16,11 @@ public:
   bool TraverseDecl(const Decl *D) override {
     if (isa_and_nonnull<FunctionDecl>(D) && U.SM.isInSystemHeader(D->getLocation()))
       return true;
+    llvm::SaveAndRestore Inside(
+        IsSubstitutedAtEachUse,
+        IsSubstitutedAtEachUse ||
+            isa_and_nonnull<TypeAliasTemplateDecl, TemplateTypeParmDecl, NonTypeTemplateParmDecl>(
+                D));
     return ConstDynamicRecursiveASTVisitor::TraverseDecl(D);
   }
 
@@ -34,6 +40,8 @@ public:
   }
 
   bool VisitLambdaExpr(const LambdaExpr *Lambda) override {
+    if (IsSubstitutedAtEachUse)
+      U.GenerativeLambdas.push_back(Lambda->getLambdaClass()->getLocation());
     return VisitFunctionDecl(Lambda->getCallOperator());
   }
 
@@ -94,6 +102,7 @@ private:
   }
 
   Unit &U;
+  bool IsSubstitutedAtEachUse = false;
 };
 
 } // namespace

@@ -1,5 +1,7 @@
 #include "Trace.h"
 
+#include "clang/Lex/MacroArgs.h"
+
 using namespace clang;
 
 namespace pcc {
@@ -71,10 +73,45 @@ void Trace::EmbedDirective(SourceLocation, StringRef, bool, OptionalFileEntryRef
     Embedded.push_back(*File);
 }
 
-void Trace::MacroExpands(const Token &Name, const MacroDefinition &, SourceRange,
-                         const MacroArgs *) {
+static bool isOption(const Token &Tok) { return isWord(Tok, {"__VA_OPT__"}); }
+
+/// Whether a macro applies `#` or `##` to a parameter, perhaps by way of `__VA_OPT__`.
+static bool usesSpelling(const MacroInfo &Macro, const IdentifierInfo *Parameter) {
+  ArrayRef<Token> Body = Macro.tokens();
+  for (auto [At, Tok] : llvm::enumerate(Body)) {
+    if (!Tok.isOneOf(tok::hash, tok::hashhash))
+      continue;
+    if (At + 1 < Body.size() &&
+        (Body[At + 1].getIdentifierInfo() == Parameter || isOption(Body[At + 1])))
+      return true;
+    if (Tok.is(tok::hashhash) &&
+        (Body[At - 1].getIdentifierInfo() == Parameter || Body[At - 1].is(tok::r_paren)))
+      return true;
+  }
+  return false;
+}
+
+void Trace::noteProbe(const Token &Word) {
+  if (!InSystemHeader && !PP.getLangOpts().CPlusPlus)
+    Probed[Word.getIdentifierInfo()].push_back(
+        PP.getSourceManager().getExpansionLoc(Word.getLocation()));
+}
+
+void Trace::MacroExpands(const Token &Name, const MacroDefinition &Definition, SourceRange,
+                         const MacroArgs *Arguments) {
+  const SourceManager &SM = PP.getSourceManager();
   if (isWord(Name, {"__COUNTER__"}))
-    Counters.push_back(PP.getSourceManager().getExpansionLoc(Name.getLocation()));
+    Counters.push_back(SM.getExpansionLoc(Name.getLocation()));
+  if (!Arguments || InSystemHeader || PP.getLangOpts().CPlusPlus)
+    return;
+  const MacroInfo &Macro = *Definition.getMacroInfo();
+  bool HasOption = Macro.isVariadic() && llvm::any_of(Macro.tokens(), isOption);
+  for (auto [Index, Parameter] : llvm::enumerate(Macro.params()))
+    if (usesSpelling(Macro, Parameter))
+      for (const Token *Tok = Arguments->getUnexpArgument(Index); Tok->isNot(tok::eof); ++Tok)
+        // A word is expanded first only in `__VA_OPT__`, or as another macro's argument.
+        if (Tok->is(tok::identifier) && (HasOption || SM.isMacroArgExpansion(Tok->getLocation())))
+          noteProbe(*Tok);
 }
 
 void Trace::PragmaDirective(SourceLocation Loc, PragmaIntroducerKind) {

@@ -34,6 +34,9 @@ public:
   bool ExpandsMacros = true;
   /// Uses of `__COUNTER__`.
   std::vector<clang::SourceLocation> Counters;
+  /// Where each word is stringified or pasted after its own expansion, or tested for being a macro.
+  /// There it would show if a macro stood for a variable. Only for C.
+  llvm::DenseMap<const clang::IdentifierInfo *, llvm::SmallVector<clang::SourceLocation, 1>> Probed;
   /// Pragmas whose effect outlasts the statement they stand in.
   std::vector<clang::SourceLocation> LastingPragmas;
   /// Text that a conditional left out, unless nothing follows it in its file.
@@ -57,9 +60,30 @@ private:
                       const clang::LexEmbedParametersResult &) override;
   void MacroExpands(const clang::Token &Name, const clang::MacroDefinition &, clang::SourceRange,
                     const clang::MacroArgs *) override;
+  void Defined(const clang::Token &Name, const clang::MacroDefinition &,
+               clang::SourceRange) override {
+    noteProbe(Name);
+  }
+  void Ifdef(clang::SourceLocation, const clang::Token &Name,
+             const clang::MacroDefinition &) override {
+    noteProbe(Name);
+  }
+  void Ifndef(clang::SourceLocation, const clang::Token &Name,
+              const clang::MacroDefinition &) override {
+    noteProbe(Name);
+  }
+  void Elifdef(clang::SourceLocation, const clang::Token &Name,
+               const clang::MacroDefinition &) override {
+    noteProbe(Name);
+  }
+  void Elifndef(clang::SourceLocation, const clang::Token &Name,
+                const clang::MacroDefinition &) override {
+    noteProbe(Name);
+  }
   void PragmaDirective(clang::SourceLocation Loc, clang::PragmaIntroducerKind) override;
   void SourceRangeSkipped(clang::SourceRange Range, clang::SourceLocation) override;
   void watch(const clang::Token &Tok);
+  void noteProbe(const clang::Token &Word);
 
   clang::Preprocessor &PP;
   bool InSystemHeader = false;

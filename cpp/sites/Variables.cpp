@@ -123,7 +123,9 @@ class MentionFinder : public ConstDynamicRecursiveASTVisitor {
 public:
   bool VisitDecl(const Decl *D) override {
     Inner.insert(D);
-    ImportsNames |= isa<UsingDecl, UsingDirectiveDecl>(D);
+    ImportsNamespace |= isa<UsingDirectiveDecl>(D);
+    if (const auto *Using = dyn_cast<UsingDecl>(D))
+      ImportedNames.insert(Using->getDeclName());
     return true;
   }
 
@@ -143,7 +145,7 @@ public:
     bool GainsConst = Reference->getType().isConstQualified() &&
                       !Variable->getType().getNonReferenceType().isConstQualified();
     if (GainsConst || Reference->hasQualifier() || Reference->hasExplicitTemplateArgs() ||
-        (LambdaDepth && Variable->hasGlobalStorage()))
+        (ClassDepth && Variable->hasGlobalStorage()))
       Entry.Indirect = true;
     else
       Entry.Plain.insert(Reference->getLocation());
@@ -188,8 +190,13 @@ public:
   }
 
   bool TraverseLambdaExpr(const LambdaExpr *Lambda) override {
-    llvm::SaveAndRestore Nested(LambdaDepth, LambdaDepth + 1);
+    llvm::SaveAndRestore Nested(ClassDepth, ClassDepth + 1);
     return ConstDynamicRecursiveASTVisitor::TraverseLambdaExpr(Lambda);
+  }
+
+  bool TraverseCXXRecordDecl(const CXXRecordDecl *Class) override {
+    llvm::SaveAndRestore Nested(ClassDepth, ClassDepth + 1);
+    return ConstDynamicRecursiveASTVisitor::TraverseCXXRecordDecl(Class);
   }
 
   bool TraverseDecltypeTypeLoc(DecltypeTypeLoc Type, bool Qualifier) override {
@@ -206,7 +213,8 @@ public:
   llvm::MapVector<const VarDecl *, Mentions> Found;
   llvm::DenseSet<const Decl *> Inner;
   std::optional<Obstacle> Uncapturable;
-  bool ImportsNames = false;
+  llvm::DenseSet<DeclarationName> ImportedNames;
+  bool ImportsNamespace = false;
 
 private:
   /// Marks the globals in code that runs in the loop, but is written elsewhere.
@@ -224,7 +232,7 @@ private:
   }
 
   llvm::DenseSet<const VarDecl *> Followed;
-  unsigned DecltypeDepth = 0, LambdaDepth = 0;
+  unsigned DecltypeDepth = 0, ClassDepth = 0;
 };
 
 /// Clang numbers a range-for's hidden variables, and differently in each instantiation.
@@ -266,12 +274,14 @@ bool hasDeducedArraySize(QualType Type) {
 }
 
 /// Lists a lambda's captures in the order of their fields, if other translation units may have
-/// the same lambda. Their order is that of first use, which new code must not change.
+/// the same lambda, or if constructors would show it. Their order is that of first use, which new
+/// code must not change.
 std::optional<Obstacle> describeClosure(const Loop &L, json::Object &Record) {
   const CXXRecordDecl &Class = *cast<CXXMethodDecl>(L.Owner.Function).getParent();
+  bool OrderShows = L.Owner.Function.isExternallyVisible() || !Class.isTriviallyCopyable();
   json::Array Captures;
   for (const LambdaCapture &Capture : Class.captures()) {
-    if (Capture.isExplicit() || !L.Owner.Function.isExternallyVisible())
+    if (Capture.isExplicit() || !OrderShows)
       continue;
     const ValueDecl *Variable = Capture.capturesVariable() ? Capture.getCapturedVar() : nullptr;
     std::string Name = Variable ? Variable->getNameAsString() : "this";
@@ -294,6 +304,14 @@ bool isBypassed(const VarDecl &Variable, const Loop &L, const SourceManager &SM)
     return Before(Leap.getBegin(), Variable.getLocation()) &&
            Before(Variable.getLocation(), Leap.getEnd()) &&
            Before(Leap.getEnd(), L.Statement.getBeginLoc());
+  });
+}
+
+/// Whether the preprocessor would notice, in the loop, that a macro stands for the variable.
+bool isProbed(const Unit &U, const Loop &L, const VarDecl &Variable) {
+  CharSourceRange Extent = U.SM.getExpansionRange(L.Statement.getSourceRange());
+  return llvm::any_of(U.Seen.Probed.lookup(Variable.getIdentifier()), [&](SourceLocation Loc) {
+    return U.SM.isPointWithin(Loc, Extent.getBegin(), Extent.getEnd());
   });
 }
 
@@ -368,6 +386,7 @@ std::optional<Obstacle> describeVariables(Unit &U, const Loop &L, json::Object &
         RangeFor->getColonLoc());
   Updates Statements = findUpdates(U, L);
   json::Array Variables;
+  llvm::StringSet<> StaticLocals;
   for (const auto &[Variable, Seen] : Finder.Found) {
     if (Finder.Inner.contains(Variable) || !Variable->getIdentifier() || Variable->isTemplated() ||
         (Seen.Plain.empty() && !Variable->hasGlobalStorage()))
@@ -380,7 +399,17 @@ std::optional<Obstacle> describeVariables(Unit &U, const Loop &L, json::Object &
         (Local && (Variable->hasAttr<BlocksAttr>() || isFromPack(*Variable))) ||
         (Variable->getStorageClass() == SC_Register && Variable->hasAttr<AsmLabelAttr>()))
       return Obstacle{"captured-variable", Variable->getLocation(), Variable->getNameAsString()};
-    if (Seen.Plain.empty())
+    if (U.isRedefined(Variable->getName(), L.Statement.getBeginLoc(), /*BeforeParenthesis=*/false))
+      return Obstacle{"redefined-word", {}, Variable->getNameAsString()};
+    // Their symbols differ only in a number that code generation chooses.
+    if (Variable->isStaticLocal() && !U.AST.getLangOpts().CPlusPlus &&
+        !StaticLocals.insert(U.symbols(*Variable).front()).second)
+      return Obstacle{"captured-variable", Variable->getLocation(), Variable->getNameAsString()};
+    // In front of the loop, a name that the body imports means something else or nothing.
+    bool MayBeImported =
+        Variable->isFileVarDecl() &&
+        (Finder.ImportsNamespace || Finder.ImportedNames.contains(Variable->getDeclName()));
+    if (Seen.Plain.empty() || MayBeImported)
       continue;
 
     bool Own = Local && Variable->getDeclContext() == &L.Owner.Function;
@@ -393,13 +422,14 @@ std::optional<Obstacle> describeVariables(Unit &U, const Loop &L, json::Object &
                        ? !Seen.InDecltype || Declared->isReferenceType()
                        : U.Seen.ExpandsMacros &&
                              Spelled.lookup(Variable->getIdentifier()) == Seen.Plain.size() &&
-                             !Variable->getIdentifier()->hadMacroDefinition();
+                             !Variable->getIdentifier()->hadMacroDefinition() &&
+                             !isProbed(U, L, *Variable);
     const RecordDecl *Fields = Type->getAsRecordDecl();
     bool Sized = !Type->isIncompleteType() && Type->isConstantSizeType() &&
                  !(Fields && Fields->hasFlexibleArrayMember());
     std::string Symbol = Local ? Variable->getNameAsString() : U.symbols(*Variable).front();
-    bool HasOtherWayIn = !Local && (Finder.ImportsNames || U.Pinned.contains(Variable) ||
-                                    U.PinnedSymbols.contains(Symbol));
+    bool HasOtherWayIn =
+        !Local && (U.Pinned.contains(Variable) || U.PinnedSymbols.contains(Symbol));
     Variables.push_back(json::Object{
         {"name", bytes(sourceName(*Variable))},
         {"symbol", bytes(Symbol)},

@@ -27,6 +27,7 @@ from irgraph.nests.syntax import (
     descendants,
     expressions,
     has_loop,
+    may_raise_flags,
     parts,
 )
 
@@ -201,8 +202,8 @@ class _Extractor:
         uses = [use for use in self._uses if use.location not in own]
         if any(use.writes for use in uses):
             self._drafts.append(_Draft(levels, path, self._affine.where, nodes, uses))
-        elif any(map(_may_set_errno, expressions(nodes))):
-            raise UnsupportedNestError("a statement does nothing but call")
+        elif any(map(may_raise_flags, expressions(nodes))):
+            raise UnsupportedNestError("a statement does nothing but set errno or raise flags")
 
     def _run(self, nodes: tuple[Node, ...]) -> None:
         for node in nodes:

@@ -19,6 +19,7 @@ from irgraph.nests.syntax import (
     descendants,
     expressions,
     has_loop,
+    may_raise_flags,
     parts,
     substitute,
     with_children,
@@ -112,7 +113,7 @@ def _spell_out(nodes: tuple[Node, ...], changing: set[Expression]) -> tuple[Node
 
 def _is_steady(part: Expression, changing: set[Expression]) -> bool:
     if isinstance(part, Operation):
-        return part.type[0] != "f" and part.operator != "call"
+        return not may_raise_flags(part) and part.operator != "call"
     return isinstance(part, Counter) or not (isinstance(part, Element) or part in changing)
 
 

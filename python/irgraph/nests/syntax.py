@@ -283,6 +283,11 @@ def assigned(nodes: Iterable[Node]) -> list[Expression]:
     ]
 
 
+def may_raise_flags(part: Expression) -> bool:
+    """Whether it is an operation that takes or gives a floating-point number."""
+    return isinstance(part, Operation) and any(it.type[0] == "f" for it in (part, *part.operands))
+
+
 def has_loop(nodes: Iterable[Node]) -> bool:
     return any(isinstance(node, For) for node in descendants(nodes))
 

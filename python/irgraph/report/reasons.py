@@ -197,6 +197,15 @@ REASONS = {
         "define it before the loop, or make the function static",
         ("it is defined here",),
     ),
+    "type-identity": Wording(
+        "a copy of the loop would have a lambda or class of its own, and the program could tell",
+        "define it before the loop",
+        ("it is defined here",),
+    ),
+    "redefined-word": Wording(
+        "a macro redefines {subject}, which the code for threads must name",
+        "rename the macro, or #undef it in front of the function",
+    ),
     "frame-builtin": Wording(
         "the loop uses a built-in whose result depends on the function that it is in",
         "call it before the loop",
@@ -217,7 +226,7 @@ REASONS = {
         "use a local variable in the loop, under its plain name, and assign {subject} afterwards",
     ),
     "constexpr-function": Wording(
-        "a constexpr function cannot start threads",
+        "a constexpr function, or a lambda that runs while compiling, cannot start threads",
         "move the loop to a function that is not constexpr",
     ),
     "coroutine": Wording(

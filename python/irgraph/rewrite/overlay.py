@@ -9,6 +9,7 @@ from irgraph import toolchain
 from irgraph.analysis.sites import Site, SourceFile, Unit, load_arguments
 from irgraph.plan.plans import TARGET, Choice
 from irgraph.rewrite.nests.insertion import around_nest
+from irgraph.rewrite.parts import LOOKUP_BARRIER
 from irgraph.rewrite.region import site_declaration, string_literal, threaded_loop
 from irgraph.rewrite.storage import Symbols
 from irgraph.rewrite.text import Insertions
@@ -47,6 +48,8 @@ def write_overlay(unit: Unit, choices: Sequence[Choice], folder: Path) -> list[s
             edit = site.layout.begin, site.layout.parts["after"].begin, text
             edits.setdefault(site.file, []).append(edit)
             declarations.append(site_declaration(site))
+            if site.layout.range == "free":
+                declarations.append(LOOKUP_BARRIER)
     for symbol, alias in symbols.aliases.items():
         label = string_literal(os.fsencode(symbol))
         declarations.append(f"extern __pcc_byte {alias}[] __asm__({label});\n")

@@ -6,6 +6,8 @@ from irgraph.analysis.sites import RangeAccess
 from irgraph.rewrite.text import LoopText, Replacement
 
 _RANGE, _BEGIN, _END = "__pcc_hidden_range", "__pcc_hidden_begin", "__pcc_hidden_end"
+# No call can choose these functions, but ordinary lookup ends where it finds one.
+LOOKUP_BARRIER = "namespace __pcc_lookup { void begin(); void end(); }\n"
 
 
 def start(text: LoopText) -> None:
@@ -20,16 +22,26 @@ def _range_ends(access: RangeAccess) -> str:
     begin, end = {
         "array": (_RANGE, f"{_RANGE} + sizeof({_RANGE}) / sizeof(*{_RANGE})"),
         "member": (f"{_RANGE}.begin()", f"{_RANGE}.end()"),
-        "free": (f"begin({_RANGE})", f"end({_RANGE})"),
+        "free": (_by_argument("begin"), _by_argument("end")),
     }[access]
     return f"auto {_BEGIN} = {begin}; auto {_END} = {end};"
 
 
-def condition(text: LoopText, before: str = "", after: str = "") -> None:
+def _by_argument(function: str) -> str:
+    """A call that only argument-dependent lookup resolves: `LOOKUP_BARRIER` hides all the rest."""
+    return f"__extension__({{ using __pcc_lookup::{function}; {function}({_RANGE}); }})"
+
+
+def _condition(text: LoopText, before: str = "", after: str = "") -> None:
     if text.layout.range:
         text.code(f"{before}{_BEGIN} != {_END}{after}")
     else:
         text.copy("condition", before, after)
+
+
+def discarded_condition(text: LoopText, before: str = "", after: str = "") -> None:
+    """The condition for its effects alone, which include those of its conversion to `bool`."""
+    _condition(text, f"{before}(void)((", f") ? 1 : 0){after}")
 
 
 def increment(text: LoopText, before: str = "", after: str = "") -> None:
@@ -43,7 +55,7 @@ def original_loop(text: LoopText, column: int, *, is_copy: bool = False) -> None
     """The loop as written, once it has started."""
     _hints(text)
     text.code("for (;", column=column)
-    condition(text)
+    _condition(text)
     text.code(";")
     increment(text)
     text.code(")")
@@ -61,7 +73,7 @@ def counted_loop(
     """A copy of the loop that runs as many iterations as the variable `left` says."""
     _hints(text)
     text.code(f"for (; {left} > 0", column=column)
-    condition(text, "&& ((void)(", "), 1)")
+    discarded_condition(text, "&& (", ", 1)")
     text.code(f"; --{left}")
     increment(text, ", (void)(", ")")
     text.code(")", "{ __pcc_independent();" if independent else "{")

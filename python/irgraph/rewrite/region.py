@@ -108,7 +108,7 @@ def _attempt(
         *after,
         "__pcc_close(__pcc_run);",
     )
-    parts.condition(text, "(void)(", ");")
+    parts.discarded_condition(text, after=";")
     text.code("break; }", "if (__pcc_run) __pcc_close(__pcc_run); } }")
 
 

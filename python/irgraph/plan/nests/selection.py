@@ -72,7 +72,9 @@ class _Selector:
             self._children.setdefault(site.parent, []).append(choice)
             if site.tree:
                 self._trees |= {(site.file, at): tree for at, tree in read_trees(site.tree).items()}
-            if site.layout and len(site.instances) == 1 and not site.layout.hints:
+            # A loop that became no code has no verdict, and nothing for the ranker to see.
+            is_compiled_once = len(site.instances) == 1 and choice.loop.verdicts
+            if site.layout and is_compiled_once and not site.layout.hints:
                 self._at[site.file, site.layout.begin] = choice
 
     def among(self, parent: int | None) -> Iterator[tuple[int, Restructuring]]:

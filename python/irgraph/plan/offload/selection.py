@@ -24,7 +24,7 @@ def find_offloadings(choices: Sequence[Choice]) -> tuple[Offloading, ...]:
         if site.id in taken or choice.decision == "nested" or not site.layout:
             continue
         tree = trees.get((site.file, site.layout.begin))
-        if not tree or len(site.instances) != 1 or site.layout.hints:
+        if not tree or len(site.instances) != 1 or site.layout.hints or not choice.loop.verdicts:
             continue
         try:
             found.append(prove_offloading(tree, list(_with_inner(site, sites))))

@@ -1,0 +1,81 @@
+// Generated code reaches the variables that the loop does.
+#include <cstdio>
+
+constexpr int N = 1000;
+static int cells[N + 1], spare[N + 1];
+int *from = spare, last;
+
+namespace inner {
+int *from = cells;
+}
+
+void show() {
+  unsigned hash = last;
+  for (int value : cells)
+    hash = hash * 31 + value;
+  std::printf("%u\n", hash);
+}
+
+// The guard must see that the imported pointer overlaps, and not look at the outer one.
+void imported(int *to) {
+  for (int i = 0; i < N; i++) { // threaded
+    using inner::from;
+    to[i + 1] = from[i] + 1;
+  }
+}
+
+void imported_namespace(int *to) {
+  int *first = to;
+  for (int i = 0; i < N; i++) { // threaded
+    using namespace inner;
+    to[i] += i + (first == to);
+  }
+}
+
+void unrelated_import() {
+  for (int i = 0; i < N; i++) { // threaded
+    using std::printf;
+    last = i * 2;
+    cells[i] += last;
+  }
+}
+
+void in_local_class() {
+  for (int i = 0; i < N; i++) {
+    struct Reader {
+      static int get() { return last; }
+    };
+    last = i * 3;
+    cells[i] += Reader::get();
+  }
+}
+
+void function_names() {
+  for (int i = 0; i < N; i++) // threaded
+    cells[i] += __func__[i % 8] + __builtin_FUNCTION()[i % 8] + sizeof __PRETTY_FUNCTION__;
+}
+
+template <char Name> struct Loud {
+  int value;
+  Loud(int value) : value(value) {}
+  Loud(const Loud &other) : value(other.value) { std::putchar(Name); }
+};
+
+static void capture_order() {
+  Loud<'a'> a(N);
+  Loud<'b'> b(1);
+  Loud<'c'> c(3);
+  [=](int *to) {
+    for (int i = 0; i < N; i++) // threaded
+      to[i * b.value] += a.value + c.value;
+  }(cells);
+}
+
+int main() {
+  imported(cells), show();
+  imported_namespace(cells), show();
+  unrelated_import(), show();
+  in_local_class(), show();
+  function_names(), show();
+  capture_order(), show();
+}
