@@ -1,6 +1,33 @@
 # find_package(irgraph), and then: irgraph_parallelize(TARGET [-fml-flag...])
 include("${CMAKE_CURRENT_LIST_DIR}/irgraphPaths.cmake")
 
+# Older projects name ccache in RULE_LAUNCH_COMPILE, which would come before any launcher.
+function(_irgraph_ccache_rule target result)
+  get_target_property(rule ${target} RULE_LAUNCH_COMPILE)
+  separate_arguments(words UNIX_COMMAND "${rule}")
+  if(NOT words MATCHES "(^|[/;])ccache$")
+    set(words "")
+  endif()
+  set(${result} "${words}" PARENT_SCOPE)
+endfunction()
+
+# ccache caches only a command that starts with its compiler. So pcc goes before it, and then runs
+# it with itself as the compiler. pcc goes after any other launcher.
+function(_irgraph_launch_compiles target language)
+  _irgraph_ccache_rule(${target} rule)
+  get_property(launcher TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER)
+  list(PREPEND launcher ${rule})
+  set(place 0)
+  foreach(word IN LISTS launcher)
+    if(word MATCHES "(^|/)ccache$")
+      break()
+    endif()
+    math(EXPR place "${place} + 1")
+  endforeach()
+  list(INSERT launcher ${place} ${ARGN})
+  set_property(TARGET ${target} PROPERTY ${language}_COMPILER_LAUNCHER ${launcher})
+endfunction()
+
 function(irgraph_parallelize target)
   if(NOT TARGET ${target})
     message(FATAL_ERROR "irgraph_parallelize: there is no target named ${target}")
@@ -16,10 +43,13 @@ function(irgraph_parallelize target)
 
   # In the launcher, the flags stay out of compile_commands.json, where other tools refuse them.
   foreach(language C CXX)
-    set_property(TARGET ${target} APPEND PROPERTY ${language}_COMPILER_LAUNCHER
-                 "${pcc}" -fml-parallelize ${ARGN})
+    _irgraph_launch_compiles(${target} ${language} "${pcc}" -fml-parallelize ${ARGN})
     set_property(TARGET ${target} APPEND PROPERTY ${language}_LINKER_LAUNCHER "${pcc}")
   endforeach()
+  _irgraph_ccache_rule(${target} rule)
+  if(rule)
+    set_property(TARGET ${target} PROPERTY RULE_LAUNCH_COMPILE "")
+  endif()
   # Make recompiles when an option changes, but not when a launcher does.
   string(MD5 digest "${ARGN}")
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C,CXX>:-UPCC_FLAGS_${digest}>")

@@ -1,4 +1,5 @@
 add_subdirectory(bindings)
+add_subdirectory(launcher)
 add_subdirectory(profiler)
 add_subdirectory(runtime)
 add_subdirectory(sites)

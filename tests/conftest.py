@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,9 @@ import pytest
 from irgraph import toolchain
 
 SCRIPTS = Path(sysconfig.get_path("scripts"))
+# Unlike the commands, these heed PYTHONPATH and Python's other variables.
+PYTHON_PCC = (sys.executable, "-m", "irgraph.driver")
+PYTHON_IRGRAPH = (sys.executable, "-P", "-c", "from irgraph.cli.app import main; main()")
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,6 +9,7 @@
 
 #include <csignal>
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -17,7 +18,7 @@ using namespace clang;
 namespace pcc {
 namespace {
 
-// Past this, the driver's own compile for analysis takes over, with its time limit.
+// Past this, the driver's own compile for analysis takes over, with its own time limit.
 constexpr unsigned MostSeconds = 60;
 // Screening saves the processor time that the planner takes, so it may take no more than that.
 constexpr suseconds_t MostScreeningMicroseconds = 400000;
@@ -47,7 +48,20 @@ void leaveCompileAlone(CompilerInstance &CI) {
   for (int Stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
     dup2(Nowhere, Stream);
   CI.getDiagnostics().setSuppressAllDiagnostics(true);
+}
+
+void imposeLimits(uint64_t MostBytes) {
+  // The user's command may have the timers' signals blocked.
+  sigset_t None;
+  sigemptyset(&None);
+  sigprocmask(SIG_SETMASK, &None, nullptr);
   alarm(MostSeconds);
+  rlimit Memory, NoCoreFile{0, 0};
+  getrlimit(RLIMIT_DATA, &Memory);
+  if (MostBytes)
+    Memory.rlim_cur = std::min<rlim_t>(Memory.rlim_cur, MostBytes);
+  setrlimit(RLIMIT_DATA, &Memory);
+  setrlimit(RLIMIT_CORE, &NoCoreFile);
 }
 
 void keepEveryVariable(CodeGenOptions &Options) {
@@ -106,6 +120,7 @@ public:
       return message("declined").send();
     if (fork() == 0) {
       leaveCompileAlone(CI);
+      imposeLimits(Options.MostBytes);
       analyse(AST);
     }
   }

@@ -24,6 +24,8 @@ namespace pcc {
 struct BesideOptions {
   std::string Folder;
   int Channel = -1;
+  /// The copy's limit on memory, if it is not 0.
+  uint64_t MostBytes = 0;
   /// The pass plugin, if the driver need not hear of a file in which no loop can get threads.
   std::string Screener;
   bool ReordersFloats = false;

@@ -1,6 +1,6 @@
 // `-plugin-arg-pcc-sites out=FILE` lists the loops. `regions` prepares the compile of an overlay,
 // and `dormant` keeps the user's OpenMP pragmas off in it. `beside=FOLDER` and `channel=FD`, with
-// `screen=PLUGIN` and `fp-reductions`, are for the user's own compile: see Beside.h.
+// `memory=BYTES`, `screen=PLUGIN` and `fp-reductions`, are for the user's compile: see Beside.h.
 // `lone-nests` adds the trees of single loops to either listing.
 #include "Beside.h"
 #include "Independence.h"
@@ -56,6 +56,8 @@ class SitesAction : public PluginASTAction {
         Beside.Folder = Argument;
       else if (Argument.consume_front("channel="))
         Argument.getAsInteger(10, Beside.Channel);
+      else if (Argument.consume_front("memory="))
+        Argument.getAsInteger(10, Beside.MostBytes);
       else if (Argument.consume_front("screen="))
         Beside.Screener = Argument;
       else if (Argument == "fp-reductions")

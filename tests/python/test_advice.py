@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from tests.conftest import PYTHON_PCC
+
 MAIN = """\
 #include <stdio.h>
 #include <stdlib.h>
@@ -56,7 +58,7 @@ def test_the_report_gives_each_loop_a_probability_and_a_pattern(shell):
 def test_only_a_report_loads_the_model(shell):
     def imports(*more):
         return shell.run(
-            *BUILD, *more, PCC_DEBUG="1", PYTHONPROFILEIMPORTTIME="1", TMPDIR="."
+            *PYTHON_PCC, *BUILD[1:], *more, PCC_DEBUG="1", PYTHONPROFILEIMPORTTIME="1", TMPDIR="."
         ).stderr
 
     assert "mvgnn" not in imports()

@@ -7,6 +7,7 @@ import pytest
 from irgraph.analysis.frontend import analyse
 from irgraph.driver.isolation import served
 from irgraph.driver.jobs import Job
+from irgraph.driver.limits import Limits
 from irgraph.driver.offloading import offloaded
 from irgraph.driver.options import parse_options
 from irgraph.driver.restructuring import ranked_orders, restructured
@@ -94,7 +95,7 @@ def test_a_served_function_answers_many_requests_from_one_start():
         own = os.getpid()
         return lambda text: (own, text * 2)
 
-    with served(start, limit_s=60) as ask:
+    with served(start, Limits(60)) as ask:
         (child, short), (again, long) = ask("a"), ask("b" * 200_000)
     assert (short, len(long)) == ("aa", 400_000)
     assert child == again != os.getpid()
@@ -112,5 +113,5 @@ def test_a_served_function_answers_many_requests_from_one_start():
     ],
 )
 def test_a_served_function_that_fails_says_why(start, message):
-    with pytest.raises(IrgraphError, match=message), served(start, limit_s=1) as ask:
+    with pytest.raises(IrgraphError, match=message), served(start, Limits(1)) as ask:
         ask("x" * 200_000)

@@ -20,6 +20,8 @@ from irgraph.training.clauses.suite import read_cases
 from irgraph.training.clauses.units import PIPELINES
 from irgraph.training.mvgnn.generator.programs import Generated
 
+from tests.conftest import PYTHON_PCC
+
 MARKED = """\
 double a[500], b[500], m[500][500];
 double work(int n, double scale) {
@@ -268,7 +270,7 @@ void work(int n) {
 
 def test_only_undecided_loops_get_advice_and_only_in_a_report(shell):
     def imports(*more):
-        build = ("pcc", "-O2", "-c", "work.c", "-fml-parallelize", *more)
+        build = (*PYTHON_PCC, "-O2", "-c", "work.c", "-fml-parallelize", *more)
         return shell.run(*build, PCC_DEBUG="1", PYTHONPROFILEIMPORTTIME="1").stderr
 
     shell.write("work.c", ADVISED)

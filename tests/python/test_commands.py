@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.conftest import PYTHON_IRGRAPH
+
 EXAMPLE = Path(__file__).parents[2] / "examples" / "ripples.c"
 PROGRAM = """\
 #include <stdio.h>
@@ -124,7 +126,7 @@ def test_doctor_finds_this_installation_sound(shell):
 
 def test_doctor_names_a_fault_and_its_remedy(shell):
     shell.write("broken/onnxruntime.py", "raise ImportError('damaged')\n")
-    text = shell.run("irgraph", "doctor", status=1, PYTHONPATH="broken").stdout
+    text = shell.run(*PYTHON_IRGRAPH, "doctor", status=1, PYTHONPATH="broken").stdout
     assert "FAILED   ranker: " in text
     assert "damaged" in text
     assert "to mend it: reinstall irgraph" in text

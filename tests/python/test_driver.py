@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from toy_program import HASH, KERNEL, MAIN, THREAD, assert_threaded_and_right, is_threaded
 
+from tests.conftest import PYTHON_PCC
+
 REPORT = "-fml-report=report.json"
 SUM = """\
 double sum(const double *a, int n) {
@@ -284,8 +286,8 @@ def test_remarks_are_in_clangs_format_and_only_on_request(shell):
 
 def test_a_compile_imports_only_what_it_needs(shell):
     def imports(*flags):
-        log = shell.run("pcc", *flags, "-c", "kernel.c", PYTHONPROFILEIMPORTTIME="1", PCC_DEBUG="1",
-                        TMPDIR=str(shell.folder))  # fmt: skip
+        variables = {"PYTHONPROFILEIMPORTTIME": "1", "PCC_DEBUG": "1", "TMPDIR": str(shell.folder)}
+        log = shell.run(*PYTHON_PCC, *flags, "-c", "kernel.c", **variables)
         return set(re.findall(r"^import time:.*\| +([\w.]+)$", log.stderr, re.MULTILINE))
 
     default = imports("-fml-parallelize")

@@ -313,7 +313,10 @@ def test_an_unusable_tmpdir_gives_way_to_the_systems(shell):
 
 
 def test_with_no_temporary_folder_at_all_the_build_is_clangs(shell):
-    start = "import tempfile, irgraph.driver.main as m; tempfile.tempdir = '/none'; exit(m.pcc())"
+    start = (
+        "import tempfile, irgraph.driver.main as m;"
+        " tempfile._candidate_tempdir_list = lambda: ['/none']; m.pcc()"
+    )
     (note,) = shell.run(sys.executable, "-c", start, *THREAD, "-c", "kernel.c").stderr.splitlines()
     assert "no usable temporary folder" in note
     shell.run("clang", "-c", "kernel.c", "-o", "plain.o")

@@ -13,6 +13,7 @@ from irgraph.source.findings import Findings, LoopFinding
 from irgraph.source.suggestion import Framework, Suggestion
 
 from benchmarks.lsp_client import Client
+from tests.conftest import PYTHON_IRGRAPH
 
 LSP = [Path(sys.executable).with_name("irgraph"), "lsp"]
 RULES = ["--", "-fml-policy=heuristic"]
@@ -150,7 +151,9 @@ def test_a_file_without_a_command_borrows_its_neighbours(shell):
 def test_mpi_calls_are_offered_without_torch(shell):
     text = "#include <mpi.h>\nint main(int argc, char **argv) {\n  argc++;\n  return 0;\n}\n"
     shell.write("hidden/torch.py", "raise ImportError")
-    with Client(["env", f"PYTHONPATH={shell.folder / 'hidden'}", *LSP], INLAYS) as client:
+    with Client(
+        ["env", f"PYTHONPATH={shell.folder / 'hidden'}", *PYTHON_IRGRAPH, "lsp"], INLAYS
+    ) as client:
         client.open(shell.folder / "ranks.c", text)
         *_, together = client.actions(0)
         lines = text.splitlines(keepends=True)

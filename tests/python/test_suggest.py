@@ -11,6 +11,8 @@ from irgraph.source.suggesting import suggest
 from irgraph.source.suggestion import Framework, Suggestion
 from irgraph.source.transformer.shape import Task
 
+from tests.conftest import PYTHON_IRGRAPH
+
 LOOPS = """\
 double a[4000000], b[4000000];
 double cost(double);
@@ -60,7 +62,7 @@ void scale(float *values, int count) {
 @pytest.fixture
 def irgraph(shell):
     shell.write("plain/torch.py", "raise ModuleNotFoundError(name='torch')")
-    return lambda *words, **more: shell.run("irgraph", *words, PYTHONPATH="plain", **more)
+    return lambda *words, **more: shell.run(*PYTHON_IRGRAPH, *words, PYTHONPATH="plain", **more)
 
 
 def test_a_proved_loop_scores_one_and_a_dependent_one_gets_nothing(shell, irgraph):

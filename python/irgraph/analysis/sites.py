@@ -185,6 +185,10 @@ def plugin_arguments(out: Path) -> list[str]:
     return load_arguments(f"out={out}")
 
 
+class SourceTooLargeError(IrgraphError):
+    """The source is past one of the limits that are the same on every machine."""
+
+
 def read_unit(out: Path) -> Unit:
     """Read what the plugin wrote."""
     if not out.exists():
@@ -193,7 +197,7 @@ def read_unit(out: Path) -> Unit:
     if listing["version"] != FORMAT_VERSION:
         raise IrgraphError("the Clang plugin is from another version of pcc; reinstall irgraph")
     if "limit" in listing:
-        raise IrgraphError(f"{_name(listing['limit'])}, which is past pcc's limit")
+        raise SourceTooLargeError(f"{_name(listing['limit'])}, which is past pcc's limit")
     files = [
         SourceFile(
             tuple(dict.fromkeys(map(_name, file["names"]))), _raw(file["text"]), file["modified"]

@@ -1,6 +1,5 @@
 """Builds a compilation with clang or pcc, for the commands that show what pcc does."""
 
-import os
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
@@ -11,6 +10,7 @@ from irgraph.cli.compilation import Compilation
 from irgraph.errors import IrgraphError
 from irgraph.report.document import read_report
 from irgraph.report.records import LoopRecord
+from irgraph.startup import module_command, module_environment
 
 _CXX_SUFFIXES = frozenset({".C", ".cc", ".cp", ".cpp", ".CPP", ".c++", ".cxx", ".ii"})
 
@@ -27,7 +27,8 @@ def build_with_pcc(
 ) -> tuple[LoopRecord, ...]:
     """Return what became of each loop. The report is left beside `output`."""
     report = output.with_suffix(".json")
-    pcc = [sys.executable, "-P", "-m", "irgraph.driver", "-fml-parallelize", *compilation.pcc_flags]
+    report.unlink(missing_ok=True)  # pcc would add to an earlier build's
+    pcc = [*module_command("irgraph.driver"), "-fml-parallelize", *compilation.pcc_flags]
     _build([*pcc, f"-fml-report={report}"], compilation, output, more, variables)
     if not report.exists():
         raise IrgraphError(f"{compilation.source} is not compiled as C or C++ source")
@@ -59,7 +60,7 @@ def _build(
         capture_output=True,
         text=True,
         errors="replace",
-        env={**os.environ, **(variables or {})},
+        env={**module_environment(), **(variables or {})},
         check=False,
     )
     if done.returncode:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from irgraph.driver.isolation import isolated
+from irgraph.driver.isolation import limited
 from irgraph.errors import IrgraphError
 
 if TYPE_CHECKING:
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from irgraph.analysis.loops import Loop
     from irgraph.analysis.sites import Unit
     from irgraph.analysis.verdicts import Position
+    from irgraph.driver.limits import Limits
     from irgraph.driver.options import Options
     from irgraph.profile.evidence import Evidence
     from irgraph.report.records import Advice
@@ -28,7 +29,7 @@ class Findings:
 
 
 def advise_apart(
-    unit: Unit, bitcode: bytes, findings: Findings, options: Options, *, limit_s: float
+    unit: Unit, bitcode: bytes, findings: Findings, options: Options, limits: Limits
 ) -> tuple[tuple[Advice, ...], tuple[str, ...]]:
     """Return the advice, or a note on why there is none.
 
@@ -50,6 +51,6 @@ def advise_apart(
         )
 
     try:
-        return isolated(work, limit_s=limit_s), ()
+        return limited(work, limits), ()
     except IrgraphError as error:
         return (), (f"the report has no probabilities: {error}",)

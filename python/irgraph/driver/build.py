@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import os
 import re
+import signal
 import subprocess
 import sys
 import tempfile
@@ -17,16 +18,18 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from irgraph.driver import jobserver, process
 from irgraph.driver.arguments import expand_response_files
 from irgraph.driver.linking import names_threaded_code, with_runtime
 from irgraph.driver.options import Options
-from irgraph.driver.plain import STANDARD_OUTPUT, captured_stdout, plain_build
-from irgraph.errors import IrgraphError
+from irgraph.driver.plain import STANDARD_OUTPUT, captured_stdout, plain_build, start_as_given
+from irgraph.errors import IrgraphError, describe_exception
 
 if TYPE_CHECKING:
     from subprocess import Popen
 
     from irgraph.driver.jobs import Job
+    from irgraph.driver.listener import Listener
     from irgraph.driver.planning import Outcome
 
 _SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx")
@@ -38,7 +41,10 @@ _PLANNER = (
 
 
 def build(program: str, clang: str, options: Options) -> int:
-    """Build as clang does, with threads where they are legal and pay. Return the exit status."""
+    """Build as clang does, with threads where they are legal and pay.
+
+    Return the exit status, which is negative for a signal.
+    """
     command = (clang, *options.clang_arguments)
     if options.offload:
         from irgraph.driver.offload_flags import clang_arguments
@@ -50,64 +56,137 @@ def build(program: str, clang: str, options: Options) -> int:
         check_ranker_files(options)
     outcomes: list[Outcome] = []
     notes: list[str] = []
+    compiles: list[Job] = []
+    failure = text = None
     with ExitStack() as stack:
         try:
             scratch = stack.enter_context(_scratch_folder(program))
-        except OSError:
-            return _build_without_scratch(program, command)
-        jobs = _start_listing(command, scratch)() if _must_list_first(options) else ()
-        compiles = [job for job in jobs if job.is_compile]
-        if options.observed and compiles and not options.profile_use:
-            raise IrgraphError(
-                "'-fml-parallelize=observed' needs a profile: build with -fml-profile-generate=DIR,"
-                " run the program, and then add -fml-profile-use=DIR"
-            )
-        if options.report and compiles:
-            from irgraph.driver.reporting import check_report_path
+            jobs = _start_listing(command, scratch)() if _must_list_first(options) else ()
+            compiles = [job for job in jobs if job.is_compile]
+            _check_options(options, jobs)
+            capture = bool(compiles) and any(job.output in STANDARD_OUTPUT for job in jobs)
+            if capture:
+                _check_room_for_output()
+            stdin = scratch / "stdin" if any(job.source == "-" for job in compiles) else None
+            if stdin:
+                text = sys.stdin.buffer.read()
+                stdin.write_bytes(text)
+            started = plain_build(command, options, scratch, stdin, capture=capture)
+            plain, listener = stack.enter_context(started)
+        except OSError as error:
+            stack.close()
+            return _build_alone(program, command, error.strerror or str(error), text)
 
-            check_report_path(options.report, jobs)
-        stdin = scratch / "stdin" if any(job.source == "-" for job in compiles) else None
-        if stdin:
-            stdin.write_bytes(sys.stdin.buffer.read())
-        capture = bool(compiles) and any(job.output in STANDARD_OUTPUT for job in jobs)
+        if not listener.finds_nothing(_likely_modules(options)) and not plain.poll():
+            try:
+                with _sharing_cores_with(plain):
+                    compiles, outcomes, notes = _thread(
+                        command, options, scratch, jobs, stdin, plain, listener
+                    )
+            except Exception as error:  # as under a tight limit on memory or open files
+                failure = describe_exception(error)
+        status = plain.wait()
+        output = captured_stdout(scratch).read_bytes() if capture else b""
+    if output:
+        process.write_output(output)
+    if status:
+        return status
+    if failure or any(outcome.may_pass for outcome in outcomes):
+        from irgraph.driver import ccache
 
-        with plain_build(command, options, scratch, stdin, capture=capture) as (plain, listener):
-            if not listener.finds_nothing(_likely_modules(options)) and not plain.poll():
-                listing = None if jobs else _start_listing(command, scratch)
-                from irgraph.driver.planning import plan_source
-                from irgraph.driver.rebuild import rebuild
-                from irgraph.driver.session import Session
-
-                session = Session(command, options, scratch, listing() if listing else jobs, stdin)
-                if options.offload:
-                    session = session.without_idle_device()
-                compiles = session.compiles
-                with _removed_if_stopped(session.jobs, plain):
-                    outcomes = [
-                        plan_source(session, index, job, listener)
-                        for index, job in enumerate(compiles)
-                        if not plain.poll()
-                    ]
-                    notes = [note for outcome in outcomes for note in outcome.notes]
-                    if not plain.poll() and any(outcome.overlay for outcome in outcomes):
-                        outcomes = rebuild(session, outcomes, plain)
-            status = plain.wait()
-        if capture:
-            sys.stdout.buffer.write(captured_stdout(scratch).read_bytes())
-    if status == 0 and outcomes:
+        if ccache.withhold_output(command):
+            return 0
+    if failure:
+        process.say(f"{program}: note: building without threads: {failure}")
+    elif outcomes:
         from irgraph.driver.telling import tell
 
         tell(program, options, compiles, outcomes, notes)
-    return status if status >= 0 else 128 - status
+    return 0
 
 
-def _build_without_scratch(program: str, command: Sequence[str]) -> int:
+def _thread(
+    command: tuple[str, ...],
+    options: Options,
+    scratch: Path,
+    jobs: tuple[Job, ...],
+    stdin: Path | None,
+    plain: Popen[bytes],
+    listener: Listener,
+) -> tuple[list[Job], list[Outcome], list[str]]:
+    """Plan each source and replace clang's outputs. Return the compiles, outcomes and notes."""
+    listing = None if jobs else _start_listing(command, scratch)
+    from irgraph.driver.planning import plan_source
+    from irgraph.driver.rebuild import rebuild
+    from irgraph.driver.session import Session
+
+    session = Session(command, options, scratch, listing() if listing else jobs, stdin)
+    if options.offload:
+        session = session.without_idle_device()
+    with _removed_if_stopped(session.jobs, plain):
+        outcomes = [
+            plan_source(session, index, job, listener)
+            for index, job in enumerate(session.compiles)
+            if not plain.poll()
+        ]
+        notes = [note for outcome in outcomes for note in outcome.notes]
+        if not plain.poll() and any(outcome.overlay for outcome in outcomes):
+            outcomes = rebuild(session, outcomes, plain)
+    return session.compiles, outcomes, notes
+
+
+def _check_options(options: Options, jobs: Sequence[Job]) -> None:
+    if not any(job.is_compile for job in jobs):
+        return
+    if options.observed and not options.profile_use:
+        raise IrgraphError(
+            "'-fml-parallelize=observed' needs a profile: build with -fml-profile-generate=DIR,"
+            " run the program, and then add -fml-profile-use=DIR"
+        )
+    if options.report:
+        from irgraph.driver.reporting import check_report_path
+
+        check_report_path(options.report, jobs)
+
+
+def _check_room_for_output() -> None:
+    """Standard output is gathered in a file, and clang must not fail for that file's size."""
+    import resource
+
+    if resource.getrlimit(resource.RLIMIT_FSIZE)[0] != resource.RLIM_INFINITY:
+        raise OSError("the code goes to standard output, under a limit on file size")
+
+
+def _build_alone(program: str, command: Sequence[str], cause: str, text: bytes | None) -> int:
+    """Leave the build to clang, for want of files or processes. `text` was read from its input."""
+    from irgraph.driver import ccache
+
+    if ccache.withhold_output(command):
+        return 0
     words = with_runtime(command) if names_threaded_code(command[1:]) else command
-    status = subprocess.run(words, close_fds=False, check=False).returncode
-    if status == 0:
-        cause = "there is no usable temporary folder"
-        print(f"{program}: note: building without threads: {cause}", file=sys.stderr)
-    return status if status >= 0 else 128 - status
+    process.say(f"{program}: note: building without threads: {cause}")
+    if text is None:
+        process.become(words)
+    with start_as_given(words, stdin=subprocess.PIPE) as clang:
+        clang.communicate(text)
+    return clang.returncode
+
+
+@contextmanager
+def _sharing_cores_with(plain: Popen[bytes]) -> Iterator[None]:
+    """Hold a token of make's while the plain build still runs, or else wait for that to end."""
+    with ExitStack() as token:
+        if not token.enter_context(jobserver.spare_cores(1)):
+            plain.wait()
+
+        def return_if_done(*_: object) -> None:
+            if plain.poll() is not None:
+                token.close()
+
+        signal.signal(signal.SIGCHLD, return_if_done)
+        token.callback(signal.signal, signal.SIGCHLD, signal.SIG_DFL)
+        return_if_done()
+        yield
 
 
 def _must_list_first(options: Options) -> bool:
@@ -125,7 +204,7 @@ def _must_list_first(options: Options) -> bool:
 
 def _likely_modules(options: Options) -> Sequence[str]:
     """What to import while clang parses, in short steps, if a source seems to have a loop."""
-    if "--jobserver" in os.environ.get("MAKEFLAGS", ""):  # no core is idle
+    if jobserver.address():  # no core is idle
         return ()
     sources = (Path(word) for word in options.clang_arguments if word.endswith(_SOURCE_SUFFIXES))
     with suppress(OSError):
@@ -143,9 +222,13 @@ def _start_listing(command: Sequence[str], scratch: Path) -> Callable[[], tuple[
 
 @contextmanager
 def _scratch_folder(program: str) -> Iterator[Path]:
+    try:
+        tempfile.gettempdir()
+    except OSError:
+        raise OSError("there is no usable temporary folder") from None
     if os.environ.get("PCC_DEBUG"):
         kept = tempfile.mkdtemp(prefix="pcc-")
-        print(f"{program}: note: intermediate files stay in {kept}", file=sys.stderr)
+        process.say(f"{program}: note: intermediate files stay in {kept}")
         yield Path(kept)
     else:
         # After a failed command, the plugin may still be writing.

@@ -5,16 +5,17 @@ ccache hashes what `-E` prints, and the files that its line markers name.
 
 import hashlib
 import os
-import subprocess
-import sys
+from collections.abc import Sequence
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 import irgraph
 from irgraph import toolchain
 from irgraph.driver.arguments import expand_response_files
 from irgraph.driver.options import Options
-from irgraph.driver.tuning import TRIAL_VARIABLE, tuning_file
+from irgraph.driver.plain import start_as_given
+from irgraph.driver.process import write_output
 
 
 def is_asking() -> bool:
@@ -29,15 +30,34 @@ def is_asking() -> bool:
 
 
 def preprocess(clang: str, options: Options) -> int:
-    words = expand_response_files(options.clang_arguments)
-    status = subprocess.run([clang, *options.clang_arguments], check=False).returncode
-    output = words[words.index("-o") + 1] if "-o" in words else None
+    status = start_as_given([clang, *options.clang_arguments]).wait()
+    output = _output(expand_response_files(options.clang_arguments))
     if status == 0 and output:
-        with Path(output).open("ab") as file:
+        with output.open("ab") as file:
             file.write(_trailer(options))
     elif status == 0:
-        sys.stdout.buffer.write(_trailer(options))
+        write_output(_trailer(options))
     return status
+
+
+def withhold_output(command: Sequence[str]) -> bool:
+    """If ccache is waiting for this compile, remove its output, and return True.
+
+    That is the one way to keep a success out of the cache: finding no output, ccache stores
+    nothing and runs the command again, uncached.
+    """
+    words = expand_response_files(command)
+    output = _output(words)
+    if not output or {"-c", "-S"}.isdisjoint(words) or output.is_char_device() or not is_asking():
+        return False
+    output.unlink(missing_ok=True)
+    return True
+
+
+def _output(words: Sequence[str]) -> Path | None:
+    """ccache always names it last, in a word of its own."""
+    names = [name for word, name in pairwise(words) if word == "-o"]
+    return Path(names[-1]) if names else None
 
 
 def fingerprint(options: Options) -> str:
@@ -46,6 +66,8 @@ def fingerprint(options: Options) -> str:
         digest.update(hashlib.sha256(path.read_bytes()).digest())
     for status in map(Path.stat, _installed_files()):
         digest.update(b"%d %d\n" % (status.st_size, status.st_mtime_ns))
+    if options.profile_generate:  # the object names its sources and profiles by absolute paths
+        digest.update(bytes(Path.cwd()))
     if _must_miss(options):
         digest.update(os.urandom(16))
     return digest.hexdigest()
@@ -53,19 +75,24 @@ def fingerprint(options: Options) -> str:
 
 def _must_miss(options: Options) -> bool:
     """A hit would write no report, and a profile goes stale with edits to any file."""
+    from irgraph.driver.tuning import TRIAL_VARIABLE
+
     return bool(options.report or options.profile_use) or TRIAL_VARIABLE in os.environ
 
 
 def _trailer(options: Options) -> bytes:
     # ccache's direct mode skips `-E`, and could not see that a tuning file has appeared.
     marked = [toolchain.library("pcc_no_direct_mode.h"), *_users_files(options)]
-    if _must_miss(options):  # a missing file ends direct mode under any `sloppiness`
+    # A missing file ends direct mode under any `sloppiness`.
+    if _must_miss(options) or options.profile_generate:
         marked.append(marked[0].with_name("never-cached.h"))
     markers = b"".join(b'# 1 "%s" 1\n' % os.fsencode(path) for path in marked)
     return b"\n%s/* pcc %s */\n" % (markers, fingerprint(options).encode())
 
 
 def _users_files(options: Options) -> list[Path]:
+    from irgraph.driver.tuning import tuning_file
+
     sources = filter(os.path.isfile, expand_response_files(options.clang_arguments))
     found = dict.fromkeys([options.machine, options.weights, *map(tuning_file, sources)])
     return [path for path in found if path and path.is_file()]

@@ -13,6 +13,7 @@ from irgraph.driver.ranking import ranker_in_background
 if TYPE_CHECKING:
     from irgraph.analysis.frontend import Analysis
     from irgraph.driver.jobs import Job
+    from irgraph.driver.limits import Limits
     from irgraph.driver.options import Options
     from irgraph.plan.plans import Choice
 
@@ -23,15 +24,17 @@ def choose_plans(
     pinned: Mapping[int, str],
     job: Job,
     folder: Path,
+    limits: Limits,
     *,
-    limit_s: float,
+    has_spare_core: bool,
 ) -> tuple[Choice, ...]:
     """`pinned` has tuning's winners by site id. A device's kernels are built in `folder`."""
     from irgraph.plan.choose import choose, choose_all, choose_none, is_all_bookkeeping
 
     unit, loops = analysis.unit, analysis.loops
     is_idle = options.policy != "all" and is_all_bookkeeping(loops)
-    with ranker_in_background(analysis, options, limit_s=limit_s, is_idle=is_idle) as ranker:
+    may_fork = has_spare_core and not is_idle
+    with ranker_in_background(analysis, options, limits, may_fork=may_fork) as ranker:
         import_module("irgraph.rewrite.overlay")  # while the ranker loads
         if may_restructure := restructuring.allows_restructuring(job.words, options.policy):
             restructuring.load_restructuring(unit)

@@ -8,7 +8,8 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import NoReturn, TypeVar, cast
 
-from irgraph.errors import IrgraphError
+from irgraph.driver.limits import Limits
+from irgraph.errors import IrgraphError, describe_exception
 
 Request = TypeVar("Request")
 Result = TypeVar("Result")
@@ -16,36 +17,31 @@ Result = TypeVar("Result")
 _SIZE_PER_PROCESS = 25  # loops
 
 
-def describe_exception(error: BaseException) -> str:
-    """The cause in one line. Under PCC_DEBUG the traceback is printed too."""
-    if os.environ.get("PCC_DEBUG"):
-        import traceback
-
-        traceback.print_exception(error)
-    text = str(error) if isinstance(error, IrgraphError) else f"{type(error).__name__}: {error}"
-    return text.partition("\n")[0]
-
-
 def isolated(work: Callable[[], Result], *, limit_s: float) -> Result:
     """Return `work()`. Raise IrgraphError if it raises, dies or passes the time limit."""
-    return start_isolated(work, limit_s=limit_s)()
+    return limited(work, Limits(limit_s))
 
 
-def start_isolated(work: Callable[[], Result], *, limit_s: float) -> Callable[[], Result]:
-    """Like `isolated`, in the background. Call the result to wait for the answer."""
+def limited(work: Callable[[], Result], limits: Limits) -> Result:
+    """Like `isolated`, with a limit on memory too."""
+    return start_isolated(work, limits)()
+
+
+def start_isolated(work: Callable[[], Result], limits: Limits) -> Callable[[], Result]:
+    """Like `limited`, in the background. Call the result to wait for the answer."""
     # `multiprocessing` takes longer to import than a small file takes to analyse.
     reader, writer = os.pipe()
     child = os.fork()
     if not child:
         os.close(reader)
-        _serve(work, writer, limit_s)
+        _serve(work, writer, limits)
     os.close(writer)
-    return lambda: cast(Result, _answer(child, reader, limit_s))
+    return lambda: cast(Result, _answer(child, reader, limits))
 
 
 @contextmanager
 def served(
-    start: Callable[[], Callable[[Request], Result]], *, limit_s: float
+    start: Callable[[], Callable[[Request], Result]], limits: Limits
 ) -> Iterator[Callable[[Request], Result]]:
     """Run `start` in the background, and yield a stand-in for the function that it returns."""
     (their_reader, writer), (reader, their_writer) = os.pipe(), os.pipe()
@@ -58,7 +54,7 @@ def served(
                 pickle.dump(answer(pickle.load(requests)), answers)
                 answers.flush()
 
-    waiting = [start_isolated(work, limit_s=limit_s)]
+    waiting = [start_isolated(work, limits)]
     os.close(their_reader)
     os.close(their_writer)
 
@@ -82,46 +78,52 @@ def served(
                 wait()
 
 
+def useful_processes(size: int) -> int:
+    """Over how many processes it pays to spread that many loops."""
+    return min(size // _SIZE_PER_PROCESS, len(os.sched_getaffinity(0)))
+
+
 def spread(
-    work: Callable[[list[str]], Sequence[Result]], sizes: Mapping[str, int], *, limit_s: float
+    work: Callable[[list[str]], Sequence[Result]],
+    sizes: Mapping[str, int],
+    *,
+    limits: Limits,
+    spare: int,
 ) -> list[Result]:
-    """Join the results of `work` on parts of the names in `sizes`, on several cores if it pays."""
-    count = min(sum(sizes.values()) // _SIZE_PER_PROCESS, len(os.sched_getaffinity(0)), len(sizes))
+    """Join the results of `work` on parts of the names in `sizes`, with `spare` more processes."""
+    count = min(useful_processes(sum(sizes.values())), len(sizes), 1 + spare)
     parts: list[list[str]] = [[] for _ in range(max(count, 1))]
     for number, name in enumerate(sorted(sizes, key=lambda name: -sizes[name])):
         parts[number % len(parts)].append(name)
-    others = [start_isolated(partial(work, part), limit_s=limit_s) for part in parts[1:]]
+    others = [start_isolated(partial(work, part), limits) for part in parts[1:]]
     return [*work(parts[0]), *(result for wait in others for result in wait())]
 
 
-def _answer(child: int, reader: int, limit_s: float) -> object:
+def _answer(child: int, reader: int, limits: Limits) -> object:
+    result = complaint = None
     try:
-        with os.fdopen(reader, "rb") as pipe:
+        with os.fdopen(reader, "rb") as pipe, suppress(EOFError, pickle.UnpicklingError):
             result, complaint = pickle.load(pipe)
-    except (EOFError, pickle.UnpicklingError):
-        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        raise IrgraphError(_describe_death(status, limit_s)) from None
     except BaseException:
         os.kill(child, signal.SIGKILL)
         raise
-    os.waitpid(child, 0)
-    if complaint is not None:
-        raise IrgraphError(complaint)
-    return result
-
-
-def _describe_death(status: int, limit_s: float) -> str:
+    _, wait_status, usage = os.wait4(child, 0)
+    status = os.waitstatus_to_exitcode(wait_status)
+    if status == 0 and complaint is None:
+        return result
     if status == -signal.SIGALRM:
-        return f"the analysis took more than {limit_s:g} s (PCC_TIME_LIMIT)"
+        raise IrgraphError(limits.out_of_time())
+    # Each library fails in its own way when it is refused memory, which it asks for in big steps.
+    if 0 < limits.mebibytes < 2 * usage.ru_maxrss / 1024:
+        raise IrgraphError(limits.out_of_memory())
     cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-    return f"the analysis crashed ({cause})"
+    raise IrgraphError(complaint or f"the analysis crashed ({cause})")
 
 
-def _serve(work: Callable[[], object], writer: int, limit_s: float) -> NoReturn:
+def _serve(work: Callable[[], object], writer: int, limits: Limits) -> NoReturn:
     try:
-        # The default action ends the child even inside native code, and even if it is orphaned.
-        signal.signal(signal.SIGALRM, signal.SIG_DFL)
-        signal.setitimer(signal.ITIMER_REAL, limit_s)
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # the parent's handler is for its own tokens
+        limits.impose()
         # What pcc prints is what clang prints: isl's and LLVM's own complaints stay out of it.
         if not os.environ.get("PCC_DEBUG"):
             os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
@@ -130,7 +132,9 @@ def _serve(work: Callable[[], object], writer: int, limit_s: float) -> NoReturn:
         try:
             answer = pickle.dumps((work(), None))
         except Exception as error:
-            answer = pickle.dumps((None, describe_exception(error)))
+            is_full = isinstance(error, MemoryError) and limits.mebibytes
+            complaint = limits.out_of_memory() if is_full else describe_exception(error)
+            answer = pickle.dumps((None, complaint))
         with os.fdopen(writer, "wb") as pipe:
             pipe.write(answer)
         os._exit(0)

@@ -1,49 +1,82 @@
-"""`pcc [-fml-...] COMPILER ARGUMENTS`, which is how CMake calls a compiler or linker launcher."""
+"""`pcc [-fml-...] [ccache] COMPILER ARGUMENTS`, which is how CMake calls a launcher."""
 
 import os
 import re
+import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from irgraph.driver.arguments import is_ours
 
-_VERSION = r"(?:-[\d.]+)?"
-_NATIVE = (
-    r"(?:.*/)?(?:x86_64-(?:\w+-)?linux(?:-gnu)?-)?"
-    rf"(?:[gp]?cc|clang|(?:[cg]|pcc|clang)(\+\+)){_VERSION}"
-)
-# Also cross compilers and wrappers, whose target, headers or libraries clang would lack.
-_COMPILER = (
+_COMPILER_NAME = (
     r"(?:.*/)?(?:[\w.]+-)*\w*(?:cc|CC|cxx|\+\+|clang|icp?x|icpc|nvc|c[89]9|cache)"
-    rf"{_VERSION}(?:-posix|-win32|\.openmpi|\.mpich)?"
+    r"(?:-[\d.]+)?(?:-posix|-win32|\.openmpi|\.mpich)?"
 )
+# clang's inputs may have the permission to execute too: objects, shared libraries and sources.
+_PROGRAM_START = rb"(?s)#!|\x7fELF.{12}[\x02\x03]\x00"
+_LIBRARY_NAME = r"\.(?:so(?:\.[\w.]+)?|node|dylib)$"
 # The project chose its flags for the compiler that it named.
-_TOLERANCE = ("-Wno-unknown-warning-option", "-Wno-ignored-optimization-argument")
+_TOLERANCE = (
+    *("--start-no-unused-arguments", "-Wno-unknown-warning-option"),
+    *("-Wno-ignored-optimization-argument", "--end-no-unused-arguments"),
+)
 
 
 class Launch(NamedTuple):
-    """`foreign` is a compiler that must run itself, with those of `arguments` that are not ours."""
+    """If there is an `instead`, that command runs in place of clang.
+
+    `foreign` names the compiler in it if that is one which clang cannot stand in for.
+    """
 
     arguments: list[str]
     cxx: bool
+    instead: Sequence[str] = ()
     foreign: str | None = None
 
 
 def without_compiler(arguments: Sequence[str], *, cxx: bool) -> Launch:
     """Clang stands in for a named compiler, so that one compiler makes all of a target's code."""
     at = next((at for at, word in enumerate(arguments) if not is_ours(word)), None)
-    if at is None or arguments[at].startswith("-"):
+    if at is None or not _is_launched(arguments[at], arguments):
         return Launch(list(arguments), cxx)
-    name = arguments[at]
-    if not (re.fullmatch(_COMPILER, name) and _is_program(name)):
-        return Launch(list(arguments), cxx)
-    if not (match := re.fullmatch(_NATIVE, name)):
-        return Launch([*arguments[:at], *arguments[at + 1 :]], cxx, foreign=name)
-    quietly = ["--start-no-unused-arguments", *_TOLERANCE, "--end-no-unused-arguments"]
-    return Launch([*arguments[:at], *quietly, *arguments[at + 1 :]], bool(match[1]))
+    from irgraph.driver.stand_in import native_language
+
+    end = at
+    if Path(arguments[at]).name == "ccache":  # its own settings may follow
+        end += 1
+        while end < len(arguments) - 1 and re.match(r"\w+=", arguments[end]):
+            end += 1
+    compiler = arguments[min(end, len(arguments) - 1)]
+    if not (language := native_language(compiler)):
+        plain = [word for word in arguments if not is_ours(word)]
+        return Launch(list(arguments), cxx, plain, foreign=compiler)
+    words, cxx = [*arguments[:at], *_TOLERANCE, *arguments[end + 1 :]], language == "c++"
+    if end == at:
+        return Launch(words, cxx)
+    # ccache would take a compiler's name among pcc's arguments for a second source.
+    own = Path(sys.argv[0]).with_name("pcc++" if cxx else "pcc")
+    return Launch(words, cxx, [*arguments[at:end], str(own), *words])
 
 
-def _is_program(name: str) -> bool:
-    from shutil import which
+def _is_launched(word: str, arguments: Sequence[str]) -> bool:
+    """Whether the first argument is a program to run, and not an option or an input of clang's."""
+    if word.startswith(("-", "@")) or re.search(_LIBRARY_NAME, word):
+        return False
+    is_named = re.fullmatch(_COMPILER_NAME, word) is not None
+    if "/" not in word:
+        from shutil import which
 
-    return which(name) is not None and ("/" in name or not os.path.lexists(name))
+        return is_named and not os.path.lexists(word) and which(word) is not None
+    if not (os.access(word, os.X_OK) and Path(word).is_file()):
+        return False
+    # `pcc ./prog prog.c` has only lost its `-o`, and the linker will say so.
+    return is_named or ((word.startswith("/") or "-c" in arguments) and _is_program(Path(word)))
+
+
+def _is_program(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = file.read(1024)
+    # Of position-independent files, only a program names its loader, just after the headers.
+    is_library = start[:4] == b"\x7fELF" and start[16:17] == b"\x03" and b"/ld-" not in start
+    return re.match(_PROGRAM_START, start) is not None and not is_library

@@ -7,12 +7,14 @@ loop is done when clang is.
 import os
 import select
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
 from irgraph import toolchain
 from irgraph.analysis.flags import LONE_NESTS, load_arguments
 from irgraph.driver.arguments import expand_response_files, extended
+from irgraph.driver.limits import compile_limits
 from irgraph.driver.options import Options
 
 # With these, the plugin's arguments would show in an output, or a compile is split into steps.
@@ -42,6 +44,7 @@ class Listener:
         if "-v" in words or any(word.startswith(_SHOWS_ARGUMENTS) for word in words):
             return command
         settings = [f"beside={self._folder}", f"channel={self._writer}"]
+        settings.append(f"memory={compile_limits().bytes}")
         settings += [LONE_NESTS] if options.offload else []
         if _only_candidates_matter(options):
             settings.append(f"screen={toolchain.pass_plugin()}")
@@ -63,10 +66,13 @@ class Listener:
         Until the first source is parsed, the time goes into importing `modules`.
         """
         waiting = list(reversed(modules))
+        lines = select.poll()
+        lines.register(self._lines, select.POLLIN)
         while set(self._heard.values()) <= {b"started", b"nothing"}:
-            is_quiet = not select.select([self._lines], [], [], 0)[0]
+            is_quiet = not lines.poll(0)
             if waiting and is_quiet and b"nothing" not in self._heard.values():
-                import_module(waiting.pop())
+                with suppress(Exception):  # the planner will try again, and say what failed
+                    import_module(waiting.pop())
             elif not self._hear():
                 return self._attached and b"started" not in self._heard.values()
         return False

@@ -1,12 +1,11 @@
 """The `pcc` and `pcc++` commands. With no `-fml-*` flag they become clang before importing more."""
 
 import gc
-import os
 import signal
 import sys
-from typing import NoReturn
 
 from irgraph import toolchain
+from irgraph.driver import process
 from irgraph.driver.arguments import is_ours, reveal_our_flags
 from irgraph.driver.launcher import without_compiler
 from irgraph.driver.linking import (
@@ -28,10 +27,14 @@ def pcc_cxx() -> int:
 
 def _run(program: str, *, cxx: bool) -> int:
     try:
-        arguments, cxx, foreign = without_compiler(reveal_our_flags(sys.argv[1:]), cxx=cxx)
-        if foreign:
-            _become_foreign(program, foreign, arguments)
-        clang = str(toolchain.clang(cxx))
+        launch = without_compiler(reveal_our_flags(sys.argv[1:]), cxx=cxx)
+        arguments = launch.arguments
+        if launch.foreign and any(map(is_ours, arguments)):
+            cause = f"clang cannot stand in for {launch.foreign}"
+            process.say(f"{program}: note: building without threads: {cause}")
+        if launch.instead:
+            process.become(launch.instead)
+        clang = str(toolchain.clang(launch.cxx))
         if names_instrumented_code(arguments):
             arguments = with_profiler(arguments)
         if any(map(is_ours, arguments)):
@@ -47,48 +50,16 @@ def _run(program: str, *, cxx: bool) -> int:
                 from irgraph.driver import ccache
 
                 if ccache.is_asking():
-                    return ccache.preprocess(clang, options)
+                    process.end(ccache.preprocess(clang, options))
             if options.parallelize or options.report:
-                for number in (signal.SIGTERM, signal.SIGHUP):
-                    if signal.getsignal(number) == signal.SIG_DFL:
-                        signal.signal(number, _terminate)
+                process.unwind_when_stopped()
                 gc.disable()  # collecting would take a tenth of a short life
-                _exit_at_once(build(program, clang, options))
+                process.end(build(program, clang, options))
             arguments = list(options.clang_arguments)
         command = [clang, *arguments]
-        _become(with_runtime(command) if names_threaded_code(arguments) else command)
+        process.become(with_runtime(command) if names_threaded_code(arguments) else command)
     except (IrgraphError, OSError) as error:
-        print(f"{program}: error: {error}", file=sys.stderr)
+        process.say(f"{program}: error: {error}")
         return 1
     except KeyboardInterrupt as stop:
-        # A shell goes on with its script unless the command dies of the signal.
-        number = stop.args[0] if stop.args else signal.SIGINT
-        signal.signal(number, signal.SIG_DFL)
-        signal.raise_signal(number)
-        return 128 + number
-
-
-def _terminate(number: int, _frame: object) -> NoReturn:
-    """Unwind, so that children are stopped and temporary files removed."""
-    raise KeyboardInterrupt(number)
-
-
-def _exit_at_once(status: int) -> NoReturn:
-    """All is cleaned up, and taking the interpreter apart would take as long as starting it."""
-    sys.stdout.flush()
-    sys.stderr.flush()
-    os._exit(status)
-
-
-def _become_foreign(program: str, compiler: str, arguments: list[str]) -> NoReturn:
-    if any(map(is_ours, arguments)):
-        cause = f"clang cannot stand in for {compiler}"
-        print(f"{program}: note: building without threads: {cause}", file=sys.stderr, flush=True)
-    _become([compiler, *(word for word in arguments if not is_ours(word))])
-
-
-def _become(command: list[str]) -> NoReturn:
-    # Python ignores these two, and a new program would inherit that.
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
-    os.execvp(command[0], command)
+        process.end(-(stop.args[0] if stop.args else signal.SIGINT))

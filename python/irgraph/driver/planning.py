@@ -7,18 +7,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from irgraph.analysis.flags import UNOPTIMISED_IR
-from irgraph.analysis.sites import Site, Unit, plugin_arguments, read_unit
+from irgraph.analysis.sites import Site, SourceTooLargeError, Unit, plugin_arguments, read_unit
 from irgraph.driver.advising import Findings, advise_apart
 from irgraph.driver.arguments import expand_response_files, named_descriptor
 from irgraph.driver.choosing import choose_plans
-from irgraph.driver.isolation import describe_exception, isolated, spread
+from irgraph.driver.isolation import limited, spread, useful_processes
 from irgraph.driver.jobs import Job
+from irgraph.driver.jobserver import spare_cores
+from irgraph.driver.limits import compile_limits
 from irgraph.driver.listener import Listener
 from irgraph.driver.options import Options
 from irgraph.driver.risks import risk_to_results
 from irgraph.driver.session import Session
 from irgraph.driver.tuning import is_serial_trial, offer_plans, pinned_plans
-from irgraph.errors import IrgraphError
+from irgraph.errors import IrgraphError, describe_exception
 from irgraph.plan.plans import Choice
 from irgraph.report.records import Advice, LoopRecord, held_back, record_choices, record_unanalysed
 
@@ -27,7 +29,6 @@ if TYPE_CHECKING:
     from irgraph.analysis.frontend import Analysis
     from irgraph.profile.sources import Compiler
 
-_DEFAULT_LIMIT_S = 120.0
 # With these, the compiler adds calls or counters that the analysis does not see, or there is no
 # hosted environment for the threads.
 _UNSUPPORTED_OPTIONS = {
@@ -59,10 +60,12 @@ class Outcome:
     findings: Findings | None = None  # with `advice`, for a report only
     advice: tuple[Advice, ...] = ()
     sites: tuple[Site, ...] = ()  # one for each record
+    may_pass: bool = False  # whether it fell back for a cause such as a limit or a full disk
 
     def abandoned(self, code: str, complaint: str) -> "Outcome":
         records = held_back(self.records, code, complaint)
-        return Outcome(records, complaint=complaint, advice=self.advice, sites=self.sites)
+        kept = Outcome(records, complaint=complaint, advice=self.advice, sites=self.sites)
+        return replace(kept, may_pass=code == "internal-failure")
 
 
 def plan_source(session: Session, index: int, job: Job, listener: Listener) -> Outcome:
@@ -82,23 +85,26 @@ def plan_source(session: Session, index: int, job: Job, listener: Listener) -> O
         if unsupported:
             raise IrgraphError(unsupported)
         compiler = partial(_compile_other_source, session, index, folder)
-        outcome = isolated(
-            lambda: _analyse(unit, bitcode, session.options, folder, compiler, job),
-            limit_s=_time_limit(),
-        )
-        outcome = replace(outcome, sites=unit.sites)
+        # One more process loads the ranker, and several share a large file's loops.
+        with spare_cores(max(useful_processes(len(unit.sites)) - 1, 1)) as spare:
+            work = partial(_analyse, unit, bitcode, session.options, folder, compiler, job, spare)
+            outcome = limited(work, compile_limits())
+        lacks_kernels = any(each.offload and each.offload.obstacle for each in outcome.records)
+        outcome = replace(outcome, sites=unit.sites, may_pass=lacks_kernels)
         if outcome.overlay and (risk := risk_to_results(session, index, bitcode, outcome.overlay)):
             return outcome.abandoned("unsupported-build", risk)
         if not outcome.findings:
             return outcome
         advice, notes = advise_apart(
-            unit, bitcode, outcome.findings, session.options, limit_s=_time_limit()
+            unit, bitcode, outcome.findings, session.options, compile_limits()
         )
         return replace(outcome, advice=advice, notes=(*outcome.notes, *notes))
     except Exception as error:
         code = "unsupported-build" if unsupported else "internal-failure"
         complaint = unsupported or describe_exception(error)
-        return Outcome(record_unanalysed(unit, code, complaint) if unit else (), (), complaint)
+        records = record_unanalysed(unit, code, complaint) if unit else ()
+        may_pass = not unsupported and not isinstance(error, SourceTooLargeError)
+        return Outcome(records, complaint=complaint, may_pass=may_pass)
 
 
 def _run_frontend(session: Session, index: int, folder: Path) -> Path:
@@ -107,7 +113,7 @@ def _run_frontend(session: Session, index: int, folder: Path) -> Path:
     job = session.compile_job(index, [*UNOPTIMISED_IR, *plugin_arguments(sites)]).without(
         prefixes=("-fdebug-prefix-map=", "-fdebug-compilation-dir=")
     )
-    session.run(job.writing_bitcode(str(bitcode)), "the compile for analysis")
+    session.run(job.writing_bitcode(str(bitcode)), "the compile for analysis", compile_limits())
     return folder
 
 
@@ -122,11 +128,17 @@ def _compile_other_source(session: Session, index: int, folder: Path, source: Pa
 
 
 def _analyse(
-    unit: Unit, bitcode: bytes, options: Options, folder: Path, compiler: "Compiler", job: Job
+    unit: Unit,
+    bitcode: bytes,
+    options: Options,
+    folder: Path,
+    compiler: "Compiler",
+    job: Job,
+    spare: int,
 ) -> Outcome:
     from irgraph.analysis.frontend import judge
 
-    on_cores = partial(spread, limit_s=_time_limit())
+    on_cores = partial(spread, limits=compile_limits(), spare=spare)
     analysis = judge(unit, bitcode, fp_reductions=options.fp_reductions, spread=on_cores)
     profile = None
     if options.profile_use:
@@ -140,7 +152,7 @@ def _analyse(
             loops = observe(analysis, profile, model_doubts(options.inference))
         analysis = replace(analysis, loops=with_usage(loops, profile))
     pinned, notes = pinned_plans(unit, job.source)
-    outcome = _decide(analysis, options, folder, pinned, job)
+    outcome = _decide(analysis, options, folder, pinned, job, spare)
     offer_plans(unit, outcome.records, job.source)
     if is_serial_trial():
         return Outcome(held_back(outcome.records, "not-requested"))
@@ -152,10 +164,17 @@ def _analyse(
 
 
 def _decide(
-    analysis: "Analysis", options: Options, folder: Path, pinned: dict[int, str], job: Job
+    analysis: "Analysis",
+    options: Options,
+    folder: Path,
+    pinned: dict[int, str],
+    job: Job,
+    spare: int,
 ) -> Outcome:
     unit = analysis.unit
-    choices = choose_plans(analysis, options, pinned, job, folder, limit_s=_time_limit())
+    choices = choose_plans(
+        analysis, options, pinned, job, folder, compile_limits(), has_spare_core=spare > 0
+    )
     outcome = Outcome(record_choices(unit, choices))
     if not options.parallelize:
         return Outcome(held_back(outcome.records, "not-requested"))
@@ -196,11 +215,3 @@ def _unrepeatable(session: Session) -> str | None:
         if (name := named_descriptor(word)) and name not in outputs:
             return f"{name} can be read only once"
     return None
-
-
-def _time_limit() -> float:
-    text = os.environ.get("PCC_TIME_LIMIT")
-    try:
-        return float(text) if text else _DEFAULT_LIMIT_S
-    except ValueError:
-        raise IrgraphError(f"PCC_TIME_LIMIT must be a number of seconds, not '{text}'") from None

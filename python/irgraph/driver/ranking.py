@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from irgraph._native import Module
     from irgraph.analysis.frontend import Analysis
     from irgraph.analysis.loops import Loop
+    from irgraph.driver.limits import Limits
     from irgraph.driver.options import Options
     from irgraph.plan.questions import Ranker
 
@@ -43,7 +44,7 @@ def ranker_for(loops: Sequence[Loop], module: Module, options: Options) -> Ranke
 
 @contextmanager
 def ranker_in_background(
-    analysis: Analysis, options: Options, *, limit_s: float, is_idle: bool
+    analysis: Analysis, options: Options, limits: Limits, *, may_fork: bool
 ) -> Iterator[Ranker | None]:
     """If it is sure to be asked, it loads on another core while the caller goes on."""
     from irgraph.plan.candidates import contests
@@ -52,8 +53,8 @@ def ranker_in_background(
     if options.policy != "model":
         yield None
     # CUDA does not survive a fork.
-    elif options.inference == "onnx" and not is_idle and contests(analysis.loops):
-        with served(load, limit_s=limit_s) as ranker:
+    elif options.inference == "onnx" and may_fork and contests(analysis.loops):
+        with served(load, limits) as ranker:
             yield ranker
     else:
         yield lambda questions: load()(questions)

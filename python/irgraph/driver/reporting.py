@@ -5,12 +5,13 @@ import hashlib
 import json
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from irgraph.driver.arguments import named_descriptor
 from irgraph.driver.jobs import Job
 from irgraph.errors import IrgraphError
 from irgraph.files import write_whole
@@ -29,23 +30,28 @@ def check_report_path(report: Path, jobs: Sequence[Job]) -> None:
     used = {job.source for job in jobs if job.is_compile} | {job.output or "" for job in jobs}
     if not report.is_char_device() and report.resolve() in {Path(name).resolve() for name in used}:
         raise IrgraphError(f"the report would overwrite {report}, which this command uses")
+    if report.is_file() and not _is_stream(report):
+        _stored(report)
 
 
 def save_report(path: Path, found: Sequence[tuple[Job, Sequence[LoopRecord]]]) -> None:
-    """A folder gets a file for each source. Under make, a file gathers all the sources."""
+    """A folder gets a file for each source. A file gathers the sources of all commands."""
     loops = {str(Path(job.source).absolute()): list(map(asdict, some)) for job, some in found}
     try:
         if path.is_dir():
             for source, some in loops.items():
                 digest = hashlib.sha256(os.fsencode(source)).hexdigest()[:8]
                 write_whole(path / f"{Path(source).name}-{digest}.json", _text({source: some}))
-        elif path.exists() and not path.is_file():  # such as /dev/stdout
-            path.write_bytes(_text(loops))
-        elif "MAKELEVEL" in os.environ:
-            with _locked(path.resolve().parent):
-                write_whole(path.resolve(), _text(dict(sorted((_kept(path) | loops).items()))))
+        elif _is_stream(path):
+            with path.open("ab") as stream:
+                stream.write(_text(loops))
         else:
-            write_whole(path.resolve(), _text(loops))
+            with _locked(path.resolve().parent):
+                kept = {name: some for name, some in _stored(path).items() if Path(name).exists()}
+                joined = kept | loops
+                # The commands of a parallel build end in any order.
+                whole = dict(sorted(joined.items())) if kept.keys() - loops.keys() else loops
+                write_whole(path.resolve(), _text(whole))
     except OSError as error:
         raise IrgraphError(f"cannot write the report to {path}: {error.strerror}") from error
 
@@ -59,15 +65,28 @@ def _text(loops: _Loops) -> bytes:
     return f"{json.dumps(report, indent=1)}\n".encode()
 
 
-def _kept(path: Path) -> _Loops:
-    """The loops of the sources that still exist. A file that is no report is replaced."""
-    with suppress(FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
-        report = json.loads(path.read_bytes())
+def _is_stream(path: Path) -> bool:
+    """Behind /dev/stdout may be a regular file, such as the log of the whole build."""
+    is_open_file = str(path) in ("/dev/stdout", "/dev/stderr") or named_descriptor(str(path))
+    return bool(is_open_file) or (path.exists() and not path.is_file())
+
+
+def _stored(path: Path) -> _Loops:
+    """What a report file holds. Raise IrgraphError if it is another kind of file."""
+    try:
+        if not path.exists() or not (text := path.read_bytes()):
+            return {}
+        report = json.loads(text)
         loops = iter(report["loops"])
         found = {source: list(islice(loops, count)) for source, count in report["sources"].items()}
         if report["version"] == VERSION:
-            return {source: some for source, some in found.items() if Path(source).exists()}
-    return {}
+            return found
+        cause = "it is a report of another version of pcc"
+    except OSError as error:
+        cause = error.strerror or str(error)
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        cause = "it exists and is not a report"
+    raise IrgraphError(f"cannot write the report to {path}: {cause}")
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from irgraph.analysis import folding
 from irgraph.analysis.verdicts import Position
 from irgraph.driver.jobs import Job
 from irgraph.driver.planning import Outcome
-from irgraph.driver.session import Session, finish
+from irgraph.driver.session import Session
 from irgraph.plan.plans import Choice
 from irgraph.report.records import record_choices
 
@@ -39,14 +39,12 @@ def compile_with_same_bits(
         run([*overlay, *folding.carry_arguments(), *logging])
         return folding.read_log(threaded_log)
 
-    with session.start(_probe(session, index, plain_log)) as probe:
-        try:
-            threaded = attempt(outcome.overlay, None)
-            if not threaded.operations:
-                return outcome
-            finish(probe, "the compile that shows clang's rounding")
-        finally:
-            probe.terminate()
+    probe = _probe(session, index, plain_log)
+    with session.ahead(probe, "the compile that shows clang's rounding") as finish_probe:
+        threaded = attempt(outcome.overlay, None)
+        if not threaded.operations:
+            return outcome
+        finish_probe()
     expected = folding.read_log(plain_log)
     if doubted := _doubted_nests(outcome.choices, expected, threaded):
         outcome = _without(outcome, set(), folder / "overlay-0", doubted)

@@ -1,14 +1,23 @@
 """What every step of one `pcc` command shares."""
 
+import re
+import signal
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from irgraph.analysis.flags import LONE_NESTS, load_arguments
 from irgraph.driver.jobs import Job, list_jobs
+from irgraph.driver.jobserver import spare_cores
+from irgraph.driver.limits import Limits
 from irgraph.driver.options import Options
 from irgraph.errors import IrgraphError
+
+# What LLVM and the loader say when they are refused memory.
+_NO_MEMORY = rb"out of memory|failed to map segment|cannot map zero-fill"
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,23 +59,44 @@ class Session:
             raise IrgraphError("clang rejects these options together with pcc's own")
         return _repeatable(compiles[index])
 
-    def start(self, job: Job) -> "subprocess.Popen[bytes]":
+    def start(self, job: Job, limits: Limits | None = None) -> "subprocess.Popen[bytes]":
         """Start a job whose messages the user has seen already, from the plain build."""
         with (self.stdin or Path("/dev/null")).open("rb") as stdin:
             return subprocess.Popen(
-                job.words, stdin=stdin, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+                job.words,
+                stdin=stdin,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.PIPE,
+                preexec_fn=limits.impose if limits else None,
             )
 
-    def run(self, job: Job, purpose: str) -> None:
-        finish(self.start(job), purpose)
+    def run(self, job: Job, purpose: str, limits: Limits | None = None) -> None:
+        finish(self.start(job, limits), purpose, limits)
+
+    @contextmanager
+    def ahead(self, job: Job, purpose: str) -> Iterator[Callable[[], object]]:
+        """Yield a function that finishes the job. If a core is spare, the job starts now."""
+        with spare_cores(1) as spare:
+            if not spare:
+                yield partial(self.run, job, purpose)
+                return
+            with self.start(job) as process:
+                try:
+                    yield partial(finish, process, purpose)
+                finally:
+                    process.terminate()
 
 
-def finish(process: "subprocess.Popen[bytes]", purpose: str) -> bytes:
+def finish(process: "subprocess.Popen[bytes]", purpose: str, limits: Limits | None = None) -> bytes:
     """Wait for a started job's messages. If it failed, raise IrgraphError with the first."""
     try:
         said = process.communicate()[1]
     finally:
         process.terminate()
+    if limits and process.returncode == -signal.SIGALRM:
+        raise IrgraphError(limits.out_of_time())
+    if limits and limits.mebibytes and process.returncode and re.search(_NO_MEMORY, said):
+        raise IrgraphError(limits.out_of_memory())
     if process.returncode:
         messages = said.decode(errors="replace")
         lines = messages.splitlines()

@@ -2,13 +2,13 @@
 
 import os
 import re
-import sys
 from collections.abc import Iterator, Sequence
 
 from irgraph.driver.arguments import expand_response_files
 from irgraph.driver.jobs import Job
 from irgraph.driver.options import Options
 from irgraph.driver.planning import Outcome
+from irgraph.driver.process import say
 from irgraph.report.records import advised
 from irgraph.report.remarks import remark, resident_remark, restructured_remark
 
@@ -32,11 +32,13 @@ def tell(
     pairs = list(zip(compiles, outcomes, strict=True))
     lines = [f"{program}: note: {note}" for note in dict.fromkeys(notes)]
     lines += (line for job, outcome in pairs for line in _lines(program, options, job, outcome))
-    text = "".join(f"{line}\n" for line in lines)
-    if text and _wants_colour(options):
-        text = _MESSAGE.sub(_as_clang_colours, text)
-    sys.stderr.buffer.write(os.fsencode(text))
+    if text := "\n".join(lines):
+        say(_MESSAGE.sub(_as_clang_colours, text) if _wants_colour(options) else text)
     for job, outcome in pairs:
+        if outcome.sites and options.parallelize and job.value("-dependency-file"):
+            from irgraph.driver.dependencies import add_tuning_file
+
+            add_tuning_file(job)
         if job.value("-opt-record-file"):
             from irgraph.driver.optimisation_record import add_remarks
 
@@ -70,7 +72,7 @@ def _wants_colour(options: Options) -> bool:
     if asked is not None:
         return asked
     is_dumb = os.environ.get("TERM", "dumb") == "dumb"
-    return sys.stderr.isatty() and not is_dumb and not os.environ.get("NO_COLOR")
+    return os.isatty(2) and not is_dumb and not os.environ.get("NO_COLOR")
 
 
 def _as_clang_colours(match: re.Match[str]) -> str:

@@ -65,4 +65,4 @@ def _first_error(path: Path, text: bytes, flags: Sequence[str]) -> str | None:
     try:
         return isolated(parse, limit_s=_LIMIT_S)
     except IrgraphError as error:
-        return f"with -fopenmp, {error}".removesuffix(" (PCC_TIME_LIMIT)")
+        return f"with -fopenmp, {error}"

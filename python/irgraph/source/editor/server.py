@@ -14,8 +14,7 @@ from pygls.capabilities import get_capability
 from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
-from irgraph.driver.isolation import describe_exception
-from irgraph.errors import IrgraphError
+from irgraph.errors import IrgraphError, describe_exception
 from irgraph.report.sources import readable
 from irgraph.source.editor import offers, verdicts
 from irgraph.source.editor.buffer import Buffer, as_bytes

@@ -13,17 +13,17 @@ from subprocess import PIPE
 from typing import cast
 
 from irgraph.source.findings import Findings, analyse
+from irgraph.startup import module_command, module_environment
 
 
 async def analyse_apart(path: Path, text: bytes, flags: Sequence[str]) -> Findings:
     """Cancelling it ends its compilers and removes their files."""
     with tempfile.TemporaryDirectory(prefix="irgraph-", ignore_cleanup_errors=True) as scratch:
-        # Without -P, Python would import from the folder of the user's project.
         process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", __name__),
+            *module_command(__name__),
             stdin=PIPE,
             stdout=PIPE,
-            env=os.environ | {"TMPDIR": scratch},
+            env=module_environment() | {"TMPDIR": scratch},
             process_group=0,
         )
         try:
