@@ -1,5 +1,6 @@
 /// The entry point that `opt -load-pass-plugin` and `clang -fpass-plugin` call.
 
+#include "Calls/Interposition.h"
 #include "Folding/Pipeline.h"
 #include "Legality/Legality.h"
 #include "Peg/Peg.h"
@@ -43,6 +44,13 @@ static void registerPasses(PassBuilder &Builder) {
   Builder.registerPipelineStartEPCallback(
       [](ModulePassManager &Passes, OptimizationLevel) { Passes.addPass(pcc::RedirectPass()); });
   pcc::registerFoldingPasses(Builder);
+  Builder.registerPipelineStartEPCallback([](ModulePassManager &Passes, OptimizationLevel) {
+    Passes.addPass(pcc::MarkInlineDefinitionsPass());
+  });
+  Builder.registerOptimizerLastEPCallback(
+      [](ModulePassManager &Passes, OptimizationLevel, ThinOrFullLTOPhase) {
+        Passes.addPass(pcc::GuardInterpositionPass());
+      });
 }
 
 extern "C" LLVM_ATTRIBUTE_VISIBILITY_DEFAULT PassPluginLibraryInfo llvmGetPassPluginInfo() {

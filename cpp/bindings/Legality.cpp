@@ -1,5 +1,6 @@
 #include "Legality/Legality.h"
 #include "Legality/Habits.h"
+#include "Legality/Libm.h"
 #include "Native.h"
 
 #include "llvm/Demangle/Demangle.h"
@@ -45,6 +46,9 @@ static SmallVector<Function *> definitions(Module &IR, ArrayRef<std::string> Sym
 void pcc::bindLegality(ModuleClass &Module) {
   using Start = std::tuple<std::string, unsigned, unsigned>;
   Module.def_static("demangled", [](const std::string &Symbol) { return demangle(Symbol); });
+  Module.def("keep_math_extensions", [](OwnedModule &Owned, const std::set<std::string> &Names) {
+    keepMathExtensions(*Owned.IR, StringSet<>(from_range, Names));
+  });
   Module.def("habits", [](OwnedModule &Owned) { return describeHabits(*Owned.IR); });
   Module.def(
       "supposed_verdicts",

@@ -1,16 +1,37 @@
 // The variables and array elements of a nest's tree.
 #include "Nests.h"
 
+#include "clang/AST/RecordLayout.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace clang;
 
 namespace pcc {
 
+/// Whether a hardened or debug library tests subscripts. A rewritten nest would not.
+static bool checksSubscripts(const CXXRecordDecl &Class) {
+  const ASTContext &AST = Class.getASTContext();
+  bool Checks = false;
+  for (const NamedDecl *Found : Class.lookup(AST.DeclarationNames.getCXXOperatorName(OO_Subscript)))
+    forEachStatement(Found->getBody(), [&](const Stmt &S) {
+      const auto *Call = dyn_cast<CallExpr>(&S);
+      const FunctionDecl *Callee = Call ? Call->getDirectCallee() : nullptr;
+      Checks |= Callee && Callee->isNoReturn();
+    });
+  return Checks;
+}
+
 StringRef containerName(QualType Type) {
   const auto *Class = dyn_cast_or_null<ClassTemplateSpecializationDecl>(Type->getAsCXXRecordDecl());
   if (!Class || !Class->isInStdNamespace() || Class->isExplicitSpecialization() ||
       !llvm::is_contained({"vector", "span", "array"}, Class->getName()))
+    return "";
+  // A program may specialise these for its own types.
+  if (const auto *Partial = dyn_cast<ClassTemplatePartialSpecializationDecl *>(
+          Class->getSpecializedTemplateOrPartial());
+      (Partial &&
+       !Class->getASTContext().getSourceManager().isInSystemHeader(Partial->getLocation())) ||
+      checksSubscripts(*Class))
     return "";
   const TemplateArgumentList &Parameters = Class->getTemplateArgs();
   if (Class->getName() == "vector" &&
@@ -38,11 +59,34 @@ static const Expr *containerOf(const Expr &E, StringRef Method) {
              : nullptr;
 }
 
-/// A row of a table must start with its pointer. Spans and checked vectors need not.
+/// The name of the pointer that lies so many bits into a class, in any base or member.
+static StringRef pointerAt(const CXXRecordDecl &Class, uint64_t Offset, const ASTContext &AST) {
+  const ASTRecordLayout &Layout = AST.getASTRecordLayout(&Class);
+  auto Inside = [&](const CXXRecordDecl *Part, uint64_t Start) {
+    return Part && Start <= Offset ? pointerAt(*Part, Offset - Start, AST) : "";
+  };
+  for (const CXXBaseSpecifier &Base : Class.bases())
+    if (const CXXRecordDecl *Part = Base.getType()->getAsCXXRecordDecl(); !Base.isVirtual())
+      if (StringRef Name = Inside(Part, AST.toBits(Layout.getBaseClassOffset(Part))); !Name.empty())
+        return Name;
+  for (const FieldDecl *Field : Class.fields()) {
+    uint64_t Start = Layout.getFieldOffset(Field->getFieldIndex());
+    if (Field->getType()->isPointerType() && Start == Offset)
+      return Field->getName();
+    if (StringRef Name = Inside(Field->getType()->getAsCXXRecordDecl(), Start); !Name.empty())
+      return Name;
+  }
+  return "";
+}
+
+/// A row of a table is read as a pointer to its first element, followed by one to its end.
 static bool suitsAsRow(QualType Type, const ASTContext &AST) {
-  StringRef Kind = containerName(Type);
-  return Kind == "vector" ? AST.getTypeSize(Type) == 3 * AST.getTypeSize(AST.VoidPtrTy)
-                          : Kind != "span";
+  if (StringRef Kind = containerName(Type); Kind != "vector")
+    return Kind != "span";
+  // libstdc++'s names, and libc++'s.
+  const CXXRecordDecl *Class = Type->getAsCXXRecordDecl()->getDefinition();
+  return Class && llvm::is_contained({"_M_start", "__begin_"}, pointerAt(*Class, 0, AST)) &&
+         llvm::is_contained({"_M_finish", "__end_"}, pointerAt(*Class, 64, AST));
 }
 
 const Expr *NestWriter::withoutAlias(const Expr *E) {

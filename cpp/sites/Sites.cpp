@@ -1,6 +1,7 @@
 // Finds every function and loop, and puts the records together.
 #include "Sites.h"
 #include "Limits.h"
+#include "MathFunctions.h"
 #include "Nests.h"
 #include "Perfect.h"
 
@@ -300,6 +301,7 @@ json::Object listSites(Unit &U) {
                       {"loops", std::move(Found.Loops)},
                       {"accesses", std::move(Found.Accesses)},
                       {"globals", std::move(Found.Globals)},
+                      {"math_functions", listMathFunctions(U.AST)},
                       {"files", U.files()}};
 }
 

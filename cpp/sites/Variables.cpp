@@ -252,11 +252,6 @@ bool isFromPack(const VarDecl &Variable) {
          });
 }
 
-bool isVector(QualType Type) {
-  const CXXRecordDecl *Class = Type->getAsCXXRecordDecl();
-  return Class && Class->isInStdNamespace() && Class->getName() == "vector";
-}
-
 /// Clang finds the sizes to pass into a region only in array types that are written out.
 bool hasDeducedArraySize(QualType Type) {
   while (Type.getCanonicalType()->isVariablyModifiedType()) {
@@ -436,7 +431,6 @@ std::optional<Obstacle> describeVariables(Unit &U, const Loop &L, json::Object &
         {"is_global", !Local},
         {"size", Sized ? json::Value(U.AST.getTypeSize(Type) / 8) : nullptr},
         {"scalar", Scalar},
-        {"vector", isVector(Type)},
         {"register", Variable->getStorageClass() == SC_Register},
         {"by_value", Own && Seen.Evaluated && !Declared.isVolatileQualified() &&
                          (Unchanged || (IsRangeEnd && Declared.isTriviallyCopyableType(U.AST)))},

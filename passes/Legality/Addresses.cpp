@@ -38,7 +38,7 @@ static bool isProfiledLibraryCall(const CallBase &Call) {
   if (const auto *Builtin = dyn_cast<IntrinsicInst>(&Call))
     return isa<MemIntrinsic>(Builtin) || Builtin->doesNotAccessMemory() ||
            Builtin->isAssumeLikeIntrinsic() || Builtin->getIntrinsicID() == Intrinsic::prefetch;
-  return isMathCall(Call) || isReentrantCall(Call);
+  return isMathCall(Call) || isBlockCall(Call) || isReentrantCall(Call);
 }
 
 void Whereabouts::follow(const Use &U, bool MayReturn) {

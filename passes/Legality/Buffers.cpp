@@ -4,6 +4,7 @@
 #include "Extents.h"
 #include "Reductions.h"
 
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 
@@ -63,8 +64,22 @@ static bool staysPut(Inquiry &Q, LoadInst &Load, const Buffer &Plan) {
   // A reference may be to part of a larger object, of which only that part is copied.
   if (Plan.Of->IsReference && allOf({le(0, Offset), lt(Offset, Plan.Of->ReferentSize)}) != 1)
     return false;
-  // A vector's other pointers move with the one that is redirected.
-  return !Load.getType()->isPointerTy() || Offset == *Plan.PointerOffset || !Plan.Of->MayBeVector;
+  // As bytes or as an integer, the pointer would show where the copy is.
+  if (Int Size = Load.getDataLayout().getTypeStoreSize(Load.getType()).getKnownMinValue();
+      !Load.getType()->isPointerTy() || !Offset->isConstant())
+    return !Q.Solve.possible(
+        allOf({relevantTo(Offset, Q.Values.instances(Load.getParent())),
+               lt(*Plan.PointerOffset, Offset + Size), lt(Offset, *Plan.PointerOffset + 8)}));
+  // Only the one pointer moves, and a vector's others would still lead to the original elements.
+  return Offset == *Plan.PointerOffset || !Plan.Of->MayBeVector;
+}
+
+/// Whether V is a constant that LLVM has computed from the variable's address, other than a pointer
+/// into it.
+static bool hidesAddress(Value *V, const Variable &Of) {
+  GlobalSet Named;
+  collectGlobals(V, Named);
+  return Named.contains(Of.StandIn) && getUnderlyingObject(V, /*MaxLookup=*/0) != Of.StandIn;
 }
 
 /// Whether the loop would notice that the memory had moved, or changes the rest of its holder.
@@ -73,10 +88,14 @@ static bool noticesMove(Inquiry &Q, const Group &G, const Buffer &Plan) {
     if (!V->getType()->isPointerTy())
       return false;
     bool Found = false;
-    walk(Q.Values.symbol(V).Base, [&](Expr Part) {
-      Found |= Part == G.Base;
-      return Part->Kind != Op::Load;
-    });
+    // The evaluator may lose the base of a pointer that an inner loop advances.
+    SmallVector<const Value *> Sources{V};
+    getUnderlyingObjects(V, Sources, nullptr, /*MaxLookup=*/0);
+    for (const Value *Source : Sources)
+      walk(Q.Values.symbol(const_cast<Value *>(Source)).Base, [&](Expr Part) {
+        Found |= Part == G.Base;
+        return Part->Kind != Op::Load;
+      });
     return Found;
   };
   auto IsInHolder = [&](Value *V) {
@@ -86,7 +105,11 @@ static bool noticesMove(Inquiry &Q, const Group &G, const Buffer &Plan) {
     return Q.Values.symbol(V).Base == Cell - constantTerm(Cell);
   };
   for (Instruction &I : instructions(Q.Where.function())) {
-    if (!Q.Where.loop().contains(&I) || isa<GetElementPtrInst, PHINode>(I))
+    if (!Q.Where.loop().contains(&I))
+      continue;
+    if (any_of(I.operands(), [&](Value *V) { return hidesAddress(V, *Plan.Of); }))
+      return true;
+    if (isa<GetElementPtrInst, PHINode>(I))
       continue;
     if (auto *Load = dyn_cast<LoadInst>(&I)) {
       if (IsInHolder(Load->getPointerOperand()) && !staysPut(Q, *Load, Plan))
@@ -176,7 +199,7 @@ static bool canMove(Inquiry &Q, const Group &G, Buffer &Plan) {
     return false;
   // Locals reach callees as arguments, and those are made from the copy.
   Plan.Redirected = Q.Where.calleeNames(V) && V.IsGlobal;
-  // A holder with more in it than the pointer may be a vector, whose other pointers must move too.
+  // A callee's copy of a holder has only the pointer in it.
   if (Q.Where.calleeNames(V) && (!Q.supposing() || isInInitialiser(*V.StandIn) || !V.Size ||
                                  V.IsReference || (Plan.PointerOffset && V.Size != 8)))
     throw Obstacle("shared-with-callee", V.Name, G.culprit().At);

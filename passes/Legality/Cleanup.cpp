@@ -1,4 +1,5 @@
 #include "Cleanup.h"
+#include "Library.h"
 
 #include "llvm/Analysis/AssumptionCache.h"
 #include "llvm/Analysis/InstructionSimplify.h"
@@ -36,8 +37,7 @@ bool isAssertionFailure(const BasicBlock &Block) {
   const auto *Call = dyn_cast<CallInst>(&Block.front());
   if (!Call || !isa<UnreachableInst>(Call->getNextNode()))
     return false;
-  StringRef Name = Call->getCalledOperand()->getName();
-  return Name == "__assert_fail" || Name.starts_with("_ZSt21__glibcxx_assert_fail");
+  return failsAssertion(*Call);
 }
 
 static bool endsProgramWithin(const BasicBlock &Block, unsigned Steps) {
@@ -93,6 +93,9 @@ void dropAbnormalPaths(Function &F, bool AllFatal) {
         break;
       }
   }
+  for (Instruction &I : make_early_inc_range(instructions(F)))
+    if (auto *Call = dyn_cast<CallInst>(&I))
+      dropSizeCheck(*Call);
   EliminateUnreachableBlocks(F);
   F.setPersonalityFn(nullptr);
 }

@@ -86,7 +86,7 @@ public:
   /// Computes V in the entry block from variables that still hold what V was made of, or with
   /// `Loosely` from whatever they hold.
   Value *recompute(Value *V, bool Loosely = false) {
-    if (isa<ConstantInt, ConstantPointerNull>(V))
+    if (isa<ConstantInt, ConstantFP, ConstantPointerNull>(V))
       return V;
     if (auto *Load = dyn_cast<LoadInst>(V)) {
       const Variable *Holder = Program.storedAt(Load->getPointerOperand());

@@ -68,7 +68,7 @@ static json::Object habitsOf(Function &F) {
       Globals[programWideName(*Global)] = Whereabouts(*Global, F).encode();
   json::Object Result = effectsOf(F);
   Result["parameters"] = std::move(Parameters);
-  Result["replaceable"] = F.isInterposable();
+  Result["replaceable"] = F.isInterposable() || isReplaceable(F);
   Result["globals"] = std::move(Globals);
   return Result;
 }

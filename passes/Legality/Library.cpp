@@ -3,6 +3,7 @@
 #include "Obstacle.h"
 
 #include "llvm/ADT/StringSet.h"
+#include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
 
@@ -10,15 +11,24 @@ using namespace llvm;
 
 namespace pcc {
 
+bool isReplaceable(const GlobalValue &Callee) {
+  // In C++ all definitions of an inline function or a template must be the same.
+  if (Callee.hasAvailableExternallyLinkage())
+    return !Callee.getName().starts_with("_Z");
+  return Callee.hasExternalLinkage() && !Callee.isDSOLocal() && !Callee.isDeclaration();
+}
+
 Function *visibleCallee(const CallBase &Call) {
-  Value *Target = Call.getCalledOperand();
-  if (auto *Alias = dyn_cast<GlobalAlias>(Target); Alias && !Alias->isInterposable())
-    Target = Alias->getAliasee();
-  auto *F = dyn_cast<Function>(Target);
+  auto *Named = dyn_cast<GlobalValue>(Call.getCalledOperand());
+  if (!Named || Named->isInterposable())
+    return nullptr;
+  auto *Alias = dyn_cast<GlobalAlias>(Named);
+  auto *F = dyn_cast<Function>(Alias ? Alias->getAliasee() : Named);
   if (!F || F->isDeclaration() || F->isInterposable() ||
       F->getFunctionType() != Call.getFunctionType())
     return nullptr;
-  return F;
+  // A replaceable function that clang may never inline is a hook, like a weak one.
+  return isReplaceable(*Named) && F->hasFnAttribute(Attribute::NoInline) ? nullptr : F;
 }
 
 bool startsException(const Instruction &I) {
@@ -30,44 +40,55 @@ bool startsException(const Instruction &I) {
          (Name.starts_with("_Z") && Name.contains("__throw_"));
 }
 
-/// Whether `Name` is one of `Family`, or its float or long double form.
-static bool inFamily(StringRef Name, const StringSet<> &Family) {
-  return Family.contains(Name) ||
-         ((Name.ends_with("f") || Name.ends_with("l")) && Family.contains(Name.drop_back()));
-}
-
-bool isMathCall(const CallBase &Call) {
-  // Only names that C reserves, so that no other file defines them. lgamma writes a global.
-  static const StringSet<> Math = {
-      "acos",      "acosh",     "asin",     "asinh",    "atan",     "atan2",    "atanh",
-      "cbrt",      "ceil",      "copysign", "cos",      "cosh",     "erf",      "erfc",
-      "exp",       "exp10",     "exp2",     "expm1",    "fabs",     "fdim",     "floor",
-      "fma",       "fmax",      "fmin",     "fmod",     "hypot",    "ilogb",    "ldexp",
-      "llrint",    "llround",   "log",      "log10",    "log1p",    "log2",     "logb",
-      "lrint",     "lround",    "pow",      "rint",     "round",    "scalbln",  "scalbn",
-      "sin",       "sinh",      "sqrt",     "tan",      "tanh",     "tgamma",   "trunc",
-      "nearbyint", "nextafter", "cabs",     "cacos",    "cacosh",   "carg",     "casin",
-      "casinh",    "catan",     "catanh",   "ccos",     "ccosh",    "cexp",     "cimag",
-      "clog",      "conj",      "cpow",     "cproj",    "creal",    "csin",     "csinh",
-      "csqrt",     "ctan",      "ctanh",    "abs",      "labs",     "llabs",    "remainder",
-      "__mulsc3",  "__muldc3",  "__mulxc3", "__divsc3", "__divdc3", "__divxc3", "frexp",
-      "modf",      "remquo",    "sincos"};
+bool failsAssertion(const CallBase &Call) {
+  // A test harness may define its own, which throws or jumps back.
   const Function *F = Call.getCalledFunction();
-  return F && F->isDeclaration() && inFamily(F->getName(), Math);
+  return F && F->isDeclaration() &&
+         (F->getName() == "__assert_fail" ||
+          F->getName().starts_with("_ZSt21__glibcxx_assert_fail"));
 }
 
 bool isReentrantCall(const CallBase &Call) {
-  static const StringSet<> Reentrant = {"malloc", "calloc", "realloc", "aligned_alloc", "free",
-                                        "strlen", "strcmp", "strncmp", "strcpy",        "memchr"};
+  static const StringSet<> Reentrant = {"malloc", "calloc",       "realloc", "aligned_alloc",
+                                        "free",   "strlen",       "strcmp",  "strncmp",
+                                        "strcpy", "__strcpy_chk", "memchr"};
   const Function *F = Call.getCalledFunction();
   return F && F->isDeclaration() && Reentrant.contains(F->getName());
 }
 
-static bool isBlockCall(const CallBase &Call) {
+/// The plain name of the function, if this is a block call.
+static StringRef blockFunction(const CallBase &Call) {
   const Function *F = Call.getCalledFunction();
-  return F && F->isDeclaration() && Call.arg_size() == 3 &&
-         Call.getArgOperand(0)->getType()->isPointerTy() &&
-         is_contained({"memcpy", "memmove", "memset", "memcmp"}, F->getName());
+  StringRef Name = F && F->isDeclaration() ? F->getName() : "";
+  bool Checked = Name.starts_with("__") && Name.consume_back("_chk") && Name.consume_front("__");
+  // C reserves the checked form of mempcpy, but not its plain name.
+  if (!is_contained({"memcpy", "memmove", "memset", Checked ? "mempcpy" : "memcmp"}, Name) ||
+      Call.arg_size() != 3U + Checked || (!Checked && Call.isNoBuiltin()))
+    return "";
+  Type *Second = Call.getArgOperand(1)->getType();
+  bool Fits = Call.getArgOperand(0)->getType()->isPointerTy() &&
+              (Name == "memset" ? Second->isIntegerTy(32) : Second->isPointerTy()) &&
+              Call.getArgOperand(2)->getType()->isIntegerTy(64) &&
+              Call.getType()->isPointerTy() == (Name != "memcmp");
+  return Fits ? Name : "";
+}
+
+bool isBlockCall(const CallBase &Call) { return !blockFunction(Call).empty(); }
+
+void dropSizeCheck(CallInst &Call) {
+  StringRef Name = blockFunction(Call);
+  if (Name.empty() || Call.arg_size() == 3)
+    return;
+  IRBuilder<> Builder(&Call);
+  Value *To = Call.getArgOperand(0), *From = Call.getArgOperand(1), *Size = Call.getArgOperand(2);
+  if (Name == "memset")
+    Builder.CreateMemSet(To, Builder.CreateTrunc(From, Builder.getInt8Ty()), Size, {});
+  else if (Name == "memmove")
+    Builder.CreateMemMove(To, {}, From, {}, Size);
+  else
+    Builder.CreateMemCpy(To, {}, From, {}, Size);
+  Call.replaceAllUsesWith(Name == "mempcpy" ? Builder.CreateInBoundsPtrAdd(To, Size) : To);
+  Call.eraseFromParent();
 }
 
 bool isOpenCall(const CallBase &Call) {
@@ -82,21 +103,12 @@ static Value *bytes(const Instruction &At, Type *Of) {
 }
 
 static Behaviour mathBehaviour(CallBase &Call) {
-  static const StringSet<> Integer = {"frexp", "remquo"}, Real = {"modf", "sincos"};
-  StringRef Name = Call.getCalledFunction()->getName();
   Behaviour Result{{}, !Call.doesNotAccessMemory()};
-  for (auto [Index, Argument] : enumerate(Call.args())) {
-    if (!Argument->getType()->isPointerTy())
-      continue;
+  for (auto [Index, Argument] : enumerate(Call.args()))
     if (Call.isByValArgument(Index))
       Result.Touches.push_back({Argument, bytes(Call, Call.getParamByValType(Index)), false});
-    else if (inFamily(Name, Integer))
-      Result.Touches.push_back({Argument, bytes(Call, Type::getInt32Ty(Call.getContext())), true});
-    else if (inFamily(Name, Real))
-      Result.Touches.push_back({Argument, bytes(Call, Call.getArgOperand(0)->getType()), true});
-    else
-      throw Obstacle("unknown-call", Name, &Call);
-  }
+    else if (Argument->getType()->isPointerTy())
+      Result.Touches.push_back({Argument, bytes(Call, storedByMathCall(Call)), true});
   return Result;
 }
 
@@ -137,16 +149,16 @@ static Behaviour callBehaviour(CallBase &Call) {
 
   StringRef Name =
       isa<GlobalValue>(Call.getCalledOperand()) ? Call.getCalledOperand()->getName() : StringRef();
-  bool Library = isBlockCall(Call);
+  StringRef Library = blockFunction(Call);
   auto Part = [&](unsigned Index, bool Writes) {
     return Touch{Call.getArgOperand(Index), Call.getArgOperand(2), Writes};
   };
-  if (isa<MemTransferInst>(Call) || (Library && (Name == "memcpy" || Name == "memmove")))
-    return {{Part(1, false), Part(0, true)}};
-  if (isa<MemSetInst>(Call) || (Library && Name == "memset"))
+  if (isa<MemSetInst>(Call) || Library == "memset")
     return {{Part(0, true)}};
-  if (Library && Name == "memcmp")
+  if (Library == "memcmp")
     return {{Part(0, false), Part(1, false)}};
+  if (isa<MemTransferInst>(Call) || !Library.empty())
+    return {{Part(1, false), Part(0, true)}};
 
   if (auto *Builtin = dyn_cast<IntrinsicInst>(&Call)) {
     if (Builtin->getIntrinsicID() == Intrinsic::threadlocal_address)

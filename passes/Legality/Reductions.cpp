@@ -118,6 +118,7 @@ private:
   std::optional<SmallVector<const Slot *>> companions();
   std::optional<Scalar> logical();
   [[noreturn]] void refuseToReorder();
+  void excludeNegativeZero();
 
   Inquiry &Q;
   const Slot &S;
@@ -380,6 +381,17 @@ void Web::refuseToReorder() {
   throw Why;
 }
 
+/// The absolute values that `fmax` is given cannot be -0.0, but the value that it starts from can.
+void Web::excludeNegativeZero() {
+  if (auto *Start = dyn_cast<ConstantFP>(S.Entering->getIncomingValue(0))) {
+    if (Start->getValue().isNegZero())
+      refuseToReorder();
+    return;
+  }
+  Expr Pattern = load(address(S.Of, false) + S.Offset, S.Size, /*Signed=*/true);
+  Q.require(lt(leastOf(Bits, /*Signed=*/true), Pattern));
+}
+
 std::optional<Scalar> Web::extremum() {
   auto Others = companions();
   if (!Others)
@@ -431,6 +443,8 @@ std::optional<Scalar> Web::classify() {
     Result = extremum();
   if (Result && OrderMatters && !Q.ReorderFloats)
     refuseToReorder();
+  if (Result && Cell->isFloatingPointTy() && !Q.ReorderFloats && any_of(Members, IsaPred<CallBase>))
+    excludeNegativeZero();
   return Result;
 }
 

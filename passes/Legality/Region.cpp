@@ -1,6 +1,7 @@
 #include "Region.h"
 #include "Cleanup.h"
 #include "Extraction.h"
+#include "Leaks.h"
 #include "Symbolic.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -30,6 +31,7 @@ Region::Region(Variables &Program, Loop &Source) : Program(Program), Source(Sour
   vet();
   normalise();
   liftSlots();
+  refuseLeakedLocals(*this);
   formLCSSARecursively(loop(), Dominators, &Loops, nullptr);
 }
 

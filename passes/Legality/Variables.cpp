@@ -55,7 +55,8 @@ Variables::Fate Variables::fateInCall(const CallBase &Call, const Use &Argument)
     return Fate::Escapes;
   unsigned Index = Call.getArgOperandNo(&Argument);
   Function *Callee = visibleCallee(Call);
-  if (isa<MemIntrinsic>(Call) || Call.isByValArgument(Index) || isMathCall(Call))
+  if (isa<MemIntrinsic>(Call) || Call.getIntrinsicID() == Intrinsic::objectsize ||
+      Call.isByValArgument(Index) || isMathCall(Call))
     return Fate::Contained;
   if (!Callee || Index >= Callee->arg_size())
     return Fate::Escapes;
@@ -80,8 +81,10 @@ Variables::Fate Variables::fateOf(const Value *Pointer) {
       } else if (isa<ReturnInst>(Reader)) {
         Result = Fate::Returned;
       } else if (const auto *Call = dyn_cast<CallBase>(Reader)) {
-        // The callee can name a global as well, and so has two ways to it.
-        if (isa<GlobalVariable>(Pointer) && visibleCallee(*Call))
+        // The callee can name a global as well, and so has two ways to it. Clang's `.inline` is a
+        // header's wrapper of a library function, which names none of this file's.
+        if (const Function *Callee = visibleCallee(*Call);
+            isa<GlobalVariable>(Pointer) && Callee && !Callee->getName().ends_with(".inline"))
           return Fate::Escapes;
         Fate InCall = fateInCall(*Call, U);
         if (InCall == Fate::Escapes)

@@ -91,6 +91,9 @@ static std::optional<Effect> heapEffect(CallBase &Call, StringRef Name) {
 static std::optional<Effect> stringEffect(CallBase &Call, StringRef Name) {
   static const StringMap<StringRef> Parameters = {
       {"strlen", "p"}, {"strcmp", "pp"}, {"strncmp", "ppi"}, {"strcpy", "pp"}, {"memchr", "pii"}};
+  // The hook has no use for the last argument of _FORTIFY_SOURCE's form.
+  if (Name == "__strcpy_chk" && shapeOf(Call) == "pppi")
+    return Effect{.Kind = PCC_KNOWN_CALL, .TextHook = "strcpy", .Calls = true};
   auto Found = Parameters.find(Name);
   if (Found == Parameters.end() || shapeOf(Call).substr(1) != Found->second)
     return std::nullopt;

@@ -154,7 +154,9 @@ private:
       touch(Word, S, T);
     if (!S.Does.TextHook.empty()) {
       SmallVector<Value *> Arguments{Word};
-      for (Value *Given : cast<CallBase>(S.At)->args())
+      const auto &Call = cast<CallBase>(*S.At);
+      bool IsChecked = Call.getCalledOperand()->getName().ends_with("_chk");
+      for (Value *Given : drop_end(Call.args(), IsChecked))
         Arguments.push_back(Given->getType()->isPointerTy() ? Given : integer(Given));
       hook(Builder, S.Does.TextHook, Arguments);
     }

@@ -65,6 +65,7 @@ def judge(
 ) -> Analysis:
     """Give each of the unit's loops its verdict."""
     module = Module(bitcode)
+    module.keep_math_extensions(unit.math_functions)
     counts = Counter(os.fsdecode(function) for function, *_ in module.loop_starts())
     sizes = {function: counts[function] for function in functions_with_sites(unit, counts)}
     work = partial(loop_verdicts, module, fp_reductions=fp_reductions)

@@ -71,7 +71,6 @@ def outsider(site: Site, variable: Variable) -> Outsider | None:
         found[0],
         size=max(sizes) if len(sizes) == len(found) else None,
         scalar=all(each.scalar for each in found),
-        vector=all(each.vector for each in found),
         register=any(each.register for each in found),
         by_value=all(each.by_value for each in found),
         shadowable=all(each.shadowable for each in found),

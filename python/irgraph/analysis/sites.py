@@ -67,7 +67,6 @@ class Outsider:
     is_global: bool
     size: int | None  # of the referent, for a reference
     scalar: bool  # and no reference
-    vector: bool  # a std::vector, or a reference to one
     register: bool
     by_value: bool  # the loop cannot tell a copy from it
     unaliased: bool  # a restrict parameter from which no other pointer is made
@@ -149,6 +148,7 @@ class Unit:
     linkable: frozenset[str] = frozenset()  # variables that an `asm` label reaches
     _spellings: Mapping[str, str] = field(default_factory=dict)
     _quotes: Mapping[tuple[int, int], Sequence[tuple[str, _Quote]]] = field(default_factory=dict)
+    math_functions: frozenset[str] = frozenset()  # in use, and declared only by <math.h>
 
     def describe(self, position: Position) -> str | None:
         """Return the source text of the access or call at a debug position."""
@@ -218,6 +218,7 @@ def read_unit(out: Path) -> Unit:
         ),
         {_symbol(symbol): _name(spelling) for symbol, spelling, _ in listing["globals"]},
         quotes,
+        frozenset(listing["math_functions"]),
     )
 
 

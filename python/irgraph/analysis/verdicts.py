@@ -112,7 +112,7 @@ class Buffer:
 
     With `pointer_offset` None the base is the variable's own storage (the referent's, for a
     reference). Otherwise it is the pointer stored at that offset in it: 0 for `double *work`, or
-    that of a vector's first member. With `reduction` None it is scratch space: it needs the old
+    that of a vector's data pointer. With `reduction` None it is scratch space: it needs the old
     contents only if `copy_in`, and the last iteration's writes must reach the original.
     """
 

@@ -206,6 +206,11 @@ REASONS = {
         "a macro redefines {subject}, which the code for threads must name",
         "rename the macro, or #undef it in front of the function",
     ),
+    "local-address": Wording(
+        "the loop keeps the address of one of its own variables, which would differ on each thread",
+        "keep the variable's value instead",
+        ("{code} keeps it",),
+    ),
     "frame-builtin": Wording(
         "the loop uses a built-in whose result depends on the function that it is in",
         "call it before the loop",

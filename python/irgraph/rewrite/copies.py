@@ -37,8 +37,6 @@ _ALIGNMENT = 16
 _ALIGNED = f"__attribute__((__aligned__({_ALIGNMENT})))"
 INFIX = {"add": "+", "mul": "*", "and": "&", "or": "|", "xor": "^"}
 _POINTER = "__pcc_pointer"
-# A vector's size is the distance between its pointers, so all three move together.
-_VECTOR_POINTERS = (0, 8, 16)
 
 
 class Copies:
@@ -139,7 +137,9 @@ class Copies:
             lines.append(self._start(index, scalar))
         for index, buffer in self._named.items():
             if buffer.pointer_offset is not None:
-                lines += self._repoint(buffer.variable, buffer.pointer_offset, index)
+                # Legality has shown that nothing else in the holder need move with the pointer.
+                pointer = f"{self._shadow_of(buffer.variable)} + {buffer.pointer_offset}"
+                lines.append(store(_POINTER, pointer, _buffer_base(index)))
         for index, buffer in self._redirected.items():
             lines += self._redirect(buffer, index)
         return lines
@@ -266,16 +266,6 @@ class Copies:
             lines, copy = [f"__pcc_holder{index} = {copy};"], f"(__pcc_byte *)&__pcc_holder{index}"
         symbol = symbol_literal(buffer.variable)
         return [*lines, f"__pcc_redirect({symbol}, {buffer.redirected}, {copy});"]
-
-    def _repoint(self, variable: Variable, offset: int, index: int) -> list[str]:
-        shadow = self._shadow_of(variable)
-        old = load("__pcc_u64", f"__pcc_before + {self._offsets[variable] + offset}")
-        lines = [f"{{ __pcc_byte *__pcc_base = {_buffer_base(index)};"]
-        for at in _VECTOR_POINTERS if self._facts(variable).vector else (offset,):
-            distance = f"(__pcc_i64)({load('__pcc_u64', f'{shadow} + {at}')} - {old})"
-            moved = "__pcc_base" if at == offset else f"__pcc_base + {distance}"
-            lines.append(store(_POINTER, f"{shadow} + {at}", moved))
-        return [*lines, "}"]
 
     def _merge(self, scalar: Scalar) -> str:
         """Take the results of one more block into the user's variables."""

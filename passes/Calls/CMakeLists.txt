@@ -1,0 +1,1 @@
+pcc_pass_library(pcc-calls Interposition.cpp Reach.cpp)
