@@ -1,6 +1,7 @@
 #include "Folding/FoldLog.h"
 
 #include "Folding/Regions.h"
+#include "Folding/SharedDefinitions.h"
 
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
@@ -12,7 +13,7 @@
 using namespace llvm;
 using namespace pcc;
 
-static constexpr int64_t FormatVersion = 1;
+static constexpr int64_t FormatVersion = 2;
 
 /// Folders are left out, since an overlay may spell them in another way.
 static std::string place(StringRef File, unsigned Line, unsigned Column) {
@@ -35,15 +36,52 @@ static bool isOutlined(const DILocation &At) {
          Holder->getLinkageName().contains(".omp_outlined");
 }
 
+static std::string symbolOf(const Function &F) {
+  return json::isUTF8(F.getName()) ? F.getName().str() : json::fixUTF8(F.getName());
+}
+
+static bool isAtStake(const Instruction &I, bool MixedTargets) {
+  StringRef Kind = operationKind(&I);
+  // A literal is known in every compile.
+  if (Kind == "extremum")
+    return none_of(cast<CallBase>(I).args(), IsaPred<Constant>);
+  return !Kind.empty() || (MixedTargets && dependsOnTarget(I));
+}
+
 void FoldLog::addSource(Module &M) {
+  MixedTargets = mixesTargets(M);
+  for (const Function *F : definitionsThatMayDiffer(M))
+    MayDiffer.insert(symbolOf(*F));
   for (Function &F : M) {
+    if (isSharedDefinition(F))
+      Shared.insert(symbolOf(F));
     for (const Instruction &I : instructions(F))
-      if (I.getDebugLoc() && !operationKind(&I).empty())
+      if (I.getDebugLoc() && isAtStake(I, MixedTargets))
         Operations.insert(placeOf(*I.getDebugLoc()));
     for (const CallBase *Fork : forksOf(F))
       if (const DILocation *At = Fork->getDebugLoc())
         Regions.emplace(placeOf(*At), functionOf(*At));
   }
+}
+
+void FoldLog::addKeptCalls(Module &M) {
+  for (const Function &F : M)
+    if (Shared.contains(symbolOf(F)))
+      for (const Use &U : F.uses())
+        if (const auto *Call = dyn_cast<CallBase>(U.getUser()); Call && Call->isCallee(&U)) {
+          // A call into which the optimiser has merged several is on no line, or in no column.
+          const DILocation *At = Call->getDebugLoc();
+          KeptCalls.insert({symbolOf(F), At && At->getColumn() ? placeOf(*At) : ""});
+        }
+}
+
+bool FoldLog::keeps(const DILocation &Call, const Function &Callee) const {
+  return KeptCalls.contains({symbolOf(Callee), placeOf(Call)});
+}
+
+bool FoldLog::keepsAny(const Function &Callee) const {
+  auto First = KeptCalls.lower_bound({symbolOf(Callee)});
+  return First != KeptCalls.end() && First->front() == symbolOf(Callee);
 }
 
 void FoldLog::addInlinedCalls(const DILocation *At) {
@@ -99,6 +137,8 @@ Error FoldLog::write(StringRef Path) const {
   json::Value Document = json::Object{{"version", FormatVersion},
                                       {"operations", json::Array(Operations)},
                                       {"inlined", json::Array(InlinedCalls)},
+                                      {"kept", json::Array(KeptCalls)},
+                                      {"may_differ", json::Array(MayDiffer)},
                                       {"regions", std::move(Owners)},
                                       {"folds", ToArray(Folds)},
                                       {"survivors", ToArray(Survivors)}};
@@ -132,12 +172,14 @@ Expected<FoldLog> FoldLog::read(StringRef Path) {
   FoldLog Log;
   int64_t Version = 0;
   std::vector<std::string> Calls;
+  std::vector<std::vector<std::string>> Kept;
   json::ObjectMapper Fields(*Document, Root);
   if (!Fields || !Fields.map("version", Version) || Version != FormatVersion ||
-      !Fields.map("inlined", Calls) || !ReadFacts("folds", Log.Folds) ||
-      !ReadFacts("survivors", Log.Survivors))
+      !Fields.map("inlined", Calls) || !Fields.map("kept", Kept) ||
+      !ReadFacts("folds", Log.Folds) || !ReadFacts("survivors", Log.Survivors))
     return createStringError(Path + " is not a fold log of version " + Twine(FormatVersion));
   Log.InlinedCalls.insert(Calls.begin(), Calls.end());
+  Log.KeptCalls.insert(Kept.begin(), Kept.end());
   return Log;
 }
 

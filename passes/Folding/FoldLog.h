@@ -20,6 +20,10 @@ public:
   /// Notes the operations and regions that clang emitted.
   void addSource(llvm::Module &M);
   bool hasOperations() const { return !Operations.empty(); }
+  /// Whether the source has functions both with and without fused multiply-add.
+  bool hasMixedTargets() const { return MixedTargets; }
+  /// Notes the calls of shared definitions that the optimiser has left.
+  void addKeptCalls(llvm::Module &M);
   void addInlinedCalls(const llvm::DILocation *At);
   void addFold(llvm::Function &F, const llvm::DILocation &At, llvm::StringRef Kind,
                const Outcome &Folded);
@@ -31,6 +35,8 @@ public:
   static llvm::Expected<FoldLog> read(llvm::StringRef Path);
 
   bool inlines(const llvm::DILocation &Call) const { return InlinedCalls.contains(placeOf(Call)); }
+  bool keeps(const llvm::DILocation &Call, const llvm::Function &Callee) const;
+  bool keepsAny(const llvm::Function &Callee) const;
   /// Whether the logged compile rounded this multiply-add's product wherever `F` would run it.
   bool roundsProduct(llvm::Function &F, const llvm::DILocation &At) const;
 
@@ -50,6 +56,9 @@ private:
 
   std::set<std::string> Operations, InlinedCalls;
   std::set<std::pair<std::string, std::string>> Regions; ///< Fork, and the function around it.
+  std::set<std::string> Shared, MayDiffer;               ///< Symbols: see SharedDefinitions.h.
+  std::set<std::vector<std::string>> KeptCalls;          ///< Symbol and place, if it has one.
+  bool MixedTargets = false;
   std::set<Fact> Folds, Survivors;
   llvm::DenseSet<const llvm::DILocation *> SeenCalls;
 };

@@ -1,5 +1,7 @@
 #include "Folding/FoldWatcher.h"
 
+#include "Folding/Positions.h"
+
 #include "llvm/Analysis/LazyCallGraph.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
@@ -149,6 +151,7 @@ void FoldWatcher::attach(PassInstrumentationCallbacks &Callbacks) {
 }
 
 void FoldWatcher::start(Module &M) {
+  inventPositions(M);
   Log.addSource(M);
   Started = Log.hasOperations();
   if (Started)
@@ -172,10 +175,13 @@ const FoldLog &FoldWatcher::finish(Module &M, FunctionAnalysisManager &FAM, bool
       const TargetLibraryInfo &Library = FAM.getResult<TargetLibraryAnalysis>(F);
       bool HasVectorLibrary =
           Library.isFunctionVectorizable("exp") || Library.isFunctionVectorizable("expf");
-      std::string Form = survivorForm(*Operation, HasVectorLibrary, BeforeLink);
+      std::string Form =
+          survivorForm(*Operation, {HasVectorLibrary, BeforeLink, Log.hasMixedTargets()});
       for (const DILocation *At : Locations)
         Log.addSurvivor(F, *At, Kind, Form);
     }
+  Log.addKeptCalls(M);
   Watches.clear();
+  removeInventedPositions(M);
   return Log;
 }

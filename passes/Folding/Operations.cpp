@@ -6,6 +6,7 @@
 #include "llvm/ADT/StringSet.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/Module.h"
 #include "llvm/IR/PatternMatch.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -18,6 +19,21 @@ static bool hasFusedMultiplyAdd(const Function &F, const Type *T) {
     return false;
   return any_of(split(F.getFnAttribute("target-features").getValueAsString(), ','),
                 [](StringRef Feature) { return Feature == "+fma" || Feature == "+fma4"; });
+}
+
+bool pcc::dependsOnTarget(const Instruction &I) {
+  if (I.getOpcode() == Instruction::FAdd || I.getOpcode() == Instruction::FSub)
+    return I.hasAllowContract();
+  return match(&I, m_CombineOr(m_Intrinsic<Intrinsic::fmuladd>(),
+                               m_Intrinsic<Intrinsic::experimental_constrained_fmuladd>()));
+}
+
+bool pcc::mixesTargets(const Module &M) {
+  bool Seen[2] = {};
+  for (const Function &F : M)
+    if (!F.isDeclaration() && F.hasFnAttribute("target-features"))
+      Seen[hasFusedMultiplyAdd(F, Type::getDoubleTy(M.getContext()))] = true;
+  return Seen[false] && Seen[true];
 }
 
 static StringRef inexactFunction(StringRef Name) {
@@ -46,6 +62,8 @@ StringRef pcc::operationKind(const Value *V) {
     return "";
   if (Callee->getIntrinsicID() == Intrinsic::fmuladd) // by far the commonest
     return "fmuladd";
+  if (is_contained({Intrinsic::maxnum, Intrinsic::minnum}, Callee->getIntrinsicID()))
+    return "extremum";
   if (I->getType()->isVectorTy() && !Callee->isIntrinsic())
     return "vector";
   return inexactFunction(Callee->getName());
@@ -104,6 +122,10 @@ static std::optional<Outcome> laneOutcome(StringRef Kind, ArrayRef<const APFloat
   };
   if (Kind == "add")
     return isConstantSomewhere(Result) ? std::optional(Outcome{"constant", false}) : std::nullopt;
+  // LLVM orders the two zeros, but the processor returns one of them by its place.
+  if (Kind == "extremum" && !(Inputs[0] && Inputs[1] && Inputs[0]->isZero() &&
+                              Inputs[0]->bitwiseIsEqual(neg(*Inputs[1]))))
+    return std::nullopt;
   if (Kind == "fmuladd") {
     if (Inputs[0] && Inputs[1])
       return multiplyAddOutcome(*Inputs[0], *Inputs[1], Inputs[2], laneOf(Result, Lane),
@@ -124,7 +146,7 @@ static std::optional<Outcome> laneOutcome(StringRef Kind, ArrayRef<const APFloat
 std::vector<Outcome> pcc::foldOutcomes(StringRef Kind, ArrayRef<Value *> Inputs, Value *Result,
                                        const Function &F) {
   const Value *Typed = Result ? Result : Inputs.front();
-  size_t Needed = Kind == "fmuladd" ? 3 : Kind == "pow" ? 2 : 1;
+  size_t Needed = Kind == "fmuladd" ? 3 : Kind == "pow" || Kind == "extremum" ? 2 : 1;
   if (!Typed || isa<UndefValue>(Typed) || Inputs.size() < Needed)
     return {};
   const auto *Vector = dyn_cast<FixedVectorType>(Typed->getType());
@@ -186,13 +208,25 @@ static bool linkerMayFold(Instruction &Operation, StringRef Kind) {
   return none_of(Inputs, varies);
 }
 
-std::string pcc::survivorForm(Instruction &Operation, bool HasVectorLibrary, bool BeforeLink) {
+/// Of two zeros, x86 returns the first operand, unless the second is a constant.
+static bool tiesWithConstant(Instruction &Extremum) {
+  Value *Variable = Extremum.getOperand(0), *Fixed = Extremum.getOperand(1);
+  return match(Fixed, m_AnyZeroFP()) &&
+         !(match(Fixed, m_PosZeroFP()) && match(Variable, m_FAbs(m_Value())));
+}
+
+std::string pcc::survivorForm(Instruction &Operation, const Setting &In) {
   StringRef Kind = operationKind(&Operation);
+  if (Kind == "extremum")
+    return tiesWithConstant(Operation) ? "zero" : "";
   bool IsLibraryCall = Kind != "add" && Kind != "fmuladd";
   // Before a link nothing is vectorised yet, and code generation calls the library for intrinsics.
-  if (HasVectorLibrary && IsLibraryCall && (BeforeLink || Operation.getType()->isVectorTy()))
+  if (In.HasVectorLibrary && IsLibraryCall && (In.BeforeLink || Operation.getType()->isVectorTy()))
     return "vector";
-  if (BeforeLink && !forksOf(*Operation.getFunction()).empty() && linkerMayFold(Operation, Kind))
+  if (In.BeforeLink && !forksOf(*Operation.getFunction()).empty() && linkerMayFold(Operation, Kind))
     return "open";
+  if (Kind == "fmuladd" && In.MixesTargets &&
+      hasFusedMultiplyAdd(*Operation.getFunction(), Operation.getType()))
+    return "fused";
   return Kind == "add" ? contractedForm(Operation) : "";
 }

@@ -45,6 +45,7 @@ struct WriteLogPass : PassInfoMixin<WriteLogPass> {
 
 /// Guards and forks make a function too big to inline, which would keep constants from it. The
 /// calls are marked only after their callee is simplified, so that the order of folds is kept.
+/// Where clang left a call of a shared definition, the linker chose the body, and must here too.
 struct InlineLikePass : PassInfoMixin<InlineLikePass> {
   std::shared_ptr<const FoldLog> Plain;
 
@@ -53,9 +54,14 @@ struct InlineLikePass : PassInfoMixin<InlineLikePass> {
     for (LazyCallGraph::Node &Node : Component)
       for (Use &U : Node.getFunction().uses())
         if (auto *Call = dyn_cast<CallBase>(U.getUser());
-            Call && Component.size() == 1 && Call->isCallee(&U) && !Call->isNoInline() &&
-            Call->getDebugLoc() && Plain->inlines(*Call->getDebugLoc()))
-          Call->addFnAttr(Attribute::AlwaysInline);
+            Call && Call->isCallee(&U) && !Call->isNoInline() && Call->getDebugLoc()) {
+          bool Inlined = Plain->inlines(*Call->getDebugLoc());
+          Function &Callee = Node.getFunction();
+          if (Inlined && !Plain->keeps(*Call->getDebugLoc(), Callee) && Component.size() == 1)
+            Call->addFnAttr(Attribute::AlwaysInline);
+          else if (!Inlined && Plain->keepsAny(Callee) && !Call->hasFnAttr(Attribute::AlwaysInline))
+            Call->setIsNoInline();
+        }
     return PreservedAnalyses::all();
   }
 };
@@ -74,6 +80,7 @@ static void registerCarrying(PassBuilder &Builder) {
   Builder.registerOptimizerEarlyEPCallback([&Builder](ModulePassManager &Passes,
                                                       OptimizationLevel Level,
                                                       ThinOrFullLTOPhase Phase) {
+    Passes.addPass(InheritTargetsPass());
     if (Level != OptimizationLevel::O0)
       Passes.addPass(CarryConstantsPass(Builder.buildFunctionSimplificationPipeline(Level, Phase)));
   });

@@ -2,6 +2,7 @@
 
 #include "Folding/LocalConstants.h"
 
+#include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
@@ -63,18 +64,47 @@ Argument *pcc::capturingParameter(const Use &Passed) {
   return Parameter->getType() == Passed->getType() ? Parameter : nullptr;
 }
 
-PreservedAnalyses CarryConstantsPass::run(Module &M, ModuleAnalysisManager &MAM) {
+static SmallVector<CallBase *> allForks(Module &M) {
   SmallVector<CallBase *> Forks;
   for (Function &F : M)
     append_range(Forks, forksOf(F));
+  return Forks;
+}
+
+static Function &unshareRegion(CallBase &Fork) {
+  if (auto *Region = cast<Function>(Fork.getArgOperand(RegionOperand)); !Region->hasOneUse()) {
+    ValueToValueMapTy Unused;
+    Fork.setArgOperand(RegionOperand, CloneFunction(Region, Unused));
+  }
+  return *cast<Function>(Fork.getArgOperand(RegionOperand));
+}
+
+PreservedAnalyses InheritTargetsPass::run(Module &M, ModuleAnalysisManager &MAM) {
+  auto &FAM = MAM.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager();
+  bool Changed = false;
+  for (CallBase *Fork : allForks(M)) {
+    Function *Owner = Fork->getFunction();
+    auto *Region = cast<Function>(Fork->getArgOperand(RegionOperand));
+    if (Owner->getFnAttribute("target-features") == Region->getFnAttribute("target-features") ||
+        !FAM.getResult<TargetIRAnalysis>(*Owner).areInlineCompatible(Owner, Region))
+      continue;
+    Region = &unshareRegion(*Fork);
+    for (StringRef Name : {"target-cpu", "target-features", "tune-cpu"})
+      if (Owner->hasFnAttribute(Name))
+        Region->addFnAttr(Owner->getFnAttribute(Name));
+    FAM.clear(*Region, Region->getName());
+    Changed = true;
+  }
+  return Changed ? PreservedAnalyses::none() : PreservedAnalyses::all();
+}
+
+PreservedAnalyses CarryConstantsPass::run(Module &M, ModuleAnalysisManager &MAM) {
+  SmallVector<CallBase *> Forks = allForks(M);
   if (Forks.empty())
     return PreservedAnalyses::all();
 
   for (CallBase *Fork : Forks)
-    if (auto *Region = cast<Function>(Fork->getArgOperand(RegionOperand)); !Region->hasOneUse()) {
-      ValueToValueMapTy Unused;
-      Fork->setArgOperand(RegionOperand, CloneFunction(Region, Unused));
-    }
+    unshareRegion(*Fork);
 
   SetVector<AllocaInst *> Locals;
   for (CallBase *Fork : Forks)

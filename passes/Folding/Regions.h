@@ -22,6 +22,14 @@ public:
   llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &);
 };
 
+/// Compiles a region for the function with a `target` attribute that its fork was inlined into, as
+/// the serial loop is.
+///
+/// Requires: MarkRegionsPass, and that inlining is over.
+struct InheritTargetsPass : llvm::PassInfoMixin<InheritTargetsPass> {
+  static llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &MAM);
+};
+
 /// Gives each region the constants that its fork passes, as inlining would give a serial loop.
 ///
 /// Requires: MarkRegionsPass.

@@ -17,7 +17,7 @@ from irgraph import toolchain
 from irgraph.analysis.verdicts import Position
 from irgraph.errors import IrgraphError
 
-_LOG_VERSION = 1
+_LOG_VERSION = 2
 # The fold that the plugin makes itself, with no constants at hand, where the plain compile made it.
 _FOLLOWED = "rounded"
 # An unknown base and the bits of 2, as a double and as a float.
@@ -52,11 +52,19 @@ class Fate:
 
 @dataclass(frozen=True, slots=True)
 class FoldLog:
-    """`fates` is keyed by place and kind; `regions` gives the function of each threaded loop."""
+    """`fates` is keyed by place and kind; `regions` gives the function of each threaded loop.
+
+    `inlined` are the places of inlined calls. `kept` has the symbol of each call left for a linker
+    to bind, with its place unless it was merged with others, and `may_differ` the symbols for which
+    its choice may show.
+    """
 
     operations: frozenset[str]
     fates: Mapping[tuple[str, str], Fate]
     regions: Mapping[str, str]
+    inlined: frozenset[str] = frozenset()
+    kept: frozenset[tuple[str, str]] = frozenset()
+    may_differ: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,18 +93,32 @@ def read_log(log: Path) -> FoldLog:
         raise IrgraphError("the pass plugin is of another version; reinstall irgraph")
     folds, survivors = _copies(document["folds"]), _copies(document["survivors"])
     fates = {key: Fate(tuple(folds[key]), tuple(survivors[key])) for key in [*folds, *survivors]}
-    return FoldLog(frozenset(document["operations"]), fates, document["regions"])
+    return FoldLog(
+        frozenset(document["operations"]),
+        fates,
+        document["regions"],
+        frozenset(document["inlined"]),
+        frozenset(map(tuple, document["kept"])),
+        frozenset(document["may_differ"]),
+    )
 
 
 def differences(plain: FoldLog, threaded: FoldLog) -> tuple[Difference, ...]:
-    """The user's operations that may give other bits in the threaded compile."""
-    found = []
+    """The user's operations and calls that may give other bits in the threaded compile."""
+    rebound = [*_inlined_only_by(plain, threaded), *_inlined_only_by(threaded, plain)]
+    found = [
+        Difference(place, frozenset(threaded.regions))
+        for symbol, place in rebound
+        if symbol in threaded.may_differ
+    ]
     for place, kind in sorted(plain.fates.keys() | threaded.fates.keys()):
         before, after = (log.fates.get((place, kind), Fate()) for log in (plain, threaded))
         copies = [*before.folds, *before.survivors, *after.folds, *after.survivors]
         if place not in plain.operations or not any(copy.deviates for copy in copies):
             continue
-        if not _alike(before, after) or _uneven_in_a_region(before, after) or _torn(after):
+        # An inner loop that starts from `m = 0` is unrolled alike, whatever the chunks around it.
+        uneven = kind != "extremum" and _uneven_in_a_region(before, after)
+        if not _alike(before, after) or uneven or _torn(after):
             found.append(Difference(place, _suspects(copies, threaded.regions)))
     return tuple(found)
 
@@ -104,7 +126,7 @@ def differences(plain: FoldLog, threaded: FoldLog) -> tuple[Difference, ...]:
 def deviating_places(log: FoldLog) -> set[str]:
     """The operations of which some copy may give other bits than it would in a restructured nest.
 
-    There each runs as written, but for `pow(x, 2)`, which is a product.
+    There each runs as written, but for `pow(x, 2)`, which is a product, and every call is inlined.
     """
 
     def deviates(kind: str, fate: Fate) -> bool:
@@ -112,7 +134,8 @@ def deviating_places(log: FoldLog) -> set[str]:
             return bool(fate.survivors) or any(fold.text not in _SQUARES for fold in fate.folds)
         return any(copy.deviates for copy in (*fate.folds, *fate.survivors))
 
-    return {place for (place, kind), fate in log.fates.items() if deviates(kind, fate)}
+    calls = {place for symbol, place in log.kept if symbol in log.may_differ}
+    return calls | {place for (place, kind), fate in log.fates.items() if deviates(kind, fate)}
 
 
 def likeliest_causes(found: Iterable[Difference], threaded: FoldLog) -> frozenset[str]:
@@ -134,6 +157,16 @@ def _copies(rows: Iterable[Mapping[str, Any]]) -> defaultdict[tuple[str, str], l
         copy = Copy(row["text"], row["deviates"], tuple(row["calls"]), functions, regions)
         copies[row["place"], row["kind"]].append(copy)
     return copies
+
+
+def _inlined_only_by(one: FoldLog, other: FoldLog) -> list[tuple[str, str]]:
+    """The calls that run this file's body in `one`, and the linker's choice in `other`."""
+    still_called = {symbol for symbol, _ in one.kept}
+    return [
+        (symbol, place)
+        for symbol, place in sorted(other.kept - one.kept)
+        if (place in one.inlined if place else symbol not in still_called)
+    ]
 
 
 def _alike(before: Fate, after: Fate) -> bool:

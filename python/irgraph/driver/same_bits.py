@@ -42,7 +42,7 @@ def compile_with_same_bits(
     probe = _probe(session, index, plain_log)
     with session.ahead(probe, "the compile that shows clang's rounding") as finish_probe:
         threaded = attempt(outcome.overlay, None)
-        if not threaded.operations:
+        if not threaded.operations and not threaded.may_differ:
             return outcome
         finish_probe()
     expected = folding.read_log(plain_log)
