@@ -13,7 +13,7 @@ from irgraph.analysis.frontend import analyse, emit_bitcode
 from irgraph.analysis.loops import Loop
 from irgraph.analysis.sites import Site, Unit
 from irgraph.analysis.verdicts import Obstacle
-from irgraph.annotate.compiler import Compiler, culprits
+from irgraph.annotate.compiler import HOST_ONLY, Compiler, culprits
 from irgraph.annotate.directive import Directive
 from irgraph.annotate.loops import Annotator, Dialect
 from irgraph.annotate.refusal import Refusal
@@ -62,7 +62,8 @@ def annotate_source(
     original = source.read_bytes()
     text = decoded(original)
     switch = f"-f{dialect}"
-    given = tuple(flag for flag in flags if flag.partition("=")[0] != switch)
+    others = [flag for flag in flags if flag.partition("=")[0] != switch]
+    given = (*others, HOST_ONLY)
     # With earlier pragmas left dormant, a second run sees what the first one saw.
     compiler = Compiler(source, (*given, _MACROS[dialect]))
     expanded = compiler.run(text, "-E", "-P")
@@ -126,7 +127,7 @@ def annotate_source(
         reasons |= refused
     notes = tuple((analysis.unit.sites[number], reasons[number]) for number in sorted(reasons))
     mentions = re.search(rf"\b_{dialect.upper()}\b|pragma\s+{_PREFIXES[dialect]}\b", text)
-    wakes = bool(found and mentions) and len(given) == len(flags)
+    wakes = bool(found and mentions) and len(others) == len(flags)
     annotated = encoded(written(found.values()))
     return Annotation(original, annotated, analysis.unit, first, found, notes, wakes, keep_lines)
 

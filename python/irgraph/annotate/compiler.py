@@ -15,6 +15,8 @@ from irgraph.annotate.tokens import decoded, encoded
 
 _Item = TypeVar("_Item")
 _FOLDER = "-working-directory="
+# For a device's code clang would run the vendor's tools, from wherever the flags say they are.
+HOST_ONLY = "--offload-host-only"
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +38,7 @@ class Compiler:
         if switch == "-fopenmp":
             found["clang"] = partial(builds, str(toolchain.clang()), self.flags)
         if gcc := shutil.which("gcc"):
-            flags = [flag for flag in self.flags if not flag.startswith((_FOLDER, "-W"))]
+            flags = [flag for flag in self.flags if not flag.startswith((_FOLDER, HOST_ONLY, "-W"))]
             found["GCC"] = partial(builds, gcc, flags)
         return found
 

@@ -1,19 +1,20 @@
 """How commands that read source learn its flags: after `--`, or from `-p BUILD_DIR`."""
 
-import json
 import os
-import shlex
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import dropwhile
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from irgraph.cli.database import DATABASE, Entry, read_entries
 from irgraph.driver.arguments import is_ours
 from irgraph.errors import IrgraphError
+from irgraph.report.sources import readable
+from irgraph.source.build_options import for_reading, without_outputs
 
 Source = Annotated[Path, typer.Argument(exists=True, dir_okay=False, metavar="FILE")]
 Flags = Annotated[
@@ -35,11 +36,7 @@ ProfileFolder = Annotated[
     ),
 ]
 
-_DATABASE = "compile_commands.json"
-_OUTPUT_OPTIONS = ("-o", "-MF", "-MT", "-MQ", "-MJ")
-_OUTPUT_FLAGS = frozenset({"-c", "-S", "-MD", "-MMD", "-MP", "--"})
 _WORKING = "-working-directory="
-_PATH_FLAGS = ("@", "-fml-machine=", "-fml-weights=", "-fml-profile-use=")
 _SUFFIXES = frozenset({".c", ".i", ".C", ".cc", ".cp", ".cpp", ".CPP", ".c++", ".cxx", ".ii"})
 
 
@@ -59,13 +56,19 @@ class Compilation:
 
 
 def find_compilation(
-    source: Path, flags: Sequence[str] | None, build_folder: Path | None
+    source: Path, flags: Sequence[str] | None, build_folder: Path | None, *, runs: bool = False
 ) -> Compilation:
-    """The build's flags for `source`, if there is a build folder, and then `flags`."""
+    """The build's flags for `source`, if there is a build folder, and then `flags`.
+
+    Only a command that `runs` the program gets the build's plugins, tools and libraries.
+    """
     words = list(flags or ())
     if build_folder:
         source = source.resolve()
-        words = [*_recorded_flags(source, build_folder), *words]
+        entry = next((it for it in read_entries(build_folder) if it.source == source), None)
+        if not entry:
+            raise IrgraphError(f"{build_folder / DATABASE} has no command for {source}")
+        words = [*(_building_flags(entry) if runs else _reading_flags(entry)), *words]
     return _split(source, words)
 
 
@@ -77,31 +80,33 @@ def nearest_flags(source: Path, flags: Sequence[str], build_folder: Path | None)
     """
     if not build_folder:
         folders = (each for parent in source.parents for each in (parent, parent / "build"))
-        build_folder = next((it for it in folders if os.access(it / _DATABASE, os.R_OK)), None)
+        build_folder = next((it for it in folders if os.access(it / DATABASE, os.R_OK)), None)
     if not build_folder:
         return list(flags)
     try:
-        status = (build_folder / _DATABASE).stat()
+        status = (build_folder / DATABASE).stat()
     except OSError as error:
-        raise IrgraphError(f"cannot read {build_folder / _DATABASE}: {error.strerror}") from error
+        raise IrgraphError(f"cannot read {build_folder / DATABASE}: {error.strerror}") from error
     version = (status.st_ino, status.st_size, status.st_mtime_ns)
-    return [*_nearest_entry(source.resolve(), build_folder, version), *flags]
+    entry = _nearest_entry(source.resolve(), build_folder, version)
+    if not entry:
+        return list(flags)
+    language = ["-xc"] if source.suffix == ".h" and _is_c(entry.source) else []
+    return [*language, *_reading_flags(entry), *flags]
 
 
 @lru_cache(maxsize=256)
-def _nearest_entry(source: Path, build_folder: Path, version: object) -> Sequence[str]:
-    def nearness(file: Path) -> tuple[bool, int, bool]:
+def _nearest_entry(source: Path, build_folder: Path, version: object) -> Entry | None:
+    def nearness(entry: Entry) -> tuple[bool, int, bool]:
+        file = entry.source
         return file == source, len(os.path.commonpath([file, source])), file.stem == source.stem
 
-    # C's flags, such as -std=c11, are errors in C++.
-    entries = (
-        (file, words)
-        for file, words in _entries(build_folder)
-        if file == source
-        or (_is_c_or_cxx(file, words) and (source.suffix == ".h" or _is_c(file) == _is_c(source)))
-    )
-    file, words = max(entries, key=lambda entry: nearness(entry[0]), default=(source, []))
-    return ["-xc", *words] if source.suffix == ".h" and _is_c(file) else words
+    def fits(entry: Entry) -> bool:
+        # C's flags, such as -std=c11, are errors in C++.
+        is_alike = source.suffix == ".h" or _is_c(entry.source) == _is_c(source)
+        return entry.source == source or (is_alike and _is_c_or_cxx(entry))
+
+    return next(filter(fits, sorted(read_entries(build_folder), key=nearness, reverse=True)), None)
 
 
 def _is_c(source: Path) -> bool:
@@ -109,26 +114,26 @@ def _is_c(source: Path) -> bool:
 
 
 def recorded_compilations(build_folder: Path) -> list[Compilation]:
-    """Every command of the build's database, in order."""
-    return [_split(source, words) for source, words in _entries(build_folder)]
+    """Every command of the build's database, in order, to build its program again."""
+    return [_split(entry.source, _building_flags(entry)) for entry in read_entries(build_folder)]
 
 
 def project_compilations(build_folder: Path, flags: Sequence[str]) -> list[Compilation]:
     """The build's different C and C++ compiles, each with `flags` added."""
     compilations = [
-        _split(source, [*words, *flags])
-        for source, words in _entries(build_folder)
-        if _is_c_or_cxx(source, words)
+        _split(entry.source, [*_reading_flags(entry), *flags])
+        for entry in filter(_is_c_or_cxx, read_entries(build_folder))
     ]
     if not compilations:
-        raise IrgraphError(f"{build_folder / _DATABASE} has no command for a C or C++ file")
+        raise IrgraphError(f"{build_folder / DATABASE} has no command for a C or C++ file")
     return list(dict.fromkeys(compilations))
 
 
-def _is_c_or_cxx(source: Path, words: Sequence[str]) -> bool:
-    pairs = zip(words, [*words[1:], ""], strict=True)
+def _is_c_or_cxx(entry: Entry) -> bool:
+    words = entry.words()
+    pairs = zip(words, [*words[1:], ""], strict=False)
     languages = [word[2:] or value for word, value in pairs if word.startswith("-x")]
-    return languages[-1] in ("c", "c++") if languages else source.suffix in _SUFFIXES
+    return languages[-1] in ("c", "c++") if languages else entry.source.suffix in _SUFFIXES
 
 
 def _split(source: Path, words: Sequence[str]) -> Compilation:
@@ -136,37 +141,22 @@ def _split(source: Path, words: Sequence[str]) -> Compilation:
     return Compilation(source, for_clang, tuple(filter(is_ours, words)))
 
 
-def _recorded_flags(source: Path, build_folder: Path) -> list[str]:
-    for file, words in _entries(build_folder):
-        if file == source:
-            return words
-    raise IrgraphError(f"{build_folder / _DATABASE} has no command for {source}")
+def _building_flags(entry: Entry) -> list[str]:
+    return [f"{_WORKING}{entry.folder}", *without_outputs(entry.words())]
 
 
-def _entries(build_folder: Path) -> Iterator[tuple[Path, list[str]]]:
-    database = build_folder / _DATABASE
-    try:
-        for entry in json.loads(database.read_bytes()):
-            folder = (build_folder / entry["directory"]).resolve()
-            source = (folder / entry["file"]).resolve()
-            command = entry.get("arguments") or shlex.split(entry["command"])
-            yield source, [f"{_WORKING}{folder}", *_reading_flags(command, folder, source)]
-    except OSError as error:
-        raise IrgraphError(f"cannot read {database}: {error.strerror}") from error
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise IrgraphError(f"{database} is not a compilation database: {error!r}") from error
+def _reading_flags(entry: Entry) -> list[str]:
+    kept, left_out = for_reading(entry.words())
+    for option in left_out:
+        if option.startswith("@") and not os.path.lexists(option[1:]):
+            # Clang reports the missing file, and would not obey it if it appeared meanwhile.
+            kept.append(option[1:])
+        else:
+            _note_once(option)
+    return [f"{_WORKING}{entry.folder}", *kept]
 
 
-def _reading_flags(command: Sequence[str], folder: Path, source: Path) -> Iterator[str]:
-    """The command without its compiler, launchers, source and outputs."""
-    words = dropwhile(lambda word: not word.startswith(("-", "@")), command)
-    for word in words:
-        if word in _OUTPUT_OPTIONS:
-            next(words, None)
-        elif word in _OUTPUT_FLAGS or word.startswith((*_OUTPUT_OPTIONS, "-Wp,-M")):
-            continue
-        elif prefix := next(filter(word.startswith, _PATH_FLAGS), None):
-            # These are read before the working directory applies.
-            yield f"{prefix}{folder / word.removeprefix(prefix)}"
-        elif word.startswith("-") or (folder / word).resolve() != source:
-            yield word
+@cache
+def _note_once(option: str) -> None:
+    note = f"irgraph: note: '{option}' in {DATABASE} is left out; to use it, give it after --"
+    print(readable(note), file=sys.stderr)

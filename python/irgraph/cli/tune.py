@@ -62,7 +62,8 @@ def tune(
     with tempfile.TemporaryDirectory(prefix="irgraph-") as name:
         folder = Path(name)
         if source:
-            builder = _file_builder(find_compilation(source, flags, build_folder), folder)
+            compilation = find_compilation(source, flags, build_folder, runs=True)
+            builder = _file_builder(compilation, folder)
             command = [str(folder / "program"), *(arg or ())]
         else:
             builder, command = _command_builder(build or ""), ["/bin/sh", "-c", run or ""]

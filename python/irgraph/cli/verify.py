@@ -65,7 +65,7 @@ def verify(
     races: Annotated[bool, typer.Option(help="Run ThreadSanitizer with Archer.")] = True,
 ) -> None:
     """Build a program with clang and with pcc, compare what they print, and look for races."""
-    compilation = find_compilation(source, flags, build_folder)
+    compilation = find_compilation(source, flags, build_folder, runs=True)
     invocation = _Invocation(arg or (), stdin.read_bytes() if stdin else b"", timeout)
     counts = threads or [1, 2, 3, 8]
     with tempfile.TemporaryDirectory(prefix="irgraph-") as folder:

@@ -25,7 +25,11 @@ def _is_response_stream(word: str) -> bool:
 
 
 def expand_response_files(
-    arguments: Iterable[str], reading: tuple[str, ...] = (), *, streams: bool = False
+    arguments: Iterable[str],
+    reading: tuple[str, ...] = (),
+    *,
+    streams: bool = False,
+    folder: Path = Path(),
 ) -> list[str]:
     """Replace each `@file` by its words. One that cannot be read is left for clang to report.
 
@@ -33,7 +37,7 @@ def expand_response_files(
     """
     words = []
     for argument in arguments:
-        path = Path(argument[1:])
+        path = folder / argument[1:]
         is_read = (
             streams if _is_response_stream(argument) else argument[:1] == "@" and path.is_file()
         )
@@ -42,7 +46,9 @@ def expand_response_files(
                 inner = _split(os.fsdecode(path.read_bytes()))
             except OSError:
                 inner = [argument]
-            words += expand_response_files(inner, (*reading, argument), streams=streams)
+            words += expand_response_files(
+                inner, (*reading, argument), streams=streams, folder=folder
+            )
         else:
             words.append(argument)
     return words

@@ -9,11 +9,13 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from irgraph.driver.arguments import expand_response_files
 from irgraph.driver.isolation import isolated
 from irgraph.driver.options import parse_options
 from irgraph.errors import IrgraphError
 from irgraph.report.explanation import outcome_lines
 from irgraph.report.records import Reason, record_choices
+from irgraph.source.build_options import without_outputs
 from irgraph.source.mpi.installation import include_flags
 from irgraph.source.suggestion import Framework, Suggestion
 
@@ -24,11 +26,6 @@ if TYPE_CHECKING:
 
 _LIMIT_S = 120
 _HEADERS = (".h", ".hh", ".hpp", ".hxx")
-_SIDE_FILES = re.compile(
-    r"-M.*|-Wp,-M.*|--?save-temps.*|-ftime-trace.*|-fsave-optimization-record.*|--coverage"
-    r"|-ftest-coverage|-fstack-usage|-gsplit-dwarf.*"
-)
-_NAMES_SIDE_FILE = ("-MF", "-MT", "-MQ", "-MJ")
 _ONLY_COMMENTS = re.compile(rb"(?:\xef\xbb\xbf)?([ \t]*)(?:/\*(?:(?!\*/).)*\*/[ \t]*)*")
 
 
@@ -74,7 +71,7 @@ def _analyse(path: Path, text: bytes, flags: Sequence[str]) -> Findings:
     options = parse_options(flags)
     # A build through `mpicc` does not name the folder of `mpi.h`.
     mpi = [f"-idirafter{word[2:]}" for word in include_flags() if word.startswith("-I")]
-    words = [*_without_side_files(options.clang_arguments), *mpi]
+    words = [*without_outputs(expand_response_files(options.clang_arguments)), *mpi]
     if path.suffix in _HEADERS and not any(word.startswith("-x") for word in words):
         words.append("-xc++")
     with stand_in(path, text) as (copy, beside):
@@ -86,14 +83,6 @@ def _analyse(path: Path, text: bytes, flags: Sequence[str]) -> Findings:
     pragmas = () if annotation.needs_its_lines else tuple(_pragmas(annotation))
     loops = tuple(_loops(annotation, str(copy), str(path)))
     return Findings(loops, pragmas, wakes=annotation.wakes)
-
-
-def _without_side_files(words: Sequence[str]) -> list[str]:
-    return [
-        word
-        for before, word in zip(["", *words], words, strict=False)
-        if not _SIDE_FILES.fullmatch(word) and before not in _NAMES_SIDE_FILE
-    ]
 
 
 def _loops(annotation: Annotation, copy: str, path: str) -> Iterator[LoopFinding]:
