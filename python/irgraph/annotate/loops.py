@@ -4,11 +4,14 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from typing import Literal
 
+from irgraph.analysis.flags import UNOPTIMISED_IR
 from irgraph.analysis.frontend import Analysis
 from irgraph.analysis.loops import Loop
 from irgraph.analysis.sites import Site, plain_symbol
+from irgraph.annotate.code import Code
 from irgraph.annotate.compiler import Compiler
 from irgraph.annotate.counting import checked_counter
 from irgraph.annotate.directive import Directive
@@ -19,6 +22,7 @@ from irgraph.annotate.openmp import openmp_words
 from irgraph.annotate.probe import probe
 from irgraph.annotate.refusal import Refusal
 from irgraph.annotate.sharing import PRIVATE, Clause, clauses
+from irgraph.annotate.stack import check_stack
 from irgraph.annotate.subject import Subject, question
 from irgraph.annotate.tokens import decoded, scan, tokens
 from irgraph.plan.plans import Plan
@@ -60,6 +64,9 @@ class Annotator:
                     header = self._header(loop.site)
                     questions.append(question(analysis.unit, loop.site, loop.verdicts, header))
         self._answers = probe(compiler, text, questions) if questions else {}
+        self._inlinable = cache(
+            lambda: Code(compiler.run(text, *UNOPTIMISED_IR, "-S", "-emit-llvm") or "")
+        )
 
     def has_pragma(self, site: Site) -> bool:
         expansion = self._expansions.get(site.id)
@@ -132,7 +139,9 @@ class Annotator:
             raise Refusal(f"the file calls `{name}`, and GCC's threads would hang the child")
         counter = checked_counter(subject)
         found = clauses(subject, counter, fp_reductions=self._analysis.fp_reductions)
-        changing = {name for _, name in found} | {decoded(counter.slot.variable.name)}
+        copied = {name for _, name in found}
+        check_stack(answer, sum(answer.types[name].size for name in copied), self._inlinable)
+        changing = copied | {decoded(counter.slot.variable.name)}
         fixed = {place for name, place in answer.storage.items() if name not in changing}
         if code.fuses_fixed_product(answer.function, answer.body_lines, fixed):
             raise Refusal(

@@ -1,0 +1,127 @@
+"""How much stack a loop needs on a worker, judged from unoptimised IR text.
+
+A pragma cannot choose its workers' stacks, which may be far smaller than the caller's: libgomp's
+have 2 MB under `ulimit -s unlimited`, and `OMP_STACKSIZE` may ask for less.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from graphlib import CycleError, TopologicalSorter
+
+from irgraph._native import Module
+from irgraph.annotate.code import Code
+from irgraph.annotate.probe import Answer
+from irgraph.annotate.refusal import Refusal
+
+_MOST_BYTES = 256 << 10
+_CALL_BYTES = 128  # for the return address, saved registers and spills
+_NAME = r'(?:"[^"]+"|[\w.$-]+)'
+_CALL = re.compile(rf"\b(?:call|invoke) .*?([@%]{_NAME})\(")
+_ADDRESS = re.compile(rf"\bptr (?:[a-z]\w* )*@({_NAME})")
+_ALIAS = re.compile(rf"^@({_NAME}) = .*\balias .*, ptr @({_NAME})", re.MULTILINE)
+_ALLOCA = re.compile(rf"  (%{_NAME}) = alloca (.*)")
+_COUNTED = re.compile(r", i\d+ [%\d][\w.]*, align")
+_RECORD = re.compile(rf"^(%{_NAME}) = type (.*)", re.MULTILINE)
+_THREAD_LOCAL = re.compile(r"^@.* thread_local\S* .*?\b(?:global|constant) (.*)", re.MULTILINE)
+_TYPE_WORD = re.compile(rf"%{_NAME}|<{{|}}>|\w+|[][<>{{}}]")
+_SCALAR_BYTES = {"half": 2, "bfloat": 2, "float": 4, "double": 8, "ptr": 8}
+
+
+def check_stack(answer: Answer, copied_bytes: int, inlinable: Callable[[], Code]) -> None:
+    """`inlinable` also has the functions that clang defines only when it optimises."""
+    code, lines = answer.code, answer.body_lines
+    # glibc takes a thread's own variables out of its stack.
+    total = copied_bytes + sum(_size(code, it) for it in _THREAD_LOCAL.findall(code.ir))
+    total += _frame(code, [*_own_variables(answer), *lines])
+    calls: dict[str, set[str]] = {}
+    pending = list(_callees(code, lines))
+    while pending:
+        if (name := pending.pop()) not in calls:
+            owner = code if name in code.functions else inlinable()
+            body = owner.functions.get(name, ())
+            calls[name] = _callees(owner, body)
+            pending += calls[name]
+            # All frames count at once, since inlining may join them.
+            total += _frame(owner, body) + _CALL_BYTES
+    try:
+        TopologicalSorter(calls).prepare()
+    except CycleError as error:
+        name = Module.demangled(error.args[1][0])
+        raise Refusal(f"`{name}` is recursive, and could overflow a thread's stack") from None
+    if total > _MOST_BYTES:
+        raise Refusal(f"it needs {total >> 10} KB on each thread's stack, which may be too much")
+
+
+def _own_variables(answer: Answer) -> Iterator[str]:
+    """The `alloca`s of the variables and temporaries that the loop's body declares."""
+    used = set(re.findall(rf"%{_NAME}", "\n".join(answer.body_lines)))
+    used -= set(answer.storage.values())
+    for line in answer.lines(0, answer.before):
+        if (found := _ALLOCA.match(line)) and found[1] in used:
+            yield line
+
+
+def _callees(code: Code, lines: Sequence[str]) -> set[str]:
+    """A call through a pointer may reach any function whose address is taken."""
+    targets = {found[1] for found in map(_CALL.search, lines) if found}
+    names = {each[1:].strip('"') for each in targets if each[0] == "@"}
+    if any(each[0] == "%" for each in targets):
+        names |= {each.strip('"') for each in _ADDRESS.findall(code.ir)} & code.functions.keys()
+    return {_aliases(code).get(name, name) for name in names if not name.startswith("llvm.")}
+
+
+def _frame(code: Code, lines: Sequence[str]) -> int:
+    total = 0
+    for line in lines:
+        if found := _ALLOCA.match(line):
+            if _COUNTED.search(found[2]):
+                raise Refusal("it has an array of variable length on the stack")
+            total += _size(code, found[2])
+        total += sum(_size(code, argument) for argument in line.split(" byval(")[1:])
+    return total
+
+
+def _size(code: Code, text: str) -> int:
+    """Of the type that `text` starts with, in bytes. Padding may be counted where there is none."""
+    words = (found[0] for found in _TYPE_WORD.finditer(text))
+    return _layout(code, next(words), words)[0]
+
+
+def _layout(code: Code, first: str, rest: Iterator[str]) -> tuple[int, int]:
+    """The size and the alignment of the type that starts with the word `first`."""
+    if first in ("[", "<"):
+        count, _ = int(next(rest)), next(rest)
+        size, alignment = _layout(code, next(rest), rest)
+        next(rest)
+        return count * size, alignment if first == "[" else count * size
+    if first in ("{", "<{"):
+        end, alignment = 0, 1
+        while (word := next(rest)) not in ("}", "}>"):
+            size, own = _layout(code, word, rest)
+            end, alignment = _aligned(end, own) + size, max(alignment, own)
+        return _aligned(end, alignment), alignment
+    if first.startswith("%"):
+        return _record_layout(code, first)
+    bits = re.fullmatch(r"i(\d+)", first)
+    size = _aligned(int(bits[1]), 8) // 8 if bits else _SCALAR_BYTES.get(first, 16)
+    return size, min(size, 16)
+
+
+def _record_layout(code: Code, name: str) -> tuple[int, int]:
+    words = (found[0] for found in _TYPE_WORD.finditer(_records(code)[name]))
+    return _layout(code, next(words), words)
+
+
+def _aligned(size: int, alignment: int) -> int:
+    return -(-size // alignment) * alignment
+
+
+@lru_cache(2)
+def _records(code: Code) -> dict[str, str]:
+    return dict(_RECORD.findall(code.ir))
+
+
+@lru_cache(2)
+def _aliases(code: Code) -> dict[str, str]:
+    return {name.strip('"'): target.strip('"') for name, target in _ALIAS.findall(code.ir)}
