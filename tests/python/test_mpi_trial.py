@@ -71,3 +71,30 @@ def test_a_missing_installation_is_named(monkeypatch):
     assert installation.include_flags.__wrapped__() == []
     with pytest.raises(IrgraphError, match="needs Open MPI's mpicc"):
         trial(PATH, PROGRAM % b"")
+
+
+def stand_in_launcher(folder, monkeypatch, version):
+    """Like MPICH's, it refuses Open MPI's options and numbers its ranks in PMI_RANK."""
+    script = f"""#!/bin/sh
+[ "$1" = --version ] && exec echo '{version}'
+[ "$1 $2 $3 $4 $5" = "-launcher fork -hosts localhost -n" ] || exit 255
+last=$(($6 - 1)); shift 6
+for rank in $(seq 0 $last); do PMI_RANK=$rank "$@"; done
+"""
+    (folder / "mpirun").write_text(script)
+    (folder / "mpirun").chmod(0o755)
+    monkeypatch.setenv("PATH", str(folder), prepend=":")
+
+
+@needs_mpi
+def test_mpich_gets_its_own_options(tmp_path, monkeypatch):
+    stand_in_launcher(tmp_path, monkeypatch, "HYDRA build details:")
+    result = trial(PATH, b'#include <stdio.h>\nint main(void) { puts("x"); }')
+    assert [run.output for run in result.runs] == [b"x\n" * ranks for ranks in (1, 2, 4)]
+
+
+@needs_mpi
+def test_an_unknown_launcher_is_not_blamed_on_the_program(tmp_path, monkeypatch):
+    stand_in_launcher(tmp_path, monkeypatch, "another")
+    with pytest.raises(IrgraphError, match="needs Open MPI or MPICH"):
+        trial(PATH, PROGRAM % b"")

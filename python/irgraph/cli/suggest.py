@@ -3,14 +3,15 @@
 import json
 import re
 import sys
+from collections import Counter
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from irgraph.cli.compilation import BuildFolder, Flags, Source, find_compilation
+from irgraph.cli.compilation import BuildFolder, Compilation, Flags, Source, find_compilation
 from irgraph.driver.isolation import isolated
 from irgraph.driver.options import parse_options
 from irgraph.errors import IrgraphError
@@ -31,11 +32,15 @@ def suggest(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     apply: Annotated[
-        bool, typer.Option("--apply", help="Add them to the file, and show the diff.")
+        bool,
+        typer.Option(
+            "--apply", help="Add the proved pragmas, and what --min-score and --framework ask for."
+        ),
     ] = False,
     min_score: Annotated[
-        float, typer.Option(min=0, max=1, help="Leave out the less sure. 1 keeps what is proved.")
-    ] = 0,
+        float | None,
+        typer.Option(min=0, max=1, help="Leave out the less sure. 1 keeps what is proved."),
+    ] = None,
     run: Annotated[
         bool, typer.Option("--run", help="Try the result under mpirun on 1, 2 and 4 ranks.")
     ] = False,
@@ -47,11 +52,10 @@ def suggest(
     from irgraph.source import suggesting
     from irgraph.source.checking import together
     from irgraph.source.findings import Findings, analyse
-    from irgraph.source.mpi.trial import trial
 
     if not source.is_file():
         raise IrgraphError(f"{source} is not a regular file")
-    compilation = find_compilation(source, flags, build_folder)
+    compilation = find_compilation(source, flags, build_folder, runs=run)
     all_flags = [*compilation.flags, *compilation.pcc_flags]
     check_ranker_files(parse_options(all_flags))
     path, text, findings = compilation.source, source.read_bytes(), Findings()
@@ -59,7 +63,9 @@ def suggest(
         findings = analyse(path, text, all_flags)
     # libclang's parser overflows its stack on code that is nested deeply enough.
     advise = partial(suggesting.suggest, path, text, compilation.flags, findings, frameworks or ())
-    found = [each for each in isolated(advise, limit_s=_NO_LIMIT) if each.score >= min_score]
+    found = [it for it in isolated(advise, limit_s=_NO_LIMIT) if it.score >= (min_score or 0)]
+    if apply:
+        found = _writable(source, text, found, frameworks or (), unproved=min_score is not None)
     if _lacks_init(text, found):
         _tell(f"{source}: note: no MPI call is suggested, since main has no line for MPI_Init")
         found = [each for each in found if each.framework is not Framework.MPI]
@@ -82,14 +88,61 @@ def suggest(
         (sys.stderr if as_json else sys.stdout).buffer.write(unified_diff(source, text, changed))
     sys.stdout.flush()
     if run:
-        result = trial(path, changed, [*compilation.flags, *["-fopenmp"] * has_pragmas], time_limit)
-        _tell("\n".join(f"{source}: {line}" for line in result.report()))
-        if not result.finished:
-            raise IrgraphError(f"the trial failed; {source} is left as it is")
+        is_same = _try(source, text, found, compilation, time_limit)
+        if apply and not is_same:
+            raise IrgraphError(f"the trial's output differs; {source} is left as it is")
     if apply and found:
         replace_file(source, text, changed)
     proved = sum(each.score == 1 for each in found)
     _tell(f"{source}: {len(found)} {'added' if apply else 'suggested'}, of which {proved} proved")
+
+
+def _writable(
+    source: Path,
+    text: bytes,
+    found: Sequence[Suggestion],
+    frameworks: Sequence[Framework],
+    *,
+    unproved: bool,
+) -> list[Suggestion]:
+    """What `--apply` may write. Notes name the rest."""
+    from irgraph.source.mpi.splitting import splits_work
+
+    def obstacle(each: Suggestion) -> str | None:
+        if each.framework is Framework.OPENMP:
+            return None if unproved or each.score == 1 else "unproved pragmas need --min-score"
+        if each.framework not in frameworks:
+            return f"these calls need --framework {each.framework}"
+        if each.framework is Framework.MPI and not splits():
+            return "the program does not split its work among MPI ranks"
+        return None
+
+    splits = cache(lambda: isolated(partial(splits_work, source, text), limit_s=_NO_LIMIT))
+    for why, count in Counter(filter(None, map(obstacle, found))).items():
+        _tell(f"{source}: note: {count} not added, since {why}")
+    return [each for each in found if not obstacle(each)]
+
+
+def _try(
+    source: Path, text: bytes, found: Sequence[Suggestion], compilation: Compilation, limit_s: float
+) -> bool:
+    """Whether the result prints the same on any number of ranks, and without its new pragmas."""
+    from irgraph.source.frameworks import mentioned
+    from irgraph.source.mpi.trial import trial
+
+    calls = [each for each in found if each.framework is not Framework.OPENMP]
+    changed, has_pragmas = inserted(text, found), len(calls) < len(found)
+    run = partial(trial, compilation.source, limit_s=limit_s)
+    flags = [*compilation.flags, *["-fopenmp"] * has_pragmas]
+    result = run(changed, flags, one_rank=Framework.MPI not in mentioned(changed))
+    _tell("\n".join(f"{source}: {line}" for line in result.report()))
+    if not result.finished:
+        raise IrgraphError(f"the trial failed; {source} is left as it is")
+    if has_pragmas:
+        is_same = result.prints_like(run(inserted(text, calls), flags, one_rank=True))
+        _tell(f"{source}: the output {'is the same' if is_same else 'differs'} without the pragmas")
+        return is_same and not result.outputs_differ
+    return not result.outputs_differ
 
 
 def _lacks_init(text: bytes, found: Sequence[Suggestion]) -> bool:

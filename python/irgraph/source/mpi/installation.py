@@ -12,14 +12,26 @@ from irgraph.errors import IrgraphError
 _INSTALL = "run: sudo apt-get install openmpi-bin libopenmpi-dev"
 # Open MPI's C++ bindings left the standard in MPI 3, and take longer to parse than all the rest.
 _NO_BINDINGS = ["-DOMPI_SKIP_MPICXX", "-DMPICH_SKIP_MPICXX"]
+# By what `mpirun --version` prints. Hydra is MPICH's launcher.
+_THIS_MACHINE_ONLY = {
+    b"Open MPI": "--allow-run-as-root --oversubscribe --bind-to none --host localhost:4"
+    " --stdin none --mca pml ob1 --mca btl self,vader --mca mpi_yield_when_idle 1",
+    b"HYDRA": "-launcher fork -hosts localhost",
+}
 
 
 def compiler(cxx: bool = False) -> Path:
     return _required("mpicxx" if cxx else "mpicc")
 
 
-def launcher() -> Path:
-    return _required("mpirun")
+def launcher() -> list[str]:
+    """`mpirun`, with the options that keep its ranks on this machine."""
+    path = str(_required("mpirun"))
+    version = subprocess.run([path, "--version"], capture_output=True, check=False).stdout
+    for mark, options in _THIS_MACHINE_ONLY.items():
+        if mark in version:
+            return [path, *options.split()]
+    raise IrgraphError(f"a trial needs Open MPI or MPICH, and {path} is neither; {_INSTALL}")
 
 
 @cache

@@ -21,10 +21,8 @@ _BUILD_LIMIT_S = 120
 _MOST_OUTPUT = 16 << 20
 _POLL_S = 0.05
 _FOLDER = "-working-directory="  # clang's alone, and `mpicc` may be GCC
-_THIS_MACHINE_ONLY = (
-    "--allow-run-as-root --oversubscribe --bind-to none --host localhost:4 --stdin none"
-    " --mca pml ob1 --mca btl self,vader --mca mpi_yield_when_idle 1"
-)
+# A file for each rank, since mpirun would mix their unfinished lines.
+_APART = 'exec "$0" >"rank${OMPI_COMM_WORLD_RANK-$PMI_RANK}.log" </dev/null'
 
 
 class Outcome(StrEnum):
@@ -77,7 +75,8 @@ class Trial:
             f"{_ranks(run)}: {run.outcome}" + (f" ({run.detail})" if run.detail else "")
             for run in self.runs
         ]
-        same = "the output is the same on every number of ranks" if self.finished else ""
+        is_compared = self.finished and len(self.runs) > 1
+        same = "the output is the same on every number of ranks" if is_compared else ""
         return [*lines, *filter(None, [self._difference() or same])]
 
     def _difference(self) -> str:
@@ -90,7 +89,14 @@ class Trial:
         return ""
 
 
-def trial(path: Path, text: bytes, flags: Sequence[str] = (), limit_s: float = 10) -> Trial:
+def trial(
+    path: Path,
+    text: bytes,
+    flags: Sequence[str] = (),
+    limit_s: float = 10,
+    *,
+    one_rank: bool = False,
+) -> Trial:
     """`text` stands for the file's contents. Each run may take `limit_s`, in a temporary folder."""
     if not limit_s > 0:
         raise IrgraphError(f"a trial's time limit must be positive, not {limit_s:g}")
@@ -107,15 +113,14 @@ def trial(path: Path, text: bytes, flags: Sequence[str] = (), limit_s: float = 1
             errors = (line for line in log.splitlines() if b"error" in line or b"undefined" in line)
             first = next(errors, log or b"the compiler did not finish")
             return Trial((), _short(first.replace(bytes(source), bytes(path)), 300))
-        return Trial(tuple(_run(launcher, program, ranks, limit_s) for ranks in RANK_COUNTS))
+        counts = (1,) if one_rank else RANK_COUNTS
+        return Trial(tuple(_run(launcher, program, ranks, limit_s) for ranks in counts))
 
 
-def _run(launcher: Path, program: Path, ranks: int, limit_s: float) -> Run:
+def _run(launcher: Sequence[str], program: Path, ranks: int, limit_s: float) -> Run:
     folder = program.with_name(str(ranks))
     folder.mkdir()
-    # A file for each rank, since mpirun would mix their unfinished lines.
-    apart = ["/bin/sh", "-c", 'exec "$0" >"rank$OMPI_COMM_WORLD_RANK.log"', str(program)]
-    command = [str(launcher), *_THIS_MACHINE_ONLY.split(), "-n", str(ranks), *apart]
+    command = [*launcher, "-n", str(ranks), "/bin/sh", "-c", _APART, str(program)]
     status, log = _execute(command, folder, folder, limit_s)
     output = b"".join(_ended(_read(each)) for each in sorted(folder.glob("rank?.log")))
     if status is None and _is_flooded(folder):
