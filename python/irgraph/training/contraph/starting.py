@@ -13,7 +13,7 @@ from irgraph.models.contraph import views
 from irgraph.models.contraph.inference import read_design
 from irgraph.models.contraph.network import Embedder
 from irgraph.models.contraph.views import Design, LoopView
-from irgraph.models.inference import needs_torch
+from irgraph.models.hub import load_pretrained
 from irgraph.training.contraph.examples import Recipe
 
 _PREFIX = "embedder."
@@ -32,12 +32,8 @@ def first_network(recipe: Recipe, sample: LoopView, hiding: float) -> Embedder:
 
 
 def _with_encoder(name: str, design: Design, hiding: float) -> Embedder:
-    with needs_torch("--text-encoder"):
-        from transformers import AutoModel, AutoTokenizer
-
     try:
-        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-        model = AutoModel.from_pretrained(name, trust_remote_code=False)
+        tokenizer, model = load_pretrained(name, "AutoModel", "--text-encoder")
     except (OSError, ValueError) as error:
         cause = str(error).partition("\n")[0]
         raise IrgraphError(f"cannot load the text encoder {name}: {cause}") from error
