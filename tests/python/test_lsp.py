@@ -7,10 +7,12 @@ from pathlib import Path
 
 import pytest
 from irgraph.cli.compilation import nearest_flags
+from irgraph.source.editor import offers
 from irgraph.source.editor.buffer import Buffer
 from irgraph.source.editor.snapshot import Snapshot
 from irgraph.source.findings import Findings, LoopFinding
 from irgraph.source.suggestion import Framework, Suggestion
+from lsprotocol.types import Position, Range
 
 from benchmarks.lsp_client import Client
 from tests.conftest import PYTHON_IRGRAPH
@@ -221,6 +223,36 @@ def test_only_unchanged_loops_keep_their_findings(old, new, lines, pragma_lines)
     kept = snapshot.edited(text.replace(old, new).encode()).findings
     assert [each.line for each in kept.loops] == lines
     assert [each.line for each in kept.pragmas] == pragma_lines
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_kept"),
+    [
+        ("return 1;", "return 2; // why", True),
+        ("STEP 0", "STEP 1", False),
+        ("return x;", "return x++;", False),
+        ("*restrict a", "*a", False),
+        ("t = 0;", "t = 1;", False),
+        ("return 1;", "return t;", False),
+    ],
+)
+def test_a_pragma_is_withdrawn_by_an_edit_that_could_undo_its_proof(old, new, is_kept):
+    text = "#define STEP 0\nint f(int *restrict a) {\n  int t = 0;\n"
+    text += "  for (;;) t = g(a[STEP]);\n  return 1;\n}\nint g(int x) { return x; }\n"
+    loop, pragma = LoopFinding(4, 3, "proved", "parallel"), Suggestion(4, Framework.OPENMP, b"#")
+    first = Snapshot(Buffer(Path("f.c"), text.encode(), "utf-16"))
+    kept = first.after((), Findings([loop], [pragma])).edited(text.replace(old, new).encode())
+    assert (kept.findings.loops, kept.findings.pragmas) == ([loop], [pragma] * is_kept)
+
+
+@pytest.mark.parametrize(("cursor", "start", "indent"), [(0, 0, "    "), (3, 3, " "), (6, 4, "")])
+def test_a_completion_replaces_a_range_that_holds_the_cursor(cursor, start, indent):
+    buffer = Buffer(Path("f.c"), b"void f() {\n    MPI\n}\n", "utf-16")
+    rest = Snapshot(buffer.with_text(offers.without_line(buffer, 1)))
+    call = Suggestion(2, Framework.MPI, b"MPI_One();")
+    (item,) = offers.completions(buffer, Position(1, cursor), rest, [call])
+    assert item.text_edit.range == Range(Position(1, start), Position(1, 7))
+    assert item.text_edit.new_text == f"{indent}MPI_One();"
 
 
 def test_a_wrong_flag_is_an_error(shell):

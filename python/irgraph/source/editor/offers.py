@@ -32,19 +32,24 @@ def without_line(buffer: Buffer, line: int) -> bytes:
 
 
 def completions(
-    buffer: Buffer, line: int, rest: Snapshot, suggestions: Sequence[Suggestion]
+    buffer: Buffer, cursor: lsp.Position, rest: Snapshot, suggestions: Sequence[Suggestion]
 ) -> list[lsp.CompletionItem]:
-    """Those that continue the `line` of `buffer`, and replace it. `rest` is without that line."""
+    """Those that continue the cursor's line, and replace it. `rest` is without that line."""
+    line = cursor.line
     whole = buffer.lines[line].rstrip(b"\r\n")
     end = buffer.starts[line] + len(whole)
     typed = buffer.range(end - len(whole.lstrip()), end)
+    # The protocol wants the cursor inside the range. Indentation that this takes in is kept.
+    indent = as_text(whole[: len(whole) - len(whole.lstrip())])[cursor.character :]
+    typed = lsp.Range(min(typed.start, cursor), max(typed.end, cursor))
     return [
         lsp.CompletionItem(
             _short(each),
             kind=lsp.CompletionItemKind.Snippet,
             detail=_standing(rest, each),
             sort_text=f"{number:04}",
-            text_edit=lsp.TextEdit(typed, as_text(_joined(each))),
+            filter_text=indent + _short(each) if indent else None,
+            text_edit=lsp.TextEdit(typed, indent + as_text(_joined(each))),
         )
         for number, each in enumerate(_on_lines(rest.buffer, suggestions, line, line))
         if _joined(each).lower().startswith(whole.strip().lower())

@@ -187,7 +187,8 @@ async def _completions(server: Server, params: lsp.CompletionParams) -> list[lsp
     if not snapshot or line >= len(snapshot.buffer.lines):
         return []
     rest = snapshot.edited(offers.without_line(snapshot.buffer, line))
-    return offers.completions(snapshot.buffer, line, rest, await server.suggestions(rest))
+    suggestions = await server.suggestions(rest)
+    return offers.completions(snapshot.buffer, params.position, rest, suggestions)
 
 
 def serve(flags_for: FlagsFor, suggest: Suggest) -> None:
