@@ -120,6 +120,14 @@ def page(visit, report):
     return visit(report)
 
 
+def test_a_page_can_be_shared_without_the_source(shell, visit):
+    loop = "void scan(int *a) {\n  for (int i = 1; i < 9; i++) a[i] = a[i - 1];\n}\n"
+    shell.write("a.c", f'const char *key = "hunter2";\n{loop}')
+    shell.run("irgraph", "explain", "a.c", "--html", "a.html", "--no-embed-source")
+    assert b"hunter2" not in shell.read("a.html")
+    assert functions(visit(shell.folder / "a.html")) == ["scan"]
+
+
 def functions(page):
     return page.locator("#loops .function").all_inner_texts()
 

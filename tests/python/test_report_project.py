@@ -91,6 +91,15 @@ def test_sarif_validates_against_the_standard_schema(log):
     json.dumps(log, ensure_ascii=False).encode()  # no lone surrogate from a file's name
 
 
+def test_sarif_paths_start_at_the_repository_from_any_folder(shell):
+    shell.write(".git/HEAD", "")
+    shell.write("src/a.c", SMALL)
+    build = Shell(shell.write("build/empty", "").parent)
+    done = build.run("irgraph", "explain", "../src/a.c", "--sarif", "/dev/stdout")
+    (result,) = json.loads(done.stdout)["runs"][0]["results"]
+    assert result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "src/a.c"
+
+
 def test_sarif_rules_are_the_reason_codes(log):
     (run,) = log["runs"]
     rules = [rule["id"] for rule in run["tool"]["driver"]["rules"]]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -41,6 +42,9 @@ def explain(
     html: Annotated[
         Path | None, typer.Option(metavar="OUT", help="Write a self-contained page.")
     ] = None,
+    embed_source: Annotated[
+        bool, typer.Option(help="Put the text of each file with a loop into the page.")
+    ] = True,
     sarif: Annotated[
         Path | None, typer.Option(metavar="OUT", help="Write a SARIF 2.1.0 log.")
     ] = None,
@@ -56,7 +60,7 @@ def explain(
         source, words = None, [source, *words]  # the parser took the first flag for FILE
     compilations = _compilations(source, words, build_folder)
     options = [parse_options(each.pcc_flags) for each in compilations]
-    outputs = _outputs(html, sarif)
+    outputs = _outputs(html, sarif, embed_source=embed_source)
     for destination in outputs:
         destination.check(each.source for each in compilations)
 
@@ -90,7 +94,7 @@ def _compilations(
     return project_compilations(build_folder, flags)
 
 
-def _outputs(html: Path | None, sarif: Path | None) -> _Outputs:
+def _outputs(html: Path | None, sarif: Path | None, *, embed_source: bool) -> _Outputs:
     from irgraph.report.page import PAGE_START, html_page
     from irgraph.report.sarif import SARIF_START, sarif_log
 
@@ -98,7 +102,9 @@ def _outputs(html: Path | None, sarif: Path | None) -> _Outputs:
         raise IrgraphError(f"--html and --sarif both name {html}")
     outputs: _Outputs = {}
     if html:
-        outputs[Destination(html, (".html", ".htm"), PAGE_START)] = html_page
+        outputs[Destination(html, (".html", ".htm"), PAGE_START)] = partial(
+            html_page, with_source=embed_source
+        )
     if sarif:
         outputs[Destination(sarif, (".sarif",), SARIF_START)] = sarif_log
     return outputs

@@ -18,7 +18,7 @@ _SCRIPTS = ("dom.js", "list.js", "source.js", "graph.js", "details.js", "main.js
 _MOST_BLOCKERS = 40
 
 
-def html_page(project: Project) -> str:
+def html_page(project: Project, *, with_source: bool = True) -> str:
     environment = Environment(
         loader=FileSystemLoader(_WEB),
         autoescape=True,
@@ -38,7 +38,7 @@ def html_page(project: Project) -> str:
     script = "\n".join((_WEB / name).read_text(encoding="utf-8") for name in _SCRIPTS)
     records = [entry.record for entry in project.entries]
     blockers = rank_blockers(project)[:_MOST_BLOCKERS]
-    index, files = page_data(project, blockers)
+    index, files = page_data(project, blockers, with_source=with_source)
     return environment.get_template("page.html").render(
         project=project,
         title=project.name(project.sources[0]) if len(project.sources) == 1 else project.root.name,

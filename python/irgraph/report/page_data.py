@@ -33,14 +33,19 @@ def weight_text(weight: float, *, is_share: bool) -> str:
     return next((f"{rounded / size:g}{unit}" for size, unit in _UNITS if rounded >= size), "0")
 
 
-def page_data(project: Project, blockers: Sequence[Blocker]) -> tuple[_Object, list[_Object]]:
+def page_data(
+    project: Project, blockers: Sequence[Blocker], *, with_source: bool
+) -> tuple[_Object, list[_Object]]:
     """The index has the loops from the heaviest down, and a loop's number is its place there."""
     weights, is_profiled = project.weights(), project.is_profiled
     entries = sorted(project.entries, key=lambda it: (-weights[it.key], -it.details.operations))
     read = cache(lambda file: read_source(Path(file)))
     name = cache(project.name)
     numbers = {file: number for number, file in enumerate(_shown_files(project))}
-    files: list[_Object] = [{"lines": read(file).lines(), "loops": {}} for file in numbers]
+    files: list[_Object] = [
+        {"lines": [line if with_source else "" for line in read(file).lines()], "loops": {}}
+        for file in numbers
+    ]
     blocker_of = {it.key: number for number, each in enumerate(blockers) for it in each.entries}
 
     def access(note: Note) -> _Object:

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import Counter
 from collections.abc import Callable
 from functools import cache
 from importlib.metadata import version
@@ -33,20 +34,32 @@ _Object = dict[str, Any]
 
 def sarif_log(project: Project) -> str:
     read = cache(lambda file: read_source(Path(file)))
+    root = _source_root(project)
     rules = [
         *(_rule(code, wording) for code, wording in REASONS.items()),
         *({"id": rule, "shortDescription": _message(text)} for rule, text in _DECISIONS.items()),
     ]
     run = {
         "tool": {"driver": {"name": "pcc", "version": version("irgraph"), "rules": rules}},
-        "invocations": [_invocation(project)],
-        "originalUriBaseIds": {_ROOT: {"uri": project.root.as_uri().removesuffix("/") + "/"}},
+        "invocations": [_invocation(project, root)],
+        "originalUriBaseIds": {_ROOT: {"uri": root.as_uri().removesuffix("/") + "/"}},
         "columnKind": "utf16CodeUnits",
         "defaultEncoding": "utf-8",
         "newlineSequences": ["\r\n", "\n", "\r"],
-        "results": [_result(entry.record, project.root, read) for entry in project.entries],
+        "results": [_result(entry.record, root, read) for entry in project.entries],
     }
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=1) + "\n"
+
+
+def _source_root(project: Project) -> Path:
+    """Code-scanning services read relative paths from the repository's root."""
+
+    def repository(folder: Path) -> Path | None:
+        return next((it for it in (folder, *folder.parents) if (it / ".git").exists()), None)
+
+    # Sources that a build generates may lie outside the repository.
+    holding = Counter(filter(None, (repository(source.parent) for source in project.sources)))
+    return repository(project.root) or max(holding, key=holding.__getitem__, default=project.root)
 
 
 def _rule(code: str, wording: Wording) -> _Object:
@@ -61,12 +74,12 @@ def _rule(code: str, wording: Wording) -> _Object:
     }
 
 
-def _invocation(project: Project) -> _Object:
+def _invocation(project: Project, root: Path) -> _Object:
     failures = [
         {
             "level": "error",
             "message": _message(complaint),
-            "locations": [{"physicalLocation": _artifact(source, project.root)}],
+            "locations": [{"physicalLocation": _artifact(source, root)}],
         }
         for source, complaint in project.failures
     ]
