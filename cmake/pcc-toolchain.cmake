@@ -9,14 +9,11 @@ set(CMAKE_CXX_COMPILER_CLANG_SCAN_DEPS "${CMAKE_CURRENT_LIST_DIR}/scan-modules" 
 
 # Whoever links an installed static library may not be using pcc.
 function(_irgraph_equip_archives folder)
-  get_property(openmp GLOBAL PROPERTY _irgraph_openmp)
   get_property(targets DIRECTORY "${folder}" PROPERTY BUILDSYSTEM_TARGETS)
   foreach(target IN LISTS targets)
     get_target_property(type ${target} TYPE)
     if(type STREQUAL "STATIC_LIBRARY")
       _irgraph_add_runtime(${target})
-      set_property(TARGET ${target} APPEND PROPERTY INTERFACE_LINK_LIBRARIES
-                   "$<INSTALL_INTERFACE:${openmp}>")
     endif()
   endforeach()
   get_property(inner DIRECTORY "${folder}" PROPERTY SUBDIRECTORIES)

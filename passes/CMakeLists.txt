@@ -9,6 +9,7 @@ endfunction()
 
 add_subdirectory(Calls)
 add_subdirectory(Folding)
+add_subdirectory(Forks)
 add_subdirectory(Legality)
 add_subdirectory(Peg)
 add_subdirectory(PerfoGraph)
@@ -17,6 +18,7 @@ add_subdirectory(Redirect)
 
 add_library(pcc-passes MODULE Plugin.cpp Screening.cpp)
 target_link_libraries(pcc-passes PRIVATE
-  pcc-llvm pcc-calls pcc-folding pcc-legality pcc-peg pcc-perfograph pcc-profile pcc-redirect)
+  pcc-llvm pcc-calls pcc-folding pcc-forks pcc-legality pcc-peg pcc-perfograph pcc-profile
+  pcc-redirect)
 set_target_properties(pcc-passes PROPERTIES PREFIX "" OUTPUT_NAME PccPasses-${PCC_LLVM_MAJOR})
 install(TARGETS pcc-passes DESTINATION ${PCC_INSTALL_DIR})

@@ -2,6 +2,7 @@
 
 #include "Calls/Interposition.h"
 #include "Folding/Pipeline.h"
+#include "Forks/Forks.h"
 #include "Legality/Legality.h"
 #include "Peg/Peg.h"
 #include "PerfoGraph/PerfoGraph.h"
@@ -23,6 +24,10 @@ static bool parseModulePass(StringRef Name, ModulePassManager &Passes,
     Passes.addPass(pcc::LegalityPrinterPass(outs(), Name.contains(';')));
   else if (Name == "print<loop-legality;supposing>")
     Passes.addPass(pcc::LegalityPrinterPass(outs(), false, true));
+  else if (Name == "pcc-claim-forks")
+    Passes.addPass(pcc::ClaimForksPass());
+  else if (Name == "pcc-lower-forks")
+    Passes.addPass(pcc::LowerForksPass());
   else if (Name == "pcc-redirect")
     Passes.addPass(pcc::RedirectPass());
   else if (Name == "pcc-profile")
@@ -40,9 +45,11 @@ static void registerPasses(PassBuilder &Builder) {
   Builder.registerPipelineStartEPCallback([](ModulePassManager &Passes, OptimizationLevel) {
     Passes.addPass(pcc::InstrumentForProfilePass());
   });
-  // The folding passes must see the clones from the start.
-  Builder.registerPipelineStartEPCallback(
-      [](ModulePassManager &Passes, OptimizationLevel) { Passes.addPass(pcc::RedirectPass()); });
+  // The folding passes must see the forks and their clones from the start, and to the end.
+  Builder.registerPipelineStartEPCallback([](ModulePassManager &Passes, OptimizationLevel) {
+    Passes.addPass(pcc::ClaimForksPass());
+    Passes.addPass(pcc::RedirectPass());
+  });
   pcc::registerFoldingPasses(Builder);
   Builder.registerPipelineStartEPCallback([](ModulePassManager &Passes, OptimizationLevel) {
     Passes.addPass(pcc::MarkInlineDefinitionsPass());
@@ -50,6 +57,7 @@ static void registerPasses(PassBuilder &Builder) {
   Builder.registerOptimizerLastEPCallback(
       [](ModulePassManager &Passes, OptimizationLevel, ThinOrFullLTOPhase) {
         Passes.addPass(pcc::GuardInterpositionPass());
+        Passes.addPass(pcc::LowerForksPass());
       });
 }
 

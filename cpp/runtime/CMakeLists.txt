@@ -1,18 +1,26 @@
-add_library(pcc-runtime STATIC buffers.c claims.c ledger.c region.c scan.c thread_state.c)
-target_sources(pcc-runtime PRIVATE admission.c blocks.c capacity.c samples.c stats.c trials.c)
+add_library(pcc-runtime STATIC admission.c blocks.c buffers.c claims.c division.c region.c scan.c)
+target_sources(pcc-runtime PRIVATE capacity.c ledger.c samples.c stats.c trials.c)
 target_sources(pcc-runtime PRIVATE nest_guard.c nest_phases.c offload.c)
+target_sources(pcc-runtime PRIVATE places.c pool.c settings.c stacks.c thread_state.c)
+target_sources(pcc-runtime PRIVATE aliasing.c clocks.c files.c memory.c program.c)
 set_target_properties(pcc-runtime PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidden)
-target_compile_options(pcc-runtime PRIVATE -O2 -fopenmp)
+# Binding a function at its first call would take kilobytes of a stack that may be small.
+target_compile_options(pcc-runtime PRIVATE -O2 -fno-plt -fno-builtin-bcmp)
 target_compile_definitions(pcc-runtime PRIVATE _GNU_SOURCE)
 install(TARGETS pcc-runtime DESTINATION ${PCC_INSTALL_DIR})
 install(FILES pcc_device.h pcc_nest.h pcc_offload.h pcc_region.h DESTINATION ${PCC_INSTALL_DIR})
 install(FILES pcc_no_direct_mode.h DESTINATION ${PCC_INSTALL_DIR})
 
-add_library(pcc-serial STATIC one_thread.c)
-set_target_properties(pcc-serial PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidden)
-install(TARGETS pcc-serial DESTINATION ${PCC_INSTALL_DIR})
+# For links that have no C library.
+add_library(pcc-serial STATIC division.c without_libc.c)
+add_library(pcc-bytes STATIC bytes.c)
+foreach(library pcc-serial pcc-bytes)
+  set_target_properties(${library} PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidden)
+  target_compile_options(${library} PRIVATE -O2 -ffreestanding -fno-stack-protector)
+  install(TARGETS ${library} DESTINATION ${PCC_INSTALL_DIR})
+endforeach()
 
-# The same as one object, for users' static libraries. It is weak, as a link may take in several.
+# The run-time library as one object, for users' static libraries. It is weak, as a link may take in several.
 add_custom_command(
   OUTPUT pcc-runtime.o DEPENDS pcc-runtime
   COMMAND ${CMAKE_LINKER} -r --whole-archive $<TARGET_FILE:pcc-runtime> -o pcc-runtime.o

@@ -2,136 +2,109 @@
 // below and every ledger.
 #include "runtime.h"
 
-#include <omp.h>
-#include <pthread.h>
-#include <stdatomic.h>
-#include <stdlib.h>
-#include <time.h>
-#include <unistd.h>
-
-// Starting the OpenMP library and its threads takes about 4 million cycles. One region of twice
-// that repays it. Smaller ones may be the program's last, so they wait until they add up.
-static const int64_t REPAYING_CYCLES = 8000000, WAITING_CYCLES = 60000000;
-// In a program that has already run this long the start is hardly felt, so less work will do.
-static const int64_t LONG_RUN = 25 * MILLISECOND, STARTUP_CYCLES = 4000000;
+// Starting a worker and ending it take about 300,000 cycles, and the C library locks from then on.
+// One region of this size repays that. Smaller ones may be the last, so they wait until they add
+// up.
+static const int64_t REPAYING_CYCLES = 2000000, WAITING_CYCLES = 16000000;
+// Each further worker waits for this much work, so that many cores do not delay a first region.
+static const int64_t CYCLES_PER_NEW_WORKER = 1000000;
 // Beside this much work, waiting a time slice for a core is nothing, so a busy machine is no reason
 // to stay serial.
 static const int64_t LONG_REGION_CYCLES = 200000000;
-static const int64_t CAPACITY_LIFE = 250 * MILLISECOND;
+static const int64_t HIRING_PAUSE = 250 * MILLISECOND;
 // After a pause, a look at the machine is cheaper than a lost region. A passing process can mislead
 // it, so it holds threads back only from the second setback on, and for longer with each.
 static const int64_t LOOK_INTERVAL = 10 * MILLISECOND, FIRST_HOLD = 50 * MILLISECOND;
 
-static atomic_bool threads_taken, threads_started;
-static bool in_forked_child, count_is_chosen;
-static int64_t work_before_start, capacity_expires_at, held_since;
-static Capacity capacity;
+static Settings settings;
+static int64_t work_before_start, held_since, hiring_failed_at;
 // Waking a worker for the first regions is slow, and says nothing of the machine.
 __pcc_ledger __pcc_machine = {.__credit = 2 * MILLISECOND};
 
-// Only the forking thread lives on in a child, where starting others is not safe.
-static void keep_child_serial(void) {
-  in_forked_child = true;
-  atomic_store(&threads_taken, true);
-}
-
-bool __pcc_take_threads(void) {
-  return !atomic_load_explicit(&threads_taken, memory_order_relaxed) &&
-         !atomic_exchange_explicit(&threads_taken, true, memory_order_acquire);
-}
-
-void __pcc_release_threads(void) {
-  atomic_store_explicit(&threads_taken, false, memory_order_release);
-}
-
-bool __pcc_threads_are_idle(void) { return threads_started && !threads_taken; }
-
-// If `main` ends in `pthread_exit`, the process lives until its last thread is gone. Idle workers
-// never go, so they are dismissed then, and later loops stay serial.
-static pthread_key_t main_thread_key;
-static bool watching_main_thread;
-
-static void dismiss_workers(void *unused) {
-  while (!__pcc_take_threads()) {
-    if (in_forked_child)
-      return;
-    nanosleep(&(struct timespec){.tv_nsec = MILLISECOND}, NULL);
-  }
-  // libomp obeys only a thread that it knows, and the first call introduces this one.
-  if (threads_started && __kmpc_global_thread_num(NULL) >= 0)
-    __kmpc_pause_resource(omp_pause_hard);
-}
-
-__attribute__((constructor)) static void watch_main_thread(void) {
-  watching_main_thread =
-      gettid() == getpid() && !pthread_key_create(&main_thread_key, dismiss_workers);
-  if (watching_main_thread)
-    pthread_setspecific(main_thread_key, &main_thread_key);
-}
-
-__attribute__((destructor)) static void stop_watching_main_thread(void) {
-  if (watching_main_thread)
-    pthread_key_delete(main_thread_key);
-}
-
-static void start_threads(void) {
-  threads_started = true;
-  count_is_chosen = getenv("OMP_NUM_THREADS");
-  pthread_atfork(NULL, NULL, keep_child_serial);
-}
-
 static bool machine_is_busy(int64_t now) {
-  if (now < __pcc_machine.__resume_at)
+  if (__pcc_is_paused(&__pcc_machine, now))
     return true;
   if (!__pcc_machine.__resume_at)
     return false;
   held_since = held_since ? held_since : now;
   int64_t hold = __pcc_machine.__setbacks < 2 ? 0 : FIRST_HOLD << (__pcc_machine.__setbacks - 2);
-  bool busy = now - held_since < hold && __pcc_machine_is_full();
+  bool busy = !has_passed(hold, held_since, now) && __pcc_machine_is_full();
   __pcc_machine.__resume_at = busy ? now + LOOK_INTERVAL : 0;
   held_since = busy ? held_since : 0;
   return busy;
 }
 
-static bool is_worth_starting(int64_t work) {
-  return work >= REPAYING_CYCLES || work_before_start >= WAITING_CYCLES ||
-         (work_before_start + work >= STARTUP_CYCLES && __pcc_thread_time() >= LONG_RUN);
+static bool is_too_early(int64_t work) {
+  if (__pcc_worker_count() || work >= REPAYING_CYCLES || work_before_start >= WAITING_CYCLES)
+    return false;
+  work_before_start += work;
+  return true;
 }
 
-static Refusal weigh(__pcc_region *region) {
-  if (!threads_started && !is_worth_starting(region->work)) {
-    work_before_start += region->work;
-    return TOO_EARLY;
-  }
-  int64_t now = region->opened_at = __pcc_wall_time();
-  if (now >= capacity_expires_at) {
-    capacity = __pcc_capacity();
-    capacity_expires_at = now + CAPACITY_LIFE;
-  }
-  if (capacity.cores < 2)
-    return capacity.limit;
+static void read_settings(void) {
+  static bool are_read;
+  if (are_read)
+    return;
+  are_read = true;
+  settings = __pcc_settings();
+  __pcc_terms.spin_time = settings.spin_time;
+}
+
+static Capacity wanted_threads(const __pcc_region *region) {
+  Node node = __pcc_node(region->opened_at);
+  Capacity wanted = settings.threads  ? (Capacity){settings.threads, ONE_THREAD}
+                    : region->insists ? (Capacity){node.allowed, AFFINITY}
+                                      : __pcc_share_of(node);
+  if (settings.thread_limit && settings.thread_limit < wanted.cores)
+    wanted = (Capacity){settings.thread_limit, ONE_THREAD};
+  wanted.cores = (int)least(wanted.cores, MOST_THREADS);
+  return wanted;
+}
+
+static Refusal weigh(__pcc_region *region, int threads) {
+  int64_t now = region->opened_at;
   if (region->work < LONG_REGION_CYCLES && machine_is_busy(now))
     return BUSY;
-  return now < region->site->__ledger.__resume_at ? LOST_TIME : ADMITTED;
+  if (__pcc_is_paused(&region->site->__ledger, now))
+    return LOST_TIME;
+  return __pcc_is_better_serial(&region->site->__trial, threads, region->work, now) ? NO_GAIN
+                                                                                    : ADMITTED;
 }
 
 Refusal __pcc_admit(__pcc_region *region) {
-  Refusal refusal = region->forced ? ADMITTED : weigh(region);
+  read_settings();
+  region->insists = region->forced || settings.forces_threads;
+  if (!region->insists && is_too_early(region->work))
+    return TOO_EARLY;
+  if (__pcc_is_in_openmp_region())
+    return TAKEN;
+  region->opened_at = __pcc_wall_time();
+  Capacity wanted = wanted_threads(region);
+  if (wanted.cores < 2)
+    return wanted.limit;
+  Refusal refusal = region->insists ? ADMITTED : weigh(region, wanted.cores);
   if (refusal)
     return refusal;
-  region->timed = threads_started && !region->forced;
-  if (!threads_started)
-    start_threads();
-  if (omp_in_parallel())
-    return TAKEN;
-  int threads = omp_get_max_threads();
-  if (!region->forced && !count_is_chosen && threads > capacity.cores)
-    threads = capacity.cores;
-  if (threads < 2)
-    return ONE_THREAD;
-  if (!region->forced &&
-      __pcc_is_better_serial(&region->site->__trial, threads, region->work, region->opened_at))
-    return NO_GAIN;
-  region->threads = threads;
+  region->timed = __pcc_worker_count() && !region->insists;
+  region->threads = __pcc_terms.threads = wanted.cores;
   return ADMITTED;
+}
+
+void __pcc_staff(__pcc_region *region, int64_t stack_use) {
+  int wanted = region->threads - 1, before = __pcc_worker_count();
+  if (!wanted)
+    return;
+  int most_new = (int)least(1 + region->work / CYCLES_PER_NEW_WORKER, wanted);
+  if (region->insists)
+    most_new = wanted;
+  else if (region->work < REPAYING_CYCLES &&
+           !has_passed(HIRING_PAUSE, hiring_failed_at, region->opened_at))
+    most_new = 0;
+  int hired = __pcc_hire(wanted, most_new, stack_use);
+  if (most_new && hired < wanted && hired <= before)
+    hiring_failed_at = region->opened_at;
+  work_before_start = 0;
+  region->threads = hired + 1;
+  region->refusal = hired ? ADMITTED : NO_WORKERS;
+  region->timed &= hired && hired <= before;
 }

@@ -2,6 +2,7 @@
 #include "runtime.h"
 
 #include <errno.h>
+#include <limits.h>
 
 enum { FIXED_BLOCKS = 128, MIN_SHARE = 4, MAX_SHARE = 32, MAX_CHUNKED_SHARE = 4096 };
 // Taking a block costs little beside this much work.
@@ -27,12 +28,14 @@ bool __pcc_cut_into_blocks(__pcc_region *region) {
   region->blocks = FIXED_BLOCKS;
   if (!__pcc_fit_buffers(region))
     return false;
+  region->threads =
+      (int)least(region->threads, least(region->trips, fixed ? region->blocks : INT_MAX));
+  __pcc_staff(region, region->stack_use);
+  if (region->refusal == NO_WORKERS && !fixed)
+    return false;
   if (!fixed)
     region->blocks = wanted_blocks(region);
-  if (region->blocks > region->trips)
-    region->blocks = region->trips;
-  if (region->threads > region->blocks)
-    region->threads = (int)region->blocks;
+  region->blocks = least(region->blocks, region->trips);
   return true;
 }
 
@@ -45,59 +48,50 @@ int64_t __pcc_first_trip(const __pcc_region *region, int64_t block) {
   return __pcc_part_start(region->trips, region->blocks, block);
 }
 
-int64_t __pcc_begin_block(__pcc_region *region, int64_t block) {
-  errno = 0;
-  return region->trips / region->blocks + (block < region->trips % region->blocks);
-}
-
-void __pcc_end_block(__pcc_region *region, int64_t block) {
-  int value = errno;
-  if (!value)
-    return;
-  Worker *worker = &region->workers[__kmpc_bound_thread_num(NULL)];
-  if (block >= worker->errno_block) {
-    worker->errno_block = block;
-    worker->errno_value = value;
+void __pcc_keep_errno(__pcc_member *member, int64_t block) {
+  if (errno) {
+    member->errno_block = block;
+    member->errno_value = errno;
   }
+  errno = 0;
 }
 
 char *__pcc_record(__pcc_region *region, int64_t block) {
-  return (char *)(region->workers + region->threads) + block * region->record_size;
+  return (char *)(region->members + region->threads) + block * region->record_size;
 }
 
-// Gives the worker its next run of neighbouring blocks, which is empty if none is left. OpenMP may
-// have started fewer threads than were asked for.
-static void take_run(__pcc_region *region, Worker *worker, int thread) {
-  int64_t team = __kmpc_bound_num_threads(NULL), blocks = region->blocks, length = 1;
-  int64_t round = worker->runs++;
+// Gives the member its next run of neighbouring blocks, which is empty if none is left.
+static void take_run(__pcc_member *member) {
+  __pcc_region *region = member->region;
+  int64_t team = region->threads, thread = member->number, blocks = region->blocks, length = 1;
+  int64_t round = member->runs++;
   if (region->flags & (__pcc_dynamic | __pcc_guided)) {
     if (region->flags & __pcc_guided) {
       int64_t left = blocks - __atomic_load_n(&region->next_block, __ATOMIC_RELAXED);
       length = clamp(left / (2 * team), 1, blocks);
     }
-    worker->next = __atomic_fetch_add(&region->next_block, length, __ATOMIC_RELAXED);
+    member->next = __atomic_fetch_add(&region->next_block, length, __ATOMIC_RELAXED);
   } else if (region->flags & __pcc_cyclic) {
-    worker->next = round * team + thread;
+    member->next = round * team + thread;
   } else {
-    worker->next = round ? blocks : __pcc_part_start(blocks, team, thread);
+    member->next = round ? blocks : __pcc_part_start(blocks, team, thread);
     length = __pcc_part_start(blocks, team, thread + 1) - __pcc_part_start(blocks, team, thread);
   }
-  worker->end = worker->next + length < blocks ? worker->next + length : blocks;
+  member->end = member->next + length < blocks ? member->next + length : blocks;
 }
 
-const __pcc_share *__pcc_next_block(__pcc_region *region) {
-  int thread = __kmpc_bound_thread_num(NULL);
-  Worker *worker = &region->workers[thread];
-  if (worker->runs)
-    __pcc_end_block(region, worker->share.__number);
-  if (worker->next >= worker->end)
-    take_run(region, worker, thread);
-  if (worker->next >= worker->end)
+const __pcc_share *__pcc_next_block(__pcc_member *member) {
+  __pcc_region *region = member->region;
+  __pcc_keep_errno(member, member->share.__number);
+  if (member->next >= member->end)
+    take_run(member);
+  if (member->next >= member->end)
     return NULL;
-  int64_t block = worker->next++;
-  worker->share = (__pcc_share){block, __pcc_first_trip(region, block),
-                                __pcc_begin_block(region, block), __pcc_record(region, block)};
-  return &worker->share;
+  int64_t block = member->next++;
+  int64_t trips = region->trips / region->blocks + (block < region->trips % region->blocks);
+  member->share =
+      (__pcc_share){block, __pcc_first_trip(region, block), trips, __pcc_record(region, block)};
+  return &member->share;
 }
 
 static int64_t common_divisor(int64_t a, int64_t b) { return b ? common_divisor(b, a % b) : a; }

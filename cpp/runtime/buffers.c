@@ -1,14 +1,12 @@
-// Private and reduced arrays. Their copies are on the heap, since a worker's stack may be small.
+// Private and reduced arrays. Their copies are in mapped memory, since a stack may be small.
 //
 // The original serves as one of the copies: for the last block of scratch space, for the first
 // thread of an integer reduction, and for the first block of a floating-point one.
 #include "runtime.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-// A copy lies in its page as the original does, which keeps any alignment.
-enum { PAGE = 4096, MAX_FLOAT_COPIES = 32 };
+enum { MAX_FLOAT_COPIES = 32 };
 static const int64_t MAX_COPIED_BYTES = (int64_t)1 << 30;
 // Filling and combining a copy may take this share of the loop's cycles, at one cycle a byte.
 enum { WORK_PER_COPIED_BYTE = 2 };
@@ -21,7 +19,7 @@ static int add(__pcc_region *region, uint64_t base, int64_t low, int64_t high, B
   uint64_t size = high > low ? (uint64_t)high - (uint64_t)low : 0;
   if (size > (uint64_t)MAX_COPIED_BYTES)
     return 0;
-  Buffer *buffers = realloc(region->buffers, (region->buffer_count + 1) * sizeof *buffers);
+  Buffer *buffers = __pcc_resize(region->buffers, (region->buffer_count + 1) * sizeof *buffers);
   if (!buffers)
     return 0;
   buffer.original = (char *)(base + low);
@@ -42,8 +40,6 @@ int __pcc_reduced(__pcc_region *region, uint64_t base, int64_t low, int64_t high
   return add(region, base, low, high,
              (Buffer){.cell_size = cell_size, .kind = kind, .combiner = combiner});
 }
-
-static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
 
 // Lowers the numbers of threads and fixed blocks to what the copies allow. The answer and the
 // blocks do not depend on the number of threads.
@@ -103,10 +99,12 @@ bool __pcc_copy_buffers(__pcc_region *region) {
     Buffer *buffer = &region->buffers[i];
     buffer->copy_count = is_per_block(buffer) ? region->blocks : region->threads;
     buffer->copy_count -= buffer->cell_size != 0;
-    buffer->allocation = malloc(buffer->copy_count * buffer->stride + PAGE);
-    buffer->started = calloc(buffer->copy_count + 1, sizeof *buffer->started);
-    if (!buffer->allocation || !buffer->started)
+    size_t copies_size = buffer->copy_count * buffer->stride + PAGE;
+    buffer->allocation = __pcc_allocate(copies_size + buffer->copy_count);
+    if (!buffer->allocation)
       return false;
+    buffer->started = memset(buffer->allocation + copies_size, false, buffer->copy_count);
+    // A copy lies in its page as the original does, which keeps any alignment.
     buffer->copies =
         buffer->allocation + ((uintptr_t)buffer->original - (uintptr_t)buffer->allocation) % PAGE;
     for (int64_t number = 0; buffer->copy_in && buffer->size && number < buffer->copy_count;
@@ -116,9 +114,10 @@ bool __pcc_copy_buffers(__pcc_region *region) {
   return true;
 }
 
-char *__pcc_buffer(__pcc_region *region, int index, int64_t block) {
+char *__pcc_buffer(const __pcc_member *member, int index, int64_t block) {
+  const __pcc_region *region = member->region;
   const Buffer *buffer = &region->buffers[index];
-  int64_t number = is_per_block(buffer) ? block : __kmpc_bound_thread_num(NULL);
+  int64_t number = is_per_block(buffer) ? block : member->number;
   if (buffer->cell_size)
     --number;
   else if (block == region->blocks - 1)
@@ -208,9 +207,8 @@ DEFINE_MASKED_ADDER(32)
 DEFINE_MASKED_ADDER(64)
 
 static bool has_masked_adder(const Buffer *buffer) {
-  __builtin_cpu_init();
   return buffer->kind != __pcc_float && buffer->combiner == __pcc_add &&
-         (buffer->cell_size == 4 || buffer->cell_size == 8) && __builtin_cpu_supports("avx2");
+         (buffer->cell_size == 4 || buffer->cell_size == 8) && __pcc_has_avx2();
 }
 
 static void combine(const Buffer *buffer, const char *copy) {
@@ -236,9 +234,7 @@ void __pcc_combine_buffers(const __pcc_region *region) {
 }
 
 void __pcc_free_buffers(__pcc_region *region) {
-  for (int i = 0; i < region->buffer_count; ++i) {
-    free(region->buffers[i].allocation);
-    free(region->buffers[i].started);
-  }
-  free(region->buffers);
+  for (int i = 0; i < region->buffer_count; ++i)
+    __pcc_free(region->buffers[i].allocation);
+  __pcc_free(region->buffers);
 }

@@ -2,117 +2,121 @@
 // region that has the threads asks, so buffers are static: the caller's stack may be small.
 #include "runtime.h"
 
-#include <fcntl.h>
 #include <limits.h>
-#include <sched.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
-enum { TEXT_SIZE = 4096 };
+// How long what was read is trusted. The affinity is one system call, and the rest several files.
+static const int64_t AFFINITY_LIFE = MILLISECOND, QUOTA_LIFE = 250 * MILLISECOND;
 
-// By system calls, since a program may define its own `open` or `read`.
-static bool read_text(const char *folder, const char *name, char text[TEXT_SIZE]) {
-  static char path[PATH_MAX];
-  if (snprintf(path, sizeof path, "%s/%s", folder, name) >= (int)sizeof path)
-    return false;
-  long file = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
-  if (file < 0)
-    return false;
-  long length = syscall(SYS_read, file, text, TEXT_SIZE - 1);
-  syscall(SYS_close, file);
-  text[length > 0 ? length : 0] = '\0';
-  return length > 0;
+// The file's first two numbers, each 0 if it is missing or is a word such as `max`.
+typedef struct {
+  int64_t first, second;
+} Numbers;
+
+static Numbers read_numbers(char folder[PATH_MAX], const char *name) {
+  char text[64], *rest = text;
+  size_t length = strlen(folder);
+  bool found = __pcc_append(folder, PATH_MAX, name) && __pcc_read_text(folder, text, sizeof text);
+  folder[length] = '\0';
+  int64_t first = found ? strtoll(text, &rest, 10) : 0;
+  return (Numbers){first, first ? strtoll(rest, NULL, 10) : 0};
 }
 
-static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
+// Half a core more pays for one more thread.
+static void limit_cores(Quota *quota, int64_t time, int64_t period) {
+  if (time > 0 && period > 0)
+    quota->cores = least(quota->cores, (time + period / 2) / period);
+}
 
-// Version 2 has `QUOTA PERIOD` or `max PERIOD` in one file; version 1 has two, and -1 for no limit.
-static int64_t quota_in(const char *folder) {
-  static char text[TEXT_SIZE];
-  char *rest = NULL;
-  int64_t quota = 0, period = 0;
-  if (read_text(folder, "cpu.max", text)) {
-    quota = strtoll(text, &rest, 10);
-    period = strtoll(rest, NULL, 10);
-  } else if (read_text(folder, "cpu.cfs_quota_us", text)) {
-    quota = strtoll(text, NULL, 10);
-    period = read_text(folder, "cpu.cfs_period_us", text) ? strtoll(text, NULL, 10) : 0;
-  }
-  // Half a core more pays for one more thread.
-  return quota > 0 && period > 0 ? (quota + period / 2) / period : INT_MAX;
+static void read_tasks(char *folder, Quota *quota) {
+  int64_t most = read_numbers(folder, "/pids.max").first;
+  quota->tasks = most > 0 ? least(quota->tasks, most) : quota->tasks;
+}
+
+static void read_first_version(char *folder, Quota *quota) {
+  int64_t time = read_numbers(folder, "/cpu.cfs_quota_us").first; // -1 for no limit
+  limit_cores(quota, time, time > 0 ? read_numbers(folder, "/cpu.cfs_period_us").first : 0);
+}
+
+static void read_second_version(char *folder, Quota *quota) {
+  Numbers limit = read_numbers(folder, "/cpu.max");
+  limit_cores(quota, limit.first, limit.second);
+  read_tasks(folder, quota);
 }
 
 // A group's limit holds for all below it. In a container, the mount starts part of the way down.
-static int64_t quota_along(const char *mount, const char *group) {
+static void read_along(const char *mounts, const char *controller, const char *group,
+                       void (*read_group)(char *, Quota *), Quota *quota) {
   static char folder[PATH_MAX];
-  snprintf(folder, sizeof folder, "%s%s/", mount, group);
-  int64_t cores = INT_MAX;
-  for (char *end; (end = strrchr(folder + strlen(mount), '/'));) {
+  folder[0] = '\0';
+  __pcc_append(folder, sizeof folder, mounts);
+  __pcc_append(folder, sizeof folder, controller);
+  char *below_mount = folder + strlen(folder);
+  __pcc_append(folder, sizeof folder, strcmp(group, "/") == 0 ? "" : group);
+  __pcc_append(folder, sizeof folder, "/");
+  for (char *end; (end = strrchr(below_mount, '/'));) {
     *end = '\0';
-    cores = least(cores, quota_in(folder));
+    read_group(folder, quota);
   }
-  return cores;
 }
 
-static bool lists_cpu(char *controllers) {
-  for (const char *name; (name = strsep(&controllers, ","));)
-    if (strcmp(name, "cpu") == 0)
-      return true;
-  return false;
-}
-
-int __pcc_quota_cores(const char *own_process, const char *mounts) {
-  static char text[TEXT_SIZE], first_version[PATH_MAX];
-  snprintf(first_version, sizeof first_version, "%s/cpu", mounts);
-  int64_t cores = INT_MAX;
-  char *lines = read_text(own_process, "cgroup", text) ? text : NULL;
+Quota __pcc_quota(const char *groups_file, const char *mounts) {
+  static char text[PAGE];
+  Quota quota = {INT_MAX, INT64_MAX};
+  char *lines = __pcc_read_text(groups_file, text, sizeof text) ? text : NULL;
   for (char *line; (line = strsep(&lines, "\n"));) { // NUMBER:CONTROLLERS:GROUP
     strsep(&line, ":");
     char *controllers = strsep(&line, ":");
-    if (line && !*controllers)
-      cores = least(cores, quota_along(mounts, line));
-    else if (line && lists_cpu(controllers))
-      cores = least(cores, quota_along(first_version, line));
+    for (const char *name; line && (name = strsep(&controllers, ","));)
+      if (!*name)
+        read_along(mounts, "", line, read_second_version, &quota);
+      else if (strcmp(name, "cpu") == 0)
+        read_along(mounts, "/cpu", line, read_first_version, &quota);
+      else if (strcmp(name, "pids") == 0)
+        read_along(mounts, "/pids", line, read_tasks, &quota);
   }
-  return (int)cores;
+  return quota;
 }
 
-// The launchers of Open MPI, MPICH and Intel MPI, MVAPICH, Cray and Slurm.
-static int ranks_on_node(void) {
-  static const char *const names[] = {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS",
-                                      "MV2_COMM_WORLD_LOCAL_SIZE", "PALS_LOCAL_SIZE",
-                                      "SLURM_STEP_TASKS_PER_NODE"};
-  for (size_t i = 0; i < sizeof names / sizeof *names; ++i) {
-    const char *value = getenv(names[i]);
-    long ranks = value ? strtol(value, NULL, 10) : 0;
-    if (ranks > 0)
-      return (int)least(ranks, INT_MAX);
+// A launcher that gives each rank cores of its own has more itself. A script may stand between the
+// two, so Open MPI's, Intel MPI's and Slurm's own word for it counts too.
+static bool ranks_share_cores(const cpu_set_t *own) {
+  cpu_set_t parents = {0};
+  KERNEL(SYS_sched_getaffinity, KERNEL(SYS_getppid), sizeof parents, &parents);
+  const char *slurm_masks = getenv("SLURM_CPU_BIND_LIST");
+  return memcmp(own, &parents, sizeof parents) == 0 && !getenv("OMPI_MCA_orte_bound_at_launch") &&
+         !getenv("I_MPI_PIN_INFO") && !(slurm_masks && strchr(slurm_masks, ','));
+}
+
+static Node node;
+
+Node __pcc_node(int64_t now) {
+  static int64_t affinity_read_at, quota_read_at;
+  static uintptr_t reader;
+  if (reader != own_thread() || has_passed(AFFINITY_LIFE, affinity_read_at, now)) {
+    const cpu_set_t *allowed = __pcc_read_affinity();
+    node.allowed = __pcc_count_cores(allowed);
+    node.ranks = __pcc_ranks_on_node();
+    node.online = node.ranks > 1 ? __pcc_online_cores() : 0;
+    node.ranks_share_cores = node.ranks > 1 && ranks_share_cores(allowed);
+    reader = own_thread();
+    affinity_read_at = now;
   }
-  return 1;
+  if (has_passed(QUOTA_LIFE, quota_read_at, now)) {
+    Quota quota = __pcc_quota("/proc/self/cgroup", "/sys/fs/cgroup");
+    node.quota = quota.cores;
+    __pcc_terms.task_limit = least(quota.tasks, soft_limit(RLIMIT_NPROC));
+    quota_read_at = now;
+  }
+  return node;
 }
 
-static int online_cores(void) {
-  static int cores;
-  return cores ? cores : (cores = (int)sysconf(_SC_NPROCESSORS_ONLN));
-}
-
-// Where libomp binds threads, the caller's mask is its own place, and libomp has counted the rest.
-static int allowed_cores(void) {
-  cpu_set_t mask;
-  const char *binding = getenv("OMP_PROC_BIND");
-  bool bound = (binding && strcasecmp(binding, "false") != 0) || getenv("OMP_PLACES") ||
-               getenv("KMP_AFFINITY") || getenv("GOMP_CPU_AFFINITY");
-  return bound || sched_getaffinity(0, sizeof mask, &mask) ? INT_MAX : CPU_COUNT(&mask);
-}
-
-Capacity __pcc_capacity(void) {
-  int quota = __pcc_quota_cores("/proc/self", "/sys/fs/cgroup"), ranks = ranks_on_node();
-  Capacity limits[] = {{allowed_cores(), AFFINITY},
-                       {quota, QUOTA},
-                       {ranks > 1 ? online_cores() / ranks : INT_MAX, RANKS}};
+Capacity __pcc_share_of(Node node) {
+  int64_t shared = least(node.ranks_share_cores ? node.allowed : node.online, node.quota);
+  Capacity limits[] = {{node.allowed, AFFINITY},
+                       {(int)node.quota, QUOTA},
+                       {node.ranks > 1 ? (int)(shared / node.ranks) : INT_MAX, RANKS}};
   Capacity tightest = limits[0];
   for (size_t i = 1; i < sizeof limits / sizeof *limits; ++i)
     if (limits[i].cores < tightest.cores)
@@ -120,12 +124,12 @@ Capacity __pcc_capacity(void) {
   return tightest;
 }
 
+// The load is the whole host's, so it says nothing of a part of its cores.
 bool __pcc_machine_is_full(void) {
-  static char text[TEXT_SIZE]; // LOAD LOAD LOAD RUNNABLE/ALL PID
-  char *slash = read_text("/proc", "loadavg", text) ? strchr(text, '/') : NULL;
-  if (!slash)
+  char text[128]; // LOAD LOAD LOAD RUNNABLE/ALL PID
+  if (node.allowed < __pcc_online_cores() || !__pcc_read_text("/proc/loadavg", text, sizeof text))
     return false;
-  *slash = '\0';
+  text[strcspn(text, "/")] = '\0';
   const char *runnable = strrchr(text, ' ');
-  return runnable && strtol(runnable, NULL, 10) >= online_cores();
+  return runnable && strtol(runnable, NULL, 10) >= __pcc_online_cores();
 }

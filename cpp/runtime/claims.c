@@ -1,8 +1,6 @@
 // The inspector's test: do the ranges of memory that different iterations touch overlap?
 #include "runtime.h"
 
-#include <stdlib.h>
-
 enum { FIRST_CAPACITY = 64, FEW_CLAIMS = 48, DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
 
 static int64_t owner_of(const Claim *claim) { return claim->owner_and_writes >> 1; }
@@ -25,7 +23,8 @@ void __pcc_claim(__pcc_region *region, int64_t low, int64_t high, int64_t owner,
   }
   if (claims->count == claims->capacity) {
     size_t capacity = claims->capacity ? 2 * claims->capacity : FIRST_CAPACITY;
-    Claim *items = claims->incomplete ? NULL : realloc(claims->items, capacity * sizeof *items);
+    Claim *items =
+        claims->incomplete ? NULL : __pcc_resize(claims->items, capacity * sizeof *items);
     if (!items) {
       claims->incomplete = true;
       return;
@@ -50,8 +49,8 @@ static void insertion_sort(Claim *items, size_t count) {
 
 // Sorts by the bits in `varying`, skipping runs of bits in which all claims agree.
 static bool radix_sort(Claims *claims, uint64_t varying) {
-  Claim *spare = malloc(claims->count * sizeof *spare);
-  size_t *starts = malloc(DIGITS * sizeof *starts);
+  Claim *spare = __pcc_allocate(claims->count * sizeof *spare);
+  size_t *starts = __pcc_allocate(DIGITS * sizeof *starts);
   bool allocated = spare && starts;
   while (allocated && varying) {
     int shift = __builtin_ctzll(varying);
@@ -71,8 +70,8 @@ static bool radix_sort(Claims *claims, uint64_t varying) {
     claims->items = sorted;
     claims->capacity = claims->count;
   }
-  free(spare);
-  free(starts);
+  __pcc_free(spare);
+  __pcc_free(starts);
   return allocated;
 }
 

@@ -4,7 +4,6 @@
 #include "runtime.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 int __pcc_may_reorder(const __pcc_extent *extents, int count) {
@@ -13,9 +12,10 @@ int __pcc_may_reorder(const __pcc_extent *extents, int count) {
     return 0;
   int caller_errno = errno;
   __pcc_region ranges = {0};
-  int64_t owner = 0;
+  int64_t owner = 0, bytes = 0; // a byte takes about a cycle, or more
   for (const __pcc_extent *each = extents; each < extents + count; ++each) {
     int64_t base = (int64_t)each->__base;
+    bytes += (each->__high - each->__low) * greatest(each->__rows, 1);
     if (!each->__rows)
       __pcc_claim(&ranges, base + each->__low, base + each->__high, owner++, (int)each->__writes);
     else
@@ -26,8 +26,8 @@ int __pcc_may_reorder(const __pcc_extent *extents, int count) {
       __pcc_claim(&ranges, start + each->__low, start + each->__high, owner++, (int)each->__writes);
     }
   }
-  int apart = __pcc_disjoint(&ranges);
-  free(ranges.claims.items);
+  int apart = __pcc_disjoint(&ranges) && !__pcc_may_be_mapped_twice(bytes);
+  __pcc_free(ranges.claims.items);
   errno = caller_errno;
   return apart;
 }

@@ -4,8 +4,6 @@
 
 #include <errno.h>
 #include <immintrin.h>
-#include <sched.h>
-#include <stdlib.h>
 #include <time.h>
 
 enum { SPINS = 2000, YIELDS = 200, NAP_NANOSECONDS = 50000 };
@@ -24,33 +22,29 @@ typedef struct {
 } Phase;
 
 void __pcc_idle(int64_t round) {
-  int caller_errno = errno;
   if (round < SPINS)
     _mm_pause();
   else if (round < SPINS + YIELDS)
-    sched_yield();
+    KERNEL(SYS_sched_yield);
   else
-    nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
-  errno = caller_errno;
+    KERNEL(SYS_nanosleep, &(struct timespec){.tv_nsec = NAP_NANOSECONDS});
 }
 
 void __pcc_domain_error(void) { errno = EDOM; }
 
 static int64_t quotient_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
-// Tasks are taken in order, so the one that a pipeline's task waits for is always running. A forced
-// region deals them out: else one thread could finish them all, and hide a race from a test.
-static int64_t next_task(const __pcc_region *region, Phase *phase, int thread, int64_t last) {
-  if (region->forced)
-    return last < 0 ? thread : last + __kmpc_bound_num_threads(NULL);
+// Tasks are taken in order, so the one that a pipeline's task waits for is always running. A region
+// that insists on threads deals them out: else one could finish them all, and hide a race.
+static int64_t next_task(const __pcc_member *member, Phase *phase, int64_t last) {
+  if (member->region->insists)
+    return last < 0 ? member->number : last + member->region->threads;
   return __atomic_fetch_add(&phase->next, 1, __ATOMIC_RELAXED);
 }
 
-static void take_tasks(__pcc_region *region, Phase *phase) {
-  int thread = __kmpc_bound_thread_num(NULL);
-  __pcc_enter(region);
-  __pcc_begin_block(region, thread);
-  for (int64_t number = -1; (number = next_task(region, phase, thread, number)) < phase->tasks;) {
+static void take_tasks(__pcc_member *member, void *shared) {
+  Phase *phase = shared;
+  for (int64_t number = -1; (number = next_task(member, phase, number)) < phase->tasks;) {
     int64_t from = phase->from + number * phase->length;
     __pcc_turn turn = {&__pcc_largest, NULL};
     if (phase->progress)
@@ -58,44 +52,45 @@ static void take_tasks(__pcc_region *region, Phase *phase) {
                           &phase->progress[number].place};
     phase->task(phase->inputs, from, __pcc_lesser(from + phase->length - 1, phase->to), turn);
   }
-  __pcc_end_block(region, thread);
-  __pcc_leave(region);
+  __pcc_keep_errno(member, member->number);
 }
 
 static bool run_on_threads(__pcc_region *region, Phase *phase, int64_t grain, int64_t size,
-                           int sharing) {
+                           int sharing, int64_t stack_use) {
+  if (!__pcc_launch(region, 0, stack_use))
+    return false;
   int64_t values = phase->to - phase->from + 1;
   phase->length = quotient_up(values, region->threads * TASKS_PER_THREAD[sharing] * grain) * grain;
   if (sharing == __pcc_pipeline)
     phase->length = __pcc_lesser(phase->length, size);
   phase->tasks = quotient_up(values, phase->length);
   if (sharing == __pcc_pipeline) {
-    phase->progress = aligned_alloc(CACHE_LINE, phase->tasks * sizeof(Progress));
+    phase->progress = __pcc_allocate(phase->tasks * sizeof(Progress));
     if (!phase->progress)
       return false;
     for (int64_t number = 0; number < phase->tasks; ++number)
       phase->progress[number].place = INT64_MIN;
   }
-  bool launched = __pcc_launch(region, 0);
-  if (launched) {
-#pragma omp parallel
-    take_tasks(region, phase);
-  }
-  free(phase->progress);
-  return launched;
+  __pcc_fork(region, take_tasks, phase);
+  __pcc_free(phase->progress);
+  return true;
+}
+
+static void run_whole(void *shared) {
+  const Phase *phase = shared;
+  int64_t unread;
+  phase->task(phase->inputs, phase->from, phase->to, (__pcc_turn){&__pcc_largest, &unread});
 }
 
 void __pcc_share_phase(__pcc_site *site, __pcc_task *task, void *inputs, int64_t from, int64_t to,
-                       int64_t grain, int64_t size, int sharing, int64_t work, int flags) {
+                       int64_t grain, int64_t size, int sharing, int64_t work, int flags,
+                       int64_t stack_use) {
   int64_t grains = quotient_up(to - from + 1, grain);
   __pcc_region *region = work && grains > 1 ? __pcc_open(site, grains, work, flags) : NULL;
-  bool done = false;
-  if (region) {
-    Phase phase = {.task = task, .inputs = inputs, .from = from, .to = to};
-    done = run_on_threads(region, &phase, grain, size, sharing);
+  Phase phase = {.task = task, .inputs = inputs, .from = from, .to = to};
+  bool done = region && run_on_threads(region, &phase, grain, size, sharing, stack_use);
+  if (region)
     __pcc_close(region);
-  }
-  int64_t unread;
   if (!done)
-    task(inputs, from, to, (__pcc_turn){&__pcc_largest, &unread});
+    __pcc_call_with_room(stack_use, run_whole, &phase);
 }

@@ -55,7 +55,7 @@ typedef struct __attribute__((__aligned__(16))) {
   __pcc_ledger __ledger;
   __pcc_i64 __forced_entries;
   const __pcc_byte *__file;
-  __pcc_i64 __line, __nanoseconds, __entries[14]; /* for PCC_STATS */
+  __pcc_i64 __line, __nanoseconds, __entries[16]; /* for PCC_STATS */
   /* The least estimate that means enough time, by the last sample and by the last two. */
   __pcc_i64 __sampled_work, __enough_work, __until_sample;
   __pcc_trial __trial;
@@ -74,6 +74,9 @@ typedef struct __attribute__((__aligned__(64))) {
 
 /* One run of a loop. */
 typedef struct __pcc_region __pcc_region;
+/* One thread's part in a region. A thread that is done may take over a part that has not begun. */
+typedef struct __pcc_member __pcc_member;
+typedef void __pcc_body(__pcc_member *, void *__captures);
 
 enum {
   __pcc_dynamic = 1,   /* cut into many more blocks than threads, each for the first one free */
@@ -86,6 +89,8 @@ enum {
 };
 static const __pcc_i64 __pcc_largest = 0x7FFFFFFFFFFFFFFFL;
 enum { __pcc_forced_limit = 1000 };
+/* Set in a use of the stack if recursion, sizes from data or unseen callees add to its bytes. */
+static const __pcc_i64 __pcc_unbounded_stack = 0x4000000000000000L;
 enum { __pcc_signed, __pcc_unsigned, __pcc_float };
 enum { __pcc_add, __pcc_mul, __pcc_and, __pcc_or, __pcc_xor, __pcc_min, __pcc_max };
 
@@ -133,24 +138,27 @@ __attribute__((__nothrow__, __const__)) __pcc_i64 __pcc_part_start(__pcc_i64 __t
                                                                    __pcc_i64 __part);
 
 /* Cuts the iterations into blocks, each with a record for its results. Returns their number, or 0
-   if the loop should stay serial after all. Otherwise a parallel directive must follow at once. */
-__attribute__((__nothrow__)) __pcc_i64 __pcc_launch(__pcc_region *, __pcc_i64 __record_size);
+   if the loop should stay serial after all. Otherwise a parallel directive must follow at once.
+   pcc's pass plugin fills in `__stack_use`, the bytes of stack that the directive's code needs. */
+__attribute__((__nothrow__)) __pcc_i64 __pcc_launch(__pcc_region *, __pcc_i64 __record_size,
+                                                    __pcc_i64 __stack_use);
 
-/* Each thread calls these around its blocks. */
-__attribute__((__nothrow__)) void __pcc_enter(__pcc_region *);
-__attribute__((__nothrow__)) void __pcc_leave(__pcc_region *);
-/* Ends this thread's block and begins its next one by the schedule. Null if there is none. */
-__attribute__((__nothrow__)) const __pcc_share *__pcc_next_block(__pcc_region *);
-/* A region that hands out blocks itself calls these two around each. */
-__attribute__((__nothrow__)) __pcc_i64 __pcc_begin_block(__pcc_region *,
-                                                         __pcc_i64 __block); /* its trip count */
-__attribute__((__nothrow__)) void __pcc_end_block(__pcc_region *, __pcc_i64 __block);
+/* Runs the body once for each member. The plugin turns the directive into this call. */
+__attribute__((__nothrow__)) void __pcc_fork(__pcc_region *, __pcc_body *, void *__captures);
+/* In the directive's code, the plugin puts the member in place of this call. */
+__attribute__((__nothrow__, __error__("pcc's pass plugin has not run"))) __pcc_member *
+__pcc_enter(void);
+/* Ends the member's block and begins its next one by the schedule. Null if there is none. */
+__attribute__((__nothrow__)) const __pcc_share *__pcc_next_block(__pcc_member *);
 
 __attribute__((__nothrow__)) __pcc_i64 __pcc_first_trip(const __pcc_region *, __pcc_i64 __block);
 __attribute__((__nothrow__)) __pcc_byte *__pcc_record(__pcc_region *, __pcc_i64 __block);
 /* What stands for the base of buffer number `__index` in this block. */
-__attribute__((__nothrow__, __malloc__)) __pcc_byte *__pcc_buffer(__pcc_region *, int __index,
+__attribute__((__nothrow__, __malloc__)) __pcc_byte *__pcc_buffer(const __pcc_member *, int __index,
                                                                   __pcc_i64 __block);
+
+/* The quotient, without the compiler's support library, which a link may leave out. */
+__attribute__((__nothrow__, __const__)) __pcc_i128 __pcc_divide(__pcc_i128, __pcc_i128);
 
 /* Returns once the lock has been seen free. */
 __attribute__((__nothrow__)) void __pcc_await_lock(const __pcc_lock *);
@@ -201,12 +209,12 @@ __pcc_clamp(__pcc_i128 __a) {
   return __a == (__pcc_i64)__a ? (__pcc_i64)__a : __a < 0 ? -__pcc_largest : __pcc_largest;
 }
 
-/* Dividing 128 bits is a slow library call, and almost never needed. */
+/* Dividing 128 bits is slow, and almost never needed. */
 static __inline__ __attribute__((__always_inline__, __nodebug__)) __pcc_i128
 __pcc_div(__pcc_i128 __a, __pcc_i128 __b) {
   if (__b > 0 && __a == (__pcc_i64)__a && __b == (__pcc_i64)__b)
     return (__pcc_i64)__a / (__pcc_i64)__b;
-  return __b ? __a / __b : 0;
+  return __b ? __pcc_divide(__a, __b) : 0;
 }
 
 static __inline__ __attribute__((__always_inline__, __nodebug__)) __pcc_i128

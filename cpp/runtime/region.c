@@ -3,23 +3,9 @@
 #include "runtime.h"
 
 #include <errno.h>
-#include <omp.h>
-#include <sched.h>
-#include <stdlib.h>
-#include <string.h>
 
 enum { SHORT_REGION_CYCLES = 1000000, USUAL_SPREAD_NANOSECONDS = 100000 };
-// libomp's idle threads would spin for 200 ms.
-enum { SPIN_MILLISECONDS = 1 };
 enum { LOCK_SPINS = 100 };
-
-// Only the region that has the threads calls this.
-static bool spinning_is_chosen(void) {
-  static int chosen = -1;
-  if (chosen < 0)
-    chosen = getenv("KMP_BLOCKTIME") || getenv("OMP_WAIT_POLICY");
-  return chosen;
-}
 
 static void restore_caller(const __pcc_region *region) {
   __pcc_set_float_state(region->caller_state);
@@ -64,14 +50,14 @@ __pcc_region *__pcc_open(__pcc_site *site, int64_t trips, int64_t work, int flag
   // A trap must come from the first iteration that raises it.
   if (!__pcc_traps(opened.caller_state)) {
     ask_for_threads(&opened, prospect == UNMEASURED);
-    region = opened.owns_threads || flags & __pcc_fixed ? malloc(sizeof opened) : NULL;
+    bool runs_copy = opened.owns_threads || flags & __pcc_fixed;
+    if (runs_copy && __pcc_may_be_mapped_twice(work))
+      opened.refusal = MAPPED_TWICE;
+    else if (runs_copy)
+      region = __pcc_allocate(sizeof opened);
   }
   if (region) {
     *region = opened;
-    if (!region->refusal && !spinning_is_chosen()) {
-      region->caller_blocktime = kmp_get_blocktime();
-      kmp_set_blocktime(SPIN_MILLISECONDS);
-    }
     if (__pcc_keeps_stats)
       region->opened_at = __pcc_wall_time();
   } else {
@@ -84,20 +70,17 @@ __pcc_region *__pcc_open(__pcc_site *site, int64_t trips, int64_t work, int flag
   return region;
 }
 
-int64_t __pcc_launch(__pcc_region *region, int64_t record_size) {
+int64_t __pcc_launch(__pcc_region *region, int64_t record_size, int64_t stack_use) {
   region->passed_guard = true;
+  region->stack_use = stack_use;
   if (!__pcc_cut_into_blocks(region) || !__pcc_copy_buffers(region))
     return 0;
   region->record_size = (record_size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
-  size_t workers_size = region->threads * sizeof(Worker);
-  region->workers = aligned_alloc(CACHE_LINE, workers_size + region->blocks * region->record_size);
-  if (!region->workers)
-    return 0;
-  memset(region->workers, 0, workers_size);
-  // This is what a `num_threads` clause does, but clang would put the inner call at the top of the
-  // user's function, where it would start libomp and slow down every small loop.
-  __kmpc_push_num_threads(NULL, __kmpc_global_thread_num(NULL), region->threads);
-  return region->blocks;
+  region->members = __pcc_allocate(region->threads * sizeof *region->members +
+                                   region->blocks * region->record_size);
+  for (int number = 0; region->members && number < region->threads; ++number)
+    region->members[number] = (__pcc_member){.region = region, .number = number};
+  return region->members ? region->blocks : 0;
 }
 
 // Reading a thread's processor time is a system call, too slow for a short region.
@@ -107,25 +90,32 @@ static int64_t busy_clock(const __pcc_region *region) {
   return is_short(region) ? __pcc_wall_time() : __pcc_thread_time();
 }
 
-void __pcc_enter(__pcc_region *region) {
-  int thread = __kmpc_bound_thread_num(NULL);
-  Worker *worker = &region->workers[thread];
-  if (thread) {
-    __pcc_refuse_signals();
+typedef struct {
+  __pcc_region *region;
+  __pcc_body *body;
+  void *captures;
+  uintptr_t caller;
+} Fork;
+
+// The member starts from the caller's floating-point state. `__pcc_close` gives the caller its own.
+static void run_member(void *context, int number) {
+  const Fork *fork = context;
+  const __pcc_region *region = fork->region;
+  __pcc_member *member = &region->members[number];
+  bool is_timed = region->timed || region->refusal == SAMPLE;
+  if (own_thread() != fork->caller)
     __pcc_clear_x87_flags();
-  }
-  worker->own_state = __pcc_float_state();
   __pcc_set_float_state(region->caller_state);
-  if (region->timed || region->refusal == SAMPLE)
-    worker->busy_time = -busy_clock(region);
+  errno = 0;
+  int64_t start = is_timed ? busy_clock(region) : 0;
+  fork->body(member, fork->captures);
+  member->busy_time = is_timed ? greatest(busy_clock(region) - start, 0) : 0;
+  member->raised_flags = __pcc_float_flags();
 }
 
-void __pcc_leave(__pcc_region *region) {
-  Worker *worker = &region->workers[__kmpc_bound_thread_num(NULL)];
-  if (region->timed || region->refusal == SAMPLE)
-    worker->busy_time += busy_clock(region);
-  worker->raised_flags = __pcc_float_flags();
-  __pcc_set_float_state(worker->own_state);
+void __pcc_fork(__pcc_region *region, __pcc_body *body, void *captures) {
+  Fork fork = {region, body, captures, own_thread()};
+  __pcc_run_job(&(Job){run_member, &fork, region->threads, region->stack_use, region->insists});
 }
 
 void __pcc_await_lock(const __pcc_lock *lock) {
@@ -134,7 +124,7 @@ void __pcc_await_lock(const __pcc_lock *lock) {
     if (spins++ < LOCK_SPINS)
       __builtin_ia32_pause();
     else
-      sched_yield();
+      KERNEL(SYS_sched_yield);
 }
 
 // The processor time that the blocks took.
@@ -142,45 +132,45 @@ static int64_t total_busy_time(const __pcc_region *region) {
   // By the wall clock, a thread that took far longer than another was waiting for a core.
   int64_t limit = INT64_MAX, total = 0;
   for (int thread = 0; is_short(region) && thread < region->threads; ++thread) {
-    int64_t plausible = 2 * region->workers[thread].busy_time + USUAL_SPREAD_NANOSECONDS;
+    int64_t plausible = 2 * region->members[thread].busy_time + USUAL_SPREAD_NANOSECONDS;
     limit = plausible < limit ? plausible : limit;
   }
   for (int thread = 0; thread < region->threads; ++thread)
-    total += region->workers[thread].busy_time < limit ? region->workers[thread].busy_time : limit;
+    total += region->members[thread].busy_time < limit ? region->members[thread].busy_time : limit;
   return total;
 }
 
-static void gather_workers(__pcc_region *region) {
+static void gather_members(__pcc_region *region) {
   int64_t errno_block = -1;
   for (int thread = 0; thread < region->threads; ++thread) {
-    const Worker *worker = &region->workers[thread];
-    region->caller_state.sse |= worker->raised_flags;
-    if (worker->errno_value && worker->errno_block > errno_block) {
-      errno_block = worker->errno_block;
-      region->caller_errno = worker->errno_value;
+    const __pcc_member *member = &region->members[thread];
+    region->caller_state.sse |= member->raised_flags;
+    if (member->errno_value && member->errno_block > errno_block) {
+      errno_block = member->errno_block;
+      region->caller_errno = member->errno_value;
     }
   }
 }
 
 static void count_entry(const __pcc_region *region, bool launched) {
-  Refusal refusal = launched ? region->refusal : region->passed_guard ? MEMORY : GUARD;
+  Refusal refusal = !region->passed_guard                       ? GUARD
+                    : launched || region->refusal == NO_WORKERS ? region->refusal
+                                                                : MEMORY;
   bool has_time = launched && region->owns_threads;
   __pcc_count(region->site, refusal, has_time ? __pcc_wall_time() - region->opened_at : 0);
 }
 
 void __pcc_close(__pcc_region *region) {
-  bool launched = region->workers != NULL;
+  bool launched = region->members != NULL;
   int64_t busy_time = 0;
   if (launched) {
     busy_time = total_busy_time(region);
-    gather_workers(region);
+    gather_members(region);
     __pcc_combine_buffers(region);
   }
-  if (!region->refusal && !spinning_is_chosen())
-    kmp_set_blocktime(region->caller_blocktime);
   __pcc_free_buffers(region);
-  free(region->claims.items);
-  free(region->workers);
+  __pcc_free(region->claims.items);
+  __pcc_free(region->members);
 
   if (region->refusal == SAMPLE)
     __pcc_sample(region->site, region->work, busy_time);
@@ -194,9 +184,9 @@ void __pcc_close(__pcc_region *region) {
   }
   if (__pcc_keeps_stats)
     count_entry(region, launched);
-  if (region->owns_threads)
-    __pcc_release_threads();
   __pcc_region closed = *region;
-  free(region);
+  __pcc_free(region);
+  if (closed.owns_threads)
+    __pcc_release_threads();
   restore_caller(&closed);
 }

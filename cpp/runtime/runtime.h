@@ -1,15 +1,9 @@
-// What the parts of the run-time library share. Every name that links starts with `__pcc_`.
+// What the parts that run a region share. Every name that links starts with `__pcc_`.
 #ifndef PCC_RUNTIME_H
 #define PCC_RUNTIME_H
 
 #include "pcc_region.h"
-
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-enum { CACHE_LINE = 64 };
-static const int64_t MILLISECOND = 1000000;
+#include "pool.h"
 
 // Why an entry of a loop got no threads.
 typedef enum {
@@ -27,12 +21,14 @@ typedef enum {
   GUARD,
   MEMORY,
   SAMPLE,
+  NO_WORKERS,
+  MAPPED_TWICE,
   REFUSALS
 } Refusal;
 
 typedef struct {
   int cores;
-  Refusal limit;
+  Refusal limit; // what keeps it from more
 } Capacity;
 
 typedef struct {
@@ -61,21 +57,16 @@ typedef struct {
   bool *started; // for each copy of a reduced array
 } Buffer;
 
-// Rounding, precision and exception masks of both units, and SSE's exception flags.
-typedef struct {
-  uint32_t sse;
-  uint16_t x87;
-} FloatState;
-
-typedef struct {
-  _Alignas(CACHE_LINE) FloatState own_state;
+struct __pcc_member {
+  _Alignas(CACHE_LINE) __pcc_region *region;
+  int number;
   uint32_t raised_flags;
   int64_t busy_time;
-  int64_t errno_block; // the last block of this thread that set errno
+  int64_t errno_block; // the last block of this member that set errno
   int errno_value;
   int64_t runs, next, end; // how many runs of blocks it has taken, and the rest of the last
   __pcc_share share;
-} Worker;
+};
 
 struct __pcc_region {
   __pcc_site *site;
@@ -83,40 +74,41 @@ struct __pcc_region {
   int flags, threads;
   Refusal refusal;
   bool owns_threads, forced, timed, passed_guard;
-  int64_t opened_at;
+  bool insists; // each member runs on a thread of its own, whatever that costs
+  int64_t opened_at, stack_use;
 
-  int caller_errno, caller_blocktime;
+  int caller_errno;
   FloatState caller_state;
 
   Claims claims;
   Buffer *buffers;
   int buffer_count;
-  Worker *workers; // set once the region is launched; the records follow them
+  __pcc_member *members; // set once the region is launched; the records follow them
   size_t record_size;
   int64_t next_block; // of a dynamic or guided schedule
 };
 
-// libomp's own entry points. If the program also links GCC's libgomp, the `omp_` names may be that
-// library's, which knows nothing of our threads.
-int32_t __kmpc_global_thread_num(void *place);
-int32_t __kmpc_bound_thread_num(void *place);
-int32_t __kmpc_bound_num_threads(void *place);
-void __kmpc_push_num_threads(void *place, int32_t thread, int32_t count);
-int __kmpc_pause_resource(int kind);
-
 // admission.c
-extern __pcc_ledger __pcc_machine; // of all loops together
-bool __pcc_take_threads(void);
-void __pcc_release_threads(void);
-bool __pcc_threads_are_idle(void);         // started, and not taken
-Refusal __pcc_admit(__pcc_region *region); // sets the number of threads
+extern __pcc_ledger __pcc_machine;                         // of all loops together
+Refusal __pcc_admit(__pcc_region *region);                 // sets the number of threads
+void __pcc_staff(__pcc_region *region, int64_t stack_use); // lowers it to what could be started
 
 // blocks.c
 bool __pcc_cut_into_blocks(__pcc_region *region);
+void __pcc_keep_errno(__pcc_member *member, int64_t block);
 
 // capacity.c
-Capacity __pcc_capacity(void);
-int __pcc_quota_cores(const char *own_process, const char *mounts);
+typedef struct {
+  int64_t cores, tasks;
+} Quota;
+Quota __pcc_quota(const char *groups_file, const char *mounts);
+typedef struct {
+  int allowed, online, ranks; // cores in the affinity mask and on the node; MPI ranks on the node
+  bool ranks_share_cores;
+  int64_t quota;
+} Node;
+Capacity __pcc_share_of(Node node);
+Node __pcc_node(int64_t now);
 bool __pcc_machine_is_full(void);
 
 // samples.c
@@ -132,17 +124,8 @@ extern bool __pcc_keeps_stats;
 void __pcc_count(__pcc_site *site, Refusal refusal, int64_t nanoseconds);
 
 // ledger.c
-int64_t __pcc_wall_time(void);
-int64_t __pcc_thread_time(void);
+bool __pcc_is_paused(const __pcc_ledger *ledger, int64_t now);
 void __pcc_book(__pcc_ledger *ledger, int64_t gain, int64_t now);
-
-// thread_state.c
-FloatState __pcc_float_state(void);
-void __pcc_set_float_state(FloatState state);
-uint32_t __pcc_float_flags(void);
-void __pcc_clear_x87_flags(void);
-bool __pcc_traps(FloatState state);
-void __pcc_refuse_signals(void);
 
 // buffers.c
 bool __pcc_fit_buffers(__pcc_region *region);

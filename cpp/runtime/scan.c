@@ -10,13 +10,13 @@ typedef void Scanner(const char *cells, int64_t count, int64_t *low, int64_t *hi
   __attribute__((target(instructions))) static void name(const char *cells, int64_t count,         \
                                                          int64_t *low, int64_t *high) {            \
     const Cell##_anywhere *entries = (const Cell##_anywhere *)cells;                               \
-    Cell least = entries[0], greatest = entries[0];                                                \
+    Cell lowest = entries[0], highest = entries[0];                                                \
     for (int64_t i = 0; i < count; ++i) {                                                          \
-      least = entries[i] < least ? entries[i] : least;                                             \
-      greatest = entries[i] > greatest ? entries[i] : greatest;                                    \
+      lowest = entries[i] < lowest ? entries[i] : lowest;                                          \
+      highest = entries[i] > highest ? entries[i] : highest;                                       \
     }                                                                                              \
-    *low = least < *low ? least : *low;                                                            \
-    *high = greatest > *high ? greatest : *high;                                                   \
+    *low = least(lowest, *low);                                                                    \
+    *high = greatest(highest, *high);                                                              \
   }
 
 DEFINE_SCANNER(scan_i32, __pcc_i32, "sse2")
@@ -27,53 +27,49 @@ DEFINE_SCANNER(scan_u32_avx2, __pcc_u32, "avx2")
 DEFINE_SCANNER(scan_i64_avx2, __pcc_i64, "avx2")
 
 static Scanner *scanner_for(int cell_size, bool is_signed) {
-  __builtin_cpu_init();
-  if (__builtin_cpu_supports("avx2"))
+  if (__pcc_has_avx2())
     return cell_size == 8 ? scan_i64_avx2 : is_signed ? scan_i32_avx2 : scan_u32_avx2;
   return cell_size == 8 ? scan_i64 : is_signed ? scan_i32 : scan_u32;
 }
 
 __pcc_gap __pcc_hull(const char *cells, int64_t count, int64_t stride, int64_t low, int64_t high) {
-  int64_t least = INT64_MAX, greatest = INT64_MIN;
+  int64_t lowest = INT64_MAX, highest = INT64_MIN;
   if (stride == sizeof(char *))
-    scanner_for(sizeof(char *), true)(cells, count, &least, &greatest);
+    scanner_for(sizeof(char *), true)(cells, count, &lowest, &highest);
   else
     for (int64_t i = 0; i < count; ++i)
-      scan_i64(cells + i * stride, 1, &least, &greatest);
+      scan_i64(cells + i * stride, 1, &lowest, &highest);
   // An address that wraps could be anywhere.
-  if (__builtin_add_overflow(least, low, &low) || __builtin_add_overflow(greatest, high, &high))
+  if (__builtin_add_overflow(lowest, low, &low) || __builtin_add_overflow(highest, high, &high))
     return (__pcc_gap){0, INT64_MAX};
   return (__pcc_gap){low, high};
+}
+
+typedef struct {
+  Scanner *scan;
+  const char *cells;
+  int64_t count, cell_size, parts, *low, *high;
+} SharedScan;
+
+static void scan_part(void *context, int part) {
+  const SharedScan *all = context;
+  int64_t first = __pcc_part_start(all->count, all->parts, part), low = INT64_MAX, high = INT64_MIN;
+  int64_t count = __pcc_part_start(all->count, all->parts, part + 1) - first;
+  all->scan(all->cells + first * all->cell_size, count, &low, &high);
+  __atomic_fetch_min(all->low, low, __ATOMIC_RELAXED);
+  __atomic_fetch_max(all->high, high, __ATOMIC_RELAXED);
 }
 
 void __pcc_scan(__pcc_region *region, const char *cells, int64_t count, int cell_size,
                 int is_signed, int64_t *low, int64_t *high) {
   Scanner *scan = scanner_for(cell_size, is_signed);
-  int threads = region ? region->threads : 1;
-  if (count / ENTRIES_PER_THREAD < threads)
-    threads = (int)(count / ENTRIES_PER_THREAD);
-  if (threads < 2) {
+  if (region && count / ENTRIES_PER_THREAD >= 2)
+    __pcc_staff(region, 0);
+  int parts = region ? (int)least(region->threads, count / ENTRIES_PER_THREAD) : 1;
+  if (parts < 2) {
     scan(cells, count, low, high);
     return;
   }
-
-  int64_t lows[threads], highs[threads];
-  __kmpc_push_num_threads(NULL, __kmpc_global_thread_num(NULL), threads);
-#pragma omp parallel
-  {
-    if (__kmpc_bound_thread_num(NULL))
-      __pcc_refuse_signals();
-#pragma omp for schedule(static) nowait
-    for (int64_t part = 0; part < threads; ++part) {
-      int64_t first = count / threads * part;
-      int64_t length = part == threads - 1 ? count - first : count / threads;
-      lows[part] = *low;
-      highs[part] = *high;
-      scan(cells + first * cell_size, length, &lows[part], &highs[part]);
-    }
-  }
-  for (int part = 0; part < threads; ++part) {
-    *low = lows[part] < *low ? lows[part] : *low;
-    *high = highs[part] > *high ? highs[part] : *high;
-  }
+  SharedScan all = {scan, cells, count, cell_size, parts, low, high};
+  __pcc_run_job(&(Job){.run = scan_part, .context = &all, .parts = parts});
 }

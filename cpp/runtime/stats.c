@@ -5,10 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
-enum { LONGEST_TEXT = 512 };
+enum { LONGEST_TEXT = 512, STANDARD_ERROR = 2 };
 
 _Static_assert(REFUSALS <= sizeof((__pcc_site){0}.__entries) / sizeof(int64_t), "one count each");
 
@@ -17,15 +15,15 @@ static const char *const NAMES[REFUSALS] = {
     [QUOTA] = "cpu-quota",     [RANKS] = "mpi-ranks",       [BUSY] = "busy-machine",
     [LOST_TIME] = "lost-time", [TAKEN] = "threads-in-use",  [TRAPS] = "fp-traps",
     [GUARD] = "guard",         [MEMORY] = "private-copies", [SAMPLE] = "sample",
-    [NO_GAIN] = "no-gain"};
+    [NO_GAIN] = "no-gain",     [NO_WORKERS] = "no-workers", [MAPPED_TWICE] = "mapped-twice"};
 
 // The linker defines these around the sites of the program or library, if it has any.
-extern __pcc_site __start___pcc_sites[] __attribute__((weak, visibility("hidden")));
-extern __pcc_site __stop___pcc_sites[] __attribute__((weak, visibility("hidden")));
+extern __pcc_site __start___pcc_sites[] IF_IN_THIS_LINK;
+extern __pcc_site __stop___pcc_sites[] IF_IN_THIS_LINK;
 
 bool __pcc_keeps_stats;
 static int64_t started_at;
-static pid_t own_process;
+static long own_process;
 
 // The priority puts this before the program's own constructors, and the report after its
 // destructors.
@@ -34,7 +32,7 @@ __attribute__((constructor(101))) static void start_stats(void) {
   __pcc_keeps_stats = value && *value && strcmp(value, "0") != 0;
   if (__pcc_keeps_stats) {
     started_at = __pcc_wall_time();
-    own_process = getpid();
+    own_process = KERNEL(SYS_getpid);
   }
 }
 
@@ -50,7 +48,7 @@ __attribute__((format(printf, 1, 2))) static void say(const char *format, ...) {
   va_start(values, format);
   vsnprintf(text, sizeof text, format, values);
   va_end(values);
-  syscall(SYS_write, STDERR_FILENO, text, strlen(text));
+  KERNEL(SYS_write, STANDARD_ERROR, text, strlen(text));
 }
 
 // Whole microseconds, since `%f` would follow the program's locale.
@@ -69,7 +67,7 @@ static void print_site(const __pcc_site *site) {
 }
 
 __attribute__((destructor(101))) static void print_stats(void) {
-  if (!__pcc_keeps_stats || getpid() != own_process)
+  if (!__pcc_keeps_stats || KERNEL(SYS_getpid) != own_process)
     return;
   int64_t inside = 0, elapsed = __pcc_wall_time() - started_at;
   for (const __pcc_site *site = __start___pcc_sites; site != __stop___pcc_sites; ++site) {

@@ -1,9 +1,8 @@
 // What belongs to a thread, though a serial program takes it to be the process's. This reads the
 // registers, because <fenv.h> would make every program link libm.
-#include "runtime.h"
+#include "process.h"
 
-#include <pthread.h>
-#include <signal.h>
+#include <cpuid.h>
 #include <xmmintrin.h>
 
 // Both units keep the exceptions in the same order.
@@ -35,16 +34,20 @@ bool __pcc_traps(FloatState state) {
   return (state.sse >> SSE_MASK_SHIFT & state.x87 & EXCEPTIONS) != EXCEPTIONS;
 }
 
-// The program's handlers, `pause` and `sigwait` expect its own threads to get its signals.
-void __pcc_refuse_signals(void) {
-  static _Thread_local bool done;
-  if (done)
-    return;
-  done = true;
-  static const int own[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGSYS, SIGPROF};
-  sigset_t blocked;
-  sigfillset(&blocked);
-  for (size_t i = 0; i < sizeof own / sizeof *own; ++i)
-    sigdelset(&blocked, own[i]);
-  pthread_sigmask(SIG_BLOCK, &blocked, NULL);
+// `__builtin_cpu_supports` would need libgcc, which a link may leave out.
+static bool detect_avx2(void) {
+  enum { SSE_AND_AVX_STATE = 6 };
+  unsigned a, b, c, d;
+  if (!__get_cpuid(1, &a, &b, &c, &d) || !(c & bit_OSXSAVE))
+    return false;
+  __asm__("xgetbv" : "=a"(a), "=d"(d) : "c"(0));
+  return (a & SSE_AND_AVX_STATE) == SSE_AND_AVX_STATE && __get_cpuid_count(7, 0, &a, &b, &c, &d) &&
+         b & bit_AVX2;
+}
+
+bool __pcc_has_avx2(void) {
+  static _Atomic int known = -1;
+  if (known < 0)
+    known = detect_avx2();
+  return known;
 }

@@ -22,7 +22,8 @@ static int64_t next_delay(void) {
 static bool is_serial_step(int64_t step) { return (step / SPELL + step / ROUND) % 2; }
 
 static void time_last_entry(__pcc_trial *trial, int64_t now) {
-  int64_t step = trial->__steps - 1, side = is_serial_step(step), time = now - trial->__entered_at;
+  int64_t step = trial->__steps - 1, side = is_serial_step(step),
+          time = greatest(now - trial->__entered_at, 0);
   int64_t pace = (time < LONGEST_TIME ? time : LONGEST_TIME) * PACE_SCALE / trial->__work;
   if (step % SPELL == 1 || pace < trial->__paces[side])
     trial->__paces[side] = pace;

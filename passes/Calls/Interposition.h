@@ -18,7 +18,7 @@ struct MarkInlineDefinitionsPass : llvm::PassInfoMixin<MarkInlineDefinitionsPass
 
 /// Keeps a loop serial at run time unless each function that its region calls is this file's own.
 ///
-/// Requires: MarkRegionsPass and MarkInlineDefinitionsPass, and that inlining is over.
+/// Requires: ClaimForksPass and MarkInlineDefinitionsPass, and that inlining is over.
 /// Promises: `__pcc_open` is skipped, as if it had refused, when the dynamic linker has bound one
 ///           of those calls elsewhere, and always when one needs an inline definition's twin.
 struct GuardInterpositionPass : llvm::PassInfoMixin<GuardInterpositionPass> {

@@ -69,8 +69,6 @@ struct InlineLikePass : PassInfoMixin<InlineLikePass> {
 } // namespace
 
 static void registerCarrying(PassBuilder &Builder) {
-  Builder.registerPipelineStartEPCallback(
-      [](ModulePassManager &Passes, OptimizationLevel) { Passes.addPass(MarkRegionsPass()); });
   // Once for local constants, in time for them to reach callees, and once for what inlining shows.
   Builder.registerPipelineEarlySimplificationEPCallback(
       [](ModulePassManager &Passes, OptimizationLevel Level, ThinOrFullLTOPhase) {
@@ -88,7 +86,6 @@ static void registerCarrying(PassBuilder &Builder) {
       [](StringRef Name, ModulePassManager &Passes, ArrayRef<PassBuilder::PipelineElement>) {
         if (Name != "pcc-carry-constants")
           return false;
-        Passes.addPass(MarkRegionsPass());
         Passes.addPass(CarryConstantsPass());
         return true;
       });

@@ -1,55 +1,23 @@
 #include "Folding/Regions.h"
 
 #include "Folding/LocalConstants.h"
+#include "Forks/Forks.h"
 
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/IR/Constants.h"
-#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
 using namespace pcc;
 
-static constexpr StringLiteral RegionAttribute = "pcc-region";
-
-// __kmpc_fork_call(location, count, region, captures...) calls region(thread, bound, captures...).
-static constexpr unsigned RegionOperand = 2;
-static constexpr unsigned FirstCaptureOperand = 3;
-static constexpr unsigned FirstCaptureParameter = 2;
-
-static SmallVector<CallBase *> anyForksOf(Function &F) {
+SmallVector<CallBase *> pcc::forksOf(Function &F) {
   SmallVector<CallBase *> Forks;
   for (Use &U : F.uses())
     if (auto *Call = dyn_cast<CallBase>(U.getUser());
-        Call && U.getOperandNo() == RegionOperand &&
-        Call->getCalledOperand()->getName() == "__kmpc_fork_call")
+        Call && U.getOperandNo() == RegionOperand && isFork(*Call))
       Forks.push_back(Call);
   return Forks;
-}
-
-SmallVector<CallBase *> pcc::forksOf(Function &F) {
-  return F.hasFnAttribute(RegionAttribute) ? anyForksOf(F) : SmallVector<CallBase *>();
-}
-
-static bool entersRuntime(const Function &Region) {
-  return any_of(instructions(Region), [](const Instruction &I) {
-    const auto *Call = dyn_cast<CallBase>(&I);
-    const Function *Callee = Call ? Call->getCalledFunction() : nullptr;
-    if (!Callee)
-      return false;
-    // Under -g, clang puts the region's body in a second function.
-    if (Callee->getName().contains(".omp_outlined_debug__"))
-      return entersRuntime(*Callee);
-    return Callee->getName().contains("__pcc_enter");
-  });
-}
-
-PreservedAnalyses MarkRegionsPass::run(Module &M, ModuleAnalysisManager &) {
-  for (Function &F : M)
-    if (!anyForksOf(F).empty() && entersRuntime(F))
-      F.addFnAttr(RegionAttribute);
-  return PreservedAnalyses::all();
 }
 
 Argument *pcc::capturingParameter(const Use &Passed) {

@@ -12,27 +12,17 @@ llvm::SmallVector<llvm::CallBase *> forksOf(llvm::Function &F);
 /// If this is a value that a region's only fork passes, the parameter that receives it.
 llvm::Argument *capturingParameter(const llvm::Use &Passed);
 
-/// Tells pcc's parallel regions from the user's, by their call to `__pcc_enter`.
-///
-/// Requires: IR straight from clang, since inlining may remove that call.
-/// Promises: `forksOf` knows each such region, and each later copy of it.
-/// Never:    changes an instruction.
-class MarkRegionsPass : public llvm::PassInfoMixin<MarkRegionsPass> {
-public:
-  llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &);
-};
-
 /// Compiles a region for the function with a `target` attribute that its fork was inlined into, as
 /// the serial loop is.
 ///
-/// Requires: MarkRegionsPass, and that inlining is over.
+/// Requires: ClaimForksPass, and that inlining is over.
 struct InheritTargetsPass : llvm::PassInfoMixin<InheritTargetsPass> {
   static llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &MAM);
 };
 
 /// Gives each region the constants that its fork passes, as inlining would give a serial loop.
 ///
-/// Requires: MarkRegionsPass.
+/// Requires: ClaimForksPass.
 /// Promises: each fork has its own copy of the region, and `Simplify` runs on each that gained a
 ///           constant.
 /// Never:    touches the user's own regions, whose bits must stay those of plain clang.

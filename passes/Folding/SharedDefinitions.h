@@ -14,7 +14,7 @@ bool isSharedDefinition(const llvm::Function &F);
 /// inline function's copies differ by their files' options: in what they fuse, and in the
 /// instructions that they need. The second counts only where a region has changed its size.
 ///
-/// Requires: MarkRegionsPass, and IR straight from clang.
+/// Requires: ClaimForksPass, and IR straight from clang.
 llvm::SmallVector<llvm::Function *> definitionsThatMayDiffer(llvm::Module &M);
 
 } // namespace pcc

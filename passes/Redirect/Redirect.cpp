@@ -1,5 +1,7 @@
 #include "Redirect/Redirect.h"
 
+#include "Forks/Forks.h"
+
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -14,13 +16,6 @@
 using namespace llvm;
 
 namespace pcc {
-
-// __kmpc_fork_call(location, count, region, captures...) calls region(thread, bound, captures...).
-static constexpr unsigned CountOperand = 1, RegionOperand = 2;
-
-static bool isFork(const CallBase &Call) {
-  return Call.getCalledOperand()->getName() == "__kmpc_fork_call";
-}
 
 /// The function of this module that an instruction runs, if any.
 static Function *targetOf(Instruction &I) {

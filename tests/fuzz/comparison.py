@@ -17,7 +17,8 @@ from tests.fuzz.programs import Case, Program
 HERE = Path(__file__).parent
 SUPPORT_FILES = ("support.c", "schedule.c", "support.h")
 _BUILD_LIMIT_S = 600
-_WRAPPED = ("__kmpc_fork_call", "__kmpc_dispatch_init_8", "__kmpc_dispatch_next_8", "__pcc_open")
+_WRAPPED = ("__pcc_run_job", "__pcc_open")
+_SUPPORT_FLAGS = ("-O2", f"-I{HERE.parents[1] / 'cpp' / 'runtime'}", "-c")
 _SANITIZE = "-fsanitize=thread"
 _FP_REDUCTIONS = "-fml-fp-reductions"
 
@@ -34,9 +35,7 @@ class Setting:
     def runs(self) -> tuple[dict[str, str], ...]:
         """The environment of each run of pcc's build."""
         if _SANITIZE in self.flags:
-            archer = toolchain.archer_environment()
-            halting = archer["TSAN_OPTIONS"] + " halt_on_error=1"
-            return ({**archer, "TSAN_OPTIONS": halting, **_threads(3, backwards=True)},)
+            return ({"TSAN_OPTIONS": "halt_on_error=1", **_threads(3, backwards=True)},)
         return _threads(4, backwards=True), _threads(3, backwards=False)
 
     @property
@@ -92,7 +91,7 @@ class _BuildFailed(Exception):
 
 def build_support(folder: Path) -> None:
     sources = [HERE / name for name in SUPPORT_FILES if name.endswith(".c")]
-    subprocess.run([toolchain.clang(), "-O2", "-c", *sources], cwd=folder, check=True)
+    subprocess.run([toolchain.clang(), *_SUPPORT_FLAGS, *sources], cwd=folder, check=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,7 +123,7 @@ class Comparison:
 
     def script(self, program: Program) -> str:
         """Shell commands that repeat the comparison, beside the program and the support files."""
-        lines = [shlex.join([str(toolchain.clang()), "-O2", "-c", *SUPPORT_FILES[:2]])]
+        lines = [shlex.join([str(toolchain.clang()), *_SUPPORT_FLAGS, *SUPPORT_FILES[:2]])]
         lines += map(shlex.join, self._builds(program).values())
         for name, more in [("./serial", {}), *(("./threaded", run) for run in self.setting.runs)]:
             variables = [
@@ -138,7 +137,6 @@ class Comparison:
         shared = [*language, *self.setting.flags, "-w", program.source_name, "support.o", "-lm"]
         ours = ["-fml-parallelize", "-fml-policy=all", "-fml-report=report.json"]
         scheduled = ["schedule.o", *(f"-Wl,--wrap={name}" for name in _WRAPPED)]
-        scheduled += _openmp_library()
         return {
             "clang": [
                 str(toolchain.clang()),
@@ -181,11 +179,6 @@ class Comparison:
                 if seen.digest != expected.digest:
                     yield Fault(case, "mismatch", f"the digest differs with {dict(more)}")
                     break
-
-
-def _openmp_library() -> list[str]:
-    folder = toolchain.llvm_prefix() / "lib"
-    return [f"-L{folder}", f"-Wl,-rpath,{folder}", "-lomp"]
 
 
 def _build(compiler: str, command: Sequence[str], folder: Path) -> None:

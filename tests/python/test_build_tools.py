@@ -147,7 +147,7 @@ def test_mpicc(shell):
 
 
 @pytest.mark.parametrize("other", OTHERS)
-def test_one_openmp_serves_other_compilers_code(shell, other):
+def test_other_compilers_code_keeps_its_openmp(shell, other):
     name, source, libraries = OTHERS[other]
     shell.write(name, source)
     shell.write("main.c", COUNTING_MAIN)
@@ -156,16 +156,16 @@ def test_one_openmp_serves_other_compilers_code(shell, other):
     shell.run("pcc", "main.c", "others.o", "kernel.o", *libraries)
     done = shell.run("./a.out", OMP_NUM_THREADS="2", LD_DEBUG="bindings")
     assert done.stdout == HASH
-    assert re.search(r"^Threads:\s+2$", done.stderr, re.MULTILINE)
+    assert re.search(r"^Threads:\s+3$", done.stderr, re.MULTILINE)
     served = re.findall(r" to \S*/(lib\w+)\.so\S* .*`GOMP_parallel'", done.stderr)
-    assert set(served) == {"libomp"}
+    assert set(served) == {"libgomp"}
 
 
-def test_a_program_needs_libomp_and_nothing_of_pccs(shell):
+def test_a_program_needs_no_library_that_clangs_does_not(shell):
     shell.run("pcc", *THREAD, "main.c", "kernel.c")
     dynamic = shell.run("llvm-readelf", "-d", "a.out").stdout
-    assert set(re.findall(r"Shared library: \[(lib\w+)", dynamic)) <= {"libomp", "libc", "libm"}
-    assert re.findall(r"runpath: \[(.*)\]", dynamic) == [str(toolchain.llvm_prefix() / "lib")]
+    assert set(re.findall(r"Shared library: \[(lib\w+)", dynamic)) == {"libc"}
+    assert "runpath" not in dynamic
     assert shell.run("env", "-i", "./a.out").stdout == HASH
 
 

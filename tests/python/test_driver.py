@@ -103,7 +103,7 @@ def test_the_cxx_command_threads_cxx(shell):
 
 def test_assembly_goes_to_standard_output_once(shell):
     assembly = shell.run("pcc", *THREAD, "-S", "kernel.c", "-o", "-").stdout
-    assert "__kmpc_fork_call" in assembly
+    assert "__pcc_fork" in assembly
     assert len(re.findall(r"^fill:", assembly, re.MULTILINE)) == 1
 
 

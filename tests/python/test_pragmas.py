@@ -122,7 +122,7 @@ def test_a_promise_alone_wakes_the_planner_and_adds_no_warning(shell):
         "kernel.c",
     )
     shell.run(*command)
-    assert b"__kmpc_fork_call" in shell.read("kernel.o")
+    assert b"__pcc_fork" in shell.read("kernel.o")
     assert "on the source's promise, not on proof" in shell.run(*command, "-Rpass=ml").stderr
 
 
@@ -144,7 +144,7 @@ def test_a_marked_loop_and_those_inside_keep_their_order(shell, level):
 def test_a_loop_that_may_not_be_vectorised_is_not(shell):
     shell.write("product.c", PRODUCT.format("", "#pragma clang loop vectorize(disable)", ""))
     assembly = shell.run("pcc", *THREAD, "-O2", "-fno-slp-vectorize", "-S", "product.c", "-o", "-")
-    assert "__kmpc_fork_call" in assembly.stdout
+    assert "__pcc_fork" in assembly.stdout
     assert "mulpd" not in assembly.stdout
 
 
@@ -181,4 +181,4 @@ def test_a_sum_that_a_hint_lets_clang_reorder_keeps_clangs_code(shell, hint, fla
 def test_a_hint_on_a_loop_with_no_sum_keeps_the_threads(shell):
     shell.write("rows.c", HINTED.format("clang loop vectorize(enable)", "x[j] += 1"))
     assert shell.run("pcc", *THREAD, "-O2", "-c", "rows.c").stderr == ""
-    assert b"__kmpc_fork_call" in shell.read("rows.o")
+    assert b"__pcc_fork" in shell.read("rows.o")

@@ -52,9 +52,9 @@ HEADERS = "#include <stdio.h>\n#include <string.h>\n"
 # Prints one mark for each region that starts.
 SPY = """
 #include <stdio.h>
-long __real___pcc_launch(void *, long);
-long __wrap___pcc_launch(void *region, long size) {
-  long blocks = __real___pcc_launch(region, size);
+long __real___pcc_launch(void *, long, long);
+long __wrap___pcc_launch(void *region, long size, long stack) {
+  long blocks = __real___pcc_launch(region, size, stack);
   if (blocks) fputc('*', stderr);
   return blocks;
 }
@@ -112,7 +112,7 @@ def build(shell, name, threading, flags: Sequence[str] = ("-O2",), plan=FORCED):
     shell.write("spy.c", SPY)
     shell.run("clang", "-c", "spy.c")
     shell.run(compiler, *flags, name, "-o", "plain", "-lm")
-    libraries = link_arguments(static="-static" in flags)
+    libraries = link_arguments()
     spy = ["spy.o", "-Wl,--wrap=__pcc_launch"]
     shell.run(compiler, *flags, *overlay, name, *spy, "-o", "threaded", "-lm", *libraries)
 
@@ -674,7 +674,7 @@ def test_the_copy_keeps_restrict_and_is_vectorised(shell):
         patch.chdir(shell.folder)
         overlay = write_overlay(unit, [Choice(loop, "parallel", Plan("static"))], shell.folder)
     code = shell.run("clang", "-O2", "-S", "-emit-llvm", "-o-", "a.c", *overlay).stdout
-    assert "__kmpc_global_thread_num" not in code  # which would run even for small loops
+    assert "__kmpc" not in code
     outlined = code.split("define internal")[1].split("\n}")[0]
     assert "<2 x double>" in outlined
     assert "!alias.scope" not in outlined  # which run-time overlap checks would leave

@@ -247,4 +247,4 @@ def test_x87_arithmetic_gets_no_threads(tmp_path):
     done = subprocess.run(command, capture_output=True, check=True)
     assert b"x87 arithmetic" in done.stderr
     assert b"fdiv" in done.stdout
-    assert b"__kmpc_fork_call" not in done.stdout
+    assert b"__pcc_fork" not in done.stdout

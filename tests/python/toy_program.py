@@ -23,7 +23,7 @@ HASH = f"{sum(i * 31 ** (999 - i) for i in range(1000)) % 2**32}\n"
 
 
 def is_threaded(shell, name):
-    return b"__kmpc_fork_call" in shell.read(name)
+    return b"__pcc_fork" in shell.read(name)
 
 
 def assert_threaded_and_right(shell, name):

@@ -25,3 +25,7 @@ def load_arguments(*arguments: str) -> list[str]:
     for argument in arguments:
         words += ["-plugin-arg-pcc-sites", argument]
     return [part for word in words for part in ("-Xclang", word)]
+
+
+def pass_plugin_argument() -> str:
+    return f"-fpass-plugin={toolchain.pass_plugin()}"

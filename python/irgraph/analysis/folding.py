@@ -13,7 +13,6 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from irgraph import toolchain
 from irgraph.analysis.verdicts import Position
 from irgraph.errors import IrgraphError
 
@@ -75,13 +74,8 @@ class Difference:
     regions: frozenset[str]
 
 
-def carry_arguments() -> list[str]:
-    """The clang arguments that carry constants into threaded loops."""
-    return [f"-fpass-plugin={toolchain.pass_plugin()}"]
-
-
 def log_arguments(log: Path, *, follow: Path | None = None) -> list[str]:
-    """The further arguments that write `log`, and inline and round as another log tells."""
+    """What makes the pass plugin write `log`, and inline and round as another log tells."""
     # Asking for remarks makes clang keep source positions without emitting debug information.
     arguments = ["-Rpass=pcc-no-such-pass", "-gcolumn-info", "-mllvm", f"-pcc-fold-log={log}"]
     return [*arguments, "-mllvm", f"-pcc-follow-log={follow}"] if follow else arguments

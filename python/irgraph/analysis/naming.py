@@ -22,7 +22,7 @@ from irgraph.analysis.verdicts import (
 MAX_SHADOW_BYTES = 16_384
 # Each variant is one more copy of the loop's body in every instantiation.
 MAX_VARIANTS = 16
-# Each is an argument of the region, and runtime/one_thread.c passes at most 1,024.
+# Each is an argument of the region, which every thread copies at every entry.
 MAX_OUTSIDERS = 250
 
 _SIZES = {

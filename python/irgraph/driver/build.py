@@ -217,7 +217,7 @@ def _likely_modules(options: Options) -> Sequence[str]:
 def _start_listing(command: Sequence[str], scratch: Path) -> Callable[[], tuple[Job, ...]]:
     from irgraph.driver.jobs import start_listing
 
-    return start_listing(command if "-r" in command else with_runtime(command), scratch)
+    return start_listing(with_runtime(command), scratch)
 
 
 @contextmanager

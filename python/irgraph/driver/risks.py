@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from irgraph.analysis import folding
 from irgraph.driver.jobs import Job
 from irgraph.driver.session import Session, finish, header_text, without_side_files
 
@@ -24,7 +23,7 @@ def risk_to_results(
         return f"{header} gives other code than its header's text does under these options"
     if _VECTOR_HINT not in bitcode or session.options.fp_reductions:
         return None
-    for more in ((), (*overlay, *folding.carry_arguments())):
+    for more in ((), overlay):
         if place := _reordering_hint(session, session.compile_job(index, more)):
             return (
                 f"the vector hint on the sum at {place} lets clang choose its rounding;"

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from irgraph.analysis import folding
+from irgraph.analysis.flags import pass_plugin_argument
 from irgraph.analysis.verdicts import Position
 from irgraph.driver.jobs import Job
 from irgraph.driver.planning import Outcome
@@ -27,7 +28,7 @@ def compile_with_same_bits(
     If that has no overlay, no loop could stay threaded and what `run` made must not be used.
     """
     if _OPTIMISING.isdisjoint(plain.words) or not _WAIVERS.isdisjoint(plain.words):
-        run([*outcome.overlay, *folding.carry_arguments()])
+        run(outcome.overlay)
         return outcome
 
     folder = session.scratch / f"folding-{index}"
@@ -36,7 +37,7 @@ def compile_with_same_bits(
 
     def attempt(overlay: Sequence[str], follow: Path | None) -> folding.FoldLog:
         logging = folding.log_arguments(threaded_log, follow=follow)
-        run([*overlay, *folding.carry_arguments(), *logging])
+        run([*overlay, *logging])
         return folding.read_log(threaded_log)
 
     probe = _probe(session, index, plain_log)
@@ -69,7 +70,7 @@ def compile_with_same_bits(
 
 def _probe(session: Session, index: int, log: Path) -> Job:
     """The user's own compile, as far as the end of the optimiser."""
-    arguments = [*folding.carry_arguments(), *folding.log_arguments(log), "-w"]
+    arguments = [pass_plugin_argument(), *folding.log_arguments(log), "-w"]
     return session.compile_job(index, arguments).writing_bitcode(os.devnull)
 
 

@@ -316,7 +316,7 @@ def _has_result(scalar: Scalar) -> bool:
 
 
 def _buffer_base(index: int) -> str:
-    return f"__pcc_buffer(__pcc_run, {index}, __pcc_block)"
+    return f"__pcc_buffer(__pcc_self, {index}, __pcc_block)"
 
 
 def _type(slot: Slot) -> str:

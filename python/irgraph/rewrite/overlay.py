@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from irgraph import toolchain
+from irgraph.analysis.flags import pass_plugin_argument
 from irgraph.analysis.sites import Site, SourceFile, Unit, load_arguments
 from irgraph.plan.plans import TARGET, Choice
 from irgraph.rewrite.nests.insertion import around_nest
@@ -73,6 +74,7 @@ def write_overlay(unit: Unit, choices: Sequence[Choice], folder: Path) -> list[s
     return [
         *(part for word in frontend for part in ("-Xclang", word)),
         *load_arguments("regions", *([] if unit.openmp_pragmas else ["dormant"])),
+        pass_plugin_argument(),
         # The plain compile has given the user's warnings; `-w` also outranks `-Werror`.
         "-w",
     ]

@@ -104,7 +104,7 @@ def _attempt(
     text.code(
         *(f"#undef {name}" for name in copies.macros()),
         *copies.block_end(),
-        "} __pcc_leave(__pcc_run); }",
+        "} }",
         *after,
         "__pcc_close(__pcc_run);",
     )
@@ -142,7 +142,7 @@ def _tests(
         *printer.conditions(threading.guard),
         *copies.requests(),
         *(["(__pcc_parts = __pcc_collapse(__pcc_run))"] if plan.collapsed else []),
-        f"(__pcc_blocks = __pcc_launch(__pcc_run, {copies.record_size})) != 0",
+        f"(__pcc_blocks = __pcc_launch(__pcc_run, {copies.record_size}, 0)) != 0",
     ]
 
 
@@ -161,12 +161,13 @@ def _enter_blocks(
     unaliased = (by_value - shared) & _in_every_instance(
         site, lambda each: each.unaliased or (each.indexed and each.name in separated)
     )
-    own = ["__pcc_run", "__pcc_parts"] if plan.collapsed else ["__pcc_run"]
+    own = ["__pcc_parts"] if plan.collapsed else []
+    copied = ", ".join([*own, *sorted(by_value)])
     text.code(
-        f"#pragma pcc_omp parallel firstprivate({', '.join([*own, *sorted(by_value)])})",
-        "{ const __pcc_share *__pcc_own; __pcc_enter(__pcc_run);",
+        "#pragma pcc_omp parallel" + (f" firstprivate({copied})" if copied else ""),
+        "{ const __pcc_share *__pcc_own; __pcc_member *__pcc_self = __pcc_enter();",
         *(f"__pcc_unaliased({name});" for name in sorted(unaliased)),
-        "while ((__pcc_own = __pcc_next_block(__pcc_run)) != 0) {",
+        "while ((__pcc_own = __pcc_next_block(__pcc_self)) != 0) {",
         "__pcc_i64 __pcc_block = __pcc_own->__number, __pcc_left = __pcc_own->__trips;",
         f"__pcc_i64 __pcc_first = __pcc_own->__first{' / __pcc_parts' if plan.collapsed else ''};",
         "__pcc_byte *__pcc_results = __pcc_own->__results;",

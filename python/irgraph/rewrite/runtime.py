@@ -3,20 +3,12 @@
 from irgraph import toolchain
 
 
-def link_arguments(*, static: bool = False) -> list[str]:
-    """Return the clang arguments that go at the end of a link line.
-
-    libomp has no static form, so a `static` program runs its loops on one thread.
-    """
-    runtime = str(toolchain.library("libpcc-runtime.a"))
-    if static:
-        return [runtime, str(toolchain.library("libpcc-serial.a")), "-lpthread"]
-    search = ("-Xlinker", "-rpath", "-Xlinker", str(toolchain.llvm_prefix() / "lib"))
-    return [runtime, *openmp_arguments(always=False), *search, "-lpthread"]
+def link_arguments() -> list[str]:
+    """The clang arguments that go at the end of a link line."""
+    return [str(toolchain.library("libpcc-runtime.a")), "-lpthread"]
 
 
-def openmp_arguments(*, always: bool) -> list[str]:
-    """The library goes by `-Xlinker`, so that no `-x` applies to it."""
-    library = str(toolchain.llvm_prefix() / "lib" / "libomp.so")
-    need = "--no-as-needed" if always else "--as-needed"
-    return [f"-Wl,--push-state,{need}", "-Xlinker", library, "-Wl,--pop-state"]
+def link_arguments_without_libc(needs_every_symbol: bool) -> list[str]:
+    """Likewise for a link that has no C library. Its loops then run as they were written."""
+    names = ["libpcc-serial.a", *["libpcc-bytes.a"] * needs_every_symbol]
+    return [str(toolchain.library(name)) for name in names]

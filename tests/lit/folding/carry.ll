@@ -1,15 +1,14 @@
 ; A region gets its fork's constants, and a copy of its own where forks disagree.
 ; RUN: %opt -passes=pcc-carry-constants -S %s | FileCheck %s
 
-declare void @__kmpc_fork_call(ptr, i32, ptr, ...)
-declare void @__pcc_enter()
+declare void @__pcc_fork_call(ptr, i32, ptr, ...)
 
 ; CHECK-LABEL: define void @caller(
-; CHECK-NEXT:  @__kmpc_fork_call(ptr null, i32 2, ptr [[COPY:@region.[0-9]+]], i64 7, ptr %out)
-; CHECK-NEXT:  @__kmpc_fork_call(ptr null, i32 2, ptr @region, i64 %n, ptr %out)
+; CHECK-NEXT:  @__pcc_fork_call(ptr null, i32 2, ptr [[COPY:@region.[0-9]+]], i64 7, ptr %out)
+; CHECK-NEXT:  @__pcc_fork_call(ptr null, i32 2, ptr @region, i64 %n, ptr %out)
 define void @caller(i64 %n, ptr %out) {
-  call void (ptr, i32, ptr, ...) @__kmpc_fork_call(ptr null, i32 2, ptr @region, i64 7, ptr %out)
-  call void (ptr, i32, ptr, ...) @__kmpc_fork_call(ptr null, i32 2, ptr @region, i64 %n, ptr %out)
+  call void (ptr, i32, ptr, ...) @__pcc_fork_call(ptr null, i32 2, ptr @region, i64 7, ptr %out)
+  call void (ptr, i32, ptr, ...) @__pcc_fork_call(ptr null, i32 2, ptr @region, i64 %n, ptr %out)
   ret void
 }
 
@@ -18,7 +17,6 @@ define void @caller(i64 %n, ptr %out) {
 ; CHECK: define internal void [[COPY]](
 ; CHECK: store i64 7, ptr %out
 define internal void @region(ptr %thread, ptr %bound, i64 %n, ptr %out) {
-  call void @__pcc_enter()
   store i64 %n, ptr %out
   ret void
 }

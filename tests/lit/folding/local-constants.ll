@@ -1,8 +1,7 @@
 ; A part of a shared local is a constant only if nothing else can write it.
 ; RUN: %opt -passes=pcc-carry-constants -S %s | FileCheck %s
 
-declare void @__kmpc_fork_call(ptr, i32, ptr, ...)
-declare void @__pcc_enter()
+declare void @__pcc_fork_call(ptr, i32, ptr, ...)
 declare void @take(double, double)
 declare void @unseen(ptr)
 
@@ -11,14 +10,13 @@ define void @two_fields() {
   %second = getelementptr i8, ptr %pair, i64 8
   store double 1.0, ptr %pair
   store double 2.0, ptr %second
-  call void (ptr, i32, ptr, ...) @__kmpc_fork_call(ptr null, i32 1, ptr @writes_second, ptr %pair)
+  call void (ptr, i32, ptr, ...) @__pcc_fork_call(ptr null, i32 1, ptr @writes_second, ptr %pair)
   ret void
 }
 
 ; CHECK-LABEL: define internal void @writes_second(
 ; CHECK:       call void @take(double 1.000000e+00, double %b)
 define internal void @writes_second(ptr %thread, ptr %bound, ptr %pair) {
-  call void @__pcc_enter()
   %second = getelementptr i8, ptr %pair, i64 8
   %top = getelementptr i8, ptr %pair, i64 15
   store i8 0, ptr %top
@@ -37,14 +35,13 @@ define void @escapes() {
   %number = ptrtoint ptr %cast to i64
   %again = inttoptr i64 %number to ptr
   store double 3.0, ptr %again
-  call void (ptr, i32, ptr, ...) @__kmpc_fork_call(ptr null, i32 2, ptr @reads, ptr %passed, ptr %cast)
+  call void (ptr, i32, ptr, ...) @__pcc_fork_call(ptr null, i32 2, ptr @reads, ptr %passed, ptr %cast)
   ret void
 }
 
 ; CHECK-LABEL: define internal void @reads(
 ; CHECK:       call void @take(double %a, double %b)
 define internal void @reads(ptr %thread, ptr %bound, ptr %passed, ptr %cast) {
-  call void @__pcc_enter()
   %a = load double, ptr %passed
   %b = load double, ptr %cast
   call void @take(double %a, double %b)

@@ -1,5 +1,5 @@
 ; Must not fire: plain clang gives the user's own region no constants, so neither may we.
-; RUN: %opt -passes=pcc-carry-constants -S %s | FileCheck %s
+; RUN: %opt -passes=pcc-claim-forks,pcc-carry-constants -S %s | FileCheck %s
 
 declare void @__kmpc_fork_call(ptr, i32, ptr, ...)
 

@@ -1,12 +1,12 @@
 // When a loop gets no threads.
-// RUN: %clang -D_GNU_SOURCE %s %runtime -lm -o %t && env OMP_NUM_THREADS=2 %t
+// RUN: %clang %s %runtime -lm -o %t && env OMP_NUM_THREADS=2 %t
 #include "runtime.h"
 
 #include <assert.h>
 #include <fenv.h>
 
 int main(void) {
-  static __pcc_site site, paused = {{0, __INT64_MAX__, 0}, 0};
+  static __pcc_site site, paused;
   const long much = 1L << 40;
   assert(!__pcc_open(&site, 99, 30000, 0) && "too little work so far to start threads");
 
@@ -18,6 +18,7 @@ int main(void) {
   __pcc_close(fixed);
   __pcc_close(first);
 
+  paused.__ledger.__resume_at = __pcc_wall_time() + 1999 * MILLISECOND;
   assert(!__pcc_open(&paused, 99, much, 0));
   feenableexcept(FE_DIVBYZERO);
   assert(!__pcc_open(&site, 99, much, __pcc_forced) && "traps must come in order");

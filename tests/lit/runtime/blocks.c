@@ -1,33 +1,30 @@
-// Each schedule runs every iteration once, in ascending order on each thread, on any team.
-// RUN: %clang -fopenmp %s %runtime -o %t
-// RUN: env OMP_NUM_THREADS=3 %t && env OMP_NUM_THREADS=4 OMP_THREAD_LIMIT=2 KMP_WARNINGS=0 %t
-#include "pcc_region.h"
+// Each schedule runs every iteration once, in ascending order for each member, on any team.
+// RUN: %clang %s %runtime -o %t
+// RUN: env OMP_NUM_THREADS=3 %t && env OMP_NUM_THREADS=4 OMP_THREAD_LIMIT=2 %t
+#include "runtime.h"
 
 #include <assert.h>
-#include <omp.h>
 
 enum { MOST = 1000 };
 static int owner[MOST];
+
+static void visit(__pcc_member *member, void *visits) {
+  long last = -1;
+  for (const __pcc_share *own; (own = __pcc_next_block(member)); --last) {
+    assert(own->__first > last && own->__trips > 0);
+    for (last = own->__first; last < own->__first + own->__trips; ++last) {
+      __atomic_fetch_add((int *)visits + last, 1, __ATOMIC_RELAXED);
+      owner[last] = member->number;
+    }
+  }
+}
 
 static long run(long trips, int flags) {
   __pcc_site site = {0};
   int visits[MOST] = {0};
   __pcc_region *region = __pcc_open(&site, trips, 1L << 30, flags | __pcc_forced);
-  long blocks = __pcc_launch(region, 8);
-#pragma omp parallel
-  {
-    long last = -1;
-    __pcc_enter(region);
-    for (const __pcc_share *own; (own = __pcc_next_block(region));) {
-      assert(own->__first > last && own->__trips > 0);
-      for (last = own->__first; last < own->__first + own->__trips; ++last) {
-        __atomic_fetch_add(&visits[last], 1, __ATOMIC_RELAXED);
-        owner[last] = omp_get_thread_num();
-      }
-      --last;
-    }
-    __pcc_leave(region);
-  }
+  long blocks = __pcc_launch(region, 8, 0);
+  __pcc_fork(region, visit, visits);
   __pcc_close(region);
   for (int trip = 0; trip < MOST; ++trip)
     assert(visits[trip] == (trip < trips));

@@ -1,12 +1,12 @@
 // Combining a reduced array touches no cell that the loop left alone: the range may be too long.
-// RUN: %clang -D_GNU_SOURCE %s %runtime -o %t && %t
+// RUN: %clang %s %runtime -o %t && %t
 #include "runtime.h"
 
 #include <assert.h>
 #include <string.h>
 #include <sys/mman.h>
 
-enum { PAGE = 4096, CELLS = 37 };
+enum { CELLS = 37 };
 
 int main(void) {
   char *pages = mmap(0, 2 * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -17,6 +17,7 @@ int main(void) {
   static __pcc_site site, large;
   assert(!__pcc_open(&site, 99, WORK, __pcc_doubtful) && "it does not start the threads");
   __pcc_region *running = __pcc_open(&large, 99, 1L << 40, 0);
+  __pcc_staff(running, 0);
   assert(__pcc_prospect(&site, WORK) == TOO_QUICK && "nor is it timed inside a region");
   __pcc_close(running);
 

@@ -115,5 +115,5 @@ class StagePrinter:
         return [
             f"{{ __pcc_i64 __work = {cycles} + 1;",
             f"__pcc_share_phase({site}, {task}, __in, {low}, {high}, {phase.grain},",
-            f"{phase.tiles[0].size}, __pcc_{phase.sharing}, {pays} ? __work : 0, {flags}); }}",
+            f"{phase.tiles[0].size}, __pcc_{phase.sharing}, {pays} ? __work : 0, {flags}, 0); }}",
         ]

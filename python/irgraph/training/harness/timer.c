@@ -185,7 +185,6 @@ static int read_plans(int nest, struct plan *plans) {
 }
 
 int main(void) {
-  kmp_set_blocktime(1); // as pcc's regions do
   fill_inputs();
   int nest, element, skew, n, m, k, cells, order_length, rows;
   while (scanf("%d %d %d %d %d %d %d %d %d", &nest, &element, &skew, &n, &m, &k, &cells,

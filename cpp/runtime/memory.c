@@ -1,0 +1,126 @@
+// Memory from the kernel. The program's `malloc` may be its own, may have been interrupted by the
+// handler that runs a loop, and must hand out the same blocks as in clang's build.
+//
+// A freed mapping is kept for the next region, since faulting it in again would cost more than a
+// short loop gains. Taking and keeping one is a single atomic step, so there is no lock.
+#include "process.h"
+
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/mman.h>
+
+// Kept mappings have sizes of 2 to the power of 12 to 25.
+enum { FIRST_CLASS = 12, CLASSES = 14, SLOTS = 64 };
+static const size_t LARGEST_KEPT = (size_t)1 << (FIRST_CLASS + CLASSES - 1);
+// Under a limit on memory, this is the part of it that may stay ours between regions.
+enum { LIMIT_PER_KEPT_BYTE = 64 };
+// Below a stack lie a page for the header and a page that faults.
+enum { STACK_OFFSET = 2 * PAGE };
+
+typedef struct {
+  _Alignas(CACHE_LINE) size_t size;
+} Header;
+
+typedef Header *_Atomic Shelf[CLASSES][SLOTS];
+static Shelf blocks, stacks;
+static _Atomic int64_t mapped_bytes, allowance = INT64_MAX;
+
+// Threads start at different slots, so that they seldom meet.
+static Header *_Atomic *slot(Shelf shelf, size_t size, int step) {
+  uint64_t start = own_thread() * 0x9E3779B97F4A7C15u >> 32;
+  return &shelf[__builtin_ctzl(size) - FIRST_CLASS][(start + step) % SLOTS];
+}
+
+static size_t rounded(size_t size) {
+  if (size > LARGEST_KEPT)
+    return (size + PAGE - 1) / PAGE * PAGE;
+  return size <= PAGE ? PAGE : (size_t)2 << (63 - __builtin_clzl(size - 1));
+}
+
+static Header *take_kept(Shelf shelf, size_t size) {
+  for (int step = 0; size <= LARGEST_KEPT && step < SLOTS; ++step) {
+    Header *_Atomic *place = slot(shelf, size, step);
+    Header *kept = *place ? atomic_exchange(place, NULL) : NULL;
+    if (kept) {
+      note_acquire(shelf);
+      return kept;
+    }
+  }
+  return NULL;
+}
+
+static Header *map(Shelf shelf, size_t size, int flags) {
+  allowance = least(soft_limit(RLIMIT_AS), soft_limit(RLIMIT_DATA)) / LIMIT_PER_KEPT_BYTE;
+  long address =
+      KERNEL(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1);
+  if (address < 0)
+    return NULL;
+  note_acquire(shelf); // another thread may have had these addresses
+  mapped_bytes += (int64_t)size;
+  Header *header = (Header *)address;
+  header->size = size;
+  return header;
+}
+
+static void give_back(Shelf shelf, Header *header) {
+  size_t size = header->size;
+  note_release(shelf);
+  for (int step = 0; size <= LARGEST_KEPT && !__pcc_memory_is_tight() && step < SLOTS; ++step) {
+    Header *none = NULL;
+    if (atomic_compare_exchange_strong(slot(shelf, size, step), &none, header))
+      return;
+  }
+  KERNEL(SYS_munmap, header, size);
+  mapped_bytes -= (int64_t)size;
+}
+
+bool __pcc_memory_is_tight(void) { return mapped_bytes > allowance; }
+
+void *__pcc_allocate(size_t size) {
+  if (size > INT64_MAX / 2)
+    return NULL;
+  size = rounded(size + sizeof(Header));
+  Header *header = take_kept(blocks, size);
+  header = header ? header : map(blocks, size, 0);
+  return header ? header + 1 : NULL;
+}
+
+void *__pcc_resize(void *block, size_t size) {
+  size_t room = block ? ((Header *)block - 1)->size - sizeof(Header) : 0;
+  if (block && size <= room)
+    return block;
+  void *larger = __pcc_allocate(size);
+  if (larger && block) {
+    memcpy(larger, block, room);
+    __pcc_free(block);
+  }
+  return larger;
+}
+
+void __pcc_free(void *block) {
+  if (block)
+    give_back(blocks, (Header *)block - 1);
+}
+
+Stack __pcc_allocate_stack(size_t size) {
+  size = rounded(size + STACK_OFFSET);
+  Header *header = take_kept(stacks, size);
+  if (!header && (header = map(stacks, size, MAP_STACK | MAP_NORESERVE)))
+    KERNEL(SYS_mprotect, (char *)header + PAGE, PAGE, PROT_NONE);
+  return (Stack){header ? (char *)header + STACK_OFFSET : NULL, size - STACK_OFFSET};
+}
+
+void __pcc_free_stack(Stack stack) { give_back(stacks, (Header *)(stack.low - STACK_OFFSET)); }
+
+// An unloaded library leaves no mapping behind.
+__attribute__((destructor(101))) static void unmap_kept(void) {
+  if (!mapped_bytes || !__pcc_is_in_library())
+    return;
+  allowance = 0;
+  for (size_t size = PAGE; size <= LARGEST_KEPT; size *= 2) {
+    for (Header *kept; (kept = take_kept(blocks, size));)
+      give_back(blocks, kept);
+    for (Header *kept; (kept = take_kept(stacks, size));)
+      give_back(stacks, kept);
+  }
+}

@@ -1,0 +1,372 @@
+// The workers: starting them, handing them parts of a job, and ending them.
+//
+// A worker that cannot start is no error, and one that is late costs nothing: the caller runs its
+// part. A worker that has begun a part is stopped if a signal handler leaves the job for good.
+#include "pool.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+
+// A worker's state. The thread that has taken the workers makes the moves marked *.
+//   IDLE *> OFFERED > RUNNING > IDLE          the usual way
+//   OFFERED *> IDLE                           the caller takes the part back
+//   RUNNING *> INTERRUPTED > PARKED *> RUNNING   the caller has jumped out, and may come back
+//   IDLE or PARKED *> DISMISSED
+enum { IDLE, OFFERED, RUNNING, INTERRUPTED, PARKED, DISMISSED };
+
+// An idle worker soon yields between its looks, so that any other pool gets the core. The caller
+// never yields, which would cost it a time slice: it sleeps, and so frees its core for the worker.
+static const int64_t WORKER_SPIN = 20 * MICROSECOND, CALLER_SPIN = 200 * MICROSECOND;
+enum { PAUSES_PER_LOOK = 32 };
+// Stacks get this much more than was asked, so that the next loop seldom needs new workers.
+enum { STACK_SLACK = 512 * 1024 };
+// Under a limit on processes, this is the part of it that may stay ours between regions.
+enum { LIMIT_PER_KEPT_WORKER = 16 };
+
+// The program's handlers, `pause` and `sigwait` expect its own threads to get its signals. So a
+// worker takes only those that its own instructions raise, and only while it runs a part. glibc
+// needs 32 and 33 on every thread.
+static const Signals PROGRAMS_SIGNALS = ~(SIGNAL_BIT(32) | SIGNAL_BIT(33));
+static const Signals FAULTS = SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGFPE) |
+                              SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS);
+enum { PARKING_SIGNAL = SIGSYS };
+
+typedef struct {
+  _Alignas(CACHE_LINE) _Atomic uint32_t state, worker_sleeps, caller_sleeps;
+  Job job;
+  _Alignas(CACHE_LINE) _Atomic long task; // the kernel's number
+  pthread_t thread;
+  Stack stack;
+  void *way_out[5];
+} Worker;
+
+// glibc runs such a routine when `longjmp`, `pthread_exit` or a cancellation leaves its frame.
+void _pthread_cleanup_push(struct _pthread_cleanup_buffer *, void (*routine)(void *), void *);
+void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *, int execute);
+int __cxa_atexit(void (*function)(void *), void *argument, void *module);
+extern void *__dso_handle IF_IN_THIS_LINK;
+
+Terms __pcc_terms = {.task_limit = INT64_MAX};
+
+static Worker workers[MOST_THREADS]; // number 0 stands for the caller
+static _Atomic int worker_count;
+static size_t stack_size;
+static long own_process;
+
+static _Alignas(CACHE_LINE) atomic_bool is_taken;
+static _Atomic uintptr_t caller_in_job;
+// The frame of the job that a handler has jumped out of. It holds its own address while it lives.
+static const volatile uintptr_t *_Atomic left_frame;
+
+// Idle workers would keep the process alive, so they end with the thread that started them.
+static pthread_key_t starter_key;
+static atomic_bool starter_has_ended;
+static bool must_leave_none;
+
+static Signals set_mask(int how, Signals signals) {
+  Signals before = 0;
+  KERNEL(SYS_rt_sigprocmask, how, &signals, &before, sizeof signals);
+  return before;
+}
+
+static bool moves(Worker *worker, uint32_t from, uint32_t to) {
+  return atomic_compare_exchange_strong(&worker->state, &from, to);
+}
+
+static void wake(_Atomic uint32_t *sleeps) {
+  if (*sleeps && atomic_exchange(sleeps, false))
+    wake_sleepers(sleeps);
+}
+
+// Each part wakes two more workers, so that no thread makes many system calls.
+static void wake_followers(int part, int parts) {
+  for (int follower = 2 * part + 1; follower <= 2 * part + 2 && follower < parts; ++follower)
+    if (workers[follower].state == OFFERED)
+      wake(&workers[follower].worker_sleeps);
+}
+
+// Returns once the worker is idle, or is not, as asked; or after a sleep that ended early.
+static void await_state(Worker *worker, bool idle, _Atomic uint32_t *sleeps, int64_t until_yield,
+                        int64_t until_sleep) {
+  for (int64_t start = 0;;) {
+    for (int pause = 0; pause < PAUSES_PER_LOOK; ++pause) {
+      if ((worker->state == IDLE) == idle)
+        return;
+      __builtin_ia32_pause();
+    }
+    int64_t now = __pcc_wall_time();
+    start = start ? start : now;
+    if (has_passed(until_sleep, start, now))
+      break;
+    if (has_passed(until_yield, start, now))
+      KERNEL(SYS_sched_yield);
+  }
+  *sleeps = true;
+  if ((worker->state == IDLE) != idle && !(idle && left_frame))
+    sleep_while(sleeps, true);
+  *sleeps = false;
+}
+
+static void serve(Worker *worker, int64_t spin_time) {
+  int number = (int)(worker - workers);
+  for (int affinity_version = 0; worker->state != DISMISSED;) {
+    await_state(worker, false, &worker->worker_sleeps, WORKER_SPIN, spin_time);
+    if (!moves(worker, OFFERED, RUNNING))
+      continue;
+    note_acquire(worker);
+    set_mask(SIG_UNBLOCK, FAULTS);
+    wake_followers(number, worker->job.parts);
+    if (affinity_version != __pcc_affinity_version) {
+      affinity_version = __pcc_affinity_version;
+      __pcc_bind_worker(number, __pcc_terms.threads);
+    }
+    worker->job.run(worker->job.context, number);
+    note_release(worker);
+    while (!moves(worker, RUNNING, IDLE)) // the parking signal is on its way
+      KERNEL(SYS_sched_yield);
+    wake(&worker->caller_sleeps);
+    set_mask(SIG_BLOCK, FAULTS);
+  }
+}
+
+static void *run_worker(void *own) {
+  Worker *worker = own;
+  worker->task = KERNEL(SYS_gettid);
+  if (!__builtin_setjmp(worker->way_out))
+    serve(worker, __pcc_terms.spin_time);
+  return NULL;
+}
+
+static void park(int number) {
+  long task = KERNEL(SYS_gettid);
+  for (Worker *worker = workers + 1; worker <= workers + worker_count; ++worker)
+    if (worker->task == task && moves(worker, INTERRUPTED, PARKED)) {
+      while (worker->state == PARKED)
+        sleep_while(&worker->state, PARKED);
+      if (worker->state == DISMISSED)
+        __builtin_longjmp(worker->way_out, 1);
+    }
+}
+
+__attribute__((naked)) static void return_from_handler(void) {
+  __asm__("movq $15, %rax\n" // rt_sigreturn
+          "syscall");
+}
+
+// A handler is leaving the job. Its workers are parked, not ended, since a program that switches
+// between stacks of its own may come back.
+static void park_workers(void *frame) {
+  if (KERNEL(SYS_getpid) != own_process)
+    return;
+  Signals mask = set_mask(SIG_BLOCK, PROGRAMS_SIGNALS);
+  SignalAction ours = {park, HAS_RESTORER | SA_RESTART, return_from_handler, 0}, programs;
+  KERNEL(SYS_rt_sigaction, PARKING_SIGNAL, &ours, &programs, sizeof mask);
+  for (Worker *worker = workers + 1; worker <= workers + worker_count; ++worker) {
+    while (worker->state != IDLE && worker->state != PARKED) {
+      wake(&worker->worker_sleeps);
+      if (moves(worker, RUNNING, INTERRUPTED))
+        KERNEL(SYS_tgkill, own_process, worker->task, PARKING_SIGNAL);
+      KERNEL(SYS_sched_yield);
+    }
+    worker->caller_sleeps = false;
+  }
+  KERNEL(SYS_rt_sigaction, PARKING_SIGNAL, &programs, NULL, sizeof mask);
+  caller_in_job = 0;
+  left_frame = frame;
+  set_mask(SIG_SETMASK, mask);
+}
+
+static void unpark_workers(void) {
+  left_frame = NULL;
+  for (Worker *worker = workers + 1; worker <= workers + worker_count; ++worker)
+    if (moves(worker, PARKED, RUNNING))
+      wake_sleepers(&worker->state);
+}
+
+static void dismiss_workers(void) {
+  if (!worker_count || KERNEL(SYS_getpid) != own_process)
+    return;
+  Signals mask = set_mask(SIG_BLOCK, PROGRAMS_SIGNALS);
+  int cancellation, callers_errno = errno;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+  for (Worker *worker = workers + 1; worker <= workers + worker_count; ++worker) {
+    if (atomic_exchange(&worker->state, DISMISSED) == PARKED)
+      wake_sleepers(&worker->state);
+    wake(&worker->worker_sleeps);
+  }
+  for (Worker *worker = workers + 1; worker <= workers + worker_count; ++worker) {
+    pthread_join(worker->thread, NULL);
+    // The kernel counts a thread for a moment longer than `pthread_join` does.
+    while (KERNEL(SYS_tgkill, own_process, worker->task, 0) == 0)
+      KERNEL(SYS_sched_yield);
+    __pcc_free_stack(worker->stack);
+  }
+  worker_count = 0;
+  pthread_key_delete(starter_key);
+  starter_has_ended = false;
+  errno = callers_errno;
+  set_mask(SIG_SETMASK, mask);
+  pthread_setcancelstate(cancellation, NULL);
+}
+
+// Whether the job that a handler left can never go on. Only the main stack is sure to be readable.
+static bool is_dead(const volatile uintptr_t *frame) {
+  return __pcc_is_on_main_stack(frame) && *frame != (uintptr_t)frame;
+}
+
+static bool take_from_left_job(const volatile uintptr_t *frame) {
+  if (!atomic_compare_exchange_strong(&left_frame, &frame, NULL))
+    return false;
+  dismiss_workers();
+  return true;
+}
+
+static bool take(void) {
+  bool taken = !is_taken && !atomic_exchange(&is_taken, true);
+  if (taken)
+    note_acquire(&is_taken);
+  return taken;
+}
+
+bool __pcc_take_threads(void) {
+  const volatile uintptr_t *frame = left_frame;
+  if (frame)
+    return is_dead(frame) && !__pcc_may_be_in_handler() && take_from_left_job(frame);
+  // A forked child has no workers, and starting some is not safe there. So they stay taken.
+  return take() && (!own_process || KERNEL(SYS_getpid) == own_process);
+}
+
+static bool may_keep_workers(void) {
+  return !must_leave_none && !starter_has_ended && !__pcc_memory_is_tight() &&
+         worker_count <= __pcc_terms.task_limit / LIMIT_PER_KEPT_WORKER;
+}
+
+void __pcc_release_threads(void) {
+  bool is_in_handler = false;
+  do {
+    if (worker_count && !may_keep_workers() && !(is_in_handler = __pcc_may_be_in_handler()))
+      dismiss_workers();
+    note_release(&is_taken);
+    is_taken = false;
+  } while (starter_has_ended && !is_in_handler && take());
+}
+
+bool __pcc_threads_are_idle(void) { return worker_count && !is_taken; }
+
+int __pcc_worker_count(void) { return worker_count; }
+
+static void end_with_starter(void *unused) {
+  const volatile uintptr_t *frame = left_frame;
+  if (KERNEL(SYS_getpid) != own_process)
+    return;
+  starter_has_ended = true;
+  if (frame ? take_from_left_job(frame) : take())
+    __pcc_release_threads();
+}
+
+// `exit` in a handler goes on to destroy what the workers use, and `dlclose` unmaps their code.
+static void end_with_module(void *unused) {
+  static volatile uintptr_t lasting_frame = (uintptr_t)&lasting_frame;
+  if (caller_in_job == own_thread()) {
+    park_workers((void *)&lasting_frame);
+  } else if (__pcc_is_in_library()) {
+    must_leave_none = true;
+    end_with_starter(NULL);
+  }
+}
+
+static bool start_worker(Worker *worker, size_t size) {
+  *worker = (Worker){.stack = __pcc_allocate_stack(size)};
+  if (!worker->stack.low)
+    return false;
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  bool started = !pthread_attr_setstack(&attributes, worker->stack.low, worker->stack.size) &&
+                 !pthread_create(&worker->thread, &attributes, run_worker, worker);
+  if (!started)
+    __pcc_free_stack(worker->stack);
+  return started;
+}
+
+static bool prepare_first_worker(void) {
+  if (!own_process) {
+    if (!__pcc_threads_are_libcs() || __cxa_atexit(end_with_module, NULL, &__dso_handle))
+      return false;
+    own_process = KERNEL(SYS_getpid);
+    must_leave_none = __pcc_may_unshare();
+  }
+  if (pthread_key_create(&starter_key, end_with_starter))
+    return false;
+  starter_has_ended = pthread_setspecific(starter_key, &starter_key) != 0;
+  return true;
+}
+
+int __pcc_hire(int wanted, int most_new, int64_t stack_use) {
+  size_t size = __pcc_stack_size_for(stack_use);
+  int usable = size && size <= stack_size ? worker_count : 0;
+  // `pthread_create` calls `calloc`, which a handler may have interrupted.
+  if (usable >= wanted || !size || !most_new || __pcc_may_be_in_handler())
+    return (int)least(usable, wanted);
+  if (!usable) {
+    dismiss_workers();
+    if (!prepare_first_worker())
+      return 0;
+    stack_size = size + STACK_SLACK;
+  }
+  // glibc puts a thread's own variables on its stack. A new thread inherits the signal mask.
+  size = stack_size + __pcc_thread_local_size();
+  Signals mask = set_mask(SIG_SETMASK, PROGRAMS_SIGNALS);
+  while (worker_count < wanted && most_new-- && start_worker(&workers[worker_count + 1], size))
+    ++worker_count;
+  set_mask(SIG_SETMASK, mask);
+  if (!worker_count) {
+    pthread_key_delete(starter_key);
+    starter_has_ended = false;
+  }
+  return worker_count;
+}
+
+static void take_part(void *own) {
+  const Job *job = own;
+  job->run(job->context, 0);
+  for (int part = 1; !job->waits_for_workers && part < job->parts; ++part)
+    if (workers[part].state == OFFERED && moves(&workers[part], OFFERED, IDLE)) {
+      wake_followers(part, job->parts);
+      job->run(job->context, part);
+    }
+}
+
+void __pcc_run_job(const Job *job) {
+  if (job->parts == 1) {
+    __pcc_call_with_room(job->stack_use, take_part, (void *)job);
+    return;
+  }
+  volatile uintptr_t frame = (uintptr_t)&frame;
+  struct _pthread_cleanup_buffer on_jump;
+  _pthread_cleanup_push(&on_jump, park_workers, (void *)&frame);
+  atomic_store_explicit(&caller_in_job, own_thread(), memory_order_relaxed);
+  // A worker that sees its own offer must also see those of its followers.
+  for (Worker *worker = workers + job->parts - 1; worker != workers; --worker) {
+    worker->job = *job;
+    note_release(worker);
+    atomic_store_explicit(&worker->state, OFFERED, memory_order_release);
+  }
+  atomic_thread_fence(memory_order_seq_cst);
+  wake_followers(0, job->parts);
+  __pcc_call_with_room(job->stack_use, take_part, (void *)job);
+  for (Worker *worker = workers + 1; worker != workers + job->parts; ++worker) {
+    do {
+      if (left_frame)
+        unpark_workers();
+      await_state(worker, true, &worker->caller_sleeps, INT64_MAX,
+                  least(CALLER_SPIN, __pcc_terms.spin_time));
+    } while (worker->state != IDLE);
+    note_acquire(worker);
+  }
+  _pthread_cleanup_pop(&on_jump, false);
+  left_frame = NULL;
+  atomic_store_explicit(&caller_in_job, 0, memory_order_relaxed);
+}

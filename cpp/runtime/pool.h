@@ -1,0 +1,45 @@
+// The worker threads, and the cores that they run on. One thread at a time has taken them, and only
+// that one may call the rest.
+#ifndef PCC_POOL_H
+#define PCC_POOL_H
+
+#include "process.h"
+
+#include <sched.h>
+
+enum { MOST_THREADS = 1024 };
+
+// Part number 0 is the caller's, and each other is offered to the worker of that number.
+typedef struct {
+  void (*run)(void *context, int part);
+  void *context;
+  int parts;
+  int64_t stack_use;
+  // Otherwise the caller runs each part that its worker has not begun in time.
+  bool waits_for_workers;
+} Job;
+
+// pool.c
+bool __pcc_take_threads(void);
+void __pcc_release_threads(void);
+bool __pcc_threads_are_idle(void); // there are workers, and nobody has taken them
+int __pcc_worker_count(void);
+// Starts workers until there are `wanted`, but at most `most_new`. Returns how many may be used.
+int __pcc_hire(int wanted, int most_new, int64_t stack_use);
+void __pcc_run_job(const Job *job);
+// What the next workers are told. The settings are read when they are first wanted.
+typedef struct {
+  int64_t spin_time, task_limit;
+  int threads;
+} Terms;
+extern Terms __pcc_terms;
+
+// places.c
+int __pcc_count_cores(const cpu_set_t *cores);
+int __pcc_online_cores(void);
+// The cores that the caller's workers may use. `version` counts the changes to them.
+const cpu_set_t *__pcc_read_affinity(void);
+extern _Atomic int __pcc_affinity_version;
+void __pcc_bind_worker(int number, int threads);
+
+#endif

@@ -1,0 +1,51 @@
+// The whole run-time library for a link that has no C library, and so no threads. It refuses every
+// loop, and the program runs its original ones.
+#include "pcc_offload.h"
+
+__pcc_region *__pcc_open(__pcc_site *site, __pcc_i64 trips, __pcc_i64 work, int flags) { return 0; }
+
+int __pcc_may_reorder(const __pcc_extent *extents, int count) { return 0; }
+
+int __pcc_may_offload(const __pcc_kernels *kernels, const __pcc_bytes *spans, int count) {
+  return 0;
+}
+
+// A loop's size may depend on a scan, which then comes before its admission.
+void __pcc_scan(__pcc_region *region, const char *cells, __pcc_i64 count, int cell_size,
+                int is_signed, __pcc_i64 *low, __pcc_i64 *high) {
+  for (; count--; cells += cell_size) {
+    __pcc_i64 cell = cell_size == 8 ? *(const __pcc_i64_anywhere *)cells
+                     : is_signed    ? *(const __pcc_i32_anywhere *)cells
+                                    : (__pcc_i64) * (const __pcc_u32_anywhere *)cells;
+    *low = __pcc_lesser(*low, cell);
+    *high = __pcc_greater(*high, cell);
+  }
+}
+
+// Only a loop that was admitted calls the rest.
+__attribute__((used)) static void unreachable(void) { __builtin_trap(); }
+
+#define NEVER_CALLED(name)                                                                         \
+  __asm__(".globl " #name "\n.hidden " #name "\n.set " #name ", unreachable")
+
+NEVER_CALLED(__pcc_await_lock);
+NEVER_CALLED(__pcc_buffer);
+NEVER_CALLED(__pcc_claim);
+NEVER_CALLED(__pcc_claim_read);
+NEVER_CALLED(__pcc_close);
+NEVER_CALLED(__pcc_collapse);
+NEVER_CALLED(__pcc_disjoint);
+NEVER_CALLED(__pcc_domain_error);
+NEVER_CALLED(__pcc_first_trip);
+NEVER_CALLED(__pcc_fork);
+NEVER_CALLED(__pcc_hull);
+NEVER_CALLED(__pcc_idle);
+NEVER_CALLED(__pcc_launch);
+NEVER_CALLED(__pcc_next_block);
+NEVER_CALLED(__pcc_offload);
+NEVER_CALLED(__pcc_pack);
+NEVER_CALLED(__pcc_part_start);
+NEVER_CALLED(__pcc_record);
+NEVER_CALLED(__pcc_reduced);
+NEVER_CALLED(__pcc_scratch);
+NEVER_CALLED(__pcc_share_phase);

@@ -1,0 +1,1 @@
+pcc_pass_library(pcc-forks Forks.cpp StackUse.cpp)
