@@ -186,6 +186,11 @@ void NestFinder::describe(const Stmt &Statement, const Stmt *Parent, json::Objec
   if (!For || isa_and_nonnull<AttributedStmt>(Parent) || Owner.Function.isDependentContext() ||
       isLambdaCallOperator(&Owner.Function))
     return;
+  // A nest computes its bounds ahead of time and its subscripts in 64 bits, so checks would differ.
+  const LangOptions &Language = U.AST.getLangOpts();
+  if (Language.getSignedOverflowBehavior() == LangOptions::SOB_Trapping ||
+      Language.Sanitize.hasOneOf(SanitizerKind::Integer | SanitizerKind::ArrayBounds))
+    return;
   auto [Before, After] = neighbours(*For, Parent);
   if (Before && Before->getBeginLoc().isFileID() &&
       U.SM.isWrittenInSameFile(Before->getBeginLoc(), For->getBeginLoc()))
@@ -199,7 +204,7 @@ void NestFinder::describe(const Stmt &Statement, const Stmt *Parent, json::Objec
   Covered.insert_range(Writer.Loops);
   const TargetInfo &Target = U.AST.getTargetInfo();
   (*Nest)["vector_bytes"] = Target.hasFeature("avx512f") ? 64 : Target.hasFeature("avx") ? 32 : 16;
-  (*Nest)["signed_wraps"] = U.AST.getLangOpts().isSignedOverflowDefined();
+  (*Nest)["signed_wraps"] = Language.isSignedOverflowDefined();
   Record["nest"] = std::move(*Nest);
 }
 

@@ -4,6 +4,7 @@
 #include "LocalTypes.h"
 #include "Sites.h"
 
+#include "clang/AST/ASTLambda.h"
 #include "clang/AST/Attr.h"
 #include "clang/AST/StmtOpenMP.h"
 #include "clang/Basic/Builtins.h"
@@ -95,6 +96,43 @@ std::optional<Obstacle> checkStart(const Loop &L, const LangOptions &Language) {
   if (CountUses(L.Owner.Function.getBody()) != CountUses(For))
     return Obstacle{"loop-form", Declared->getBeginLoc()};
   return std::nullopt;
+}
+
+/// Clang heeds a pragma on rounding or exceptions by making the whole function strict. It makes a
+/// region strict only if its flags do, and otherwise folds and hoists the operations in it.
+std::optional<Obstacle> checkFloatEnvironment(const Loop &L, const LangOptions &Language) {
+  const FunctionDecl &Function = L.Owner.Function;
+  if (!(Function.UsesFPIntrin() || Function.hasAttr<StrictFPAttr>()))
+    return std::nullopt;
+  FPOptions Usual = FPOptions::defaultWithoutTrailingStorage(Language);
+  bool Computes = false;
+  for (const Stmt *Part : L.repeatedParts())
+    forEachStatement(Part, [&](const Stmt &S) {
+      const auto *E = dyn_cast<Expr>(&S);
+      Computes |= isa<CallExpr, CXXConstructExpr>(S) ||
+                  (E && !E->getType().isNull() && E->getType()->hasFloatingRepresentation());
+    });
+  if (Computes && !Usual.isFPConstrained())
+    return Obstacle{"fenv-pragma"};
+  return std::nullopt;
+}
+
+/// In a lambda with a copy of its object, `this` is as const as the lambda. In a region there,
+/// clang makes it as const as the member function around the lambda.
+std::optional<Obstacle> checkThis(const Loop &L) {
+  const DeclContext *Outer = &L.Owner.Function;
+  while (isLambdaCallOperator(Outer))
+    Outer = getLambdaAwareParentOfDeclContext(const_cast<DeclContext *>(Outer));
+  const auto *Method = dyn_cast<CXXMethodDecl>(Outer);
+  std::optional<Obstacle> Found;
+  for (const Stmt *Part : L.repeatedParts())
+    forEachStatement(Outer == &L.Owner.Function ? nullptr : Part, [&](const Stmt &S) {
+      const auto *This = dyn_cast<CXXThisExpr>(&S);
+      if (This &&
+          This->getType()->getPointeeType().isConstQualified() != (Method && Method->isConst()))
+        Found = Obstacle{"captured-variable", This->getLocation(), "this"};
+    });
+  return Found;
 }
 
 class BodyChecker {
@@ -212,28 +250,42 @@ private:
   SmallVector<StringRef> Names;
 };
 
+/// Whether an initialiser makes a temporary, also in a default argument, besides `Bound`.
+bool hasTemporary(const Expr *Init, const Expr *Bound) {
+  bool Found = false;
+  forEachStatement(Init, [&](const Stmt &S) {
+    if (const auto *Argument = dyn_cast<CXXDefaultArgExpr>(&S))
+      Found |= hasTemporary(Argument->getExpr(), Bound);
+    else if (const auto *Member = dyn_cast<CXXDefaultInitExpr>(&S))
+      Found |= hasTemporary(Member->getExpr(), Bound);
+    Found |= isa<MaterializeTemporaryExpr>(S) && &S != Bound;
+  });
+  return Found;
+}
+
 /// Says how the range's ends are found, so that the loop can be written out.
 std::optional<Obstacle> describeRange(Unit &U, const CXXForRangeStmt &For, json::Object &Record) {
   const auto *Range = cast<VarDecl>(For.getRangeStmt()->getSingleDecl());
   const auto *Begin = cast<VarDecl>(For.getBeginStmt()->getSingleDecl());
   // From C++23 on, the loop keeps alive temporaries that a declaration would not.
-  unsigned Temporaries = 0;
-  forEachStatement(Range->getInit(),
-                   [&](const Stmt &S) { Temporaries += isa<MaterializeTemporaryExpr>(S); });
+  const auto *Full = dyn_cast<FullExpr>(Range->getInit());
+  if (U.AST.getLangOpts().CPlusPlus23 &&
+      hasTemporary(Range->getInit(), Full ? Full->getSubExpr() : Range->getInit()))
+    return Obstacle{"loop-form", For.getColonLoc()};
   // In a declaration, a comma would start another.
   const auto *Comma = dyn_cast<BinaryOperator>(Range->getInit()->IgnoreImplicit());
   const auto *Overloaded = dyn_cast<CXXOperatorCallExpr>(Range->getInit()->IgnoreImplicit());
   if ((Comma && Comma->isCommaOp()) || (Overloaded && Overloaded->getOperator() == OO_Comma) ||
-      Range->getType()->isVariablyModifiedType() ||
-      (U.AST.getLangOpts().CPlusPlus23 && Temporaries > Range->getType()->isRValueReferenceType()))
+      Range->getType()->isVariablyModifiedType())
     return Obstacle{"loop-form", For.getColonLoc()};
 
   StringRef Access = "array";
   if (!Range->getType().getNonReferenceType()->isArrayType()) {
     Access = "free";
     forEachStatement(Begin->getInit(), [&](const Stmt &S) {
-      const auto *Member = dyn_cast<MemberExpr>(&S);
-      if (Member && Member->getMemberDecl()->getNameAsString() == "begin")
+      const auto *E = dyn_cast<Expr>(&S);
+      const auto *Named = E ? dyn_cast_or_null<NamedDecl>(E->getReferencedDeclOfCallee()) : nullptr;
+      if (Named && Named->isCXXClassMember() && Named->getNameAsString() == "begin")
         Access = "member";
     });
     for (StringRef Word : {"begin", "end"})
@@ -273,6 +325,10 @@ std::optional<Obstacle> describeControl(Unit &U, const Loop &L, json::Object &Re
   if (std::optional<Obstacle> Found = checkStart(L, U.AST.getLangOpts()))
     return Found;
   if (std::optional<Obstacle> Found = checkLocalTypes(U, L))
+    return Found;
+  if (std::optional<Obstacle> Found = checkFloatEnvironment(L, U.AST.getLangOpts()))
+    return Found;
+  if (std::optional<Obstacle> Found = checkThis(L))
     return Found;
   Record["labels"] = std::move(Labels);
   if (RangeFor && RangeFor->getBeginStmt() && !L.Owner.Function.isDependentContext())

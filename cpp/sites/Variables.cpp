@@ -117,6 +117,8 @@ struct Mentions {
   /// Where it is named in any way, except as in `sizeof`.
   llvm::DenseSet<SourceLocation> Reached;
   bool Indirect = false, InDecltype = false, Evaluated = false, OnlyRead = true;
+  /// In a lambda, `decltype((x))` is the type that a capture would have. In a region it is not.
+  bool TypeOfCapture = false;
 };
 
 class MentionFinder : public ConstDynamicRecursiveASTVisitor {
@@ -172,6 +174,13 @@ public:
       if (const auto *Variable =
               dyn_cast_or_null<VarDecl>(Trait->getArgumentExpr()->getReferencedDeclOfCallee()))
         Found[Variable->getCanonicalDecl()].Indirect = true;
+    return true;
+  }
+
+  bool VisitParenExpr(const ParenExpr *Parentheses) override {
+    const auto *Reference = dyn_cast<DeclRefExpr>(Parentheses->getSubExpr());
+    if (const auto *Variable = Reference ? dyn_cast<VarDecl>(Reference->getDecl()) : nullptr)
+      Found[Variable->getCanonicalDecl()].TypeOfCapture |= DecltypeDepth > 0;
     return true;
   }
 
@@ -310,6 +319,22 @@ bool isProbed(const Unit &U, const Loop &L, const VarDecl &Variable) {
   });
 }
 
+/// Finds the expressions that run as part of a type, which are no statement's children.
+struct SizeFinder : ConstDynamicRecursiveASTVisitor {
+  bool VisitVariableArrayTypeLoc(VariableArrayTypeLoc Array) override {
+    Code.push_back(Array.getSizeExpr());
+    return true;
+  }
+
+  bool VisitTypeOfExprTypeLoc(TypeOfExprTypeLoc TypeOf) override {
+    if (TypeOf.getType()->isVariablyModifiedType())
+      Code.push_back(TypeOf.getUnderlyingExpr());
+    return true;
+  }
+
+  SmallVector<const Stmt *> Code;
+};
+
 /// The updates whose targets start from a variable, unless the loop has another use for it.
 json::Array updatesOf(const Mentions &Seen, const Updates &All) {
   json::Array Own;
@@ -329,12 +354,16 @@ FunctionFacts::FunctionFacts(const FunctionDecl &Function) : Function(Function) 
         if (How > Use::Read)
           Escaped.insert(Reference.getDecl());
       });
-  forEachUse(Function.getBody(), Use::Discard, [&](const DeclRefExpr &Reference, Use How) {
-    if (How > Use::Index)
-      Copied.insert(Reference.getDecl());
-    if (How == Use::Escape)
-      Escaped.insert(Reference.getDecl());
-  });
+  SizeFinder Sizes;
+  Sizes.TraverseDecl(&Function);
+  Sizes.Code.push_back(Function.getBody());
+  for (const Stmt *Code : Sizes.Code)
+    forEachUse(Code, Use::Discard, [&](const DeclRefExpr &Reference, Use How) {
+      if (How > Use::Index)
+        Copied.insert(Reference.getDecl());
+      if (How == Use::Escape)
+        Escaped.insert(Reference.getDecl());
+    });
 
   for (const ParmVarDecl *Parameter : Function.parameters())
     LocalNames.insert(Parameter->getName());
@@ -389,7 +418,8 @@ std::optional<Obstacle> describeVariables(Unit &U, const Loop &L, json::Object &
     QualType Declared = Variable->getMostRecentDecl()->getType();
     QualType Type = Declared.getNonReferenceType();
     bool Local = Variable->hasLocalStorage();
-    if (hasDeducedArraySize(Declared) ||
+    bool Own = Local && Variable->getDeclContext() == &L.Owner.Function;
+    if (hasDeducedArraySize(Declared) || (Local && !Own && Seen.TypeOfCapture) ||
         (Local && (Variable->hasAttr<NoDebugAttr>() || isBypassed(*Variable, L, U.SM))) ||
         (Local && (Variable->hasAttr<BlocksAttr>() || isFromPack(*Variable))) ||
         (Variable->getStorageClass() == SC_Register && Variable->hasAttr<AsmLabelAttr>()))
@@ -407,14 +437,13 @@ std::optional<Obstacle> describeVariables(Unit &U, const Loop &L, json::Object &
     if (Seen.Plain.empty() || MayBeImported)
       continue;
 
-    bool Own = Local && Variable->getDeclContext() == &L.Owner.Function;
     bool Scalar = Declared->isScalarType();
     bool IsRangeEnd = RangeFor && Variable == RangeFor->getEndStmt()->getSingleDecl();
     bool Unchanged = Own && Seen.OnlyRead && !L.Owner.Escaped.contains(Variable) &&
                      isPlainValue(Declared, U.AST);
     // In C a macro stands for a moved variable, and in C++ a reference does.
     bool Movable = U.AST.getLangOpts().CPlusPlus
-                       ? !Seen.InDecltype || Declared->isReferenceType()
+                       ? !Seen.InDecltype || Declared->isLValueReferenceType()
                        : U.Seen.ExpandsMacros &&
                              Spelled.lookup(Variable->getIdentifier()) == Seen.Plain.size() &&
                              !Variable->getIdentifier()->hadMacroDefinition() &&

@@ -25,6 +25,7 @@ def fates(loop):
     [
         ("conditions.cpp", "-std=c++20"),
         ("ranges.cpp", "-std=c++11 -pedantic-errors"),
+        ("temporaries.cpp", "-std=c++23"),
         ("names.cpp", "-std=c++17"),
         ("jumps.c", ""),
         ("scopeless.c", "-std=gnu89"),
@@ -36,6 +37,8 @@ def fates(loop):
         ("roots.c", ""),
         ("roots.c", "-march=native -ffp-model=strict"),
         ("flags.c", "-ffp-model=strict"),
+        ("pragmas.c", ""),
+        ("traps.c", "-ftrapv"),
     ],
 )
 def test_program_acts_as_clangs(shell, name, flags):

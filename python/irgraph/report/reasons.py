@@ -211,6 +211,10 @@ REASONS = {
         "keep the variable's value instead",
         ("{code} keeps it",),
     ),
+    "fenv-pragma": Wording(
+        "threads would not heed the function's pragma on rounding or floating-point exceptions",
+        "build the file with -ffp-model=strict, or move the loop to a function without the pragma",
+    ),
     "frame-builtin": Wording(
         "the loop uses a built-in whose result depends on the function that it is in",
         "call it before the loop",

@@ -64,6 +64,24 @@ CASE(read_by_assembly) {
   return i;
 }
 
+CASE(reached_from_type) {
+  int *counter;
+  (void)(int (*)[(counter = &i, n)])a;
+  for (j = 0; j < n; j++) SWEEP; // in order
+  return *counter;
+}
+
+CASE(written_through_type) {
+  int step = 0, *cell;
+  int (*rows)[(cell = &step, n)] = (void *)a;
+  for (j = 0; j < n; j++)
+    for (i = 1; i < n; i++) {
+      cell[0] = i;
+      rows[i][j] += step;
+    }
+  return a[n + 1];
+}
+
 CASE(dead) {
   _Defer result++;
   for (j = 0; j < n; j++) SWEEP; // restructured
@@ -81,9 +99,9 @@ CASE(left_later) {
 int main(void) {
   int (*cases[])(int, int, int) = {never_assigned, never_chosen, never_left,       said_to_leave,
                                    read_later,     assigned_later, cleaned_up, read_by_assembly,
-                                   dead,           left_later};
-  for (int k = 0; k < 10; k++) {
-    int value = cases[k](31 + k, -1, -1);
+                                   reached_from_type, written_through_type, dead, left_later};
+  for (int k = 0; k < 12; k++) {
+    int value = cases[k](21 + k, -1, -1);
     printf("%d %d\n", value, result);
   }
 }

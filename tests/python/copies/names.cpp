@@ -71,7 +71,50 @@ static void capture_order() {
   }(cells);
 }
 
+template <class T> constexpr int rank = 1;
+template <class T> constexpr int rank<const T &> = 2;
+template <class T> constexpr int rank<T &&> = 3;
+
+static void type_of_capture(int x) {
+  [=] {
+    for (int i = 0; i < N; i++) // serial: captured-variable
+      cells[i] += rank<decltype((x))>;
+    for (int i = 0; i < N; i++) // threaded
+      cells[i] += rank<decltype(x)> + x;
+  }();
+}
+
+struct Scratch {
+  int cells[8];
+};
+
+void type_of_reference(Scratch &&work) {
+  for (int i = 0; i < N; i++) { // serial: no-private-copy
+    for (int k = 0; k < 8; k++)
+      work.cells[k] = i + k;
+    cells[i] += work.cells[i & 7] + rank<decltype(work)>;
+  }
+}
+
+struct Overloads {
+  int get() { return 1; }
+  int get() const { return 2; }
+  void run() {
+    [*this] {
+      for (int i = 0; i < N; i++) // serial: captured-variable
+        cells[i] += get();
+    }();
+    [this] {
+      for (int i = 0; i < N; i++) // threaded
+        cells[i] += get();
+    }();
+  }
+};
+
 int main() {
+  type_of_capture(1), show();
+  type_of_reference({}), show();
+  Overloads().run(), show();
   imported(cells), show();
   imported_namespace(cells), show();
   unrelated_import(), show();
