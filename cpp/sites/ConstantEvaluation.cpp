@@ -14,6 +14,23 @@ class CallFollower {
 public:
   void addCode(const Stmt *Code) { Pending.push_back(Code); }
 
+  void addCallee(const FunctionDecl *Callee) {
+    if (!Callee || !Callee->isConstexpr() || !Called.insert(Callee->getCanonicalDecl()).second)
+      return;
+    const FunctionDecl *Definition = nullptr;
+    addCode(Callee->getBody(Definition));
+    if (const auto *Constructor = dyn_cast_or_null<CXXConstructorDecl>(Definition))
+      for (const CXXCtorInitializer *Initialiser : Constructor->inits())
+        addCode(Initialiser->getInit());
+    // The function to which a lambda converts has no body: clang takes the lambda's own.
+    if (const auto *Conversion = dyn_cast<CXXConversionDecl>(Callee);
+        Conversion && Conversion->getParent()->isLambda()) {
+      Addressed.push_back(Conversion->getParent()->getLambdaCallOperator());
+      if (const auto *Generic = Conversion->getParent()->getDependentLambdaCallOperator())
+        append_range(Addressed, Generic->specializations());
+    }
+  }
+
   llvm::DenseSet<const Decl *> follow() {
     while (!Pending.empty()) {
       if (const Stmt *S = Pending.pop_back_val())
@@ -31,6 +48,7 @@ private:
     if (isa<UnaryExprOrTypeTraitExpr, CXXNoexceptExpr, RequiresExpr>(S))
       return;
     append_range(Pending, S.children());
+    addCode(impliedCode(S));
     if (const auto *Call = dyn_cast<CallExpr>(&S)) {
       CallsIndirectly |= !Call->getDirectCallee();
       addCallee(Call->getDirectCallee());
@@ -40,12 +58,6 @@ private:
       addCallee(Construction->getConstructor());
     } else if (const auto *Inherited = dyn_cast<CXXInheritedCtorInitExpr>(&S)) {
       addCallee(Inherited->getConstructor());
-    } else if (const auto *Argument = dyn_cast<CXXDefaultArgExpr>(&S)) {
-      addCode(Argument->getExpr());
-    } else if (const auto *Member = dyn_cast<CXXDefaultInitExpr>(&S)) {
-      addCode(Member->getExpr());
-    } else if (const auto *List = dyn_cast<InitListExpr>(&S)) {
-      addCode(List->getArrayFiller());
     }
     if (const auto *Object = dyn_cast<Expr>(&S);
         isa<CXXConstructExpr, CXXInheritedCtorInitExpr, InitListExpr, CXXParenListInitExpr>(S))
@@ -58,23 +70,6 @@ private:
       for (const CXXMethodDecl *Method : Class->methods())
         if (Method->isVirtual() || isa<CXXDestructorDecl>(Method))
           addCallee(Method);
-  }
-
-  void addCallee(const FunctionDecl *Callee) {
-    if (!Callee || !Callee->isConstexpr() || !Called.insert(Callee->getCanonicalDecl()).second)
-      return;
-    const FunctionDecl *Definition = nullptr;
-    addCode(Callee->getBody(Definition));
-    if (const auto *Constructor = dyn_cast_or_null<CXXConstructorDecl>(Definition))
-      for (const CXXCtorInitializer *Initialiser : Constructor->inits())
-        addCode(Initialiser->getInit());
-    // The function to which a lambda converts has no body: clang takes the lambda's own.
-    if (const auto *Conversion = dyn_cast<CXXConversionDecl>(Callee);
-        Conversion && Conversion->getParent()->isLambda()) {
-      Addressed.push_back(Conversion->getParent()->getLambdaCallOperator());
-      if (const auto *Generic = Conversion->getParent()->getDependentLambdaCallOperator())
-        append_range(Addressed, Generic->specializations());
-    }
   }
 
   SmallVector<const Stmt *> Pending;
@@ -100,13 +95,28 @@ bool isInitialisedByCompiler(const VarDecl &Variable) {
          Init->isEvaluatable(AST);
 }
 
+bool callsTemplateArgument(const Expr &Code) {
+  bool Found = false;
+  forEachStatement(&Code, [&](const Stmt &S) {
+    const auto *Call = dyn_cast<CallExpr>(&S);
+    Found |= Call && (isa<CXXUnresolvedConstructExpr>(Call->getCallee()->IgnoreParens()) ||
+                      isa_and_nonnull<NonTypeTemplateParmDecl>(Call->getCalleeDecl()));
+  });
+  return Found;
+}
+
 class ConstantFinder : public ConstDynamicRecursiveASTVisitor {
 public:
   explicit ConstantFinder(const SourceManager &SM) : SM(SM) {
     ShouldVisitTemplateInstantiations = true;
   }
 
-  CallFollower Calls;
+  llvm::DenseSet<const Decl *> callees() {
+    if (CallsTemplateArgument)
+      for (const LambdaExpr *Lambda : Captureless)
+        Calls.addCallee(Lambda->getCallOperator());
+    return Calls.follow();
+  }
 
 private:
   bool TraverseDecl(const Decl *D) override {
@@ -117,6 +127,8 @@ private:
   }
 
   bool VisitLambdaExpr(const LambdaExpr *Lambda) override {
+    if (Lambda->capture_size() == 0)
+      Captureless.push_back(Lambda);
     if (const FunctionTemplateDecl *Generic = Lambda->getDependentCallOperator())
       for (const FunctionDecl *Instance : Generic->specializations())
         if (Instances.insert(Instance).second)
@@ -139,6 +151,7 @@ private:
     return add(Call->getBuiltinCallee() == Builtin::BI__builtin_constant_p ? Call : nullptr);
   }
 
+  bool VisitConceptDecl(const ConceptDecl *D) override { return add(D->getConstraintExpr()); }
   bool VisitConstantExpr(const ConstantExpr *Constant) override { return add(Constant); }
   bool VisitArrayTypeLoc(ArrayTypeLoc Array) override { return add(Array.getSizeExpr()); }
   bool VisitStaticAssertDecl(const StaticAssertDecl *D) override { return add(D->getAssertExpr()); }
@@ -149,14 +162,20 @@ private:
     return ConstDynamicRecursiveASTVisitor::TraverseTemplateArgumentLoc(Argument);
   }
 
-  /// A template's instantiations are visited too, and only they have their callees.
+  /// A template's instantiations are visited too, and have their callees. But nothing is kept of
+  /// the substitutions that choose an overload, which may ask whether `F{}()` is a constant.
   bool add(const Stmt *Code) {
     if (const auto *E = dyn_cast_or_null<Expr>(Code); !E || !E->isInstantiationDependent())
       Calls.addCode(Code);
+    else
+      CallsTemplateArgument |= callsTemplateArgument(*E);
     return true;
   }
 
   const SourceManager &SM;
+  CallFollower Calls;
+  SmallVector<const LambdaExpr *> Captureless;
+  bool CallsTemplateArgument = false;
   llvm::DenseSet<const Decl *> Instances;
 };
 
@@ -177,7 +196,7 @@ bool mustStayConstexpr(Unit &U, const FunctionDecl &Function) {
   if (!U.ConstantCallees) {
     ConstantFinder Finder(U.SM);
     Finder.TraverseAST(U.AST);
-    U.ConstantCallees = Finder.Calls.follow();
+    U.ConstantCallees = Finder.callees();
   }
   return U.ConstantCallees->contains(Function.getCanonicalDecl());
 }

@@ -39,17 +39,14 @@ FirstUse firstUse(const CFGBlock &Block, const VarDecl &Variable,
 
 /// Whether the parts of a statement run when, and only when, the graph says that they do.
 bool runsPartsInPlace(const Stmt &S) {
-  if (const auto *Call = dyn_cast<CallExpr>(&S))
-    return !Call->getBuiltinCallee();
-  if (!isa<Expr>(S))
-    return !isa<DeferStmt>(S);
+  if (!isa<Expr>(S) || isa<CompoundAssignOperator>(S))
+    return !isa<DeferStmt, CompoundAssignOperator>(S);
   return isa<BinaryOperator, UnaryOperator, AbstractConditionalOperator, ParenExpr, CastExpr,
-             FullExpr, StmtExpr, ArraySubscriptExpr, MemberExpr, CXXConstructExpr,
-             CXXBindTemporaryExpr, MaterializeTemporaryExpr>(S);
+             FullExpr, StmtExpr>(S);
 }
 
 /// The code that the graph has where it is written, though it may run later or never: deferred
-/// statements, and operands such as that of `__builtin_constant_p`.
+/// statements, operands such as that of `__builtin_constant_p`, and the left side of `+=`.
 llvm::DenseSet<const Stmt *> doubtfulCode(const Stmt *Body) {
   llvm::DenseSet<const Stmt *> Doubtful;
   SmallVector<std::pair<const Stmt *, bool>> Pending{{Body, false}};

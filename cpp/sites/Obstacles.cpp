@@ -161,7 +161,8 @@ public:
     for (const LabelStmt *Label : Labels) {
       if (JumpsInside.lookup(Label->getDecl()) != L.Owner.Jumps.lookup(Label->getDecl()))
         return Obstacle{"jump-into-loop", Label->getBeginLoc()};
-      if (!llvm::is_contained(Names, StringRef(Label->getName()))) {
+      if (!AlreadyLocal.contains(Label->getDecl()) &&
+          !llvm::is_contained(Names, StringRef(Label->getName()))) {
         Names.push_back(Label->getName());
         LocalLabels.push_back(bytes(Label->getName()));
       }
@@ -211,6 +212,8 @@ private:
       Gotos.push_back(Goto);
     if (const auto *Label = dyn_cast<LabelStmt>(S))
       Labels.push_back(Label);
+    if (const auto *Declarations = dyn_cast<DeclStmt>(S))
+      AlreadyLocal.insert_range(make_filter_range(Declarations->decls(), llvm::IsaPred<LabelDecl>));
     return checkDeclarations(*S);
   }
 
@@ -248,16 +251,15 @@ private:
   SmallVector<const GotoStmt *> Gotos;
   SmallVector<const LabelStmt *> Labels;
   SmallVector<StringRef> Names;
+  llvm::DenseSet<const Decl *> AlreadyLocal; ///< By a `__label__` in the loop.
 };
 
 /// Whether an initialiser makes a temporary, also in a default argument, besides `Bound`.
 bool hasTemporary(const Expr *Init, const Expr *Bound) {
   bool Found = false;
   forEachStatement(Init, [&](const Stmt &S) {
-    if (const auto *Argument = dyn_cast<CXXDefaultArgExpr>(&S))
-      Found |= hasTemporary(Argument->getExpr(), Bound);
-    else if (const auto *Member = dyn_cast<CXXDefaultInitExpr>(&S))
-      Found |= hasTemporary(Member->getExpr(), Bound);
+    if (const Expr *Implied = impliedCode(S))
+      Found |= hasTemporary(Implied, Bound);
     Found |= isa<MaterializeTemporaryExpr>(S) && &S != Bound;
   });
   return Found;

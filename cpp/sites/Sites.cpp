@@ -39,6 +39,17 @@ void forEachStatement(const Stmt *Root, llvm::function_ref<void(const Stmt &)> V
   }
 }
 
+const Expr *impliedCode(const Stmt &S) {
+  if (const auto *Argument = dyn_cast<CXXDefaultArgExpr>(&S))
+    return Argument->getExpr();
+  if (const auto *Member = dyn_cast<CXXDefaultInitExpr>(&S))
+    return Member->getExpr();
+  if (const auto *List = dyn_cast<CXXParenListInitExpr>(&S))
+    return List->getArrayFiller();
+  const auto *List = dyn_cast<InitListExpr>(&S);
+  return List ? List->getArrayFiller() : nullptr;
+}
+
 SmallVector<const Stmt *, 4> Loop::repeatedParts() const {
   if (const auto *For = dyn_cast<ForStmt>(&Statement))
     return {For->getCond(), For->getInc(), For->getBody()};

@@ -102,6 +102,10 @@ struct Loop {
 /// Calls `Visit` on a statement and on all that is written inside it.
 void forEachStatement(const clang::Stmt *S, llvm::function_ref<void(const clang::Stmt &)> Visit);
 
+/// The code that runs as part of a statement without being its child: a default argument, a default
+/// member initialiser, or what fills the rest of an array.
+const clang::Expr *impliedCode(const clang::Stmt &S);
+
 /// Calls `Visit` on each name in `Root`, which is itself used as `Outer`.
 void forEachUse(const clang::Stmt *Root, Use Outer,
                 llvm::function_ref<void(const clang::DeclRefExpr &, Use)> Visit);

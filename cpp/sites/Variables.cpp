@@ -117,9 +117,16 @@ struct Mentions {
   /// Where it is named in any way, except as in `sizeof`.
   llvm::DenseSet<SourceLocation> Reached;
   bool Indirect = false, InDecltype = false, Evaluated = false, OnlyRead = true;
-  /// In a lambda, `decltype((x))` is the type that a capture would have. In a region it is not.
+  /// Whether `decltype((x))` or a mutable lambda's copy takes its type from the capture of a lambda
+  /// around the loop. With a region between the two, clang takes the variable's own.
   bool TypeOfCapture = false;
 };
+
+/// Clang sees through a constant reference or pointer, so the IR names its target directly.
+bool isSeenThrough(const VarDecl &Variable) {
+  QualType Type = Variable.getType();
+  return (Type->isReferenceType() || Type.isConstQualified()) && !Type->isArithmeticType();
+}
 
 class MentionFinder : public ConstDynamicRecursiveASTVisitor {
 public:
@@ -152,10 +159,7 @@ public:
     else
       Entry.Plain.insert(Reference->getLocation());
 
-    // Clang sees through a constant reference or pointer, so the IR names its target directly.
-    QualType Type = Variable->getType();
-    if ((Type->isReferenceType() || Type.isConstQualified()) && !Type->isArithmeticType() &&
-        !Inner.contains(Variable) && Followed.insert(Variable).second)
+    if (isSeenThrough(*Variable) && !Inner.contains(Variable) && Followed.insert(Variable).second)
       traverseHidden(Variable->getAnyInitializer());
     return true;
   }
@@ -190,15 +194,15 @@ public:
     return true;
   }
 
-  bool VisitCXXDefaultArgExpr(const CXXDefaultArgExpr *Default) override {
-    return traverseHidden(Default->getExpr());
-  }
-
-  bool VisitCXXDefaultInitExpr(const CXXDefaultInitExpr *Default) override {
-    return traverseHidden(Default->getExpr());
+  void traverseImplied(const Stmt *Code) {
+    forEachStatement(Code, [&](const Stmt &S) { traverseHidden(impliedCode(S)); });
   }
 
   bool TraverseLambdaExpr(const LambdaExpr *Lambda) override {
+    for (const LambdaCapture &Capture : Lambda->captures())
+      if (Capture.getCaptureKind() == LCK_ByCopy && Lambda->isMutable())
+        if (const auto *Variable = dyn_cast<VarDecl>(Capture.getCapturedVar()))
+          Found[Variable->getCanonicalDecl()].TypeOfCapture = true;
     llvm::SaveAndRestore Nested(ClassDepth, ClassDepth + 1);
     return ConstDynamicRecursiveASTVisitor::TraverseLambdaExpr(Lambda);
   }
@@ -214,6 +218,9 @@ public:
   }
 
   bool TraverseVarDecl(const VarDecl *Variable) override {
+    // A stand-in's address is no constant.
+    if (Variable->isConstexpr() && isSeenThrough(*Variable))
+      traverseHidden(Variable->getInit());
     const AutoType *Auto = Variable->getType()->getContainedAutoType();
     llvm::SaveAndRestore Nested(DecltypeDepth, DecltypeDepth + (Auto && Auto->isDecltypeAuto()));
     return ConstDynamicRecursiveASTVisitor::TraverseVarDecl(Variable);
@@ -227,17 +234,19 @@ public:
 
 private:
   /// Marks the globals in code that runs in the loop, but is written elsewhere.
-  bool traverseHidden(const Expr *E) {
+  void traverseHidden(const Expr *E) {
     forEachStatement(E, [&](const Stmt &S) {
+      traverseHidden(impliedCode(S));
       const auto *Reference = dyn_cast<DeclRefExpr>(&S);
       const auto *Variable = Reference ? dyn_cast<VarDecl>(Reference->getDecl()) : nullptr;
-      if (!Variable || !Variable->hasGlobalStorage())
+      if (!Variable)
         return;
-      Found[Variable->getCanonicalDecl()].Indirect = true;
-      if (Followed.insert(Variable).second)
+      if (Variable->hasGlobalStorage())
+        Found[Variable->getCanonicalDecl()].Indirect = true;
+      if ((Variable->hasGlobalStorage() || isSeenThrough(*Variable)) &&
+          Followed.insert(Variable).second)
         traverseHidden(Variable->getAnyInitializer());
     });
-    return true;
   }
 
   llvm::DenseSet<const VarDecl *> Followed;
@@ -388,6 +397,7 @@ std::optional<Obstacle> describeVariables(Unit &U, const Loop &L, json::Object &
   MentionFinder Finder;
   for (const Stmt *Part : L.repeatedParts()) {
     Finder.TraverseStmt(Part);
+    Finder.traverseImplied(Part);
     forEachUse(Part, Use::Discard, [&](const DeclRefExpr &Reference, Use How) {
       if (const auto *Variable = dyn_cast<VarDecl>(Reference.getDecl());
           Variable && How > Use::Read)
@@ -413,7 +423,7 @@ std::optional<Obstacle> describeVariables(Unit &U, const Loop &L, json::Object &
   llvm::StringSet<> StaticLocals;
   for (const auto &[Variable, Seen] : Finder.Found) {
     if (Finder.Inner.contains(Variable) || !Variable->getIdentifier() || Variable->isTemplated() ||
-        (Seen.Plain.empty() && !Variable->hasGlobalStorage()))
+        (Seen.Plain.empty() && !Variable->hasGlobalStorage() && !Seen.TypeOfCapture))
       continue;
     QualType Declared = Variable->getMostRecentDecl()->getType();
     QualType Type = Declared.getNonReferenceType();

@@ -32,6 +32,7 @@ def fates(loop):
         ("local_types.cpp", "-std=c++20"),
         ("generative.cpp", "-std=c++20"),
         ("constants.cpp", "-std=c++20"),
+        ("overloads.cpp", "-std=c++20"),
         ("macros.c", ""),
         ("liveness.c", "-fdefer-ts"),
         ("roots.c", ""),

@@ -51,7 +51,21 @@ static int later_parts(int n) {
   return done;
 }
 
+static void labels(void) {
+  for (int i = 0; i < N; i++) // threaded
+    out[i] += ({
+      __label__ done;
+      int value = 1;
+      if (i & 1)
+        goto done;
+      value = 2;
+    done:
+      value;
+    });
+}
+
 int main(void) {
+  labels();
   printf("%d\n", rounds());
   printf("%d\n", through_switch(4));
   for (int n = 0; n < 3; n++)

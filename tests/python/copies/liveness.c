@@ -82,6 +82,12 @@ CASE(written_through_type) {
   return a[n + 1];
 }
 
+CASE(assigned_after_reading) {
+  for (j = 0; j < n; j++) SWEEP; // in order
+  a[i = 1] += i;
+  return a[1];
+}
+
 CASE(dead) {
   _Defer result++;
   for (j = 0; j < n; j++) SWEEP; // restructured
@@ -97,10 +103,11 @@ CASE(left_later) {
 }
 
 int main(void) {
-  int (*cases[])(int, int, int) = {never_assigned, never_chosen, never_left,       said_to_leave,
-                                   read_later,     assigned_later, cleaned_up, read_by_assembly,
-                                   reached_from_type, written_through_type, dead, left_later};
-  for (int k = 0; k < 12; k++) {
+  int (*cases[])(int, int, int) = {
+      never_assigned, never_chosen, never_left, said_to_leave, read_later, assigned_later,
+      cleaned_up, read_by_assembly, reached_from_type, written_through_type,
+      assigned_after_reading, dead, left_later};
+  for (int k = 0; k < 13; k++) {
     int value = cases[k](21 + k, -1, -1);
     printf("%d %d\n", value, result);
   }

@@ -84,6 +84,45 @@ static void type_of_capture(int x) {
   }();
 }
 
+int constness(int &) { return 1; }
+int constness(const int &) { return 2; }
+
+static void copy_of_capture(int x) {
+  [=] {
+    for (int i = 0; i < N; i++) // serial: captured-variable
+      cells[i] += [=]() mutable { return constness(x); }();
+  }();
+}
+
+// A private copy cannot stand in for a variable that the loop also reaches without its name.
+int current;
+int given(int value = current) { return value; }
+struct Defaults {
+  int value = current;
+};
+struct Nested {
+  int value = given();
+};
+
+void unnamed_uses() {
+  for (int i = 0; i < N; i++) // serial: no-private-copy
+    current = i, cells[i] += Defaults{}.value;
+  for (int i = 0; i < N; i++) // serial: no-private-copy
+    current = i, cells[i] += Nested{}.value;
+  for (int i = 0; i < N; i++) { // serial: no-private-copy
+    current = i;
+    Defaults rest[2] = {{1}};
+    cells[i] += rest[1].value;
+  }
+  for (int i = 0; i < N; i++) { // serial: no-private-copy
+    constexpr int *cell = &current;
+    current = i, cells[i] += *cell;
+  }
+  int *const first = &current, *const second = first;
+  for (int i = 0; i < N; i++) // serial: no-private-copy
+    current = i, cells[i] += *second;
+}
+
 struct Scratch {
   int cells[8];
 };
@@ -113,6 +152,8 @@ struct Overloads {
 
 int main() {
   type_of_capture(1), show();
+  copy_of_capture(1), show();
+  unnamed_uses(), show();
   type_of_reference({}), show();
   Overloads().run(), show();
   imported(cells), show();
