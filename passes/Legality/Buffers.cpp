@@ -2,6 +2,7 @@
 #include "Cleanup.h"
 #include "Coverage.h"
 #include "Extents.h"
+#include "Leaks.h"
 #include "Reductions.h"
 
 #include "llvm/Analysis/ValueTracking.h"
@@ -196,6 +197,9 @@ static bool canMove(Inquiry &Q, const Group &G, Buffer &Plan) {
   const Variable &V = *Plan.Of;
   if (V.isThis() || V.Name.empty() ||
       any_of(Q.Result.Buffers, [&](const Buffer &Other) { return Other.Of == &V; }))
+    return false;
+  // A copy lies in its page as the original does, and LLVM has folded tests of any alignment.
+  if (!Plan.PointerOffset && V.StandIn->getAlign().valueOrOne() > PageBytes)
     return false;
   // Locals reach callees as arguments, and those are made from the copy.
   Plan.Redirected = Q.Where.calleeNames(V) && V.IsGlobal;

@@ -1,8 +1,10 @@
 #include "Callees.h"
 #include "Cleanup.h"
 
+#include "llvm/ADT/StringSwitch.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 
@@ -140,7 +142,33 @@ static Behaviour supposedBehaviour(CallBase &Call) {
   return Result;
 }
 
+/// The module's own definition of the library function that code generation may call for I.
+static Function *ownLibraryFunction(Instruction &I) {
+  StringRef Name = I.getOpcode() == Instruction::FRem ? "fmod" : "";
+  if (const auto *Builtin = dyn_cast<IntrinsicInst>(&I)) {
+    Name = Intrinsic::getBaseName(Builtin->getIntrinsicID()).drop_front(strlen("llvm."));
+    Name =
+        StringSwitch<StringRef>(Name).Case("maxnum", "fmax").Case("minnum", "fmin").Default(Name);
+  }
+  Type *Real = I.getType()->getScalarType();
+  if (Name.empty() || !(Real->isFloatingPointTy() || isa<MemIntrinsic>(I)))
+    return nullptr;
+  StringRef Suffix = Real->isFloatTy() ? "f" : Real->isX86_FP80Ty() ? "l" : "";
+  Function *Own = I.getModule()->getFunction((Name + Suffix).str());
+  return Own && !Own->isDeclarationForLinker() ? Own : nullptr;
+}
+
 Behaviour Callees::behaviour(Instruction &I) {
+  if (Function *Own = ownLibraryFunction(I)) {
+    if (!Summaries.contains(Own))
+      summarise(*Own);
+    auto IsState = [](std::pair<Value *, int> Touched) {
+      auto *Table = dyn_cast_or_null<GlobalVariable>(Touched.first);
+      return !isa_and_nonnull<Argument>(Touched.first) && !(Table && Table->isConstant());
+    };
+    if (Summaries[Own].Problem || any_of(Summaries[Own].Objects, IsState))
+      throw Obstacle("unknown-call", Own->getName(), &I);
+  }
   auto *Call = dyn_cast<CallBase>(&I);
   Function *Callee = Call ? visibleCallee(*Call) : nullptr;
   if (!Callee)

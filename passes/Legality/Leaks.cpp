@@ -18,6 +18,13 @@ static bool isDistance(const Instruction &I) {
   return I.getOpcode() == Instruction::Sub && all_of(I.operands(), IsaPred<PtrToIntInst>);
 }
 
+/// Where a stack lies within its page is random even in a serial program.
+static bool isAlignment(const Instruction &I) {
+  const auto *Mask = dyn_cast<ConstantInt>(I.getOperand(I.isBinaryOp()));
+  return (I.getOpcode() == Instruction::And || I.getOpcode() == Instruction::URem) && Mask &&
+         Mask->getValue().ule(PageBytes);
+}
+
 void refuseLeakedLocals(const Region &Where) {
   SmallSetVector<const Value *, 16> Derived;
   for (const Instruction &I : instructions(Where.function()))
@@ -29,10 +36,10 @@ void refuseLeakedLocals(const Region &Where) {
       const auto *Store = dyn_cast<StoreInst>(Reader);
       auto IsKept = [&](const Slot &S) { return S.Leaving == Reader && Where.isReadAfter(*S.Of); };
       if ((Store && U == Store->getValueOperand() && !isLocal(Store->getPointerOperand())) ||
-          any_of(Where.slots(), IsKept))
+          (isa<ICmpInst>(Reader) && U->getType()->isIntegerTy()) || any_of(Where.slots(), IsKept))
         throw Obstacle("local-address", "", Reader);
-      if (isa<GetElementPtrInst, PHINode, SelectInst, CastInst, BinaryOperator>(Reader) &&
-          !isDistance(*Reader))
+      if (U->getType()->isPointerTy() ? isa<GetElementPtrInst, PHINode, SelectInst, CastInst>(Reader)
+                                      : !isDistance(*Reader) && !isAlignment(*Reader))
         Derived.insert(Reader);
     }
 }

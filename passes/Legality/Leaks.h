@@ -5,8 +5,10 @@
 
 namespace pcc {
 
-/// Throws an obstacle if the address of an iteration's own variable, or a number made from it,
-/// outlasts the iteration. It is the same in every serial iteration, but each thread has a stack.
+constexpr uint64_t PageBytes = 4096;
+
+/// Throws an obstacle if the address of an iteration's own variable outlasts the iteration, or
+/// counts as a number. It is the same in every serial iteration, but each thread has a stack.
 void refuseLeakedLocals(const Region &Where);
 
 } // namespace pcc

@@ -279,6 +279,9 @@ bool Web::followExtreme(IntrinsicInst &Call, Value *From) {
   // fmax may return either of two zeros, unless they cannot differ in sign.
   OrderMatters |= Cell->isFloatingPointTy() &&
                   !match(Call.getArgOperand(Call.getArgOperand(0) == From), m_FAbs(m_Value()));
+  // Under -Oz it is a call of libm's, where a signalling NaN wipes out the maximum so far.
+  OrderMatters |=
+      Cell->isFloatingPointTy() && Q.Where.source().getHeader()->getParent()->hasMinSize();
   Members.insert(&Call);
   return combineBy(
       is_contained({Intrinsic::maxnum, Intrinsic::smax, Intrinsic::umax}, Which) ? "max" : "min");

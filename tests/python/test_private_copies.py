@@ -11,6 +11,7 @@ ADDRESSES = """
 #define N 90000
 #define FILL(w) for (int k = 0; k < 8; k++) w[k] = i + k; out[i] = w[i & 7]
 static int out[N], global[8];
+static _Alignas(65536) int aligned[8];
 static uintptr_t where[N];
 static uintptr_t number(void *p) { return (uintptr_t)p; }
 static void show(void) {
@@ -41,6 +42,8 @@ WATCHERS = [
     "FILL(heap); int *q = heap; for (int k = 0; k < out[i] % 3; k++) q += k * k * 0.1 > 5;"
     "where[i] = (uintptr_t)q",
     "int own = i; out[i] = own; where[i] = (uintptr_t)&own",
+    "char own; where[i] = labs((long)&last - (long)&own) < 100000",
+    "FILL(aligned); where[i] = (uintptr_t)aligned % 65536",
     "int own[8]; FILL(own); ((int **)where)[i] = own + 1",
 ]
 
@@ -49,6 +52,7 @@ def test_no_loop_sees_the_address_of_a_copy(shell):
     marked = [(body, "alone") for body in WATCHERS]
     marked += [
         ("FILL(pun.p)", "threads"),
+        ("int own[8]; FILL(own); where[i] = (uintptr_t)own % 4 == 0", "threads"),
         ("int own[8]; FILL(own); where[i] = &own[i & 7] - &own[i & 3]; where[i] = 1", "threads"),
     ]
     loops = (

@@ -120,6 +120,31 @@ def test_a_function_only_named_like_the_librarys(shell, prelude, prototype, stat
     assert_twins(shell, files, f"$CC -w {flags} main.c own.c -lm -o p")
 
 
+def test_the_files_own_library_functions_are_called_for_built_ins(shell):
+    source = """
+    #include <stdio.h>
+    static volatile unsigned calls;
+    static struct { char bytes[400]; } from[9000], to[9000];
+    static double a[9000];
+    double fmod(double x, double y) { return x + calls++; }
+    double floor(double x) { return (long)x; }
+    void *memcpy(void *to, const void *from, unsigned long size) {
+      for (calls++; size--;)
+        ((volatile char *)to)[size] = ((const char *)from)[size];
+      return to;
+    }
+    int main(void) {
+      for (int i = 0; i < 9000; i++) // alone
+        a[i] = fmod(i, 3);
+      for (int i = 0; i < 9000; i++) // threads
+        a[i] += floor(i * 0.3);
+      for (int i = 0; i < 9000; i++) // alone
+        to[i] = from[8999 - i];
+      printf("%a %d\\n", a[8000], to[calls % 9].bytes[0]);
+    }"""
+    assert_twins(shell, {"main.c": source}, "$CC -fno-math-errno main.c -o p")
+
+
 @pytest.mark.parametrize("compiler", ["$CC -D_GNU_SOURCE", "$CXX -x c++"])
 def test_libms_extensions_get_threads(shell, compiler):
     statement = """int sign; sincos(i, a + i, b + i);

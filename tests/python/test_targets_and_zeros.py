@@ -131,6 +131,18 @@ def test_an_extremum_that_starts_from_negative_zero(shell):
     assert_twins(shell, {"main.c": source}, "$CC main.c -lm -o p")
 
 
+def test_libms_fmax_forgets_at_a_signalling_nan(shell):
+    source = """
+    void work(int count) {
+      double m = 0;
+      in[N - 9] = __builtin_nans("");
+      for (int i = 0; i < N; i++) // alone
+        m = fmax(m, fabs(in[i]));
+      out[0] = m;
+    }"""
+    assert_twins(shell, {"main.c": ARRAYS + source + MAIN}, "$CC -Oz main.c -lm -o p")
+
+
 def test_a_zero_that_only_clang_knows_decides_no_tie(shell):
     source = """
     void work(int count) {

@@ -207,9 +207,9 @@ REASONS = {
         "rename the macro, or #undef it in front of the function",
     ),
     "local-address": Wording(
-        "the loop keeps the address of one of its own variables, which would differ on each thread",
-        "keep the variable's value instead",
-        ("{code} keeps it",),
+        "the loop uses the address of one of its own variables, which would differ on each thread",
+        "do not store that address, or turn it into a number",
+        ("{code} uses it",),
     ),
     "fenv-pragma": Wording(
         "threads would not heed the function's pragma on rounding or floating-point exceptions",
