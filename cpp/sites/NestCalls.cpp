@@ -10,6 +10,18 @@ using namespace clang;
 
 namespace pcc {
 
+/// Unoptimised code calls the copy that the linker chooses, maybe from a file that fuses products.
+/// With the optimiser on, the fold log tells whether such a call is left.
+static bool mayRoundOtherwise(const FunctionDecl &Definition) {
+  bool Multiplies = false;
+  forEachStatement(Definition.getBody(), [&](const Stmt &S) {
+    const auto *Binary = dyn_cast<BinaryOperator>(&S);
+    Multiplies |= Binary && Binary->getOpcode() == BO_Mul && Binary->getType()->isFloatingType();
+  });
+  return Multiplies && !Definition.hasAttr<AlwaysInlineAttr>() &&
+         !Definition.getASTContext().Idents.get("__OPTIMIZE__").hasMacroDefinition();
+}
+
 /// The definition, if it is sure to be the one that runs and has no effect but its body's.
 static const FunctionDecl *plainDefinition(const CallExpr &Call, const LangOptions &Language) {
   const FunctionDecl *Callee = Call.getDirectCallee();
@@ -19,7 +31,8 @@ static const FunctionDecl *plainDefinition(const CallExpr &Call, const LangOptio
   // Another file, or the dynamic linker, may replace any other definition.
   bool Settled =
       !Definition->isExternallyVisible() ||
-      (Language.CPlusPlus && (Definition->isInlined() || Definition->isTemplateInstantiation()));
+      (Language.CPlusPlus && (Definition->isInlined() || Definition->isTemplateInstantiation()) &&
+       !mayRoundOtherwise(*Definition));
   const auto *Method = dyn_cast<CXXMethodDecl>(Definition);
   bool Plain = llvm::all_of(Definition->attrs(), [](const Attr *A) {
     return isa<AlwaysInlineAttr, ConstAttr, PureAttr, UnusedAttr, NoThrowAttr,

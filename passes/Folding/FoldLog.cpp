@@ -45,7 +45,7 @@ static bool isAtStake(const Instruction &I, bool MixedTargets) {
   // A literal is known in every compile.
   if (Kind == "extremum")
     return none_of(cast<CallBase>(I).args(), IsaPred<Constant>);
-  return !Kind.empty() || (MixedTargets && dependsOnTarget(I));
+  return (!Kind.empty() && Kind != "strict") || (MixedTargets && dependsOnTarget(I));
 }
 
 void FoldLog::addSource(Module &M) {

@@ -6,6 +6,7 @@
 #include "llvm/ADT/StringSet.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/PatternMatch.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -62,6 +63,8 @@ StringRef pcc::operationKind(const Value *V) {
     return "";
   if (Callee->getIntrinsicID() == Intrinsic::fmuladd) // by far the commonest
     return "fmuladd";
+  if (Callee->getIntrinsicID() == Intrinsic::experimental_constrained_fmuladd)
+    return "strict";
   if (is_contained({Intrinsic::maxnum, Intrinsic::minnum}, Callee->getIntrinsicID()))
     return "extremum";
   if (I->getType()->isVectorTy() && !Callee->isIntrinsic())
@@ -70,6 +73,9 @@ StringRef pcc::operationKind(const Value *V) {
 }
 
 SmallVector<Value *, 3> pcc::operationInputs(Instruction &Operation) {
+  if (auto *Strict = dyn_cast<ConstrainedFPIntrinsic>(&Operation))
+    return SmallVector<Value *, 3>(Strict->arg_begin(),
+                                   Strict->arg_begin() + Strict->getNonMetadataArgCount());
   auto *Call = dyn_cast<CallInst>(&Operation);
   return SmallVector<Value *, 3>(Call ? Call->args() : Operation.operands());
 }
@@ -120,6 +126,8 @@ static std::optional<Outcome> laneOutcome(StringRef Kind, ArrayRef<const APFloat
   auto Equals = [](const APFloat *Number, double Wanted) {
     return Number && Number->isExactlyValue(Wanted);
   };
+  if (Kind == "strict")
+    return std::nullopt;
   if (Kind == "add")
     return isConstantSomewhere(Result) ? std::optional(Outcome{"constant", false}) : std::nullopt;
   // LLVM orders the two zeros, but the processor returns one of them by its place.
@@ -219,14 +227,17 @@ std::string pcc::survivorForm(Instruction &Operation, const Setting &In) {
   StringRef Kind = operationKind(&Operation);
   if (Kind == "extremum")
     return tiesWithConstant(Operation) ? "zero" : "";
+  bool Retargeted =
+      In.MixesTargets && hasFusedMultiplyAdd(*Operation.getFunction(), Operation.getType());
+  if (Kind == "strict")
+    return Retargeted ? "fused" : "";
   bool IsLibraryCall = Kind != "add" && Kind != "fmuladd";
   // Before a link nothing is vectorised yet, and code generation calls the library for intrinsics.
   if (In.HasVectorLibrary && IsLibraryCall && (In.BeforeLink || Operation.getType()->isVectorTy()))
     return "vector";
   if (In.BeforeLink && !forksOf(*Operation.getFunction()).empty() && linkerMayFold(Operation, Kind))
     return "open";
-  if (Kind == "fmuladd" && In.MixesTargets &&
-      hasFusedMultiplyAdd(*Operation.getFunction(), Operation.getType()))
+  if (Kind == "fmuladd" && Retargeted)
     return "fused";
   return Kind == "add" ? contractedForm(Operation) : "";
 }

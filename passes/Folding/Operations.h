@@ -10,10 +10,10 @@
 
 namespace pcc {
 
-/// `fmuladd`, an inexact libm function such as `sin` (in any precision, as a call or an
-/// intrinsic), `add` for a sum that may be contracted, `extremum` for `fmax` and `fmin`, or
-/// `vector` for a vector library's routine. Empty for everything else: IEEE 754 gives those the
-/// same bits at compile time and at run time.
+/// `fmuladd`, `strict` for one that is never folded, an inexact libm function such as `sin` (in any
+/// precision, as a call or an intrinsic), `add` for a sum that may be contracted, `extremum` for
+/// `fmax` and `fmin`, or `vector` for a vector library's routine. Empty for everything else:
+/// IEEE 754 gives those the same bits at compile time and at run time.
 llvm::StringRef operationKind(const llvm::Value *V);
 
 /// Whether it may be fused on one target and not on another.

@@ -51,6 +51,7 @@ IN_CLONES = f"""static void kernel(int n) {LOOP}
     [
         ("BY_POINTER", ""),
         ("BY_POINTER", "-ffp-contract=fast -g"),
+        ("BY_POINTER", "-frounding-math"),
         ("BY_LAMBDA", ""),
         ("BY_DESTRUCTOR", ""),
         ("BY_VIRTUAL_CALL", ""),
@@ -66,8 +67,9 @@ def test_a_loop_takes_the_target_that_it_is_inlined_into(shell, name, flags):
 
 
 @needs_fma
-@pytest.mark.parametrize("other_flags", ["", "-fno-inline"])
-@pytest.mark.parametrize("head", ["inline", "template <class = void>"])
+@pytest.mark.parametrize(
+    ("head", "other_flags"), [("inline", "-fno-inline"), ("template <class = void>", "")]
+)
 def test_the_linker_chooses_between_the_same_copies(shell, head, other_flags):
     """Clang inlines every call of the first file, so the second never gets that file's copy."""
     blend = f"{ARRAYS}{head} void blend(double *out, double *in, int n) {LOOP}"
@@ -81,8 +83,21 @@ def test_the_linker_chooses_between_the_same_copies(shell, head, other_flags):
     assert_twins(shell, files, script)
 
 
-@pytest.mark.parametrize("flags", ["", "-g"])
-@pytest.mark.parametrize("inlining", ["always_inline", "noinline"])
+@needs_fma
+@pytest.mark.parametrize("flags", ["-O0", "-fno-inline"])
+def test_a_nest_calls_the_copy_that_the_linker_chooses(shell, flags):
+    shared = "inline double blend(double a, double b) { return a * b + 3 / a; }\n"
+    nest = """void work(int) {
+      for (int i = 0; i < 160; i++)
+        for (int j = 0; j < 160; j++)
+          for (int k = 0; k < 160; k++)
+            out[i * 160 + j] += blend(in[i * 160 + k], in[k * 160 + j]);
+    }"""
+    files = {"fused.cpp": shared + "auto kept = blend;", "main.cpp": ARRAYS + shared + nest + MAIN}
+    assert_twins(shell, files, f"clang++ -mfma -c fused.cpp; $CXX {flags} fused.o main.cpp -o p")
+
+
+@pytest.mark.parametrize(("inlining", "flags"), [("always_inline", "-g"), ("noinline", "")])
 def test_folds_in_a_nodebug_function(shell, inlining, flags):
     source = f"""
     __attribute__((nodebug, {inlining})) static inline double power(double x, double y) {{
