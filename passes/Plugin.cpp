@@ -1,5 +1,6 @@
 /// The entry point that `opt -load-pass-plugin` and `clang -fpass-plugin` call.
 
+#include "Calls/Assertions.h"
 #include "Calls/Interposition.h"
 #include "Folding/Pipeline.h"
 #include "Forks/Forks.h"
@@ -57,6 +58,7 @@ static void registerPasses(PassBuilder &Builder) {
   Builder.registerOptimizerLastEPCallback(
       [](ModulePassManager &Passes, OptimizationLevel, ThinOrFullLTOPhase) {
         Passes.addPass(pcc::GuardInterpositionPass());
+        Passes.addPass(pcc::OrderAssertionsPass());
         Passes.addPass(pcc::LowerForksPass());
       });
 }

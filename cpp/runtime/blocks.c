@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <stdatomic.h>
 
 enum { FIXED_BLOCKS = 128, MIN_SHARE = 4, MAX_SHARE = 32, MAX_CHUNKED_SHARE = 4096 };
 // Taking a block costs little beside this much work.
@@ -85,9 +86,10 @@ const __pcc_share *__pcc_next_block(__pcc_member *member) {
   __pcc_keep_errno(member, member->share.__number);
   if (member->next >= member->end)
     take_run(member);
-  if (member->next >= member->end)
+  int64_t block = member->next < member->end ? member->next++ : region->blocks;
+  atomic_store_explicit(&member->progress, block, memory_order_relaxed);
+  if (block == region->blocks)
     return NULL;
-  int64_t block = member->next++;
   int64_t trips = region->trips / region->blocks + (block < region->trips % region->blocks);
   member->share =
       (__pcc_share){block, __pcc_first_trip(region, block), trips, __pcc_record(region, block)};

@@ -160,6 +160,10 @@ __attribute__((__nothrow__, __malloc__)) __pcc_byte *__pcc_buffer(const __pcc_me
 /* The quotient, without the compiler's support library, which a link may leave out. */
 __attribute__((__nothrow__, __const__)) __pcc_i128 __pcc_divide(__pcc_i128, __pcc_i128);
 
+/* Returns once all blocks before the calling thread's are done, or at once outside a region. pcc's
+   pass plugin calls it in front of a failed assertion. */
+__attribute__((__nothrow__)) void __pcc_await_turn(void);
+
 /* Returns once the lock has been seen free. */
 __attribute__((__nothrow__)) void __pcc_await_lock(const __pcc_lock *);
 

@@ -370,3 +370,13 @@ void __pcc_run_job(const Job *job) {
   left_frame = NULL;
   atomic_store_explicit(&caller_in_job, 0, memory_order_relaxed);
 }
+
+const Job *__pcc_own_job(void) {
+  if (caller_in_job == own_thread())
+    return &workers[1].job;
+  long task = KERNEL(SYS_gettid);
+  for (const Worker *worker = workers + 1; worker <= workers + worker_count; ++worker)
+    if (worker->task == task)
+      return &worker->job;
+  return NULL;
+}

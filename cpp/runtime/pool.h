@@ -27,6 +27,8 @@ int __pcc_worker_count(void);
 // Starts workers until there are `wanted`, but at most `most_new`. Returns how many may be used.
 int __pcc_hire(int wanted, int most_new, int64_t stack_use);
 void __pcc_run_job(const Job *job);
+// The job of several parts that the calling thread is working on, if any. Any thread may ask.
+const Job *__pcc_own_job(void);
 // What the next workers are told. The settings are read when they are first wanted.
 typedef struct {
   int64_t spin_time, task_limit;

@@ -3,6 +3,7 @@
 #include "runtime.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 
 enum { SHORT_REGION_CYCLES = 1000000, USUAL_SPREAD_NANOSECONDS = 100000 };
 enum { LOCK_SPINS = 100 };
@@ -108,6 +109,7 @@ static void run_member(void *context, int number) {
   __pcc_set_float_state(region->caller_state);
   errno = 0;
   int64_t start = is_timed ? busy_clock(region) : 0;
+  atomic_store_explicit(&member->thread, own_thread(), memory_order_relaxed);
   fork->body(member, fork->captures);
   member->busy_time = is_timed ? greatest(busy_clock(region) - start, 0) : 0;
   member->raised_flags = __pcc_float_flags();
@@ -116,6 +118,21 @@ static void run_member(void *context, int number) {
 void __pcc_fork(__pcc_region *region, __pcc_body *body, void *captures) {
   Fork fork = {region, body, captures, own_thread()};
   __pcc_run_job(&(Job){run_member, &fork, region->threads, region->stack_use, region->insists});
+}
+
+void __pcc_await_turn(void) {
+  const Job *job = __pcc_own_job();
+  if (!job || job->run != run_member)
+    return;
+  const __pcc_region *region = ((const Fork *)job->context)->region;
+  const __pcc_member *first = region->members, *end = first + region->threads;
+  int64_t own_block = 0;
+  for (const __pcc_member *member = first; member != end; ++member)
+    if (member->thread == own_thread() && member->progress < region->blocks)
+      own_block = member->progress;
+  for (const __pcc_member *member = first; member != end; ++member)
+    while (member->progress < own_block)
+      KERNEL(SYS_nanosleep, &(struct timespec){.tv_nsec = MILLISECOND}, NULL);
 }
 
 void __pcc_await_lock(const __pcc_lock *lock) {

@@ -66,6 +66,9 @@ struct __pcc_member {
   int errno_value;
   int64_t runs, next, end; // how many runs of blocks it has taken, and the rest of the last
   __pcc_share share;
+  // For `__pcc_await_turn`: who runs it, and the first block that it may not have finished.
+  _Atomic uintptr_t thread;
+  _Atomic int64_t progress;
 };
 
 struct __pcc_region {

@@ -22,6 +22,8 @@ void __pcc_scan(__pcc_region *region, const char *cells, __pcc_i64 count, int ce
   }
 }
 
+void __pcc_await_turn(void) {}
+
 // Only a loop that was admitted calls the rest.
 __attribute__((used)) static void unreachable(void) { __builtin_trap(); }
 

@@ -1,1 +1,1 @@
-pcc_pass_library(pcc-calls Interposition.cpp Reach.cpp)
+pcc_pass_library(pcc-calls Assertions.cpp Interposition.cpp Reach.cpp)

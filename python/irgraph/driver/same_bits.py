@@ -28,7 +28,7 @@ def compile_with_same_bits(
     If that has no overlay, no loop could stay threaded and what `run` made must not be used.
     """
     if _OPTIMISING.isdisjoint(plain.words) or not _WAIVERS.isdisjoint(plain.words):
-        run(outcome.overlay)
+        run([*outcome.overlay])
         return outcome
 
     folder = session.scratch / f"folding-{index}"
