@@ -14,6 +14,11 @@ struct DefinitionFinder : ConstDynamicRecursiveASTVisitor {
     return true;
   }
 
+  // The first mention of `struct Key` declares it, though no statement does.
+  bool VisitTagTypeLoc(TagTypeLoc Type) override {
+    return !Type.getTypePtr()->isTagOwned() || VisitTagDecl(Type.getDecl());
+  }
+
   bool VisitLambdaExpr(const LambdaExpr *Lambda) override {
     return VisitTagDecl(Lambda->getLambdaClass());
   }
@@ -29,6 +34,9 @@ public:
     for (; D && Seen.insert(D).second; D = cast_or_null<Decl>(D->getDeclContext())) {
       if (const auto *Tag = dyn_cast<TagDecl>(D))
         Tags.push_back(Tag);
+      // A friend is no member of the class that defines it.
+      if (const auto *Friend = dyn_cast<FunctionDecl>(D); Friend && Friend->getFriendObjectKind())
+        add(cast<Decl>(Friend->getLexicalDeclContext()));
       if (const auto *Class = dyn_cast<ClassTemplateSpecializationDecl>(D))
         addArguments(&Class->getTemplateArgs());
       else if (const auto *Variable = dyn_cast<VarTemplateSpecializationDecl>(D))
@@ -53,6 +61,8 @@ private:
       add(Type);
     if (Argument.getKind() == TemplateArgument::Declaration)
       add(Argument.getAsDecl());
+    if (Argument.getKind() == TemplateArgument::Template)
+      add(Argument.getAsTemplate().getAsTemplateDecl());
     return ConstDynamicRecursiveASTVisitor::TraverseTemplateArgument(Argument);
   }
 

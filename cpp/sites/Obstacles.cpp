@@ -137,7 +137,7 @@ std::optional<Obstacle> checkThis(const Loop &L) {
 
 class BodyChecker {
 public:
-  explicit BodyChecker(const Loop &L) : L(L) {}
+  BodyChecker(const Unit &U, const Loop &L) : U(U), L(L) {}
 
   std::optional<Obstacle> check(json::Array &LocalLabels) {
     for (const Stmt *Part : L.repeatedParts())
@@ -201,8 +201,7 @@ private:
       return Obstacle{"user-openmp", Place};
     if (isa<AsmStmt>(S))
       return Obstacle{"inline-asm", Place};
-    if (const auto *Call = dyn_cast<CallExpr>(S);
-        Call && usesFrame(*Call, L.Owner.Function.getASTContext().getSourceManager()))
+    if (const auto *Call = dyn_cast<CallExpr>(S); Call && usesFrame(*Call, U.SM))
       return Obstacle{"frame-builtin", Place};
     if (isa<BlockExpr>(S))
       return Obstacle{"local-type", Place};
@@ -224,10 +223,12 @@ private:
     for (const Decl *D : Declarations->decls()) {
       // Copies of a constant table differ only in their address.
       if (const auto *Variable = dyn_cast<VarDecl>(D); Variable && Variable->hasGlobalStorage())
-        if (!Variable->isStaticLocal() || !Variable->getType().isConstant(D->getASTContext()) ||
+        if (!Variable->isStaticLocal() ||
+            !Variable->getType().isConstantStorage(U.AST, /*ExcludeCtor=*/true,
+                                                   /*ExcludeDtor=*/false) ||
             !Variable->getInit() || Variable->getInit()->isValueDependent() ||
             !Variable->hasConstantInitialization() || L.Owner.Escaped.contains(Variable) ||
-            isSharedBetweenUnits(L.Owner.Function))
+            U.Pinned.contains(Variable) || isSharedBetweenUnits(L.Owner.Function))
           return Obstacle{"static-in-loop", D->getLocation(), Variable->getNameAsString()};
       if (const auto *Class = dyn_cast<CXXRecordDecl>(D))
         for (const CXXMethodDecl *Method : Class->methods())
@@ -246,6 +247,7 @@ private:
     return Found;
   }
 
+  const Unit &U;
   const Loop &L;
   SmallVector<Scope> Pending;
   SmallVector<const GotoStmt *> Gotos;
@@ -322,7 +324,7 @@ std::optional<Obstacle> describeControl(Unit &U, const Loop &L, json::Object &Re
     return Obstacle{"loop-form", S.getBeginLoc()};
 
   json::Array Labels;
-  if (std::optional<Obstacle> Found = BodyChecker(L).check(Labels))
+  if (std::optional<Obstacle> Found = BodyChecker(U, L).check(Labels))
     return Found;
   if (std::optional<Obstacle> Found = checkStart(L, U.AST.getLangOpts()))
     return Found;

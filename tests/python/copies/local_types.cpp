@@ -20,6 +20,14 @@ template <auto Value> int by_value[N];
 template <class F> int wrapped(F f, int i) {
   return remember([f](int k) { return f(k) + 1; }, i);
 }
+template <class T> struct Host {
+  template <class U> struct Member {};
+  friend int befriended(Host, int i) {
+    static int calls[N];
+    return ++calls[i];
+  }
+};
+template <template <class> class T> int by_template[N];
 template <class T> void marker() {}
 template <class F> int with_table(F f, int i) {
   static const int table[] = {3, 1, 4, 1};
@@ -43,6 +51,26 @@ void states(int n) {
   for (int i = 0; i < n; i++) { // serial: type-identity
     using Key = decltype([] {});
     out[i] += ++cells_of<Key>[i];
+  }
+  for (int i = 0; i < n; i++) // serial: type-identity
+    out[i] += ++cells_of<struct Undefined>[i];
+  for (int i = 0; i < n; i++) { // serial: type-identity
+    struct Key {};
+    out[i] += befriended(Host<Key>(), i);
+  }
+  for (int i = 0; i < n; i++) { // serial: type-identity
+    struct Key {};
+    out[i] += ++by_template<Host<Key>::Member>[i];
+  }
+  for (int i = 0; i < n; i++) { // serial: static-in-loop
+    static constexpr int key = 0;
+    out[i] += ++by_value<&key>[i];
+  }
+  for (int i = 0; i < n; i++) { // serial: static-in-loop
+    static const struct {
+      mutable int calls[N];
+    } state{};
+    out[i] += ++state.calls[i];
   }
 }
 
