@@ -63,11 +63,13 @@ def outcome(shell, line, compiler):
         "$CC -S kernel.c -o - >/dev/full",
         "$CC -c -xc - <&-",
         "$CC -c -xc - </",
+        "$CC -cc1 -version",
         "exec 3> >(:); wait $!; exec $CC -Rpass=ml -c kernel.c 2>&3",
         "exec 3> >(:); wait $!; exec env --default-signal=PIPE $CC -S kernel.c -o - >&3",
         "exec 3> >(:); wait $!; exec env --ignore-signal=PIPE $CC -S kernel.c -o - >&3",
         "exec 3> >(:); wait $!; exec env --block-signal=PIPE $CC -S kernel.c -o - >&3",
-        *(f"ulimit -n {files}; $CC -c kernel.c" for files in (6, 8, 10, 12)),
+        *(f"ulimit -n {files}; $CC -c kernel.c" for files in (5, 8, 16)),
+        *(f"$CC -c kernel.c {option}" for option in ("-o", "-I", "-isystem", "-Xlinker")),
         "ulimit -v 400000; $CC -c kernel.c",
         "set -o pipefail; ulimit -f 1; $CC -g -S kernel.c -o - | cat >/dev/null",
         "ulimit -f 1; { cat kernel.c; yes // | head -999; } | $CC -S -xc - -o /dev/null",
@@ -91,6 +93,40 @@ def test_the_status_and_the_files_are_clangs(shell, line):
 def test_threads_are_not_lost(shell, line):
     shell.run("bash", "-c", line.replace("$CC", f"{PCC} -O1 -c kernel.c"))
     assert is_threaded(shell, "kernel.o")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "ln -s real out; $CC kernel.c main.c -o out; test -L out",
+        "ln real out; $CC -c kernel.c -fno-temp-file -o out; test out -ef real",
+        "chmod 600 real; $CC -c kernel.c -fno-temp-file -o real; test $(stat -c %a real) = 600",
+        "$CC -c kernel.c -o /dev/fd/5 5>real",
+        "$CC -shared kernel.c -Wl,--default-symver -o real; readelf -V real | grep 'Name: real'",
+    ],
+)
+def test_the_threaded_output_goes_where_clangs_went(shell, line):
+    shell.write("real", "")
+    assert shell.run("bash", "-ec", line.replace("$CC", PCC)).stderr == ""
+    assert is_threaded(shell, "real")
+
+
+@pytest.mark.parametrize("line", ["$CC @words", "$CC @/dev/stdin <words"])
+def test_a_response_file_may_be_longer_than_a_command_line(shell, line):
+    shell.write("it's a.c", MAIN)
+    shell.run("pcc", *THREAD, "-c", "kernel.c")
+    unused = (f"-DUNUSED{number}={'x' * 9999}" for number in range(30))
+    shell.write("words", " ".join([*unused, "-fml-parallelize", "kernel.o", '"it\'s a.c"']))
+    shell.run("bash", "-c", "ulimit -s 1000; " + line.replace("$CC", "pcc"))
+    assert_threaded_and_right(shell, "a.out")
+
+
+def test_clangs_logs_have_one_compile(shell):
+    for name, compiler in {"plain": ["clang"], "ours": ["pcc", *THREAD]}.items():
+        variables = {"CC_PRINT_HEADERS": "1", "CC_PRINT_HEADERS_FILE": name}
+        shell.run(*compiler, "-include", "stddef.h", "-c", "kernel.c", **variables)
+    assert is_threaded(shell, "kernel.o")
+    assert shell.read("ours") == shell.read("plain")
 
 
 def test_a_blocked_alarm_does_not_lift_the_time_limit(shell):

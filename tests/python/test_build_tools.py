@@ -169,7 +169,9 @@ def test_a_program_needs_no_library_that_clangs_does_not(shell):
     assert shell.run("env", "-i", "./a.out").stdout == HASH
 
 
-def test_ccache_misses_when_any_input_changes(shell):
+def test_ccache_misses_when_any_input_changes(shell, monkeypatch):
+    monkeypatch.delenv("CCACHE_SLOPPINESS", raising=False)
+
     def hits(*flags):
         shell.run("ccache", "-z", CCACHE_DIR="cache")
         command = ("pcc", "-fml-parallelize", "-fml-policy=heuristic", *flags, "-c", "kernel.c")

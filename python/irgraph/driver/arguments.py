@@ -3,11 +3,15 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
 
 _PIECE = r"""\\.|"(?:\\.|[^"])*"?|'(?:\\.|[^'])*'?"""
 
 _DESCRIPTOR = r"(?:/dev/stdin|/dev/fd/\d+|/proc/self/fd/\d+)"
+_LONGEST_EXPANSION = 100_000  # characters; Linux allows at least 128 KiB for a command
+# An empty variable in a Makefile leaves one of these last, where it would swallow what we append.
+_AWAIT_A_VALUE = ("-o", "-l", "-L", "-I", "-D", "-Xlinker")
 
 
 def is_ours(argument: str) -> bool:
@@ -37,15 +41,14 @@ def expand_response_files(
     """
     words = []
     for argument in arguments:
-        path = folder / argument[1:]
-        is_read = (
-            streams if _is_response_stream(argument) else argument[:1] == "@" and path.is_file()
+        is_read = argument[:1] == "@" and (
+            streams if _is_response_stream(argument) else (folder / argument[1:]).is_file()
         )
         if is_read and argument not in reading:
             try:
-                inner = _split(os.fsdecode(path.read_bytes()))
+                inner = _split(os.fsdecode((folder / argument[1:]).read_bytes()))
             except OSError:
-                inner = [argument]
+                inner = (argument,)
             words += expand_response_files(
                 inner, (*reading, argument), streams=streams, folder=folder
             )
@@ -54,7 +57,8 @@ def expand_response_files(
     return words
 
 
-def _split(text: str) -> list[str]:
+@cache
+def _split(text: str) -> tuple[str, ...]:
     """As clang does. Unlike in a shell, a backslash escapes anything, also inside quotes."""
 
     def unquoted(piece: re.Match[str]) -> str:
@@ -62,7 +66,7 @@ def _split(text: str) -> list[str]:
         return re.sub(rf"(?s)\\(.)|{quote or '^$'}", r"\1", piece[0])
 
     words = re.findall(rf"(?s)(?:{_PIECE}|[^ \t\r\n])+", text.removeprefix("\ufeff"))
-    return list(filter(None, (re.sub(f"(?s){_PIECE}", unquoted, word) for word in words)))
+    return tuple(filter(None, (re.sub(f"(?s){_PIECE}", unquoted, word) for word in words)))
 
 
 def reveal_our_flags(arguments: Iterable[str]) -> list[str]:
@@ -71,14 +75,32 @@ def reveal_our_flags(arguments: Iterable[str]) -> list[str]:
     for argument in arguments:
         words = expand_response_files([argument])
         if any(map(_is_response_stream, words)):
-            revealed += expand_response_files([argument], streams=True)
+            revealed += _fitting(expand_response_files([argument], streams=True))
         else:
-            revealed += words if any(map(is_ours, words)) else [argument]
+            revealed += _fitting(words) if any(map(is_ours, words)) else [argument]
     return revealed
+
+
+def _fitting(words: list[str]) -> list[str]:
+    """If they might be too long for a command line, clang's go back into a response file."""
+    if sum(map(len, words)) < _LONGEST_EXPANSION:
+        return words
+    quoted = (re.sub(r"""(?s)([\s\\'"])""", r"\\\1", word) for word in words if not is_ours(word))
+    descriptor = os.memfd_create("arguments", 0)  # it lasts as long as we, or what we become
+    with open(descriptor, "wb", closefd=False) as file:
+        file.write(os.fsencode("\n".join(quoted)))
+    return [*filter(is_ours, words), f"@/proc/{os.getpid()}/fd/{descriptor}"]
+
+
+def preceded(command: Sequence[str], more: Iterable[str]) -> list[str]:
+    """Put options first in a clang command, where nothing of the user's can change their sense."""
+    return [command[0], *more, *command[1:]]
 
 
 def extended(command: Sequence[str], more: Iterable[str]) -> list[str]:
     """Append options to a clang command. After `--` they would be taken for files."""
+    if "".join(command[-1:]) in _AWAIT_A_VALUE and not "".join(command[-2:-1]).startswith("-X"):
+        return list(command)  # for clang to refuse
     if "--" not in command:
         return [*command, *more]
     end = command.index("--")

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import os
 import re
+import resource
 import signal
 import subprocess
 import sys
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from irgraph.driver.listener import Listener
     from irgraph.driver.planning import Outcome
 
+_FEWEST_FILES = 16
 _SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx")
 _SIGNS_OF_WORK = (re.compile(rb"for\s*\("), re.compile(rb"double|float"))
 _PLANNER = (
@@ -65,8 +67,7 @@ def build(program: str, clang: str, options: Options) -> int:
             compiles = [job for job in jobs if job.is_compile]
             _check_options(options, jobs)
             capture = bool(compiles) and any(job.output in STANDARD_OUTPUT for job in jobs)
-            if capture:
-                _check_room_for_output()
+            _check_limits(capture=capture)
             stdin = scratch / "stdin" if any(job.source == "-" for job in compiles) else None
             if stdin:
                 text = sys.stdin.buffer.read()
@@ -149,11 +150,11 @@ def _check_options(options: Options, jobs: Sequence[Job]) -> None:
         check_report_path(options.report, jobs)
 
 
-def _check_room_for_output() -> None:
-    """Standard output is gathered in a file, and clang must not fail for that file's size."""
-    import resource
-
-    if resource.getrlimit(resource.RLIMIT_FSIZE)[0] != resource.RLIM_INFINITY:
+def _check_limits(*, capture: bool) -> None:
+    """clang must not fail for the pipe that we hand it, or the file that gathers its output."""
+    if resource.getrlimit(resource.RLIMIT_NOFILE)[0] < _FEWEST_FILES:
+        raise OSError(f"fewer than {_FEWEST_FILES} files may be open")
+    if capture and resource.getrlimit(resource.RLIMIT_FSIZE)[0] != resource.RLIM_INFINITY:
         raise OSError("the code goes to standard output, under a limit on file size")
 
 

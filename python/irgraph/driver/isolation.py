@@ -109,13 +109,15 @@ def _answer(child: int, reader: int, limits: Limits) -> object:
         raise
     _, wait_status, usage = os.wait4(child, 0)
     status = os.waitstatus_to_exitcode(wait_status)
-    if status == 0 and complaint is None:
-        return result
     if status == -signal.SIGALRM:
         raise IrgraphError(limits.out_of_time())
+    has_failed = status != 0 or complaint is not None
     # Each library fails in its own way when it is refused memory, which it asks for in big steps.
-    if 0 < limits.mebibytes < 2 * usage.ru_maxrss / 1024:
+    # A failure of isl's only costs a nest its plan, so a result from near the limit is doubted too.
+    if 0 < limits.bytes * (0.5 if has_failed else 0.9) < usage.ru_maxrss * 1024:
         raise IrgraphError(limits.out_of_memory())
+    if not has_failed:
+        return result
     cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
     raise IrgraphError(complaint or f"the analysis crashed ({cause})")
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from irgraph.driver.arguments import expand_response_files, extended
+from irgraph.driver.arguments import expand_response_files, extended, preceded
 
 _WORD = r' "((?:[^"\\]|\\.)*)"'
 _CODE_ACTIONS = frozenset({"-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc"})
@@ -119,7 +119,7 @@ def start_listing(
         for part in (option, str(scratch / "unused"))
     ]
     listing = subprocess.Popen(
-        extended(whole, [*more, *decoys, "-###"]),
+        preceded(extended(whole, [*more, *decoys]), ["-###"]),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
@@ -130,6 +130,8 @@ def start_listing(
 
 def _read_listing(listing: "subprocess.Popen[bytes]") -> tuple[Job, ...]:
     text = listing.communicate()[1]
+    if listing.returncode < 0:  # unlike a refusal, this says nothing of the command
+        raise OSError(f"clang -### died of signal {-listing.returncode}")
     if listing.returncode:
         return ()
     lines = re.finditer(rf"^(?:{_WORD})+$", os.fsdecode(text), re.MULTILINE)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from irgraph import toolchain
 from irgraph.analysis.flags import LONE_NESTS, load_arguments
-from irgraph.driver.arguments import expand_response_files, extended
+from irgraph.driver.arguments import expand_response_files, preceded
 from irgraph.driver.limits import compile_limits
 from irgraph.driver.options import Options
 
@@ -21,6 +21,7 @@ from irgraph.driver.options import Options
 _SHOWS_ARGUMENTS = (
     *("-###", "-MJ", "-gen-cdb-fragment-path", "-save-temps", "--save-temps", "-fembed-bitcode"),
     *("-frecord-", "-grecord-", "--verbose", "-ccc-", "--config", "-no-integrated-cpp"),
+    "-cc1",  # it must stay first
 )
 
 
@@ -52,7 +53,7 @@ class Listener:
         os.set_inheritable(self._writer, True)
         self._attached = True
         plugin = load_arguments(*settings)
-        return extended(
+        return preceded(
             command, ["--start-no-unused-arguments", *plugin, "--end-no-unused-arguments"]
         )
 

@@ -1,5 +1,6 @@
 """Builds the threaded outputs in the scratch folder, then puts them in place of clang's."""
 
+import os
 import shutil
 import subprocess
 import tempfile
@@ -7,6 +8,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+from irgraph.driver.arguments import named_descriptor
 from irgraph.driver.jobs import Job
 from irgraph.driver.plain import STANDARD_OUTPUT, captured_stdout
 from irgraph.driver.planning import Outcome
@@ -40,8 +42,11 @@ def rebuild(
         if plain.wait() if job.describes_its_code or not job.is_compile else plain.poll():
             break
         passes_on = Path(job.output).parent == session.scratch
-        product = Path(job.output) if passes_on else session.scratch / f"product-{number}"
+        # A linker may write its output's name into it, as under --default-symver.
+        own = session.scratch / f"product-{number}" / Path(job.output).name
+        product = Path(job.output) if passes_on else own
         try:
+            product.parent.mkdir(exist_ok=True)
             if job.is_compile:
                 run = partial(_compile_threaded, session, index, job, product)
                 results[index] = compile_with_same_bits(session, index, job, outcomes[index], run)
@@ -96,5 +101,12 @@ def _install(session: Session, product: Path, output: str) -> None:
         return
     if not target.is_file():
         raise IrgraphError(f"{output} is not a regular file, so it can be written only once")
-    with tempfile.TemporaryDirectory(prefix=".pcc-", dir=target.parent) as folder:
-        Path(shutil.copy(product, folder)).replace(target)
+    # Where clang wrote through a link or a descriptor, or had to write in place, so do we.
+    real = target.resolve()
+    if named_descriptor(output) or real.stat().st_nlink > 1 or not os.access(real.parent, os.W_OK):
+        shutil.copyfile(product, target)
+        return
+    with tempfile.TemporaryDirectory(prefix=".pcc-", dir=real.parent) as folder:
+        draft = shutil.copyfile(product, Path(folder, "draft"))
+        shutil.copymode(real, draft)
+        draft.replace(real)

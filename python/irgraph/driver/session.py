@@ -111,7 +111,10 @@ def finish(process: "subprocess.Popen[bytes]", purpose: str, limits: Limits | No
 def without_side_files(job: Job) -> Job:
     """Drop the files that describe the user's compile."""
     return job.without(
-        pairs=("-dependency-file", "-dependency-dot", "-MT", "-serialize-diagnostic-file"),
+        pairs=(
+            *("-dependency-file", "-dependency-dot", "-MT", "-header-include-file"),
+            *("-serialize-diagnostic-file", "-diagnostic-log-file"),
+        ),
         prefixes=("-ftime-trace", "-stats-file=", "-fcolor-diagnostics"),
     )
 
