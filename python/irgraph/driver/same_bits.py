@@ -21,7 +21,7 @@ _WAIVERS = frozenset({"-ffast-math", "-funsafe-math-optimizations", "-mreassocia
 
 
 def compile_with_same_bits(
-    session: Session, index: int, plain: Job, outcome: Outcome, run: Callable[[list[str]], None]
+    session: Session, index: int, plain: Job, outcome: Outcome, run: Callable[[Sequence[str]], None]
 ) -> Outcome:
     """Call `run` with clang's arguments until the result stands, and return the plan behind it.
 
