@@ -293,7 +293,7 @@ static bool start_worker(Worker *worker, size_t size) {
 
 static bool prepare_first_worker(void) {
   if (!own_process) {
-    if (!__pcc_threads_are_libcs() || __cxa_atexit(end_with_module, NULL, &__dso_handle))
+    if (!__pcc_can_start_threads_unseen() || __cxa_atexit(end_with_module, NULL, &__dso_handle))
       return false;
     own_process = KERNEL(SYS_getpid);
     must_leave_none = __pcc_may_unshare();

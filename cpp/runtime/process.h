@@ -43,7 +43,7 @@ bool __pcc_may_be_mapped_twice(int64_t work);
 
 // program.c
 bool __pcc_is_in_library(void); // and so may be unloaded
-bool __pcc_threads_are_libcs(void);
+bool __pcc_can_start_threads_unseen(void);
 size_t __pcc_thread_local_size(void);
 bool __pcc_may_unshare(void);
 typedef enum { NOBODY, OTHER_LIBRARIES, OWN_CODE } Mapper;

@@ -3,15 +3,18 @@
 
 #include <link.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 
 unsigned long __getauxval(unsigned long kind);
 extern ElfW(Dyn) _DYNAMIC[] IF_IN_THIS_LINK;
 extern const char __ehdr_start[] IF_IN_THIS_LINK;
-// Static glibc's own name for `pthread_create`, and that of a sanitizer's wrapper around it.
+// Static glibc's own names for two of its functions, and that of a sanitizer's wrapper.
+extern const char __libc_calloc[] IF_LINKED;
 extern const char __pthread_create[] IF_IN_THIS_LINK;
 extern const char __interceptor_pthread_create[] IF_LINKED;
-// These two are never called: a static link holds them only if the program wants them.
+// These are never called: a static link holds them only if the program wants them.
+extern const char linked_usable_size[] __asm__("malloc_usable_size") IF_LINKED;
 extern const char linked_unshare[] __asm__("unshare") IF_LINKED;
 extern const char linked_setns[] __asm__("setns") IF_LINKED;
 
@@ -41,19 +44,6 @@ static bool is_in_executable(const void *address) {
 }
 
 bool __pcc_is_in_library(void) { return !is_static() && !is_in_executable(is_static); }
-
-// Threads cannot be had without these names, and a program may give them to things of its own.
-bool __pcc_threads_are_libcs(void) {
-  if (is_static())
-    return (const void *)pthread_create == __pthread_create;
-  const void *const used[] = {pthread_attr_init,   pthread_attr_setstack,  pthread_create,
-                              pthread_join,        pthread_key_create,     pthread_key_delete,
-                              pthread_setspecific, pthread_setcancelstate, dl_iterate_phdr};
-  for (size_t i = 0; !__interceptor_pthread_create && i < sizeof used / sizeof *used; ++i)
-    if (is_in_executable(used[i]))
-      return false;
-  return true;
-}
 
 static int add_thread_local_size(struct dl_phdr_info *module, size_t unused, void *total) {
   for (int i = 0; i < module->dlpi_phnum; ++i)
@@ -86,19 +76,58 @@ static bool is_listed(const char *name, size_t length, const char *const *list) 
   return false;
 }
 
+// Only the hash tables tell. In GNU's, the last chain ends at the last symbol, and is marked there.
+static uint32_t own_symbol_count(void) {
+  const uint32_t *old = own_table(DT_HASH), *gnu = own_table(DT_GNU_HASH);
+  if (old || !gnu)
+    return old ? old[1] : 0;
+  uint32_t bucket_count = gnu[0], first_hashed = gnu[1], filter_words = gnu[2], last = 0;
+  const uint32_t *buckets = gnu + 4 + 2 * (size_t)filter_words, *chains = buckets + bucket_count;
+  for (uint32_t bucket = 0; bucket < bucket_count; ++bucket)
+    last = (uint32_t)greatest(last, buckets[bucket]);
+  if (last < first_hashed)
+    return first_hashed;
+  while (!(chains[last - first_hashed] & 1))
+    ++last;
+  return last + 1;
+}
+
 // Whether the executable or shared library that holds this code needs one of the functions.
 static bool imports(const char *const *functions) {
   const ElfW(Sym) *symbols = own_table(DT_SYMTAB);
   const char *names = own_table(DT_STRTAB);
-  // GNU's hash table says where the defined symbols start, and the old one how many there are.
-  const uint32_t *hash = own_table(DT_HASH) ? own_table(DT_HASH) : own_table(DT_GNU_HASH);
-  for (uint32_t i = 0; hash && i < hash[1]; ++i) {
+  for (uint32_t i = 0, count = own_symbol_count(); i < count; ++i) {
     const char *name = names + symbols[i].st_name;
     if (symbols[i].st_shndx == SHN_UNDEF && ELF64_ST_BIND(symbols[i].st_info) == STB_GLOBAL &&
         is_listed(name, strlen(name), functions))
       return true;
   }
   return false;
+}
+
+// `pthread_create` calls `calloc`. An allocator that the program has written may count, print or
+// refuse; a general one, which also tells a block's size, will not.
+static bool has_home_made_calloc(void) {
+  static const char *const name[] = {"calloc", NULL};
+  if (is_static())
+    return (const void *)calloc != __libc_calloc && !linked_usable_size;
+  return is_in_executable(calloc) && !is_in_executable(linked_usable_size) &&
+         (__pcc_is_in_library() || !imports(name));
+}
+
+// Threads cannot be had without these names, and a program may give them to things of its own.
+bool __pcc_can_start_threads_unseen(void) {
+  const void *const used[] = {pthread_attr_init,   pthread_attr_setstack,  pthread_create,
+                              pthread_join,        pthread_key_create,     pthread_key_delete,
+                              pthread_setspecific, pthread_setcancelstate, dl_iterate_phdr};
+  if (__interceptor_pthread_create)
+    return true;
+  if (is_static())
+    return (const void *)pthread_create == __pthread_create && !has_home_made_calloc();
+  for (size_t i = 0; i < sizeof used / sizeof *used; ++i)
+    if (is_in_executable(used[i]))
+      return false;
+  return !has_home_made_calloc();
 }
 
 // Joining or leaving a user namespace fails in a process with several threads.
