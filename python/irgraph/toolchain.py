@@ -67,7 +67,7 @@ def archer_environment() -> dict[str, str]:
     archer = llvm_prefix() / "lib" / "libarcher.so"
     if not archer.exists() and is_conda():
         raise IrgraphError(
-            "conda-forge disables Archer, which the race check needs; use --no-races"
+            "conda-forge disables Archer, which a race check of OpenMP code needs; use --no-races"
         )
     if not archer.exists():
         raise IrgraphError(f"{archer} is missing; install libomp-{LLVM_MAJOR}-dev")

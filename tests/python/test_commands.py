@@ -96,9 +96,9 @@ def test_bad_input_is_an_error_that_names_the_cause(shell, arguments, cause):
 def test_verify_passes_a_sound_program(shell):
     done = shell.run("irgraph", "verify", "program.c", "--arg", "4096", "--threads", "3", *FLAGS)
     assert done.stdout.splitlines()[1:] == [
-        "3 threads: same as clang's build",
+        "3 threads: same as clang's build; 0 loops ran on threads",
         "ThreadSanitizer build, with -fml-policy=all: 1 of 2 loops threaded",
-        "3 threads: no race found",
+        "3 threads: no race found; 1 loop ran on threads",
         "verified",
     ]
 

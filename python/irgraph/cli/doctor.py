@@ -14,6 +14,7 @@ import typer
 
 from irgraph import toolchain
 from irgraph.cli.compilation import Compilation
+from irgraph.cli.loop_stats import ON_REAL_THREADS, count_threaded
 from irgraph.cli.running import build_with_clang, build_with_pcc
 from irgraph.errors import IrgraphError
 from irgraph.plan.machine import this_machine
@@ -42,7 +43,7 @@ class _Check:
 def _clang(_folder: Path) -> str:
     from irgraph._native import LLVM_VERSION
 
-    version = _output([toolchain.clang(), "-dumpversion"])
+    version = _run([toolchain.clang(), "-dumpversion"]).stdout.decode().strip()
     if version.split(".")[:2] != LLVM_VERSION.split(".")[:2]:
         raise IrgraphError(f"clang is {version}, but the plugins were built for {LLVM_VERSION}")
     return f"{version} at {toolchain.clang()}"
@@ -50,7 +51,7 @@ def _clang(_folder: Path) -> str:
 
 def _openmp(folder: Path) -> str:
     build_with_clang(Compilation(folder / "probe.c", ("-fopenmp",), ()), folder / "openmp")
-    _output([folder / "openmp"])
+    _run([folder / "openmp"])
     return "links and loads"
 
 
@@ -59,7 +60,9 @@ def _threading(folder: Path, *flags: str) -> str:
     (loop,) = build_with_pcc(probe, folder / "threaded")
     if loop.reason:
         raise IrgraphError(loop.reason.message)
-    _output([folder / "threaded"], toolchain.archer_environment() if flags else {})
+    said = _run([folder / "threaded"], {**ON_REAL_THREADS, "OMP_NUM_THREADS": "2"}).stderr
+    if not count_threaded(said):
+        raise IrgraphError(f"a threaded program got no threads: {said.decode(errors='replace')}")
     return "a threaded program builds and runs"
 
 
@@ -93,25 +96,28 @@ def _on_path(name: str) -> str:
     raise IrgraphError(f"{name} is not on PATH")
 
 
-def _output(command: list[str | Path], environment: dict[str, str] | None = None) -> str:
+def _run(
+    command: list[str | Path], environment: dict[str, str] | None = None
+) -> "subprocess.CompletedProcess[bytes]":
     variables = {**os.environ, **(environment or {})}
-    done = subprocess.run(command, capture_output=True, text=True, env=variables, check=False)
+    done = subprocess.run(command, capture_output=True, env=variables, check=False)
     if done.returncode:
-        raise IrgraphError(f"{command[0]} ended with status {done.returncode}: {done.stderr}")
-    return done.stdout.strip()
+        said = done.stderr.decode(errors="replace")
+        raise IrgraphError(f"{command[0]} ended with status {done.returncode}: {said}")
+    return done
 
 
 _REINSTALL = "reinstall irgraph: pip install --force-reinstall --no-deps . in its source folder"
 _CHECKS = (
     _Check("clang", _clang, f"apt-get install clang-{_MAJOR}, then {_REINSTALL}"),
-    _Check("OpenMP", _openmp, f"apt-get install libomp-{_MAJOR}-dev"),
     _Check("pcc", _threading, _REINSTALL),
     _Check("ranker", _ranker, _REINSTALL),
     _Check("PATH", _command, "activate the environment that holds irgraph", "running pcc by name"),
+    _Check("OpenMP", _openmp, f"apt-get install libomp-{_MAJOR}-dev", "OpenMP of your own"),
     _Check(
         "ThreadSanitizer",
         lambda folder: _threading(folder, "-fsanitize=thread"),
-        f"apt-get install libclang-rt-{_MAJOR}-dev libomp-{_MAJOR}-dev",
+        f"apt-get install libclang-rt-{_MAJOR}-dev",
         "irgraph verify",
     ),
     _Check("libclang", _libclang, f"apt-get install libclang-{_MAJOR}-dev", "irgraph tokenize"),

@@ -9,11 +9,18 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from irgraph.cli.loop_stats import loop_stats
 from irgraph.driver.tuning import SERIAL_TRIAL, TRIAL_VARIABLE, Offer, take_offers
 from irgraph.errors import IrgraphError
 from irgraph.plan.tuning import FILE_NAME, Tuned, write_tuning
 
-_LOOP_STATS = re.compile(rb"^pcc: (.+):(\d+): \d+ entries, \d+ threaded, (\d+) us", re.MULTILINE)
+
+def ignored_lines(pattern: str | None) -> re.Pattern[bytes] | None:
+    """The value of `--ignore`."""
+    try:
+        return re.compile(os.fsencode(pattern)) if pattern else None
+    except re.error as error:
+        raise IrgraphError(f"--ignore is not a regular expression: {error}") from error
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +81,7 @@ class Trials:
         """For each threaded loop, by file name and line, its share of a run's time."""
         run = self.run(PCC_STATS="1")
         shares: dict[tuple[str, int], float] = {}
-        for file, line, microseconds in _LOOP_STATS.findall(run.messages):
-            place = os.fsdecode(file), int(line)
-            shares[place] = shares.get(place, 0) + int(microseconds) / 1e6 / run.seconds
+        for loop in loop_stats(run.messages):
+            place = loop.file, loop.line
+            shares[place] = shares.get(place, 0) + loop.microseconds / 1e6 / run.seconds
         return shares

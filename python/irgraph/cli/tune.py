@@ -1,7 +1,6 @@
 """`irgraph tune`: times the top plans on the user's own input, and stores the winners."""
 
 import os
-import re
 import subprocess
 import tempfile
 from collections.abc import Callable, Mapping
@@ -50,15 +49,12 @@ def tune(
     timeout: Annotated[float, typer.Option(min=0, max=1e6, help="Seconds for each run.")] = 600,
 ) -> None:
     """Time each loop's top plans on your input, and store the winners for later builds."""
-    from irgraph.cli.trials import Trials
+    from irgraph.cli.trials import Trials, ignored_lines
 
     for_file = arg or flags or build_folder
     if bool(source) == bool(build) or bool(build) != bool(run) or (build and for_file):
         raise IrgraphError("give either FILE, with any --arg and flags, or both --build and --run")
-    try:
-        pattern = re.compile(os.fsencode(ignore)) if ignore else None
-    except re.error as error:
-        raise IrgraphError(f"--ignore is not a regular expression: {error}") from error
+    pattern = ignored_lines(ignore)
     with tempfile.TemporaryDirectory(prefix="irgraph-") as name:
         folder = Path(name)
         if source:
