@@ -139,7 +139,7 @@ private:
   // Clang rejects such a function if it can never give a constant.
   bool VisitFunctionDecl(const FunctionDecl *Function) override {
     bool IsChecked = Function->isConstexpr() && Function->doesThisDeclarationHaveABody() &&
-                     !Function->isTemplateInstantiation();
+                     !Function->isTemplated() && !Function->isTemplateInstantiation();
     return add(IsChecked ? Function->getBody() : nullptr);
   }
 

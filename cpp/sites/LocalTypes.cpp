@@ -137,6 +137,8 @@ private:
     if (!Variable->hasGlobalStorage() || Variable->isTemplated())
       return true;
     addAddresses(Variable->getInit(), Use::Escape);
+    if (Variable->getType()->isIncompleteType() || Variable->getType()->isUndeducedType())
+      return true;
     // Copies of a constant differ only in their address.
     bool IsConstant = Variable->getType().isConstantStorage(Variable->getASTContext(), true, false);
     if (!IsConstant || (Variable->hasInit() && !Variable->hasConstantInitialization()) ||

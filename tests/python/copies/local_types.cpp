@@ -6,6 +6,7 @@
 constexpr int N = 1000;
 static int out[N];
 static const void *seen[N];
+extern const struct Incomplete declared_only;
 
 template <class F> int remember(F f, int i) {
   static int before[N];
