@@ -136,6 +136,24 @@ def test_a_callee_that_was_not_instrumented_is_unseen(shell):
     assert (reason["code"], "'churn'" in reason["message"]) == ("unseen-code", True)
 
 
+def test_a_fortified_callee_is_seen_through(shell):
+    shell.write("caller.c", CALLER)
+    shell.write(
+        "churn.c",
+        """#include <string.h>
+        char word[16] = "word";
+        double churn(double x) {
+          char text[16], more[16];
+          memcpy(more, strcpy(text, word), (int)x % 4 + 1);
+          return x + more[0];
+        }""",
+    )
+    flags = "-O2", "-D_FORTIFY_SOURCE=3"
+    profile(shell, *flags, "caller.c", "churn.c")
+    shell.run("pcc", *OBSERVED, *flags, "-fml-policy=all", "-c", "caller.c")
+    assert shell.loops()[0]["verdict"] == "observed"
+
+
 def test_a_new_reader_of_a_work_array_makes_the_evidence_stale(shell):
     source = """\
 void fill(double *, int, double);

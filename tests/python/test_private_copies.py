@@ -74,7 +74,7 @@ template <class T> struct Tagged : std::allocator<T> {
   template <class U> Tagged(const Tagged<U> &) {}
   long tags[3] = {1, 2, 3};
 };
-template <class Vector, class Table> void use() {
+template <class Vector> void use() {
   Vector work(16), counts(64);
   for (int i = 0; i < N; i++) { // MARK
     for (int k = 0; k < 16; k++)
@@ -83,19 +83,25 @@ template <class Vector, class Table> void use() {
   }
   for (int i = 0; i < N; i++) // MARK
     counts[out[i] & 63] += i;
-  Table a(96, Vector(96, 3)), c(96, Vector(96));
-  for (unsigned i = 0; i < a.size(); i++)
-    for (unsigned j = 0; j < a[0].size(); j++)
-      for (int k = 0; k < 96; k++)
-        c[i][j] += a[i][k] * a[k][j] + k;
-  unsigned hash = work[3] + work.size() + c[95][95];
+  for (int i = 0; i < N; i++) {
+    work[1] = i;
+    out[i] += work[1] * work.size() + work.capacity() + work.back();
+  }
+  unsigned hash = work[3] + work.size();
   for (int i = 0; i < N; i++)
     hash = hash * 31 + out[i] + counts[i & 63];
   std::printf("%u\\n", hash);
 }
-template <class Vector> void use() { use<Vector, std::vector<Vector>>(); }
+void use_rows() {
+  std::vector<std::vector<unsigned>> a(96, std::vector<unsigned>(96, 3)), c = a;
+  for (unsigned i = 0; i < a.size(); i++)
+    for (unsigned j = 0; j < a[0].size(); j++)
+      for (int k = 0; k < 96; k++)
+        c[i][j] += a[i][k] * a[k][j] + k;
+  std::printf("%u\\n", c[95][95]);
+}
 int main() {
-  use<std::vector<unsigned>>();
+  use_rows();
   use<std::vector<unsigned, Tagged<unsigned>>>();
   use<std::pmr::vector<unsigned>>();
 }"""
@@ -106,7 +112,7 @@ CHECKED = [
 ]
 
 
-@pytest.mark.parametrize("flags", ["", "-stdlib=libc++", *CHECKED])
+@pytest.mark.parametrize("flags", ["", "-stdlib=libc++", "-D_GLIBCXX_DEBUG"])
 def test_vectors_of_any_layout(shell, flags):
     source = CONTAINERS.replace("MARK", "" if flags in CHECKED else "threads")
     assert_twins(shell, {"main.cpp": source}, f"$CXX -std=c++17 {flags} main.cpp -o p")

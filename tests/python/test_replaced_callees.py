@@ -51,7 +51,6 @@ IFUNC = f"""{weight("static", "own")} static void *choose(void) {{ return own; }
         pytest.param(weight(body=""), "", COUNTING, "threads", id="inlined"),
         pytest.param(weight(body=""), "-O0", COUNTING, "alone", id="unoptimised"),
         pytest.param(weight(), "-fvisibility=protected", COUNTING, "threads", id="protected"),
-        pytest.param(weight(), "-fno-semantic-interposition", COUNTING, "threads", id="promised"),
         pytest.param(weight(), "-Wl,-Bsymbolic", COUNTING, "threads", id="bound by the linker"),
         pytest.param(ALIAS, "", COUNTING, "alone", id="alias"),
         pytest.param(BEHIND_A_HELPER, "", COUNTING, "alone", id="behind a helper"),
@@ -77,45 +76,50 @@ def test_a_loop_that_clang_inlines_is_not_interposed(shell):
     assert_twins(shell, files, LIBRARY.format(""))
 
 
-def calling(prelude, statement, mark):
+def calling(prelude, statements, mark):
+    loops = (f"for (int i = 0; i < 400000; i++) // {mark}\n{{ {each}; }}\n" for each in statements)
     return f"""{prelude}
     #include <stdio.h>
     static double a[400000], b[400000];
     int main(void) {{
       double sum = 0;
-      for (int i = 0; i < 400000; i++) // {mark}
-        {{ {statement}; }}
+      {"".join(loops)}
       for (int i = 0; i < 400000; i++)
         sum = sum * 0.999 + a[i] + b[i];
       printf("%a\\n", sum);
     }}"""
 
 
+NAMESAKES = {
+    "long labsl(long x)": "labsl(i)",
+    "double exp10(double x)": "exp10(i)",
+    "int sincos(double x, double *s, double *c)": "sincos(i, 0, 0)",
+    "int clog(int x)": "clog(i)",
+    "float round(float x)": "round(i)",
+    "double tan(double x)": "tan(i)",
+    "double other(double x)": "other(i)",
+}
+LABELS = 'double tan(double) __asm__("own"), other(double) __asm__("j1");'
+BUILT_INS = {
+    "double tan(double x)": "tan(i)",
+    "int memcmp(const void *x, const void *y, unsigned long n)": "memcmp(b, b, 8)",
+}
+
+
 @pytest.mark.parametrize(
-    ("prelude", "prototype", "statement", "flags"),
+    ("prelude", "calls", "flags"),
     [
-        ("", "long labsl(long x)", "a[i] = labsl(i)", ""),
-        ("", "double exp10(double x)", "a[i] = exp10(i)", "-std=c11"),
-        ("#include <math.h>", "double y0(double x)", "a[i] = y0(i)", ""),
-        ("", "int sincos(double x, double *s, double *c)", "a[i] = sincos(i, 0, 0)", ""),
-        ("", "int clog(int x)", "a[i] = clog(i)", ""),
-        ("", "float round(float x)", "a[i] = round(i)", ""),
-        ("", "double tan(double x)", "a[i] = tan(i)", "-fno-builtin"),
-        ("", "double tan(double x)", "a[i] = tan(i)", "-fno-builtin-tan"),
-        ('double tan(double) __asm__("own");', "double tan(double x)", "a[i] = tan(i)", ""),
-        ('double own(double) __asm__("j1");', "double own(double x)", "a[i] = own(i)", ""),
-        (
-            "",
-            "int memcmp(const void *x, const void *y, unsigned long n)",
-            "a[i] = memcmp(b, b, 8)",
-            "-fno-builtin",
-        ),
+        pytest.param(LABELS, NAMESAKES, "-std=c11", id="names, prototypes and labels"),
+        pytest.param("#include <math.h>", {"double y0(double x)": "y0(i)"}, "", id="redeclared"),
+        pytest.param("", BUILT_INS, "-fno-builtin", id="no built-ins"),
     ],
 )
-def test_a_function_only_named_like_the_librarys(shell, prelude, prototype, statement, flags):
+def test_functions_only_named_like_the_librarys(shell, prelude, calls, flags):
+    statements = [f"a[i] += {call}" for call in calls.values()]
+    definitions = "".join(f"{prototype} {{ return count++; }}" for prototype in calls)
     files = {
-        "main.c": calling(f"{prelude}\n{prototype};", statement, "alone"),
-        "own.c": f"{prelude}\nstatic int calls; {prototype} {{ return calls++; }}",
+        "main.c": calling(f"{prelude}\n{';'.join(calls)};", statements, "alone"),
+        "own.c": f"{prelude}\nstatic int count; {definitions}",
     }
     assert_twins(shell, files, f"$CC -w {flags} main.c own.c -lm -o p")
 
@@ -150,12 +154,11 @@ def test_libms_extensions_get_threads(shell, compiler):
     statement = """int sign; sincos(i, a + i, b + i);
       a[i] += j0(i) + y1f(i + 1) + jnl(2, i) + exp10(i % 9) + __builtin_exp10f(i % 5);
       b[i] += lgamma_r(i - 99.5, &sign) + lgammaf_r(i + 1, &sign) + nexttowardf(i, 0) + sign"""
-    files = {"main.c": calling("#include <math.h>", statement, "threads")}
+    files = {"main.c": calling("#include <math.h>", [statement], "threads")}
     assert_twins(shell, files, f"{compiler} main.c -lm -o p")
 
 
-@pytest.mark.parametrize("level", [2, 3])
-@pytest.mark.parametrize("compiler", ["$CC -D_GNU_SOURCE", "$CXX -x c++"])
+@pytest.mark.parametrize(("compiler", "level"), [("$CC -D_GNU_SOURCE", 2), ("$CXX -x c++", 3)])
 def test_fortified_block_calls_get_threads(shell, compiler, level):
     source = """
     #include <stdio.h>

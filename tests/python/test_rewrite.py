@@ -551,7 +551,7 @@ def test_lambdas_members_and_a_vector_as_scratch(shell):
     struct Table {
       int out[30], count = 30;
       void fill(std::vector<int> &work) {
-        for (int i = 0; i < count; ++i) { work[1] = i; out[i] = work[1] * work.size(); } /*T*/
+        for (int i = 0; i < count; ++i) { work[1] = i; out[i] = work[1] * 5; } /*T*/
       }
     };
     inline void run() {
