@@ -83,14 +83,15 @@ public:
     ShouldVisitTemplateInstantiations = true;
   }
 
+  /// Those of the types, and the last brace of each function that must not define more of them.
   llvm::DenseSet<SourceLocation> places() {
     llvm::DenseSet<SourceLocation> Places;
     for (const TagDecl *Tag : Identified.Tags)
       Places.insert(Tag->getLocation());
     // A type's name has its number among those of its function, which a copy shifts.
     for (const TagDecl *Tag : Named.Tags)
-      if (const DeclContext *Function = Tag->getParentFunctionOrMethod())
-        Places.insert(cast<Decl>(Function)->getLocation());
+      if (const auto *Function = dyn_cast_or_null<FunctionDecl>(Tag->getParentFunctionOrMethod()))
+        Places.insert(Function->getBodyRBrace());
     return Places;
   }
 
@@ -203,7 +204,7 @@ std::optional<Obstacle> checkLocalTypes(Unit &U, const Loop &L) {
   for (SourceLocation Place : concat<SourceLocation>(Defined.Places, U.GenerativeLambdas))
     if (hasIdentity(U, Place))
       return Obstacle{"type-identity", Place};
-  if (!Defined.Places.empty() && hasIdentity(U, Function.getLocation()))
+  if (!Defined.Places.empty() && hasIdentity(U, Function.getBodyRBrace()))
     return Obstacle{"type-identity", Defined.Places.front()};
   return std::nullopt;
 }

@@ -1,6 +1,7 @@
 // A type that a loop defines is one type, whether the loop runs on threads or not.
 #include <algorithm>
 #include <cstdio>
+#include <functional>
 #include <typeinfo>
 
 constexpr int N = 1000;
@@ -127,6 +128,11 @@ void harmless(int n) {
     out[i] += with_table([](int k) { return k * 7; }, i);
   for (int i = 0; i < n; i++) // threaded
     out[i] = std::max(out[i], 3 * i, [](auto a, auto b) { return a % 8 < b % 8; });
+  std::function<void()> around = [n] {
+    for (int i = 0; i < n; i++) // threaded
+      out[i] += [](int k) { return k * 9; }(i);
+  };
+  around();
 }
 
 int main() {
