@@ -176,7 +176,8 @@ json::Value NestWriter::call(const CallExpr &Call) {
     return std::move(*Size);
   noteLine(Call.getExprLoc());
   StringRef Name = Callee->getName();
-  if (Callee->isInStdNamespace() && (Name == "min" || Name == "max") && Call.getNumArgs() == 2) {
+  if (Callee->isInStdNamespace() && (Name == "min" || Name == "max") && Call.getNumArgs() == 2 &&
+      U.SM.isInSystemHeader(Callee->getLocation())) {
     unsigned Before = Nodes;
     json::Value A = value(Call.getArg(0)), B = value(Call.getArg(1));
     Nodes += Nodes - Before; // Each stands twice.

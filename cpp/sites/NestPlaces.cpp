@@ -8,30 +8,31 @@ using namespace clang;
 
 namespace pcc {
 
-/// Whether a hardened or debug library tests subscripts. A rewritten nest would not.
-static bool checksSubscripts(const CXXRecordDecl &Class) {
+/// Whether the class is the library's and its subscript does nothing else. A program may specialise
+/// either, and a hardened or debug library has tests there that a rewritten nest would drop.
+static bool hasPlainSubscript(const CXXRecordDecl &Class) {
   const ASTContext &AST = Class.getASTContext();
-  bool Checks = false;
-  for (const NamedDecl *Found : Class.lookup(AST.DeclarationNames.getCXXOperatorName(OO_Subscript)))
+  auto IsLibrarys = [&](const Decl *D) {
+    return D && AST.getSourceManager().isInSystemHeader(D->getLocation());
+  };
+  bool Plain = IsLibrarys(Class.getTemplateInstantiationPattern());
+  for (const NamedDecl *Found :
+       Class.lookup(AST.DeclarationNames.getCXXOperatorName(OO_Subscript))) {
+    Plain &= llvm::all_of(Found->redecls(), IsLibrarys);
     forEachStatement(Found->getBody(), [&](const Stmt &S) {
       const auto *Call = dyn_cast<CallExpr>(&S);
       const FunctionDecl *Callee = Call ? Call->getDirectCallee() : nullptr;
-      Checks |= Callee && Callee->isNoReturn();
+      Plain &= !Callee || !Callee->isNoReturn();
     });
-  return Checks;
+  }
+  return Plain;
 }
 
 StringRef containerName(QualType Type) {
   const auto *Class = dyn_cast_or_null<ClassTemplateSpecializationDecl>(Type->getAsCXXRecordDecl());
-  if (!Class || !Class->isInStdNamespace() || Class->isExplicitSpecialization() ||
-      !llvm::is_contained({"vector", "span", "array"}, Class->getName()))
-    return "";
-  // A program may specialise these for its own types.
-  if (const auto *Partial = dyn_cast<ClassTemplatePartialSpecializationDecl *>(
-          Class->getSpecializedTemplateOrPartial());
-      (Partial &&
-       !Class->getASTContext().getSourceManager().isInSystemHeader(Partial->getLocation())) ||
-      checksSubscripts(*Class))
+  if (!Class || !Class->isInStdNamespace() ||
+      !llvm::is_contained({"vector", "span", "array"}, Class->getName()) ||
+      !hasPlainSubscript(*Class))
     return "";
   const TemplateArgumentList &Parameters = Class->getTemplateArgs();
   if (Class->getName() == "vector" &&

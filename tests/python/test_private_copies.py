@@ -135,3 +135,31 @@ def test_a_nest_keeps_the_librarys_checks(shell, flags):
     shell.write("main.cpp", source)
     plain, ours = run_twins(shell, f"$CXX {flags} main.cpp -o p", status=None)
     assert ours.returncode == plain.returncode < 0
+
+
+def test_a_nest_calls_the_programs_own_specialisations(shell):
+    nest = "for (int i = 0; i < 96; i++) for (int j = 0; j < 96; j++) for (int k = 0; k < 96; k++)"
+    source = f"""
+    #include <array>
+    #include <cstdio>
+    #include <vector>
+    struct Cell {{ float v; }};
+    template <> Cell &std::vector<Cell>::operator[](size_t i) noexcept {{ return data()[i ^ 1]; }}
+    template <size_t n> struct std::array<Cell, n> {{
+      Cell cells[n];
+      Cell &operator[](size_t i) {{ return cells[i ^ 1]; }}
+      Cell *data() {{ return cells; }}
+    }};
+    namespace std {{ inline float max(float a, float b) {{ return a + b; }} }}
+    std::array<Cell, 9216> held;
+    float x[9216], y[9216];
+    int main() {{
+      std::vector<Cell> heap(9216);
+      for (int i = 0; i < 9216; i++)
+        x[i] = i % 7;
+      {nest} heap[i * 96 + j].v += x[i * 96 + k] * x[k * 96 + j];
+      {nest} held[i * 96 + j].v += x[i * 96 + k] * x[k * 96 + j];
+      {nest} y[i * 96 + j] += std::max(x[i * 96 + k], x[k * 96 + j]);
+      std::printf("%a %a %a\\n", heap.data()[100].v, held.cells[100].v, y[100]);
+    }}"""
+    assert_twins(shell, {"main.cpp": source}, "$CXX -std=c++17 main.cpp -o p")
