@@ -2,7 +2,8 @@
 
     .venv/bin/python -m tests.fuzz --loops 20000
 
-Fails on any mismatch, race, crash or broken build, or if under a third of the loops are threaded.
+Fails on any mismatch, race, crash or broken build, or if a setting runs under a third of its
+loops on threads.
 """
 
 import argparse
@@ -62,8 +63,9 @@ def main() -> int:
         print(f"{progress}, {time.monotonic() - start:.0f} s", file=sys.stderr)
     print_table(tally, kinds=options.kinds)
     problems = [f"{kind}: {n}" for kind, n in Counter(fault.kind for fault in tally.faults).items()]
-    if 3 * total["threaded"] < total["loops"]:
-        problems.append("under a third of the loops are threaded")
+    for setting, count in tally.counts.items():
+        if setting in SETTINGS and 3 * count["ran"] < count["loops"]:
+            problems.append(f"{setting}: under a third of the loops ran on threads")
     print("", *problems or ["No mismatch, race, crash or broken build."], sep="\n")
     return 1 if problems else 0
 

@@ -20,11 +20,13 @@ from tests.fuzz.comparison import (
 )
 from tests.fuzz.programs import Program, generate_program
 
+# Most programs are optimised, as users' are. The others build several times as fast.
 # Its length shares no factor with _CXX_PERIOD, so each setting meets both languages.
 ROTATION = (
-    *("O0", "tsan", "native", "O2", "tsan", "O0", "native", "fp-reductions"),
-    *("tsan", "O0", "O2", "native", "openmp", "tsan", "O0"),
+    *("default", "native", "tsan", "default", "O0", "O2", "default"),
+    *("tsan", "native", "fp-reductions", "default", "O2", "openmp"),
 )
+_LOOPS_PER_PROGRAM = 100
 _CXX_PERIOD = 4
 _REDUCED_PER_PROGRAM = 4
 
@@ -49,8 +51,7 @@ class Tally:
     def add(self, program: Program, setting: str, findings: Findings) -> None:
         self.faults += findings.faults
         for case in program.cases:
-            records = findings.records.get(case.number, ())
-            threaded = any(record.decision == "parallel" for record in records)
+            threaded = case.number in findings.threaded
             ran = threaded and case.number in findings.forked
             for key in {"all", setting, "C++" if program.cxx else "C", *case.kinds}:
                 self.counts.setdefault(key, Counter()).update(
@@ -87,8 +88,9 @@ class Campaign:
         start, turn = 0, self.seed
         while start < self.loops:
             setting = self.rotation[turn % len(self.rotation)]
-            numbers = range(start, min(start + SETTINGS[setting].loops_per_program, self.loops))
-            yield generate_program(self.seed, numbers, cxx=turn % _CXX_PERIOD == 1), setting
+            numbers = range(start, min(start + _LOOPS_PER_PROGRAM, self.loops))
+            cxx, ballast = turn % _CXX_PERIOD == 1, SETTINGS[setting].has_work_test
+            yield generate_program(self.seed, numbers, cxx=cxx, ballast=ballast), setting
             start, turn = numbers.stop, turn + 1
 
     def _test(

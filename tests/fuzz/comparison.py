@@ -9,10 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from irgraph import toolchain
-from irgraph.report.document import read_report
-from irgraph.report.records import LoopRecord
 
 from tests.fuzz.programs import Case, Program
+from tests.pcc_stats import read_sites
 
 HERE = Path(__file__).parent
 SUPPORT_FILES = ("support.c", "schedule.c", "support.h")
@@ -21,22 +20,28 @@ _WRAPPED = ("__pcc_run_job", "__pcc_open")
 _SUPPORT_FLAGS = ("-O2", f"-I{HERE.parents[1] / 'cpp' / 'runtime'}", "-c")
 _SANITIZE = "-fsanitize=thread"
 _FP_REDUCTIONS = "-fml-fp-reductions"
+_ALL = "-fml-policy=all"
 
 
 @dataclass(frozen=True, slots=True)
 class Setting:
-    """`flags` go to both compilers. Optimising takes five times as long, so it gets less."""
+    """`flags` go to both compilers."""
 
     flags: tuple[str, ...]
-    pcc_flags: tuple[str, ...] = ()
-    loops_per_program: int = 200
+    pcc_flags: tuple[str, ...] = (_ALL,)
+
+    @property
+    def has_work_test(self) -> bool:
+        """Whether pcc wants long loops, so that the generated ones need ballast."""
+        return _ALL not in self.pcc_flags
 
     @property
     def runs(self) -> tuple[dict[str, str], ...]:
         """The environment of each run of pcc's build."""
         if _SANITIZE in self.flags:
             return ({"TSAN_OPTIONS": "halt_on_error=1", **_threads(3, backwards=True)},)
-        return _threads(4, backwards=True), _threads(3, backwards=False)
+        forced = _threads(4, backwards=True), _threads(3, backwards=False)
+        return (*forced, {}) if self.has_work_test else forced
 
     @property
     def environment(self) -> dict[str, str]:
@@ -45,16 +50,19 @@ class Setting:
 
 
 def _threads(count: int, *, backwards: bool) -> dict[str, str]:
-    return {"OMP_NUM_THREADS": str(count)} | ({"FUZZ_BACKWARDS": "1"} if backwards else {})
+    forced = {"OMP_NUM_THREADS": str(count), "PCC_FORCE_THREADS": "1"}
+    # Workers that take turns are idle for most of the run, so they sleep.
+    return forced | ({"FUZZ_BACKWARDS": "1", "OMP_WAIT_POLICY": "passive"} if backwards else {})
 
 
 SETTINGS = {
-    "O0": Setting(("-O0",)),
-    "O2": Setting(("-O2",), loops_per_program=60),
-    "native": Setting(("-O3", "-march=native"), loops_per_program=60),
+    "default": Setting(("-O2",), ()),
+    "O2": Setting(("-O2",)),
+    "native": Setting(("-O3", "-march=native")),
+    "O0": Setting(("-O0",), (_ALL, "-fml-report=report.json")),
     "tsan": Setting(("-O0", _SANITIZE)),
     "openmp": Setting(("-O0", "-fopenmp")),
-    "fp-reductions": Setting(("-O0",), (_FP_REDUCTIONS,)),
+    "fp-reductions": Setting(("-O0",), (_ALL, _FP_REDUCTIONS)),
 }
 
 
@@ -69,9 +77,9 @@ class Fault:
 
 @dataclass(slots=True)
 class Findings:
-    """By case number: what the report says of its loops, and whether threads really ran."""
+    """The numbers of the cases that have a threaded copy, and of those that ran on threads."""
 
-    records: dict[int, list[LoopRecord]] = field(default_factory=dict)
+    threaded: set[int] = field(default_factory=set)
     forked: set[int] = field(default_factory=set)
     faults: list[Fault] = field(default_factory=list)
 
@@ -115,9 +123,10 @@ class Comparison:
             except _BuildFailed as error:
                 findings.faults.append(Fault(None, *error.args))
                 return findings
-            for record in read_report(folder / "report.json"):
-                case = owners[Path(record.file).name, record.line]
-                findings.records.setdefault(case.number, []).append(record)
+            # Started past its last case, the program only lists its threaded loops.
+            past_last = program.cases[-1].number + 1
+            listing = _start(folder / "threaded", past_last, {"PCC_STATS": "1"}).stderr
+            findings.threaded = {owners[at.file, at.line].number for at in read_sites(listing)}
             findings.faults += self._compare_runs(program, folder, findings.forked)
         return findings
 
@@ -135,7 +144,6 @@ class Comparison:
     def _builds(self, program: Program) -> dict[str, list[str]]:
         language = ["--driver-mode=g++", "-std=c++20"] if program.cxx else []
         shared = [*language, *self.setting.flags, "-w", program.source_name, "support.o", "-lm"]
-        ours = ["-fml-parallelize", "-fml-policy=all", "-fml-report=report.json"]
         scheduled = ["schedule.o", *(f"-Wl,--wrap={name}" for name in _WRAPPED)]
         return {
             "clang": [
@@ -147,7 +155,7 @@ class Comparison:
             "pcc": [
                 *self.pcc,
                 *shared,
-                *ours,
+                "-fml-parallelize",
                 *self.setting.pcc_flags,
                 *scheduled,
                 "-o",
@@ -194,17 +202,23 @@ def _build(compiler: str, command: Sequence[str], folder: Path) -> None:
         raise _BuildFailed(kind, done.stderr or f"exit status {done.returncode}")
 
 
+def _start(
+    binary: Path, first_case: int, environment: Mapping[str, str]
+) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(
+        [binary, str(first_case)],
+        env={**os.environ, **environment},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+
+
 def _run(program: Program, binary: Path, environment: Mapping[str, str]) -> dict[int, _Result]:
     """A case that kills the program is noted, and the program started again at the next one."""
     results: dict[int, _Result] = {}
     while waiting := [case.number for case in program.cases if case.number not in results]:
-        done = subprocess.run(
-            [binary, str(waiting[0])],
-            env={**os.environ, **environment},
-            capture_output=True,
-            text=True,
-            check=False,
-        )
+        done = _start(binary, waiting[0], environment)
         for number, digest, forks in map(str.split, done.stdout.splitlines()):
             results[int(number)] = _Result(digest, int(forks))
         if done.returncode or waiting[-1] not in results:

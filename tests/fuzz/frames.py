@@ -159,7 +159,7 @@ def _template(nest: Nest, loop: str) -> Framed:
 
 def _containers(nest: Nest, loop: str) -> Framed:
     container, size = nest.pick(
-        *[("std::vector<T>", "(LENGTH)")] * 2, ("std::array<T, LENGTH>", "")
+        *[(nest.vector("T"), "(LENGTH)")] * 2, ("std::array<T, LENGTH>", "")
     )
     first = "\n".join(
         f"{container} {name}{size};\nmemcpy((void *){name}.data(), in->{name}, LENGTH * sizeof(T));"

@@ -8,12 +8,13 @@ Wrapper = Callable[[str], str]
 
 _SIGNED = ("int", "int", "int", "int", "long", "short", "ptrdiff_t")
 _UNSIGNED = ("unsigned", "size_t", "size_t", "unsigned char")
+_JUMPS = ("break", "continue", "return")
 
 
 def choose_header(nest: Nest) -> Wrapper:
     """Return what puts the loop around a body. Call it before the body is made."""
-    form = nest.pick(*[_upward] * 8, *[_downward] * 3, _while, _wrapping, _pointer, _unusual)
-    return form(nest)
+    rare = (_while, _wrapping, _pointer, _unusual, *[_converted] * nest.cxx)
+    return nest.pick(*[_upward] * 16, *[_downward] * 6, *rare * 2, _jumping)(nest)
 
 
 def _block(header: str, first: str = "", last: str = "") -> Wrapper:
@@ -84,6 +85,31 @@ def _wrapping(nest: Nest) -> Wrapper:
 def _pointer(nest: Nest) -> Wrapper:
     test = f"at {nest.pick('<', '!=')} &b[0] + n"
     return _block(f"for (const T *at = &b[0]; {test}; at++)", "long i = at - &b[0];")
+
+
+def _converted(nest: Nest) -> Wrapper:
+    """The condition is an object, whose conversion may be what advances it."""
+    conversion = nest.pick("explicit operator bool()", "operator bool()", "operator int()")
+    test, header = nest.pick(
+        ("left-- > 0", "while (cursor)"),
+        ("left-- > 0", "for (; cursor;)"),
+        ("left > 0", "for (; cursor; cursor.left--)"),
+    )
+    nest.outside.append(f"struct Cursor$ {{\nint left;\n{conversion} {{ return {test}; }}\n}};")
+    nest.before.append("Cursor$ cursor{(int)n};")
+    nest.show("cursor.left", "int")
+    return _block(header, "int i = cursor.left;")
+
+
+def _jumping(nest: Nest) -> Wrapper:
+    """A statement expression in the header leaves the loop, or the one around it."""
+    header = nest.pick(
+        *(f"int i = ({{ if (pass == m) {jump}; 0; }}); i < n; i++" for jump in _JUMPS),
+        "int i = 0; i < ({ if (pass == m) return; n; }); i++",
+        "int i = 0; i < n; i += ({ if (i == d) return; 1; })",
+    )
+    inner, outer = _block(f"for ({header})"), "for (int pass = 0; pass < 3; pass++)"
+    return lambda body: _block(outer, last="show_integer(pass);")(inner(body))
 
 
 def _unusual(nest: Nest) -> Wrapper:

@@ -129,11 +129,17 @@ class Nest:
                 self.before.append(f"{type_name} *{name} = {cells};")
                 self.after.append(f"free({name});")
             case _:
-                self.before.append(f"std::vector<{type_name}> {name}({size});")
+                self.before.append(f"{self.vector(type_name)} {name}({size});")
         if type_name != "T" or self.chance(0.7):
             show = "show_cells" if type_name == "T" else "show_bytes"
             self.after.insert(0, f"{show}(&{name}[0], {size} * sizeof({type_name}));")
         return name
+
+    def vector(self, type_name: str) -> str:
+        if self.chance(0.6):
+            return f"std::vector<{type_name}>"
+        state = self.pick("char", "long[2]", "long[3]")
+        return f"std::vector<{type_name}, Stateful<{type_name}, {state}>>"
 
     def own_subscript(self) -> str:
         """One that differs from iteration to iteration, at least on some inputs."""

@@ -22,6 +22,7 @@ _CXX_HEADERS = {
     "std::m": "algorithm",
     "std::swap": "utility",
 }
+_LOOP_HEADER = re.compile(r"^(?:(?:for |while |EACH\$)\(.*\)|do)(?P<brace> \{)?\n(?!for )", re.M)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +37,7 @@ class Case:
     in_header: bool
 
 
-def generate_case(seed: int, number: int, *, cxx: bool) -> Case:
+def generate_case(seed: int, number: int, *, cxx: bool, ballast: bool) -> Case:
     random = Random(f"{seed}:{number}")
     elements = (*INTEGERS, *INTEGERS[:3], *[DOUBLE] * 5, FLOAT, FLOAT)
     nest = Nest(random, cxx, random.choice((*elements, CXX_COMPLEX if cxx else C_COMPLEX)))
@@ -45,7 +46,8 @@ def generate_case(seed: int, number: int, *, cxx: bool) -> Case:
         kinds, framed = (idiom.__name__,), idiom(nest)
     else:
         kinds, framed = _compose(nest)
-    text = "\n".join([f"// {number}: {', '.join(kinds)}", *nest.outside, framed.text])
+    functions = _with_ballast(framed.text) if ballast else framed.text
+    text = "\n".join([f"// {number}: {', '.join(kinds)}", *nest.outside, functions])
     text = re.sub(r"\bT\b", nest.element.type, text).replace("$", f"_{number}")
     return Case(number, kinds, nest.element, _indented(text), framed.apart, nest.chance(0.1))
 
@@ -57,6 +59,13 @@ def _compose(nest: Nest) -> tuple[tuple[str, ...], Framed]:
     if nest.chance(0.08):
         loop = f"for (int round = 0; round < 2; round++) {{\n{loop}\n}}"
     return tuple(statement.__name__ for statement in statements), choose_frame(nest)(nest, loop)
+
+
+def _with_ballast(text: str) -> str:
+    """Make every loop look long. One that starts with another is left a perfect nest."""
+    return _LOOP_HEADER.sub(
+        lambda header: header[0] + ("ballast();\n" if header["brace"] else "if (ballast())\n"), text
+    )
 
 
 def _indented(text: str) -> str:
@@ -108,5 +117,6 @@ class Program:
         yield "  {0}};"
 
 
-def generate_program(seed: int, numbers: range, *, cxx: bool) -> Program:
-    return Program([generate_case(seed, number, cxx=cxx) for number in numbers], cxx)
+def generate_program(seed: int, numbers: range, *, cxx: bool, ballast: bool = False) -> Program:
+    cases = [generate_case(seed, number, cxx=cxx, ballast=ballast) for number in numbers]
+    return Program(cases, cxx)

@@ -495,6 +495,44 @@ def indirect_chain(nest: Nest) -> str:
     return f"{loop}{target} = {nest.value(target, _slow_value(nest))};"
 
 
+def observed_temporary(nest: Nest) -> str:
+    """The loop sees a temporary's address or spelling, which a private copy would change."""
+    if nest.chance(0.5):
+        name = cell = nest.variable("T", "t", "1")
+    else:
+        name = nest.array("T", "work", 8)
+        cell = f"{name}[0]"
+    if nest.chance(0.5):
+        seen = nest.pick(f"sizeof NAME_OF({name})", f"NAME_OF({name})[0]")
+    else:
+        home = nest.fresh("home")
+        nest.before.append(f"size_t {home} = (size_t)&{cell};")
+        seen = nest.pick(f"((size_t)&{cell} == {home})", f"((size_t)&{cell} - {home} < 8)")
+    return f"{cell} = {nest.value()};\n{nest.store(cell, f'(T){seen}')}"
+
+
+def extremum_of_zeros(nest: Nest) -> str:
+    """Which zero `fmin` or `fmax` returns depends on the order of its operands."""
+    suffix = nest.element.suffix
+    best = nest.variable("T", "best", nest.pick("-0.0", "0.0", "d & 1 ? -0.0 : 0.0"))
+    nest.show(best)
+    size = f"fabs{suffix}({nest.read()})"
+    operands = [best, nest.pick(size, f"-{size}", f"{size} * 0")]
+    nest.random.shuffle(operands)
+    return f"{best} = {nest.pick('fmin', 'fmax')}{suffix}({', '.join(operands)});"
+
+
+def closure_argument(nest: Nest) -> str:
+    """A template may keep state for each type of lambda, and a copied lambda has a new type."""
+    name = nest.fresh("apply") + "$"
+    storage = nest.pick("static ", "static ", "")
+    nest.outside.append(
+        f"template <class F> static T {name}(F f, int k) {{\n{storage}T kept[ROWS] = {{}};\n"
+        "T old = kept[k];\nkept[k] = f();\nreturn k & 1 ? old : kept[k];\n}"
+    )
+    return nest.store(f"{name}([&] {{ return {nest.read()}; }}, i)")
+
+
 Statement = Callable[[Nest], str]
 
 _FOR_ANY_CELL: tuple[Statement, ...] = (
@@ -503,10 +541,12 @@ _FOR_ANY_CELL: tuple[Statement, ...] = (
     *(scratch_array, reduction, reduction, cell_reduction, histogram, induction, pointer_bump),
     *(pointer_choice, records, callee, callee, library_call, control_flow),
     *(signed_subscripts, converted_extremum, coupled_scalars, coupled_scalars, private_record),
-    *(scratch_in_parts, indirect_chain),
+    *(scratch_in_parts, indirect_chain, observed_temporary),
 )
 
 
 def choose_statement(nest: Nest) -> Statement:
-    ordered = (extremum, arg_extremum) * nest.element.is_ordered
-    return nest.pick(*_FOR_ANY_CELL, *ordered, *(byte_view,) * nest.element.is_integer)
+    ordered = (extremum, *[arg_extremum] * 3) * nest.element.is_ordered
+    integer = (byte_view,) * nest.element.is_integer
+    real = (extremum_of_zeros,) * (nest.element.is_ordered and not nest.element.is_integer)
+    return nest.pick(*_FOR_ANY_CELL, *ordered, *integer, *real, *(closure_argument,) * nest.cxx)

@@ -1,5 +1,7 @@
 // What generated loops see of the program that runs them.
 #pragma once
+// The loop in `ballast` is then no candidate for threads.
+#pragma clang system_header
 #include <stddef.h>
 
 #ifdef __cplusplus
@@ -44,6 +46,18 @@ void show_cells(const void *cells, size_t size);
     show_cells(&shown, sizeof shown);                                                              \
   } while (0)
 
+// Spells what its argument expands to.
+#define NAME_OF(x) QUOTED(x)
+#define QUOTED(x) #x
+
+// Work that pcc's estimate counts and the optimiser deletes. A few trips of a loop that calls it
+// pass the default work test. Returns 1.
+static inline int ballast(void) {
+  for (int k = 0; k < 30000; k++) {
+  }
+  return 1;
+}
+
 // Has a hidden state, which it adds to the digest.
 unsigned unseen(unsigned value);
 
@@ -55,4 +69,13 @@ void in_child(entry *run, const struct input *in);
 
 #ifdef __cplusplus
 }
+
+// An allocator whose state moves a vector's pointers from their usual offsets.
+template <class Cell, class State> struct Stateful {
+  using value_type = Cell;
+  State state = {};
+  Cell *allocate(size_t count) { return (Cell *)operator new(count * sizeof(Cell)); }
+  void deallocate(Cell *cells, size_t) { operator delete(cells); }
+  bool operator==(const Stateful &) const { return true; }
+};
 #endif

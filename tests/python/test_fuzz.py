@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.fuzz import broken_pcc
-from tests.fuzz.campaign import Campaign
+from tests.fuzz.campaign import ROTATION, Campaign
 from tests.fuzz.comparison import HERE, SETTINGS
 from tests.fuzz.programs import generate_program
 
@@ -30,6 +30,12 @@ def test_generated_programs_have_no_undefined_behaviour(shell, cxx):
     assert len(shell.run("./a.out", ASAN_OPTIONS="detect_leaks=0").stdout.splitlines()) == 300
 
 
+def test_most_programs_are_optimised():
+    levels = [SETTINGS[name].flags[0] for name in ROTATION]
+    assert 2 * (levels.count("-O2") + levels.count("-O3")) > len(levels)
+    assert set(ROTATION) == set(SETTINGS)
+
+
 @pytest.mark.parametrize(("seed", "setting"), list(enumerate(SETTINGS)))
 def test_a_slice_finds_no_fault(tmp_path, seed, setting):
     *_, tally = Campaign(PCC, seed, loops=60, failures=tmp_path, rotation=[setting]).run()
@@ -38,17 +44,17 @@ def test_a_slice_finds_no_fault(tmp_path, seed, setting):
 
 
 @pytest.mark.parametrize(
-    ("rule", "setting", "kind"),
+    ("rule", "setting", "loops", "kind"),
     [
-        ("never_overlap", "O0", "mismatch"),
-        ("forget_last_values", "O0", "mismatch"),
-        ("swap_tie_rule", "O0", "mismatch"),
-        ("share_private_scalars", "tsan", "race"),
+        ("never_overlap", "default", 30, "mismatch"),
+        ("forget_last_values", "O0", 60, "mismatch"),
+        ("swap_tie_rule", "O0", 60, "mismatch"),
+        ("share_private_scalars", "tsan", 60, "race"),
     ],
 )
-def test_a_broken_rule_is_caught_and_reduced_to_one_loop(shell, rule, setting, kind):
+def test_a_broken_rule_is_caught_and_reduced_to_one_loop(shell, rule, setting, loops, kind):
     pcc = [sys.executable, broken_pcc.__file__, rule]
-    *_, tally = Campaign(pcc, 0, loops=120, failures=shell.folder, rotation=[setting]).run()
+    *_, tally = Campaign(pcc, 0, loops, failures=shell.folder, rotation=[setting]).run()
     saved = next(one for one in tally.saved if one.fault.kind == kind)
     assert saved.loops == 1
     assert (saved.folder / "fault.txt").read_text().startswith(kind)

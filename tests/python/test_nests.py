@@ -410,16 +410,18 @@ def test_flat_subscripts_split_into_rows_and_columns():
     )
 
 
-@pytest.mark.parametrize(("seed", "setting"), list(enumerate(["native", "c++", "threads"])))
+@pytest.mark.parametrize(
+    ("seed", "setting"), list(enumerate(["native", "c++", "threads", "default"]))
+)
 def test_a_slice_of_the_fuzzer_finds_no_fault(shell, seed, setting):
     faults, counts = compare(seed, range(8), SETTINGS[setting], shell.folder)
     assert faults == []
-    assert counts["restructured"] >= 4
+    assert counts["seen restructured"] >= 3
 
 
 @pytest.mark.parametrize(
     ("rule", "setting", "sign"),
-    [("trust_every_array", "O0", "differ"), ("share_every_loop", "threads", "data race")],
+    [("trust_every_array", "default", "differ"), ("share_every_loop", "threads", "data race")],
 )
 def test_the_fuzzer_catches_a_broken_rule(shell, rule, setting, sign):
     pcc = (sys.executable, broken_pcc.__file__, rule)
