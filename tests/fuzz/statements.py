@@ -499,16 +499,17 @@ def observed_temporary(nest: Nest) -> str:
     """The loop sees a temporary's address or spelling, which a private copy would change."""
     if nest.chance(0.5):
         name = cell = nest.variable("T", "t", "1")
+        write = f"{name} ="
     else:
         name = nest.array("T", "work", 8)
-        cell = f"{name}[0]"
+        cell, write = f"{name}[m]", f"for (int j = 0; j < 8; j++)\n{name}[j] ="
     if nest.chance(0.5):
         seen = nest.pick(f"sizeof NAME_OF({name})", f"NAME_OF({name})[0]")
     else:
         home = nest.fresh("home")
         nest.before.append(f"size_t {home} = (size_t)&{cell};")
         seen = nest.pick(f"((size_t)&{cell} == {home})", f"((size_t)&{cell} - {home} < 8)")
-    return f"{cell} = {nest.value()};\n{nest.store(cell, f'(T){seen}')}"
+    return f"{write} {nest.value()};\n{nest.store(cell, f'(T){seen}')}"
 
 
 def extremum_of_zeros(nest: Nest) -> str:
