@@ -14,11 +14,12 @@ enum { TIME_PER_LOOK = 100, CYCLES_PER_NANOSECOND = 3 };
 typedef struct {
   Mapping *items;
   size_t count;
+  bool has_replaceable;
 } Views;
 
 // The last look. Threads that look at once see the same, so any of them may store it.
 static _Atomic int64_t looked_at, look_time, pages_seen;
-static _Atomic bool has_shared, has_twice;
+static _Atomic bool can_change_unseen, has_twice;
 
 static bool starts_with(const char *text, const char *start) {
   return strncmp(text, start, strlen(start)) == 0;
@@ -32,9 +33,19 @@ static bool is_drivers(const char *path) {
   return starts_with(path, "anon_inode:");
 }
 
+// Mapping a file over a shared mapping or over reserved addresses leaves `file_pages` as it was. A
+// stack's guard page and the rest of an arena of `malloc` are no such reservation.
+static bool is_replaceable(const Mapping *mapping) {
+  enum { ARENA = 64 << 20 };
+  uint64_t size = mapping->high - mapping->low;
+  return mapping->shared || (!mapping->writable && !*mapping->path && size > PAGE &&
+                             (mapping->high % ARENA || size >= ARENA));
+}
+
 // A compiler's executable view of the code that it writes holds no array.
 static bool collect(const Mapping *mapping, void *context) {
   Views *views = context;
+  views->has_replaceable |= is_replaceable(mapping);
   if (!mapping->device || (mapping->executable && !mapping->writable) || is_drivers(mapping->path))
     return true;
   Mapping *items = __pcc_resize(views->items, (views->count + 1) * sizeof *items);
@@ -52,15 +63,14 @@ static bool overlap(const Mapping *one, const Mapping *other) {
 }
 
 static bool look(int64_t pages, int64_t now) {
-  Views views = {NULL, 0};
-  bool complete = __pcc_visit_mappings(collect, &views), shared = false, twice = !complete;
+  Views views = {0};
+  bool complete = __pcc_visit_mappings(collect, &views), twice = !complete;
   for (const Mapping *one = views.items; one != views.items + views.count; ++one) {
-    shared |= one->shared;
     for (size_t other = 0; one->shared && one->writable && other < views.count; ++other)
       twice |= overlap(one, &views.items[other]);
   }
   __pcc_free(views.items);
-  has_shared = shared;
+  can_change_unseen = views.has_replaceable;
   has_twice = twice;
   pages_seen = pages;
   looked_at = now;
@@ -81,15 +91,14 @@ static int64_t file_pages(void) {
 }
 
 bool __pcc_may_be_mapped_twice(int64_t work) {
-  Mapper mapper = __pcc_mapper();
+  bool maps_files = __pcc_program(MAPS_FILES);
   // MPI libraries map their own message queues twice.
-  if (mapper == NOBODY || (mapper == OTHER_LIBRARIES && __pcc_ranks_on_node()))
+  if (!maps_files && (!__pcc_program(HAS_OTHER_CODE) || __pcc_ranks_on_node()))
     return false;
   int64_t pages = file_pages(), now = __pcc_wall_time(), interval = TIME_PER_LOOK * look_time;
   if (pages < 0)
     return true;
-  // One shared mapping may have been swapped for another of the same size.
-  bool may_differ = pages != pages_seen || (mapper == OWN_CODE && has_shared && !has_twice);
+  bool may_differ = pages != pages_seen || (maps_files && can_change_unseen && !has_twice);
   if (may_differ || work / CYCLES_PER_NANOSECOND >= interval ||
       has_passed(interval, looked_at, now))
     return look(pages, now);

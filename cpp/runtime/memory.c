@@ -16,6 +16,7 @@ static const size_t LARGEST_KEPT = (size_t)1 << (FIRST_CLASS + CLASSES - 1);
 enum { LIMIT_PER_KEPT_BYTE = 64 };
 // Below a stack lie a page for the header and a page that faults.
 enum { STACK_OFFSET = 2 * PAGE };
+static const uintptr_t FAR = (uintptr_t)1 << 38;
 
 typedef struct {
   _Alignas(CACHE_LINE) size_t size;
@@ -49,10 +50,11 @@ static Header *take_kept(Shelf shelf, size_t size) {
   return NULL;
 }
 
-static Header *map(Shelf shelf, size_t size, int flags) {
-  allowance = least(soft_limit(RLIMIT_AS), soft_limit(RLIMIT_DATA)) / LIMIT_PER_KEPT_BYTE;
+static Header *map(Shelf shelf, size_t size, uintptr_t wish, int flags) {
+  int64_t limit = least(soft_limit(RLIMIT_AS), soft_limit(RLIMIT_DATA));
+  allowance = __pcc_program(NEEDS_TO_BE_ALONE) ? 0 : limit / LIMIT_PER_KEPT_BYTE;
   long address =
-      KERNEL(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1);
+      KERNEL(SYS_mmap, wish, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1);
   if (address < 0)
     return NULL;
   note_acquire(shelf); // another thread may have had these addresses
@@ -60,6 +62,11 @@ static Header *map(Shelf shelf, size_t size, int flags) {
   Header *header = (Header *)address;
   header->size = size;
   return header;
+}
+
+static void unmap(Header *header) {
+  mapped_bytes -= (int64_t)header->size;
+  KERNEL(SYS_munmap, header, header->size);
 }
 
 static void give_back(Shelf shelf, Header *header) {
@@ -70,8 +77,7 @@ static void give_back(Shelf shelf, Header *header) {
     if (atomic_compare_exchange_strong(slot(shelf, size, step), &none, header))
       return;
   }
-  KERNEL(SYS_munmap, header, size);
-  mapped_bytes -= (int64_t)size;
+  unmap(header);
 }
 
 bool __pcc_memory_is_tight(void) { return mapped_bytes > allowance; }
@@ -81,7 +87,7 @@ void *__pcc_allocate(size_t size) {
     return NULL;
   size = rounded(size + sizeof(Header));
   Header *header = take_kept(blocks, size);
-  header = header ? header : map(blocks, size, 0);
+  header = header ? header : map(blocks, size, 0, 0);
   return header ? header + 1 : NULL;
 }
 
@@ -102,10 +108,16 @@ void __pcc_free(void *block) {
     give_back(blocks, (Header *)block - 1);
 }
 
-Stack __pcc_allocate_stack(size_t size) {
+Stack __pcc_allocate_stack(size_t size, const void *ceiling) {
   size = rounded(size + STACK_OFFSET);
   Header *header = take_kept(stacks, size);
-  if (!header && (header = map(stacks, size, MAP_STACK | MAP_NORESERVE)))
+  if (header && ceiling && (const void *)header > ceiling) {
+    unmap(header);
+    header = NULL;
+  }
+  // New mappings fill gaps from the top down, so far below the ceiling there is likely room.
+  uintptr_t wish = (uintptr_t)ceiling > FAR ? ((uintptr_t)ceiling - FAR) / PAGE * PAGE : 0;
+  if (!header && (header = map(stacks, size, wish, MAP_STACK | MAP_NORESERVE)))
     KERNEL(SYS_mprotect, (char *)header + PAGE, PAGE, PROT_NONE);
   return (Stack){header ? (char *)header + STACK_OFFSET : NULL, size - STACK_OFFSET};
 }
@@ -114,7 +126,7 @@ void __pcc_free_stack(Stack stack) { give_back(stacks, (Header *)(stack.low - ST
 
 // An unloaded library leaves no mapping behind.
 __attribute__((destructor(101))) static void unmap_kept(void) {
-  if (!mapped_bytes || !__pcc_is_in_library())
+  if (!mapped_bytes || !__pcc_program(IS_LIBRARY))
     return;
   allowance = 0;
   for (size_t size = PAGE; size <= LARGEST_KEPT; size *= 2) {

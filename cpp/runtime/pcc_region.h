@@ -55,7 +55,7 @@ typedef struct __attribute__((__aligned__(16))) {
   __pcc_ledger __ledger;
   __pcc_i64 __forced_entries;
   const __pcc_byte *__file;
-  __pcc_i64 __line, __nanoseconds, __entries[16]; /* for PCC_STATS */
+  __pcc_i64 __line, __nanoseconds, __entries[18]; /* for PCC_STATS */
   /* The least estimate that means enough time, by the last sample and by the last two. */
   __pcc_i64 __sampled_work, __enough_work, __until_sample;
   __pcc_trial __trial;

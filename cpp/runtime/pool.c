@@ -1,19 +1,17 @@
 // The workers: starting them, handing them parts of a job, and ending them.
 //
 // A worker that cannot start is no error, and one that is late costs nothing: the caller runs its
-// part. A worker that has begun a part is stopped if a signal handler leaves the job for good.
+// part.
 #include "pool.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 
 // A worker's state. The thread that has taken the workers makes the moves marked *.
 //   IDLE *> OFFERED > RUNNING > IDLE          the usual way
 //   OFFERED *> IDLE                           the caller takes the part back
-//   RUNNING *> INTERRUPTED > PARKED *> RUNNING   the caller has jumped out, and may come back
+//   RUNNING *> INTERRUPTED > PARKED *> RUNNING   the caller is in a signal handler
 //   IDLE or PARKED *> DISMISSED
 enum { IDLE, OFFERED, RUNNING, INTERRUPTED, PARKED, DISMISSED };
 
@@ -23,16 +21,12 @@ static const int64_t WORKER_SPIN = 20 * MICROSECOND, CALLER_SPIN = 200 * MICROSE
 enum { PAUSES_PER_LOOK = 32 };
 // Stacks get this much more than was asked, so that the next loop seldom needs new workers.
 enum { STACK_SLACK = 512 * 1024 };
-// Under a limit on processes, this is the part of it that may stay ours between regions.
-enum { LIMIT_PER_KEPT_WORKER = 16 };
 
+// Its default is to be ignored, debuggers pass it on in silence, and hardly any program uses it.
+enum { PARKING_SIGNAL = SIGURG };
 // The program's handlers, `pause` and `sigwait` expect its own threads to get its signals. So a
-// worker takes only those that its own instructions raise, and only while it runs a part. glibc
-// needs 32 and 33 on every thread.
-static const Signals PROGRAMS_SIGNALS = ~(SIGNAL_BIT(32) | SIGNAL_BIT(33));
-static const Signals FAULTS = SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGFPE) |
-                              SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS);
-enum { PARKING_SIGNAL = SIGSYS };
+// worker takes only those that its own instructions raise, and only while it runs a part.
+static const Signals TAKEN_IN_A_PART = FAULTS | SIGNAL_BIT(PARKING_SIGNAL);
 
 typedef struct {
   _Alignas(CACHE_LINE) _Atomic uint32_t state, worker_sleeps, caller_sleeps;
@@ -43,34 +37,13 @@ typedef struct {
   void *way_out[5];
 } Worker;
 
-// glibc runs such a routine when `longjmp`, `pthread_exit` or a cancellation leaves its frame.
-void _pthread_cleanup_push(struct _pthread_cleanup_buffer *, void (*routine)(void *), void *);
-void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *, int execute);
-int __cxa_atexit(void (*function)(void *), void *argument, void *module);
-extern void *__dso_handle IF_IN_THIS_LINK;
-
 Terms __pcc_terms = {.task_limit = INT64_MAX};
 
-static Worker workers[MOST_THREADS]; // number 0 stands for the caller
+static Worker *workers; // number 0 stands for the caller
 static _Atomic int worker_count;
 static size_t stack_size;
 static long own_process;
-
-static _Alignas(CACHE_LINE) atomic_bool is_taken;
 static _Atomic uintptr_t caller_in_job;
-// The frame of the job that a handler has jumped out of. It holds its own address while it lives.
-static const volatile uintptr_t *_Atomic left_frame;
-
-// Idle workers would keep the process alive, so they end with the thread that started them.
-static pthread_key_t starter_key;
-static atomic_bool starter_has_ended;
-static bool must_leave_none;
-
-static Signals set_mask(int how, Signals signals) {
-  Signals before = 0;
-  KERNEL(SYS_rt_sigprocmask, how, &signals, &before, sizeof signals);
-  return before;
-}
 
 static bool moves(Worker *worker, uint32_t from, uint32_t to) {
   return atomic_compare_exchange_strong(&worker->state, &from, to);
@@ -105,7 +78,7 @@ static void await_state(Worker *worker, bool idle, _Atomic uint32_t *sleeps, int
       KERNEL(SYS_sched_yield);
   }
   *sleeps = true;
-  if ((worker->state == IDLE) != idle && !(idle && left_frame))
+  if ((worker->state == IDLE) != idle)
     sleep_while(sleeps, true);
   *sleeps = false;
 }
@@ -117,7 +90,7 @@ static void serve(Worker *worker, int64_t spin_time) {
     if (!moves(worker, OFFERED, RUNNING))
       continue;
     note_acquire(worker);
-    set_mask(SIG_UNBLOCK, FAULTS);
+    set_mask(SIG_UNBLOCK, TAKEN_IN_A_PART);
     wake_followers(number, worker->job.parts);
     if (affinity_version != __pcc_affinity_version) {
       affinity_version = __pcc_affinity_version;
@@ -128,7 +101,7 @@ static void serve(Worker *worker, int64_t spin_time) {
     while (!moves(worker, RUNNING, IDLE)) // the parking signal is on its way
       KERNEL(SYS_sched_yield);
     wake(&worker->caller_sleeps);
-    set_mask(SIG_BLOCK, FAULTS);
+    set_mask(SIG_BLOCK, TAKEN_IN_A_PART);
   }
 }
 
@@ -140,7 +113,7 @@ static void *run_worker(void *own) {
   return NULL;
 }
 
-static void park(int number) {
+static void park(int number, void *details, void *context) {
   long task = KERNEL(SYS_gettid);
   for (Worker *worker = workers + 1; worker <= workers + worker_count; ++worker)
     if (worker->task == task && moves(worker, INTERRUPTED, PARKED)) {
@@ -156,14 +129,11 @@ __attribute__((naked)) static void return_from_handler(void) {
           "syscall");
 }
 
-// A handler is leaving the job. Its workers are parked, not ended, since a program that switches
-// between stacks of its own may come back.
-static void park_workers(void *frame) {
-  if (KERNEL(SYS_getpid) != own_process)
+void __pcc_park_workers(void) {
+  if (!worker_count || __pcc_is_forked_child())
     return;
-  Signals mask = set_mask(SIG_BLOCK, PROGRAMS_SIGNALS);
   SignalAction ours = {park, HAS_RESTORER | SA_RESTART, return_from_handler, 0}, programs;
-  KERNEL(SYS_rt_sigaction, PARKING_SIGNAL, &ours, &programs, sizeof mask);
+  KERNEL(SYS_rt_sigaction, PARKING_SIGNAL, &ours, &programs, sizeof(Signals));
   for (Worker *worker = workers + 1; worker <= workers + worker_count; ++worker) {
     while (worker->state != IDLE && worker->state != PARKED) {
       wake(&worker->worker_sleeps);
@@ -171,23 +141,18 @@ static void park_workers(void *frame) {
         KERNEL(SYS_tgkill, own_process, worker->task, PARKING_SIGNAL);
       KERNEL(SYS_sched_yield);
     }
-    worker->caller_sleeps = false;
   }
-  KERNEL(SYS_rt_sigaction, PARKING_SIGNAL, &programs, NULL, sizeof mask);
-  caller_in_job = 0;
-  left_frame = frame;
-  set_mask(SIG_SETMASK, mask);
+  KERNEL(SYS_rt_sigaction, PARKING_SIGNAL, &programs, NULL, sizeof(Signals));
 }
 
-static void unpark_workers(void) {
-  left_frame = NULL;
+void __pcc_unpark_workers(void) {
   for (Worker *worker = workers + 1; worker <= workers + worker_count; ++worker)
     if (moves(worker, PARKED, RUNNING))
       wake_sleepers(&worker->state);
 }
 
-static void dismiss_workers(void) {
-  if (!worker_count || KERNEL(SYS_getpid) != own_process)
+void __pcc_dismiss_workers(void) {
+  if (!worker_count || __pcc_is_forked_child())
     return;
   Signals mask = set_mask(SIG_BLOCK, PROGRAMS_SIGNALS);
   int cancellation, callers_errno = errno;
@@ -205,81 +170,21 @@ static void dismiss_workers(void) {
     __pcc_free_stack(worker->stack);
   }
   worker_count = 0;
-  pthread_key_delete(starter_key);
-  starter_has_ended = false;
+  caller_in_job = 0;
+  __pcc_free(workers);
   errno = callers_errno;
   set_mask(SIG_SETMASK, mask);
   pthread_setcancelstate(cancellation, NULL);
 }
 
-// Whether the job that a handler left can never go on. Only the main stack is sure to be readable.
-static bool is_dead(const volatile uintptr_t *frame) {
-  return __pcc_is_on_main_stack(frame) && *frame != (uintptr_t)frame;
-}
-
-static bool take_from_left_job(const volatile uintptr_t *frame) {
-  if (!atomic_compare_exchange_strong(&left_frame, &frame, NULL))
-    return false;
-  dismiss_workers();
-  return true;
-}
-
-static bool take(void) {
-  bool taken = !is_taken && !atomic_exchange(&is_taken, true);
-  if (taken)
-    note_acquire(&is_taken);
-  return taken;
-}
-
-bool __pcc_take_threads(void) {
-  const volatile uintptr_t *frame = left_frame;
-  if (frame)
-    return is_dead(frame) && !__pcc_may_be_in_handler() && take_from_left_job(frame);
-  // A forked child has no workers, and starting some is not safe there. So they stay taken.
-  return take() && (!own_process || KERNEL(SYS_getpid) == own_process);
-}
-
-static bool may_keep_workers(void) {
-  return !must_leave_none && !starter_has_ended && !__pcc_memory_is_tight() &&
-         worker_count <= __pcc_terms.task_limit / LIMIT_PER_KEPT_WORKER;
-}
-
-void __pcc_release_threads(void) {
-  bool is_in_handler = false;
-  do {
-    if (worker_count && !may_keep_workers() && !(is_in_handler = __pcc_may_be_in_handler()))
-      dismiss_workers();
-    note_release(&is_taken);
-    is_taken = false;
-  } while (starter_has_ended && !is_in_handler && take());
-}
-
-bool __pcc_threads_are_idle(void) { return worker_count && !is_taken; }
-
 int __pcc_worker_count(void) { return worker_count; }
 
-static void end_with_starter(void *unused) {
-  const volatile uintptr_t *frame = left_frame;
-  if (KERNEL(SYS_getpid) != own_process)
-    return;
-  starter_has_ended = true;
-  if (frame ? take_from_left_job(frame) : take())
-    __pcc_release_threads();
-}
+long __pcc_workers_process(void) { return own_process; }
 
-// `exit` in a handler goes on to destroy what the workers use, and `dlclose` unmaps their code.
-static void end_with_module(void *unused) {
-  static volatile uintptr_t lasting_frame = (uintptr_t)&lasting_frame;
-  if (caller_in_job == own_thread()) {
-    park_workers((void *)&lasting_frame);
-  } else if (__pcc_is_in_library()) {
-    must_leave_none = true;
-    end_with_starter(NULL);
-  }
-}
+bool __pcc_is_forked_child(void) { return own_process && KERNEL(SYS_getpid) != own_process; }
 
 static bool start_worker(Worker *worker, size_t size) {
-  *worker = (Worker){.stack = __pcc_allocate_stack(size)};
+  *worker = (Worker){.stack = __pcc_allocate_stack(size, NULL)};
   if (!worker->stack.low)
     return false;
   pthread_attr_t attributes;
@@ -291,29 +196,18 @@ static bool start_worker(Worker *worker, size_t size) {
   return started;
 }
 
-static bool prepare_first_worker(void) {
-  if (!own_process) {
-    if (!__pcc_can_start_threads_unseen() || __cxa_atexit(end_with_module, NULL, &__dso_handle))
-      return false;
-    own_process = KERNEL(SYS_getpid);
-    must_leave_none = __pcc_may_unshare();
-  }
-  if (pthread_key_create(&starter_key, end_with_starter))
-    return false;
-  starter_has_ended = pthread_setspecific(starter_key, &starter_key) != 0;
-  return true;
-}
-
 int __pcc_hire(int wanted, int most_new, int64_t stack_use) {
   size_t size = __pcc_stack_size_for(stack_use);
   int usable = size && size <= stack_size ? worker_count : 0;
   // `pthread_create` calls `calloc`, which a handler may have interrupted.
-  if (usable >= wanted || !size || !most_new || __pcc_may_be_in_handler())
+  if (usable >= wanted || !size || !most_new || __pcc_may_be_in_handler(set_mask(SIG_BLOCK, 0)))
     return (int)least(usable, wanted);
   if (!usable) {
-    dismiss_workers();
-    if (!prepare_first_worker())
+    __pcc_dismiss_workers();
+    if ((!own_process && !__pcc_can_start_threads_unseen()) ||
+        !(workers = __pcc_allocate(MOST_THREADS * sizeof *workers)))
       return 0;
+    own_process = KERNEL(SYS_getpid);
     stack_size = size + STACK_SLACK;
   }
   // glibc puts a thread's own variables on its stack. A new thread inherits the signal mask.
@@ -322,10 +216,8 @@ int __pcc_hire(int wanted, int most_new, int64_t stack_use) {
   while (worker_count < wanted && most_new-- && start_worker(&workers[worker_count + 1], size))
     ++worker_count;
   set_mask(SIG_SETMASK, mask);
-  if (!worker_count) {
-    pthread_key_delete(starter_key);
-    starter_has_ended = false;
-  }
+  if (!worker_count)
+    __pcc_free(workers);
   return worker_count;
 }
 
@@ -339,14 +231,11 @@ static void take_part(void *own) {
     }
 }
 
-void __pcc_run_job(const Job *job) {
+void __pcc_run_parts(const Job *job) {
   if (job->parts == 1) {
     __pcc_call_with_room(job->stack_use, take_part, (void *)job);
     return;
   }
-  volatile uintptr_t frame = (uintptr_t)&frame;
-  struct _pthread_cleanup_buffer on_jump;
-  _pthread_cleanup_push(&on_jump, park_workers, (void *)&frame);
   atomic_store_explicit(&caller_in_job, own_thread(), memory_order_relaxed);
   // A worker that sees its own offer must also see those of its followers.
   for (Worker *worker = workers + job->parts - 1; worker != workers; --worker) {
@@ -359,15 +248,11 @@ void __pcc_run_job(const Job *job) {
   __pcc_call_with_room(job->stack_use, take_part, (void *)job);
   for (Worker *worker = workers + 1; worker != workers + job->parts; ++worker) {
     do {
-      if (left_frame)
-        unpark_workers();
       await_state(worker, true, &worker->caller_sleeps, INT64_MAX,
                   least(CALLER_SPIN, __pcc_terms.spin_time));
     } while (worker->state != IDLE);
     note_acquire(worker);
   }
-  _pthread_cleanup_pop(&on_jump, false);
-  left_frame = NULL;
   atomic_store_explicit(&caller_in_job, 0, memory_order_relaxed);
 }
 

@@ -19,14 +19,31 @@ typedef struct {
   bool waits_for_workers;
 } Job;
 
-// pool.c
+// holder.c
 bool __pcc_take_threads(void);
+// Call before the program's code runs again. False if its handlers rule threads out.
+bool __pcc_watch_handlers(int64_t work);
 void __pcc_release_threads(void);
-bool __pcc_threads_are_idle(void); // there are workers, and nobody has taken them
+bool __pcc_threads_are_idle(void);  // there are workers, and nobody has taken them
+void __pcc_run_job(const Job *job); // any thread may run one of a single part
+
+// handlers.c
+bool __pcc_may_have_handlers(void); // by the last look
+bool __pcc_handles_faults(void);
+void __pcc_stand_in(Handler *stand_in, int64_t work);
+void __pcc_stand_down(Handler *stand_in);
+Handler *__pcc_programs_handler(int number);
+
+// pool.c
 int __pcc_worker_count(void);
+long __pcc_workers_process(void);
+bool __pcc_is_forked_child(void); // of a process that has had workers
 // Starts workers until there are `wanted`, but at most `most_new`. Returns how many may be used.
 int __pcc_hire(int wanted, int most_new, int64_t stack_use);
-void __pcc_run_job(const Job *job);
+void __pcc_run_parts(const Job *job);
+void __pcc_park_workers(void); // wherever they are in their parts
+void __pcc_unpark_workers(void);
+void __pcc_dismiss_workers(void); // idle or parked ones
 // The job of several parts that the calling thread is working on, if any. Any thread may ask.
 const Job *__pcc_own_job(void);
 // What the next workers are told. The settings are read when they are first wanted.

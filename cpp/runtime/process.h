@@ -22,7 +22,7 @@ typedef struct {
   char *low; // null if there is no memory
   size_t size;
 } Stack;
-Stack __pcc_allocate_stack(size_t size);
+Stack __pcc_allocate_stack(size_t size, const void *ceiling); // below it, if there is room
 void __pcc_free_stack(Stack stack);
 bool __pcc_memory_is_tight(void);
 
@@ -42,17 +42,24 @@ bool __pcc_visit_mappings(bool (*visit)(const Mapping *, void *), void *context)
 bool __pcc_may_be_mapped_twice(int64_t work);
 
 // program.c
-bool __pcc_is_in_library(void); // and so may be unloaded
+typedef enum {
+  MAPS_FILES = 1,
+  HANDLES_SIGNALS = 2,
+  JUMPS = 4,
+  MAKES_STACKS = 8,
+  NEEDS_TO_BE_ALONE = 16, // it changes what belongs to one thread, or what other threads prevent
+  HAS_OTHER_CODE = 32,    // libraries that may do anything
+  IS_LIBRARY = 64         // our own module is one, and so may be unloaded
+} Trait;
+bool __pcc_program(Trait trait); // whether it may have the trait
 bool __pcc_can_start_threads_unseen(void);
 size_t __pcc_thread_local_size(void);
-bool __pcc_may_unshare(void);
-typedef enum { NOBODY, OTHER_LIBRARIES, OWN_CODE } Mapper;
-Mapper __pcc_mapper(void); // who may map files
 bool __pcc_is_in_openmp_region(void);
 
 // stacks.c
-bool __pcc_is_on_main_stack(const volatile void *place);
-bool __pcc_may_be_in_handler(void);
+// Whether both the place and the caller are on the stack that this thread was started with.
+bool __pcc_shares_threads_stack(const void *place);
+bool __pcc_may_be_in_handler(Signals blocked);
 // A stack for code that uses this much of one: see `__pcc_launch`. 0 if none can be known to do.
 size_t __pcc_stack_size_for(int64_t use);
 void __pcc_call_with_room(int64_t use, void (*function)(void *), void *argument);

@@ -13,6 +13,15 @@ static void restore_caller(const __pcc_region *region) {
   errno = region->caller_errno;
 }
 
+// The launched region that has the threads. If a handler jumps out of it, the next one frees it.
+static __pcc_region *_Atomic running;
+
+static void free_memory(__pcc_region *region) {
+  __pcc_free_buffers(region);
+  __pcc_free(region->claims.items);
+  __pcc_free(region->members);
+}
+
 static void ask_for_threads(__pcc_region *region, bool is_sample) {
   __pcc_site *site = region->site;
   if (region->flags & __pcc_forced)
@@ -22,14 +31,20 @@ static void ask_for_threads(__pcc_region *region, bool is_sample) {
     region->refusal = TAKEN;
     return;
   }
-  if (is_sample) {
-    region->refusal = SAMPLE;
-    region->owns_threads = true;
-    return;
+  if (running) {
+    __pcc_region *abandoned = atomic_exchange(&running, NULL);
+    free_memory(abandoned);
+    __pcc_free(abandoned);
   }
-  region->refusal = __pcc_admit(region);
+  region->refusal = is_sample ? SAMPLE : __pcc_admit(region);
   // To be timed, a refused loop runs as a region of one thread, and keeps those inside it untimed.
-  region->owns_threads = !region->refusal || (__pcc_keeps_stats && region->refusal != TAKEN);
+  region->owns_threads =
+      !region->refusal || is_sample || (__pcc_keeps_stats && region->refusal != TAKEN);
+  if (region->owns_threads && !__pcc_watch_handlers(region->work)) {
+    region->refusal = FAULT_HANDLER;
+    region->owns_threads = false;
+    region->threads = 1;
+  }
   region->timed &= !region->refusal;
   if (!region->owns_threads)
     __pcc_release_threads();
@@ -81,6 +96,8 @@ int64_t __pcc_launch(__pcc_region *region, int64_t record_size, int64_t stack_us
                                    region->blocks * region->record_size);
   for (int number = 0; region->members && number < region->threads; ++number)
     region->members[number] = (__pcc_member){.region = region, .number = number};
+  if (region->owns_threads)
+    atomic_store_explicit(&running, region, memory_order_release);
   return region->members ? region->blocks : 0;
 }
 
@@ -185,9 +202,9 @@ void __pcc_close(__pcc_region *region) {
     gather_members(region);
     __pcc_combine_buffers(region);
   }
-  __pcc_free_buffers(region);
-  __pcc_free(region->claims.items);
-  __pcc_free(region->members);
+  if (region->owns_threads)
+    running = NULL;
+  free_memory(region);
 
   if (region->refusal == SAMPLE)
     __pcc_sample(region->site, region->work, busy_time);

@@ -23,6 +23,7 @@ typedef enum {
   SAMPLE,
   NO_WORKERS,
   MAPPED_TWICE,
+  FAULT_HANDLER,
   REFUSALS
 } Refusal;
 

@@ -3,7 +3,6 @@
 #include "pcc_region.h"
 #include "process.h"
 
-#include <signal.h>
 #include <stdatomic.h>
 #include <sys/sysinfo.h>
 #include <ucontext.h>
@@ -19,6 +18,10 @@ extern void *__libc_stack_end;
 typedef struct {
   uintptr_t inside, low, high;
 } Bounds;
+
+static bool holds(Bounds bounds, uintptr_t place) {
+  return bounds.low <= place && place < bounds.high;
+}
 
 static bool find_bounds(const Mapping *mapping, void *context) {
   Bounds *bounds = context;
@@ -52,7 +55,7 @@ static Bounds remembered_mapping(void) {
   if (atomic_flag_test_and_set(&is_in_use))
     return own_mapping();
   long task = KERNEL(SYS_gettid);
-  if (task != last_task || (uintptr_t)&task < last.low || (uintptr_t)&task >= last.high)
+  if (task != last_task || !holds(last, (uintptr_t)&task))
     last = own_mapping();
   last_task = task;
   Bounds bounds = last;
@@ -60,13 +63,22 @@ static Bounds remembered_mapping(void) {
   return bounds;
 }
 
-bool __pcc_is_on_main_stack(const volatile void *place) {
+static bool is_on_main_stack(const void *place) {
   return (uintptr_t)__libc_stack_end - (uintptr_t)place < (uint64_t)main_stack_size();
+}
+
+// glibc keeps a thread's own data at the top of its stack.
+bool __pcc_shares_threads_stack(const void *place) {
+  if (is_on_main_stack(__builtin_frame_address(0)))
+    return is_on_main_stack(place);
+  Bounds bounds = remembered_mapping();
+  return KERNEL(SYS_gettid) != KERNEL(SYS_getpid) && holds(bounds, (uintptr_t)place) &&
+         holds(bounds, own_thread());
 }
 
 // 0 if it is unknown.
 static size_t own_stack_size(void) {
-  if (__pcc_is_on_main_stack(__builtin_frame_address(0)))
+  if (is_on_main_stack(__builtin_frame_address(0)))
     return main_stack_size();
   Bounds bounds = remembered_mapping();
   return bounds.high - bounds.low;
@@ -74,12 +86,9 @@ static size_t own_stack_size(void) {
 
 // Where a handler that may be running would return to. While it runs, its signal is blocked, unless
 // it was installed to stay open.
-static uintptr_t suspected_restorer(void) {
-  Signals blocked = 0;
-  KERNEL(SYS_rt_sigprocmask, SIG_BLOCK, NULL, &blocked, sizeof blocked);
+static uintptr_t suspected_restorer(Signals blocked) {
   for (int number = 1; number <= LAST_SIGNAL; ++number) {
-    SignalAction action = {0};
-    KERNEL(SYS_rt_sigaction, number, NULL, &action, sizeof blocked);
+    SignalAction action = action_of(number);
     if (action.flags & HAS_RESTORER && (blocked & SIGNAL_BIT(number) || action.flags & SA_NODEFER))
       return (uintptr_t)action.restorer;
   }
@@ -87,8 +96,8 @@ static uintptr_t suspected_restorer(void) {
 }
 
 // The kernel enters a handler with the restorer's address on the stack, and the context above it.
-bool __pcc_may_be_in_handler(void) {
-  uintptr_t restorer = suspected_restorer();
+bool __pcc_may_be_in_handler(Signals blocked) {
+  uintptr_t restorer = __pcc_program(HANDLES_SIGNALS) ? suspected_restorer(blocked) : 0;
   if (!restorer)
     return false;
   Bounds bounds = own_mapping();
@@ -125,7 +134,8 @@ __attribute__((naked, noinline)) static void call_on(void *argument, void (*func
 
 void __pcc_call_with_room(int64_t use, void (*function)(void *), void *argument) {
   size_t size = (use & ~__pcc_unbounded_stack) > HARMLESS_USE ? __pcc_stack_size_for(use) : 0;
-  Stack stack = size ? __pcc_allocate_stack(size) : (Stack){NULL, 0};
+  // A fortified `longjmp` out of a handler refuses to go to a lower address.
+  Stack stack = size ? __pcc_allocate_stack(size, &size) : (Stack){NULL, 0};
   if (!stack.low) {
     function(argument);
     return;

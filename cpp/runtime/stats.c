@@ -10,12 +10,22 @@ enum { LONGEST_TEXT = 512, STANDARD_ERROR = 2 };
 
 _Static_assert(REFUSALS <= sizeof((__pcc_site){0}.__entries) / sizeof(int64_t), "one count each");
 
-static const char *const NAMES[REFUSALS] = {
-    [TOO_EARLY] = "start-up",  [ONE_THREAD] = "one-thread", [AFFINITY] = "affinity",
-    [QUOTA] = "cpu-quota",     [RANKS] = "mpi-ranks",       [BUSY] = "busy-machine",
-    [LOST_TIME] = "lost-time", [TAKEN] = "threads-in-use",  [TRAPS] = "fp-traps",
-    [GUARD] = "guard",         [MEMORY] = "private-copies", [SAMPLE] = "sample",
-    [NO_GAIN] = "no-gain",     [NO_WORKERS] = "no-workers", [MAPPED_TWICE] = "mapped-twice"};
+static const char *const NAMES[REFUSALS] = {[TOO_EARLY] = "start-up",
+                                            [ONE_THREAD] = "one-thread",
+                                            [AFFINITY] = "affinity",
+                                            [QUOTA] = "cpu-quota",
+                                            [RANKS] = "mpi-ranks",
+                                            [BUSY] = "busy-machine",
+                                            [LOST_TIME] = "lost-time",
+                                            [TAKEN] = "threads-in-use",
+                                            [TRAPS] = "fp-traps",
+                                            [GUARD] = "guard",
+                                            [MEMORY] = "private-copies",
+                                            [SAMPLE] = "sample",
+                                            [NO_GAIN] = "no-gain",
+                                            [NO_WORKERS] = "no-workers",
+                                            [MAPPED_TWICE] = "mapped-twice",
+                                            [FAULT_HANDLER] = "fault-handler"};
 
 // The linker defines these around the sites of the program or library, if it has any.
 extern __pcc_site __start___pcc_sites[] IF_IN_THIS_LINK;

@@ -4,6 +4,7 @@
 #define PCC_SYSTEM_H
 
 #include <linux/futex.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -49,8 +50,9 @@ static inline void wake_sleepers(_Atomic uint32_t *word) {
 
 // The kernel's forms of `sigset_t` and `struct sigaction`.
 typedef uint64_t Signals;
+typedef void Handler(int number, void *details, void *context);
 typedef struct {
-  void (*handler)(int);
+  Handler *handler;
   unsigned long flags;
   void (*restorer)(void);
   Signals mask;
@@ -58,6 +60,24 @@ typedef struct {
 enum { LAST_SIGNAL = 64, HAS_RESTORER = 0x04000000 };
 
 #define SIGNAL_BIT(number) ((Signals)1 << ((number) - 1))
+
+// glibc needs 32 and 33 for itself, on every thread.
+static const Signals PROGRAMS_SIGNALS = ~(SIGNAL_BIT(32) | SIGNAL_BIT(33));
+static const Signals FAULTS = SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGFPE) |
+                              SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS);
+
+// Returns the mask of before.
+static inline Signals set_mask(int how, Signals signals) {
+  Signals before = 0;
+  KERNEL(SYS_rt_sigprocmask, how, &signals, &before, sizeof signals);
+  return before;
+}
+
+static inline SignalAction action_of(int number) {
+  SignalAction action = {0};
+  KERNEL(SYS_rt_sigaction, number, NULL, &action, sizeof(Signals));
+  return action;
+}
 
 // The address of such a symbol is null unless something else has brought it into the process.
 #define IF_LINKED __attribute__((weak, visibility("default")))

@@ -168,11 +168,25 @@ static void lower(CallBase &Fork) {
   Fork.eraseFromParent();
 }
 
+/// In a library's constructor the caller holds the loader's lock, which a worker could need to bind
+/// a function at its first call.
+static void bindCalleesAtLoad(Module &M) {
+  if (M.getPICLevel() == PICLevel::NotPIC || M.getPIELevel() != PIELevel::Default)
+    return;
+  if (!M.getRtLibUseGOT())
+    M.setRtLibUseGOT();
+  TargetLibraryInfoImpl Library(M.getTargetTriple());
+  for (Function &F : M)
+    if (LibFunc Known; F.isDeclaration() && TargetLibraryInfo(Library).getLibFunc(F, Known))
+      F.addFnAttr(Attribute::NonLazyBind);
+}
+
 PreservedAnalyses LowerForksPass::run(Module &M, ModuleAnalysisManager &) {
   if (!M.getFunction(ForkName))
     return PreservedAnalyses::all();
   for (CallBase *Fork : callsOf(M, ForkName))
     lower(isa<InvokeInst>(Fork) ? *changeToCall(cast<InvokeInst>(Fork)) : *Fork);
   eraseIfUnused(M, ForkName);
+  bindCalleesAtLoad(M);
   return PreservedAnalyses::none();
 }

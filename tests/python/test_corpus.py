@@ -117,7 +117,7 @@ def test_a_forced_schedule_reaches_the_run_time_library(tmp_path, monkeypatch):
         "#include <pcc_region.h>\n#include <stdio.h>\n"
         "int main(void) { static __pcc_site site;"
         "__pcc_region *region = __pcc_open(&site, 100000, 1000000000, __pcc_forced);"
-        'printf("%ld", __pcc_launch(region, 0)); }'
+        'printf("%ld", __pcc_launch(region, 0, 0)); }'
     )
     link_steered([tmp_path / "blocks.c"], tmp_path / "blocks")
     monkeypatch.setenv("OMP_NUM_THREADS", "2")

@@ -111,3 +111,10 @@ def test_cxx_without_exceptions_still_links_as_c(shell):
     shell.run("pcc", *THREAD, "-c", "kernel.cpp")
     shell.run("pcc", "main.c", "kernel.o")
     assert_right_on_threads(shell, "./a.out")
+
+
+def test_the_library_is_in_reach_beside_an_array_of_3_gb(built):
+    built.write("huge.c", "char huge[3L << 30];")
+    built.run("clang", "-c", "huge.c")
+    built.run("pcc", "main.o", "root/inner/hidden.obj", "huge.o", "-o", "huge")
+    assert_right_on_threads(built, "./huge")

@@ -57,8 +57,11 @@ def threaded(done):
         ("heap", "5008", 2),
         ("waited_fault", "1", 1),
         ("jumps", "1 1 1 1 1 1 ", 3),
-        ("exits", "unmapped", 0),
-        ("preempted", "1", 1),
+        ("exits", "unmapped", 1),
+        ("frees_in_handler", "unmapped", 0),
+        ("ticking", "1 1 0", 1),
+        ("short_file", "1", 0),
+        ("ring", "5000", 1),
         ("handler", "1 1", 1),
         ("frames", "5100", 1),
         ("least_stack", "1 1", 1),
@@ -84,6 +87,7 @@ def test_a_scene_goes_as_in_clangs_build(scenes, scene, output, entries):
     ("flags", "scene", "output"),
     [
         (["-DTHREAD_LOCAL=16000000"], "plain", "1"),
+        (["-DSTACKS"], "preempted", "1"),
         (["-DUNSHARE"], "unshares", "0"),
         (["-DUNSHARE", "-static"], "unshares", "0"),
         (["-static-pie"], "jumps", "1 1 1 1 1 1 "),
@@ -157,6 +161,7 @@ def test_places_bind_the_workers_and_not_the_caller(shell, loop_object, places, 
         ("int pthread_create(void) { __builtin_trap(); }", 0),
         ("double dl_iterate_phdr[9];", 0),
         ("void *calloc(size_t n, size_t size) { __builtin_trap(); }", 0),
+        ("void free(void *block) { __builtin_trap(); }", 0),
         (GENERAL_ALLOCATOR, 1),
     ],
 )
@@ -167,7 +172,8 @@ def test_the_programs_own_definitions_are_not_called(shell, loop_object, definit
     assert (done.stdout, threaded(done)) == ("1\n", entries)
 
 
-def test_an_unloaded_library_leaves_no_thread_and_no_memory(shell, loop_object):
+@pytest.mark.parametrize("flags", [[], ["-nostartfiles"]])
+def test_an_unloaded_library_leaves_no_thread_and_no_memory(shell, loop_object, flags):
     shell.write(
         "main.c",
         """\
@@ -183,12 +189,25 @@ int main(void) {
 }
 """,
     )
-    shell.run("pcc", "-shared", loop_object, "-lm", "-o", "libloop.so")
+    shell.run("pcc", "-shared", *flags, loop_object, "-lm", "-o", "libloop.so")
     shell.run("clang", "main.c")
     done = shell.run("./a.out", **INSIST)
     assert threaded(done) == 4
     (each_round,) = set(done.stdout.splitlines())
     assert each_round.endswith("Threads: 1")
+
+
+@pytest.mark.parametrize("ending", ["return 0", "pthread_exit(0)"])
+def test_a_program_ends_after_one_of_its_threads_has_used_a_library(shell, loop_object, ending):
+    shell.write(
+        "main.c",
+        "#include <pthread.h>\nint work(void);\nvoid *run(void *it) { return work(), it; }\n"
+        "int main(void) { pthread_t t; pthread_create(&t, 0, run, 0); pthread_join(t, 0);"
+        f"{ending}; }}",
+    )
+    shell.run("pcc", "-shared", loop_object, "-lm", "-o", "libloop.so")
+    shell.run("clang", "main.c", "./libloop.so")
+    assert threaded(shell.run("timeout", "20", "./a.out", **INSIST)) == 1
 
 
 @pytest.mark.parametrize(("compiler", "library"), [("clang", "-fopenmp"), ("gcc", "-lgomp")])

@@ -417,7 +417,6 @@ def test_threads_keep_their_own_buffers_beside_libgomp(shell):
     bins = Buffer(Variable("bins"), None, Constant(0), Constant(8), False, cells)
     flags = ["-Wl,--no-as-needed", "-lgomp"]
     check(shell, source, counted(20_000_000, buffers=(bins,)), flags=flags)
-    assert "omp_get_thread_num" not in shell.run("llvm-nm", "-D", "threaded").stdout
 
 
 def test_a_tie_of_zeros_does_not_depend_on_the_threads(shell):

@@ -14,6 +14,7 @@
 #include <sys/resource.h>
 #include <sys/time.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -135,12 +136,14 @@ static void quit(int number) { exit(0); }
 
 static void exits(void) {
   mapped = mmap(0, sizeof out, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  work();
   atexit(unmap);
   signal(SIGALRM, quit);
   ualarm(30000, 0);
   fill(mapped, N, 20000 * usual);
 }
 
+#ifdef STACKS
 // A handler switches to another stack, which later switches back into the handler.
 static sigjmp_buf interrupted, scheduler;
 static volatile int is_done;
@@ -172,6 +175,49 @@ static void preempted(void) {
     siglongjmp(interrupted, 1);
   }
   printf("%d\n", are_filled());
+}
+
+#endif
+
+static void cleans_up(int number) {
+  unmap();
+  fflush(stdout);
+  _exit(0);
+}
+
+static void frees_in_handler(void) {
+  mapped = mmap(0, sizeof out, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  signal(SIGRTMIN + 3, cleans_up);
+  timer_t timer;
+  timer_create(CLOCK_MONOTONIC, &(struct sigevent){.sigev_signo = SIGRTMIN + 3}, &timer);
+  timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = 30000000}, 0);
+  fill(mapped, N, 20000 * usual);
+}
+
+// A handler that returns finds itself installed, and the loop goes on.
+static volatile int ticks, strangers;
+static void tick(int number) {
+  ticks++;
+  strangers += signal(SIGALRM, tick) != tick;
+}
+
+static void ticking(void) {
+  signal(SIGALRM, tick);
+  ualarm(1000, 1000);
+  fill(out, N, 10 * usual);
+  ualarm(0, 0);
+  printf("%d %d %d\n", are_filled(), ticks > 0, strangers + (signal(SIGALRM, SIG_IGN) != tick));
+}
+
+// The file ends in the last thread's part.
+static void short_file(void) {
+  int file = memfd_create("short", 0);
+  if (ftruncate(file, sizeof out - 50000))
+    abort();
+  signal(SIGBUS, jump);
+  if (!sigsetjmp(timed_out, 1))
+    fill(mmap(0, sizeof out, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0), N, usual);
+  printf("%d\n", gettid() == getpid());
 }
 
 static volatile int threads_in_handler;
@@ -289,6 +335,18 @@ static void remapped(void) {
   printf("%d\n", first[N - 1] == N - 1);
 }
 
+// A ring buffer takes the place of addresses that were reserved before an earlier loop.
+static void ring(void) {
+  enum { SIZE = 400 * 4096 };
+  char *first = mmap(0, 2 * SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  int file = memfd_create("ring", 0);
+  work();
+  for (char *half = first; !ftruncate(file, SIZE) && half != first + 2 * SIZE; half += SIZE)
+    mmap(half, SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0);
+  count_up((double *)first + 1, (double *)(first + SIZE), 5000);
+  printf("%g\n", ((double *)first)[5000]);
+}
+
 #ifdef UNSHARE
 static void unshares(void) {
   work();
@@ -298,10 +356,13 @@ static void unshares(void) {
 
 int main(int argc, char **argv) {
 #define SCENE(name) !strcmp(argv[1], #name) ? name :
-  (SCENE(state) SCENE(heap) SCENE(waited_fault) SCENE(jumps) SCENE(exits) SCENE(preempted)
+  (SCENE(state) SCENE(heap) SCENE(waited_fault) SCENE(jumps) SCENE(exits)
    SCENE(handler) SCENE(frames) SCENE(least_stack) SCENE(main_exits) SCENE(address_space)
    SCENE(processes) SCENE(few_processes) SCENE(changes_user) SCENE(no_files) SCENE(pinned)
-   SCENE(remapped)
+   SCENE(remapped) SCENE(frees_in_handler) SCENE(ticking) SCENE(short_file) SCENE(ring)
+#ifdef STACKS
+   SCENE(preempted)
+#endif
 #ifdef UNSHARE
    SCENE(unshares)
 #endif

@@ -52,7 +52,8 @@ class _Kernel:
         call = self._call()
         lines = [
             site_declaration(self._site, f"{names.prefix}_site", "restructured "),
-            f"static __pcc_i64 {names.prefix}_work;",
+            # In `.bss` it could follow an array so large that code cannot reach past it.
+            f'static __pcc_i64 {names.prefix}_work __attribute__((__section__(".data")));',
             *self._structure(),
             *self._tests,
             *printer.functions,

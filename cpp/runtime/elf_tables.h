@@ -1,0 +1,20 @@
+// What the modules of a dynamically linked program define and need. A list is names between spaces.
+#ifndef PCC_ELF_TABLES_H
+#define PCC_ELF_TABLES_H
+
+#include "system.h"
+
+typedef struct {
+  const void *entries; // its dynamic section
+  uintptr_t base;
+} Module;
+
+bool __pcc_is_static(void); // if so, the rest has no meaning
+bool __pcc_is_in_executable(const void *address);
+Module __pcc_executable(void);
+Module __pcc_own_library(void);
+// Bit n tells whether the module needs a function of list n from another.
+unsigned __pcc_imports(Module module, const char *const *lists, int list_count);
+bool __pcc_needs_only(Module module, const char *libraries);
+
+#endif
