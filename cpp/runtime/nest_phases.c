@@ -82,9 +82,9 @@ static void run_whole(void *shared) {
   phase->task(phase->inputs, phase->from, phase->to, (__pcc_turn){&__pcc_largest, &unread});
 }
 
-void __pcc_share_phase(__pcc_site *site, __pcc_task *task, void *inputs, int64_t from, int64_t to,
-                       int64_t grain, int64_t size, int sharing, int64_t work, int flags,
-                       int64_t stack_use) {
+void __pcc_run_phase(__pcc_site *site, __pcc_task *task, void *inputs, int64_t from, int64_t to,
+                     int64_t grain, int64_t size, int sharing, int64_t work, int flags,
+                     int64_t stack_use) {
   int64_t grains = quotient_up(to - from + 1, grain);
   __pcc_region *region = work && grains > 1 ? __pcc_open(site, grains, work, flags) : NULL;
   Phase phase = {.task = task, .inputs = inputs, .from = from, .to = to};

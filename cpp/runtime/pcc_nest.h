@@ -34,9 +34,9 @@ __attribute__((__nothrow__)) int __pcc_may_reorder(const __pcc_extent *, int __c
 /* Runs a task for all values from `__from` to `__to`, on threads if that pays. Each task gets a
    multiple of `__grain` values, and in a pipeline at most `__size`. `__work` is in cycles, or 0
    if it is too little. `__stack_use` is as for `__pcc_launch`. */
-void __pcc_share_phase(__pcc_site *, __pcc_task *, void *__inputs, __pcc_i64 __from, __pcc_i64 __to,
-                       __pcc_i64 __grain, __pcc_i64 __size, int __sharing, __pcc_i64 __work,
-                       int __flags, __pcc_i64 __stack_use);
+void __pcc_run_phase(__pcc_site *, __pcc_task *, void *__inputs, __pcc_i64 __from, __pcc_i64 __to,
+                     __pcc_i64 __grain, __pcc_i64 __size, int __sharing, __pcc_i64 __work,
+                     int __flags, __pcc_i64 __stack_use);
 
 /* Sets errno as the root of a negative number does. */
 __attribute__((__nothrow__)) void __pcc_domain_error(void);

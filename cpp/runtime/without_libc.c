@@ -50,4 +50,4 @@ NEVER_CALLED(__pcc_part_start);
 NEVER_CALLED(__pcc_record);
 NEVER_CALLED(__pcc_reduced);
 NEVER_CALLED(__pcc_scratch);
-NEVER_CALLED(__pcc_share_phase);
+NEVER_CALLED(__pcc_run_phase);

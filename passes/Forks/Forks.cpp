@@ -13,7 +13,7 @@ using namespace llvm;
 using namespace pcc;
 
 static constexpr StringLiteral ForkName = "__pcc_fork_call";
-// __pcc_share_phase(site, task, ..., stack use)
+// __pcc_run_phase(site, task, ..., stack use)
 static constexpr unsigned TaskOperand = 1;
 
 static bool calls(const Instruction &I, StringRef Name) {
@@ -89,7 +89,7 @@ static void tellStackUse(CallBase &Call, Value &Code, FunctionAnalysisManager &F
 }
 
 PreservedAnalyses ClaimForksPass::run(Module &M, ModuleAnalysisManager &MAM) {
-  if (!M.getFunction("__pcc_enter") && !M.getFunction("__pcc_share_phase"))
+  if (!M.getFunction("__pcc_enter") && !M.getFunction("__pcc_run_phase"))
     return PreservedAnalyses::all();
   auto &FAM = MAM.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager();
   SmallVector<std::pair<CallBase *, CallBase *>> Launched;
@@ -121,7 +121,7 @@ PreservedAnalyses ClaimForksPass::run(Module &M, ModuleAnalysisManager &MAM) {
     M.getContext().emitError("pcc cannot find the fork of one of its regions");
   for (auto [Launch, Fork] : Launched)
     tellStackUse(*Launch, *Fork->getArgOperand(RegionOperand), FAM);
-  for (CallBase *Phase : callsOf(M, "__pcc_share_phase"))
+  for (CallBase *Phase : callsOf(M, "__pcc_run_phase"))
     tellStackUse(*Phase, *Phase->getArgOperand(TaskOperand), FAM);
   for (StringRef Name : {"__pcc_enter", "__kmpc_fork_call", "__clang_call_terminate"})
     eraseIfUnused(M, Name);

@@ -2,7 +2,7 @@
 ; RUN: %opt -passes=pcc-claim-forks -S %s | FileCheck %s
 target triple = "x86_64-pc-linux-gnu"
 
-declare void @__pcc_share_phase(ptr, ptr, i64)
+declare void @__pcc_run_phase(ptr, ptr, i64)
 declare double @sin(double)
 declare void @elsewhere()
 
@@ -11,10 +11,10 @@ declare void @elsewhere()
 ; CHECK: ptr @sized, i64 4611686018427387904)
 ; CHECK: ptr @unseen, i64 4611686018427387904)
 define void @caller() {
-  call void @__pcc_share_phase(ptr null, ptr @bounded, i64 0)
-  call void @__pcc_share_phase(ptr null, ptr @recursive, i64 0)
-  call void @__pcc_share_phase(ptr null, ptr @sized, i64 0)
-  call void @__pcc_share_phase(ptr null, ptr @unseen, i64 0)
+  call void @__pcc_run_phase(ptr null, ptr @bounded, i64 0)
+  call void @__pcc_run_phase(ptr null, ptr @recursive, i64 0)
+  call void @__pcc_run_phase(ptr null, ptr @sized, i64 0)
+  call void @__pcc_run_phase(ptr null, ptr @unseen, i64 0)
   ret void
 }
 

@@ -60,7 +60,7 @@ static void *call(void *seed) {
     int forced = rand_r(&random) % 4 ? 0 : __pcc_forced;
     data.total = 0;
     if (round % 5 == 4) {
-      __pcc_share_phase(&site, run_stage, &data, 0, trips - 1, 1, 7, __pcc_pipeline, MUCH, forced,
+      __pcc_run_phase(&site, run_stage, &data, 0, trips - 1, 1, 7, __pcc_pipeline, MUCH, forced,
                         stack);
     } else {
       int flags = schedules[rand_r(&random) % 4] | forced | __pcc_fixed;

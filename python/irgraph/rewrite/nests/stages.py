@@ -114,6 +114,6 @@ class StagePrinter:
             pays, flags = f"__pcc_still_forced({site}) || ({pays})", "__pcc_forced"
         return [
             f"{{ __pcc_i64 __work = {cycles} + 1;",
-            f"__pcc_share_phase({site}, {task}, __in, {low}, {high}, {phase.grain},",
+            f"__pcc_run_phase({site}, {task}, __in, {low}, {high}, {phase.grain},",
             f"{phase.tiles[0].size}, __pcc_{phase.sharing}, {pays} ? __work : 0, {flags}, 0); }}",
         ]
