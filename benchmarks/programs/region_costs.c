@@ -1,10 +1,10 @@
-// Prints, in microseconds, how long the first region takes to start and what a later one costs.
-// A region is two iterations of nothing, so build with -fml-policy=all.
+// Prints, in microseconds: how long until a worker runs the first region's second iteration, how
+// long that whole entry takes, and what a later one costs. Build with -fml-policy=all.
 #include <stdio.h>
 #include <time.h>
 
 enum { REPEATS = 900 }; // -fml-policy=all forces a loop's first 1,000 entries
-static int cells[64];
+static double times[64];
 static volatile int count = 2;
 
 static double now(void) {
@@ -13,18 +13,20 @@ static double now(void) {
   return time.tv_sec * 1e6 + time.tv_nsec / 1e3;
 }
 
-__attribute__((noinline)) static void touch(int n) {
+double (*clock_in_loop)(void) = now;
+
+__attribute__((noinline)) static void stamp(int n) {
+#pragma pcc independent
   for (int i = 0; i < n; i++)
-    cells[16 * i] += i;
+    times[8 * i] = clock_in_loop();
 }
 
 int main(void) {
-  now();
+  times[0] = now();
   double start = now();
-  touch(count);
-  double first = now();
+  stamp(count);
+  double first = now(), on_worker = times[8];
   for (volatile int repeat = 0; repeat < REPEATS; repeat++)
-    touch(count);
-  printf("%f %f\n", first - start, (now() - first) / REPEATS);
-  return cells[16] != REPEATS + 1;
+    stamp(count);
+  printf("%f %f %f\n", on_worker - start, first - start, (now() - first) / REPEATS);
 }

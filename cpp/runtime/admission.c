@@ -51,7 +51,7 @@ static void read_settings(void) {
 }
 
 static Capacity wanted_threads(const __pcc_region *region) {
-  Node node = __pcc_node(region->opened_at);
+  Node node = __pcc_node(region->opened_at, region->work < LONG_REGION_CYCLES);
   Capacity wanted = settings.threads  ? (Capacity){settings.threads, ONE_THREAD}
                     : region->insists ? (Capacity){node.allowed, AFFINITY}
                                       : __pcc_share_of(node);

@@ -1,11 +1,14 @@
 // How many cores the process can count on, and whether other work has them now. Only the
-// region that has the threads asks, so buffers are static: the caller's stack may be small.
+// region that has the threads asks.
 #include "runtime.h"
 
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
+// The caller's stack may be small.
+enum { LONGEST_PATH = 512, LONGEST_LIST = 2048 };
+enum { FEW_CORES = 4 };
 // How long what was read is trusted. The affinity is one system call, and the rest several files.
 static const int64_t AFFINITY_LIFE = MILLISECOND, QUOTA_LIFE = 250 * MILLISECOND;
 
@@ -14,10 +17,11 @@ typedef struct {
   int64_t first, second;
 } Numbers;
 
-static Numbers read_numbers(char folder[PATH_MAX], const char *name) {
+static Numbers read_numbers(char folder[LONGEST_PATH], const char *name) {
   char text[64], *rest = text;
   size_t length = strlen(folder);
-  bool found = __pcc_append(folder, PATH_MAX, name) && __pcc_read_text(folder, text, sizeof text);
+  bool found =
+      __pcc_append(folder, LONGEST_PATH, name) && __pcc_read_text(folder, text, sizeof text);
   folder[length] = '\0';
   int64_t first = found ? strtoll(text, &rest, 10) : 0;
   return (Numbers){first, first ? strtoll(rest, NULL, 10) : 0};
@@ -48,7 +52,7 @@ static void read_second_version(char *folder, Quota *quota) {
 // A group's limit holds for all below it. In a container, the mount starts part of the way down.
 static void read_along(const char *mounts, const char *controller, const char *group,
                        void (*read_group)(char *, Quota *), Quota *quota) {
-  static char folder[PATH_MAX];
+  char folder[LONGEST_PATH];
   folder[0] = '\0';
   __pcc_append(folder, sizeof folder, mounts);
   __pcc_append(folder, sizeof folder, controller);
@@ -62,7 +66,7 @@ static void read_along(const char *mounts, const char *controller, const char *g
 }
 
 Quota __pcc_quota(const char *groups_file, const char *mounts) {
-  static char text[PAGE];
+  char text[LONGEST_LIST];
   Quota quota = {INT_MAX, INT64_MAX};
   char *lines = __pcc_read_text(groups_file, text, sizeof text) ? text : NULL;
   for (char *line; (line = strsep(&lines, "\n"));) { // NUMBER:CONTROLLERS:GROUP
@@ -89,10 +93,20 @@ static bool ranks_share_cores(const cpu_set_t *own) {
          !getenv("I_MPI_PIN_INFO") && !(slurm_masks && strchr(slurm_masks, ','));
 }
 
-static Node node;
+static Node node = {.quota = INT_MAX};
+static int64_t quota_read_at;
 
-Node __pcc_node(int64_t now) {
-  static int64_t affinity_read_at, quota_read_at;
+void __pcc_refresh_quota(int64_t now) {
+  if (!has_passed(QUOTA_LIFE, quota_read_at, now))
+    return;
+  Quota quota = __pcc_quota("/proc/self/cgroup", "/sys/fs/cgroup");
+  node.quota = quota.cores;
+  __pcc_terms.task_limit = least(quota.tasks, soft_limit(RLIMIT_NPROC));
+  quota_read_at = now;
+}
+
+Node __pcc_node(int64_t now, bool is_brief) {
+  static int64_t affinity_read_at;
   static uintptr_t reader;
   if (reader != own_thread() || has_passed(AFFINITY_LIFE, affinity_read_at, now)) {
     const cpu_set_t *allowed = __pcc_read_affinity();
@@ -103,12 +117,10 @@ Node __pcc_node(int64_t now) {
     reader = own_thread();
     affinity_read_at = now;
   }
-  if (has_passed(QUOTA_LIFE, quota_read_at, now)) {
-    Quota quota = __pcc_quota("/proc/self/cgroup", "/sys/fs/cgroup");
-    node.quota = quota.cores;
-    __pcc_terms.task_limit = least(quota.tasks, soft_limit(RLIMIT_NPROC));
-    quota_read_at = now;
-  }
+  // The quota takes a third of the first region's start to read, and cannot throttle a few threads
+  // for part of one period. So then it waits for that region's end.
+  if (quota_read_at || !is_brief || node.allowed > FEW_CORES)
+    __pcc_refresh_quota(now);
   return node;
 }
 

@@ -2,7 +2,6 @@
 #include "elf_tables.h"
 
 #include <link.h>
-#include <string.h>
 
 unsigned long __getauxval(unsigned long kind);
 extern ElfW(Dyn) _DYNAMIC[] IF_IN_THIS_LINK;
@@ -66,10 +65,17 @@ static uint32_t symbol_count(Module module) {
   return last + 1;
 }
 
-static bool is_listed(const char *name, size_t length, const char *list) {
-  for (; *list; list += strcspn(list, " "), list += *list == ' ')
-    if (strncmp(list, name, length) == 0 && (list[length] == ' ' || !list[length]))
+// It calls nothing, since the first use of a page of libc would take longer than all of this.
+static bool is_listed(const char *name, char end, const char *list) {
+  while (*list) {
+    const char *rest = name;
+    for (; *rest == *list && *rest != end && *list; ++list)
+      ++rest;
+    if (*rest == end && (*list == ' ' || !*list))
       return true;
+    while (*list && *list++ != ' ') {
+    }
+  }
   return false;
 }
 
@@ -82,7 +88,7 @@ unsigned __pcc_imports(Module module, const char *const *lists, int list_count) 
       continue;
     const char *name = names + symbols[i].st_name;
     for (int list = 0; list < list_count; ++list)
-      found |= (unsigned)is_listed(name, strlen(name), lists[list]) << list;
+      found |= (unsigned)is_listed(name, '\0', lists[list]) << list;
   }
   return found;
 }
@@ -91,7 +97,7 @@ bool __pcc_needs_only(Module module, const char *libraries) {
   const char *names = table(module, DT_STRTAB);
   for (const ElfW(Dyn) *entry = module.entries; entry && entry->d_tag != DT_NULL; ++entry) {
     const char *name = entry->d_tag == DT_NEEDED ? names + entry->d_un.d_val : NULL;
-    if (name && !is_listed(name, strcspn(name, "."), libraries))
+    if (name && !is_listed(name, '.', libraries))
       return false;
   }
   return true;

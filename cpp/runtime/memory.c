@@ -22,14 +22,15 @@ typedef struct {
   _Alignas(CACHE_LINE) size_t size;
 } Header;
 
-typedef Header *_Atomic Shelf[CLASSES][SLOTS];
+typedef Header *_Atomic Shelf[SLOTS][CLASSES];
 static Shelf blocks, stacks;
+static _Atomic bool has_kept; // until then, the shelves' pages need not be faulted in
 static _Atomic int64_t mapped_bytes, allowance = INT64_MAX;
 
 // Threads start at different slots, so that they seldom meet.
 static Header *_Atomic *slot(Shelf shelf, size_t size, int step) {
   uint64_t start = own_thread() * 0x9E3779B97F4A7C15u >> 32;
-  return &shelf[__builtin_ctzl(size) - FIRST_CLASS][(start + step) % SLOTS];
+  return &shelf[(start + step) % SLOTS][__builtin_ctzl(size) - FIRST_CLASS];
 }
 
 static size_t rounded(size_t size) {
@@ -39,7 +40,7 @@ static size_t rounded(size_t size) {
 }
 
 static Header *take_kept(Shelf shelf, size_t size) {
-  for (int step = 0; size <= LARGEST_KEPT && step < SLOTS; ++step) {
+  for (int step = 0; size <= LARGEST_KEPT && has_kept && step < SLOTS; ++step) {
     Header *_Atomic *place = slot(shelf, size, step);
     Header *kept = *place ? atomic_exchange(place, NULL) : NULL;
     if (kept) {
@@ -72,6 +73,8 @@ static void unmap(Header *header) {
 static void give_back(Shelf shelf, Header *header) {
   size_t size = header->size;
   note_release(shelf);
+  if (!has_kept)
+    has_kept = true;
   for (int step = 0; size <= LARGEST_KEPT && !__pcc_memory_is_tight() && step < SLOTS; ++step) {
     Header *none = NULL;
     if (atomic_compare_exchange_strong(slot(shelf, size, step), &none, header))

@@ -53,7 +53,7 @@ int __pcc_online_cores(void) {
 
 static void read_own_affinity(cpu_set_t *cores) {
   // The kernel refuses a set that is too small for the machine's largest possible core.
-  static cpu_set_t all_cores[8];
+  cpu_set_t all_cores[8] = {0};
   *cores = KERNEL(SYS_sched_getaffinity, 0, sizeof all_cores, all_cores) > 0 ? all_cores[0]
                                                                              : (cpu_set_t){{1}};
 }
@@ -215,6 +215,17 @@ const cpu_set_t *__pcc_read_affinity(void) {
     allowed = own;
   }
   return &allowed;
+}
+
+// The kernel tends to queue a new thread behind its creator, where it waits for milliseconds. The
+// worker takes its proper cores with its first part.
+void __pcc_send_to_other_cores(pthread_t worker) {
+  cpu_set_t others = allowed;
+  unsigned own = 0;
+  KERNEL(SYS_getcpu, &own);
+  CPU_CLR(own, &others);
+  if (__pcc_count_cores(&others))
+    pthread_setaffinity_np(worker, sizeof others, &others);
 }
 
 // The first place is left to the caller, as OpenMP leaves it to the primary thread.

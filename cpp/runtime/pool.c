@@ -191,7 +191,9 @@ static bool start_worker(Worker *worker, size_t size) {
   pthread_attr_init(&attributes);
   bool started = !pthread_attr_setstack(&attributes, worker->stack.low, worker->stack.size) &&
                  !pthread_create(&worker->thread, &attributes, run_worker, worker);
-  if (!started)
+  if (started)
+    __pcc_send_to_other_cores(worker->thread);
+  else
     __pcc_free_stack(worker->stack);
   return started;
 }

@@ -5,6 +5,7 @@
 
 #include "process.h"
 
+#include <pthread.h>
 #include <sched.h>
 
 enum { MOST_THREADS = 1024 };
@@ -59,6 +60,7 @@ int __pcc_online_cores(void);
 // The cores that the caller's workers may use. `version` counts the changes to them.
 const cpu_set_t *__pcc_read_affinity(void);
 extern _Atomic int __pcc_affinity_version;
+void __pcc_send_to_other_cores(pthread_t worker);
 void __pcc_bind_worker(int number, int threads);
 
 #endif

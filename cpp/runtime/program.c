@@ -109,7 +109,7 @@ static bool has_own_threads(void) {
          IS_PROGRAMS(pthread_create) || IS_PROGRAMS(pthread_join) ||
          IS_PROGRAMS(pthread_key_create) || IS_PROGRAMS(pthread_key_delete) ||
          IS_PROGRAMS(pthread_setspecific) || IS_PROGRAMS(pthread_setcancelstate) ||
-         IS_PROGRAMS(dl_iterate_phdr);
+         IS_PROGRAMS(pthread_setaffinity_np) || IS_PROGRAMS(dl_iterate_phdr);
 }
 
 bool __pcc_can_start_threads_unseen(void) {

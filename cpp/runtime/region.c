@@ -218,6 +218,8 @@ void __pcc_close(__pcc_region *region) {
   }
   if (__pcc_keeps_stats)
     count_entry(region, launched);
+  if (region->owns_threads && __pcc_worker_count())
+    __pcc_refresh_quota(__pcc_wall_time());
   __pcc_region closed = *region;
   __pcc_free(region);
   if (closed.owns_threads)

@@ -112,7 +112,8 @@ typedef struct {
   int64_t quota;
 } Node;
 Capacity __pcc_share_of(Node node);
-Node __pcc_node(int64_t now);
+Node __pcc_node(int64_t now, bool is_brief);
+void __pcc_refresh_quota(int64_t now); // and with it the limit on processes
 bool __pcc_machine_is_full(void);
 
 // samples.c
