@@ -151,11 +151,12 @@ __pcc_enter(void);
 /* Ends the member's block and begins its next one by the schedule. Null if there is none. */
 __attribute__((__nothrow__)) const __pcc_share *__pcc_next_block(__pcc_member *);
 
-__attribute__((__nothrow__)) __pcc_i64 __pcc_first_trip(const __pcc_region *, __pcc_i64 __block);
-__attribute__((__nothrow__)) __pcc_byte *__pcc_record(__pcc_region *, __pcc_i64 __block);
+__attribute__((__nothrow__)) __pcc_i64 __pcc_first_trip(const __pcc_region *,
+                                                        __pcc_i64 __block_number);
+__attribute__((__nothrow__)) __pcc_byte *__pcc_record(__pcc_region *, __pcc_i64 __block_number);
 /* What stands for the base of buffer number `__index` in this block. */
 __attribute__((__nothrow__, __malloc__)) __pcc_byte *__pcc_buffer(const __pcc_member *, int __index,
-                                                                  __pcc_i64 __block);
+                                                                  __pcc_i64 __block_number);
 
 /* The quotient, without the compiler's support library, which a link may leave out. */
 __attribute__((__nothrow__, __const__)) __pcc_i128 __pcc_divide(__pcc_i128, __pcc_i128);
