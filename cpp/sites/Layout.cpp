@@ -71,8 +71,10 @@ private:
         break;
       }
     }
+    // A token just behind a continued line starts with the backslash, or with its trigraph.
     auto IsWritten = [&](SourceLocation Loc) {
-      return Loc.isValid() && Loc.isFileID() && U.SM.getCharacterData(Loc)[0] != '\\';
+      return Loc.isValid() && Loc.isFileID() &&
+             !llvm::is_contained({'\\', '?'}, U.SM.getCharacterData(Loc)[0]);
     };
     return IsWritten(Open) && IsWritten(Close) && llvm::all_of(Semicolons, IsWritten);
   }
@@ -98,6 +100,13 @@ private:
     for (StringRef Word : {"break", "do", "else", "for", "if", "sizeof", "while"})
       if (U.isRedefined(Word, Begin, /*BeforeParenthesis=*/true))
         return Obstacle{"redefined-word", {}, Word.str()};
+    // The words of a region's directive are not expanded, but may be forbidden.
+    for (StringRef Word : {"parallel", "firstprivate"})
+      if (U.PP.getIdentifierInfo(Word)->isPoisoned())
+        return Obstacle{"redefined-word", {}, Word.str()};
+    for (SourceRange Pair : U.Seen.PragmaPairs)
+      if (contains(Pair.getBegin()) != contains(Pair.getEnd()))
+        return Obstacle{"directive-in-loop", Pair.getEnd()};
     for (SourceLocation Loc : U.Seen.Counters)
       if (contains(Loc))
         return Obstacle{"counter-macro", Loc};
@@ -156,7 +165,13 @@ private:
           Hint->getOption() == LoopHintAttr::UnrollAndJamCount)
         continue;
       std::string Value = Hint->getValueString(U.AST.getPrintingPolicy());
-      Hints.push_back(bytes(LoopHintAttr::getOptionName(Hint->getOption()) + Value));
+      StringRef Option = LoopHintAttr::getOptionName(Hint->getOption());
+      // `#pragma unroll` is spelled with words that the user did not write, and may have defined.
+      if (U.isRedefined(Option, Begin, /*BeforeParenthesis=*/true) ||
+          (!Hint->getValue() &&
+           U.isRedefined(StringRef(Value).trim("()"), Begin, /*BeforeParenthesis=*/false)))
+        continue;
+      Hints.push_back(bytes(Option.str() + Value));
     }
     return Hints;
   }

@@ -2,6 +2,7 @@
 #include "Nests.h"
 
 #include "clang/AST/Attr.h"
+#include "clang/AST/DynamicRecursiveASTVisitor.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace clang;
@@ -27,6 +28,24 @@ const FieldDecl *plainField(const MemberExpr &Member) {
              : nullptr;
 }
 
+/// Whether a part of the expression, such as the operand of `decltype` or `_Generic`, names a
+/// variable that is declared in the loop.
+static bool needsScopeOf(const ForStmt &Loop, const Expr &E, const SourceManager &SM) {
+  struct Search : ConstDynamicRecursiveASTVisitor {
+    bool VisitDeclRefExpr(const DeclRefExpr *Reference) override {
+      Named.push_back(Reference);
+      return true;
+    }
+    SmallVector<const DeclRefExpr *> Named;
+  } Parts;
+  Parts.TraverseStmt(&E);
+  return any_of(Parts.Named, [&](const DeclRefExpr *Reference) {
+    SourceLocation Declared = Reference->getDecl()->getLocation();
+    return Reference != &E && Declared.isValid() &&
+           SM.isPointWithin(Declared, Loop.getBeginLoc(), Loop.getEndLoc());
+  });
+}
+
 /// The expression with its macros expanded, to be evaluated in front of the nest.
 std::string NestWriter::text(const Expr &E) {
   std::string Text;
@@ -38,9 +57,15 @@ std::string NestWriter::text(const Expr &E) {
     }
     Text += (Text.empty() ? "" : " ") + U.PP.getSpelling(Tok);
   }
-  if (Text.empty())
+  if (Text.empty() || needsScopeOf(*Loops.front(), E, U.SM))
     fail();
   return Text;
+}
+
+std::string NestWriter::methodCall(const std::string &Container, StringRef Method) {
+  const IdentifierInfo *Name = U.PP.getIdentifierInfo(Method);
+  Failed |= Name->hadMacroDefinition() || Name->isPoisoned();
+  return "(" + Container + ")." + Method.str() + "()";
 }
 
 std::string NestWriter::addVariable(const std::string &Text, const std::string &Type,

@@ -162,7 +162,7 @@ std::optional<json::Value> NestWriter::containerSize(const CallExpr &Call) {
   if (!Object || !findPlace(Object, Where))
     return std::nullopt;
   QualType Type = Object->getType();
-  std::string Size = "(" + Where.Text + ").size()";
+  std::string Size = Where.ByOffset ? "" : methodCall(Where.Text, "size");
   if (containerName(Type) != "array")
     Where.Holders.push_back(Where.Text);
   if (Where.ByOffset) {
@@ -235,7 +235,7 @@ json::Value NestWriter::element(const Expr &E) {
   if (Where.ByOffset && !Steps[0].Loads)
     Start = addressOf(Base);
   else if (IsContainer && !Where.ByOffset)
-    Start = "(" + Base + ").data()";
+    Start = methodCall(Base, "data");
   if (Steps[0].Loads && !Where.Private)
     Where.Holders.push_back(Base);
   std::string Array = addVariable(Start, "pointer", Where), Row = "(" + Base + ")";

@@ -191,6 +191,10 @@ void NestFinder::describe(const Stmt &Statement, const Stmt *Parent, json::Objec
   if (Language.getSignedOverflowBehavior() == LangOptions::SOB_Trapping ||
       Language.Sanitize.hasOneOf(SanitizerKind::Integer | SanitizerKind::ArrayBounds))
     return;
+  // A kernel would compute in the flag's wider type, even where a pragma has overruled the flag.
+  if (llvm::is_contained({LangOptions::FEM_Double, LangOptions::FEM_Extended},
+                         Language.getFPEvalMethod()))
+    return;
   auto [Before, After] = neighbours(*For, Parent);
   if (Before && Before->getBeginLoc().isFileID() &&
       U.SM.isWrittenInSameFile(Before->getBeginLoc(), For->getBeginLoc()))

@@ -116,6 +116,7 @@ private:
   /// What the caller passed, if this names a parameter that is not a number.
   const clang::Expr *passedFor(const clang::Expr *E) const;
   std::string text(const clang::Expr &E);
+  std::string methodCall(const std::string &Container, llvm::StringRef Method);
   std::string addVariable(const std::string &Text, const std::string &Type, const Place &Where);
 
   Unit &U;

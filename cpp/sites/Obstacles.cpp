@@ -47,6 +47,12 @@ std::optional<Obstacle> checkFunction(Unit &U, const FunctionDecl &Function) {
             NoSanitizeAttr, NoBuiltinAttr, OMPDeclareSimdDeclAttr, OMPDeclareTargetDeclAttr>(
             Attribute))
       return Obstacle{"function-attribute", Place, Attribute->getSpelling()};
+  // `#pragma clang attribute` would give the variables of generated code a cleanup too. Such an
+  // attribute is not among the tokens of the function.
+  for (const Decl *D : Function.decls())
+    if (const auto *Cleanup = D->getAttr<CleanupAttr>();
+        Cleanup && U.Seen.tokensFrom(Cleanup->getLocation()).empty())
+      return Obstacle{"function-attribute", Place, Cleanup->getSpelling()};
   return std::nullopt;
 }
 
@@ -203,6 +209,10 @@ private:
       return Obstacle{"inline-asm", Place};
     if (const auto *Call = dyn_cast<CallExpr>(S); Call && usesFrame(*Call, U.SM))
       return Obstacle{"frame-builtin", Place};
+    // Unlike the function's other names, the mangled one is empty in a region.
+    if (const auto *Name = dyn_cast<PredefinedExpr>(S);
+        Name && Name->getIdentKind() == PredefinedIdentKind::FuncDName)
+      return Obstacle{"frame-builtin", Place};
     if (isa<BlockExpr>(S))
       return Obstacle{"local-type", Place};
     if (const auto *Lambda = dyn_cast<LambdaExpr>(S))
@@ -283,6 +293,8 @@ std::optional<Obstacle> describeRange(Unit &U, const CXXForRangeStmt &For, json:
       Range->getType()->isVariablyModifiedType())
     return Obstacle{"loop-form", For.getColonLoc()};
 
+  if (U.isRedefined("auto", For.getColonLoc(), /*BeforeParenthesis=*/false))
+    return Obstacle{"redefined-word", {}, "auto"};
   StringRef Access = "array";
   if (!Range->getType().getNonReferenceType()->isArrayType()) {
     Access = "free";

@@ -1,7 +1,8 @@
 // `-plugin-arg-pcc-sites out=FILE` lists the loops. `regions` prepares the compile of an overlay,
 // and `dormant` keeps the user's OpenMP pragmas off in it. `beside=FOLDER` and `channel=FD`, with
 // `memory=BYTES`, `screen=PLUGIN` and `fp-reductions`, are for the user's compile: see Beside.h.
-// `lone-nests` adds the trees of single loops to either listing.
+// `first=HEADER` has an `-include` read ahead of the user's options. `lone-nests` adds the trees of
+// single loops to either listing.
 #include "Beside.h"
 #include "Independence.h"
 
@@ -16,6 +17,20 @@ namespace {
 void complain(DiagnosticsEngine &Diagnostics, const Twine &Message) {
   Diagnostics.Report(Diagnostics.getCustomDiagID(DiagnosticsEngine::Error, "pcc-sites: %0"))
       << Message.str();
+}
+
+/// Moves the directives for some `-include` options in front of those for `-D` and the other
+/// `-include`s, whose macros and pragmas would change the meaning of the headers.
+void includeFirst(Preprocessor &PP, ArrayRef<std::string> Headers) {
+  constexpr StringRef Marker = "# 1 \"<command line>\" 1\n";
+  std::string Text = PP.getPredefines();
+  size_t Start = Text.find(Marker);
+  for (const std::string &Header : llvm::reverse(Headers)) {
+    std::string Directive = "#include \"" + Header + "\"\n";
+    if (size_t Old = Text.rfind(Directive); Start < Old && Old != std::string::npos)
+      Text.erase(Old, Directive.size()).insert(Start + Marker.size(), Directive);
+  }
+  PP.setPredefines(std::move(Text));
 }
 
 class SiteWriter : public ASTConsumer {
@@ -60,6 +75,8 @@ class SitesAction : public PluginASTAction {
         Argument.getAsInteger(10, Beside.MostBytes);
       else if (Argument.consume_front("screen="))
         Beside.Screener = Argument;
+      else if (Argument.consume_front("first="))
+        FirstHeaders.emplace_back(Argument);
       else if (Argument == "fp-reductions")
         Beside.ReordersFloats = true;
       else if (Argument == "lone-nests")
@@ -67,7 +84,7 @@ class SitesAction : public PluginASTAction {
       else if (Argument == "regions")
         CompilesRegions = true;
       else if (Argument == "dormant")
-        silenceOpenMPPragmas(CI.getPreprocessor());
+        SilencesOpenMP = true;
       else
         complain(CI.getDiagnostics(), "unknown argument '" + Argument + "'");
     }
@@ -76,7 +93,10 @@ class SitesAction : public PluginASTAction {
 
   std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &CI, StringRef) override {
     acceptMarks(CI.getPreprocessor());
+    if (SilencesOpenMP)
+      silenceOpenMPPragmas(CI.getPreprocessor(), CI.getLangOpts());
     if (CompilesRegions) {
+      includeFirst(CI.getPreprocessor(), FirstHeaders);
       addRegionPragma(CI.getPreprocessor());
       keepRestrict(CI.getCodeGenOpts());
       keepIndependence(CI.getCodeGenOpts());
@@ -89,8 +109,9 @@ class SitesAction : public PluginASTAction {
   }
 
   std::string Path;
+  std::vector<std::string> FirstHeaders;
   BesideOptions Beside;
-  bool CompilesRegions = false;
+  bool CompilesRegions = false, SilencesOpenMP = false;
 };
 
 const FrontendPluginRegistry::Add<SitesAction> Registration("pcc-sites", "list source loops");

@@ -47,6 +47,24 @@ struct OpenMPSilencer : PPCallbacks {
   bool Done = false;
 };
 
+/// Turns OpenMP off from a test such as `__has_cpp_attribute(omp::directive)` until the parser gets
+/// its next token.
+struct OpenMPAttributeHider : PPCallbacks {
+  OpenMPAttributeHider(Preprocessor &PP, LangOptions &Language) : Language(Language) {
+    PP.setTokenWatcher(
+        [&Language, Version = Language.OpenMP](const Token &) { Language.OpenMP = Version; });
+  }
+
+  void MacroExpands(const Token &Name, const MacroDefinition &, SourceRange,
+                    const MacroArgs *) override {
+    if (llvm::is_contained({"__has_cpp_attribute", "__has_c_attribute"},
+                           Name.getIdentifierInfo()->getName()))
+      Language.OpenMP = 0;
+  }
+
+  LangOptions &Language;
+};
+
 } // namespace
 
 void addRegionPragma(Preprocessor &PP) { PP.AddPragmaHandler(new RegionPragma); }
@@ -56,7 +74,8 @@ void acceptMarks(Preprocessor &PP) {
     PP.AddPragmaHandler("pcc", new EmptyPragmaHandler(Word));
 }
 
-void silenceOpenMPPragmas(Preprocessor &PP) {
+void silenceOpenMPPragmas(Preprocessor &PP, LangOptions &Language) {
+  PP.addPPCallbacks(std::make_unique<OpenMPAttributeHider>(PP, Language));
   PP.addPPCallbacks(std::make_unique<OpenMPSilencer>(PP));
 }
 

@@ -91,6 +91,8 @@ json::Array Unit::position(SourceLocation Loc) const {
 
 bool Unit::isRedefined(StringRef Word, SourceLocation Loc, bool BeforeParenthesis) const {
   const IdentifierInfo *Name = PP.getIdentifierInfo(Word);
+  if (Name->isPoisoned())
+    return true;
   const MacroInfo *Macro = PP.getMacroDefinitionAtLoc(Name, Loc).getMacroInfo();
   if (!Macro || Macro->isFunctionLike())
     return Macro && BeforeParenthesis;
@@ -190,7 +192,9 @@ private:
         D.getType()->isDependentType() || D.getType()->isUndeducedType() || !D.isUsed() ||
         !Named.insert(D.getCanonicalDecl()).second)
       return;
-    bool Linkable = Variable && !Variable->isStaticLocal() && !Variable->getTLSKind();
+    // A second declaration of a weak symbol would make the linker insist on a definition.
+    bool Linkable = Variable && !Variable->isStaticLocal() && !Variable->getTLSKind() &&
+                    (!Variable->isWeak() || Variable->getDefinition());
     for (const std::string &Symbol : U.symbols(D))
       Globals.push_back(json::Array{bytes(Symbol), bytes(D.getNameAsString()), Linkable});
   }

@@ -36,7 +36,8 @@ public:
   json::Array files() const;
   /// `[file, line, column]` as debug information has it.
   json::Array position(clang::SourceLocation Loc) const;
-  /// Whether generated code at `Loc` cannot use a word, since a macro would change it.
+  /// Whether generated code at `Loc` cannot use a word, since a macro would change it or it is
+  /// poisoned.
   bool isRedefined(llvm::StringRef Word, clang::SourceLocation Loc, bool BeforeParenthesis) const;
   /// The names in the IR of a function or of a variable with static storage.
   std::vector<std::string> symbols(const clang::NamedDecl &D);
@@ -130,8 +131,8 @@ json::Object listSites(Unit &U);
 void addRegionPragma(clang::Preprocessor &PP);
 /// Keeps clang from warning of `#pragma pcc`, which the trace reads.
 void acceptMarks(clang::Preprocessor &PP);
-/// Makes `#pragma omp` do nothing, although OpenMP is on.
-void silenceOpenMPPragmas(clang::Preprocessor &PP);
+/// Makes `#pragma omp` do nothing and its attributes seem unknown, although OpenMP is on.
+void silenceOpenMPPragmas(clang::Preprocessor &PP, clang::LangOptions &Language);
 /// Makes the pointers that a region passes to `__pcc_unaliased` `restrict` in it.
 void keepRestrict(clang::CodeGenOptions &Options);
 

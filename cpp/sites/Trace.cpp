@@ -149,8 +149,22 @@ void Trace::PragmaDirective(SourceLocation Loc, PragmaIntroducerKind) {
   static constexpr StringRef Lasting[] = {
       "align",  "attribute", "final",     "ms_struct",  "optimize", "options",       "pack",
       "poison", "section",   "pop_macro", "push_macro", "weak",     "system_header", "visibility"};
-  if (llvm::is_contained(Lasting, First == "GCC" || First == "clang" ? Second : First))
-    LastingPragmas.push_back(PP.getSourceManager().getExpansionLoc(Loc));
+  StringRef Subject = First == "GCC" || First == "clang" ? Second : First;
+  SourceLocation Place = PP.getSourceManager().getExpansionLoc(Loc);
+  if (llvm::is_contained(Lasting, Subject))
+    LastingPragmas.push_back(Place);
+
+  if (!llvm::is_contained({"diagnostic", "assume_nonnull", "unsafe_buffer_usage"}, Subject) ||
+      Tok.is(tok::eod))
+    return;
+  std::string Action = NextWord();
+  std::vector<SourceLocation> &Open = OpenPragmas[Subject];
+  if (Action == "push" || Action == "begin") {
+    Open.push_back(Place);
+  } else if ((Action == "pop" || Action == "end") && !Open.empty()) {
+    PragmaPairs.emplace_back(Open.back(), Place);
+    Open.pop_back();
+  }
 }
 
 void Trace::SourceRangeSkipped(SourceRange Range, SourceLocation) {

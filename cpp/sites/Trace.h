@@ -39,6 +39,9 @@ public:
   llvm::DenseMap<const clang::IdentifierInfo *, llvm::SmallVector<clang::SourceLocation, 1>> Probed;
   /// Pragmas whose effect outlasts the statement they stand in.
   std::vector<clang::SourceLocation> LastingPragmas;
+  /// From each pragma that begins a stretch of code, such as `diagnostic push`, to the one that
+  /// ends it.
+  std::vector<clang::SourceRange> PragmaPairs;
   /// Text that a conditional left out, unless nothing follows it in its file.
   llvm::DenseMap<const clang::FileEntry *, std::vector<std::pair<unsigned, unsigned>>> Skipped;
   /// Every name by which a header was reached.
@@ -90,6 +93,7 @@ private:
   unsigned AttributeTokensSeen = 0;
   Mark PendingMark = Mark::None;
   llvm::DenseMap<clang::SourceLocation, Mark> Marks;
+  llvm::StringMap<std::vector<clang::SourceLocation>> OpenPragmas;
   std::vector<clang::Token> Tokens;
   llvm::DenseMap<clang::SourceLocation, unsigned> TokenAt;
 };

@@ -386,6 +386,13 @@ FunctionFacts::FunctionFacts(const FunctionDecl &Function) : Function(Function) 
       Leaps.emplace_back(Goto->getBeginLoc(), Goto->getLabel()->getLocation());
     } else if (const auto *Address = dyn_cast<AddrLabelExpr>(&S))
       ++Jumps[Address->getLabel()];
+    else if (const auto *Block = dyn_cast<BlockExpr>(&S))
+      // A block's body is not among its children.
+      for (const BlockDecl::Capture &Capture : Block->getBlockDecl()->captures()) {
+        Copied.insert(Capture.getVariable());
+        if (Capture.isByRef() || Capture.hasCopyExpr())
+          Escaped.insert(Capture.getVariable());
+      }
     else if (const auto *Declarations = dyn_cast<DeclStmt>(&S))
       for (const Decl *D : Declarations->decls())
         if (const auto *Named = dyn_cast<NamedDecl>(D))
@@ -429,7 +436,9 @@ std::optional<Obstacle> describeVariables(Unit &U, const Loop &L, json::Object &
     QualType Type = Declared.getNonReferenceType();
     bool Local = Variable->hasLocalStorage();
     bool Own = Local && Variable->getDeclContext() == &L.Owner.Function;
-    if (hasDeducedArraySize(Declared) || (Local && !Own && Seen.TypeOfCapture) ||
+    // A static variable is not captured, so neither are the sizes in its type.
+    if (hasDeducedArraySize(Declared) || (!Local && Declared->isVariablyModifiedType()) ||
+        (Local && !Own && Seen.TypeOfCapture) ||
         (Local && (Variable->hasAttr<NoDebugAttr>() || isBypassed(*Variable, L, U.SM))) ||
         (Local && (Variable->hasAttr<BlocksAttr>() || isFromPack(*Variable))) ||
         (Variable->getStorageClass() == SC_Register && Variable->hasAttr<AsmLabelAttr>()))

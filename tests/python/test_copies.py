@@ -40,6 +40,12 @@ def fates(loop):
         ("flags.c", "-ffp-model=strict"),
         ("pragmas.c", ""),
         ("traps.c", "-ftrapv"),
+        ("instances.cpp", "-std=c++17"),
+        ("words.cpp", "-std=c++17 -fms-extensions"),
+        ("extensions.c", "-fblocks -std=c23 -trigraphs"),
+        ("options.c", "-Dfloat=double"),
+        ("options.c", f"-march=native -include {PROGRAMS / 'unfused.h'}"),
+        ("precision.c", "-ffp-eval-method=double"),
     ],
 )
 def test_program_acts_as_clangs(shell, name, flags):
@@ -73,3 +79,27 @@ def test_nests_that_became_no_code_cost_the_others_nothing(shell):
     assert done.stderr == ""
     changed = (it for it in shell.loops() if it["transformations"] or it["decision"] == "parallel")
     assert {loop["function"] for loop in changed} == {"live"}
+
+
+def test_a_header_may_give_its_loops_other_variables_at_each_inclusion(shell):
+    shell.write(
+        "generic.h",
+        "int OWN(table)[1001];\n"
+        "int OWN(run)(int *cells, int OWN(count)) { int OWN(sum) = 0;\n"
+        "  for (int i = 0; i < OWN(count); i++) OWN(sum) += cells[i];\n"
+        "  for (int i = 0; i < 1000; i++) cells[i] += OWN(table)[i] + i;\n"
+        "  return OWN(sum); }\n"
+        "#undef OWN\n",
+    )
+    shell.write(
+        "twice.c",
+        '#include <stdio.h>\n#define OWN(name) name##1\n#include "generic.h"\n'
+        '#define OWN(name) name##2\n#include "generic.h"\n'
+        "int main(void) { run1(table2, 1000), run2(table2 + 1, 1000), run2(table1, 1000);\n"
+        '  printf("%d\\n", run1(table1, 1000)); }\n',
+    )
+    ours = ["-fml-parallelize", "-fml-policy=all", "-fml-report=report.json"]
+    shell.run("clang", "-O2", "twice.c", "-o", "plain")
+    assert shell.run("pcc", *ours, "-O2", "twice.c").stderr == ""
+    assert shell.run("./a.out", OMP_NUM_THREADS="3").stdout == shell.run("./plain").stdout
+    assert [loop["decision"] for loop in shell.loops()] == ["serial", "parallel"]

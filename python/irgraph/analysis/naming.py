@@ -62,7 +62,7 @@ def variants(site: Site, verdicts: Sequence[Verdict]) -> tuple[Variant, ...]:
 def outsider(site: Site, variable: Variable) -> Outsider | None:
     """What holds of a variable in all instances, if the loop names it."""
     found = [each for instance in site.instances for each in _named(instance, variable)]
-    if not found or len({each.name for each in found}) > 1:
+    if not found or len({each.name for each in found}) > 1 or _may_be_undeclared(site, variable):
         return None
     if len(found) == 1:
         return found[0]
@@ -81,6 +81,12 @@ def outsider(site: Site, variable: Variable) -> Outsider | None:
 def _named(instance: Instance, variable: Variable) -> list[Outsider]:
     wanted = plain_symbol(variable.name), variable.is_global
     return [each for each in instance.outsiders if (each.symbol, each.is_global) == wanted]
+
+
+def _may_be_undeclared(site: Site, variable: Variable) -> bool:
+    """Whether only some inclusions of a header name it. Each compiles the code of all variants."""
+    names_it = {bool(_named(instance, variable)) for instance in site.instances}
+    return not site.is_template and len(names_it) > 1
 
 
 def slots_of(scalar: Scalar) -> tuple[Slot, ...]:
@@ -116,7 +122,7 @@ def naming_obstacle(unit: Unit, site: Site, verdicts: Sequence[Verdict]) -> Obst
     signatures = [signature for variant in found for signature in variant.signatures or [b""]]
     if len(found) > MAX_VARIANTS or len(signatures) > len(set(signatures)):
         return Obstacle("differing-instances")
-    # Every variant is compiled in every instance, if only to be dropped.
+    # One list of captures is written for all instances.
     if len({instance.captures for instance in site.instances}) > 1:
         return Obstacle("differing-instances")
     if any(len(instance.outsiders) > MAX_OUTSIDERS for instance in site.instances):
@@ -136,6 +142,8 @@ def _can_read(unit: Unit, site: Site, variable: Variable) -> bool:
         return True
     if variable.is_global:
         return variable.name in unit.linkable
+    if _may_be_undeclared(site, variable):
+        return False
     return variable.name.isidentifier() and not variable.name.startswith("__")
 
 

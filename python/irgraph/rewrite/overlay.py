@@ -69,11 +69,13 @@ def write_overlay(unit: Unit, choices: Sequence[Choice], folder: Path) -> list[s
     # That pass takes time, and finds nothing to do in our regions.
     frontend += [] if unit.openmp_pragmas else ["-mllvm", "-openmp-opt-disable"]
     runtime = "pcc_offload.h" if library else "pcc_nest.h" if kernels else "pcc_region.h"
+    plugin = ["regions", *([] if unit.openmp_pragmas else ["dormant"])]
     for header in (toolchain.library(runtime), folder / "sites.h"):
         frontend += ["-include", str(header)]
+        plugin.append(f"first={header}")
     return [
         *(part for word in frontend for part in ("-Xclang", word)),
-        *load_arguments("regions", *([] if unit.openmp_pragmas else ["dormant"])),
+        *load_arguments(*plugin),
         pass_plugin_argument(),
         # The plain compile has given the user's warnings; `-w` also outranks `-Werror`.
         "-w",

@@ -18,6 +18,9 @@ from irgraph.rewrite.storage import Storage, Symbols
 from irgraph.rewrite.text import Insertions, LoopText
 from irgraph.rewrite.updates import Updates
 
+# One instantiation's variant need not compile in another, where a variable may be const or a class.
+_CONSTEXPR = ("#if defined __cpp_constexpr && !defined constexpr", "constexpr", "#endif")
+
 
 def site_state(site: Site) -> str:
     """The name of the variable in which the run-time library remembers this loop."""
@@ -76,7 +79,7 @@ def _attempt(
             f"!__builtin_strcmp(__PRETTY_FUNCTION__, {string_literal(signature)})"
             for signature in variant.signatures
         )
-        text.code(f"if ({' || '.join(matches)})")
+        text.code("if", *(_CONSTEXPR if site.is_template else ()), f"({' || '.join(matches)})")
     text.code(
         "{",
         *storage.declarations(),
