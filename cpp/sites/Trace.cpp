@@ -114,7 +114,11 @@ void Trace::MacroExpands(const Token &Name, const MacroDefinition &Definition, S
           noteProbe(*Tok);
 }
 
-void Trace::PragmaDirective(SourceLocation Loc, PragmaIntroducerKind) {
+void Trace::PragmaDirective(SourceLocation Loc, PragmaIntroducerKind Introducer) {
+  SourceLocation Place = PP.getSourceManager().getExpansionLoc(Loc);
+  // The words of Microsoft's `__pragma` cannot be read ahead, so it may be one that lasts.
+  if (Introducer == PIK___pragma)
+    return LastingPragmas.push_back(Place);
   // `#pragma` and `_Pragma` both leave a text lexer in front of the pragma's first word.
   auto *Current = static_cast<Lexer *>(PP.getCurrentLexer());
   if (!Current)
@@ -150,7 +154,6 @@ void Trace::PragmaDirective(SourceLocation Loc, PragmaIntroducerKind) {
       "align",  "attribute", "final",     "ms_struct",  "optimize", "options",       "pack",
       "poison", "section",   "pop_macro", "push_macro", "weak",     "system_header", "visibility"};
   StringRef Subject = First == "GCC" || First == "clang" ? Second : First;
-  SourceLocation Place = PP.getSourceManager().getExpansionLoc(Loc);
   if (llvm::is_contained(Lasting, Subject))
     LastingPragmas.push_back(Place);
 

@@ -328,8 +328,14 @@ bool isProbed(const Unit &U, const Loop &L, const VarDecl &Variable) {
   });
 }
 
-/// Finds the expressions that run as part of a type, which are no statement's children.
-struct SizeFinder : ConstDynamicRecursiveASTVisitor {
+/// Finds what is no statement's child: expressions that run as part of a type, and blocks'
+/// captures.
+struct HiddenUseFinder : ConstDynamicRecursiveASTVisitor {
+  bool VisitBlockDecl(const BlockDecl *Block) override {
+    llvm::append_range(Captures, Block->captures());
+    return true;
+  }
+
   bool VisitVariableArrayTypeLoc(VariableArrayTypeLoc Array) override {
     Code.push_back(Array.getSizeExpr());
     return true;
@@ -342,6 +348,7 @@ struct SizeFinder : ConstDynamicRecursiveASTVisitor {
   }
 
   SmallVector<const Stmt *> Code;
+  SmallVector<BlockDecl::Capture> Captures;
 };
 
 /// The updates whose targets start from a variable, unless the loop has another use for it.
@@ -363,10 +370,15 @@ FunctionFacts::FunctionFacts(const FunctionDecl &Function) : Function(Function) 
         if (How > Use::Read)
           Escaped.insert(Reference.getDecl());
       });
-  SizeFinder Sizes;
-  Sizes.TraverseDecl(&Function);
-  Sizes.Code.push_back(Function.getBody());
-  for (const Stmt *Code : Sizes.Code)
+  HiddenUseFinder Hidden;
+  Hidden.TraverseDecl(&Function);
+  for (const BlockDecl::Capture &Capture : Hidden.Captures) {
+    Copied.insert(Capture.getVariable());
+    if (Capture.isByRef() || Capture.hasCopyExpr())
+      Escaped.insert(Capture.getVariable());
+  }
+  Hidden.Code.push_back(Function.getBody());
+  for (const Stmt *Code : Hidden.Code)
     forEachUse(Code, Use::Discard, [&](const DeclRefExpr &Reference, Use How) {
       if (How > Use::Index)
         Copied.insert(Reference.getDecl());
@@ -386,13 +398,6 @@ FunctionFacts::FunctionFacts(const FunctionDecl &Function) : Function(Function) 
       Leaps.emplace_back(Goto->getBeginLoc(), Goto->getLabel()->getLocation());
     } else if (const auto *Address = dyn_cast<AddrLabelExpr>(&S))
       ++Jumps[Address->getLabel()];
-    else if (const auto *Block = dyn_cast<BlockExpr>(&S))
-      // A block's body is not among its children.
-      for (const BlockDecl::Capture &Capture : Block->getBlockDecl()->captures()) {
-        Copied.insert(Capture.getVariable());
-        if (Capture.isByRef() || Capture.hasCopyExpr())
-          Escaped.insert(Capture.getVariable());
-      }
     else if (const auto *Declarations = dyn_cast<DeclStmt>(&S))
       for (const Decl *D : Declarations->decls())
         if (const auto *Named = dyn_cast<NamedDecl>(D))

@@ -46,6 +46,18 @@ void stretches() {
   }
 }
 
+void packing() {
+  for (int i = 0; i < N; i++) { // serial: directive-in-loop
+    cells[i] += i;
+    __pragma(pack(push, 1))
+  }
+  __pragma(pack(pop)) struct Padded {
+    char small;
+    int large;
+  };
+  std::printf("%zu\n", sizeof(Padded));
+}
+
 void named_by_a_counter() {
   for (int j = 0; j < M; j++) // in order
     for (int i = 1; i < M; i++)
@@ -61,6 +73,6 @@ void columns(std::vector<double> &v) {
 
 int main() {
   std::vector<double> v(M * M, 1.5);
-  about_the_compile(0), hints(), stretches(), named_by_a_counter(), columns(v);
+  about_the_compile(0), hints(), stretches(), packing(), named_by_a_counter(), columns(v);
   std::printf("%d %d %a\n", cells[N - 1], table<int>[M - 1][M - 1], v.back());
 }
