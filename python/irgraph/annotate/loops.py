@@ -11,6 +11,7 @@ from irgraph.analysis.flags import UNOPTIMISED_IR
 from irgraph.analysis.frontend import Analysis
 from irgraph.analysis.loops import Loop
 from irgraph.analysis.sites import Site, plain_symbol
+from irgraph.annotate.callees import check_bindings, reached
 from irgraph.annotate.code import Code
 from irgraph.annotate.compiler import Compiler
 from irgraph.annotate.counting import checked_counter
@@ -140,7 +141,9 @@ class Annotator:
         counter = checked_counter(subject)
         found = clauses(subject, counter, fp_reductions=self._analysis.fp_reductions)
         copied = {name for _, name in found}
-        check_stack(answer, sum(answer.types[name].size for name in copied), self._inlinable)
+        callees = reached(code, answer.body_lines, self._inlinable)
+        check_stack(answer, sum(answer.types[name].size for name in copied), callees)
+        check_bindings(callees)
         changing = copied | {decoded(counter.slot.variable.name)}
         fixed = {place for name, place in answer.storage.items() if name not in changing}
         if code.fuses_fixed_product(answer.function, answer.body_lines, fixed):

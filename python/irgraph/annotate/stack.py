@@ -5,47 +5,35 @@ have 2 MB under `ulimit -s unlimited`, and `OMP_STACKSIZE` may ask for less.
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
 
 from irgraph._native import Module
+from irgraph.annotate.callees import NAME, Callee
 from irgraph.annotate.code import Code
 from irgraph.annotate.probe import Answer
 from irgraph.annotate.refusal import Refusal
 
 _MOST_BYTES = 256 << 10
 _CALL_BYTES = 128  # for the return address, saved registers and spills
-_NAME = r'(?:"[^"]+"|[\w.$-]+)'
-_CALL = re.compile(rf"\b(?:call|invoke) .*?([@%]{_NAME})\(")
-_ADDRESS = re.compile(rf"\bptr (?:[a-z]\w* )*@({_NAME})")
-_ALIAS = re.compile(rf"^@({_NAME}) = .*\balias .*, ptr @({_NAME})", re.MULTILINE)
-_ALLOCA = re.compile(rf"  (%{_NAME}) = alloca (.*)")
+_ALLOCA = re.compile(rf"  (%{NAME}) = alloca (.*)")
 _COUNTED = re.compile(r", i\d+ [%\d][\w.]*, align")
-_RECORD = re.compile(rf"^(%{_NAME}) = type (.*)", re.MULTILINE)
+_RECORD = re.compile(rf"^(%{NAME}) = type (.*)", re.MULTILINE)
 _THREAD_LOCAL = re.compile(r"^@.* thread_local\S* .*?\b(?:global|constant) (.*)", re.MULTILINE)
-_TYPE_WORD = re.compile(rf"%{_NAME}|<{{|}}>|\w+|[][<>{{}}]")
+_TYPE_WORD = re.compile(rf"%{NAME}|<{{|}}>|\w+|[][<>{{}}]")
 _SCALAR_BYTES = {"half": 2, "bfloat": 2, "float": 4, "double": 8, "ptr": 8}
 
 
-def check_stack(answer: Answer, copied_bytes: int, inlinable: Callable[[], Code]) -> None:
-    """`inlinable` also has the functions that clang defines only when it optimises."""
+def check_stack(answer: Answer, copied_bytes: int, callees: Mapping[str, Callee]) -> None:
     code, lines = answer.code, answer.body_lines
     # glibc takes a thread's own variables out of its stack.
     total = copied_bytes + sum(_size(code, it) for it in _THREAD_LOCAL.findall(code.ir))
     total += _frame(code, [*_own_variables(answer), *lines])
-    calls: dict[str, set[str]] = {}
-    pending = list(_callees(code, lines))
-    while pending:
-        if (name := pending.pop()) not in calls:
-            owner = code if name in code.functions else inlinable()
-            body = owner.functions.get(name, ())
-            calls[name] = _callees(owner, body)
-            pending += calls[name]
-            # All frames count at once, since inlining may join them.
-            total += _frame(owner, body) + _CALL_BYTES
+    # All frames count at once, since inlining may join them.
+    total += sum(_frame(each.owner, each.body) + _CALL_BYTES for each in callees.values())
     try:
-        TopologicalSorter(calls).prepare()
+        TopologicalSorter({name: each.calls for name, each in callees.items()}).prepare()
     except CycleError as error:
         name = Module.demangled(error.args[1][0])
         raise Refusal(f"`{name}` is recursive, and could overflow a thread's stack") from None
@@ -55,20 +43,11 @@ def check_stack(answer: Answer, copied_bytes: int, inlinable: Callable[[], Code]
 
 def _own_variables(answer: Answer) -> Iterator[str]:
     """The `alloca`s of the variables and temporaries that the loop's body declares."""
-    used = set(re.findall(rf"%{_NAME}", "\n".join(answer.body_lines)))
+    used = set(re.findall(rf"%{NAME}", "\n".join(answer.body_lines)))
     used -= set(answer.storage.values())
     for line in answer.lines(0, answer.before):
         if (found := _ALLOCA.match(line)) and found[1] in used:
             yield line
-
-
-def _callees(code: Code, lines: Sequence[str]) -> set[str]:
-    """A call through a pointer may reach any function whose address is taken."""
-    targets = {found[1] for found in map(_CALL.search, lines) if found}
-    names = {each[1:].strip('"') for each in targets if each[0] == "@"}
-    if any(each[0] == "%" for each in targets):
-        names |= {each.strip('"') for each in _ADDRESS.findall(code.ir)} & code.functions.keys()
-    return {_aliases(code).get(name, name) for name in names if not name.startswith("llvm.")}
 
 
 def _frame(code: Code, lines: Sequence[str]) -> int:
@@ -120,8 +99,3 @@ def _aligned(size: int, alignment: int) -> int:
 @lru_cache(2)
 def _records(code: Code) -> dict[str, str]:
     return dict(_RECORD.findall(code.ir))
-
-
-@lru_cache(2)
-def _aliases(code: Code) -> dict[str, str]:
-    return {name.strip('"'): target.strip('"') for name, target in _ALIAS.findall(code.ir)}
