@@ -28,6 +28,8 @@ public:
   /// Inlines F's calls and tidies it. Returns the globals that the callees name.
   GlobalSet flatten(llvm::Function &F);
   llvm::Function &flattened(llvm::Function &F);
+  /// F and the functions below it that are left as calls, all flattened.
+  llvm::SmallSetVector<llvm::Function *, 8> reachableFrom(llvm::Function &F);
 
   /// Of any instruction. A null pointer in the result stands for unknown memory.
   Behaviour behaviour(llvm::Instruction &I);
@@ -43,7 +45,6 @@ private:
     std::optional<Obstacle> Problem;
   };
 
-  llvm::SmallSetVector<llvm::Function *, 8> reachableFrom(llvm::Function &F);
   void summarise(llvm::Function &Root);
   bool extendSummary(llvm::Function &F);
 

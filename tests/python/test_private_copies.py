@@ -14,6 +14,8 @@ static int out[N], global[8];
 static _Alignas(65536) int aligned[8];
 static uintptr_t where[N];
 static uintptr_t number(void *p) { return (uintptr_t)p; }
+static char *handed_back(char *p, int depth) { return depth ? handed_back(p, depth - 1) : p; }
+static uintptr_t deepest(int depth) { return depth ? deepest(depth - 1) : number(&depth); }
 static void show(void) {
   int same = 0;
   for (int i = 0; i < N; i++)
@@ -45,6 +47,13 @@ WATCHERS = [
     "char own; where[i] = labs((long)&last - (long)&own) < 100000",
     "FILL(aligned); where[i] = (uintptr_t)aligned % 65536",
     "int own[8]; FILL(own); ((int **)where)[i] = own + 1",
+    "char own; where[i] = (uintptr_t)&own - (uintptr_t)heap",
+    "char own[99]; where[i] = (uintptr_t)__builtin_align_up((char *)own, 64)",
+    "char own, *both[2] = {&own, &own}; where[i] = (uintptr_t)both[i & 1]",
+    "char own; uintptr_t both[2] = {0}; both[i & 1] = (uintptr_t)&own;"
+    "memcpy(&where[i], both + (i & 1), 8)",
+    "char own; where[i] = (uintptr_t)handed_back(&own, i & 3)",
+    "where[i] = deepest(2)",
 ]
 
 
@@ -52,6 +61,8 @@ def test_no_loop_sees_the_address_of_a_copy(shell):
     marked = [(body, "alone") for body in WATCHERS]
     marked += [
         ("FILL(pun.p)", "threads"),
+        ("char own[2] = {i, 1}; out[i] = handed_back(own, i & 3) - own", "threads"),
+        ("char own[2] = {i, 1}, *both[2] = {own, own + 1}; out[i] = both[i & 1] - own", "threads"),
         ("int own[8]; FILL(own); where[i] = (uintptr_t)own % 4 == 0", "threads"),
         ("int own[8]; FILL(own); where[i] = &own[i & 7] - &own[i & 3]; where[i] = 1", "threads"),
     ]
