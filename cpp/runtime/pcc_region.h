@@ -178,6 +178,8 @@ __attribute__((__nothrow__)) void __pcc_close(__pcc_region *);
 
 #pragma GCC visibility pop
 
+__attribute__((__nothrow__)) __pcc_i32 *__pcc_errno(void) __asm__("__errno_location");
+
 /* Tells pcc's plugin that the iterations of the loop around the call are independent. */
 static __inline__ __attribute__((__always_inline__, __nodebug__, __nothrow__)) void
 __pcc_independent(void) __asm__("__pcc_independent");

@@ -45,6 +45,21 @@ Obstacle between(StringRef Code, const Group &G, const Access &A, const Access &
   return Why;
 }
 
+Expr followsNoNull(Inquiry &Q, Expr E) {
+  if (!Q.Where.assertsPointers())
+    return 1;
+  SmallVector<Expr> Pointers;
+  walk(E, [&](Expr Part) {
+    if (Part->Kind == Op::Load && !Q.Values.readersOf(Part).empty())
+      if (Expr Base = Q.Values.symbol(Q.Values.readersOf(Part)[0]->getPointerOperand()).Base;
+          Base->Kind == Op::Load)
+        Pointers.push_back(Base);
+    return true;
+  });
+  stable_sort(Pointers, [](Expr A, Expr B) { return A->LoadDepth < B->LoadDepth; });
+  return allOf(to_vector(map_range(Pointers, [](Expr Base) { return negate(eq(Base, 0)); })));
+}
+
 static bool isPrivate(const Value *Pointer) {
   SmallVector<const Value *> Objects;
   getUnderlyingObjects(Pointer, Objects, nullptr, /*MaxLookup=*/0);

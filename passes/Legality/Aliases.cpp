@@ -99,6 +99,24 @@ void separateRegularGroups(Inquiry &Q, Origins &Pointers, ArrayRef<Group> Groups
     }
 }
 
+static bool mayComeFromAnywhere(const Origins::Sources &Found) {
+  return Found.empty() || any_of(Found, [](const Value *Origin) {
+           return isa<Argument>(Origin) && !cast<Argument>(Origin)->hasNoAliasAttr();
+         });
+}
+
+void separateFromErrno(Inquiry &Q, Origins &Pointers, ArrayRef<Group> Groups) {
+  auto IsLoneInt = [](const Access &A) {
+    return isa_and_nonnull<LoadInst, StoreInst>(A.At) && A.Offset == 0 &&
+           getLoadStoreType(A.At)->isIntegerTy(32);
+  };
+  if (Q.Where.setsErrno())
+    for (const Group &G : Groups)
+      if (G.Base->Kind == Op::Load && !G.Base->Varies && !G.Base->Hidden &&
+          all_of(G.Accesses, IsLoneInt) && mayComeFromAnywhere(sourcesOf(Pointers, G.Base)))
+        Q.Result.MayBeErrno.push_back(G.Base);
+}
+
 void separateGroups(Inquiry &Q, Origins &Pointers, ArrayRef<Group> Groups) {
   std::map<const Group *, std::optional<Span>> Extents;
   auto Extent = [&](const Group &G) {

@@ -15,6 +15,10 @@ void separateGroups(Inquiry &Q, Origins &Pointers, llvm::ArrayRef<Group> Groups)
 /// Guards those pairs of groups that a comparison can keep apart, and leaves the rest open.
 void separateRegularGroups(Inquiry &Q, Origins &Pointers, llvm::ArrayRef<Group> Groups);
 
+/// Notes the pointers through which the loop could see the errno that its libm calls set. On
+/// threads, those calls set other errnos.
+void separateFromErrno(Inquiry &Q, Origins &Pointers, llvm::ArrayRef<Group> Groups);
+
 } // namespace pcc
 
 #endif

@@ -4,6 +4,7 @@
 #include "Extents.h"
 #include "Leaks.h"
 #include "Reductions.h"
+#include "Scalars.h"
 
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"
@@ -185,9 +186,12 @@ static bool isScratch(Inquiry &Q, const Group &G, Buffer &Plan, Coverage &Writte
       return false;
     Plan.CopyIn = true;
   }
+  SmallVector<Expr> Grounds;
+  for (const Access &A : G.Accesses)
+    Grounds.append({A.Offset, A.Size, Q.Values.domain(A.At->getParent())});
   // When a guard fails at a later entry, the loop itself reads what this one leaves.
-  if (G.Base->Kind == Op::Address && !Q.Where.isReadAfter(*Plan.Of) && !Plan.CopyIn &&
-      allOf(Written.Guards) == 1 && Q.Values.assumptions().empty())
+  if (G.Base->Kind == Op::Address && !Plan.CopyIn && allOf(Written.Guards) == 1 &&
+      mayDropLastValue(Q, *Plan.Of, Grounds))
     return true;
   return all_of(G.Merged, [&](const Access &W) { return !W.Writes || Written.isRewrittenLast(W); });
 }

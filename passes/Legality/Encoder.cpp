@@ -150,7 +150,7 @@ Expr Encoder::whenRead(Expr Load) const {
         Occasions.push_back(Then);
   }
   Expr Any = anyOf(Occasions);
-  return Any == 0 ? Expr() : Any;
+  return Any == 0 ? Expr() : allOf({Any, followsNoNull(Q, Load)});
 }
 
 void Encoder::check(Expr Condition) {
@@ -320,6 +320,11 @@ json::Object Encoder::run() {
   stable_sort(Requirements, [](Expr A, Expr B) { return A->LoadDepth < B->LoadDepth; });
   for (Expr Condition : Requirements)
     require(Condition);
+  for (Expr Pointer : Q.Result.MayBeErrno) {
+    prepare(Pointer);
+    json::Array IsErrno{"eq", expression(Pointer), json::Array{"errno"}};
+    Steps.push_back(json::Array{"require", json::Array{"not", std::move(IsErrno)}});
+  }
   json::Array Scalars, Buffers, Claims;
   for (const Scalar &S : Q.Result.Scalars)
     Scalars.push_back(scalar(S));

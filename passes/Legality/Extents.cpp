@@ -76,6 +76,9 @@ static std::optional<Swept> sweepAt(Inquiry &Q, const Access &A, Expr Base, Dept
   if (Visited->Hidden || Q.Solve.possible(allOf({A.Domain, negate(Visited)})))
     return std::nullopt;
   erase_if(Tests, [&](Expr Test) { return is_contained(Given, Test); });
+  if (Expr Followed = followsNoNull(Q, allOf({eq(Base, Bytes->Low), eq(Base, Bytes->High)}));
+      Followed->Varies)
+    Tests.push_back(Followed);
   Result.Over.When = allOf(Tests);
   return Result;
 }

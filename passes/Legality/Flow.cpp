@@ -117,6 +117,13 @@ Instruction *Flow::exposedRead() {
   return Restored ? S.Leaving : nullptr;
 }
 
+SmallVector<Expr> Flow::grounds() {
+  SmallVector<Expr> Result;
+  for (Use *U : readers())
+    Result.append({Q.Values.domain(cast<Instruction>(U->getUser())->getParent()), overwritten(*U)});
+  return Result;
+}
+
 /// Arithmetic yields no signalling NaN, but the optimiser may reduce `x * y` to an operand.
 static bool isNeverSignalling(const Value *V, unsigned Depth = 4) {
   if (const auto *Number = dyn_cast<ConstantFP>(V))

@@ -21,6 +21,8 @@ public:
 
   /// An instruction that may read the old value; null if there is none.
   llvm::Instruction *exposedRead();
+  /// The conditions under which the old value is read or overwritten, if it is read at all.
+  llvm::SmallVector<Expr> grounds();
   /// A condition on the outermost counter under which an iteration is sure to write the slot.
   Expr surelyWritten() { return overwritten(S.next()); }
   /// The bits of a value that none of the writes stores.

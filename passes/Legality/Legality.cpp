@@ -98,6 +98,10 @@ static void separateAllIterations(Inquiry &Q, MutableArrayRef<Group> Groups) {
     throw Obstacle(*First);
 }
 
+static bool hasChecks(const Threading &Plan) {
+  return !Plan.Requirements.empty() || !Plan.Claims.empty();
+}
+
 static void prove(Inquiry &Q, Origins &Pointers, MutableArrayRef<Group> Groups,
                   json::Object &Verdict) {
   separateAllIterations(Q, Groups);
@@ -105,7 +109,7 @@ static void prove(Inquiry &Q, Origins &Pointers, MutableArrayRef<Group> Groups,
   refuseDearInspectors(Q);
   Verdict["threading"] = encodeThreading(Q);
   bool Checked =
-      !Q.Result.Requirements.empty() || !Q.Result.Claims.empty() ||
+      hasChecks(Q.Result) || !Q.Result.MayBeErrno.empty() ||
       any_of(Q.Values.assumptions(), [](const auto &Assumed) { return !Assumed.Remote; });
   Verdict["status"] = Checked ? "guarded" : "proved";
 }
@@ -142,6 +146,7 @@ static void attempt(Inquiry &Q, Origins &Pointers, Distrusted &Doubts, json::Obj
   confirmTrustedLoads(Q, Groups, Doubts);
 
   refuseConflictingRows(Q, Groups);
+  separateFromErrno(Q, Pointers, Groups);
   (Q.supposing() ? suppose : prove)(Q, Pointers, Groups, Verdict);
   completeShape(Q, Groups, *Verdict.getObject("shape"));
 }
@@ -153,18 +158,25 @@ static void judge(Variables &Program, Origins &Pointers, Loop &Source, bool Reor
   Solver Solve;
   Distrusted Doubts;
   std::optional<Walk> Walked;
+  bool GuardMayFail = false;
   constexpr int MostAttempts = 20;
   for (int Attempt = 0; Attempt < MostAttempts; ++Attempt) {
     Solve.forgetAssumptions();
     Evaluator Values(Where, Solve, Doubts);
-    Inquiry Q{Where, Solve, Values, ReorderFloats, Walked ? &*Walked : nullptr};
+    Inquiry Q{Where, Solve, Values, ReorderFloats, Walked ? &*Walked : nullptr, GuardMayFail};
     try {
       if (Walked)
         Values.defineTrips(maximum({Walked->Length, 0}));
       else if (const Count *Top = Values.count(Where.loop());
                Program.supposing() && !(Top && Top->Exact) && (Walked = findWalk(Where, Solve)))
         continue;
-      return attempt(Q, Pointers, Doubts, Verdict);
+      attempt(Q, Pointers, Doubts, Verdict);
+      if (GuardMayFail || !Q.Result.DropsOnTrust ||
+          (!hasChecks(Q.Result) && Values.assumptions().empty()))
+        return;
+      GuardMayFail = true;
+      Verdict.erase("threading");
+      Verdict.erase("premises");
     } catch (const StartAgain &) {
       continue;
     }

@@ -17,6 +17,19 @@ using namespace llvm;
 
 namespace pcc {
 
+/// Until slots are lifted, assertions are what a loop's observations of truth values stand for.
+static bool hasAssertion(const Loop &L) {
+  return any_of(L.blocks(), [](const BasicBlock *Block) {
+    return any_of(*Block, [](const Instruction &I) {
+      return isObservation(&I) && I.getOperand(0)->getType()->isIntegerTy(1);
+    });
+  });
+}
+
+static bool testsForNull(const Instruction &I) {
+  return isa<ICmpInst>(I) && any_of(I.operands(), IsaPred<ConstantPointerNull>);
+}
+
 Region::Region(Variables &Program, Loop &Source) : Program(Program), Source(Source) {
   Extraction Copy = extract(Program, Source);
   Body.reset(Copy.Body);
@@ -30,6 +43,7 @@ Region::Region(Variables &Program, Loop &Source) : Program(Program), Source(Sour
   NamedByCallees = Program.callees().flatten(*Body);
   vet();
   normalise();
+  AssertsPointers = hasAssertion(loop()) && any_of(instructions(*Body), testsForNull);
   liftSlots();
   refuseLeakedLocals(*this);
   formLCSSARecursively(loop(), Dominators, &Loops, nullptr);
@@ -183,6 +197,10 @@ bool Region::calleeNames(const Variable &V) const {
 bool Region::isReadAfter(const Variable &V) const {
   return Program.isReadAfter(V, SourceExit,
                              [&](const BasicBlock *Block) { return Source.contains(Block); });
+}
+
+bool Region::isReadAtNextEntry(const Variable &V) const {
+  return Program.isReadAfter(V, SourceExit, [](const BasicBlock *) { return false; });
 }
 
 bool Region::hides(const Variable &Global) const {

@@ -48,10 +48,14 @@ public:
   /// Observations of conditions that are likely to hold whenever the loop is entered.
   llvm::ArrayRef<llvm::CallInst *> surroundings() const { return Surroundings; }
   bool setsErrno() const { return SetsErrno; }
+  /// Whether an assertion may be all that keeps the loop from following a null pointer.
+  bool assertsPointers() const { return AssertsPointers; }
   /// Whether the loop may reach V other than by a name in its own text.
   bool calleeNames(const Variable &V) const;
   /// Whether the value that the loop leaves in V may be read, the loop's own reads aside.
   bool isReadAfter(const Variable &V) const;
+  /// The same with the loop's own reads, on any path, when it is entered again.
+  bool isReadAtNextEntry(const Variable &V) const;
   /// Whether a local in scope at the loop has this global's name.
   bool hides(const Variable &Global) const;
 
@@ -76,7 +80,7 @@ private:
   llvm::LoopInfo Loops;
   std::vector<Slot> Slots;
   GlobalSet NamedByCallees;
-  bool SetsErrno = false;
+  bool SetsErrno = false, AssertsPointers = false;
 };
 
 } // namespace pcc

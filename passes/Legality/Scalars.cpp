@@ -14,6 +14,30 @@ static Obstacle about(const Slot &S, StringRef Code, const Instruction *Read = n
   return Why;
 }
 
+/// Whether E loads from memory that only a guard keeps the loop from writing.
+static bool readsSharedMemory(Expr E) {
+  bool Found = false;
+  walk(E, [&](Expr Part) {
+    if (Part->Kind == Op::Load) {
+      Expr Object = Part->Operands[0] - constantTerm(Part->Operands[0]);
+      Found |= Object->Kind != Op::Address || variableAt(Object).Escapes;
+    }
+    return !Found;
+  });
+  return Found;
+}
+
+bool mayDropLastValue(Inquiry &Q, const Variable &V, ArrayRef<Expr> Grounds) {
+  if (Q.Where.isReadAfter(V))
+    return false;
+  if (!Q.Where.isReadAtNextEntry(V) ||
+      (Q.Values.assumptions().empty() && none_of(Grounds, readsSharedMemory)))
+    return true;
+  // The proof is void at an entry whose guard fails, where the serial loop may read that value.
+  Q.Result.DropsOnTrust = true;
+  return !Q.GuardMayFail;
+}
+
 /// Whether the last iteration writes the slot, at least under a guard.
 static bool isWrittenLast(Inquiry &Q, Flow &Old) {
   Expr Regular = without(Old.surelyWritten(), [](Expr Test) { return Test->Irregular; }, false);
@@ -76,7 +100,8 @@ void classifyScalars(Inquiry &Q) {
       if (!Step)
         throw about(S, "carried-scalar", Read);
       Q.Result.Scalars.push_back({.Is = Scalar::Role::Induction, .Slots = {&S}, .Step = Step});
-    } else if (bool Live = Q.Where.isReadAfter(*S.Of); !Live || isWrittenLast(Q, Old)) {
+    } else if (bool Live = !mayDropLastValue(Q, *S.Of, Old.grounds());
+               !Live || isWrittenLast(Q, Old)) {
       Q.Result.Scalars.push_back({.Is = Scalar::Role::Private, .Slots = {&S}, .KeepLast = Live});
     } else {
       SometimesWritten.push_back(&S);

@@ -74,8 +74,11 @@ struct Threading {
   std::vector<Expr> Requirements;
   std::deque<Scan> Scans; ///< Temporaries point at these; only those in use are run.
   std::vector<Claim> Claims;
+  std::vector<Expr> MayBeErrno; ///< Pointers that must not be the address of the caller's errno.
   /// What to report if the inspectors turn out too dear.
   std::optional<Obstacle> IfCostly;
+  /// A variable's last value is dropped for a reason that a failing guard would void.
+  bool DropsOnTrust = false;
 };
 
 /// What the steps of one attempt at one loop share.
@@ -85,6 +88,7 @@ struct Inquiry {
   Evaluator &Values;
   bool ReorderFloats;
   const Walk *Walked = nullptr;
+  bool GuardMayFail = false; ///< As an earlier attempt has found.
   Threading Result = {};
   std::set<std::pair<Expr, Int>> Worthwhile =
       {}; ///< Guards already weighed, and at how many trips.

@@ -14,6 +14,7 @@ Operator = Literal[
     "floordiv", "div", "rem",  # div and rem truncate as C does; all give 0 for a zero divisor
     "bitand", "bitor", "bitxor",
     "shl", "shr",  # shr is arithmetic; the count is taken modulo 64
+    "errno",  # no operands: the address of this thread's errno
 ]  # fmt: skip
 
 

@@ -98,6 +98,8 @@ class Conditions:
             case Operation("or", (Operation("le", (Constant(0), gap)), Operation("le"), *_)):
                 bases = [atom for atom in self.value(gap).atoms if atom.form == "pointer"]
                 return len(bases) == 2 and self._are_apart(bases)
+            case Operation("not", (Operation("eq", (_, Operation("errno"))),)):
+                return True  # The loop gets no pragma in a file that uses errno.
         return False
 
     def _require_test(self, condition: Expression) -> None:

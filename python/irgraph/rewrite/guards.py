@@ -79,6 +79,8 @@ class GuardPrinter:
                 return of_width(load(cell, self._pointer(address)), 8 * size, signed)
             case Wrap(operand, bits, signed):
                 return wrapped(self.value(operand), bits, signed)
+            case Operation("errno"):
+                return of_width("__pcc_errno()", 64, signed=True)
             case Operation(operator, operands):
                 return operation(operator, [self.value(each) for each in operands])
 
