@@ -178,13 +178,18 @@ def test_an_unloaded_library_leaves_no_thread_and_no_memory(shell, loop_object, 
         "main.c",
         """\
 #include <dlfcn.h>
-#include <stdlib.h>
+#include <stdio.h>
+#include <string.h>
 int main(void) {
   for (int round = 0; round < 4; round++) {
     void *library = dlopen("./libloop.so", RTLD_NOW);
     ((int (*)(void))dlsym(library, "work"))();
     dlclose(library);
-    system("echo $(grep -e VmSize -e Threads /proc/$PPID/status)");
+    FILE *status = fopen("/proc/self/status", "r");
+    for (char line[999]; fgets(line, sizeof line, status);)
+      if (!strncmp(line, "VmSize", 6) || !strncmp(line, "Threads", 7))
+        fputs(line, stdout);
+    fclose(status);
   }
 }
 """,
@@ -193,8 +198,8 @@ int main(void) {
     shell.run("clang", "main.c")
     done = shell.run("./a.out", **INSIST)
     assert threaded(done) == 4
-    (each_round,) = set(done.stdout.splitlines())
-    assert each_round.endswith("Threads: 1")
+    lines = done.stdout.splitlines()
+    assert lines == [lines[0], "Threads:\t1"] * 4
 
 
 @pytest.mark.parametrize("ending", ["return 0", "pthread_exit(0)"])
