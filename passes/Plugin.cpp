@@ -3,6 +3,7 @@
 #include "Calls/Assertions.h"
 #include "Calls/Interposition.h"
 #include "Folding/Pipeline.h"
+#include "Forks/Alignment.h"
 #include "Forks/Forks.h"
 #include "Legality/Legality.h"
 #include "Peg/Peg.h"
@@ -25,6 +26,8 @@ static bool parseModulePass(StringRef Name, ModulePassManager &Passes,
     Passes.addPass(pcc::LegalityPrinterPass(outs(), Name.contains(';')));
   else if (Name == "print<loop-legality;supposing>")
     Passes.addPass(pcc::LegalityPrinterPass(outs(), false, true));
+  else if (Name == "pcc-align-loops")
+    Passes.addPass(pcc::AlignLoopsPass());
   else if (Name == "pcc-claim-forks")
     Passes.addPass(pcc::ClaimForksPass());
   else if (Name == "pcc-lower-forks")
@@ -59,6 +62,7 @@ static void registerPasses(PassBuilder &Builder) {
       [](ModulePassManager &Passes, OptimizationLevel, ThinOrFullLTOPhase) {
         Passes.addPass(pcc::GuardInterpositionPass());
         Passes.addPass(pcc::OrderAssertionsPass());
+        Passes.addPass(pcc::AlignLoopsPass());
         Passes.addPass(pcc::LowerForksPass());
       });
 }

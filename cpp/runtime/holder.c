@@ -178,7 +178,7 @@ void __pcc_release_threads(void) {
 bool __pcc_threads_are_idle(void) { return __pcc_worker_count() && !holder; }
 
 void __pcc_run_job(const Job *job) {
-  if (job->parts == 1) {
+  if (job->parts == 1 || !__pcc_program(HANDLES_SIGNALS)) {
     __pcc_run_parts(job);
     return;
   }

@@ -85,12 +85,15 @@ static void await_state(Worker *worker, bool idle, _Atomic uint32_t *sleeps, int
 
 static void serve(Worker *worker, int64_t spin_time) {
   int number = (int)(worker - workers);
+  // With no handler, a blocked fault ends the process just the same, and nobody parks us.
+  bool takes_signals = __pcc_program(HANDLES_SIGNALS);
   for (int affinity_version = 0; worker->state != DISMISSED;) {
     await_state(worker, false, &worker->worker_sleeps, WORKER_SPIN, spin_time);
     if (!moves(worker, OFFERED, RUNNING))
       continue;
     note_acquire(worker);
-    set_mask(SIG_UNBLOCK, TAKEN_IN_A_PART);
+    if (takes_signals)
+      set_mask(SIG_UNBLOCK, TAKEN_IN_A_PART);
     wake_followers(number, worker->job.parts);
     if (affinity_version != __pcc_affinity_version) {
       affinity_version = __pcc_affinity_version;
@@ -101,7 +104,8 @@ static void serve(Worker *worker, int64_t spin_time) {
     while (!moves(worker, RUNNING, IDLE)) // the parking signal is on its way
       KERNEL(SYS_sched_yield);
     wake(&worker->caller_sleeps);
-    set_mask(SIG_BLOCK, TAKEN_IN_A_PART);
+    if (takes_signals)
+      set_mask(SIG_BLOCK, TAKEN_IN_A_PART);
   }
 }
 
@@ -181,7 +185,9 @@ int __pcc_worker_count(void) { return worker_count; }
 
 long __pcc_workers_process(void) { return own_process; }
 
-bool __pcc_is_forked_child(void) { return own_process && KERNEL(SYS_getpid) != own_process; }
+bool __pcc_is_forked_child(void) {
+  return own_process && __pcc_program(FORKS) && KERNEL(SYS_getpid) != own_process;
+}
 
 static bool start_worker(Worker *worker, size_t size) {
   *worker = (Worker){.stack = __pcc_allocate_stack(size, NULL)};

@@ -48,8 +48,9 @@ typedef enum {
   JUMPS = 4,
   MAKES_STACKS = 8,
   NEEDS_TO_BE_ALONE = 16, // it changes what belongs to one thread, or what other threads prevent
-  HAS_OTHER_CODE = 32,    // libraries that may do anything
-  IS_LIBRARY = 64         // our own module is one, and so may be unloaded
+  FORKS = 32,
+  HAS_OTHER_CODE = 64, // libraries that may do anything
+  IS_LIBRARY = 128     // our own module is one, and so may be unloaded
 } Trait;
 bool __pcc_program(Trait trait); // whether it may have the trait
 bool __pcc_can_start_threads_unseen(void);

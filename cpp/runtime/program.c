@@ -29,10 +29,11 @@ int __kmpc_global_num_threads(void *place) IF_LINKED;
 // The signs of the first traits, in their order. `syscall` can do anything.
 static const char *const SIGNS[] = {
     "mmap mmap64 shmat mremap remap_file_pages syscall",
-    "signal sigaction __sysv_signal sysv_signal bsd_signal ssignal sigset syscall",
+    "signal sigaction __sysv_signal sysv_signal bsd_signal ssignal sigset pthread_cancel syscall",
     "longjmp _longjmp siglongjmp __longjmp_chk setcontext swapcontext",
     "makecontext",
     "unshare setns capset cap_set_proc pkey_alloc mlockall",
+    "fork _Fork __fork vfork clone daemon forkpty syscall",
     "dlopen dlmopen"};
 enum { SIGN_COUNT = sizeof SIGNS / sizeof *SIGNS };
 
@@ -44,7 +45,7 @@ static const char LANGUAGES_LIBRARIES[] =
 static unsigned static_traits(void) {
   bool is_alone =
       linked_unshare || linked_setns || linked_capset || linked_pkey_alloc || linked_mlockall;
-  return MAPS_FILES | HANDLES_SIGNALS | JUMPS | (linked_makecontext ? MAKES_STACKS : 0) |
+  return MAPS_FILES | HANDLES_SIGNALS | JUMPS | FORKS | (linked_makecontext ? MAKES_STACKS : 0) |
          (is_alone ? NEEDS_TO_BE_ALONE : 0);
 }
 
@@ -59,8 +60,8 @@ static unsigned find_traits(void) {
   else if (!__pcc_needs_only(__pcc_executable(), LANGUAGES_LIBRARIES))
     found |= HAS_OTHER_CODE;
   // A sanitizer defines these functions, so they are not imported.
-  found |= __interceptor_pthread_create ? MAPS_FILES | HANDLES_SIGNALS : 0;
-  return found | (found & HAS_OTHER_CODE ? HANDLES_SIGNALS : 0);
+  found |= __interceptor_pthread_create ? MAPS_FILES | HANDLES_SIGNALS | FORKS : 0;
+  return found | (found & HAS_OTHER_CODE ? HANDLES_SIGNALS | FORKS : 0);
 }
 
 bool __pcc_program(Trait trait) {

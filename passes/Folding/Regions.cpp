@@ -11,15 +11,6 @@
 using namespace llvm;
 using namespace pcc;
 
-SmallVector<CallBase *> pcc::forksOf(Function &F) {
-  SmallVector<CallBase *> Forks;
-  for (Use &U : F.uses())
-    if (auto *Call = dyn_cast<CallBase>(U.getUser());
-        Call && U.getOperandNo() == RegionOperand && isFork(*Call))
-      Forks.push_back(Call);
-  return Forks;
-}
-
 Argument *pcc::capturingParameter(const Use &Passed) {
   const auto *Fork = dyn_cast<CallBase>(Passed.getUser());
   if (!Fork || !Fork->isArgOperand(&Passed) || Passed.getOperandNo() < FirstCaptureOperand)

@@ -1,13 +1,12 @@
 #ifndef PCC_FOLDING_REGIONS_H
 #define PCC_FOLDING_REGIONS_H
 
+#include "Forks/Forks.h"
+
 #include "llvm/IR/InstrTypes.h"
 #include "llvm/IR/PassManager.h"
 
 namespace pcc {
-
-/// The calls that start threads on `F`, if it is a loop that pcc had outlined; otherwise none.
-llvm::SmallVector<llvm::CallBase *> forksOf(llvm::Function &F);
 
 /// If this is a value that a region's only fork passes, the parameter that receives it.
 llvm::Argument *capturingParameter(const llvm::Use &Passed);

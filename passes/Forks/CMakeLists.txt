@@ -1,1 +1,1 @@
-pcc_pass_library(pcc-forks Forks.cpp StackUse.cpp)
+pcc_pass_library(pcc-forks Alignment.cpp Forks.cpp StackUse.cpp)

@@ -23,6 +23,15 @@ static bool calls(const Instruction &I, StringRef Name) {
 
 bool pcc::isFork(const CallBase &Call) { return calls(Call, ForkName); }
 
+SmallVector<CallBase *> pcc::forksOf(Function &F) {
+  SmallVector<CallBase *> Forks;
+  for (Use &U : F.uses())
+    if (auto *Call = dyn_cast<CallBase>(U.getUser());
+        Call && U.getOperandNo() == RegionOperand && isFork(*Call))
+      Forks.push_back(Call);
+  return Forks;
+}
+
 static SmallVector<CallBase *> callsOf(Module &M, StringRef Name) {
   SmallVector<CallBase *> Calls;
   if (Function *Callee = M.getFunction(Name))

@@ -18,6 +18,9 @@ enum : unsigned {
 
 bool isFork(const llvm::CallBase &Call);
 
+/// The calls that start threads on `F`, if it is a loop that pcc had outlined; otherwise none.
+llvm::SmallVector<llvm::CallBase *> forksOf(llvm::Function &F);
+
 /// Takes pcc's parallel regions from OpenMP. They differ from the user's by calling `__pcc_enter`.
 ///
 /// Requires: IR straight from clang, in which `__pcc_launch` dominates each such region's fork.
