@@ -118,3 +118,10 @@ def test_the_library_is_in_reach_beside_an_array_of_3_gb(built):
     built.run("clang", "-c", "huge.c")
     built.run("pcc", "main.o", "root/inner/hidden.obj", "huge.o", "-o", "huge")
     assert_right_on_threads(built, "./huge")
+
+
+def test_a_static_program_may_have_gccs_openmp_too(built):
+    built.write("gnu.c", "#include <omp.h>\nint most(void) { return omp_get_max_threads(); }")
+    built.run("gcc", "-fopenmp", "-c", "gnu.c")
+    built.run("pcc", "-static", "main.o", "gnu.o", "root/inner/hidden.obj", "-lgomp", "-o", "both")
+    assert_right_on_threads(built, "./both")
