@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.conftest import Shell
+from tests.pcc_stats import read_sites
 
 SCENES = Path(__file__).parent / "process" / "scenes.c"
 THREAD = ("-O2", "-fml-parallelize", "-fml-policy=heuristic")
@@ -47,7 +48,7 @@ def loop_object(tmp_path_factory):
 
 
 def threaded(done):
-    return sum(map(int, re.findall(r"(\d+) threaded", done.stderr)))
+    return sum(site.threaded for site in read_sites(done.stderr))
 
 
 @pytest.mark.parametrize(

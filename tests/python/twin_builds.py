@@ -1,7 +1,8 @@
 """Builds one program with clang and with pcc, and compares what the two do."""
 
-import re
 from pathlib import Path
+
+from tests.pcc_stats import read_sites
 
 HAS_FMA = {"fma", "avx2"} <= set(Path("/proc/cpuinfo").read_text().split())
 _OURS = "-fml-parallelize -fml-policy=all"
@@ -24,8 +25,9 @@ def assert_twins(shell, files, script):
     plain, ours = run_twins(shell, script)
     assert plain.stdout
     assert ours.stdout == plain.stdout, f"pcc:\n{ours.stdout}clang:\n{plain.stdout}"
-    threaded = set(re.findall(r"^pcc: (\S+): \d+ entries, [1-9]", ours.stderr, re.MULTILINE))
+    sites = read_sites(ours.stderr)
+    threaded = {(it.file, it.line) for it in sites if it.threaded and not it.restructured}
     for name, text in files.items():
         for number, line in enumerate(text.splitlines(), 1):
             if line.endswith(("// threads", "// alone")):
-                assert (f"{name}:{number}" in threaded) == line.endswith("threads"), line
+                assert ((name, number) in threaded) == line.endswith("threads"), line
