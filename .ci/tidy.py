@@ -8,7 +8,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from irgraph.toolchain import llvm_tool
+from irgraph.support.toolchain import llvm_tool
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build"

@@ -18,7 +18,7 @@ import tempfile
 from hashlib import sha256
 from pathlib import Path
 
-from irgraph import toolchain
+from irgraph.support import toolchain
 from measuring import Build, measure
 from tables import Table
 

@@ -22,7 +22,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
-from irgraph import toolchain
+from irgraph.support import toolchain
 
 THREADED_LIMIT, UNCHANGED_LIMIT = (2.5, 0.3), (1.15, 0.06)
 USUAL_NESTS, SCALE, GROWTH_ALLOWED = 30, 10, 15

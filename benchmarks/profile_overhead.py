@@ -17,7 +17,7 @@ import tempfile
 from pathlib import Path
 from statistics import geometric_mean
 
-from irgraph import toolchain
+from irgraph.support import toolchain
 from measuring import Build, CommandFailed
 from tables import print_row
 

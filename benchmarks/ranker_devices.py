@@ -20,8 +20,8 @@ from irgraph.models.weights import SHIPPED
 from irgraph.plan.viewing import FEATURE_VERSION
 from irgraph.training.contraph.examples import Emphasis, Recipe, Variants
 from irgraph.training.contraph.fit import fit
+from irgraph.training.process_group import joined
 from irgraph.training.ranker.dataset import read_samples
-from irgraph.training.team import joined
 
 EPOCHS, RUNS, BATCHES = 3, 7, (40, 1000)
 

@@ -1,5 +1,5 @@
 add_subdirectory(bindings)
+add_subdirectory(frontend)
 add_subdirectory(launcher)
-add_subdirectory(profiler)
 add_subdirectory(runtime)
-add_subdirectory(sites)
+add_subdirectory(runtime/profiler)

@@ -1,15 +1,15 @@
 /// The entry point that `opt -load-pass-plugin` and `clang -fpass-plugin` call.
 
-#include "Calls/Assertions.h"
-#include "Calls/Interposition.h"
-#include "Folding/Pipeline.h"
-#include "Forks/Alignment.h"
-#include "Forks/Forks.h"
+#include "Graphs/Peg/Peg.h"
+#include "Graphs/PerfoGraph/PerfoGraph.h"
 #include "Legality/Legality.h"
-#include "Peg/Peg.h"
-#include "PerfoGraph/PerfoGraph.h"
+#include "Lowering/Alignment.h"
+#include "Lowering/Assertions.h"
+#include "Lowering/Forks.h"
+#include "Lowering/Interposition.h"
+#include "Lowering/Redirect.h"
 #include "Profile/Profile.h"
-#include "Redirect/Redirect.h"
+#include "SameBits/Pipeline.h"
 
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Plugins/PassPlugin.h"

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from irgraph import toolchain
+from irgraph.support import toolchain
 
 SCRIPTS = Path(sysconfig.get_path("scripts"))
 # Unlike the commands, these heed PYTHONPATH and Python's other variables.

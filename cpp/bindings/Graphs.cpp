@@ -3,7 +3,7 @@
 #include "Columns.h"
 #include "Native.h"
 
-#include "PerfoGraph/PerfoGraph.h"
+#include "Graphs/PerfoGraph/PerfoGraph.h"
 
 #include "llvm/IR/DebugInfoMetadata.h"
 

@@ -1,6 +1,6 @@
 #include "Legality/Legality.h"
-#include "Legality/Habits.h"
-#include "Legality/Libm.h"
+#include "Effects/Libm.h"
+#include "Effects/Summaries.h"
 #include "Native.h"
 
 #include "llvm/Demangle/Demangle.h"

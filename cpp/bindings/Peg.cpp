@@ -3,7 +3,7 @@
 #include "Columns.h"
 #include "Native.h"
 
-#include "Peg/Peg.h"
+#include "Graphs/Peg/Peg.h"
 
 #include "llvm/ADT/StringMap.h"
 

@@ -1,8 +1,11 @@
-add_library(pcc-runtime STATIC admission.c blocks.c buffers.c claims.c division.c region.c scan.c)
-target_sources(pcc-runtime PRIVATE capacity.c ledger.c samples.c stats.c trials.c)
-target_sources(pcc-runtime PRIVATE nest_guard.c nest_phases.c offload.c)
-target_sources(pcc-runtime PRIVATE handlers.c holder.c places.c pool.c settings.c stacks.c thread_state.c)
-target_sources(pcc-runtime PRIVATE aliasing.c clocks.c elf_tables.c files.c memory.c program.c)
+add_library(pcc-runtime STATIC
+  threads/admission.c threads/aliasing.c threads/blocks.c threads/buffers.c threads/capacity.c
+  threads/claims.c threads/clocks.c threads/division.c threads/elf_tables.c threads/files.c
+  threads/handlers.c threads/holder.c threads/ledger.c threads/memory.c threads/nest_guard.c
+  threads/nest_phases.c threads/places.c threads/pool.c threads/program.c threads/region.c
+  threads/samples.c threads/scan.c threads/settings.c threads/stacks.c threads/stats.c
+  threads/thread_state.c threads/trials.c offload/offload.c)
+target_include_directories(pcc-runtime PRIVATE threads)
 set_target_properties(pcc-runtime PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidden)
 # Binding a function at its first call would take kilobytes of a stack that may be small.
 target_compile_options(pcc-runtime PRIVATE -O2 -fno-plt -fno-builtin-bcmp -fcf-protection)
@@ -10,12 +13,12 @@ target_compile_options(pcc-runtime PRIVATE -O2 -fno-plt -fno-builtin-bcmp -fcf-p
 target_compile_options(pcc-runtime PRIVATE -fno-zero-initialized-in-bss)
 target_compile_definitions(pcc-runtime PRIVATE _GNU_SOURCE)
 install(TARGETS pcc-runtime DESTINATION ${PCC_INSTALL_DIR})
-install(FILES pcc_device.h pcc_nest.h pcc_offload.h pcc_region.h DESTINATION ${PCC_INSTALL_DIR})
-install(FILES pcc_no_direct_mode.h DESTINATION ${PCC_INSTALL_DIR})
+install(FILES offload/pcc_device.h offload/pcc_offload.h threads/pcc_nest.h threads/pcc_region.h
+              threads/pcc_no_direct_mode.h DESTINATION ${PCC_INSTALL_DIR})
 
 # For links that have no C library.
-add_library(pcc-serial STATIC division.c without_libc.c)
-add_library(pcc-bytes STATIC bytes.c)
+add_library(pcc-serial STATIC threads/division.c threads/without_libc.c)
+add_library(pcc-bytes STATIC threads/bytes.c)
 foreach(library pcc-serial pcc-bytes)
   set_target_properties(${library} PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidden)
   target_compile_options(${library} PRIVATE -O2 -ffreestanding -fno-stack-protector -fcf-protection)

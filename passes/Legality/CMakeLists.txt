@@ -1,8 +1,11 @@
 pcc_pass_library(pcc-legality
-  Accesses.cpp Addresses.cpp Aliases.cpp Buffers.cpp Callees.cpp Cleanup.cpp Control.cpp Cost.cpp
-  Coverage.cpp Dependences.cpp Encoder.cpp Extents.cpp Extraction.cpp Flow.cpp Habits.cpp
-  Leaks.cpp Legality.cpp Libm.cpp Library.cpp Origins.cpp Premises.cpp Printer.cpp Reductions.cpp
-  Region.cpp Scalars.cpp Solver.cpp Subscripts.cpp Symbolic.cpp Values.cpp Variables.cpp Walks.cpp)
+  Cost.cpp Encoding/Encoder.cpp Encoding/Printer.cpp Legality.cpp Memory/Accesses.cpp
+  Memory/Addresses.cpp Memory/Aliases.cpp Memory/Buffers.cpp Memory/Coverage.cpp
+  Memory/Dependences.cpp Memory/Extents.cpp Memory/Leaks.cpp Memory/Subscripts.cpp
+  Optimistic/Premises.cpp Region/Cleanup.cpp Region/Extraction.cpp Region/Origins.cpp
+  Region/Region.cpp Region/Variables.cpp Scalars/Flow.cpp Scalars/Reductions.cpp Scalars/Scalars.cpp
+  Scalars/Walks.cpp Symbolic/Control.cpp Symbolic/Solver.cpp Symbolic/Symbolic.cpp
+  Symbolic/Values.cpp)
 target_link_libraries(pcc-legality PUBLIC ${ISL_LIBRARY})
 target_precompile_headers(pcc-legality PRIVATE Precompiled.h)
 # libstdc++ 12's own stable_sort calls a function that it marks deprecated.

@@ -1,5 +1,5 @@
-#include "Cost.h"
-#include "Cleanup.h"
+#include "Legality/Cost.h"
+#include "Legality/Region/Cleanup.h"
 
 #include "llvm/IR/IntrinsicInst.h"
 

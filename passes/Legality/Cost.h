@@ -1,7 +1,7 @@
 #ifndef PCC_LEGALITY_COST_H
 #define PCC_LEGALITY_COST_H
 
-#include "Accesses.h"
+#include "Legality/Memory/Accesses.h"
 
 namespace pcc {
 

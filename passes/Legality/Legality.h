@@ -18,7 +18,7 @@ const llvm::DILocation *startOf(const llvm::Loop &L);
 ///
 /// Requires: clang's IR before any pass, with debug information and value names.
 /// Promises: "proved" holds for every input, and "guarded" whenever its checks pass. Anything else
-///           has an obstacle. irgraph/analysis/verdicts.py defines the result.
+///           has an obstacle. irgraph/facts/verdicts.py defines the result.
 /// Never:    edits the module, chooses among legal loops or reads a profile.
 llvm::json::Array judgeLoops(llvm::Module &M, llvm::ArrayRef<llvm::Function *> Functions,
                              bool ReorderFloats);

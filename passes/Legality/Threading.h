@@ -1,9 +1,9 @@
-/// How a loop may run on threads. irgraph/analysis/verdicts.py defines what each part means.
+/// How a loop may run on threads. irgraph/facts/verdicts.py defines what each part means.
 
 #ifndef PCC_LEGALITY_THREADING_H
 #define PCC_LEGALITY_THREADING_H
 
-#include "Evaluator.h"
+#include "Legality/Symbolic/Evaluator.h"
 
 #include <set>
 

@@ -1,7 +1,7 @@
 #include "Description.h"
+#include "Effects/Summaries.h"
 #include "Fingerprint.h"
 #include "Legality/Cost.h"
-#include "Legality/Habits.h"
 #include "Profile.h"
 
 #include "llvm/ADT/StringExtras.h"

@@ -1,8 +1,8 @@
 #ifndef PCC_PROFILE_EFFECTS_H
 #define PCC_PROFILE_EFFECTS_H
 
-#include "Legality/Library.h"
-#include "profiler/format.h"
+#include "Effects/Library.h"
+#include "runtime/profiler/format.h"
 
 namespace pcc::profile {
 

@@ -1,4 +1,4 @@
-/// Puts calls to the run-time library into functions. cpp/profiler defines each hook.
+/// Puts calls to the run-time library into functions. cpp/runtime/profiler defines each hook.
 
 #ifndef PCC_PROFILE_HOOKS_H
 #define PCC_PROFILE_HOOKS_H

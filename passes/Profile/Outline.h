@@ -1,7 +1,7 @@
 #ifndef PCC_PROFILE_OUTLINE_H
 #define PCC_PROFILE_OUTLINE_H
 
-#include "profiler/hooks.h"
+#include "runtime/profiler/hooks.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Analysis/LoopInfo.h"

@@ -11,11 +11,11 @@ from dataclasses import replace
 from typing import Any
 from unittest import mock
 
-from irgraph.analysis import frontend
-from irgraph.analysis.guards import Let, Scan
-from irgraph.analysis.legality import loop_verdicts
-from irgraph.analysis.verdicts import Extremum, Private, Threading, Verdict
 from irgraph.driver.main import pcc
+from irgraph.facts.guards import Let, Scan
+from irgraph.facts.reading import loop_verdicts
+from irgraph.facts.verdicts import Extremum, Private, Threading, Verdict
+from irgraph.legality import judging
 
 
 def never_overlap(threading: Threading) -> Threading:

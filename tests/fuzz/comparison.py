@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from irgraph import toolchain
+from irgraph.support import toolchain
 
 from tests.fuzz.programs import Case, Program
 from tests.pcc_stats import read_sites

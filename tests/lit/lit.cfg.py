@@ -5,8 +5,8 @@ import sysconfig
 from pathlib import Path
 
 import lit.formats
-from irgraph import toolchain
-from irgraph.analysis.flags import UNOPTIMISED_IR
+from irgraph.invocation.flags import UNOPTIMISED_IR
+from irgraph.support import toolchain
 
 config = globals()["config"]  # lit provides it
 here = Path(__file__).parent

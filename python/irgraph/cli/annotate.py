@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from irgraph.cli.compilation import BuildFolder, Flags, Source, find_compilation
-from irgraph.driver.options import parse_options
-from irgraph.errors import IrgraphError
+from irgraph.invocation.options import parse_options
+from irgraph.support.errors import IrgraphError
 
 
 class Dialect(StrEnum):
@@ -25,9 +25,9 @@ def annotate(
     dialect: Annotated[Dialect, typer.Option(help="The kind of pragma.")] = Dialect.OPENMP,
 ) -> None:
     """Print the source with pragmas that GCC and clang build without pcc."""
-    from irgraph.annotate.annotation import annotate_source
-    from irgraph.annotate.changes import replace_file, unified_diff
-    from irgraph.driver.ranking import check_ranker_files
+    from irgraph.compiler.ranking import check_ranker_files
+    from irgraph.tools.annotate.annotation import annotate_source
+    from irgraph.tools.annotate.changes import replace_file, unified_diff
 
     if not source.is_file():
         raise IrgraphError(f"{source} is not a regular file")

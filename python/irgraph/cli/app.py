@@ -4,7 +4,6 @@ import sys
 
 import typer
 
-from irgraph import toolchain
 from irgraph.cli.annotate import annotate
 from irgraph.cli.cmake_dir import cmake_dir
 from irgraph.cli.complete import complete
@@ -20,7 +19,8 @@ from irgraph.cli.tokenize import tokenize
 from irgraph.cli.train import train
 from irgraph.cli.tune import tune
 from irgraph.cli.verify import verify
-from irgraph.errors import IrgraphError
+from irgraph.support import toolchain
+from irgraph.support.errors import IrgraphError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(graph)

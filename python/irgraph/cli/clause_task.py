@@ -16,7 +16,7 @@ from rich.progress import track
 from rich.table import Table
 from rich.text import Text
 
-from irgraph.errors import IrgraphError
+from irgraph.support.errors import IrgraphError
 
 if TYPE_CHECKING:
     from irgraph.training.clauses.evaluation import Evaluation

@@ -1,6 +1,6 @@
 """`irgraph cmake-dir`."""
 
-from irgraph import toolchain
+from irgraph.support import toolchain
 
 
 def cmake_dir() -> None:

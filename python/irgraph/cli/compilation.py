@@ -11,10 +11,10 @@ from typing import Annotated
 import typer
 
 from irgraph.cli.database import DATABASE, Entry, read_entries
-from irgraph.driver.arguments import is_ours
-from irgraph.errors import IrgraphError
+from irgraph.invocation.arguments import is_ours
 from irgraph.report.sources import readable
-from irgraph.source.build_options import for_reading, without_outputs
+from irgraph.support.errors import IrgraphError
+from irgraph.tools.suggest.build_options import for_reading, without_outputs
 
 Source = Annotated[Path, typer.Argument(exists=True, dir_okay=False, metavar="FILE")]
 Flags = Annotated[

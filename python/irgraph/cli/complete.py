@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from irgraph.cli.compilation import Source
-from irgraph.errors import IrgraphError
+from irgraph.support.errors import IrgraphError
 
 
 def complete(
@@ -25,11 +25,11 @@ def complete(
     weights: Annotated[Path | None, typer.Option(help="Instead of the shipped weights.")] = None,
 ) -> None:
     """Print a continuation of the source. It is a guess, and nothing checks it."""
-    from irgraph.source import completion
-    from irgraph.source.document import Document
-    from irgraph.source.libclang import is_cxx
-    from irgraph.source.pretrained import complete_with
-    from irgraph.source.tokompiler import anonymise, restore
+    from irgraph.tools.suggest import completion
+    from irgraph.tools.suggest.document import Document
+    from irgraph.tools.suggest.libclang import is_cxx
+    from irgraph.tools.suggest.pretrained import complete_with
+    from irgraph.tools.suggest.tokompiler import anonymise, restore
 
     if model and weights:
         raise IrgraphError("--model and --weights each name a model; give only one")

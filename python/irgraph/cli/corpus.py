@@ -7,7 +7,7 @@ import typer
 
 from irgraph.cli.compilation import Flags
 from irgraph.cli.models import SOURCE_LEVEL, Model, ModelOption, Preset, refuse_options
-from irgraph.errors import IrgraphError
+from irgraph.support.errors import IrgraphError
 
 
 def corpus(

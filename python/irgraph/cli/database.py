@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from irgraph.driver.arguments import expand_response_files, is_ours
-from irgraph.errors import IrgraphError
-from irgraph.source.build_options import options
+from irgraph.invocation.arguments import expand_response_files, is_ours
+from irgraph.support.errors import IrgraphError
+from irgraph.tools.suggest.build_options import options
 
 DATABASE = "compile_commands.json"
 

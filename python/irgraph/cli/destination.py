@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from irgraph.errors import IrgraphError
-from irgraph.files import write_whole
+from irgraph.support.errors import IrgraphError
+from irgraph.support.files import write_whole
 
 _HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".inc")
 

@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from irgraph.errors import IrgraphError
+from irgraph.support.errors import IrgraphError
 
 if TYPE_CHECKING:
     from irgraph.training.contraph.examples import Recipe

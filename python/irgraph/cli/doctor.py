@@ -12,12 +12,12 @@ from typing import Annotated
 
 import typer
 
-from irgraph import toolchain
 from irgraph.cli.compilation import Compilation
 from irgraph.cli.loop_stats import ON_REAL_THREADS, count_threaded
 from irgraph.cli.running import build_with_clang, build_with_pcc
-from irgraph.errors import IrgraphError
 from irgraph.plan.machine import this_machine
+from irgraph.support import toolchain
+from irgraph.support.errors import IrgraphError
 
 _MAJOR = toolchain.LLVM_MAJOR
 _PROBE = """\

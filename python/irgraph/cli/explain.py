@@ -20,11 +20,11 @@ from irgraph.cli.compilation import (
     project_compilations,
 )
 from irgraph.cli.destination import Destination
-from irgraph.driver.options import parse_options
-from irgraph.errors import IrgraphError
+from irgraph.invocation.options import parse_options
 from irgraph.report.project import Project, gather, renamed, shortened
 from irgraph.report.sources import readable
 from irgraph.report.terminal import listing, totals
+from irgraph.support.errors import IrgraphError
 
 if TYPE_CHECKING:
     from irgraph.report.records import LoopRecord

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from irgraph.cli.compilation import BuildFolder, Flags, ProfileFolder, Source, find_compilation
-from irgraph.errors import IrgraphError
+from irgraph.support.errors import IrgraphError
 
 
 class Kind(StrEnum):
@@ -36,9 +36,9 @@ def graph(
     profile: ProfileFolder = None,
 ) -> None:
     """Print the program graph of a C, C++, OpenCL C, .ll or .bc file."""
-    from irgraph.driver.options import parse_options
     from irgraph.graphs.export import render
     from irgraph.graphs.files import file_graph, file_peg
+    from irgraph.invocation.options import parse_options
 
     compilation = find_compilation(source, flags, build_folder)
     source, clang_flags = compilation.source, compilation.flags

@@ -3,13 +3,13 @@
 from functools import partial
 
 from irgraph.cli.compilation import BuildFolder, Flags, nearest_flags
-from irgraph.driver.options import parse_options
+from irgraph.invocation.options import parse_options
 
 
 def lsp(flags: Flags = None, build_folder: BuildFolder = None) -> None:
     """Serve loop verdicts, pragmas and MPI calls to an editor, on standard input and output."""
-    from irgraph.source.editor.server import serve
-    from irgraph.source.suggesting import suggest
+    from irgraph.tools.editor.server import serve
+    from irgraph.tools.suggest.suggesting import suggest
 
     parse_options(flags or ())  # a misspelt flag is an error now, and not in every file
     serve(partial(nearest_flags, flags=flags or (), build_folder=build_folder), suggest)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from irgraph.errors import IrgraphError
+from irgraph.support.errors import IrgraphError
 
 
 class Model(StrEnum):

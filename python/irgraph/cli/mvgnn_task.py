@@ -15,7 +15,7 @@ from rich.progress import Progress, track
 from rich.table import Table
 from rich.text import Text
 
-from irgraph.errors import IrgraphError
+from irgraph.support.errors import IrgraphError
 
 if TYPE_CHECKING:
     from irgraph.training.mvgnn.scores import Group
@@ -57,14 +57,14 @@ def train(
     calibrate_on: list[str],
     hold_out: list[str],
 ) -> None:
-    from irgraph.files import write_whole
     from irgraph.models.inference import needs_torch
+    from irgraph.support.files import write_whole
     from irgraph.training.mvgnn.variants import VARIANTS
 
     if not output.parent.is_dir() or output.is_file():
         raise IrgraphError(f"cannot write into {output}: it must be a directory, or a new one")
     with needs_torch("irgraph train"):
-        from irgraph.training.device import prepare_device
+        from irgraph.training.accelerator import prepare_device
         from irgraph.training.mvgnn.train import train_variants
 
     with Progress() as bar:

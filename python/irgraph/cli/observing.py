@@ -10,7 +10,7 @@ from pathlib import Path
 
 from irgraph.cli.folder_copy import FolderCopy
 from irgraph.cli.loop_stats import ON_REAL_THREADS, count_threaded, without_stats
-from irgraph.errors import IrgraphError
+from irgraph.support.errors import IrgraphError
 
 STATUS, STDOUT, STDERR = "the exit status", "standard output", "standard error"
 

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from irgraph.cli.compilation import BuildFolder, Flags, Source, find_compilation
-from irgraph.driver.options import parse_options
-from irgraph.errors import IrgraphError
+from irgraph.invocation.options import parse_options
+from irgraph.support.errors import IrgraphError
 
 if TYPE_CHECKING:
-    from irgraph.analysis.loops import Loop
+    from irgraph.facts.loops import Loop
 
 
 class Dialect(StrEnum):
@@ -37,7 +37,7 @@ def prompt(
 
     Without --loop, there is one for each loop that is not inside a parallel one.
     """
-    from irgraph.analysis.frontend import analyse
+    from irgraph.legality.judging import analyse
     from irgraph.report.clauses import likely_clauses
     from irgraph.report.prompts import is_parallel, prompt_text
 

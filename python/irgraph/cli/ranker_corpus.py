@@ -8,12 +8,12 @@ from pathlib import Path
 from rich.progress import track
 
 from irgraph.cli.compilation import recorded_compilations
-from irgraph.driver.offload_flags import split_device_flags
-from irgraph.errors import IrgraphError
-from irgraph.training.generator.nests import generate
+from irgraph.invocation.offload_flags import split_device_flags
+from irgraph.support.errors import IrgraphError
 from irgraph.training.ranker.corpus import Corpus, Task
 from irgraph.training.ranker.dataset import KEPT_FLAG
 from irgraph.training.ranker.generated import NESTS_PER_FILE, Generated
+from irgraph.training.ranker.generator.nests import generate
 from irgraph.training.ranker.steps import Step
 from irgraph.training.ranker.workers import workers
 

@@ -11,16 +11,16 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from irgraph.errors import IrgraphError
 from irgraph.models.contraph.inference import load_model, view_alone
 from irgraph.models.inference import needs_torch
 from irgraph.models.weights import SHIPPED
 from irgraph.plan.viewing import FEATURE_VERSION
+from irgraph.support.errors import IrgraphError
 from irgraph.training.contraph.examples import Emphasis, Recipe
-from irgraph.training.generator.registry import HELD_OUT
 from irgraph.training.ranker import scores
 from irgraph.training.ranker.dataset import read_samples
 from irgraph.training.ranker.examples import examples
+from irgraph.training.ranker.generator.registry import HELD_OUT
 from irgraph.training.ranker.races import Race, prepare
 
 _EMPHASIS = Emphasis(batch=0.02, regret=4.0, hiding=0.5)

@@ -5,12 +5,12 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from irgraph import toolchain
 from irgraph.cli.compilation import Compilation
-from irgraph.errors import IrgraphError
 from irgraph.report.document import read_report
 from irgraph.report.records import LoopRecord
-from irgraph.startup import module_command, module_environment
+from irgraph.support import toolchain
+from irgraph.support.errors import IrgraphError
+from irgraph.support.startup import module_command, module_environment
 
 _CXX_SUFFIXES = frozenset({".C", ".cc", ".cp", ".cpp", ".CPP", ".c++", ".cxx", ".ii"})
 

@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.progress import track
 from rich.table import Table
 
-from irgraph.errors import IrgraphError
+from irgraph.support.errors import IrgraphError
 
 if TYPE_CHECKING:
     from irgraph.training.source.curriculum import Curriculum
@@ -30,9 +30,9 @@ def make_corpus(
     unlike: list[Path],
 ) -> None:
     """Without a preset, the examples are for the shipped weights' vocabulary."""
-    from irgraph.source.transformer.running import load
-    from irgraph.source.transformer.shape import Task
-    from irgraph.source.transformer.vocabulary import learn
+    from irgraph.models.transformer.shape import Task
+    from irgraph.tools.suggest.decoding.running import load
+    from irgraph.tools.suggest.decoding.vocabulary import learn
     from irgraph.training.source.copies import Originals
     from irgraph.training.source.corpus import Corpus
     from irgraph.training.source.dataset import write_examples
@@ -80,7 +80,7 @@ def train(
     checkpoint: Path | None,
 ) -> None:
     from irgraph.models.inference import needs_torch
-    from irgraph.source.transformer.shape import Task
+    from irgraph.models.transformer.shape import Task
 
     with needs_torch("irgraph train"):
         from irgraph.training.source.fit import Recipe
@@ -95,7 +95,7 @@ def train(
 def evaluate(
     data: Path, model: str, weights: Path | None, training: Path | None, run: bool, as_json: bool
 ) -> None:
-    from irgraph.source.transformer.shape import Task
+    from irgraph.models.transformer.shape import Task
     from irgraph.training.source.scoring import building, clauses, directives, language, mpi
 
     if not data.exists():

@@ -12,10 +12,10 @@ from typing import Annotated
 import typer
 
 from irgraph.cli.compilation import BuildFolder, Compilation, Flags, Source, find_compilation
-from irgraph.driver.isolation import isolated
-from irgraph.driver.options import parse_options
-from irgraph.errors import IrgraphError
-from irgraph.source.suggestion import Framework, Suggestion, inserted
+from irgraph.invocation.options import parse_options
+from irgraph.support.errors import IrgraphError
+from irgraph.support.isolation import isolated
+from irgraph.tools.suggest.suggestion import Framework, Suggestion, inserted
 
 _NO_LIMIT = 0
 _MAIN = re.compile(rb"\bint\s+main\s*\(")
@@ -47,11 +47,11 @@ def suggest(
     time_limit: Annotated[float, typer.Option(min=0.1, help="Seconds for each run.")] = 10,
 ) -> None:
     """Suggest directives and calls. Only those that score 1 are proved; a build uses none."""
-    from irgraph.annotate.changes import replace_file, unified_diff
-    from irgraph.driver.ranking import check_ranker_files
-    from irgraph.source import suggesting
-    from irgraph.source.checking import together
-    from irgraph.source.findings import Findings, analyse
+    from irgraph.compiler.ranking import check_ranker_files
+    from irgraph.tools.annotate.changes import replace_file, unified_diff
+    from irgraph.tools.suggest import suggesting
+    from irgraph.tools.suggest.checking import together
+    from irgraph.tools.suggest.findings import Findings, analyse
 
     if not source.is_file():
         raise IrgraphError(f"{source} is not a regular file")
@@ -106,7 +106,7 @@ def _writable(
     unproved: bool,
 ) -> list[Suggestion]:
     """What `--apply` may write. Notes name the rest."""
-    from irgraph.source.mpi.splitting import splits_work
+    from irgraph.tools.suggest.mpi.splitting import splits_work
 
     def obstacle(each: Suggestion) -> str | None:
         if each.framework is Framework.OPENMP:
@@ -127,8 +127,8 @@ def _try(
     source: Path, text: bytes, found: Sequence[Suggestion], compilation: Compilation, limit_s: float
 ) -> bool:
     """Whether the result prints the same on any number of ranks, and without its new pragmas."""
-    from irgraph.source.frameworks import mentioned
-    from irgraph.source.mpi.trial import trial
+    from irgraph.tools.suggest.frameworks import mentioned
+    from irgraph.tools.suggest.mpi.trial import trial
 
     calls = [each for each in found if each.framework is not Framework.OPENMP]
     changed, has_pragmas = inserted(text, found), len(calls) < len(found)
@@ -156,7 +156,7 @@ def _check_parses(
     path: Path, text: bytes, found: Sequence[Suggestion], flags: Sequence[str]
 ) -> None:
     """Adding `mpi.h` may mend a file. A call that does so only hides what was left unwritten."""
-    from irgraph.source.checking import first_error
+    from irgraph.tools.suggest.checking import first_error
 
     headers = [each for each in found if each.directive.startswith(b"#include")]
     if (error := first_error(path, text, flags)) and (

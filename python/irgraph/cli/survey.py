@@ -18,10 +18,10 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from irgraph.cli.compilation import Compilation
 from irgraph.cli.running import build_with_pcc
-from irgraph.driver.isolation import isolated
-from irgraph.driver.options import parse_options
-from irgraph.errors import IrgraphError
+from irgraph.invocation.options import parse_options
 from irgraph.report.project import Compiled, Details, Entry, Key, keys_of, renamed
+from irgraph.support.errors import IrgraphError
+from irgraph.support.isolation import isolated
 
 _DETAILS_LIMIT_S = 120
 _interrupted = threading.Event()  # in a worker: drop the compiles that are already queued for it
@@ -99,7 +99,7 @@ def _entries(compilation: Compilation, *, detailed: bool) -> tuple[tuple[Entry, 
 
 
 def _details(compilation: Compilation, absolute: Callable[[str], str]) -> dict[Key, Details]:
-    from irgraph.analysis.frontend import analyse
+    from irgraph.legality.judging import analyse
     from irgraph.profile.evidence import Profile
     from irgraph.profile.reading import read_profile
     from irgraph.report.details import loop_details

@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 
 from irgraph.cli.compilation import Source
-from irgraph.errors import IrgraphError
-from irgraph.files import write_whole
+from irgraph.support.errors import IrgraphError
+from irgraph.support.files import write_whole
 
 _FORMAT, _VERSION = "irgraph-placeholders", 1
 _KEEP = "surrogateescape"  # bytes that are not UTF-8
@@ -35,9 +35,9 @@ def tokenize(
     ] = None,
 ) -> None:
     """Print the source without comments, with placeholders for its names, numbers and strings."""
-    from irgraph.source.document import Document
-    from irgraph.source.libclang import is_cxx
-    from irgraph.source.tokompiler import anonymise, restore
+    from irgraph.tools.suggest.document import Document
+    from irgraph.tools.suggest.libclang import is_cxx
+    from irgraph.tools.suggest.tokompiler import anonymise, restore
 
     if restore_from and map_file:
         raise IrgraphError("--map writes a map and --restore reads one; give only one")

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from irgraph.cli.models import SOURCE_LEVEL, Model, ModelOption, Preset, refuse_options
-from irgraph.errors import IrgraphError
+from irgraph.support.errors import IrgraphError
 
 _CONTRAPH = (Model.RANKER, Model.CLAUSES, Model.DEVICES)
 

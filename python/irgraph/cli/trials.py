@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from irgraph.cli.loop_stats import loop_stats
-from irgraph.driver.tuning import SERIAL_TRIAL, TRIAL_VARIABLE, Offer, take_offers
-from irgraph.errors import IrgraphError
+from irgraph.compiler.tuning import SERIAL_TRIAL, TRIAL_VARIABLE, Offer, take_offers
 from irgraph.plan.tuning import FILE_NAME, Tuned, write_tuning
+from irgraph.support.errors import IrgraphError
 
 
 def ignored_lines(pattern: str | None) -> re.Pattern[bytes] | None:

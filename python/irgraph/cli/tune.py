@@ -12,11 +12,11 @@ import typer
 
 from irgraph.cli.compilation import BuildFolder, Compilation, Flags, find_compilation
 from irgraph.cli.running import build_with_pcc
-from irgraph.errors import IrgraphError
+from irgraph.support.errors import IrgraphError
 
 if TYPE_CHECKING:
     from irgraph.cli.trials import Trials
-    from irgraph.driver.tuning import Offer
+    from irgraph.compiler.tuning import Offer
     from irgraph.plan.tuning import Tuned
 
 _LIBRARIES = ("-lm", "-pthread")

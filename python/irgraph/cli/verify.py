@@ -8,16 +8,16 @@ from typing import Annotated, NamedTuple
 
 import typer
 
-from irgraph import toolchain
 from irgraph.cli.compilation import BuildFolder, Compilation, Flags, Source, find_compilation
 from irgraph.cli.folder_copy import FolderCopy, plan_copy
 from irgraph.cli.observing import STATUS, STDOUT, Invocation, Outcome
 from irgraph.cli.running import build_with_clang, build_with_pcc
 from irgraph.cli.trials import ignored_lines
-from irgraph.driver.options import parse_options
-from irgraph.errors import IrgraphError
+from irgraph.invocation.options import parse_options
 from irgraph.report.records import LoopRecord
 from irgraph.report.sources import readable
+from irgraph.support import toolchain
+from irgraph.support.errors import IrgraphError
 
 _LIBRARIES = ("-lm", "-pthread")
 _SANITIZER_REPORT = b"ThreadSanitizer"

@@ -19,26 +19,26 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from irgraph.driver import jobserver, process
-from irgraph.driver.arguments import expand_response_files
 from irgraph.driver.linking import names_threaded_code, with_runtime
-from irgraph.driver.options import Options
 from irgraph.driver.plain import STANDARD_OUTPUT, captured_stdout, plain_build, start_as_given
-from irgraph.errors import IrgraphError, describe_exception
+from irgraph.invocation.arguments import expand_response_files
+from irgraph.invocation.options import Options
+from irgraph.support import jobserver, process
+from irgraph.support.errors import IrgraphError, describe_exception
 
 if TYPE_CHECKING:
     from subprocess import Popen
 
-    from irgraph.driver.jobs import Job
-    from irgraph.driver.listener import Listener
-    from irgraph.driver.planning import Outcome
+    from irgraph.compiler.listener import Listener
+    from irgraph.compiler.planning import Outcome
+    from irgraph.invocation.jobs import Job
 
 _FEWEST_FILES = 16
 _SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx")
 _SIGNS_OF_WORK = (re.compile(rb"for\s*\("), re.compile(rb"double|float"))
 _PLANNER = (
-    *("driver.jobs", "analysis.guards", "analysis.verdicts", "analysis.sites", "report.records"),
-    *("driver.planning", "driver.rebuild", "_native", "analysis.frontend"),
+    *("invocation.jobs", "facts.guards", "facts.verdicts", "facts.sites", "report.records"),
+    *("compiler.planning", "driver.rebuild", "_native", "legality.judging"),
 )
 
 
@@ -49,11 +49,11 @@ def build(program: str, clang: str, options: Options) -> int:
     """
     command = (clang, *options.clang_arguments)
     if options.offload:
-        from irgraph.driver.offload_flags import clang_arguments
+        from irgraph.invocation.offload_flags import clang_arguments
 
         command = (clang, *clang_arguments(options.clang_arguments))
     if options.machine or options.weights:
-        from irgraph.driver.ranking import check_ranker_files
+        from irgraph.compiler.ranking import check_ranker_files
 
         check_ranker_files(options)
     outcomes: list[Outcome] = []
@@ -100,7 +100,7 @@ def build(program: str, clang: str, options: Options) -> int:
     if failure:
         process.say(f"{program}: note: building without threads: {failure}")
     elif outcomes:
-        from irgraph.driver.telling import tell
+        from irgraph.driver.diagnostics import tell
 
         tell(program, options, compiles, outcomes, notes)
     return 0
@@ -117,9 +117,9 @@ def _thread(
 ) -> tuple[list[Job], list[Outcome], list[str]]:
     """Plan each source and replace clang's outputs. Return the compiles, outcomes and notes."""
     listing = None if jobs else _start_listing(command, scratch)
-    from irgraph.driver.planning import plan_source
+    from irgraph.compiler.planning import plan_source
+    from irgraph.compiler.session import Session
     from irgraph.driver.rebuild import rebuild
-    from irgraph.driver.session import Session
 
     session = Session(command, options, scratch, listing() if listing else jobs, stdin)
     if options.offload:
@@ -216,7 +216,7 @@ def _likely_modules(options: Options) -> Sequence[str]:
 
 
 def _start_listing(command: Sequence[str], scratch: Path) -> Callable[[], tuple[Job, ...]]:
-    from irgraph.driver.jobs import start_listing
+    from irgraph.invocation.jobs import start_listing
 
     return start_listing(with_runtime(command), scratch)
 

@@ -11,11 +11,11 @@ from itertools import pairwise
 from pathlib import Path
 
 import irgraph
-from irgraph import toolchain
-from irgraph.driver.arguments import expand_response_files
-from irgraph.driver.options import Options
 from irgraph.driver.plain import start_as_given
-from irgraph.driver.process import write_output
+from irgraph.invocation.arguments import expand_response_files
+from irgraph.invocation.options import Options
+from irgraph.support import toolchain
+from irgraph.support.process import write_output
 
 
 def is_asking() -> bool:
@@ -75,7 +75,7 @@ def fingerprint(options: Options) -> str:
 
 def _must_miss(options: Options) -> bool:
     """A hit would write no report, and a profile goes stale with edits to any file."""
-    from irgraph.driver.tuning import TRIAL_VARIABLE
+    from irgraph.compiler.tuning import TRIAL_VARIABLE
 
     return bool(options.report or options.profile_use) or TRIAL_VARIABLE in os.environ
 
@@ -91,7 +91,7 @@ def _trailer(options: Options) -> bytes:
 
 
 def _users_files(options: Options) -> list[Path]:
-    from irgraph.driver.tuning import tuning_file
+    from irgraph.compiler.tuning import tuning_file
 
     sources = filter(os.path.isfile, expand_response_files(options.clang_arguments))
     found = dict.fromkeys([options.machine, options.weights, *map(tuning_file, sources)])

@@ -4,8 +4,8 @@ import os
 import re
 from pathlib import Path
 
-from irgraph.driver.jobs import Job
-from irgraph.driver.tuning import tuning_file
+from irgraph.compiler.tuning import tuning_file
+from irgraph.invocation.jobs import Job
 
 
 def add_tuning_file(job: Job) -> None:

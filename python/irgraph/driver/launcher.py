@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from irgraph.driver.arguments import is_ours
+from irgraph.invocation.arguments import is_ours
 
 _COMPILER_NAME = (
     r"(?:.*/)?(?:[\w.]+-)*\w*(?:cc|CC|cxx|\+\+|clang|icp?x|icpc|nvc|c[89]9|cache)"

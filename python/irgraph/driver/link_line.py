@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from irgraph.driver.arguments import expand_response_files
+from irgraph.invocation.arguments import expand_response_files
 
 # A relocatable ELF file, an archive or bitcode. Build tools give them all kinds of names.
 _OBJECT_START = rb"(?s)\x7fELF.{12}\x01\x00|!<arch>\n|BC\xc0\xde"
@@ -157,7 +157,7 @@ def _inspect(path: Path, prefix: bytes) -> bool | list[str]:
 def _thin_members(archive: Path) -> list[str]:
     import subprocess
 
-    from irgraph.toolchain import llvm_tool
+    from irgraph.support.toolchain import llvm_tool
 
     listing = subprocess.run([llvm_tool("llvm-ar"), "t", archive], capture_output=True, check=False)
     return [os.fsdecode(line) for line in listing.stdout.splitlines()]

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from irgraph.driver.arguments import extended
 from irgraph.driver.link_line import mentions, read_link_line
+from irgraph.invocation.arguments import extended
 
 _RUNTIME_PREFIX = b"__pcc_"
 _PROFILER_PREFIX = b"__pccprof_"
 
 
 def with_runtime(command: Sequence[str]) -> list[str]:
-    from irgraph.rewrite import runtime
+    from irgraph.emit import runtime
 
     line = read_link_line(command[1:])
     if not line.is_final:

@@ -4,9 +4,6 @@ import gc
 import signal
 import sys
 
-from irgraph import toolchain
-from irgraph.driver import process
-from irgraph.driver.arguments import is_ours, reveal_our_flags
 from irgraph.driver.launcher import without_compiler
 from irgraph.driver.linking import (
     names_instrumented_code,
@@ -14,7 +11,9 @@ from irgraph.driver.linking import (
     with_profiler,
     with_runtime,
 )
-from irgraph.errors import IrgraphError
+from irgraph.invocation.arguments import is_ours, reveal_our_flags
+from irgraph.support import process, toolchain
+from irgraph.support.errors import IrgraphError
 
 
 def pcc() -> int:
@@ -39,7 +38,7 @@ def _run(program: str, *, cxx: bool) -> int:
             arguments = with_profiler(arguments)
         if any(map(is_ours, arguments)):
             from irgraph.driver.build import build
-            from irgraph.driver.options import parse_options
+            from irgraph.invocation.options import parse_options
 
             options = parse_options(arguments)
             if options.profile_generate:

@@ -4,10 +4,10 @@ import json
 import re
 from pathlib import Path
 
-from irgraph.analysis.sites import Site
-from irgraph.driver.jobs import Job
-from irgraph.driver.options import REMARK_NAME
-from irgraph.driver.planning import Outcome
+from irgraph.compiler.planning import Outcome
+from irgraph.facts.sites import Site
+from irgraph.invocation.jobs import Job
+from irgraph.invocation.options import REMARK_NAME
 from irgraph.report.records import LoopRecord
 from irgraph.report.remarks import restructured_summary, threaded_summary
 

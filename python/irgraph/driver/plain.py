@@ -6,12 +6,12 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
+from irgraph.compiler.listener import Listener
 from irgraph.driver.linking import names_threaded_code, with_runtime
-from irgraph.driver.listener import Listener
-from irgraph.driver.options import Options
-from irgraph.driver.process import restore_signals
-from irgraph.errors import IrgraphError
-from irgraph.startup import ignored_signals
+from irgraph.invocation.options import Options
+from irgraph.support.errors import IrgraphError
+from irgraph.support.process import restore_signals
+from irgraph.support.startup import ignored_signals
 
 STANDARD_OUTPUT = ("-", "/dev/stdout")
 

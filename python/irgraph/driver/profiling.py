@@ -4,12 +4,12 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from irgraph.driver.arguments import extended
-from irgraph.driver.jobs import Job, list_jobs
 from irgraph.driver.linking import with_profiler
-from irgraph.driver.options import Options
-from irgraph.errors import IrgraphError
+from irgraph.invocation.arguments import extended
+from irgraph.invocation.jobs import Job, list_jobs
+from irgraph.invocation.options import Options
 from irgraph.profile.instrumenting import compile_arguments
+from irgraph.support.errors import IrgraphError
 
 
 def instrumented(clang: str, options: Options, directory: Path) -> Options:

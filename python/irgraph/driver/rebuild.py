@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from irgraph.driver.arguments import named_descriptor
-from irgraph.driver.jobs import Job
+from irgraph.compiler.planning import Outcome
+from irgraph.compiler.same_bits import compile_with_same_bits
+from irgraph.compiler.session import Session
 from irgraph.driver.plain import STANDARD_OUTPUT, captured_stdout
-from irgraph.driver.planning import Outcome
-from irgraph.driver.same_bits import compile_with_same_bits
-from irgraph.driver.session import Session
-from irgraph.errors import IrgraphError, describe_exception
+from irgraph.invocation.arguments import named_descriptor
+from irgraph.invocation.jobs import Job
+from irgraph.support.errors import IrgraphError, describe_exception
 
 _RECORDED_COMMAND_LINES = ("-dwarf-debug-flags", "-record-command-line")
 

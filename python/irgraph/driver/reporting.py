@@ -11,12 +11,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from irgraph.driver.arguments import named_descriptor
-from irgraph.driver.jobs import Job
-from irgraph.errors import IrgraphError
-from irgraph.files import write_whole
+from irgraph.invocation.arguments import named_descriptor
+from irgraph.invocation.jobs import Job
 from irgraph.report.document import VERSION
 from irgraph.report.records import LoopRecord
+from irgraph.support.errors import IrgraphError
+from irgraph.support.files import write_whole
 
 # By the absolute name of a compiled source.
 _Loops = dict[str, list[dict[str, Any]]]

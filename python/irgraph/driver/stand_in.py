@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 from typing import Literal
 
-from irgraph import toolchain
+from irgraph.support import toolchain
 
 # gfortran and the drivers of other languages answer as gcc does.
 _C_DRIVER = r"(?:.*-)?(?:g?cc|[cg]\+\+|clang(?:\+\+)?)(?:-[\d.]+)?"

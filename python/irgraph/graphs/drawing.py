@@ -9,7 +9,7 @@ from typing import Any
 import networkx as nx
 import pydot
 
-from irgraph.errors import IrgraphError
+from irgraph.support.errors import IrgraphError
 
 _NODE_STYLES = {
     "instruction": {"shape": "box", "fillcolor": "#cfe2f3"},

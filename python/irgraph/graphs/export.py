@@ -8,13 +8,13 @@ from typing import Any, Literal
 
 import networkx as nx
 
-from irgraph.errors import IrgraphError
 from irgraph.graphs import vocabulary
 from irgraph.graphs.drawing import perfograph_dot, printable, to_svg
 from irgraph.graphs.peg import Peg
 from irgraph.graphs.peg_drawing import peg_dot
 from irgraph.graphs.peg_network import peg_network
 from irgraph.graphs.perfograph import EDGE_KINDS, NODE_KINDS, PerfoGraph
+from irgraph.support.errors import IrgraphError
 
 Format = Literal["json", "dot", "graphml", "svg"]
 

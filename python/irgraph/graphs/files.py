@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from irgraph._native import Module
-from irgraph.analysis.frontend import emit_bitcode, emit_kernels
-from irgraph.analysis.verdicts import Position
-from irgraph.errors import IrgraphError
+from irgraph.facts.verdicts import Position
 from irgraph.graphs.enrich import with_evidence
 from irgraph.graphs.peg import Peg, loop_peg, module_peg
 from irgraph.graphs.perfograph import PerfoGraph, loop_graph, loop_starts, module_graph
+from irgraph.legality.judging import emit_bitcode, emit_kernels
+from irgraph.support.errors import IrgraphError
 
 
 def file_graph(path: Path, flags: Sequence[str] = (), *, line: int | None = None) -> PerfoGraph:

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irgraph import _native
-from irgraph.analysis.verdicts import Position
-from irgraph.errors import IrgraphError
+from irgraph.facts.verdicts import Position
+from irgraph.support.errors import IrgraphError
 
-# Each enumeration has the order of its twin in passes/Peg/Peg.h.
+# Each enumeration has the order of its twin in passes/Graphs/Peg/Peg.h.
 
 
 class NodeKind(IntEnum):

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irgraph import _native
-from irgraph.analysis.verdicts import Position
-from irgraph.errors import IrgraphError
+from irgraph.facts.verdicts import Position
 from irgraph.graphs import vocabulary
+from irgraph.support.errors import IrgraphError
 
 if TYPE_CHECKING:
     import llvmlite.binding

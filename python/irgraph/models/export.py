@@ -10,9 +10,9 @@ import onnx_ir
 import onnxscript.optimizer
 import torch
 
-from irgraph.errors import IrgraphError
 from irgraph.models import weights
 from irgraph.models.tensors import as_tensors
+from irgraph.support.errors import IrgraphError
 
 
 def export_network(

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
-from irgraph.errors import IrgraphError
 from irgraph.models.weights import check_version, read_weights
+from irgraph.support.errors import IrgraphError
 
 Inference = Literal["onnx", "torch"]
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from irgraph.errors import IrgraphError
+from irgraph.support.errors import IrgraphError
 
 SHIPPED = Path(__file__).with_name("ranker.onnx")
 VERSION_KEY = "irgraph.features"

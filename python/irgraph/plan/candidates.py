@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from irgraph.analysis.guards import Constant, Expression, Let, Operation, Temporary, Walk, Wrap
-from irgraph.analysis.loops import Loop
-from irgraph.analysis.verdicts import Threading, Verdict
+from irgraph.facts.guards import Constant, Expression, Let, Operation, Temporary, Walk, Wrap
+from irgraph.facts.loops import Loop
+from irgraph.facts.verdicts import Threading, Verdict
 from irgraph.plan.offers import offers
 from irgraph.plan.plans import MIN_WORK_CYCLES, Plan
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from irgraph.analysis.loops import Loop
+from irgraph.facts.loops import Loop
 from irgraph.plan.candidates import contests
 from irgraph.plan.plans import Choice, Plan, Ranked
 from irgraph.plan.questions import Ranker, about_threads

@@ -6,8 +6,8 @@ Each saturates within the corpus's range, so that a huge loop looks like a large
 import math
 from dataclasses import dataclass
 
-from irgraph.analysis.guards import Constant, Disjoint, Scan
-from irgraph.analysis.verdicts import Induction, Private, Verdict
+from irgraph.facts.guards import Constant, Disjoint, Scan
+from irgraph.facts.verdicts import Induction, Private, Verdict
 from irgraph.plan.candidates import constant_work
 from irgraph.plan.machine import Machine
 from irgraph.plan.questions import Tiling

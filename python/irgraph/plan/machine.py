@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from irgraph.errors import IrgraphError
+from irgraph.support.errors import IrgraphError
 
 VERSION = 1
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from irgraph.analysis.freedoms import may_collapse, may_use_lanes
-from irgraph.analysis.loops import Loop
-from irgraph.analysis.updates import may_update_in_place
+from irgraph.facts.loops import Loop
+from irgraph.legality.simd_and_collapse import may_collapse, may_use_lanes
+from irgraph.legality.updates import may_update_in_place
 from irgraph.plan.plans import Plan
 
 # A chunk of light iterations has to outweigh taking it.

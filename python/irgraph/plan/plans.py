@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
-from irgraph.analysis.loops import Loop
+from irgraph.facts.loops import Loop
 
 if TYPE_CHECKING:
-    from irgraph.nests.schedules import Restructuring
-    from irgraph.plan.offload.plans import Offloading
+    from irgraph.legality.nests.schedules import Restructuring
+    from irgraph.legality.offload.plans import Offloading
 
 Policy = Literal["model", "heuristic", "all"]
 Schedule = Literal["static", "cyclic", "dynamic", "guided"]

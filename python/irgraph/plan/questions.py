@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from irgraph.analysis.loops import Loop
+from irgraph.facts.loops import Loop
 from irgraph.plan.candidates import Contest
 from irgraph.plan.plans import Ranked
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from irgraph._native import Module
-from irgraph.analysis.loops import Loop
+from irgraph.facts.loops import Loop
 from irgraph.models.contraph.inference import Model, load_model, scores
 from irgraph.models.inference import Inference
 from irgraph.models.weights import SHIPPED

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from irgraph.analysis.verdicts import Shape
+from irgraph.facts.verdicts import Shape
 from irgraph.plan.candidates import Candidate, Contest
 from irgraph.plan.plans import MIN_WORK_CYCLES
 

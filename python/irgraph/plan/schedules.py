@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from irgraph.analysis.loops import Loop
-from irgraph.analysis.sites import Site
+from irgraph.facts.loops import Loop
+from irgraph.facts.sites import Site
 from irgraph.plan.offers import offers
 from irgraph.plan.plans import Plan, Ranked
 

@@ -4,10 +4,10 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from irgraph.nests.affine import bits
-from irgraph.nests.model import Nest, Statement
-from irgraph.nests.polynomials import Polynomial
-from irgraph.nests.products import find_product
+from irgraph.legality.nests.affine import bits
+from irgraph.legality.nests.model import Nest, Statement
+from irgraph.legality.nests.polynomials import Polynomial
+from irgraph.legality.nests.products import find_product
 from irgraph.plan.nests.locality import deepest, innermost, strided, waits
 
 _GUESSED_SIZE = 256

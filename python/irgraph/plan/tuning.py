@@ -10,9 +10,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from irgraph.analysis.sites import Site
-from irgraph.errors import IrgraphError
-from irgraph.files import write_whole
+from irgraph.facts.sites import Site
+from irgraph.support.errors import IrgraphError
+from irgraph.support.files import write_whole
 
 VERSION = 1
 FILE_NAME = "pcc-tuning.json"

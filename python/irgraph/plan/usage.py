@@ -7,9 +7,9 @@ having been small.
 from collections.abc import Sequence
 from dataclasses import replace
 
-from irgraph.analysis.guards import Constant, Operation
-from irgraph.analysis.loops import Loop, Usage
-from irgraph.analysis.verdicts import Verdict
+from irgraph.facts.guards import Constant, Operation
+from irgraph.facts.loops import Loop, Usage
+from irgraph.facts.verdicts import Verdict
 from irgraph.profile.evidence import Evidence, Profile
 
 # Time beyond this went to the allocator or the kernel, where threads gain nothing.

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from irgraph._native import Module
-from irgraph.analysis.loops import Loop
-from irgraph.analysis.sites import Site
+from irgraph.facts.loops import Loop
+from irgraph.facts.sites import Site
 from irgraph.graphs.perfograph import PerfoGraph, loop_graph
+from irgraph.legality.nests.extraction import extract
+from irgraph.legality.nests.scopes import narrow_scopes
+from irgraph.legality.nests.syntax import Tree, UnsupportedNestError, read_trees
 from irgraph.models.contraph import views
 from irgraph.models.contraph.views import LoopView, PlanView
-from irgraph.nests.extraction import extract
-from irgraph.nests.scopes import narrow_scopes
-from irgraph.nests.syntax import Tree, UnsupportedNestError, read_trees
 from irgraph.plan import facts
 from irgraph.plan.facts import Subject, device_facts, loop_facts, machine_facts, tiling_facts
 from irgraph.plan.machine import Machine

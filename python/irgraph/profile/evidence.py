@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from irgraph.analysis.verdicts import Position
+from irgraph.facts.verdicts import Position
 
 DependenceKind = Literal["raw", "war", "waw"]
 # Against the loop at hand. `internal` joins two accesses of one iteration.

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from irgraph import toolchain
+from irgraph.support import toolchain
 
 
 def compile_arguments(directory: Path, precompiled: Iterable[str] = ()) -> list[str]:

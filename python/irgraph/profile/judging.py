@@ -6,7 +6,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from irgraph.analysis.verdicts import Position
+from irgraph.facts.verdicts import Position
 from irgraph.profile.deferred import Deferred
 from irgraph.profile.evidence import Access, Dependence, Evidence, Storage, Survey
 from irgraph.profile.library import KINDS, REACHES, Build, SourceLoop, Summary, Unit, c

@@ -1,4 +1,4 @@
-"""The C interface of cpp/profiler/pcc_profile.h, which alone knows the format of a profile."""
+"""The C interface of cpp/runtime/profiler/pcc_profile.h, which alone knows the format of a profile."""
 
 import os
 from collections.abc import Iterator
@@ -8,12 +8,12 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from irgraph import toolchain
 from irgraph._native import Module
 from irgraph._profile_ffi import ffi
-from irgraph.analysis.verdicts import Position
-from irgraph.errors import IrgraphError
+from irgraph.facts.verdicts import Position
 from irgraph.profile.evidence import DependenceKind, Reach, Storage
+from irgraph.support import toolchain
+from irgraph.support.errors import IrgraphError
 
 c = ffi.dlopen(str(toolchain.library("libpcc-profile-reader.so")))
 

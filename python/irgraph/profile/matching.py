@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache, cached_property
 from typing import Literal, TypeVar
 
-from irgraph.analysis.verdicts import Position
+from irgraph.facts.verdicts import Position
 from irgraph.profile.evidence import Storage
 from irgraph.profile.library import Code, Function, SourceLoop, Unit, c
 

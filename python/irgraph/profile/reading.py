@@ -7,12 +7,12 @@ from functools import partial
 from pathlib import Path
 
 from irgraph._native import Module
-from irgraph.analysis.verdicts import Position
-from irgraph.errors import IrgraphError
+from irgraph.facts.verdicts import Position
 from irgraph.profile.evidence import Dependence, Evidence, Profile, Survey
 from irgraph.profile.judging import Judge, Stale
 from irgraph.profile.library import Build, Reader, Unit
 from irgraph.profile.sources import Compiler, Sources
+from irgraph.support.errors import IrgraphError
 
 _SUFFIX = ".pccprof"
 _MOST_LISTED = 5

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from irgraph._native import Module
-from irgraph.errors import IrgraphError
 from irgraph.profile.library import Reader, Unit
+from irgraph.support.errors import IrgraphError
 
 # Compiles a source file to the IR that the analyses read. Raises IrgraphError if it cannot.
 Compiler = Callable[[Path], Module]

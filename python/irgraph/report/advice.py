@@ -4,11 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from irgraph._native import Module
-from irgraph.analysis.legality import supposed_verdicts
-from irgraph.analysis.loops import Loop
-from irgraph.analysis.sites import Unit
-from irgraph.analysis.verdicts import Verdict
-from irgraph.errors import IrgraphError
+from irgraph.facts.loops import Loop
+from irgraph.facts.reading import supposed_verdicts
+from irgraph.facts.sites import Unit
+from irgraph.facts.verdicts import Verdict
 from irgraph.graphs.enrich import carried_dependences
 from irgraph.graphs.peg import Role, loop_peg, word
 from irgraph.models.inference import Inference
@@ -17,6 +16,7 @@ from irgraph.plan.plans import MIN_WORK_CYCLES
 from irgraph.profile.evidence import Access, Evidence, Profile
 from irgraph.report.clauses import likely_clauses
 from irgraph.report.records import Advice, Note, Seen, SeenDependence
+from irgraph.support.errors import IrgraphError
 
 # A profile settles what the model is unsure of, so it is worth taking well below even odds.
 _WORTH_A_PROFILE = 0.2

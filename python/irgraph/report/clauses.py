@@ -5,16 +5,16 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from irgraph._native import Module
-from irgraph.analysis.loops import Loop
-from irgraph.analysis.sites import Unit
-from irgraph.errors import IrgraphError
+from irgraph.emit.pragma import pragma_text
+from irgraph.facts.loops import Loop
+from irgraph.facts.sites import Unit
 from irgraph.graphs.perfograph import loop_graph
 from irgraph.models.clauses import FEATURE_VERSION, SHIPPED, clause_view, rank_sets, set_name
 from irgraph.models.contraph.inference import load_model
 from irgraph.models.inference import Inference
 from irgraph.plan.plans import Choice
 from irgraph.report.records import RankedClauses
-from irgraph.rewrite.pragma import pragma_text
+from irgraph.support.errors import IrgraphError
 
 _SHOWN = 3
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
-    from irgraph.analysis.sites import Unit
-    from irgraph.nests.schedules import Restructuring
+    from irgraph.facts.sites import Unit
+    from irgraph.legality.nests.schedules import Restructuring
     from irgraph.plan.plans import Choice
 
 
@@ -23,7 +23,7 @@ class PrivateCopy:
 
 def private_copies(unit: Unit, choice: Choice) -> tuple[PrivateCopy, ...]:
     """Arrays only: copies of scalars and small structures are on the threads' stacks."""
-    from irgraph.analysis.guards import Constant
+    from irgraph.facts.guards import Constant
 
     copies = []
     for verdict in choice.loop.verdicts if choice.plan else ():
@@ -44,9 +44,9 @@ def private_copies(unit: Unit, choice: Choice) -> tuple[PrivateCopy, ...]:
 
 def packing_buffers(plan: Restructuring) -> tuple[PrivateCopy, ...]:
     """The panels of register blocks. They are on the threads' stacks."""
-    from irgraph.nests.affine import bits
-    from irgraph.nests.products import find_product
-    from irgraph.nests.schedules import phases
+    from irgraph.legality.nests.affine import bits
+    from irgraph.legality.nests.products import find_product
+    from irgraph.legality.nests.schedules import phases
 
     copies = []
     for phase, depth in phases(plan.stages):

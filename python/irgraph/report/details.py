@@ -2,15 +2,15 @@
 
 from collections.abc import Callable
 
-from irgraph.analysis.frontend import Analysis
-from irgraph.analysis.loops import Loop
-from irgraph.errors import IrgraphError
+from irgraph.facts.loops import Loop
 from irgraph.graphs.enrich import with_evidence
 from irgraph.graphs.peg import NodeKind, Peg, loop_peg
+from irgraph.legality.judging import Analysis
 from irgraph.profile.evidence import Profile
 from irgraph.report.project import Details, Key, keys_of
 from irgraph.report.sketches import sketch
 from irgraph.report.work import operations, trips
+from irgraph.support.errors import IrgraphError
 
 _Place = tuple[str, int, int]  # a symbol, line and column
 

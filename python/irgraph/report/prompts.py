@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from irgraph.analysis.loops import Loop
-from irgraph.analysis.sites import Unit
-from irgraph.analysis.verdicts import Cursor, Extremum, Reduction
+from irgraph.facts.loops import Loop
+from irgraph.facts.sites import Unit
+from irgraph.facts.verdicts import Cursor, Extremum, Reduction
 from irgraph.plan.plans import Choice
 from irgraph.report.clauses import is_independent, proved_clauses
 from irgraph.report.records import RankedClauses, record_choices

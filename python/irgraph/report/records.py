@@ -10,10 +10,10 @@ from irgraph.report.copies import PrivateCopy, packing_buffers, private_copies
 from irgraph.report.reasons import REASONS
 
 if TYPE_CHECKING:
-    from irgraph.analysis.sites import Site, Unit
-    from irgraph.analysis.verdicts import Obstacle, Status
-    from irgraph.nests.schedules import Restructuring
-    from irgraph.plan.offload.plans import Offloading
+    from irgraph.facts.sites import Site, Unit
+    from irgraph.facts.verdicts import Obstacle, Status
+    from irgraph.legality.nests.schedules import Restructuring
+    from irgraph.legality.offload.plans import Offloading
     from irgraph.plan.plans import Choice, Decision, Ranked
 
 
@@ -113,7 +113,7 @@ class LoopRecord:
 
 
 def record_choices(unit: Unit, choices: Sequence[Choice]) -> tuple[LoopRecord, ...]:
-    from irgraph.rewrite.pragma import pragma_text
+    from irgraph.emit.pragma import pragma_text
 
     def record(choice: Choice) -> LoopRecord:
         loop, reason = choice.loop, None
@@ -142,7 +142,7 @@ def record_choices(unit: Unit, choices: Sequence[Choice]) -> tuple[LoopRecord, .
 
 
 def _offloaded(record: LoopRecord, unit: Unit, number: int, plan: Offloading) -> LoopRecord:
-    from irgraph.rewrite.offload.pragmas import data_pragma, kernel_pragma
+    from irgraph.emit.offload.pragmas import data_pragma, kernel_pragma
 
     if plan.obstacle:
         offload = Offload(False, None, record.decision, record.pragma, plan.obstacle)

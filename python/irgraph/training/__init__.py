@@ -1,1 +1,1 @@
-"""The ranker's data set, its training and its scores."""
+"""Data sets, training and scores, in a folder for each task. No compile imports it."""

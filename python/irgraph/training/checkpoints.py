@@ -10,8 +10,8 @@ from typing import Any
 
 import torch
 
-from irgraph.errors import IrgraphError
-from irgraph.files import write_whole
+from irgraph.support.errors import IrgraphError
+from irgraph.support.files import write_whole
 
 VERSION = 1
 _UNREADABLE = (

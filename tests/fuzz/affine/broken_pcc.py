@@ -7,8 +7,8 @@ import sys
 from unittest import mock
 
 from irgraph.driver.main import pcc
-from irgraph.nests.dependences import Dependences
-from irgraph.rewrite.nests import kernel
+from irgraph.emit.nests import kernel
+from irgraph.legality.nests.dependences import Dependences
 
 RULES = {
     "trust_every_array": mock.patch.object(kernel, "memory_guard", return_value=[]),

@@ -8,7 +8,7 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from irgraph import toolchain
+from irgraph.support import toolchain
 
 from tests.fuzz.affine.programs import program
 from tests.pcc_stats import read_sites

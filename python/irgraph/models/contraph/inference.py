@@ -8,10 +8,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from irgraph.errors import IrgraphError
 from irgraph.models.contraph.views import TEMPERATURE, Design, LoopView, array_maker, collate
 from irgraph.models.inference import Inference, needs_torch, open_session
 from irgraph.models.weights import PROVENANCE_KEY, Batch
+from irgraph.support.errors import IrgraphError
 
 DESIGN_KEY = "irgraph.design"
 _LOOPS_PER_BATCH = 48  # with the caps on nodes and tokens, this bounds memory

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from irgraph._native import Module
-from irgraph.analysis.verdicts import Verdict
+from irgraph.facts.verdicts import Verdict
 from irgraph.graphs.enrich import with_evidence
-from irgraph.graphs.gathered import as_threaded
+from irgraph.graphs.list_walks import as_threaded
 from irgraph.graphs.peg import Trait, loop_peg
 from irgraph.models.inference import Inference
 from irgraph.models.mvgnn.inference import PROFILED, STATIC, Prediction, load_runner, predict

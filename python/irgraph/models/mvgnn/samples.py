@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irgraph._native import Module
-from irgraph.analysis.verdicts import Position
+from irgraph.facts.verdicts import Position
 from irgraph.graphs.enrich import with_evidence
 from irgraph.graphs.peg import EdgeKind, Peg, Reach, Role, loop_peg
 from irgraph.models.mvgnn.coarsening import MOST_NODES, groups

@@ -5,10 +5,10 @@ from functools import reduce
 
 import islpy as isl
 
-from irgraph.nests.dependences import Dependences
-from irgraph.nests.model import Statement
-from irgraph.nests.polynomials import Polynomial
-from irgraph.nests.schedules import Row
+from irgraph.legality.nests.dependences import Dependences
+from irgraph.legality.nests.model import Statement
+from irgraph.legality.nests.polynomials import Polynomial
+from irgraph.legality.nests.schedules import Row
 
 _STEEPEST_SKEW = 4
 _LONGEST_SHIFT = 8

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from irgraph.nests.affine import bits
-from irgraph.nests.dependences import Dependences
-from irgraph.nests.model import Nest, Statement
-from irgraph.nests.products import Product, find_product
-from irgraph.nests.schedules import Block, Phase, Step, Tile, Walk, source_row
+from irgraph.legality.nests.affine import bits
+from irgraph.legality.nests.dependences import Dependences
+from irgraph.legality.nests.model import Nest, Statement
+from irgraph.legality.nests.products import Product, find_product
+from irgraph.legality.nests.schedules import Block, Phase, Step, Tile, Walk, source_row
 from irgraph.plan.nests.locality import innermost, strided
 from irgraph.plan.nests.orders import is_triangular
 from irgraph.plan.nests.proposals import Proposal

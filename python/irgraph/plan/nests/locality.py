@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
-from irgraph.nests.model import Access, Nest, Place, Statement
-from irgraph.nests.polynomials import Polynomial, counter_name
-from irgraph.nests.products import varies
-from irgraph.nests.syntax import (
+from irgraph.legality.nests.model import Access, Nest, Place, Statement
+from irgraph.legality.nests.polynomials import Polynomial, counter_name
+from irgraph.legality.nests.products import varies
+from irgraph.legality.nests.syntax import (
     Expression,
     If,
     Operation,

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from irgraph.nests.model import Statement
-from irgraph.nests.schedules import Step, Walk, source_row
+from irgraph.legality.nests.model import Statement
+from irgraph.legality.nests.schedules import Step, Walk, source_row
 
 
 def source_order(

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 
 import islpy as isl
 
-from irgraph.nests.accumulators import move_accumulators
-from irgraph.nests.dependences import find_dependences
-from irgraph.nests.extraction import extract
-from irgraph.nests.legality import prove
-from irgraph.nests.model import Nest
-from irgraph.nests.schedules import Restructuring, Stage, Step, Walk, phases
-from irgraph.nests.sets import Sets
-from irgraph.nests.syntax import Node, Tree, UnsupportedNestError
+from irgraph.legality.nests.accumulators import move_accumulators
+from irgraph.legality.nests.dependences import find_dependences
+from irgraph.legality.nests.extraction import extract
+from irgraph.legality.nests.legality import prove
+from irgraph.legality.nests.model import Nest
+from irgraph.legality.nests.schedules import Restructuring, Stage, Step, Walk, phases
+from irgraph.legality.nests.sets import Sets
+from irgraph.legality.nests.syntax import Node, Tree, UnsupportedNestError
 from irgraph.plan.nests.reordering import reorder
 from irgraph.plan.nests.sizes import LARGE_BYTES
 from irgraph.plan.nests.styles import Style

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from irgraph.nests.schedules import Stage
+from irgraph.legality.nests.schedules import Stage
 
 
 @dataclass(frozen=True, slots=True)

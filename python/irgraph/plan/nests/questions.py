@@ -2,7 +2,7 @@
 
 import math
 
-from irgraph.nests.schedules import Restructuring, phases
+from irgraph.legality.nests.schedules import Restructuring, phases
 from irgraph.plan.nests.locality import deepest
 from irgraph.plan.nests.styles import STYLES, Style, rival_styles
 from irgraph.plan.plans import Choice

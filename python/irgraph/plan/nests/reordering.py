@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from irgraph.nests.dependences import Dependences
-from irgraph.nests.model import Statement
-from irgraph.nests.schedules import Phase, Repeat, phases, source_row
+from irgraph.legality.nests.dependences import Dependences
+from irgraph.legality.nests.model import Statement
+from irgraph.legality.nests.schedules import Phase, Repeat, phases, source_row
 from irgraph.plan.nests.blocks import in_blocks
 from irgraph.plan.nests.locality import deepest
 from irgraph.plan.nests.orders import source_order

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from irgraph.analysis.loops import Loop
-from irgraph.analysis.sites import Site
-from irgraph.nests.extraction import extract
-from irgraph.nests.model import Nest, Statement
-from irgraph.nests.schedules import Code, Restructuring, phases
-from irgraph.nests.scopes import narrow_scopes
-from irgraph.nests.syntax import Tree, UnsupportedNestError, has_loop, read_trees
+from irgraph.facts.loops import Loop
+from irgraph.facts.sites import Site
+from irgraph.legality.nests.extraction import extract
+from irgraph.legality.nests.model import Nest, Statement
+from irgraph.legality.nests.schedules import Code, Restructuring, phases
+from irgraph.legality.nests.scopes import narrow_scopes
+from irgraph.legality.nests.syntax import Tree, UnsupportedNestError, has_loop, read_trees
 from irgraph.plan.nests.locality import deepest
-from irgraph.plan.nests.promise import has_long_loops, has_poor_order, is_large
+from irgraph.plan.nests.prefilter import has_long_loops, has_poor_order, is_large
 from irgraph.plan.nests.styles import STRESS, STYLES, USUAL, Style, rival_styles
 from irgraph.plan.plans import Choice, Plan, Ranked
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from irgraph.nests.dependences import Dependences
-from irgraph.nests.model import Statement
-from irgraph.nests.schedules import Phase, Tile, source_row
+from irgraph.legality.nests.dependences import Dependences
+from irgraph.legality.nests.model import Statement
+from irgraph.legality.nests.schedules import Phase, Tile, source_row
 from irgraph.plan.nests.locality import deepest, hoists, innermost, strided, waits
 from irgraph.plan.nests.orders import is_triangular, source_order
 from irgraph.plan.nests.proposals import Proposal

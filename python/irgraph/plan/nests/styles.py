@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from irgraph.nests.schedules import Restructuring
+from irgraph.legality.nests.schedules import Restructuring
 from irgraph.plan.plans import RESTRUCTURED
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from itertools import product
 
-from irgraph.nests.dependences import Dependences
-from irgraph.nests.model import Nest, Statement
-from irgraph.nests.products import find_product
-from irgraph.nests.schedules import Block, Phase, Row, Step, Tile, Walk
+from irgraph.legality.nests.dependences import Dependences
+from irgraph.legality.nests.model import Nest, Statement
+from irgraph.legality.nests.products import find_product
+from irgraph.legality.nests.schedules import Block, Phase, Row, Step, Tile, Walk
 from irgraph.plan.nests import blocks
 from irgraph.plan.nests.bands import permutable_rows
 from irgraph.plan.nests.locality import Direction, deepest, strided, waits

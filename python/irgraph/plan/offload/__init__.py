@@ -1,1 +1,1 @@
-"""Finds the nests that may run on a device, and what must travel there and back."""
+"""Proposes nests for a device, and weighs whether it pays."""

@@ -6,9 +6,9 @@ Prices are in estimated cycles of serial work, for about eight cores beside a ca
 import math
 from dataclasses import dataclass
 
-from irgraph.nests.affine import bits
-from irgraph.nests.model import Statement
-from irgraph.plan.offload.plans import Offloading
+from irgraph.legality.nests.affine import bits
+from irgraph.legality.nests.model import Statement
+from irgraph.legality.offload.plans import Offloading
 
 CYCLES_PER_BYTE = 16
 CYCLES_PER_CALL = 200_000  # a launch, or the copy of one piece

@@ -2,7 +2,7 @@
 
 from dataclasses import astuple
 
-from irgraph.plan.offload.plans import Offloading
+from irgraph.legality.offload.plans import Offloading
 from irgraph.plan.offload.profit import estimate
 from irgraph.plan.plans import TARGET
 from irgraph.plan.questions import Option, Question

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from irgraph.analysis.sites import Site
-from irgraph.nests.syntax import UnsupportedNestError, read_trees
-from irgraph.plan.offload.legality import prove_offloading
-from irgraph.plan.offload.plans import Offloading
+from irgraph.facts.sites import Site
+from irgraph.legality.nests.syntax import UnsupportedNestError, read_trees
+from irgraph.legality.offload.plans import Offloading
+from irgraph.legality.offload.proof import prove_offloading
 from irgraph.plan.plans import Choice
 
 

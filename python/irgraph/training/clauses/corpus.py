@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from random import Random
 
-from irgraph.driver.isolation import isolated
-from irgraph.errors import IrgraphError
 from irgraph.models.contraph.tokens import loop_tokens
+from irgraph.support.errors import IrgraphError
+from irgraph.support.isolation import isolated
 from irgraph.training.clauses.dataset import VERSION, Sample, read_samples, write_samples
 from irgraph.training.clauses.families import WEIGHTS
 from irgraph.training.clauses.generated import generated_samples

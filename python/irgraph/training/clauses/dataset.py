@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from irgraph.errors import IrgraphError
-from irgraph.files import write_whole
 from irgraph.graphs import vocabulary
 from irgraph.graphs.perfograph import PerfoGraph
 from irgraph.models.clauses import CANDIDATES, ClauseSet, set_name
+from irgraph.support.errors import IrgraphError
+from irgraph.support.files import write_whole
 
 FORMAT = "irgraph-clause-corpus"
 VERSION = 1

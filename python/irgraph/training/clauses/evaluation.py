@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from irgraph.errors import IrgraphError
 from irgraph.models.clauses import (
     FEATURE_VERSION,
     NONE,
@@ -15,6 +14,7 @@ from irgraph.models.clauses import (
     set_name,
 )
 from irgraph.models.contraph.inference import Model, load_model, view_alone
+from irgraph.support.errors import IrgraphError
 from irgraph.training.clauses.dataset import Sample, read_samples
 from irgraph.training.clauses.scores import Score, class_counts, score
 from irgraph.training.clauses.suite import read_cases

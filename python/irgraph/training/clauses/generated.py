@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from irgraph.analysis.sites import Site, Unit
+from irgraph.facts.sites import Site, Unit
 from irgraph.models.clauses import NONE, ClauseSet
 from irgraph.models.mvgnn.advice import is_telling
 from irgraph.profile.evidence import Evidence

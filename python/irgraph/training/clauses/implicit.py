@@ -5,7 +5,7 @@ They follow from where a variable is declared and whether the loop's text assign
 
 from collections.abc import Collection, Iterator, Sequence
 
-from irgraph.analysis.sites import Outsider, Site, Unit
+from irgraph.facts.sites import Outsider, Site, Unit
 from irgraph.models.clauses import NONE, ClauseSet
 from irgraph.models.contraph.tokens import lexemes
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from irgraph.analysis.loops import Loop
-from irgraph.analysis.verdicts import Induction, Private
+from irgraph.facts.loops import Loop
+from irgraph.facts.verdicts import Induction, Private
 from irgraph.models.clauses import NONE, ClauseSet
 from irgraph.report.clauses import is_independent
 from irgraph.training.clauses.dataset import Sample

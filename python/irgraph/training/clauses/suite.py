@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from irgraph.analysis.sites import Site
-from irgraph.driver.isolation import isolated
-from irgraph.errors import IrgraphError
+from irgraph.facts.sites import Site
 from irgraph.models.clauses import CLAUSES, NONE, ClauseSet
+from irgraph.support.errors import IrgraphError
+from irgraph.support.isolation import isolated
 from irgraph.training.clauses.dataset import Sample
 from irgraph.training.clauses.directives import Directive, loop_directives
 from irgraph.training.clauses.implicit import completed

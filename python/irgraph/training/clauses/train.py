@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from random import Random
 
-from irgraph.errors import IrgraphError
 from irgraph.graphs.perfograph import PerfoGraph
 from irgraph.models.clauses import CANDIDATES, FEATURE_VERSION, NONE, ClauseSet, clause_view
+from irgraph.support.errors import IrgraphError
 from irgraph.training.clauses.dataset import Sample, read_samples
 from irgraph.training.clauses.restyle import hoisted, restyled
 from irgraph.training.contraph.examples import Emphasis, Example, Recipe, Variants

@@ -8,16 +8,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from irgraph import toolchain
 from irgraph._native import Module
-from irgraph.analysis.frontend import Analysis, emit_bitcode, judge
-from irgraph.analysis.loops import Loop
-from irgraph.analysis.sites import plugin_arguments, read_unit
-from irgraph.errors import IrgraphError
+from irgraph.facts.loops import Loop
+from irgraph.facts.sites import plugin_arguments, read_unit
 from irgraph.graphs.perfograph import loop_graph
+from irgraph.legality.judging import Analysis, emit_bitcode, judge
 from irgraph.models.clauses import CLAUSES, NONE, ClauseSet
 from irgraph.models.contraph.tokens import lexemes
 from irgraph.report.clauses import is_independent, proved_clauses
+from irgraph.support import toolchain
+from irgraph.support.errors import IrgraphError
 from irgraph.training.clauses.dataset import Sample
 from irgraph.training.clauses.implicit import completed
 from irgraph.training.mvgnn.sources import source_flags

@@ -10,16 +10,16 @@ import torch
 from torch import Tensor, nn
 from torch_geometric.utils import to_dense_batch
 
-from irgraph.errors import IrgraphError
 from irgraph.models.contraph.loss import batch_loss, candidate_loss, expected_regret
 from irgraph.models.contraph.network import Embedder
 from irgraph.models.contraph.views import array_maker, collate
 from irgraph.models.tensors import as_tensors
 from irgraph.models.weights import Batch
+from irgraph.support.errors import IrgraphError
 from irgraph.training.checkpoints import Checkpoint
 from irgraph.training.contraph.examples import Emphasis, Recipe, Variants
 from irgraph.training.contraph.starting import first_network
-from irgraph.training.team import Team
+from irgraph.training.process_group import Team
 
 _LOOPS_PER_STEP = 64
 _LEARNING_RATE = 3e-3

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from rich.progress import Progress
 
-from irgraph.files import write_whole
 from irgraph.models.contraph.export import to_onnx
+from irgraph.support.files import write_whole
 from irgraph.training.contraph.examples import Emphasis, Recipe, Variants
 from irgraph.training.contraph.fit import fit
-from irgraph.training.team import joined
+from irgraph.training.process_group import joined
 
 
 def train_weights(

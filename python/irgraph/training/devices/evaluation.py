@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from irgraph.errors import IrgraphError
 from irgraph.models.contraph.inference import Model, load_model, view_alone
 from irgraph.models.contraph.views import LoopView
+from irgraph.support.errors import IrgraphError
 from irgraph.training.devices.kernels import FEATURE_VERSION, row_views
 from irgraph.training.devices.provenance import has_seen
 from irgraph.training.devices.scores import Score, score

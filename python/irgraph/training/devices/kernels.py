@@ -5,11 +5,11 @@ import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from irgraph.errors import IrgraphError
 from irgraph.graphs.files import kernel_module
 from irgraph.graphs.perfograph import PerfoGraph, module_graph
 from irgraph.models.contraph import views
 from irgraph.models.contraph.views import LoopView, PlanView
+from irgraph.support.errors import IrgraphError
 from irgraph.training.devices.table import DEVICES, Row
 
 FEATURE_VERSION = f"{views.VERSION}.devices1"

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 
 import networkx as nx
 
-from irgraph.errors import IrgraphError
+from irgraph.support.errors import IrgraphError
 from irgraph.training.devices.table import Row
 
 _SHARE = 0.2

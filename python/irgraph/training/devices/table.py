@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from irgraph.errors import IrgraphError
+from irgraph.support.errors import IrgraphError
 
 DEVICES = ("cpu", "gpu")
 

@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from irgraph.errors import IrgraphError
 from irgraph.models.inference import needs_torch
+from irgraph.support.errors import IrgraphError
 from irgraph.training.contraph.examples import Emphasis, Example, Recipe
 from irgraph.training.devices.kernels import FEATURE_VERSION, row_views
 from irgraph.training.devices.provenance import describe

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from irgraph.analysis.frontend import Analysis, emit_bitcode, judge
-from irgraph.analysis.sites import plugin_arguments, read_unit
-from irgraph.analysis.verdicts import Position
-from irgraph.driver.isolation import isolated
-from irgraph.errors import IrgraphError
-from irgraph.files import write_whole
+from irgraph.facts.sites import plugin_arguments, read_unit
+from irgraph.facts.verdicts import Position
+from irgraph.legality.judging import Analysis, emit_bitcode, judge
+from irgraph.support.errors import IrgraphError
+from irgraph.support.files import write_whole
+from irgraph.support.isolation import isolated
 from irgraph.training.mvgnn.generator.programs import SUPPORT
 from irgraph.training.mvgnn.labels import Truth
 from irgraph.training.mvgnn.running import build_profiled, run_profiled

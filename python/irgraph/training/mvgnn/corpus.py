@@ -11,16 +11,16 @@ from random import Random
 import numpy as np
 from numpy.typing import NDArray
 
-from irgraph import toolchain
 from irgraph._native import Module
-from irgraph.analysis.verdicts import Position
-from irgraph.errors import IrgraphError
+from irgraph.facts.verdicts import Position
 from irgraph.graphs.enrich import with_evidence
 from irgraph.graphs.peg import Peg, loop_peg
 from irgraph.models.mvgnn.advice import is_telling
 from irgraph.models.mvgnn.inst2vec import context_pairs
 from irgraph.models.mvgnn.samples import PATTERNS, Sample, collate, peg_sample
 from irgraph.profile.evidence import Evidence
+from irgraph.support import toolchain
+from irgraph.support.errors import IrgraphError
 from irgraph.training.mvgnn.compiled import profile_generated, prove_source
 from irgraph.training.mvgnn.dataset import NO_PATTERN, DataSet, Loops
 from irgraph.training.mvgnn.generator.programs import generate

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from irgraph.errors import IrgraphError
-from irgraph.files import write_whole
 from irgraph.models.mvgnn.samples import FEATURE_VERSION
+from irgraph.support.errors import IrgraphError
+from irgraph.support.files import write_whole
 
 FORMAT = "irgraph-mv-gnn-corpus"
 VERSION = 1

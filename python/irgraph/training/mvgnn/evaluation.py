@@ -10,14 +10,14 @@ from pathlib import Path
 
 import numpy as np
 
-from irgraph.analysis.frontend import analyse
-from irgraph.analysis.loops import Loop
-from irgraph.errors import IrgraphError
+from irgraph.facts.loops import Loop
 from irgraph.graphs.enrich import with_evidence
 from irgraph.graphs.peg import Peg, loop_peg
+from irgraph.legality.judging import analyse
 from irgraph.models.mvgnn.advice import LIKELY, is_telling
 from irgraph.models.mvgnn.inference import Runner, load_runner, predict
 from irgraph.models.mvgnn.samples import peg_sample
+from irgraph.support.errors import IrgraphError
 from irgraph.training.mvgnn.rule import saw_no_dependence
 from irgraph.training.mvgnn.running import build_profiled, read_whole, run_profiled
 from irgraph.training.mvgnn.scores import Group, accuracy, majority_share

@@ -6,13 +6,13 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from irgraph import toolchain
 from irgraph._native import Module
-from irgraph.analysis.verdicts import Position
-from irgraph.errors import IrgraphError
+from irgraph.facts.verdicts import Position
 from irgraph.profile.evidence import Evidence
 from irgraph.profile.instrumenting import compile_arguments, link_arguments
 from irgraph.profile.reading import read_profile
+from irgraph.support import toolchain
+from irgraph.support.errors import IrgraphError
 
 _LIMIT_S = 600
 

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from irgraph.errors import IrgraphError
 from irgraph.models.mvgnn.advice import LIKELY
 from irgraph.models.mvgnn.inference import load_runner, read_provenance
+from irgraph.support.errors import IrgraphError
 from irgraph.training.mvgnn.dataset import NO_PATTERN, Loops
 from irgraph.training.mvgnn.variants import (
     NODE_VIEW,

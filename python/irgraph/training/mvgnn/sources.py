@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from irgraph.analysis.frontend import Analysis
-from irgraph.analysis.loops import Loop
-from irgraph.analysis.verdicts import Verdict
+from irgraph.facts.loops import Loop
+from irgraph.facts.verdicts import Verdict
+from irgraph.legality.judging import Analysis
 from irgraph.training.mvgnn.labels import Truth
 from irgraph.training.mvgnn.pragmas import WrittenLoop, written_loops
 

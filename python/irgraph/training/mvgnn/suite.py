@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from irgraph.analysis.sites import Site
-from irgraph.errors import IrgraphError
+from irgraph.facts.sites import Site
+from irgraph.support.errors import IrgraphError
 from irgraph.training.mvgnn.pragmas import marked_lines
 
 MANIFEST = "suite.toml"

@@ -5,14 +5,14 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from irgraph import toolchain
-from irgraph.analysis.sites import Unit
-from irgraph.errors import IrgraphError
+from irgraph.emit.overlay import write_overlay
+from irgraph.emit.runtime import link_arguments
+from irgraph.facts.sites import Unit
 from irgraph.plan.plans import Choice
-from irgraph.rewrite.overlay import write_overlay
-from irgraph.rewrite.runtime import link_arguments
+from irgraph.support import toolchain
+from irgraph.support.errors import IrgraphError
 
-HARNESS = Path(__file__).parents[1] / "harness"
+HARNESS = Path(__file__).with_name("harness")
 
 # Otherwise where a loop happens to land changes its speed by more than most plans do.
 _ALIGNED = ("-falign-functions=64", "-falign-loops=64")

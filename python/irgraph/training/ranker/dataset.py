@@ -11,10 +11,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from irgraph.errors import IrgraphError
-from irgraph.files import write_whole
 from irgraph.plan.machine import Machine, machine_from
 from irgraph.plan.questions import Option, Tiling
+from irgraph.support.errors import IrgraphError
+from irgraph.support.files import write_whole
 
 FORMAT = "irgraph-corpus"
 VERSION = 2

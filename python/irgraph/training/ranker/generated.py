@@ -8,12 +8,12 @@ from itertools import accumulate
 from pathlib import Path
 from subprocess import CompletedProcess, run
 
-from irgraph.errors import IrgraphError
 from irgraph.plan.machine import this_machine
 from irgraph.plan.plans import TARGET
-from irgraph.training.generator.draft import ELEMENTS
-from irgraph.training.generator.nests import Nest
+from irgraph.support.errors import IrgraphError
 from irgraph.training.ranker.dataset import Sample, TimedNest
+from irgraph.training.ranker.generator.draft import ELEMENTS
+from irgraph.training.ranker.generator.nests import Nest
 from irgraph.training.ranker.steps import load_untimed, microseconds, save_untimed
 
 NESTS_PER_FILE = 50  # at most 64: a build names its nests in a bit mask

@@ -9,12 +9,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from irgraph import toolchain
-from irgraph.analysis.loops import Loop
-from irgraph.errors import IrgraphError
+from irgraph.facts.loops import Loop
 from irgraph.plan.candidates import contests
 from irgraph.plan.machine import this_machine
 from irgraph.plan.questions import sites_around
+from irgraph.support import toolchain
+from irgraph.support.errors import IrgraphError
 from irgraph.training.ranker.compiling import clang, compile_plans, link_steered
 from irgraph.training.ranker.dataset import KEPT_FLAG, Sample, TimedNest
 from irgraph.training.ranker.sources import analyse_text

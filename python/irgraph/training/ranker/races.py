@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 
-from irgraph.analysis.loops import Loop
+from irgraph.facts.loops import Loop
 from irgraph.plan.candidates import Contest, contests
 from irgraph.plan.choose import choose
 from irgraph.plan.machine import Machine

@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from irgraph.analysis.flags import LONE_NESTS, load_arguments
-from irgraph.analysis.frontend import Analysis, analyse
+from irgraph.invocation.flags import LONE_NESTS, load_arguments
+from irgraph.legality.judging import Analysis, analyse
 from irgraph.training.ranker.compiling import HARNESS
 
 

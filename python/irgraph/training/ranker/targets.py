@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from irgraph import toolchain
-from irgraph.analysis.sites import Unit
-from irgraph.driver.jobs import list_jobs
-from irgraph.driver.offloading import accepted_by_rule, apply_offloadings, propose_offloadings
-from irgraph.driver.options import parse_options
-from irgraph.errors import IrgraphError
+from irgraph.compiler.offloading import accepted_by_rule, apply_offloadings, propose_offloadings
+from irgraph.facts.sites import Unit
+from irgraph.invocation.jobs import list_jobs
+from irgraph.invocation.options import parse_options
 from irgraph.plan.offload.questions import about_target
+from irgraph.support import toolchain
+from irgraph.support.errors import IrgraphError
 from irgraph.training.ranker.variants import Variants
 
 

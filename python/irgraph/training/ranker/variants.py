@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from irgraph.analysis.frontend import Analysis
-from irgraph.driver.restructuring import kernel_printer, restructured
+from irgraph.compiler.restructuring import kernel_printer, restructured
+from irgraph.legality.judging import Analysis
 from irgraph.plan.candidates import contests
 from irgraph.plan.choose import choose, settle
 from irgraph.plan.nests.questions import about_styles

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import contextmanager
 
-from irgraph.errors import IrgraphError
+from irgraph.support.errors import IrgraphError
 
 _SECONDS_TO_CONNECT = 10
 

@@ -6,8 +6,8 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from irgraph.source.document import Document
-from irgraph.source.outline import Function
+from irgraph.tools.suggest.document import Document
+from irgraph.tools.suggest.outline import Function
 
 _RUN = 12  # tokens
 _COPIED_SHARE = 0.6

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from random import Random
 
-from irgraph.source.document import Document
-from irgraph.source.frameworks import Written, written_directives
-from irgraph.source.suggestion import Framework
-from irgraph.source.transformer.shape import Task
-from irgraph.source.transformer.vocabulary import Vocabulary
+from irgraph.models.transformer.shape import Task
+from irgraph.tools.suggest.decoding.vocabulary import Vocabulary
+from irgraph.tools.suggest.document import Document
+from irgraph.tools.suggest.frameworks import Written, written_directives
+from irgraph.tools.suggest.suggestion import Framework
 from irgraph.training.source.copies import Originals
 from irgraph.training.source.dataset import Example
 from irgraph.training.source.examples import clause_examples, gap_examples, language_examples

@@ -6,8 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from irgraph.source.transformer.vocabulary import Stage
-from irgraph.source.windows import Ids
+from irgraph.tools.suggest.decoding.vocabulary import Stage
+from irgraph.tools.suggest.windows import Ids
 from irgraph.training.source.dataset import Example
 
 Curriculum = Literal["hpcl", "tiers", "stages", "plain"]

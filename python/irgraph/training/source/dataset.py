@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from irgraph.errors import IrgraphError
-from irgraph.files import write_whole
-from irgraph.source.transformer.shape import Task
-from irgraph.source.transformer.vocabulary import Vocabulary
-from irgraph.source.windows import Ids
+from irgraph.models.transformer.shape import Task
+from irgraph.support.errors import IrgraphError
+from irgraph.support.files import write_whole
+from irgraph.tools.suggest.decoding.vocabulary import Vocabulary
+from irgraph.tools.suggest.windows import Ids
 
 FORMAT, VERSION = "irgraph-source-examples", 1
 

@@ -5,15 +5,15 @@ from random import Random
 
 import numpy as np
 
-from irgraph.source.document import Document
-from irgraph.source.frameworks import Written
-from irgraph.source.lexing import Kind
-from irgraph.source.openmp.clauses import read_clauses
-from irgraph.source.suggestion import Framework
-from irgraph.source.transformer.coding import Coder
-from irgraph.source.transformer.vocabulary import FRAMEWORK_IDS, SLOTS, Mark, Vocabulary
-from irgraph.source.transformer.writing import LONGEST_ANSWER
-from irgraph.source.windows import Ids, Window, loop_window, read
+from irgraph.tools.suggest.decoding.coding import Coder
+from irgraph.tools.suggest.decoding.vocabulary import FRAMEWORK_IDS, SLOTS, Mark, Vocabulary
+from irgraph.tools.suggest.decoding.writing import LONGEST_ANSWER
+from irgraph.tools.suggest.document import Document
+from irgraph.tools.suggest.frameworks import Written
+from irgraph.tools.suggest.lexing import Kind
+from irgraph.tools.suggest.openmp.clauses import read_clauses
+from irgraph.tools.suggest.suggestion import Framework
+from irgraph.tools.suggest.windows import Ids, Window, loop_window, read
 from irgraph.training.source.dataset import Example
 from irgraph.training.source.stripping import Gaps, Stripped
 

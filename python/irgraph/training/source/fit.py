@@ -10,18 +10,18 @@ import numpy as np
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from irgraph.errors import IrgraphError
-from irgraph.source.transformer.network import Network
-from irgraph.source.transformer.shape import Task
-from irgraph.source.transformer.vocabulary import Stage
-from irgraph.source.windows import Ids
+from irgraph.models.transformer.network import Network
+from irgraph.models.transformer.shape import Task
+from irgraph.support.errors import IrgraphError
+from irgraph.tools.suggest.decoding.vocabulary import Stage
+from irgraph.tools.suggest.windows import Ids
 from irgraph.training.checkpoints import Checkpoint
+from irgraph.training.process_group import Team
 from irgraph.training.source.batches import collate
 from irgraph.training.source.curriculum import Curriculum, length, lessons
 from irgraph.training.source.dataset import DataSet
 from irgraph.training.source.muon import Muon
 from irgraph.training.source.presets import PRESETS, Preset
-from irgraph.training.team import Team
 
 _DROPOUT = {Task.CLAUSES: 0.15, Task.MPI: 0.1, Task.DIRECTIVES: 0.05}
 _WARM_UP_SHARE = 0.02

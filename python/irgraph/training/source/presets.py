@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from irgraph.source.transformer.shape import Shape
+from irgraph.models.transformer.shape import Shape
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from irgraph.source.document import Document
-from irgraph.source.frameworks import Written, without
-from irgraph.source.windows import Window, windows
+from irgraph.tools.suggest.document import Document
+from irgraph.tools.suggest.frameworks import Written, without
+from irgraph.tools.suggest.windows import Window, windows
 
 
 @dataclass(frozen=True, slots=True)

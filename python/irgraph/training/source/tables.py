@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from irgraph.errors import IrgraphError
 from irgraph.models.inference import needs_torch
+from irgraph.support.errors import IrgraphError
 
 SUFFIXES = frozenset({".jsonl", ".arrow"})
 _LINE_NUMBER = re.compile(r"^\d+: ?", re.M)

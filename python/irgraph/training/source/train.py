@@ -3,13 +3,13 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from irgraph.errors import IrgraphError
-from irgraph.files import write_whole
-from irgraph.source.transformer.export import starting_state, to_onnx
+from irgraph.support.errors import IrgraphError
+from irgraph.support.files import write_whole
+from irgraph.tools.suggest.decoding.export import starting_state, to_onnx
+from irgraph.training.process_group import joined
 from irgraph.training.source.dataset import DataSet, read_examples
 from irgraph.training.source.fit import Recipe, fit
 from irgraph.training.source.presets import PRESETS
-from irgraph.training.team import joined
 
 
 def train_on(

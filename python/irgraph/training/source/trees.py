@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from irgraph.errors import IrgraphError
-from irgraph.source import libclang
-from irgraph.source.document import Document
+from irgraph.support.errors import IrgraphError
+from irgraph.tools.suggest import libclang
+from irgraph.tools.suggest.document import Document
 from irgraph.training.source import tables
 
 _LARGEST = 200_000  # bytes: more is generated code or data

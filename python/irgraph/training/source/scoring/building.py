@@ -7,16 +7,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from random import Random
 
-from irgraph import toolchain
-from irgraph.source import screening
-from irgraph.source.answering import directives
-from irgraph.source.checking import first_error
-from irgraph.source.findings import analyse
-from irgraph.source.frameworks import mentioned, written_directives
-from irgraph.source.mpi.trial import trial
-from irgraph.source.openmp.advice import is_known_wrong
-from irgraph.source.suggestion import Framework, inserted
-from irgraph.source.transformer.shape import Task
+from irgraph.models.transformer.shape import Task
+from irgraph.support import toolchain
+from irgraph.tools.suggest import screening
+from irgraph.tools.suggest.answering import directives
+from irgraph.tools.suggest.checking import first_error
+from irgraph.tools.suggest.findings import analyse
+from irgraph.tools.suggest.frameworks import mentioned, written_directives
+from irgraph.tools.suggest.mpi.trial import trial
+from irgraph.tools.suggest.openmp.advice import is_known_wrong
+from irgraph.tools.suggest.suggestion import Framework, inserted
 from irgraph.training.source.scoring.table import Scores
 from irgraph.training.source.stripping import Stripped
 from irgraph.training.source.trees import Unit, units

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from irgraph.errors import IrgraphError
-from irgraph.source.document import Document
-from irgraph.source.openmp.clauses import Clauses, clauses_of
-from irgraph.source.openmp.facts import facts_of
-from irgraph.source.openmp.predicting import corrected, predicted
+from irgraph.support.errors import IrgraphError
+from irgraph.tools.suggest.document import Document
+from irgraph.tools.suggest.openmp.clauses import Clauses, clauses_of
+from irgraph.tools.suggest.openmp.facts import facts_of
+from irgraph.tools.suggest.openmp.predicting import corrected, predicted
 from irgraph.training.source.scoring.table import Scores, share
 from irgraph.training.source.tables import Loop, read_table
 

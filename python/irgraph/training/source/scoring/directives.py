@@ -7,14 +7,14 @@ from pathlib import Path
 from random import Random
 from statistics import mean
 
-from irgraph.errors import IrgraphError
-from irgraph.source.answering import answers
-from irgraph.source.document import Document
-from irgraph.source.frameworks import written_directives
-from irgraph.source.suggestion import Framework
-from irgraph.source.transformer.shape import Task
-from irgraph.source.transformer.writing import Answer
-from irgraph.source.windows import Window
+from irgraph.models.transformer.shape import Task
+from irgraph.support.errors import IrgraphError
+from irgraph.tools.suggest.answering import answers
+from irgraph.tools.suggest.decoding.writing import Answer
+from irgraph.tools.suggest.document import Document
+from irgraph.tools.suggest.frameworks import written_directives
+from irgraph.tools.suggest.suggestion import Framework
+from irgraph.tools.suggest.windows import Window
 from irgraph.training.source.dataset import read_examples
 from irgraph.training.source.scoring.code_bleu import code_bleu
 from irgraph.training.source.scoring.neighbours import Neighbours

@@ -6,11 +6,11 @@ from random import Random
 
 import numpy as np
 
-from irgraph.source.completion import continuation
-from irgraph.source.document import Document
-from irgraph.source.transformer.running import Cache, Model, load
-from irgraph.source.transformer.shape import Task
-from irgraph.source.transformer.writing import log_softmax
+from irgraph.models.transformer.shape import Task
+from irgraph.tools.suggest.completion import continuation
+from irgraph.tools.suggest.decoding.running import Cache, Model, load
+from irgraph.tools.suggest.decoding.writing import log_softmax
+from irgraph.tools.suggest.document import Document
 from irgraph.training.source.examples import as_targets, language_examples
 from irgraph.training.source.scoring.code_bleu import code_bleu
 from irgraph.training.source.scoring.table import Scores

@@ -8,15 +8,15 @@ from functools import partial
 from itertools import accumulate
 from pathlib import Path
 
-from irgraph.errors import IrgraphError
-from irgraph.source.document import Document
-from irgraph.source.frameworks import without, written_directives
-from irgraph.source.libclang import is_cxx
-from irgraph.source.mpi import model, rules
-from irgraph.source.mpi.calls import Call
-from irgraph.source.mpi.filling import fill
-from irgraph.source.mpi.trial import trial
-from irgraph.source.suggestion import Framework, inserted
+from irgraph.support.errors import IrgraphError
+from irgraph.tools.suggest.document import Document
+from irgraph.tools.suggest.frameworks import without, written_directives
+from irgraph.tools.suggest.libclang import is_cxx
+from irgraph.tools.suggest.mpi import model, rules
+from irgraph.tools.suggest.mpi.calls import Call
+from irgraph.tools.suggest.mpi.filling import fill
+from irgraph.tools.suggest.mpi.trial import trial
+from irgraph.tools.suggest.suggestion import Framework, inserted
 from irgraph.training.source import tables
 from irgraph.training.source.scoring.table import Scores, f1, share
 from irgraph.training.source.trees import files_under

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from irgraph.source.document import Document
-from irgraph.source.transformer.coding import Coder
-from irgraph.source.transformer.running import Floats
-from irgraph.source.transformer.vocabulary import FRAMEWORK_IDS, SLOTS, Mark
-from irgraph.source.transformer.writing import Answer
-from irgraph.source.windows import Ids, Reading, Window, read
+from irgraph.tools.suggest.decoding.coding import Coder
+from irgraph.tools.suggest.decoding.running import Floats
+from irgraph.tools.suggest.decoding.vocabulary import FRAMEWORK_IDS, SLOTS, Mark
+from irgraph.tools.suggest.decoding.writing import Answer
+from irgraph.tools.suggest.document import Document
+from irgraph.tools.suggest.windows import Ids, Reading, Window, read
 from irgraph.training.source.dataset import DataSet, Example
 
 _COMPARED = 8  # ids on each side of a place

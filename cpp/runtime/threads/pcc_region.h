@@ -1,0 +1,242 @@
+/* What threaded loops call. It is read before the user's source, in any dialect from C89 to C++26,
+   so it includes nothing and declares only reserved names. It uses no macros either, since clang
+   expands none in preprocessed input. */
+#ifndef __PCC_REGION_H
+#define __PCC_REGION_H
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Generated code uses these and no type keyword, since programs redefine even `int`. */
+typedef signed char __pcc_i8;
+typedef short __pcc_i16;
+typedef int __pcc_i32;
+typedef long __pcc_i64;
+typedef __int128_t __pcc_i128;
+typedef unsigned char __pcc_u8;
+typedef unsigned short __pcc_u16;
+typedef unsigned __pcc_u32;
+typedef unsigned long __pcc_u64;
+typedef __uint128_t __pcc_u128;
+typedef float __pcc_f32;
+typedef double __pcc_f64;
+typedef char __pcc_byte;
+typedef char *__pcc_pointer;
+
+/* For memory of any type and alignment. */
+typedef __pcc_i8 __pcc_i8_anywhere __attribute__((__may_alias__, __aligned__(1)));
+typedef __pcc_i16 __pcc_i16_anywhere __attribute__((__may_alias__, __aligned__(1)));
+typedef __pcc_i32 __pcc_i32_anywhere __attribute__((__may_alias__, __aligned__(1)));
+typedef __pcc_i64 __pcc_i64_anywhere __attribute__((__may_alias__, __aligned__(1)));
+typedef __pcc_i128 __pcc_i128_anywhere __attribute__((__may_alias__, __aligned__(1)));
+typedef __pcc_u8 __pcc_u8_anywhere __attribute__((__may_alias__, __aligned__(1)));
+typedef __pcc_u16 __pcc_u16_anywhere __attribute__((__may_alias__, __aligned__(1)));
+typedef __pcc_u32 __pcc_u32_anywhere __attribute__((__may_alias__, __aligned__(1)));
+typedef __pcc_u64 __pcc_u64_anywhere __attribute__((__may_alias__, __aligned__(1)));
+typedef __pcc_u128 __pcc_u128_anywhere __attribute__((__may_alias__, __aligned__(1)));
+typedef __pcc_f32 __pcc_f32_anywhere __attribute__((__may_alias__, __aligned__(1)));
+typedef __pcc_f64 __pcc_f64_anywhere __attribute__((__may_alias__, __aligned__(1)));
+typedef __pcc_pointer __pcc_pointer_anywhere __attribute__((__may_alias__, __aligned__(1)));
+
+/* Whether threads have paid lately. Times are in nanoseconds. */
+typedef struct {
+  __pcc_i64 __credit, __resume_at, __setbacks;
+} __pcc_ledger;
+
+/* Whether the program as a whole gains from a loop's threads. */
+typedef struct {
+  __pcc_i64 __serial, __doublings, __rested;                   /* since the last trial */
+  __pcc_i64 __steps, __lead, __entered_at, __work, __paces[2]; /* of the one under way */
+} __pcc_trial;
+
+/* One for each threaded loop, in the section `__pcc_sites`. Its numbers are zero at first. */
+typedef struct __attribute__((__aligned__(16))) {
+  __pcc_ledger __ledger;
+  __pcc_i64 __forced_entries;
+  const __pcc_byte *__file;
+  __pcc_i64 __line, __nanoseconds, __entries[18]; /* for PCC_STATS */
+  /* The least estimate that means enough time, by the last sample and by the last two. */
+  __pcc_i64 __sampled_work, __enough_work, __until_sample;
+  __pcc_trial __trial;
+} __pcc_site;
+
+/* A block of iterations, and the record for its results. */
+typedef struct {
+  __pcc_i64 __number, __first, __trips;
+  __pcc_byte *__results;
+} __pcc_share;
+
+/* It fills a cache line, so that taking it disturbs nothing else. */
+typedef struct __attribute__((__aligned__(64))) {
+  int __held;
+} __pcc_lock;
+
+/* One run of a loop. */
+typedef struct __pcc_region __pcc_region;
+/* One thread's part in a region. A thread that is done may take over a part that has not begun. */
+typedef struct __pcc_member __pcc_member;
+typedef void __pcc_body(__pcc_member *, void *__captures);
+
+enum {
+  __pcc_dynamic = 1,   /* cut into many more blocks than threads, each for the first one free */
+  __pcc_forced = 2,    /* use threads even where they do not pay, for the first entries */
+  __pcc_fixed = 4,     /* cut the same way on any number of threads, one included */
+  __pcc_cyclic = 8,    /* like dynamic, but dealt out in turn */
+  __pcc_guided = 16,   /* like dynamic, but taken several at a time while many are left */
+  __pcc_doubtful = 32, /* too little work by the estimate, so use threads only if it proves slow */
+  __pcc_chunk = 256    /* times the least number of iterations in a block, if that is chosen */
+};
+static const __pcc_i64 __pcc_largest = 0x7FFFFFFFFFFFFFFFL;
+enum { __pcc_forced_limit = 1000 };
+/* Set in a use of the stack if recursion, sizes from data or unseen callees add to its bytes. */
+static const __pcc_i64 __pcc_unbounded_stack = 0x4000000000000000L;
+enum { __pcc_signed, __pcc_unsigned, __pcc_float };
+enum { __pcc_add, __pcc_mul, __pcc_and, __pcc_or, __pcc_xor, __pcc_min, __pcc_max };
+
+#pragma GCC visibility push(hidden)
+
+/* Returns null if the loop should stay serial. `__work` is in cycles. */
+__attribute__((__nothrow__)) __pcc_region *__pcc_open(__pcc_site *, __pcc_i64 __trips,
+                                                      __pcc_i64 __work, int __flags);
+
+/* Widens `*__low` and `*__high` to hold one or more integers of 4 or 8 bytes that lie in a row. */
+__attribute__((__nothrow__)) void __pcc_scan(__pcc_region *, const __pcc_byte *__cells,
+                                             __pcc_i64 __count, int __cell_size, int __signed_cells,
+                                             __pcc_i64 *__low, __pcc_i64 *__high);
+
+/* Records a range of addresses and the iteration that owns it, or -1 if any may touch it. */
+__attribute__((__nothrow__)) void __pcc_claim(__pcc_region *, __pcc_i64 __low, __pcc_i64 __high,
+                                              __pcc_i64 __owner, int __writes);
+/* Claims a read. Returns a range that nobody writes, in which further reads need no claim. No
+   `__pcc_claim` may follow. */
+typedef struct {
+  __pcc_i64 __low, __high;
+} __pcc_gap;
+__attribute__((__nothrow__)) __pcc_gap __pcc_claim_read(__pcc_region *, __pcc_i64 __low,
+                                                        __pcc_i64 __high, __pcc_i64 __owner);
+/* A range around `__low` to `__high` bytes past each of one or more evenly spaced pointers. */
+__attribute__((__nothrow__, __pure__)) __pcc_gap __pcc_hull(const __pcc_byte *__cells,
+                                                            __pcc_i64 __count, __pcc_i64 __stride,
+                                                            __pcc_i64 __low, __pcc_i64 __high);
+/* Whether written ranges overlap only those of the same owner. Forgets the claims. */
+__attribute__((__nothrow__)) int __pcc_disjoint(__pcc_region *);
+
+/* Each asks for copies of the bytes `__low` to `__high` from `__base`, and returns 0 if it fails.
+ */
+__attribute__((__nothrow__)) int __pcc_scratch(__pcc_region *, __pcc_u64 __base, __pcc_i64 __low,
+                                               __pcc_i64 __high, int __copy_in);
+__attribute__((__nothrow__)) int __pcc_reduced(__pcc_region *, __pcc_u64 __base, __pcc_i64 __low,
+                                               __pcc_i64 __high, int __cell_size, int __kind,
+                                               int __combiner);
+
+/* Splits each iteration into the returned number of parts, which then count as the iterations. */
+__attribute__((__nothrow__)) __pcc_i64 __pcc_collapse(__pcc_region *);
+/* Where a part starts, if `__total` things are cut evenly. */
+__attribute__((__nothrow__, __const__)) __pcc_i64 __pcc_part_start(__pcc_i64 __total,
+                                                                   __pcc_i64 __parts,
+                                                                   __pcc_i64 __part);
+
+/* Cuts the iterations into blocks, each with a record for its results. Returns their number, or 0
+   if the loop should stay serial after all. Otherwise a parallel directive must follow at once.
+   pcc's pass plugin fills in `__stack_use`, the bytes of stack that the directive's code needs. */
+__attribute__((__nothrow__)) __pcc_i64 __pcc_launch(__pcc_region *, __pcc_i64 __record_size,
+                                                    __pcc_i64 __stack_use);
+
+/* Runs the body once for each member. The plugin turns the directive into this call. */
+__attribute__((__nothrow__)) void __pcc_fork(__pcc_region *, __pcc_body *, void *__captures);
+/* In the directive's code, the plugin puts the member in place of this call. */
+__attribute__((__nothrow__, __error__("pcc's pass plugin has not run"))) __pcc_member *
+__pcc_enter(void);
+/* Ends the member's block and begins its next one by the schedule. Null if there is none. */
+__attribute__((__nothrow__)) const __pcc_share *__pcc_next_block(__pcc_member *);
+
+__attribute__((__nothrow__)) __pcc_i64 __pcc_first_trip(const __pcc_region *,
+                                                        __pcc_i64 __block_number);
+__attribute__((__nothrow__)) __pcc_byte *__pcc_record(__pcc_region *, __pcc_i64 __block_number);
+/* What stands for the base of buffer number `__index` in this block. */
+__attribute__((__nothrow__, __malloc__)) __pcc_byte *__pcc_buffer(const __pcc_member *, int __index,
+                                                                  __pcc_i64 __block_number);
+
+/* The quotient, without the compiler's support library, which a link may leave out. */
+__attribute__((__nothrow__, __const__)) __pcc_i128 __pcc_divide(__pcc_i128, __pcc_i128);
+
+/* Returns once all blocks before the calling thread's are done, or at once outside a region. pcc's
+   pass plugin calls it in front of a failed assertion. */
+__attribute__((__nothrow__)) void __pcc_await_turn(void);
+
+/* Returns once the lock has been seen free. */
+__attribute__((__nothrow__)) void __pcc_await_lock(const __pcc_lock *);
+
+/* pcc's pass plugin removes these: see passes/Lowering. */
+__attribute__((__nothrow__)) __pcc_byte *__pcc_address_of(const __pcc_byte *__symbol);
+__attribute__((__nothrow__)) void __pcc_redirect(const __pcc_byte *__symbol, __pcc_i64 __size,
+                                                 __pcc_byte *__copy);
+
+/* Ends a region, launched or not: combines buffers, and sets errno and the floating-point flags. */
+__attribute__((__nothrow__)) void __pcc_close(__pcc_region *);
+
+#pragma GCC visibility pop
+
+__attribute__((__nothrow__)) __pcc_i32 *__pcc_errno(void) __asm__("__errno_location");
+
+/* Tells pcc's plugin that the iterations of the loop around the call are independent. */
+static __inline__ __attribute__((__always_inline__, __nodebug__, __nothrow__)) void
+__pcc_independent(void) __asm__("__pcc_independent");
+static __inline__ __attribute__((__always_inline__, __nodebug__, __nothrow__)) void
+__pcc_independent(void) {}
+
+static __inline__ __attribute__((__always_inline__, __nodebug__)) int
+__pcc_still_forced(__pcc_site *__site) {
+  return __atomic_load_n(&__site->__forced_entries, /* relaxed */ 0) < __pcc_forced_limit;
+}
+
+/* Tells pcc's plugin that a pointer was `restrict` before it was passed into the region. */
+static __inline__ __attribute__((__always_inline__, __nodebug__)) void
+__pcc_unaliased(const volatile void *__pointer) __asm__("__pcc_unaliased");
+static __inline__ __attribute__((__always_inline__, __nodebug__)) void
+__pcc_unaliased(const volatile void *__pointer) {
+  (void)__pointer;
+}
+
+/* These are inline so that ThreadSanitizer sees them. */
+static __inline__ __attribute__((__always_inline__, __nodebug__)) void
+__pcc_acquire(__pcc_lock *__lock) {
+  while (__atomic_exchange_n(&__lock->__held, 1, /* acquire */ 2))
+    __pcc_await_lock(__lock);
+}
+
+static __inline__ __attribute__((__always_inline__, __nodebug__)) void
+__pcc_release(__pcc_lock *__lock) {
+  __atomic_store_n(&__lock->__held, 0, /* release */ 3);
+}
+
+static __inline__ __attribute__((__always_inline__, __nodebug__)) __pcc_i64
+__pcc_clamp(__pcc_i128 __a) {
+  return __a == (__pcc_i64)__a ? (__pcc_i64)__a : __a < 0 ? -__pcc_largest : __pcc_largest;
+}
+
+/* Dividing 128 bits is slow, and almost never needed. */
+static __inline__ __attribute__((__always_inline__, __nodebug__)) __pcc_i128
+__pcc_div(__pcc_i128 __a, __pcc_i128 __b) {
+  if (__b > 0 && __a == (__pcc_i64)__a && __b == (__pcc_i64)__b)
+    return (__pcc_i64)__a / (__pcc_i64)__b;
+  return __b ? __pcc_divide(__a, __b) : 0;
+}
+
+static __inline__ __attribute__((__always_inline__, __nodebug__)) __pcc_i128
+__pcc_rem(__pcc_i128 __a, __pcc_i128 __b) {
+  return __b ? __a - __pcc_div(__a, __b) * __b : 0;
+}
+
+static __inline__ __attribute__((__always_inline__, __nodebug__)) __pcc_i128
+__pcc_floordiv(__pcc_i128 __a, __pcc_i128 __b) {
+  __pcc_i128 __rest = __pcc_rem(__a, __b);
+  return __pcc_div(__a, __b) - (__rest != 0 && (__rest < 0) != (__b < 0));
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,50 @@
+/// What instructions, intrinsics and C library functions do, as far as threads are concerned.
+
+#ifndef PCC_EFFECTS_LIBRARY_H
+#define PCC_EFFECTS_LIBRARY_H
+
+#include "Effects/Libm.h"
+
+#include "llvm/IR/Instructions.h"
+
+#include <optional>
+
+namespace pcc {
+
+struct Touch {
+  llvm::Value *Pointer;
+  llvm::Value *Bytes; ///< Null if it may be any part of the object.
+  bool Writes;
+};
+
+struct Behaviour {
+  llvm::SmallVector<Touch, 2> Touches; ///< Reads come first.
+  bool SetsErrno = false;
+};
+
+/// Whether a call that is not inlined may run another body than this module's: the dynamic linker
+/// may prefer another library's, and C's `inline` leaves the out-of-line one to another file.
+bool isReplaceable(const llvm::GlobalValue &Callee);
+
+/// The function that a call runs, if its body is in this module. For a replaceable one that holds
+/// only while a region runs: see passes/Lowering.
+llvm::Function *visibleCallee(const llvm::CallBase &Call);
+
+/// Throws an obstacle for what no thread may do. Not for calls with a visible callee.
+Behaviour behaviourOf(llvm::Instruction &I);
+
+bool startsException(const llvm::Instruction &I);
+/// Whether it calls the standard libraries' own handler of a failed assertion.
+bool failsAssertion(const llvm::CallBase &Call);
+/// Whether it calls `memcpy` or a relative, in the plain form or that of `_FORTIFY_SOURCE`.
+bool isBlockCall(const llvm::CallBase &Call);
+/// Replaces a block call that `_FORTIFY_SOURCE` checks by what clang would emit without it.
+void dropSizeCheck(llvm::CallInst &Call);
+/// Whether the call's effects are those of a body somewhere, and none that is listed here.
+bool isOpenCall(const llvm::CallBase &Call);
+/// Whether it calls the allocator or a string function, which keep no state that a thread can see.
+bool isReentrantCall(const llvm::CallBase &Call);
+
+} // namespace pcc
+
+#endif

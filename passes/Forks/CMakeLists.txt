@@ -1,1 +1,0 @@
-pcc_pass_library(pcc-forks Alignment.cpp Forks.cpp StackUse.cpp)

@@ -1,0 +1,94 @@
+/// Prints verdicts for people and for FileCheck, from the same data that Python is given.
+
+#include "Legality/Legality.h"
+
+#include "llvm/IR/Module.h"
+#include "llvm/Support/raw_ostream.h"
+
+using namespace llvm;
+
+namespace pcc {
+
+static const json::Value &at(const json::Value &List, size_t Index) {
+  return (*List.getAsArray())[Index];
+}
+
+static StringRef text(const json::Value &List, size_t Index) {
+  return *at(List, Index).getAsString();
+}
+
+/// As nested lists, with names and numbers bare.
+static void printTree(raw_ostream &OS, const json::Value &Tree) {
+  const json::Array *List = Tree.getAsArray();
+  if (!List) {
+    if (auto Word = Tree.getAsString())
+      OS << *Word;
+    else
+      OS << Tree;
+    return;
+  }
+  auto Head = List->empty() ? std::nullopt : List->front().getAsString();
+  if (Head == "constant" || Head == "temporary") {
+    OS << text(Tree, 1);
+  } else if (Head == "address") {
+    OS << '&' << text(at(Tree, 1), 0);
+  } else {
+    OS << '(';
+    interleave(*List, OS, [&](const json::Value &Item) { printTree(OS, Item); }, " ");
+    OS << ')';
+  }
+}
+
+static void printScalar(raw_ostream &OS, const json::Object &Scalar) {
+  OS << "  " << *Scalar.getString("role");
+  for (const json::Value &Slot : *Scalar.getArray("slots")) {
+    OS << ' ' << text(at(Slot, 0), 0);
+    if (int64_t Offset = *at(Slot, 1).getAsInteger())
+      OS << '+' << Offset;
+  }
+  if (StringRef Operator = *Scalar.getString("operator"); !Operator.empty())
+    OS << " by " << Operator;
+  if (const json::Value *Step = Scalar.get("step"))
+    printTree(OS << " by ", *Step);
+  OS << (*Scalar.getBoolean("keep_last") ? " keep-last\n" : "\n");
+}
+
+static void printThreading(raw_ostream &OS, const json::Object &Threading) {
+  for (const json::Value &Scalar : *Threading.getArray("scalars"))
+    printScalar(OS, *Scalar.getAsObject());
+  for (const json::Value &Buffer : *Threading.getArray("buffers")) {
+    OS << (at(Buffer, 5).getAsArray() ? "  array-reduction " : "  scratch ")
+       << text(at(Buffer, 0), 0);
+    printTree(OS << " from ", at(Buffer, 2));
+    printTree(OS << " to ", at(Buffer, 3));
+    OS << (at(Buffer, 6).getAsNull() ? "\n" : " in callees too\n");
+  }
+  for (StringRef Stage : {"setup", "guard"})
+    for (const json::Value &Step : *Threading.getArray(Stage)) {
+      printTree(OS << "  " << Stage << ' ', Step);
+      OS << '\n';
+    }
+  printTree(OS << "  trips ", *Threading.get("trips"));
+  OS << '\n';
+}
+
+PreservedAnalyses LegalityPrinterPass::run(Module &M, ModuleAnalysisManager &) {
+  SmallVector<Function *> Defined;
+  for (Function &F : M)
+    if (!F.isDeclaration())
+      Defined.push_back(&F);
+  auto Every = [](auto &, auto &) { return true; };
+  for (const json::Value &Entry : Supposing ? supposeLoops(M, Defined, ReorderFloats, Every)
+                                            : judgeLoops(M, Defined, ReorderFloats)) {
+    const json::Object &Verdict = *Entry.getAsObject();
+    OS << *Verdict.getString("function") << ':' << at(*Verdict.get("position"), 1) << ": "
+       << *Verdict.getString("status");
+    if (const json::Value *Why = Verdict.get("obstacle"))
+      OS << " [" << text(*Why, 0) << "] " << text(*Why, 1) << '\n';
+    else
+      printThreading(OS << '\n', *Verdict.getObject("threading"));
+  }
+  return PreservedAnalyses::all();
+}
+
+} // namespace pcc

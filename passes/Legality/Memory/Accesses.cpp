@@ -1,0 +1,141 @@
+#include "Legality/Memory/Accesses.h"
+
+#include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/Analysis/ValueTracking.h"
+
+using namespace llvm;
+
+namespace pcc {
+
+bool Access::isLoan() const {
+  const auto *Call = dyn_cast_or_null<CallBase>(At);
+  return Call && isOpenCall(*Call) && !visibleCallee(*Call);
+}
+
+bool Group::writes() const { return culprit().Writes; }
+
+bool Group::isTrusted() const {
+  return any_of(Accesses, [](const Access &A) { return A.Trusted; });
+}
+
+const Access &Group::culprit() const {
+  auto Write = find_if(Accesses, [](const Access &A) { return A.Writes; });
+  return Write == Accesses.end() ? Accesses.front() : *Write;
+}
+
+StringRef Group::name() const {
+  // The pointer is the operand that is not scaled, and the deepest such.
+  for (Expr Part = Base;;) {
+    if (Part->Kind == Op::Address)
+      return variableAt(Part).Name;
+    Expr Next = Part->Kind == Op::Load ? Part->Operands[0] : Expr();
+    if (Part->Kind == Op::Sum)
+      for (const Term &T : terms(Part))
+        if (T.Weight == 1 && !Next && (T.Atom->Kind == Op::Address || T.Atom->Kind == Op::Load))
+          Next = T.Atom;
+    if (!(Part = Next))
+      return "";
+  }
+}
+
+Obstacle between(StringRef Code, const Group &G, const Access &A, const Access &B) {
+  Obstacle Why(Code, G.name());
+  Why.addPlace(A.Place);
+  Why.addPlace(B.Place);
+  return Why;
+}
+
+Expr followsNoNull(Inquiry &Q, Expr E) {
+  if (!Q.Where.assertsPointers())
+    return 1;
+  SmallVector<Expr> Pointers;
+  walk(E, [&](Expr Part) {
+    if (Part->Kind == Op::Load && !Q.Values.readersOf(Part).empty())
+      if (Expr Base = Q.Values.symbol(Q.Values.readersOf(Part)[0]->getPointerOperand()).Base;
+          Base->Kind == Op::Load)
+        Pointers.push_back(Base);
+    return true;
+  });
+  stable_sort(Pointers, [](Expr A, Expr B) { return A->LoadDepth < B->LoadDepth; });
+  return allOf(to_vector(map_range(Pointers, [](Expr Base) { return negate(eq(Base, 0)); })));
+}
+
+static bool isPrivate(const Value *Pointer) {
+  SmallVector<const Value *> Objects;
+  getUnderlyingObjects(Pointer, Objects, nullptr, /*MaxLookup=*/0);
+  return all_of(Objects, IsaPred<AllocaInst>);
+}
+
+static void file(std::vector<Group> &Groups, Expr Base, Access A) {
+  if (Base->Kind == Op::Select) {
+    Expr Test = Base->Operands[0];
+    for (unsigned Arm : {1, 2}) {
+      Access Part = A;
+      Part.Domain = allOf({A.Domain, Arm == 1 ? Test : negate(Test)});
+      Part.Offset = rewrite(A.Offset, [&](Expr E) {
+        return E->Kind == Op::Select && E->Operands[0] == Test ? E->Operands[Arm] : Expr();
+      });
+      file(Groups, Base->Operands[Arm], Part);
+    }
+    return;
+  }
+  if (A.Domain == 0 || (Base->Kind == Op::Address && variableAt(Base).StandIn->isConstant()) ||
+      (Base->Kind == Op::Opaque && isa<AllocaInst>(static_cast<const Value *>(Base->Tag))))
+    return;
+  auto Home = find_if(Groups, [&](const Group &G) { return G.Base == Base; });
+  (Home == Groups.end() ? Groups.emplace_back(Base) : *Home).Accesses.push_back(A);
+}
+
+static std::vector<Access> merged(ArrayRef<Access> Accesses) {
+  std::map<std::tuple<bool, bool, bool, Expr, Expr, Expr>, std::multimap<Int, const Access *>>
+      Families;
+  for (const Access &A : Accesses)
+    Families[{!A.Writes, A.Trusted, !A.At, A.Domain, A.Offset - constantTerm(A.Offset),
+              A.Size->isConstant() ? Expr(0) : A.Size}]
+        .emplace(constantTerm(A.Offset), &A);
+  std::vector<Access> Result;
+  for (const auto &Family : make_second_range(Families)) {
+    size_t First = Result.size();
+    for (const Access *A : make_second_range(Family)) {
+      Access *Last = Result.size() == First ? nullptr : &Result.back();
+      if (Last && le(A->Offset, Last->Offset + Last->Size) == 1)
+        Last->Size = maximum({Last->Size, A->Offset + A->Size - Last->Offset});
+      else
+        Result.push_back(*A);
+    }
+  }
+  return Result;
+}
+
+std::vector<Group> collectAccesses(Inquiry &Q) {
+  std::vector<Group> Groups;
+  for (BasicBlock *Block : ReversePostOrderTraversal(&Q.Where.function()))
+    for (Instruction &I : *Block) {
+      if (!Q.Where.loop().contains(Block))
+        break;
+      for (const Touch &T : Q.Where.program().callees().behaviour(I).Touches) {
+        if (T.Pointer && isPrivate(T.Pointer))
+          continue;
+        Expr Anywhere = Q.Values.unknown(&I, Block, leastOf(64, true), greatestOf(64, true) - 1);
+        Symbol Address =
+            T.Pointer ? Q.Values.symbol(T.Pointer) : Symbol{Anywhere, true, false, Anywhere};
+        file(Groups, Address.Base,
+             {&I, T.Pointer, T.Bytes ? Address.Value - Address.Base : Anywhere,
+              T.Bytes ? Q.Values.number(T.Bytes, true, Block, true) : 1, Q.Values.instances(Block),
+              T.Writes, false, I.getDebugLoc()});
+      }
+    }
+  for (const Slot &S : Q.Where.slots())
+    if (S.Of->Escapes)
+      file(Groups, address(S.Of, false),
+           {nullptr, nullptr, S.Offset, S.Size, 1, true, false, S.FirstWrite});
+
+  for (Group &G : Groups) {
+    for (Access &A : G.Accesses)
+      A.Trusted = Q.Values.trustedLoads().contains(dyn_cast_or_null<LoadInst>(A.At));
+    G.Merged = merged(G.Accesses);
+  }
+  return Groups;
+}
+
+} // namespace pcc

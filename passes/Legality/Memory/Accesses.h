@@ -1,0 +1,48 @@
+#ifndef PCC_LEGALITY_ACCESSES_H
+#define PCC_LEGALITY_ACCESSES_H
+
+#include "Legality/Threading.h"
+
+namespace pcc {
+
+struct Access {
+  llvm::Instruction *At; ///< Null for a slot's own storage.
+  llvm::Value *Pointer;
+  Expr Offset, Size;
+  Expr Domain; ///< With the outermost counter's bound.
+  bool Writes;
+  bool Trusted; ///< The evaluator has used its value as one that the loop does not change.
+  const llvm::DILocation *Place;
+
+  /// Whether it is a call of unseen code, which may do anything with the pointer, or nothing.
+  bool isLoan() const;
+};
+
+/// The accesses that are made from one pointer.
+struct Group {
+  enum class Use { Shared, Copied, Inspected };
+
+  Expr Base;
+  std::vector<Access> Accesses = {};
+  std::vector<Access> Merged = {}; ///< The same bytes, with neighbours joined.
+  Use Treatment = Use::Shared;
+
+  bool writes() const;
+  bool isTrusted() const;
+  const Access &culprit() const; ///< A write, if there is one.
+  /// The variable from which the user's expression starts.
+  llvm::StringRef name() const;
+};
+
+/// All that the loop does to memory which other iterations can see.
+std::vector<Group> collectAccesses(Inquiry &Q);
+
+/// That E can be evaluated without following a null pointer, at which an assertion may have stopped
+/// the loop. Simply true if the loop has no such assertion.
+Expr followsNoNull(Inquiry &Q, Expr E);
+
+Obstacle between(llvm::StringRef Code, const Group &G, const Access &A, const Access &B);
+
+} // namespace pcc
+
+#endif

@@ -1,0 +1,83 @@
+#include "Legality/Memory/Addresses.h"
+#include "Effects/Library.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/Operator.h"
+#include "llvm/Support/xxhash.h"
+#include "llvm/Transforms/Utils/PromoteMemToReg.h"
+
+using namespace llvm;
+
+namespace pcc {
+
+std::string programWideName(const GlobalValue &Global) {
+  std::string Name = json::fixUTF8(Global.getName());
+  if (Global.hasLocalLinkage())
+    Name += "@" + utohexstr(xxh3_64bits(Global.getParent()->getSourceFileName()));
+  return Name;
+}
+
+json::Value encodeTarget(const CallBase &Call) {
+  const auto *Callee = dyn_cast<GlobalValue>(Call.getCalledOperand());
+  return json::Array{Callee ? json::Value(programWideName(*Callee)) : nullptr,
+                     visibleCallee(Call) != nullptr};
+}
+
+Whereabouts::Whereabouts(const Value &Address, const Function &Within) {
+  Derived.insert(&Address);
+  for (unsigned Index = 0; Index < Derived.size() && !Kept; ++Index)
+    for (const Use &U : Derived[Index]->uses())
+      if (const auto *I = dyn_cast<Instruction>(U.getUser()); !I || I->getFunction() == &Within)
+        follow(U, isa<Argument>(Address));
+}
+
+/// Whether it keeps no address, and a profile sees all that it touches, unlike a masked load.
+static bool isProfiledLibraryCall(const CallBase &Call) {
+  if (const auto *Builtin = dyn_cast<IntrinsicInst>(&Call))
+    return isa<MemIntrinsic>(Builtin) || Builtin->doesNotAccessMemory() ||
+           Builtin->isAssumeLikeIntrinsic() || Builtin->getIntrinsicID() == Intrinsic::prefetch;
+  return isMathCall(Call) || isBlockCall(Call) || isReentrantCall(Call);
+}
+
+void Whereabouts::follow(const Use &U, bool MayReturn) {
+  const User *Reader = U.getUser();
+  if (isa<GEPOperator, PHINode, SelectInst>(Reader)) {
+    Derived.insert(Reader);
+  } else if (const auto *Store = dyn_cast<StoreInst>(Reader)) {
+    if (U.getOperandNo() == StoreInst::getPointerOperandIndex())
+      return;
+    const auto *Holder = dyn_cast<AllocaInst>(Store->getPointerOperand());
+    Kept |= !Holder || !isAllocaPromotable(Holder);
+    Assignments.push_back(Store);
+    if (Kept)
+      return;
+    for (const User *Other : Holder->users())
+      if (isa<LoadInst>(Other))
+        Derived.insert(Other);
+  } else if (const auto *Call = dyn_cast<CallBase>(Reader)) {
+    // This is why a callee that returns its parameter does not keep it.
+    if (Call->getType()->isPointerTy() || Call->getType()->isStructTy())
+      Derived.insert(Call);
+    if (!Call->isArgOperand(&U) || !Call->getCalledFunction())
+      Kept = true;
+    else if (!isProfiledLibraryCall(*Call) && !Call->isByValArgument(Call->getArgOperandNo(&U)))
+      Loans.insert({Call->getCalledFunction(), Call->getArgOperandNo(&U)});
+  } else if (isa<PtrToIntInst>(Reader)) {
+    Kept |= !all_of(Reader->users(), IsaPred<SubOperator>);
+  } else {
+    Kept |= !isa<LoadInst, ICmpInst>(Reader) && !(MayReturn && isa<ReturnInst>(Reader));
+  }
+}
+
+json::Value Whereabouts::encode() const {
+  if (Kept)
+    return nullptr;
+  json::Array Result;
+  for (auto [Callee, Parameter] : Loans)
+    Result.push_back(json::Array{programWideName(*Callee), Parameter});
+  return Result;
+}
+
+} // namespace pcc

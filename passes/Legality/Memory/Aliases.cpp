@@ -1,0 +1,173 @@
+#include "Legality/Memory/Aliases.h"
+#include "Legality/Memory/Dependences.h"
+#include "Legality/Memory/Extents.h"
+
+using namespace llvm;
+
+namespace pcc {
+
+static Origins::Sources sourcesOf(Origins &Pointers, Expr Base) {
+  if (Base->Kind == Op::Address)
+    return Pointers.ofStorage(variableAt(Base));
+  if (Base->Kind == Op::Load && Base->Operands[0]->Kind == Op::Address)
+    return Pointers.ofPointerIn(variableAt(Base->Operands[0]));
+  return {};
+}
+
+static bool areApart(Origins &Pointers, Expr A, Expr B) {
+  if (A->Kind == Op::Address && B->Kind == Op::Address && variableAt(A).Storage &&
+      variableAt(B).Storage)
+    return true;
+  // An unknown pointer may have been made inside the loop, from any variable.
+  auto IsOutOfReach = [](Expr Variable, Expr Pointer) {
+    return Variable->Kind == Op::Address && !variableAt(Variable).Escapes &&
+           (Pointer->Kind == Op::Load || Pointer->Kind == Op::Address);
+  };
+  return IsOutOfReach(A, B) || IsOutOfReach(B, A) ||
+         Origins::apart(sourcesOf(Pointers, A), sourcesOf(Pointers, B));
+}
+
+/// Whether each iteration touches the same one element of both, so that they may be one array.
+static bool mayCoincide(const Group &G, const Group &H) {
+  const Access &First = G.Merged[0];
+  Expr Step = slope(First.Offset, 0);
+  if (!Step || !Step->isConstant() || (First.Offset - Step * counter(0))->Varies)
+    return false;
+  return all_of(std::array{&G, &H}, [&](const Group *Each) {
+    return Each->Treatment == Group::Use::Shared && all_of(Each->Merged, [&](const Access &A) {
+             return A.At && !A.Trusted && A.Offset == First.Offset &&
+                    le(A.Size, magnitude(Step->Value)) == 1;
+           });
+  });
+}
+
+static bool isInspected(const Group &G) {
+  return G.Base->Varies || G.Treatment == Group::Use::Inspected;
+}
+
+static void claim(Inquiry &Q, const Group &G, const Group &Rival, std::optional<Span> Extent) {
+  auto Failure = [&](const Access &A) {
+    return between(&G == &Rival && !G.Base->Varies ? "unknown-subscript" : "possible-alias", G, A,
+                   &Rival.culprit() == &A ? Rival.Accesses.front() : Rival.culprit());
+  };
+  if (!isInspected(G)) {
+    if (!Extent)
+      throw Failure(G.culprit());
+    Q.Result.Claims.push_back({{}, G.Base + Extent->Low, G.Base + Extent->High, false, G.writes()});
+    return;
+  }
+  size_t First = Q.Result.Claims.size();
+  for (const Access &A : G.Merged) {
+    std::optional<Claim> Made = claimOf(Q, G, A);
+    if (!Made)
+      throw Failure(A);
+    // One claim serves a whole stencil, and both the read and the write of an update.
+    auto Earlier = drop_begin(Q.Result.Claims, First);
+    auto Twin = find_if(Earlier, [&](const Claim &C) {
+      return C.Owned == Made->Owned && C.Writes >= Made->Writes &&
+             C.Over.visitsSamePoints(Made->Over) &&
+             (G.Base->Varies && C.Writes == Made->Writes
+                  ? (C.Low - Made->Low)->isConstant() && (C.High - Made->High)->isConstant()
+                  : C.Low == Made->Low && C.High == Made->High);
+    });
+    if (Twin == Earlier.end()) {
+      Q.Result.Claims.push_back(*Made);
+    } else {
+      Twin->Low = minimum({Twin->Low, Made->Low});
+      Twin->High = maximum({Twin->High, Made->High});
+    }
+  }
+}
+
+static Expr extentsApart(const Group &G, Span First, const Group &H, Span Second) {
+  return anyOf(
+      {le(G.Base + First.High, H.Base + Second.Low), le(H.Base + Second.High, G.Base + First.Low)});
+}
+
+void separateRegularGroups(Inquiry &Q, Origins &Pointers, ArrayRef<Group> Groups) {
+  SmallVector<std::pair<const Group *, Span>> Regular;
+  for (const Group &G : Groups)
+    if (std::optional<Span> Extent = isRegular(G) ? extentOf(Q, G) : std::nullopt)
+      Regular.emplace_back(&G, *Extent);
+  for (auto [Index, One] : enumerate(Regular))
+    for (auto [H, Second] : drop_begin(Regular, Index + 1)) {
+      auto [G, First] = One;
+      if ((!G->writes() && !H->writes()) || areApart(Pointers, G->Base, H->Base))
+        continue;
+      Q.require(anyOf({extentsApart(*G, First, *H, Second),
+                       allOf({eq(G->Base, H->Base), apartAsOneArray(Q, *G, *H)})}));
+    }
+}
+
+static bool mayComeFromAnywhere(const Origins::Sources &Found) {
+  return Found.empty() || any_of(Found, [](const Value *Origin) {
+           return isa<Argument>(Origin) && !cast<Argument>(Origin)->hasNoAliasAttr();
+         });
+}
+
+void separateFromErrno(Inquiry &Q, Origins &Pointers, ArrayRef<Group> Groups) {
+  auto IsLoneInt = [](const Access &A) {
+    return isa_and_nonnull<LoadInst, StoreInst>(A.At) && A.Offset == 0 &&
+           getLoadStoreType(A.At)->isIntegerTy(32);
+  };
+  if (Q.Where.setsErrno())
+    for (const Group &G : Groups)
+      if (G.Base->Kind == Op::Load && !G.Base->Varies && !G.Base->Hidden &&
+          all_of(G.Accesses, IsLoneInt) && mayComeFromAnywhere(sourcesOf(Pointers, G.Base)))
+        Q.Result.MayBeErrno.push_back(G.Base);
+}
+
+void separateGroups(Inquiry &Q, Origins &Pointers, ArrayRef<Group> Groups) {
+  std::map<const Group *, std::optional<Span>> Extents;
+  auto Extent = [&](const Group &G) {
+    if (!Extents.contains(&G))
+      Extents[&G] = G.Base->Varies ? std::nullopt : extentOf(Q, G);
+    return Extents[&G];
+  };
+  auto NoteCost = [&](const Group &G, const Group &H) {
+    if (!Q.Result.IfCostly)
+      Q.Result.IfCostly =
+          between("costly-guard", G, G.culprit(), &G == &H ? G.Accesses[0] : H.culprit());
+  };
+  SmallPtrSet<const Group *, 8> Claimed;
+  auto Claim = [&](const Group &G, const Group &Rival) {
+    if (Claimed.insert(&G).second)
+      claim(Q, G, Rival, isInspected(G) ? std::nullopt : Extent(G));
+  };
+
+  // Sorting many extents at run time takes less code than comparing each with each.
+  constexpr size_t MostPairs = 200;
+  size_t Pairs =
+      count_if(Groups, [](const Group &G) { return G.Base->Kind != Op::Address; }) *
+      count_if(Groups, [&](const Group &G) { return G.writes() && G.Base->Kind != Op::Address; });
+  for (const Group &G : Groups)
+    if (isInspected(G) && G.writes()) {
+      Claim(G, G);
+      NoteCost(G, G);
+    }
+  for (auto [Index, G] : enumerate(Groups))
+    for (const Group &H : Groups.drop_front(Index + 1)) {
+      if ((!G.writes() && !H.writes()) || areApart(Pointers, G.Base, H.Base))
+        continue;
+      if (bool Rows = G.Base->Varies || H.Base->Varies; Rows || Pairs > MostPairs) {
+        Claim(G, H);
+        Claim(H, G);
+        if (Rows)
+          NoteCost(G, H);
+        continue;
+      }
+      std::optional<Span> First = Extent(G), Second = First ? Extent(H) : std::nullopt;
+      if (!Second)
+        throw First ? between("possible-alias", H, H.culprit(), G.culprit())
+                    : between("possible-alias", G, G.culprit(), H.culprit());
+      if (needsScan(*First) || needsScan(*Second))
+        needsScan(*First) ? NoteCost(G, H) : NoteCost(H, G);
+      Expr Apart =
+          anyOf({extentsApart(G, *First, H, *Second), mayCoincide(G, H) ? eq(G.Base, H.Base) : 0});
+      if (Apart == 0)
+        throw between("possible-alias", G, G.culprit(), H.culprit());
+      Q.require(Apart);
+    }
+}
+
+} // namespace pcc

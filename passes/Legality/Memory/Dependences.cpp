@@ -1,0 +1,248 @@
+#include "Legality/Memory/Dependences.h"
+#include "Legality/Memory/Buffers.h"
+#include "Legality/Memory/Subscripts.h"
+
+#include <set>
+
+using namespace llvm;
+
+namespace pcc {
+
+static Expr domainOf(const Access &A) { return relevantTo(A.Offset + A.Size, A.Domain); }
+
+static Expr inDifferentIterations(const Access &A, const Access &B) {
+  return allOf({domainOf(A), prime(domainOf(B)), negate(eq(counter(0), counter(Primed)))});
+}
+
+/// The access's domain where every loop around it has done a few iterations, if it can.
+static Expr underWay(Inquiry &Q, const Access &A) {
+  Expr Result = domainOf(A);
+  for (unsigned Depth = 1; Result->Varies >> Depth; ++Depth)
+    if (Expr Further = allOf({Result, le(2, counter(Depth))}); Q.Solve.possible(Further))
+      Result = Further;
+  return Result;
+}
+
+/// How many iterations make a loop long: half of the shortest row of the array, if it has rows.
+static Int longFor(const Access &A) {
+  std::set<Int> Strides;
+  for (const Term &T : terms(A.Offset - constantTerm(A.Offset)))
+    Strides.insert(magnitude(T.Weight));
+  for (auto *Index = dyn_cast_or_null<GEPOperator>(A.Pointer); Index;
+       Index = dyn_cast<GEPOperator>(Index->getPointerOperand()))
+    if (Type *Array = Index->getSourceElementType();
+        Array->isArrayTy() && Array->getArrayNumElements())
+      for (Type *Part : {Array, Array->getArrayElementType()})
+        Strides.insert(A.At->getDataLayout().getTypeAllocSize(Part).getKnownMinValue());
+  constexpr Int FewestTrips = 4;
+  Int Trips = power(20);
+  Strides.erase(0);
+  for (Int Smaller : Strides)
+    // Strides that are nearly equal, as along a diagonal, bound no row.
+    if (auto Row = Strides.lower_bound(Smaller * 2); Row != Strides.end())
+      Trips = std::min(Trips, *Row / Smaller / 2);
+  return std::max(Trips, FewestTrips);
+}
+
+/// A guard that rules `Conflict` out among the `Instances`; null if there is none worth having.
+static Expr guardAgainst(Inquiry &Q, Expr Instances, Expr Conflict, const Access &A,
+                         const Access &B) {
+  Expr Guard = negate(Q.Solve.whenever(Instances, Conflict));
+  if (Guard == 1)
+    return Guard;
+  Int Long = std::min(longFor(A), longFor(B));
+  if (Q.Worthwhile.contains({Guard, Long}))
+    return Guard;
+  Expr Happens = allOf({underWay(Q, A), prime(underWay(Q, B))});
+  if (!Q.Solve.possible(Happens))
+    Happens = allOf({domainOf(A), prime(domainOf(B))});
+  if (!Q.worthGuarding(Guard, Long, Happens))
+    return {};
+  Q.Worthwhile.insert({Guard, Long});
+  return Guard;
+}
+
+void confirmTrustedLoads(Inquiry &Q, ArrayRef<Group> Groups, Distrusted &Doubts) {
+  bool Mistaken = false;
+  for (const Group &G : Groups) {
+    if (!G.writes() || !G.isTrusted())
+      continue;
+    Subscripts Layout(G);
+    for (const Access &Read : G.Accesses)
+      for (const Access &Write : G.Merged) {
+        if (!Read.Trusted || !Write.Writes || !Write.At || Doubts.contains(Read.At))
+          continue;
+        // A call that changed the loop's bound would carry a dependence, which is supposed absent.
+        if (Write.isLoan() &&
+            Q.Where.dominators().dominates(Read.At->getParent(), Q.Values.outermost().Exiting))
+          continue;
+        // Where the base varies, equal offsets may be in different rows, and the inspector decides.
+        Expr Both = allOf({domainOf(Read), prime(domainOf(Write))});
+        Expr Overlap = anyOf({Layout.meet(Read, Write), Layout.stray(Read, Write)});
+        if (Q.Solve.whenever(Both, Overlap) == 0)
+          continue;
+        if (Expr Guard = Read.Offset->Varies ? Expr() : guardAgainst(Q, Both, Overlap, Write, Read))
+          Q.require(Guard);
+        else
+          Mistaken |= Doubts.insert(Read.At).second;
+      }
+  }
+  if (Mistaken)
+    throw StartAgain();
+}
+
+/// Guards against meeting and against straying; null where there is none.
+static std::pair<Expr, Expr> guardsFor(Inquiry &Q, const Subscripts &Layout, const Access &A,
+                                       const Access &B) {
+  Expr Both = inDifferentIterations(A, B);
+  Expr Apart = guardAgainst(Q, Both, Layout.meet(A, B), A, B);
+  return {Apart, Apart ? guardAgainst(Q, Both, Layout.stray(A, B), A, B) : Expr()};
+}
+
+/// By the declared rows or by the strides, trying first whichever explains all of the offsets.
+static std::pair<Expr, Expr> guardsFor(Inquiry &Q, const Subscripts &Layout,
+                                       const std::optional<Subscripts> &Rows, const Access &A,
+                                       const Access &B) {
+  if (Rows && Rows->hidesStrides()) {
+    std::pair<Expr, Expr> ByStrides = guardsFor(Q, Layout, A, B);
+    return ByStrides.first ? ByStrides : guardsFor(Q, *Rows, A, B);
+  }
+  auto [Apart, InRow] = guardsFor(Q, Rows ? *Rows : Layout, A, B);
+  return Rows && Apart && !InRow ? guardsFor(Q, Layout, A, B) : std::pair(Apart, InRow);
+}
+
+void separateIterations(Inquiry &Q, Group &G) {
+  if (!G.writes() || G.Base->Varies)
+    return;
+  Subscripts Layout(G);
+  std::optional<Subscripts> Rows = Subscripts::byDeclaredRows(Q.Values, G);
+  SmallVector<Expr> Guards;
+  std::optional<Obstacle> Problem;
+  bool Inspectable = true;
+  for (auto [Index, A] : enumerate(G.Merged))
+    for (const Access &B : drop_begin(G.Merged, Index)) {
+      // Writes come first; slots never overlap what stays in memory.
+      if (!A.Writes || !A.At || !B.At || !Inspectable)
+        continue;
+      auto [Apart, InRow] = guardsFor(Q, Layout, Rows, A, B);
+      if (InRow) {
+        Guards.append({Apart, InRow});
+        continue;
+      }
+      bool Regular = Layout.isRegular(A) && Layout.isRegular(B);
+      Inspectable = !Regular;
+      if (Regular || !Problem)
+        Problem = between(Regular && !Apart ? "carried-dependence" : "unknown-subscript", G, A, B);
+    }
+
+  if (!Problem) {
+    for (Expr Guard : Guards)
+      Q.require(Guard);
+  } else if (giveEachThreadACopy(Q, G, Layout)) {
+    G.Treatment = Group::Use::Copied;
+  } else if (Inspectable) {
+    G.Treatment = Group::Use::Inspected;
+  } else {
+    throw *Problem;
+  }
+}
+
+void supposeIterationsApart(Inquiry &Q, Group &G) {
+  if (!G.writes() || G.Base->Varies)
+    return;
+  Subscripts Layout(G);
+  std::optional<Subscripts> Rows = Subscripts::byDeclaredRows(Q.Values, G);
+  SmallVector<Expr> Guards;
+  std::optional<Obstacle> Shown;
+  bool Open = false;
+  for (auto [Index, A] : enumerate(G.Merged))
+    for (const Access &B : drop_begin(G.Merged, Index)) {
+      if (!A.Writes || !A.At || !B.At || Shown)
+        continue;
+      if (!Layout.isRegular(A) || !Layout.isRegular(B)) {
+        Open = true;
+        continue;
+      }
+      auto [Apart, InRow] = guardsFor(Q, Layout, Rows, A, B);
+      if (!Apart)
+        Shown = between("carried-dependence", G, A, B);
+      Open |= !InRow;
+      Guards.append({Apart, InRow ? InRow : 1});
+    }
+
+  if (Open && giveEachThreadACopy(Q, G, Layout)) {
+    G.Treatment = Group::Use::Copied;
+    return;
+  }
+  if (Open && supposeScratch(Q, G, Layout, Shown))
+    G.Treatment = Group::Use::Copied;
+  else if (Shown)
+    throw *Shown;
+  if (!Shown)
+    for (Expr Guard : Guards)
+      Q.require(Guard);
+}
+
+Expr apartAsOneArray(Inquiry &Q, const Group &G, const Group &H) {
+  constexpr size_t MostPairs = 16;
+  if (G.Merged.size() * H.Merged.size() > MostPairs || any_of(std::array{&G, &H}, [](auto *Each) {
+        return Each->Treatment != Group::Use::Shared || Each->isTrusted();
+      }))
+    return 0;
+  Group Both = G;
+  append_range(Both.Merged, H.Merged);
+  Subscripts Layout(Both);
+  std::optional<Subscripts> Rows = Subscripts::byDeclaredRows(Q.Values, Both);
+  SmallVector<Expr> Guards;
+  for (const Access &A : G.Merged)
+    for (const Access &B : H.Merged) {
+      if (!A.Writes && !B.Writes)
+        continue;
+      auto [Apart, InRow] =
+          A.At && B.At ? guardsFor(Q, Layout, Rows, A, B) : std::pair<Expr, Expr>();
+      if (!Apart)
+        return 0;
+      Guards.append({Apart, InRow ? InRow : 1});
+    }
+  return allOf(Guards);
+}
+
+bool isRegular(const Group &G) {
+  Subscripts Layout(G);
+  return !G.Base->Varies && all_of(G.Merged, [&](const Access &A) { return Layout.isRegular(A); });
+}
+
+/// When the row pointers A and primed B are read from the same cell; null if that is not plain.
+static Expr sameRow(Inquiry &Q, Expr A, Expr B) {
+  if (!A->Varies && !B->Varies)
+    return A == B ? Expr(1) : Expr();
+  if (A->Kind != Op::Load || B->Kind != Op::Load || Q.Values.readersOf(A).empty() ||
+      Q.Values.readersOf(B).empty())
+    return {};
+  Symbol First = Q.Values.symbol(Q.Values.readersOf(A)[0]->getPointerOperand());
+  Symbol Second = Q.Values.symbol(Q.Values.readersOf(B)[0]->getPointerOperand());
+  Expr Table = sameRow(Q, First.Base, Second.Base);
+  Expr X = First.Value - First.Base, Y = Second.Value - Second.Base;
+  return Table && isAffine(X) && isAffine(Y) ? allOf({Table, eq(X, prime(Y))}) : Expr();
+}
+
+void refuseConflictingRows(Inquiry &Q, ArrayRef<Group> Groups) {
+  for (const Group &G : Groups)
+    for (const Group &H : Groups) {
+      Expr Same =
+          G.writes() && (G.Base->Varies || H.Base->Varies) ? sameRow(Q, G.Base, H.Base) : Expr();
+      if (!Same)
+        continue;
+      for (const Access &A : G.Merged)
+        for (const Access &B : H.Merged) {
+          if (!A.Writes || !isAffine(A.Offset) || !isAffine(B.Offset))
+            continue;
+          Expr Conflict = allOf({Same, lt(A.Offset, prime(B.Offset + B.Size)),
+                                 lt(prime(B.Offset), A.Offset + A.Size)});
+          if (!guardAgainst(Q, inDifferentIterations(A, B), Conflict, A, B))
+            throw between("carried-dependence", G, A, B);
+        }
+    }
+}
+
+} // namespace pcc

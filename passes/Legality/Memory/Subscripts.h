@@ -1,0 +1,49 @@
+#ifndef PCC_LEGALITY_SUBSCRIPTS_H
+#define PCC_LEGALITY_SUBSCRIPTS_H
+
+#include "Legality/Memory/Accesses.h"
+
+namespace pcc {
+
+/// Reads the offsets of a group as subscripts of an array whose strides are known only at run time.
+///
+/// `a[i * n + j]` becomes `a[i][j]`. Two accesses overlap only if they `meet` or one of them
+/// `strays` a whole row from the other. That holds whatever strides are chosen.
+class Subscripts {
+public:
+  explicit Subscripts(const Group &G);
+  /// Splits offsets by the declared lengths of the rows, if there are any and all are constant.
+  /// Such offsets are affine as they are, but their guards come out plainer and sooner this way.
+  static std::optional<Subscripts> byDeclaredRows(Evaluator &Values, const Group &G);
+
+  /// Whether, split by rows, some subscripts still hold a stride that is known only at run time.
+  bool hidesStrides() const { return HidesStrides; }
+
+  /// The first is in bytes; each later one has a larger stride.
+  llvm::SmallVector<Expr> of(Expr Offset) const;
+
+  bool isRegular(const Access &A) const {
+    return llvm::all_of(of(A.Offset), isAffine) && isAffine(A.Size);
+  }
+
+  /// Of an instance of A and a primed instance of B.
+  Expr meet(const Access &A, const Access &B) const;
+  Expr stray(const Access &A, const Access &B) const;
+
+private:
+  struct Dimension {
+    llvm::SmallVector<Expr> Factors; ///< The stride is their product times Scale.
+    Int Scale;
+  };
+  unsigned dimensionOf(Expr Atom) const;
+  /// The next stride over this one, times this one's scale.
+  Expr extent(unsigned Index) const;
+
+  llvm::SmallVector<Dimension> Dimensions;
+  bool HidesStrides = false;
+  mutable std::map<Expr, llvm::SmallVector<Expr>> Known;
+};
+
+} // namespace pcc
+
+#endif

@@ -1,0 +1,170 @@
+#include "Legality/Region/Cleanup.h"
+#include "Effects/Library.h"
+
+#include "llvm/Analysis/AssumptionCache.h"
+#include "llvm/Analysis/InstructionSimplify.h"
+#include "llvm/Analysis/TargetTransformInfo.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/PassInstrumentation.h"
+#include "llvm/Transforms/Scalar/SROA.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/Local.h"
+
+using namespace llvm;
+
+namespace pcc {
+
+static constexpr StringLiteral ObserverName = "pcc.observe";
+
+CallInst *observe(Value *V, Instruction *Before) {
+  IRBuilder<> Builder(Before);
+  FunctionType *Signature = FunctionType::get(Builder.getVoidTy(), /*isVarArg=*/true);
+  return Builder.CreateCall(Before->getModule()->getOrInsertFunction(ObserverName, Signature), V);
+}
+
+bool isObservation(const Value *V) {
+  const auto *Call = dyn_cast<CallInst>(V);
+  return Call && Call->getCalledOperand()->getName() == ObserverName;
+}
+
+bool isAssertionFailure(const BasicBlock &Block) {
+  if (isa<UnreachableInst>(Block.front()))
+    return true;
+  const auto *Call = dyn_cast<CallInst>(&Block.front());
+  if (!Call || !isa<UnreachableInst>(Call->getNextNode()))
+    return false;
+  return failsAssertion(*Call);
+}
+
+static bool endsProgramWithin(const BasicBlock &Block, unsigned Steps) {
+  if (isAssertionFailure(Block))
+    return true;
+  if (!Steps)
+    return false;
+  for (const Instruction &I : Block) {
+    const auto *Call = dyn_cast<CallBase>(&I);
+    const Function *Callee = Call ? Call->getCalledFunction() : nullptr;
+    if (!Callee)
+      continue;
+    if (Callee->isDeclaration()
+            ? is_contained({"exit", "_exit", "_Exit", "quick_exit", "abort"}, Callee->getName())
+            : !Callee->isInterposable() && endsProgramWithin(Callee->getEntryBlock(), Steps / 4))
+      return true;
+  }
+  auto Ways = make_filter_range(successors(&Block), [](auto *Next) { return !Next->isEHPad(); });
+  return !Ways.empty() &&
+         all_of(Ways, [&](const BasicBlock *Next) { return endsProgramWithin(*Next, Steps - 1); });
+}
+
+bool endsProgram(const BasicBlock &Block) {
+  constexpr unsigned MostSteps = 8;
+  return endsProgramWithin(Block, MostSteps);
+}
+
+static bool catchesExceptions(Function &F) {
+  return any_of(instructions(F), [](Instruction &I) {
+    auto *Call = dyn_cast<CallBase>(&I);
+    return Call && Call->getCalledOperand()->getName() == "__cxa_begin_catch";
+  });
+}
+
+void dropAbnormalPaths(Function &F, bool AllFatal) {
+  // A handler may keep what the function was given.
+  if (catchesExceptions(F))
+    for (Argument &Parameter : F.args())
+      observe(&Parameter, F.getEntryBlock().getTerminator());
+  for (BasicBlock &Block : F) {
+    for (Instruction &I : Block)
+      I.dropDbgRecords();
+    if (auto *Invoke = dyn_cast<InvokeInst>(Block.getTerminator()))
+      changeToCall(Invoke);
+    auto *Branch = dyn_cast<BranchInst>(Block.getTerminator());
+    if (!Branch || !Branch->isConditional())
+      continue;
+    for (unsigned Side : {0, 1})
+      if ((AllFatal ? endsProgram : isAssertionFailure)(*Branch->getSuccessor(Side))) {
+        observe(Branch->getCondition(), Branch);
+        Branch->setCondition(ConstantInt::getBool(F.getContext(), Side));
+        ConstantFoldTerminator(&Block);
+        break;
+      }
+  }
+  for (Instruction &I : make_early_inc_range(instructions(F)))
+    if (auto *Call = dyn_cast<CallInst>(&I))
+      dropSizeCheck(*Call);
+  EliminateUnreachableBlocks(F);
+  F.setPersonalityFn(nullptr);
+}
+
+/// std::min and std::max return a reference; this makes them choose between values.
+static Value *loadBeforeMerge(LoadInst &Load) {
+  auto *Address = dyn_cast<PHINode>(Load.getPointerOperand());
+  if (!Address || !Load.isSimple() || Address->getParent() != Load.getParent() ||
+      !Address->hasOneUse())
+    return nullptr;
+  if (any_of(make_range(Address->getIterator(), Load.getIterator()),
+             [](Instruction &I) { return I.mayHaveSideEffects(); }) ||
+      any_of(Address->blocks(), [](BasicBlock *From) { return !From->getSingleSuccessor(); }))
+    return nullptr;
+  PHINode *Merged = PHINode::Create(Load.getType(), 2, "", Address->getIterator());
+  for (auto [Pointer, From] : zip(Address->incoming_values(), Address->blocks())) {
+    Instruction *Early = Load.clone();
+    Early->setOperand(0, Pointer);
+    Early->insertBefore(From->getTerminator()->getIterator());
+    Merged->addIncoming(Early, From);
+  }
+  return Merged;
+}
+
+static Value *simplified(Instruction &I) {
+  if (auto *Hint = dyn_cast<IntrinsicInst>(&I); Hint && Hint->getIntrinsicID() == Intrinsic::expect)
+    return Hint->getArgOperand(0);
+  if (auto *Load = dyn_cast<LoadInst>(&I))
+    if (Value *Merged = loadBeforeMerge(*Load))
+      return Merged;
+  // The user's program reads an uninitialised variable as some value, not as the most useful one.
+  return simplifyInstruction(&I, SimplifyQuery(I.getDataLayout()).getWithoutUndef());
+}
+
+static bool simplify(Function &F) {
+  bool Changed = false;
+  for (Instruction &I : make_early_inc_range(instructions(F))) {
+    if (Value *Simpler = I.use_empty() ? nullptr : simplified(I)) {
+      I.replaceAllUsesWith(Simpler);
+      Changed = true;
+    }
+  }
+  for (BasicBlock &Block : F)
+    for (Instruction &I : make_early_inc_range(reverse(Block)))
+      if (isInstructionTriviallyDead(&I)) {
+        I.eraseFromParent();
+        Changed = true;
+      }
+  for (BasicBlock &Block : F)
+    Changed |= ConstantFoldTerminator(&Block);
+  Changed |= EliminateUnreachableBlocks(F);
+  for (BasicBlock &Block : make_early_inc_range(F))
+    Changed |= MergeBlockIntoPredecessor(&Block);
+  return Changed;
+}
+
+void tidy(Function &F) {
+  FunctionAnalysisManager Analyses;
+  Analyses.registerPass([] { return PassInstrumentationAnalysis(); });
+  Analyses.registerPass([] { return TargetIRAnalysis(); });
+  Analyses.registerPass([] { return AssumptionAnalysis(); });
+  Analyses.registerPass([] { return DominatorTreeAnalysis(); });
+  constexpr int Rounds = 6;
+  for (int Round = 0; Round < Rounds; ++Round) {
+    SROAPass(SROAOptions::PreserveCFG).run(F, Analyses);
+    Analyses.clear();
+    if (!simplify(F))
+      break;
+  }
+}
+
+} // namespace pcc

@@ -1,0 +1,87 @@
+#ifndef PCC_LEGALITY_VARIABLES_H
+#define PCC_LEGALITY_VARIABLES_H
+
+#include "Effects/Callees.h"
+
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Transforms/Utils/ValueMapper.h"
+
+#include <deque>
+
+namespace pcc {
+
+/// A source variable, local or global.
+struct Variable {
+  std::string Name; ///< Empty if the source cannot name it; a global's is its symbol.
+  /// In the original module: an alloca, an argument, a global or a field of a lambda's closure.
+  llvm::Value *Storage = nullptr;
+  /// The global that takes its place in the working module.
+  llvm::GlobalVariable *StandIn = nullptr;
+  const llvm::DILocalVariable *Debug = nullptr;
+  const llvm::Instruction *DeclaredAt = nullptr;
+  std::optional<uint64_t> Size;
+  uint64_t ReferentSize = 0; ///< Of a reference or `this`.
+  bool IsGlobal = false, IsReference = false, IsUnsigned = false;
+  bool MayBeVector = true; ///< It, or what it refers to, is not known to be other than std::vector.
+  bool Escapes = true;     ///< Some pointer in memory, or some other file, may refer to it.
+
+  bool isThis() const { return !IsGlobal && Name == "this"; }
+};
+
+/// The module as the user's compiler made it, a working copy, and the variables of both.
+///
+/// Never: edits the original.
+class Variables {
+public:
+  explicit Variables(llvm::Module &Original, bool Supposing = false);
+
+  llvm::Module &working() { return *Working; }
+  Callees &callees() { return Calls; }
+  /// Whether verdicts may rest on premises that someone else will check.
+  bool supposing() const { return Calls.supposing(); }
+  llvm::Value *inWorking(const llvm::GlobalValue &Original) { return ToWorking.lookup(&Original); }
+  llvm::DominatorTree &dominators(llvm::Function &Original);
+
+  /// The variable that a value of the original module is the address of, if any.
+  const Variable *storedAt(llvm::Value *Original);
+  const Variable &standingFor(llvm::GlobalVariable &StandIn);
+  /// For a value that a loop takes from its function, but that no variable holds.
+  const Variable &nameless(llvm::Type *Holds);
+
+  /// The one store that the variable ever sees, if it is only otherwise loaded.
+  const llvm::StoreInst *onlyStore(const Variable &V) const;
+  /// Whether the value that V has at `Exit` may be read, other than in the `Ignored` blocks.
+  bool isReadAfter(const Variable &V, const llvm::BasicBlock *Exit,
+                   llvm::function_ref<bool(const llvm::BasicBlock *)> Ignored) const;
+  /// The local that lookup finds under this name in a scope of F; null if there is none.
+  const llvm::DILocalVariable *lookUp(llvm::Function &F, llvm::StringRef Name,
+                                      const llvm::DIScope *From);
+
+private:
+  enum class Fate { Contained, Returned, Escapes };
+  Fate fateOf(const llvm::Value *Pointer);
+  Fate fateInCall(const llvm::CallBase &Call, const llvm::Use &Argument);
+
+  void declareLocals(llvm::Function &F);
+  const Variable *capturedAt(llvm::GetElementPtrInst &Field);
+  Variable &addLocal(llvm::Value *Storage, const llvm::DIType *Type);
+
+  llvm::Module &Original;
+  llvm::ValueToValueMapTy ToWorking;
+  std::unique_ptr<llvm::Module> Working;
+  Callees Calls;
+
+  std::deque<Variable> All;
+  llvm::DenseMap<const llvm::Value *, Variable *> ByStorage, ByStandIn;
+  llvm::DenseMap<const llvm::Argument *, Fate> ArgumentFates;
+  llvm::DenseMap<std::pair<const llvm::DIScope *, llvm::StringRef>, const llvm::DILocalVariable *>
+      ByScope;
+  llvm::DenseMap<std::pair<const Variable *, uint64_t>, const Variable *> Captures;
+  llvm::SmallPtrSet<const llvm::Function *, 8> Declared;
+  std::map<const llvm::Function *, llvm::DominatorTree> Dominators;
+};
+
+} // namespace pcc
+
+#endif

@@ -1,0 +1,51 @@
+/// Follows the value that a slot brings into an iteration, for as long as nothing overwrites it.
+
+#ifndef PCC_LEGALITY_FLOW_H
+#define PCC_LEGALITY_FLOW_H
+
+#include "Legality/Threading.h"
+
+namespace pcc {
+
+class Flow {
+public:
+  Flow(Inquiry &Q, const Slot &S);
+
+  bool carries(const llvm::Value *V) const { return Carriers.contains(V); }
+  /// Whether the old value is only passed on, never read.
+  bool isWriteOnly() const { return readers().empty(); }
+
+  /// Whether each iteration ends with both slots holding new values from the same place, or
+  /// neither.
+  bool isInStepWith(const Flow &Other) const;
+
+  /// An instruction that may read the old value; null if there is none.
+  llvm::Instruction *exposedRead();
+  /// The conditions under which the old value is read or overwritten, if it is read at all.
+  llvm::SmallVector<Expr> grounds();
+  /// A condition on the outermost counter under which an iteration is sure to write the slot.
+  Expr surelyWritten() { return overwritten(S.next()); }
+  /// The bits of a value that none of the writes stores.
+  std::optional<Int> neverStored();
+
+private:
+  struct Write {
+    llvm::Value *Stored;
+    llvm::BasicBlock *From;
+  };
+  /// Where new values join the old one.
+  llvm::SmallVector<Write> writes() const;
+  llvm::SmallVector<llvm::Use *> readers() const;
+  Expr overwritten(llvm::Value *V);
+  Expr overwrittenAt(llvm::PHINode &Phi);
+
+  Inquiry &Q;
+  const Slot &S;
+  llvm::SmallSetVector<const llvm::Value *, 8> Carriers;
+  llvm::DenseMap<llvm::Value *, Expr> Overwritten;
+  bool Restored = false;
+};
+
+} // namespace pcc
+
+#endif

@@ -1,0 +1,514 @@
+#include "Legality/Symbolic/Solver.h"
+#include "Legality/Obstacle.h"
+
+#include "llvm/ADT/IntEqClasses.h"
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/SmallVectorExtras.h"
+
+#include <isl/aff.h>
+#include <isl/constraint.h>
+#include <isl/ctx.h>
+#include <isl/local_space.h>
+#include <isl/options.h>
+#include <isl/set.h>
+#include <isl/space.h>
+#include <isl/val.h>
+
+using namespace llvm;
+
+namespace pcc {
+
+/// For one loop. It is a count, not a time, so that builds repeat.
+static constexpr unsigned long OperationLimit = 4'000'000;
+/// isl's count misses the cost of multiplying out a union.
+static constexpr unsigned MostPieces = 512;
+
+/// Whether isl gets an unknown in place of E.
+static bool isLeaf(Expr E) {
+  constexpr unsigned MostIntricate = 32;
+  switch (E->Kind) {
+  case Op::Product:
+  case Op::Counter:
+  case Op::Address:
+  case Op::Load:
+  case Op::Opaque:
+  case Op::Temporary:
+  case Op::BitAnd:
+  case Op::BitOr:
+  case Op::BitXor:
+  case Op::Shl:
+    return true;
+  case Op::FloorDiv:
+  case Op::Div:
+  case Op::Rem:
+    if (!E->Operands[1]->isConstant() || E->Operands[1]->Value <= 0)
+      return true;
+    [[fallthrough]];
+  case Op::Wrap: // Hashes are slow to reason about, and their bounds are all that matters.
+    return E->Irregular || E->Size > MostIntricate || largestWeight(E->Operands[0]) >= power(16) ||
+           (E->Varies && !isAffine(E->Operands[0]));
+  case Op::Min:
+  case Op::Max:
+  case Op::Select:
+    return E->Size > MostIntricate;
+  default:
+    return false;
+  }
+}
+
+static SmallVector<Expr> leavesOf(Expr E) {
+  SmallVector<Expr> Leaves;
+  walk(E, [&](Expr Part) {
+    if (!isLeaf(Part))
+      return true;
+    Leaves.push_back(Part);
+    return false;
+  });
+  return Leaves;
+}
+
+bool isAffine(Expr E) {
+  return !E->Irregular &&
+         all_of(leavesOf(E), [](Expr Leaf) { return !Leaf->Varies || Leaf->Kind == Op::Counter; });
+}
+
+/// How many convex pieces a condition may have.
+static unsigned piecesOf(Expr Condition) {
+  unsigned Pieces = Condition->Kind == Op::Or ? 0 : 1 + (Condition->Kind == Op::NonZero);
+  if (Condition->Kind == Op::And || Condition->Kind == Op::Or)
+    for (Expr Operand : Condition->Operands)
+      Pieces = std::min(Condition->Kind == Op::Or ? Pieces + piecesOf(Operand)
+                                                  : Pieces * piecesOf(Operand),
+                        MostPieces);
+  return Pieces;
+}
+
+/// Each test of the form `i != k` doubles the solver's work, so only the innermost few are kept.
+static Expr withFewPieces(Expr Domain) {
+  constexpr unsigned Affordable = 8;
+  SmallVector<Expr> Tests = conjuncts(Domain);
+  unsigned Pieces = 1;
+  for (Expr &Test : reverse(Tests))
+    if (unsigned More = Pieces * piecesOf(Test); More <= Affordable)
+      Pieces = More;
+    else
+      Test = 1;
+  return allOf(Tests);
+}
+
+Expr relevantTo(Expr Subject, Expr Domain) {
+  if (!Domain->Irregular)
+    return withFewPieces(Domain);
+  SmallVector<Expr> Wanted = leavesOf(Subject);
+  return withFewPieces(without(
+      Domain,
+      [&](Expr Test) {
+        return Test->Irregular && none_of(leavesOf(Test), [&](Expr Leaf) {
+                 return Leaf->Irregular && is_contained(Wanted, Leaf);
+               });
+      },
+      true));
+}
+
+/// What a remainder by an unknown divisor is known to satisfy.
+static Expr withRemainderFacts(Expr Condition) {
+  SmallVector<Expr> Parts{Condition};
+  for (Expr Leaf : leavesOf(Condition)) {
+    if (Leaf->Kind != Op::Rem || !Leaf->Varies)
+      continue;
+    Expr Dividend = Leaf->Operands[0], Divisor = Leaf->Operands[1];
+    Parts.push_back(anyOf({lt(Dividend, 0), le(0, Leaf)}));
+    if (!Divisor->Varies) {
+      Expr Most = maximum({Divisor - 1, Divisor * -1 - 1, 0});
+      Parts.append({le(Leaf, Most), le(Most * -1, Leaf)});
+    }
+  }
+  return allOf(Parts);
+}
+
+namespace {
+
+template <auto Free> struct Release {
+  template <typename T> void operator()(T *Object) const { Free(Object); }
+};
+using Set = std::unique_ptr<isl_set, Release<isl_set_free>>;
+using Number = std::unique_ptr<isl_val, Release<isl_val_free>>;
+
+/// isl passes a failure on as null, so one test at the end of a computation is enough.
+template <typename T> T *needed(T *Result) {
+  if (!Result)
+    throw Obstacle("analysis-limit");
+  return Result;
+}
+
+isl_set *bounded(isl_set *Points) {
+  return isl_set_n_basic_set(Points) > int(MostPieces) ? isl_set_free(Points) : Points;
+}
+
+bool isEmpty(const Set &Points) {
+  isl_bool Empty = isl_set_is_empty(Points.get());
+  if (Empty == isl_bool_error)
+    throw Obstacle("analysis-limit");
+  return Empty;
+}
+
+/// An isl space with one dimension for each leaf. Those to be kept come first.
+class Space {
+public:
+  Space(isl_ctx *Context, ArrayRef<Expr> Conditions, function_ref<bool(Expr)> Keep)
+      : Context(Context) {
+    for (Expr Condition : Conditions)
+      for (Expr Leaf : leavesOf(Condition))
+        if (!is_contained(Leaves, Leaf))
+          Leaves.push_back(Leaf);
+    auto *FirstPrimed = std::stable_partition(Leaves.begin(), Leaves.end(),
+                                              [](Expr Leaf) { return !(Leaf->Varies >> Primed); });
+    Unprimed = FirstPrimed - Leaves.begin();
+    Kept = std::stable_partition(Leaves.begin(), FirstPrimed, Keep) - Leaves.begin();
+  }
+
+  /// With `Wide`, bounds that come only from a type's width count too.
+  isl_set *bounds(bool Wide) {
+    isl_set *Result = universe();
+    for (auto [Index, Leaf] : enumerate(Leaves)) {
+      bool Narrow = Leaf->High - Leaf->Low <= power(24);
+      if (Leaf->Low > -Unbounded && (Wide || Narrow || Leaf->Low == 0))
+        Result = isl_set_lower_bound_val(Result, isl_dim_set, Index, number(Leaf->Low));
+      if (Leaf->High < Unbounded && (Wide || Narrow))
+        Result = isl_set_upper_bound_val(Result, isl_dim_set, Index, number(Leaf->High));
+    }
+    return Result;
+  }
+
+  isl_set *points(Expr Condition) {
+    ArrayRef<Expr> Operands = Condition->Operands;
+    switch (Condition->Kind) {
+    case Op::Constant:
+      return Condition->Value ? universe() : isl_set_empty(space());
+    case Op::NonNegative:
+      return isl_pw_aff_nonneg_set(value(Operands[0]));
+    case Op::Zero:
+      return isl_pw_aff_zero_set(value(Operands[0]));
+    case Op::NonZero:
+      return isl_pw_aff_non_zero_set(value(Operands[0]));
+    default:
+      isl_set *Result = points(Operands[0]);
+      for (Expr Operand : Operands.drop_front())
+        Result = bounded((Condition->Kind == Op::And ? isl_set_intersect : isl_set_union)(
+            Result, Result ? points(Operand) : nullptr));
+      return Result;
+    }
+  }
+
+  isl_set *forAnyPrimed(isl_set *Points) const {
+    unsigned Count = Leaves.size() - Unprimed;
+    return isl_set_add_dims(isl_set_project_out(Points, isl_dim_set, Unprimed, Count), isl_dim_set,
+                            Count);
+  }
+
+  /// A superset of the projection on the kept leaves: pieces, each a list of expressions that are
+  /// not negative in it.
+  SmallVector<SmallVector<Expr>> shadow(Set Points) {
+    isl_set *Projected =
+        isl_set_project_out(Points.release(), isl_dim_set, Kept, Leaves.size() - Kept);
+    Set Plain(
+        needed(isl_set_remove_redundancies(isl_set_coalesce(isl_set_remove_divs(Projected)))));
+    std::unique_ptr<isl_basic_set_list, Release<isl_basic_set_list_free>> Pieces(
+        needed(isl_set_get_basic_set_list(Plain.get())));
+    SmallVector<SmallVector<Expr>> Result;
+    for (int Index : seq(isl_basic_set_list_size(Pieces.get()))) {
+      std::unique_ptr<isl_basic_set, Release<isl_basic_set_free>> Piece(
+          needed(isl_basic_set_remove_divs(isl_basic_set_list_get_at(Pieces.get(), Index))));
+      Result.push_back(constraints(Piece.get()));
+    }
+    return Result;
+  }
+
+private:
+  SmallVector<Expr> constraints(isl_basic_set *Piece) {
+    std::unique_ptr<isl_constraint_list, Release<isl_constraint_list_free>> List(
+        needed(isl_basic_set_get_constraint_list(Piece)));
+    SmallVector<Expr> Result;
+    for (int Index : seq(isl_constraint_list_size(List.get()))) {
+      std::unique_ptr<isl_constraint, Release<isl_constraint_free>> Row(
+          needed(isl_constraint_list_get_at(List.get(), Index)));
+      Expr Total = integer(isl_constraint_get_constant_val(Row.get()));
+      for (unsigned Column : seq(Kept))
+        Total = Total + Leaves[Column] * integer(isl_constraint_get_coefficient_val(
+                                             Row.get(), isl_dim_set, int(Column)));
+      Result.push_back(Total);
+      if (isl_constraint_is_equality(Row.get()))
+        Result.push_back(Total * -1);
+    }
+    return Result;
+  }
+
+  static Int integer(isl_val *Taken) {
+    Number Value(needed(Taken));
+    if (isl_val_n_abs_num_chunks(Value.get(), 1) >= int(sizeof(Int)))
+      throw Obstacle("analysis-limit");
+    Int Magnitude = 0;
+    isl_val_get_abs_num_chunks(Value.get(), sizeof(Int), &Magnitude);
+    return isl_val_is_neg(Value.get()) ? -Magnitude : Magnitude;
+  }
+
+  isl_val *number(Int X) const {
+    Int Magnitude = magnitude(X);
+    isl_val *Value = isl_val_int_from_chunks(Context, 1, sizeof(Int), &Magnitude);
+    return X < 0 ? isl_val_neg(Value) : Value;
+  }
+
+  isl_space *space() const { return isl_space_set_alloc(Context, 0, Leaves.size()); }
+  isl_set *universe() const { return isl_set_universe(space()); }
+
+  isl_pw_aff *value(Expr E) {
+    isl_aff *Linear = isl_aff_val_on_domain_space(space(), number(constantTerm(E)));
+    SmallVector<Term> Others;
+    for (const Term &T : terms(E - constantTerm(E))) {
+      if (auto *Leaf = find(Leaves, T.Atom); Leaf != Leaves.end())
+        Linear = isl_aff_set_coefficient_val(Linear, isl_dim_in, int(Leaf - Leaves.begin()),
+                                             number(T.Weight));
+      else
+        Others.push_back(T);
+    }
+    isl_pw_aff *Result = isl_pw_aff_from_aff(Linear);
+    for (const Term &T : Others)
+      Result = isl_pw_aff_add(Result, isl_pw_aff_scale_val(piecewise(T.Atom), number(T.Weight)));
+    return Result;
+  }
+
+  isl_pw_aff *piecewise(Expr E) {
+    ArrayRef<Expr> Operands = E->Operands;
+    switch (E->Kind) {
+    case Op::Min:
+    case Op::Max: {
+      isl_pw_aff *Result = value(Operands[0]);
+      for (Expr Operand : Operands.drop_front())
+        Result = (E->Kind == Op::Min ? isl_pw_aff_min : isl_pw_aff_max)(Result, value(Operand));
+      return Result;
+    }
+    case Op::Select:
+      return isl_pw_aff_union_add(
+          isl_pw_aff_intersect_domain(value(Operands[1]), points(Operands[0])),
+          isl_pw_aff_intersect_domain(value(Operands[2]), points(negate(Operands[0]))));
+    case Op::FloorDiv:
+      return isl_pw_aff_floor(
+          isl_pw_aff_scale_down_val(value(Operands[0]), number(Operands[1]->Value)));
+    case Op::Div:
+      return isl_pw_aff_tdiv_q(value(Operands[0]), value(Operands[1]));
+    case Op::Rem:
+      return isl_pw_aff_tdiv_r(value(Operands[0]), value(Operands[1]));
+    case Op::Wrap:
+      return wrapped(Operands[0], E->Low, power(E->Value));
+    default:
+      return value(Operands[0]); // A group.
+    }
+  }
+
+  /// Cases survive a projection, where a modulus would be lost.
+  isl_pw_aff *wrapped(Expr E, Int Least, Int Period) {
+    if (E->Low >= Least - Period && E->High < Least + 2 * Period)
+      return value(select(lt(E, Least), E + Period, select(lt(E, Least + Period), E, E - Period)));
+    return isl_pw_aff_add_constant_val(isl_pw_aff_mod_val(value(E - Least), number(Period)),
+                                       number(Least));
+  }
+
+  isl_ctx *Context;
+  SmallVector<Expr> Leaves;
+  unsigned Kept, Unprimed;
+};
+
+} // namespace
+
+Solver::Solver() : Context(isl_ctx_alloc()) {
+  isl_options_set_on_error(Context, ISL_ON_ERROR_CONTINUE);
+  isl_ctx_set_max_operations(Context, OperationLimit);
+}
+
+Solver::~Solver() { isl_ctx_free(Context); }
+
+void Solver::assume(Expr Fact) {
+  for (Expr Part : conjuncts(Fact)) {
+    bool Linear = Part->Kind == Op::NonNegative &&
+                  all_of(terms(Part->Operands[0]),
+                         [](const Term &T) { return T.Atom->isConstant() || isLeaf(T.Atom); });
+    if (Linear && !is_contained(Facts, Part))
+      Facts.push_back(Part);
+  }
+}
+
+void Solver::forgetAssumptions() {
+  Facts.clear();
+  Possible.clear();
+  Shadows.clear();
+  Events.clear();
+  UpperBounds.clear();
+}
+
+Expr Solver::withFacts(Expr Condition) const {
+  SmallVector<Expr> Leaves = leavesOf(Condition), Parts;
+  for (Expr Fact : Facts)
+    if (all_of(leavesOf(Fact), [&](Expr Leaf) { return is_contained(Leaves, Leaf); }))
+      Parts.push_back(Fact);
+  Parts.push_back(withRemainderFacts(Condition));
+  return allOf(Parts);
+}
+
+bool Solver::possible(Expr Condition) {
+  Condition = withFacts(Condition);
+  if (Condition->isConstant())
+    return Condition->Value;
+  if (auto Known = Possible.find(Condition); Known != Possible.end())
+    return Known->second;
+  Space All(Context, Condition, [](Expr) { return false; });
+  bool Answer = !isEmpty(Set(isl_set_intersect(All.bounds(true), All.points(Condition))));
+  return Possible[Condition] = Answer;
+}
+
+static bool isKept(Expr E, Depths Kept) {
+  return !(E->Varies & ~Kept) && !(E->Varies && E->Hidden);
+}
+
+/// Groups the indices of parts that are tied together by leaves which are not kept.
+///
+/// A rectangular nest falls apart into one small problem for each loop, and these repeat.
+static SmallVector<SmallVector<unsigned>> components(ArrayRef<Expr> Parts, Depths Kept) {
+  IntEqClasses Classes(Parts.size());
+  SmallDenseMap<const Node *, unsigned, 16> FirstUse;
+  for (auto [Index, Part] : enumerate(Parts))
+    for (Expr Leaf : leavesOf(Part))
+      if (!isKept(Leaf, Kept))
+        Classes.join(Index, FirstUse.try_emplace(Leaf.node(), Index).first->second);
+  Classes.compress();
+  SmallVector<SmallVector<unsigned>> Result(Classes.getNumClasses());
+  for (unsigned Index : seq(Parts.size()))
+    Result[Classes[Index]].push_back(Index);
+  return Result;
+}
+
+Expr Solver::whenever(Expr Instances, Expr Event) {
+  if (Event->Kind == Op::Or)
+    return anyOf(
+        map_to_vector(Event->Operands, [&](Expr Way) { return whenever(Instances, Way); }));
+  Expr &Known = Events[{Instances, Event}];
+  if (Known)
+    return Known;
+  if (allOf({Instances, Event}) == 0)
+    return Known = 0;
+  SmallVector<Expr> Parts = conjuncts(Event), Needs, Context;
+  unsigned EventParts = Parts.size();
+  Parts.append(conjuncts(Instances));
+  for (const auto &Members : components(Parts, 0)) {
+    Expr Joint = allOf(map_to_vector(Members, [&](unsigned Index) { return Parts[Index]; }));
+
+    Expr &Shadow = Shadows[Joint];
+    if (!Shadow)
+      Shadow = Joint->Varies ? wheneverUnless(Joint, {}) : Joint;
+    if (Shadow == 0)
+      return Known = 0;
+    // That the other loops run at all would only make the guard longer.
+    (Members[0] < EventParts ? Needs : Context).push_back(Shadow);
+  }
+  return Known = possible(allOf({allOf(Context), allOf(Needs)})) ? allOf(Needs) : 0;
+}
+
+Expr Solver::wheneverUnless(Expr Condition, ArrayRef<Expr> Excuses) {
+  if (!possible(Condition))
+    return 0;
+  SmallVector<Expr> Conditions{withFacts(Condition)};
+  append_range(Conditions, Excuses);
+  Space All(Context, Conditions, [](Expr Leaf) { return !Leaf->Varies; });
+  Set Points(isl_set_intersect(All.bounds(false), All.points(Conditions[0])));
+  for (Expr Excuse : Excuses) {
+    if (isEmpty(Points))
+      return 0;
+    isl_set *Excused = All.forAnyPrimed(isl_set_intersect(All.bounds(false), All.points(Excuse)));
+    Points.reset(isl_set_coalesce(bounded(isl_set_subtract(Points.release(), Excused))));
+  }
+  if (isEmpty(Points))
+    return 0;
+  SmallVector<Expr> Cases;
+  for (const auto &Piece : All.shadow(std::move(Points))) {
+    SmallVector<Expr> Tests;
+    for (Expr Row : Piece)
+      if (!is_contained(Facts, le(0, Row)))
+        Tests.push_back(le(0, Row));
+    Cases.push_back(allOf(Tests));
+  }
+  return anyOf(Cases);
+}
+
+Expr Solver::peak(Expr E, Expr Domain, Depths Kept) {
+  auto [Known, Fresh] = UpperBounds.try_emplace({E, Domain, Kept});
+  if (!Fresh)
+    return Known->second;
+  // An inequality, unlike an equation, projects without leaving a lattice behind.
+  Expr Bound = opaque(this, 0, -Unbounded, Unbounded);
+  Expr Condition = withFacts(allOf({Domain, le(Bound, E)}));
+  Space All(Context, Condition, [&](Expr Leaf) { return isKept(Leaf, Kept); });
+  SmallVector<Expr> Peaks;
+  for (const auto &Piece :
+       All.shadow(Set(isl_set_intersect(All.bounds(false), All.points(Condition))))) {
+    SmallVector<Expr> Limits;
+    for (Expr Row : Piece)
+      for (const Term &T : terms(Row))
+        if (T.Atom == Bound && T.Weight < 0)
+          Limits.push_back(binary(Op::FloorDiv, Row - Bound * T.Weight, -T.Weight));
+    if (Limits.empty())
+      return {};
+    Peaks.push_back(minimum(Limits));
+  }
+  return Known->second = Peaks.empty() ? Expr(0) : maximum(Peaks);
+}
+
+Expr Solver::upperBound(Expr E, Expr Domain, Depths Kept) {
+  if (isKept(E, Kept))
+    return E;
+  SmallVector<Expr> Parts =
+      map_to_vector(terms(E), [](const Term &T) { return T.Atom * T.Weight; });
+  unsigned Terms = Parts.size();
+  Parts.append(conjuncts(relevantTo(E, Domain)));
+  Expr Total = 0;
+  for (const auto &Members : components(Parts, Kept)) {
+    Expr Part = 0, Where = 1;
+    for (unsigned Index : Members)
+      if (Index < Terms)
+        Part = Part + Parts[Index];
+      else
+        Where = allOf({Where, Parts[Index]});
+    if (!isKept(Part, Kept)) {
+      Int Scale = contentOf(Part);
+      Expr Most = peak(binary(Op::FloorDiv, Part, Scale), Where, Kept);
+      if (!Most)
+        return {};
+      Part = Most * Scale;
+    }
+    Total = Total + Part;
+  }
+  return Total;
+}
+
+std::optional<Span> Solver::span(Expr E, Expr Domain, Depths Kept) {
+  // Each stride's multiplier is affine, though their sum is not.
+  std::map<Expr, Expr> ByStride;
+  for (const Term &T : terms(E)) {
+    SmallVector<Expr> Stride, Rest;
+    for (Expr Factor : factors(T.Atom))
+      (isKept(Factor, Kept) && !isKept(T.Atom, Kept) ? Stride : Rest).push_back(Factor);
+    Expr &Part = ByStride.try_emplace(product(Stride), 0).first->second;
+    Part = Part + product(Rest) * T.Weight;
+  }
+  Span Total{0, 0};
+  for (auto [Stride, Part] : ByStride) {
+    Expr High = upperBound(Part, Domain, Kept), NegatedLow = upperBound(Part * -1, Domain, Kept);
+    if (!High || !NegatedLow)
+      return std::nullopt;
+    Expr First = Stride * (NegatedLow * -1), Last = Stride * High;
+    bool Rising = !possible(lt(Stride, 0));
+    Total = {Total.Low + (Rising ? First : minimum({First, Last})),
+             Total.High + (Rising ? Last : maximum({First, Last}))};
+  }
+  return Total;
+}
+
+} // namespace pcc

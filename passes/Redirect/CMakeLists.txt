@@ -1,1 +1,0 @@
-pcc_pass_library(pcc-redirect Redirect.cpp)

@@ -1,0 +1,60 @@
+"""Loads the ranker that a compile's options name, and only once plans compete."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import TYPE_CHECKING
+
+from irgraph.plan.machine import read_machine
+from irgraph.support.isolation import isolated, served
+
+if TYPE_CHECKING:
+    from irgraph._native import Module
+    from irgraph.facts.loops import Loop
+    from irgraph.invocation.options import Options
+    from irgraph.legality.judging import Analysis
+    from irgraph.plan.questions import Ranker
+    from irgraph.support.limits import Limits
+
+_LOADING_LIMIT_S = 120
+
+
+def check_ranker_files(options: Options) -> None:
+    """A file that the user names and that cannot be used is an error, as a missing header is."""
+    read_machine(options.machine)
+
+    def load() -> None:
+        from irgraph.plan.ranker import load_weights
+
+        load_weights(options.weights)
+
+    if options.weights:
+        isolated(load, limit_s=_LOADING_LIMIT_S)
+
+
+def ranker_for(loops: Sequence[Loop], module: Module, options: Options) -> Ranker:
+    # NumPy and onnxruntime take longer to load than a small file takes to compile.
+    from irgraph.plan.ranker import load_ranker
+
+    machine = read_machine(options.machine)
+    return load_ranker(loops, module, machine, options.weights, options.inference)
+
+
+@contextmanager
+def ranker_in_background(
+    analysis: Analysis, options: Options, limits: Limits, *, may_fork: bool
+) -> Iterator[Ranker | None]:
+    """If it is sure to be asked, it loads on another core while the caller goes on."""
+    from irgraph.plan.candidates import contests
+
+    load = cache(lambda: ranker_for(analysis.loops, analysis.module, options))
+    if options.policy != "model":
+        yield None
+    # CUDA does not survive a fork.
+    elif options.inference == "onnx" and may_fork and contests(analysis.loops):
+        with served(load, limits) as ranker:
+            yield ranker
+    else:
+        yield lambda questions: load()(questions)

@@ -1,0 +1,138 @@
+"""What every step of one `pcc` command shares."""
+
+import re
+import signal
+import subprocess
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from irgraph.invocation.flags import LONE_NESTS, load_arguments
+from irgraph.invocation.jobs import Job, list_jobs
+from irgraph.invocation.options import Options
+from irgraph.support.errors import IrgraphError
+from irgraph.support.jobserver import spare_cores
+from irgraph.support.limits import Limits
+
+# What LLVM and the loader say when they are refused memory.
+_NO_MEMORY = rb"out of memory|failed to map segment|cannot map zero-fill"
+
+
+@dataclass(frozen=True, slots=True)
+class Session:
+    """`command` is the user's clang command. `stdin` is set if that reads source from it.
+
+    `jobs` are the command's, with the run-time libraries on its link line.
+    """
+
+    command: tuple[str, ...]
+    options: Options
+    scratch: Path
+    jobs: tuple[Job, ...]
+    stdin: Path | None = None
+
+    @property
+    def compiles(self) -> list[Job]:
+        return [job for job in self.jobs if job.is_compile]
+
+    def without_idle_device(self) -> "Session":
+        """The same, with one compile for each source that leaves clang's own offloading unused."""
+        from irgraph.invocation.offload_flags import split_device_flags
+        from irgraph.invocation.offload_jobs import with_whole_compiles
+
+        host, device = split_device_flags(self.command)
+        if not device:
+            return self
+        jobs = with_whole_compiles(self.jobs, list_jobs(host, self.scratch))
+        return replace(self, command=tuple(host), jobs=jobs)
+
+    def compile_job(self, index: int, more: Sequence[str]) -> Job:
+        """The job that compiles source number `index`, had the user given `more` options."""
+        if self.options.offload:
+            more = [*more, *load_arguments(LONE_NESTS)]
+        if job := self.compiles[index].with_options(more):
+            return _repeatable(job)
+        compiles = [job for job in list_jobs(self.command, self.scratch, more) if job.is_compile]
+        if index >= len(compiles):
+            raise IrgraphError("clang rejects these options together with pcc's own")
+        return _repeatable(compiles[index])
+
+    def start(self, job: Job, limits: Limits | None = None) -> "subprocess.Popen[bytes]":
+        """Start a job whose messages the user has seen already, from the plain build."""
+        with (self.stdin or Path("/dev/null")).open("rb") as stdin:
+            return subprocess.Popen(
+                job.words,
+                stdin=stdin,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.PIPE,
+                preexec_fn=limits.impose if limits else None,
+            )
+
+    def run(self, job: Job, purpose: str, limits: Limits | None = None) -> None:
+        finish(self.start(job, limits), purpose, limits)
+
+    @contextmanager
+    def ahead(self, job: Job, purpose: str) -> Iterator[Callable[[], object]]:
+        """Yield a function that finishes the job. If a core is spare, the job starts now."""
+        with spare_cores(1) as spare:
+            if not spare:
+                yield partial(self.run, job, purpose)
+                return
+            with self.start(job) as process:
+                try:
+                    yield partial(finish, process, purpose)
+                finally:
+                    process.terminate()
+
+
+def finish(process: "subprocess.Popen[bytes]", purpose: str, limits: Limits | None = None) -> bytes:
+    """Wait for a started job's messages. If it failed, raise IrgraphError with the first."""
+    try:
+        said = process.communicate()[1]
+    finally:
+        process.terminate()
+    if limits and process.returncode == -signal.SIGALRM:
+        raise IrgraphError(limits.out_of_time())
+    if limits and limits.mebibytes and process.returncode and re.search(_NO_MEMORY, said):
+        raise IrgraphError(limits.out_of_memory())
+    if process.returncode:
+        messages = said.decode(errors="replace")
+        lines = messages.splitlines()
+        errors = [line for line in lines if "error:" in line] or lines
+        cause = errors[0] if errors else f"exit status {process.returncode}"
+        failure = IrgraphError(f"{purpose} failed: {cause}")
+        failure.add_note(messages)  # shown under PCC_DEBUG
+        raise failure
+    return said
+
+
+def without_side_files(job: Job) -> Job:
+    """Drop the files that describe the user's compile."""
+    return job.without(
+        pairs=(
+            *("-dependency-file", "-dependency-dot", "-MT", "-header-include-file"),
+            *("-serialize-diagnostic-file", "-diagnostic-log-file"),
+        ),
+        prefixes=("-ftime-trace", "-stats-file=", "-fcolor-diagnostics"),
+    )
+
+
+def header_text(precompiled: str) -> str:
+    """The name of the header that a precompiled one stands for."""
+    return precompiled.removesuffix(".pch").removesuffix(".gch")
+
+
+def _repeatable(job: Job) -> Job:
+    """The same compile with no side files, and its headers read as text."""
+    job = without_side_files(job)
+    # A precompiled header is refused once the language options differ, as they do under -fopenmp.
+    precompiled = job.value("-include-pch")
+    header = precompiled and header_text(precompiled)
+    if not header or header == precompiled or not Path(header).is_file():
+        return job
+    if header in job.words:
+        return job.without(pairs=["-include-pch"])
+    words = job.with_value("-include-pch", header).words
+    return Job(tuple("-include" if word == "-include-pch" else word for word in words))

@@ -1,0 +1,78 @@
+"""Finds the tuning file of a compile, and tells `irgraph tune` which plans there are to try."""
+
+import json
+import os
+import tempfile
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from irgraph.facts.sites import Unit
+from irgraph.plan.tuning import FILE_NAME, loop_keys, pins, read_tuning
+from irgraph.report.records import LoopRecord
+from irgraph.support.errors import IrgraphError
+
+# The folder of a trial build. Its tuning file stands in for every other, and with a file of the
+# name below in it, no loop is threaded.
+TRIAL_VARIABLE = "PCC_TUNING_TRIAL"
+SERIAL_TRIAL = "serial"
+
+
+@dataclass(frozen=True, slots=True)
+class Offer:
+    """A loop with plans to choose from, the one in use first. `store` is its tuning file."""
+
+    key: str
+    file: str
+    function: str
+    line: int
+    plans: Sequence[str]
+    store: str
+
+
+def _trial() -> Path | None:
+    folder = os.environ.get(TRIAL_VARIABLE)
+    return Path(folder) if folder else None
+
+
+def is_serial_trial() -> bool:
+    trial = _trial()
+    return trial is not None and (trial / SERIAL_TRIAL).exists()
+
+
+def tuning_file(source: str) -> Path:
+    return Path(source).with_name(FILE_NAME)
+
+
+def pinned_plans(unit: Unit, source: str) -> tuple[dict[int, str], tuple[str, ...]]:
+    """The tuned plans by site id, and a note if the file cannot be used."""
+    trial = _trial()
+    path = trial / FILE_NAME if trial else tuning_file(source)
+    if not path.exists():
+        return {}, ()
+    try:
+        return pins(unit.sites, read_tuning(path)), ()
+    except IrgraphError as error:
+        return {}, (f"building without tuned plans: {error}",)
+
+
+def offer_plans(unit: Unit, records: Sequence[LoopRecord], source: str) -> None:
+    if not (trial := _trial()):
+        return
+    keys, store = loop_keys(unit.sites), str(tuning_file(source).absolute())
+    offers = [
+        Offer(keys[site.id], Path(site.file).name, site.function, site.line, plans, store)
+        for site, record in zip(unit.sites, records, strict=True)
+        if (plans := [ranked.plan for ranked in record.ranking])
+    ]
+    with tempfile.NamedTemporaryFile("w", dir=trial, suffix=".offers", delete=False) as file:
+        json.dump(list(map(asdict, offers)), file)
+
+
+def take_offers(trial: Path) -> dict[str, Offer]:
+    """What the compiles of the last trial build offered, by key, in a fixed order."""
+    offers = []
+    for path in trial.glob("*.offers"):
+        offers += [Offer(**entry) for entry in json.loads(path.read_bytes())]
+        path.unlink()
+    return {offer.key: offer for offer in sorted(offers, key=lambda it: (it.file, it.line))}

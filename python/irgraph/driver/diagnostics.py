@@ -1,0 +1,82 @@
+"""What pcc has to say after a build: notes, remarks, optimisation records and the report."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+
+from irgraph.compiler.planning import Outcome
+from irgraph.invocation.arguments import expand_response_files
+from irgraph.invocation.jobs import Job
+from irgraph.invocation.options import Options
+from irgraph.report.records import advised
+from irgraph.report.remarks import remark, resident_remark, restructured_remark
+from irgraph.support.process import say
+
+_COLOURS = {
+    **dict.fromkeys(("-fcolor-diagnostics", "-fdiagnostics-color"), True),
+    **dict.fromkeys(("-fno-color-diagnostics", "-fno-diagnostics-color"), False),
+    "-fdiagnostics-color=always": True,
+    "-fdiagnostics-color=never": False,
+    "-fdiagnostics-color=auto": None,
+}
+_MESSAGE = re.compile(r"^(.*?: )(remark|note): (.*)$", re.MULTILINE)
+
+
+def tell(
+    program: str,
+    options: Options,
+    compiles: Sequence[Job],
+    outcomes: Sequence[Outcome],
+    notes: Sequence[str],
+) -> None:
+    pairs = list(zip(compiles, outcomes, strict=True))
+    lines = [f"{program}: note: {note}" for note in dict.fromkeys(notes)]
+    lines += (line for job, outcome in pairs for line in _lines(program, options, job, outcome))
+    if text := "\n".join(lines):
+        say(_MESSAGE.sub(_as_clang_colours, text) if _wants_colour(options) else text)
+    for job, outcome in pairs:
+        if outcome.sites and options.parallelize and job.value("-dependency-file"):
+            from irgraph.driver.dependencies import add_tuning_file
+
+            add_tuning_file(job)
+        if job.value("-opt-record-file"):
+            from irgraph.driver.optimisation_record import add_remarks
+
+            add_remarks(job, outcome)
+    if options.report:
+        from irgraph.driver.reporting import save_report
+
+        found = [(job, advised(outcome.records, outcome.advice)) for job, outcome in pairs]
+        save_report(options.report, found)
+
+
+def _lines(program: str, options: Options, job: Job, outcome: Outcome) -> Iterator[str]:
+    name = "<stdin>" if job.source == "-" else job.source
+    obstacles = (each.offload.obstacle for each in outcome.records if each.offload)
+    if outcome.complaint and options.parallelize:
+        yield f"{program}: note: {name} is built without threads: {outcome.complaint}"
+    elif obstacle := next(filter(None, obstacles), None):
+        yield f"{program}: note: {name} is built without offloading: {obstacle}"
+    for record in outcome.records:
+        if options.remark_threaded and record.offload and record.offload.data:
+            yield resident_remark(record)
+        if options.remark_threaded and record.transformations:
+            yield restructured_remark(record)
+        if options.remark_serial if record.decision == "serial" else options.remark_threaded:
+            yield remark(record)
+
+
+def _wants_colour(options: Options) -> bool:
+    words = expand_response_files(options.clang_arguments)
+    asked = next((_COLOURS[word] for word in reversed(words) if word in _COLOURS), None)
+    if asked is not None:
+        return asked
+    is_dumb = os.environ.get("TERM", "dumb") == "dumb"
+    return os.isatty(2) and not is_dumb and not os.environ.get("NO_COLOR")
+
+
+def _as_clang_colours(match: re.Match[str]) -> str:
+    place, kind, message = match.groups()
+    if kind == "note":
+        return f"\33[1m{place}\33[0;1;36mnote: \33[0m{message}"
+    return f"\33[1m{place}\33[0;1;34mremark: \33[0;1m{message}\33[0m"

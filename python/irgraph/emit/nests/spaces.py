@@ -1,0 +1,51 @@
+"""The instances of a stage, in one iteration of the loops around it and in one tile."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import islpy as isl
+
+from irgraph.emit.nests.names import outer_name, tile_names
+from irgraph.emit.nests.ranges import c_bounds
+from irgraph.legality.nests.affine import ALWAYS
+from irgraph.legality.nests.polynomials import counter_name
+from irgraph.legality.nests.schedules import Row
+from irgraph.legality.nests.sets import Sets
+
+
+@dataclass(frozen=True, slots=True)
+class Space:
+    """`depth` serial loops are outside. Row n of `rows` runs from `__lon` to `__hin`."""
+
+    sets: Sets
+    known: isl.Set  # of the nest's parameters
+    depth: int
+    rows: Sequence[Row] = ()
+
+    @property
+    def names(self) -> list[str]:
+        return [*map(outer_name, range(self.depth)), *tile_names(len(self.rows))]
+
+    def box(self, number: int, tiles: Sequence[int] | None = None) -> str:
+        """Confines a statement to these tiles, or to all."""
+        limits = [ALWAYS, *(f"{counter_name(d)} = {outer_name(d)}" for d in range(self.depth))]
+        for tile in range(len(self.rows)) if tiles is None else tiles:
+            limits.append(f"__lo{tile} <= {self.rows[tile][number]} <= __hi{tile}")
+        return " and ".join(limits)
+
+    def instances(self, number: int, tiles: Sequence[int] | None = None) -> isl.Set:
+        statement = self.sets.nest.statements[number]
+        return self.sets.instances(statement, self.box(number, tiles), self.names)
+
+    def context(self, formula: str = ALWAYS, tiles: Sequence[int] | None = None) -> isl.Set:
+        chosen = range(len(self.rows)) if tiles is None else tiles
+        filled = [formula, *(f"__lo{tile} <= __hi{tile}" for tile in chosen)]
+        return self.sets.condition(" and ".join(filled), self.names) & self.known
+
+    def bounds(self, row: Row, tiles: Sequence[int]) -> tuple[str, str]:
+        statements = self.sets.nest.statements
+        values = (
+            self.instances(number, tiles).apply(self.sets.values(statements[number], [value]))
+            for number, value in row.items()
+        )
+        return c_bounds(values, self.context(tiles=tiles))

@@ -1,0 +1,106 @@
+"""Prints a nest's statements with the source's operations, in the source's order and types."""
+
+from collections.abc import Mapping, Sequence
+
+from irgraph.emit.nests.names import Names, c_type
+from irgraph.legality.nests.affine import bits
+from irgraph.legality.nests.model import Place
+from irgraph.legality.nests.polynomials import counter_name
+from irgraph.legality.nests.syntax import (
+    Assign,
+    Counter,
+    Declare,
+    Element,
+    Expression,
+    If,
+    Integer,
+    Node,
+    Operation,
+    Real,
+    Variable,
+)
+
+ROOTS = ("sqrt", "sqrtf")
+_NEGATIVE = "__negative"
+
+
+def with_roots(body: list[str]) -> list[str]:
+    """A function's body, with what the square roots in it need."""
+    if not any(_NEGATIVE in line for line in body):
+        return body
+    return [f"int {_NEGATIVE} = 0;", *body, f"__pcc_end_roots({_NEGATIVE});"]
+
+
+class StatementPrinter:
+    """Array number n is at `__an`. `cells` has the lvalues of scalars that are not in memory."""
+
+    def __init__(self, names: Names, cells: Mapping[int, str] | None = None) -> None:
+        self._names = names
+        self._cells = cells or {}
+        self._own: dict[Variable, str] = {}
+
+    def lines(self, nodes: Sequence[Node]) -> list[str]:
+        """Each statement is on its own line of the source, for debuggers."""
+        return [line for node in nodes for line in self._node(node)]
+
+    def _node(self, node: Node) -> list[str]:
+        match node:
+            case Declare(variable):
+                name = self._own.setdefault(variable, f"__own{len(self._own)}")
+                return [f"{c_type(variable.type)} {name};"]
+            case Assign(operator, target, value, position):
+                return [
+                    f"#line {position.line}\n{self.value(target)} {operator} {self.value(value)};"
+                ]
+        assert isinstance(node, If), "a statement holds no loop"
+        test = f"#line {node.position.line}\nif ({self.value(node.condition)}) {{"
+        return [test, *self.lines(node.then), "} else {", *self.lines(node.otherwise), "}"]
+
+    def address(self, place: Place, kind: str) -> str:
+        array = self._names.nest.arrays[place.array]
+        steps = list(zip(place.indices, array.strides, strict=True))
+        # Only with a typed subscript does clang see that `a[j - 1]` is what it has just stored.
+        last = steps.pop()[0] if steps and steps[-1][1].constant == bits(kind) // 8 else 0
+        offsets = [f"({index}) * ({stride})" for index, stride in steps]
+        base = f"__a{place.array}"
+        if array.table:
+            base = f"*(__pcc_pointer_anywhere *)({base} + {offsets.pop(0)})"
+        return f"(({c_type(kind)}_anywhere *)({base} + ({' + '.join(offsets) or 0})) + ({last}))"
+
+    def value(self, expression: Expression) -> str:
+        kind = c_type(expression.type)
+        match expression:
+            case Integer(_, number):
+                return f"(({kind}){number % (1 << 64)}UL)"
+            case Real(_, digits):
+                return f"(({kind}){digits})"
+            case Counter(_, depth):
+                return f"(({kind}){counter_name(depth)})"
+            case Operation():
+                return self._operation(expression)
+            case Variable() if expression in self._own:
+                return self._own[expression]
+            case Variable(_, key) if expression not in self._names.nest.places:
+                return self._names.fields[key]
+        assert isinstance(expression, Variable | Element)
+        place = self._names.nest.places[expression]
+        return self._cells.get(place.array) or f"(*{self.address(place, expression.type)})"
+
+    def _operation(self, operation: Operation) -> str:
+        kind, operands = c_type(operation.type), list(map(self.value, operation.operands))
+        match operation.operator, operands:
+            case "call", [operand] if operation.callee in ROOTS:
+                return f"__pcc_root_{operation.type}({operand}, &{_NEGATIVE})"
+            case "call", _:
+                return f"__builtin_{operation.callee}({', '.join(operands)})"
+            case "cast", [operand]:
+                return f"(({kind}){operand})"
+            case "rounded", [operand] if operation.type[0] == "f":
+                return f"__pcc_opaque_{operation.type}({operand})"
+            case "rounded", [operand]:
+                return f"(({kind})__pcc_opaque_integer({operand}))"
+            case "?:", [condition, then, otherwise]:
+                return f"({condition} ? {then} : {otherwise})"
+            case operator, [operand]:
+                return f"({operator}{operand})"
+        return f"({f' {operation.operator} '.join(operands)})"

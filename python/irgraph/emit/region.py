@@ -1,0 +1,180 @@
+"""The code that replaces one loop: its tests, its threaded copy, and the loop itself."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from irgraph.emit import parts
+from irgraph.emit.collapse import parts_of_rows
+from irgraph.emit.copies import Copies
+from irgraph.emit.guards import GuardPrinter
+from irgraph.emit.quick_test import quick_test
+from irgraph.emit.storage import Storage, Symbols
+from irgraph.emit.text import Insertions, LoopText
+from irgraph.emit.updates import Updates
+from irgraph.facts.loops import Loop
+from irgraph.facts.sites import Outsider, Site, Unit
+from irgraph.legality.naming import Variant, variants
+from irgraph.legality.simd_and_collapse import separated_pointers
+from irgraph.plan.plans import MIN_WORK_CYCLES, SAMPLED_WORK_CYCLES, Plan
+
+# One instantiation's variant need not compile in another, where a variable may be const or a class.
+_CONSTEXPR = ("#if defined __cpp_constexpr && !defined constexpr", "constexpr", "#endif")
+
+
+def site_state(site: Site) -> str:
+    """The name of the variable in which the run-time library remembers this loop."""
+    return f"__pcc_site_{site.id}"
+
+
+def site_declaration(site: Site, name: str = "", label: str = "") -> str:
+    place = f"{string_literal(os.fsencode(label + Path(site.file).name))}, {site.line}"
+    section = '__attribute__((__section__("__pcc_sites")))'
+    return (
+        f"static __pcc_site {name or site_state(site)} {section} = {{{{0, 0, 0}}, 0, {place}}};\n"
+    )
+
+
+def string_literal(text: bytes) -> str:
+    plain = set(range(ord(" "), ord("~") + 1)) - set(b'"\\?')
+    return '"' + "".join(chr(byte) if byte in plain else f"\\{byte:03o}" for byte in text) + '"'
+
+
+def threaded_loop(
+    unit: Unit, loop: Loop, plan: Plan, symbols: Symbols, insertions: Insertions = ()
+) -> bytes:
+    site = loop.site
+    assert site.layout, "a site without a layout has an obstacle"
+    text = LoopText(unit.files[site.file].text, site.layout, insertions)
+    # `do` takes the hints that stand in front of the loop, and makes one statement of all this.
+    text.code("do {")
+    # First use decides the layout of a closure, and that must be the same in every file.
+    for name in site.instances[0].captures:
+        text.code("(void)this;" if name == "this" else f"(void)__builtin_addressof({name});")
+    parts.start(text)
+    for variant in variants(site, loop.verdicts):
+        _attempt(text, loop, variant, plan, symbols, unit.cxx)
+    parts.original_loop(text, site.column)
+    text.code("} while (0);")
+    text.copy("after")
+    return bytes(text)
+
+
+def _attempt(
+    text: LoopText, loop: Loop, variant: Variant, plan: Plan, symbols: Symbols, cxx: bool
+) -> None:
+    """Run the loop on threads and leave the `do` around it, if every test allows it."""
+    site, threading = loop.site, variant.threading
+    storage = Storage(site, variant, symbols, cxx)
+    printer = GuardPrinter(storage)
+    updates = Updates(plan.reduction, site, threading)
+    copies = Copies(threading, storage, printer, updates.variables)
+    tests = _tests(variant, plan, site, printer, copies)
+    before, after = copies.before_region(), copies.after_region()
+    quick = None if plan.forced else quick_test(threading, storage)
+
+    if variant.signatures is not None:
+        # Clang folds this, and emits only the variant of the instantiation at hand.
+        matches = (
+            f"!__builtin_strcmp(__PRETTY_FUNCTION__, {string_literal(signature)})"
+            for signature in variant.signatures
+        )
+        text.code("if", *(_CONSTEXPR if site.is_template else ()), f"({' || '.join(matches)})")
+    text.code(
+        "{",
+        *storage.declarations(),
+        f"if ({quick})" if quick else "",
+        "{ __pcc_region *__pcc_run = 0;",
+        "__pcc_i64 __pcc_trips, __pcc_work, __pcc_blocks, __pcc_parts;",
+        *printer.declarations,
+        f"if ({tests[0]}",
+        *(f"&& {test}" for test in tests[1:]),
+        ") {",
+        *updates.before_region(),
+        *before,
+    )
+    separated = set(map(storage.name, separated_pointers(loop, threading)))
+    shared = set(map(storage.name, updates.variables))
+    _enter_blocks(text, plan, site, copies, separated, shared)
+    text.code(*updates.block_start())
+    if plan.collapsed:
+        parts_of_rows(text, plan.collapsed, symbols, cxx)
+    else:
+        replacements = updates.replacements(copies)
+        parts.counted_loop(
+            text, site.column, "__pcc_left", independent=plan.simd, replacements=replacements
+        )
+    text.code(
+        *(f"#undef {name}" for name in copies.macros()),
+        *copies.block_end(),
+        "} }",
+        *after,
+        "__pcc_close(__pcc_run);",
+    )
+    parts.discarded_condition(text, after=";")
+    text.code("break; }", "if (__pcc_run) __pcc_close(__pcc_run); } }")
+
+
+def _tests(
+    variant: Variant, plan: Plan, site: Site, printer: GuardPrinter, copies: Copies
+) -> list[str]:
+    """The conditions for threads, cheapest first."""
+    threading, state = variant.threading, f"&{site_state(site)}"
+    setup = printer.conditions(threading.setup)
+    least = printer.estimate(threading.least_work)
+    # Where rounding depends on the blocks, it must depend on neither times nor earlier entries.
+    sampled = not (plan.forced or copies.order_matters)
+    floor = SAMPLED_WORK_CYCLES if sampled else MIN_WORK_CYCLES
+    pays = f"__pcc_work >= {floor} && __pcc_work >= {least}"
+    if plan.forced:
+        pays = "1" if copies.order_matters else f"__pcc_still_forced({state}) || ({pays})"
+    flags = {
+        f"__pcc_{plan.schedule}": plan.schedule != "static",
+        f"__pcc_chunk * {plan.chunk}": plan.chunk > 0,
+        "__pcc_forced": plan.forced,
+        "__pcc_fixed": copies.order_matters,
+        f"(__pcc_work < {MIN_WORK_CYCLES} ? __pcc_doubtful : 0)": sampled,
+    }
+    chosen = " | ".join(flag for flag, is_set in flags.items() if is_set) or "0"
+    return [
+        *setup,
+        f"(__pcc_work = {printer.estimate(threading.work)}, __builtin_expect({pays}, 0))",
+        f"(__pcc_trips = {printer.narrow(threading.trips)}) >= 2",
+        "__pcc_trips < __pcc_largest",
+        f"(__pcc_run = __pcc_open({state}, __pcc_trips, __pcc_work, {chosen})) != 0",
+        *printer.conditions(threading.guard),
+        *copies.requests(),
+        *(["(__pcc_parts = __pcc_collapse(__pcc_run))"] if plan.collapsed else []),
+        f"(__pcc_blocks = __pcc_launch(__pcc_run, {copies.record_size}, 0)) != 0",
+    ]
+
+
+def _in_every_instance(site: Site, holds: Callable[[Outsider], bool]) -> set[str]:
+    names = [{each.name for each in it.outsiders if holds(each)} for it in site.instances]
+    return set.intersection(*names)
+
+
+def _enter_blocks(
+    text: LoopText, plan: Plan, site: Site, copies: Copies, separated: set[str], shared: set[str]
+) -> None:
+    """Open the region, and in it the loop over a thread's blocks."""
+    # No store can change a copy, so the loop need not load it again.
+    by_value = _in_every_instance(site, lambda each: each.by_value) - copies.replaced_names
+    # Other threads change what a shared pointer reaches, which `restrict` would deny.
+    unaliased = (by_value - shared) & _in_every_instance(
+        site, lambda each: each.unaliased or (each.indexed and each.name in separated)
+    )
+    own = ["__pcc_parts"] if plan.collapsed else []
+    copied = ", ".join([*own, *sorted(by_value)])
+    text.code(
+        "#pragma pcc_omp parallel" + (f" firstprivate({copied})" if copied else ""),
+        "{ const __pcc_share *__pcc_own; __pcc_member *__pcc_self = __pcc_enter();",
+        *(f"__pcc_unaliased({name});" for name in sorted(unaliased)),
+        "while ((__pcc_own = __pcc_next_block(__pcc_self)) != 0) {",
+        "__pcc_i64 __pcc_block = __pcc_own->__number, __pcc_left = __pcc_own->__trips;",
+        f"__pcc_i64 __pcc_first = __pcc_own->__first{' / __pcc_parts' if plan.collapsed else ''};",
+        "__pcc_byte *__pcc_results = __pcc_own->__results;",
+        *copies.shadows(),
+        *copies.block_start(),
+        *(f"#define {name} {meaning}" for name, meaning in copies.macros().items()),
+    )

@@ -1,0 +1,189 @@
+"""What legality found for one IR loop: how it may run on threads, or why it may not."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from irgraph.facts.guards import Expression, Step, Variable
+
+Status = Literal["proved", "guarded", "observed", "dependent", "unknown"]
+Kind = Literal["signed", "unsigned", "float", "pointer", "bytes"]
+Combiner = Literal["add", "mul", "and", "or", "xor", "min", "max"]
+Comparison = Literal["<", "<=", ">", ">="]
+
+
+@dataclass(frozen=True, slots=True)
+class Position:
+    """As debug information has it: after `#line`, and at the place where a macro is expanded."""
+
+    file: str
+    line: int
+    column: int
+
+
+@dataclass(frozen=True, slots=True)
+class Slot:
+    """A scalar inside a variable: the whole of it, a field, or an element at a fixed index."""
+
+    variable: Variable
+    offset: int
+    size: int
+    kind: Kind
+
+
+@dataclass(frozen=True, slots=True)
+class Induction:
+    """When iteration k starts, the slot holds its first value plus k * `step`, wrapped.
+
+    A pointer's step is in bytes.
+    """
+
+    slot: Slot
+    step: Expression
+
+
+@dataclass(frozen=True, slots=True)
+class Private:
+    """Written before it is read in each iteration. If `keep_last`, the last one writes it."""
+
+    slot: Slot
+    keep_last: bool
+
+
+@dataclass(frozen=True, slots=True)
+class LastWritten:
+    """Written in some iterations only, and the last write counts. No iteration reads an older one.
+
+    slots[0] is the witness: it is written whenever the others are, and never with the bits
+    `unwritten`.
+    """
+
+    slots: tuple[Slot, ...]
+    unwritten: int
+
+
+@dataclass(frozen=True, slots=True)
+class Reduction:
+    """Partial results combine in iteration order; integers wrap.
+
+    For add, mul and xor a part starts from the identity (-0.0 for a floating-point sum); for the
+    others, from the value before the loop. Floating-point min and max are fmin and fmax.
+    """
+
+    slot: Slot
+    combiner: Combiner
+
+
+@dataclass(frozen=True, slots=True)
+class Extremum:
+    """`if (x <comparison> slot) { slot = x; companions = ...; }`, with each part as one more x.
+
+    Parts start from the values before the loop. If `unwritten` is set, companions[0] starts from
+    it instead, and a part in which it still has that value is left out.
+    """
+
+    slot: Slot
+    comparison: Comparison
+    companions: tuple[Slot, ...]
+    unwritten: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class Cursor:
+    """When iteration k starts, the slot holds what the `Walk` in the setup does after k steps."""
+
+    slot: Slot
+
+
+Scalar = Induction | Private | LastWritten | Reduction | Extremum | Cursor
+
+
+@dataclass(frozen=True, slots=True)
+class Element:
+    """The type of an array reduction's cells, and how copies of them combine."""
+
+    size: int
+    kind: Kind
+    combiner: Combiner
+
+
+@dataclass(frozen=True, slots=True)
+class Buffer:
+    """Memory of which each thread needs its own copy: the bytes `low` to `high` from a base.
+
+    With `pointer_offset` None the base is the variable's own storage (the referent's, for a
+    reference). Otherwise it is the pointer stored at that offset in it: 0 for `double *work`, or
+    that of a vector's data pointer. With `reduction` None it is scratch space: it needs the old
+    contents only if `copy_in`, and the last iteration's writes must reach the original.
+    """
+
+    variable: Variable
+    pointer_offset: int | None
+    low: Expression
+    high: Expression
+    copy_in: bool
+    reduction: Element | None
+    redirected: int | None = None  # the variable's size, if callees name it and must get the copy
+
+
+@dataclass(frozen=True, slots=True)
+class Threading:
+    """How a loop may run on threads.
+
+    After the initialiser, `setup` runs; then `trips`, `work` and `least_work` can be evaluated.
+    If `trips` is at least 2, `guard` runs, and then steps and buffer bounds can be evaluated. If
+    every step held, the `trips` rounds of (condition, body, increment) may run in any order, and
+    one more evaluation of the condition finishes the loop.
+
+    `work` estimates the cycles of the whole loop, and `least_work` how many it takes to pay for
+    the inspectors. Both may pass 128 bits, so evaluate their sums and products in floating point.
+    """
+
+    setup: tuple[Step, ...]
+    trips: Expression
+    work: Expression
+    least_work: Expression
+    guard: tuple[Step, ...]
+    scalars: tuple[Scalar, ...]
+    buffers: tuple[Buffer, ...]
+    sets_errno: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Obstacle:
+    """Why a loop is serial: a stable code, the variable or function at fault, and where."""
+
+    code: str
+    subject: str = ""
+    places: tuple[Position, ...] = ()
+    detail: str = ""  # words or figures for the message
+
+
+@dataclass(frozen=True, slots=True)
+class Shape:
+    """Static estimates for the planner. Unknown trip counts are taken as a fixed guess."""
+
+    trips: int | None  # if it is a constant
+    iteration_cycles: float  # of one iteration, inner loops and callees included
+    inspector_cycles: float  # per iteration
+    depth: int  # of the nest from here down, callees' loops included
+    triangular: bool  # an inner trip count grows or shrinks with this loop's counter
+    irregular: bool  # an inner trip count depends on data
+    write_stride: int | None  # least distance in bytes between neighbouring iterations' writes
+    opaque: bool = False  # it makes a call whose cost is not known
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """Exactly one of `threading` and `obstacle` is set."""
+
+    function: str  # the symbol
+    position: Position  # of the loop's keyword
+    status: Status
+    threading: Threading | None
+    obstacle: Obstacle | None
+    shape: Shape
+
+    @property
+    def key(self) -> tuple[str, Position]:
+        """What identifies the IR loop, to a profile too."""
+        return self.function, self.position

@@ -1,0 +1,1 @@
+"""Every decision in Python on what is allowed. Nothing here weighs speed."""

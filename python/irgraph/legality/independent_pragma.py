@@ -1,0 +1,85 @@
+"""`#pragma pcc independent`: the user's word for what the analysis cannot tell."""
+
+import ctypes
+from collections.abc import Sequence
+from dataclasses import replace
+
+from irgraph._native import Module
+from irgraph.facts.loops import Loop
+from irgraph.facts.premises import Call, Supposition
+from irgraph.facts.reading import supposed_verdicts
+from irgraph.facts.sites import Unit
+from irgraph.facts.summaries import Habits
+from irgraph.facts.verdicts import Obstacle, Verdict
+from irgraph.legality.join import judged_loop
+
+# In `a[place[i]] += x`, which looks like a reduction, each iteration may have its own element.
+_DOUBTS = frozenset({
+    "unknown-subscript", "possible-alias", "unknown-call", "attribute-only-call", "costly-guard",
+    "unnamed-value", "analysis-limit", "ordered-reduction",
+})  # fmt: skip
+
+
+def with_promises(
+    unit: Unit, module: Module, loops: Sequence[Loop], *, fp_reductions: bool
+) -> tuple[Loop, ...]:
+    """A loop that is threaded on a promise has no obstacle, and its status stays `unknown`."""
+    wanted = [
+        verdict
+        for loop in loops
+        if loop.site.promised and not loop.site.obstacle
+        for verdict in loop.verdicts
+        if _is_in_doubt(verdict)
+    ]
+    found = supposed_verdicts(module, wanted, fp_reductions=fp_reductions) if wanted else ()
+    habits = Habits(module.habits(), ())
+    trusted = {each.verdict.key: _trusted(each, habits) for each in found}
+
+    def revised(loop: Loop) -> Loop:
+        verdicts = tuple(trusted.get(each.key, each) for each in loop.verdicts)
+        if not loop.site.promised or verdicts == loop.verdicts:
+            return loop
+        new = judged_loop(unit, loop.site, verdicts)
+        if new.obstacle:
+            return new if loop.obstacle else loop
+        return replace(new, status="unknown")
+
+    return tuple(map(revised, loops))
+
+
+def _is_in_doubt(verdict: Verdict) -> bool:
+    if verdict.obstacle:
+        return verdict.obstacle.code in _DOUBTS
+    return verdict.shape.inspector_cycles > 0
+
+
+def _trusted(supposition: Supposition, habits: Habits) -> Verdict:
+    """Only copies that the analysis can justify are made: the promise says that none is needed."""
+    verdict, premises = supposition.verdict, supposition.premises
+    if not (verdict.threading and premises):
+        return verdict
+    for call in premises.calls:
+        if name := _library_function(call, habits):
+            obstacle = Obstacle("unknown-call", name, call.places)
+            return replace(verdict, status="unknown", threading=None, obstacle=obstacle)
+    for holding in premises.holdings:
+        if holding.supposed and holding.shown:
+            return replace(verdict, status="dependent", threading=None, obstacle=holding.shown)
+        if not holding.supposed and holding.escapes and premises.calls:
+            # A callee would go on using the original.
+            obstacle = Obstacle("shared-with-callee", holding.variable.name)
+            return replace(verdict, status="unknown", threading=None, obstacle=obstacle)
+    kept = {holding.buffer for holding in premises.holdings if not holding.supposed}
+    buffers = (each for index, each in enumerate(verdict.threading.buffers) if index in kept)
+    return replace(verdict, threading=replace(verdict.threading, buffers=tuple(buffers)))
+
+
+def _library_function(call: Call, habits: Habits) -> str | None:
+    """One of the standard libraries' that it reaches. The harmless ones are never listed."""
+    library, reached = ctypes.CDLL("libstdc++.so.6"), [call.target.name]
+    for name in filter(None, reached):
+        if name not in habits.functions and hasattr(library, name):  # libc's are found too
+            return name
+        for habit in habits.functions.get(name, ()):
+            reached += [each.name for each in habit.calls if each.name not in reached]
+    return None

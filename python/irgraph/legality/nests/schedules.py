@@ -1,0 +1,125 @@
+"""A new order for a nest, as data. `legality.py` says whether it may be used."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from irgraph.legality.nests.model import Nest, Statement
+from irgraph.legality.nests.polynomials import Polynomial
+
+Row = dict[int, Polynomial]
+# How threads share the first tile loop. In a pipeline each follows the one before along the second.
+Sharing = Literal["none", "even", "uneven", "pipeline"]
+
+
+@dataclass(frozen=True, slots=True)
+class Walk:
+    """A loop over the row's values. The body holds loops and the numbers of statements.
+
+    Legality sets `independent` where no iteration depends on another. If the body is one
+    statement, `carried` is isl's text for the pairs of instances that keep it from being so.
+    """
+
+    row: Row
+    body: tuple["Walk | int", ...]
+    independent: bool = False
+    carried: str | None = None
+
+
+Step = Walk | int
+
+
+@dataclass(frozen=True, slots=True)
+class Tile:
+    """A loop over stretches of at most `size` values of the row."""
+
+    row: Row
+    size: int
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """Keeps `height` by `width` sums in registers, wherever one of the statements runs alone.
+
+    `rows`, `columns` and `terms` number the tiles whose counters pick a sum and its terms.
+    """
+
+    statements: tuple[int, ...]
+    rows: int
+    columns: int
+    terms: int
+    height: int
+    width: int
+
+
+@dataclass(frozen=True, slots=True)
+class Phase:
+    """Tiles, each run by `body`. A thread takes a multiple of `grain` values of the first row.
+
+    If the body runs the values of a tile's row side by side, `lanes` is that tile's number, and
+    temporaries have a cell for each value.
+    """
+
+    statements: tuple[int, ...]
+    body: tuple[Step, ...]
+    tiles: tuple[Tile, ...] = ()
+    sharing: Sharing = "none"
+    grain: int = 1
+    lanes: int | None = None
+    block: Block | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Repeat:
+    """A source loop that stays serial around its stages."""
+
+    statements: tuple[int, ...]
+    stages: tuple["Repeat | Phase", ...]
+
+
+Stage = Repeat | Phase
+
+
+@dataclass(frozen=True, slots=True)
+class Code:
+    """`call` is an `if` statement, whose `else` branch is to be the loops as written."""
+
+    definitions: str
+    call: str
+
+
+@dataclass(frozen=True, slots=True)
+class Restructuring:
+    """A proved plan for the source loops in `sites`, which follow one another.
+
+    It runs only if the nest touches `least_bytes`. `shared` are the sites whose iterations it
+    gives to threads, and `waves` those that keep their order in a wavefront.
+    """
+
+    name: str
+    nest: Nest
+    stages: tuple[Stage, ...]
+    transformations: tuple[str, ...]
+    least_bytes: int = 0
+    forced: bool = False
+    sites: tuple[int, ...] = ()
+    shared: frozenset[int] = frozenset()
+    waves: frozenset[int] = frozenset()
+    code: Code | None = None
+
+
+def phases(stages: Sequence[Stage], depth: int = 0) -> Iterator[tuple[Phase, int]]:
+    """Each phase, with the number of serial loops around it."""
+    for stage in stages:
+        if isinstance(stage, Repeat):
+            yield from phases(stage.stages, depth + 1)
+        else:
+            yield stage, depth
+
+
+def statements_of(step: Step) -> list[int]:
+    return [step] if isinstance(step, int) else list(step.row)
+
+
+def source_row(statements: Sequence[Statement], depth: int) -> Row:
+    return {each.number: each.source_order(depth) for each in statements}

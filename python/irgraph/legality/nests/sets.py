@@ -1,0 +1,89 @@
+"""A nest's instances and accesses as isl's sets and maps."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+
+import islpy as isl
+
+from irgraph.legality.nests.affine import ALWAYS, LARGEST
+from irgraph.legality.nests.model import Access, Nest, Statement
+from irgraph.legality.nests.polynomials import Polynomial, counter_name
+
+# For one nest; a typical one takes a hundredth of this.
+MOST_OPERATIONS = 6_000_000
+
+
+class Sets:
+    """Everything made here may fail with `isl.Error` once the nest has used up its operations."""
+
+    def __init__(self, nest: Nest) -> None:
+        self.nest = nest
+        self.isl = isl.Context()
+        self.isl.set_max_operations(MOST_OPERATIONS)
+
+    def _text(self, body: str, names: Iterable[str]) -> str:
+        return f"[{', '.join([*self.nest.parameters, *names])}] -> {{ {body} }}"
+
+    def set(self, body: str, names: Iterable[str] = ()) -> isl.Set:
+        """`names` are parameters beside the nest's."""
+        return isl.Set(self._text(body, names), context=self.isl)
+
+    def map(self, body: str, names: Iterable[str] = ()) -> isl.Map:
+        return isl.Map(self._text(body, names), context=self.isl)
+
+    def condition(self, formula: str = ALWAYS, names: Iterable[str] = ()) -> isl.Set:
+        return self.set(f": {formula}", names)
+
+    def somewhere(self, depth: int, formula: str) -> isl.Set:
+        """The parameters for which the formula holds at some values of that many counters."""
+        counters = ", ".join(map(counter_name, range(depth)))
+        return self.set(f"[{counters}] : {formula}").params()
+
+    def instances(self, each: Statement, where: str = ALWAYS, names: Iterable[str] = ()) -> isl.Set:
+        return self.set(f"{point(each)} : {each.domain} and {where}", names)
+
+    def values(
+        self, each: Statement, rows: Sequence[Polynomial], names: Iterable[str] = ()
+    ) -> isl.Map:
+        return self.map(f"{point(each)} -> [{', '.join(map(str, rows))}]", names)
+
+    def touched(self, each: Statement, access: Access) -> isl.Map:
+        indices = ", ".join(map(str, access.place.indices))
+        return self.map(f"{point(each)} -> [{indices}] : {access.when}")
+
+    def in_range(self, names: Collection[str] | None = None) -> isl.Set:
+        """The values of these parameters, or of all, that generated code can compute with."""
+        limits = (
+            f"{0 if expression.type[0] == 'u' else -LARGEST} <= {name} <= {LARGEST}"
+            for name, expression in self.nest.parameters.items()
+            if names is None or name in names
+        )
+        return self.condition(" and ".join([ALWAYS, *limits]))
+
+    def exact(self, names: Collection[str]) -> isl.Set:
+        """Where nothing wraps, of all that depends on these parameters alone."""
+        found = self.in_range(names)
+        for duty in self.nest.obligations:
+            formula = f"{duty.where} and ({duty.violation})"
+            if self.nest.parameters.keys() & re.findall(r"\w+", formula) <= set(names):
+                found = found.subtract(self.somewhere(duty.depth, formula)).coalesce()
+        return found
+
+    def admissible(self) -> isl.Set:
+        """The parameters for which the model is exact and every statement runs."""
+        found = self.exact(self.nest.parameters)
+        for each in self.nest.statements:
+            found &= self.instances(each).params()
+        return found.coalesce()
+
+
+def whatever(names: Iterable[str], parameters: isl.Set) -> isl.Set:
+    """The other parameters for which all values of these are in the set."""
+    outside, kind = parameters.complement(), isl.dim_type.param
+    for name in names:
+        outside = outside.eliminate(kind, outside.find_dim_by_name(kind, name), 1)
+    return outside.complement()
+
+
+def point(statement: Statement, prefix: str = "") -> str:
+    return f"S{statement.number}[{', '.join(prefix + name for name in statement.counters)}]"

@@ -1,0 +1,1 @@
+"""Proves that a nest may run on a device, and finds what must travel there and back."""

@@ -1,0 +1,1 @@
+"""The one network of the source-level models, and its four sets of weights."""

@@ -1,1 +1,0 @@
-"""The one network of the source-level models: its vocabulary, its weights, and how it is run."""

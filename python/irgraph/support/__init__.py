@@ -1,0 +1,1 @@
+"""What every layer needs: errors, files, the toolchain, and processes with their limits."""

@@ -1,0 +1,1 @@
+"""What works on source beside the compiler. No compile imports it."""

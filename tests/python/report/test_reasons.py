@@ -1,0 +1,50 @@
+"""docs/reasons.md has every reason code, and pcc says of each example what the page says."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from irgraph.report.reasons import REASONS
+
+ROOT = Path(__file__).parents[3]
+PAGE = (ROOT / "docs" / "reasons.md").read_text()
+SECTIONS = re.findall(r"^### `(.+)`\n((?s:.*?))(?=^##+ |\Z)", PAGE, re.MULTILINE)
+USUAL_COMMAND = "pcc -fml-parallelize -fml-policy=all"
+PROFILED = re.search(r"^## The evidence does not suffice\n((?s:.*?))^## ", PAGE, re.MULTILINE)[1]
+# These need an edit or a model's answer, which test_observed.py supplies.
+EXAMPLES = [each for each in SECTIONS if each[0] not in ("stale-profile", "model-disagrees")]
+
+
+def test_the_page_lists_each_code_once():
+    assert sorted(code for code, _ in SECTIONS) == sorted(REASONS)
+
+
+def test_every_code_that_an_analysis_gives_has_its_wording():
+    sources = [
+        path for folder in ("cpp", "passes", "python") for path in (ROOT / folder).rglob("*")
+    ]
+    text = "".join(path.read_text() for path in sources if path.suffix in (".cpp", ".h", ".py"))
+    given = set(re.findall(r'\bObstacle[({]\s*"([a-z-]+)"', text))
+    assert "macro-loop" in given
+    assert given <= REASONS.keys()
+
+
+@pytest.mark.parametrize(("code", "section"), EXAMPLES, ids=[code for code, _ in EXAMPLES])
+def test_example(shell, code, section):
+    language, source = re.search(r"^```(c|cpp)\n(.*?)^```", section, re.MULTILINE | re.S).groups()
+    command = re.match(r"// \$ (.*)", source)
+    name = shell.write(f"example.{language}", source).name
+    words = shlex.split(command[1] if command else USUAL_COMMAND)
+    if section in PROFILED:
+        shell.run("pcc", "-fml-profile-generate=profile", name)
+        shell.run("./a.out")
+        words += ["-fml-parallelize=observed", "-fml-profile-use=profile"]
+    shell.run("env", *words, "-c", name, "-fml-report=report.json")
+
+    (marked,) = (n for n, line in enumerate(source.splitlines(), 1) if line.endswith("// serial"))
+    reason = next(loop for loop in shell.loops() if loop["line"] == marked)["reason"]
+    assert reason
+    assert reason["code"] == code
+    said = re.search(r"^```text\n(.*?)^```", section, re.MULTILINE | re.S)[1]
+    assert said == f"why:  {reason['message']}\nnext: {reason['remedy']}\n"
