@@ -24,7 +24,7 @@ static bool parseModulePass(StringRef Name, ModulePassManager &Passes,
     Passes.addPass(pcc::PegPrinterPass(outs()));
   else if (Name == "print<loop-legality>" || Name == "print<loop-legality;fp-reductions>")
     Passes.addPass(pcc::LegalityPrinterPass(outs(), Name.contains(';')));
-  else if (Name == "print<loop-legality;supposing>")
+  else if (Name == "print<loop-legality;optimistic>")
     Passes.addPass(pcc::LegalityPrinterPass(outs(), false, true));
   else if (Name == "pcc-align-loops")
     Passes.addPass(pcc::AlignLoopsPass());

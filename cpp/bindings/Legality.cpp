@@ -51,14 +51,14 @@ void pcc::bindLegality(ModuleClass &Module) {
   });
   Module.def("habits", [](OwnedModule &Owned) { return describeHabits(*Owned.IR); });
   Module.def(
-      "supposed_verdicts",
+      "conditional_verdicts",
       [](OwnedModule &Owned, const std::vector<std::string> &Symbols, const std::set<Start> &Starts,
          bool ReorderFloats) {
         auto Wanted = [&](const Function &F, const DILocation &At) {
           return Starts.contains({F.getName().str(), At.getLine(), At.getColumn()});
         };
-        return toPython(
-            supposeLoops(*Owned.IR, definitions(*Owned.IR, Symbols), ReorderFloats, Wanted));
+        return toPython(judgeLoopsOptimistically(*Owned.IR, definitions(*Owned.IR, Symbols),
+                                                 ReorderFloats, Wanted));
       },
       py::arg("functions"), py::arg("starts"), py::kw_only(), py::arg("fp_reductions"));
   Module.def(

@@ -79,9 +79,9 @@ void keepEveryVariable(CodeGenOptions &Options) {
 }
 
 /// Records what the parser tells code generation, to tell it to a second code generator later.
-class Analyst : public ASTConsumer {
+class ForkedAnalysis : public ASTConsumer {
 public:
-  Analyst(CompilerInstance &CI, BesideOptions Options)
+  ForkedAnalysis(CompilerInstance &CI, ForkOptions Options)
       : CI(CI), Options(std::move(Options)), Seen(startTrace(CI)) {
     // The sources of one command are compiled in order, and each takes the first free number.
     while (llvm::sys::fs::create_directory(folder(), /*IgnoreExisting=*/false) ==
@@ -191,7 +191,7 @@ private:
   }
 
   CompilerInstance &CI;
-  BesideOptions Options;
+  ForkOptions Options;
   const Trace &Seen;
   unsigned Number = 0;
   std::vector<std::function<void(ASTConsumer &)>> Events;
@@ -207,13 +207,13 @@ const Trace &startTrace(CompilerInstance &CI) {
   return Seen;
 }
 
-std::unique_ptr<ASTConsumer> analyseBeside(CompilerInstance &CI, BesideOptions Options) {
+std::unique_ptr<ASTConsumer> analyseInFork(CompilerInstance &CI, ForkOptions Options) {
   using namespace frontend;
   const FrontendOptions &Job = CI.getFrontendOpts();
   if (!llvm::is_contained({EmitObj, EmitAssembly, EmitLLVM, EmitBC}, Job.ProgramAction) ||
       !llvm::is_contained({Language::C, Language::CXX}, Job.Inputs.front().getKind().getLanguage()))
     return std::make_unique<ASTConsumer>();
-  return std::make_unique<Analyst>(CI, std::move(Options));
+  return std::make_unique<ForkedAnalysis>(CI, std::move(Options));
 }
 
 } // namespace pcc

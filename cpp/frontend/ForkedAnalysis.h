@@ -6,8 +6,8 @@
 ///
 /// Promises: the same listing and IR as a compile with `irgraph.invocation.flags.UNOPTIMISED_IR`.
 /// Never:    changes what the compile prints or writes, even if the copy crashes.
-#ifndef PCC_SITES_BESIDE_H
-#define PCC_SITES_BESIDE_H
+#ifndef PCC_FRONTEND_FORKEDANALYSIS_H
+#define PCC_FRONTEND_FORKEDANALYSIS_H
 
 #include "Sites.h"
 
@@ -21,7 +21,7 @@ class Module;
 
 namespace pcc {
 
-struct BesideOptions {
+struct ForkOptions {
   std::string Folder;
   int Channel = -1;
   /// The copy's limit on memory, if it is not 0.
@@ -35,13 +35,12 @@ struct BesideOptions {
 /// Starts recording what the preprocessor does. It owns the result.
 const Trace &startTrace(clang::CompilerInstance &CI);
 
-std::unique_ptr<clang::ASTConsumer> analyseBeside(clang::CompilerInstance &CI,
-                                                  BesideOptions Options);
+std::unique_ptr<clang::ASTConsumer> analyseInFork(clang::CompilerInstance &CI, ForkOptions Options);
 
 /// Whether any loop of the listing has a form that can be rewritten.
 bool hasRewritableLoop(const json::Object &Listing);
 /// False only if the planner would find nothing to choose from.
-bool mayHaveCandidate(const json::Object &Listing, llvm::Module &M, const BesideOptions &Options);
+bool mayHaveCandidate(const json::Object &Listing, llvm::Module &M, const ForkOptions &Options);
 
 } // namespace pcc
 

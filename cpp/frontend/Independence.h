@@ -1,5 +1,5 @@
-#ifndef PCC_SITES_INDEPENDENCE_H
-#define PCC_SITES_INDEPENDENCE_H
+#ifndef PCC_FRONTEND_INDEPENDENCE_H
+#define PCC_FRONTEND_INDEPENDENCE_H
 
 namespace clang {
 class CodeGenOptions;

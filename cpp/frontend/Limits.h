@@ -1,5 +1,5 @@
-#ifndef PCC_SITES_LIMITS_H
-#define PCC_SITES_LIMITS_H
+#ifndef PCC_FRONTEND_LIMITS_H
+#define PCC_FRONTEND_LIMITS_H
 
 #include "Sites.h"
 

@@ -1,7 +1,7 @@
 /// A lambda, class or enumeration that a loop defines is another type in each copy of the loop, and
 /// every template that it reaches is instantiated once more for each.
-#ifndef PCC_SITES_LOCALTYPES_H
-#define PCC_SITES_LOCALTYPES_H
+#ifndef PCC_FRONTEND_LOCALTYPES_H
+#define PCC_FRONTEND_LOCALTYPES_H
 
 #include "Sites.h"
 

@@ -1,5 +1,5 @@
-#ifndef PCC_SITES_MATHFUNCTIONS_H
-#define PCC_SITES_MATHFUNCTIONS_H
+#ifndef PCC_FRONTEND_MATHFUNCTIONS_H
+#define PCC_FRONTEND_MATHFUNCTIONS_H
 
 #include "clang/AST/ASTContext.h"
 #include "llvm/Support/JSON.h"

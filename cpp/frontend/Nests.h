@@ -4,8 +4,8 @@
 /// Promises: printed back as C, a tree has the operations of the source, in the same order and
 ///           with the same conversions, so clang contracts and rounds it alike.
 /// Never:    judges subscripts or dependences.
-#ifndef PCC_SITES_NESTS_H
-#define PCC_SITES_NESTS_H
+#ifndef PCC_FRONTEND_NESTS_H
+#define PCC_FRONTEND_NESTS_H
 
 #include "Sites.h"
 

@@ -1,5 +1,5 @@
-#ifndef PCC_SITES_PERFECT_H
-#define PCC_SITES_PERFECT_H
+#ifndef PCC_FRONTEND_PERFECT_H
+#define PCC_FRONTEND_PERFECT_H
 
 #include "Sites.h"
 

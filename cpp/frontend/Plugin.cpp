@@ -1,8 +1,8 @@
 // `-plugin-arg-pcc-sites out=FILE` lists the loops. `regions` prepares the compile of an overlay,
 // and `dormant` keeps the user's OpenMP pragmas off in it. `beside=FOLDER` and `channel=FD`, with
-// `memory=BYTES`, `screen=PLUGIN` and `fp-reductions`, are for the user's compile: see Beside.h.
-// `first=HEADER` has an `-include` read ahead of the user's options. `lone-nests` adds the trees of
-// single loops to either listing.
+// `memory=BYTES`, `screen=PLUGIN` and `fp-reductions`, are for the user's compile: see
+// ForkedAnalysis.h. `first=HEADER` has an `-include` read ahead of the user's options. `lone-nests`
+// adds the trees of single loops to either listing.
 #include "ForkedAnalysis.h"
 #include "Independence.h"
 
@@ -68,19 +68,19 @@ class SitesAction : public PluginASTAction {
       if (Argument.consume_front("out="))
         Path = Argument;
       else if (Argument.consume_front("beside="))
-        Beside.Folder = Argument;
+        Fork.Folder = Argument;
       else if (Argument.consume_front("channel="))
-        Argument.getAsInteger(10, Beside.Channel);
+        Argument.getAsInteger(10, Fork.Channel);
       else if (Argument.consume_front("memory="))
-        Argument.getAsInteger(10, Beside.MostBytes);
+        Argument.getAsInteger(10, Fork.MostBytes);
       else if (Argument.consume_front("screen="))
-        Beside.Screener = Argument;
+        Fork.Screener = Argument;
       else if (Argument.consume_front("first="))
         FirstHeaders.emplace_back(Argument);
       else if (Argument == "fp-reductions")
-        Beside.ReordersFloats = true;
+        Fork.ReordersFloats = true;
       else if (Argument == "lone-nests")
-        Beside.LoneNests = true;
+        Fork.LoneNests = true;
       else if (Argument == "regions")
         CompilesRegions = true;
       else if (Argument == "dormant")
@@ -101,16 +101,16 @@ class SitesAction : public PluginASTAction {
       keepRestrict(CI.getCodeGenOpts());
       keepIndependence(CI.getCodeGenOpts());
     }
-    if (!Beside.Folder.empty())
-      return analyseBeside(CI, Beside);
+    if (!Fork.Folder.empty())
+      return analyseInFork(CI, Fork);
     if (Path.empty())
       return std::make_unique<ASTConsumer>();
-    return std::make_unique<SiteWriter>(CI, Path, Beside.LoneNests);
+    return std::make_unique<SiteWriter>(CI, Path, Fork.LoneNests);
   }
 
   std::string Path;
   std::vector<std::string> FirstHeaders;
-  BesideOptions Beside;
+  ForkOptions Fork;
   bool CompilesRegions = false, SilencesOpenMP = false;
 };
 

@@ -33,7 +33,7 @@ bool hasRewritableLoop(const json::Object &Listing) {
   return !rewritableLoops(Listing).empty() || hasNest(Listing);
 }
 
-bool mayHaveCandidate(const json::Object &Listing, Module &M, const BesideOptions &Options) {
+bool mayHaveCandidate(const json::Object &Listing, Module &M, const ForkOptions &Options) {
   auto IsPromised = [](const json::Value &Record) { return Record.getAsObject()->get("promised"); };
   if (hasNest(Listing) || any_of(*Listing.getArray("loops"), IsPromised))
     return true;

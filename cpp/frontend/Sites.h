@@ -3,8 +3,8 @@
 /// Promises: one record for each loop statement outside system headers, and one more for each of
 ///           its instantiations. A record with no obstacle can be copied into an OpenMP region.
 /// Never:    changes the AST, or judges whether iterations are independent.
-#ifndef PCC_SITES_SITES_H
-#define PCC_SITES_SITES_H
+#ifndef PCC_FRONTEND_SITES_H
+#define PCC_FRONTEND_SITES_H
 
 #include "Trace.h"
 

@@ -1,5 +1,5 @@
-#ifndef PCC_SITES_TRACE_H
-#define PCC_SITES_TRACE_H
+#ifndef PCC_FRONTEND_TRACE_H
+#define PCC_FRONTEND_TRACE_H
 
 #include "clang/Lex/PPCallbacks.h"
 #include "clang/Lex/Preprocessor.h"

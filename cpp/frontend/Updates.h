@@ -4,8 +4,8 @@
 ///           aligned integer of at most 64 bits. So its target and its operand can be cut out and
 ///           handed to a function that does the same with wrapping arithmetic.
 /// Never:    says that they make a reduction.
-#ifndef PCC_SITES_UPDATES_H
-#define PCC_SITES_UPDATES_H
+#ifndef PCC_FRONTEND_UPDATES_H
+#define PCC_FRONTEND_UPDATES_H
 
 #include "Sites.h"
 

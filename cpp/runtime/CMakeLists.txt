@@ -22,6 +22,7 @@ add_library(pcc-bytes STATIC threads/bytes.c)
 foreach(library pcc-serial pcc-bytes)
   set_target_properties(${library} PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidden)
   target_compile_options(${library} PRIVATE -O2 -ffreestanding -fno-stack-protector -fcf-protection)
+  target_include_directories(${library} PRIVATE offload threads)
   install(TARGETS ${library} DESTINATION ${PCC_INSTALL_DIR})
 endforeach()
 

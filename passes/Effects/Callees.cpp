@@ -38,7 +38,7 @@ Function &Callees::flattened(Function &F) {
   if (Progress != State::Untouched)
     return F;
   Progress = State::Flattening;
-  dropAbnormalPaths(F, Supposing);
+  dropAbnormalPaths(F, Optimistic);
   tidy(F);
   flatten(F);
   if (Progress == State::Flattening)
@@ -132,7 +132,7 @@ void Callees::summarise(Function &Root) {
 }
 
 /// It counts as writing the variables whose address it gets, so that their values are not trusted.
-static Behaviour supposedBehaviour(CallBase &Call) {
+static Behaviour optimisticBehaviour(CallBase &Call) {
   Behaviour Result{{}, /*SetsErrno=*/true};
   for (auto [Index, Given] : enumerate(Call.args()))
     if (Given->getType()->isPointerTy() && !isa<Function, ConstantPointerNull>(Given))
@@ -172,7 +172,7 @@ Behaviour Callees::behaviour(Instruction &I) {
   auto *Call = dyn_cast<CallBase>(&I);
   Function *Callee = Call ? visibleCallee(*Call) : nullptr;
   if (!Callee)
-    return Supposing && Call && isOpenCall(*Call) ? supposedBehaviour(*Call) : behaviourOf(I);
+    return Optimistic && Call && isOpenCall(*Call) ? optimisticBehaviour(*Call) : behaviourOf(I);
   if (!Summaries.contains(Callee))
     summarise(*Callee);
   const Summary &Known = Summaries[Callee];

@@ -21,9 +21,9 @@ void collectGlobals(llvm::Value *V, GlobalSet &Found);
 /// Requires: a private copy of the module, whose functions it rewrites when they are first needed.
 class Callees {
 public:
-  /// `Supposing` takes a call of unseen code to touch any part of what it is given and no more.
-  explicit Callees(bool Supposing) : Supposing(Supposing) {}
-  bool supposing() const { return Supposing; }
+  /// `Optimistic` takes a call of unseen code to touch any part of what it is given and no more.
+  explicit Callees(bool Optimistic) : Optimistic(Optimistic) {}
+  bool isOptimistic() const { return Optimistic; }
 
   /// Inlines F's calls and tidies it. Returns the globals that the callees name.
   GlobalSet flatten(llvm::Function &F);
@@ -48,7 +48,7 @@ private:
   void summarise(llvm::Function &Root);
   bool extendSummary(llvm::Function &F);
 
-  bool Supposing;
+  bool Optimistic;
   enum class State { Untouched, Flattening, Flat, Recursive };
   std::map<llvm::Function *, State> States;
   std::map<llvm::Function *, Summary> Summaries;

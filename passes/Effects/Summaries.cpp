@@ -56,7 +56,7 @@ static json::Object effectsOf(Function &F) {
 static json::Object habitsOf(Function &F) {
   json::Array Parameters;
   for (Argument &Parameter : F.args())
-    Parameters.push_back(Parameter.getType()->isPointerTy() ? Whereabouts(Parameter, F).encode()
+    Parameters.push_back(Parameter.getType()->isPointerTy() ? AddressEscapes(Parameter, F).encode()
                                                             : nullptr);
   GlobalSet Named;
   for (Instruction &I : instructions(F))
@@ -65,7 +65,7 @@ static json::Object habitsOf(Function &F) {
   json::Object Globals;
   for (GlobalVariable *Global : Named)
     if (!Global->isConstant())
-      Globals[programWideName(*Global)] = Whereabouts(*Global, F).encode();
+      Globals[programWideName(*Global)] = AddressEscapes(*Global, F).encode();
   json::Object Result = effectsOf(F);
   Result["parameters"] = std::move(Parameters);
   Result["replaceable"] = F.isInterposable() || isReplaceable(F);

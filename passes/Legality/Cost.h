@@ -16,7 +16,7 @@ class Cost {
 public:
   /// `Guess` stands in for a trip count that is not known. Without `AtRunTime`, which makes an
   /// expression safe to evaluate, every estimate is a constant.
-  Cost(Inquiry &Q, Int Guess, std::function<Expr(Expr)> AtRunTime = {})
+  Cost(LoopContext &Q, Int Guess, std::function<Expr(Expr)> AtRunTime = {})
       : Q(Q), Guess(Guess), AtRunTime(std::move(AtRunTime)) {}
 
   /// A loop's trip count, with the counters around it half-way.
@@ -30,7 +30,7 @@ public:
 private:
   Expr points(const Sweep &Over);
 
-  Inquiry &Q;
+  LoopContext &Q;
   Int Guess;
   std::function<Expr(Expr)> AtRunTime;
 };

@@ -21,7 +21,7 @@ static json::Object unknownShape() {
 
 constexpr Int GuessedTrips = 32;
 
-static json::Object shapeOf(Inquiry &Q) {
+static json::Object shapeOf(LoopContext &Q) {
   const Loop &Top = Q.Where.loop();
   json::Object Shape = unknownShape();
   if (Expr Trips = Q.Values.outermost().Trips; Trips->isConstant())
@@ -45,7 +45,7 @@ static json::Object shapeOf(Inquiry &Q) {
 }
 
 /// Adds what is known only of a legal loop.
-static void completeShape(Inquiry &Q, ArrayRef<Group> Groups, json::Object &Shape) {
+static void completeShape(LoopContext &Q, ArrayRef<Group> Groups, json::Object &Shape) {
   Cost Estimate(Q, GuessedTrips);
   Shape["inspector_cycles"] = double(Estimate.inspection()->Value) /
                               double(std::max<Int>(Estimate.trips(Q.Where.loop())->Value, 1));
@@ -60,7 +60,7 @@ static void completeShape(Inquiry &Q, ArrayRef<Group> Groups, json::Object &Shap
 }
 
 /// A worker's stack is not the main thread's, and may be smaller.
-static void boundStackArrays(Inquiry &Q) {
+static void boundStackArrays(LoopContext &Q) {
   constexpr Int LargestArray = 1 << 18;
   for (Instruction &I : instructions(Q.Where.function())) {
     auto *Array = dyn_cast<AllocaInst>(&I);
@@ -76,7 +76,7 @@ static void boundStackArrays(Inquiry &Q) {
   }
 }
 
-static void refuseDearInspectors(Inquiry &Q) {
+static void refuseDearInspectors(LoopContext &Q) {
   constexpr Int Large = 1000;
   Cost Estimate(Q, Large);
   if (Q.Result.IfCostly && Estimate.inspection()->Value * WorkPerOverhead > Estimate.work()->Value)
@@ -84,7 +84,7 @@ static void refuseDearInspectors(Inquiry &Q) {
 }
 
 /// Of several obstacles, reports the one that the user can do least about.
-static void separateAllIterations(Inquiry &Q, MutableArrayRef<Group> Groups) {
+static void separateAllIterations(LoopContext &Q, MutableArrayRef<Group> Groups) {
   std::optional<Obstacle> First;
   for (Group &G : Groups)
     try {
@@ -102,7 +102,7 @@ static bool hasChecks(const Threading &Plan) {
   return !Plan.Requirements.empty() || !Plan.Claims.empty();
 }
 
-static void prove(Inquiry &Q, Origins &Pointers, MutableArrayRef<Group> Groups,
+static void prove(LoopContext &Q, Origins &Pointers, MutableArrayRef<Group> Groups,
                   json::Object &Verdict) {
   separateAllIterations(Q, Groups);
   separateGroups(Q, Pointers, Groups);
@@ -114,7 +114,7 @@ static void prove(Inquiry &Q, Origins &Pointers, MutableArrayRef<Group> Groups,
   Verdict["status"] = Checked ? "guarded" : "proved";
 }
 
-static void suppose(Inquiry &Q, Origins &Pointers, MutableArrayRef<Group> Groups,
+static void suppose(LoopContext &Q, Origins &Pointers, MutableArrayRef<Group> Groups,
                     json::Object &Verdict) {
   if (Q.Walked)
     refuseRelinking(Q, Groups);
@@ -137,7 +137,7 @@ static void suppose(Inquiry &Q, Origins &Pointers, MutableArrayRef<Group> Groups
   Verdict["status"] = "observed";
 }
 
-static void attempt(Inquiry &Q, Origins &Pointers, Distrusted &Doubts, json::Object &Verdict) {
+static void attempt(LoopContext &Q, Origins &Pointers, Distrusted &Doubts, json::Object &Verdict) {
   Verdict["shape"] = shapeOf(Q);
   // Everything that can make the evaluator trust a load comes before the check of that trust.
   classifyScalars(Q);
@@ -147,7 +147,7 @@ static void attempt(Inquiry &Q, Origins &Pointers, Distrusted &Doubts, json::Obj
 
   refuseConflictingRows(Q, Groups);
   separateFromErrno(Q, Pointers, Groups);
-  (Q.supposing() ? suppose : prove)(Q, Pointers, Groups, Verdict);
+  (Q.isOptimistic() ? suppose : prove)(Q, Pointers, Groups, Verdict);
   completeShape(Q, Groups, *Verdict.getObject("shape"));
 }
 
@@ -163,12 +163,12 @@ static void judge(Variables &Program, Origins &Pointers, Loop &Source, bool Reor
   for (int Attempt = 0; Attempt < MostAttempts; ++Attempt) {
     Solve.forgetAssumptions();
     Evaluator Values(Where, Solve, Doubts);
-    Inquiry Q{Where, Solve, Values, ReorderFloats, Walked ? &*Walked : nullptr, GuardMayFail};
+    LoopContext Q{Where, Solve, Values, ReorderFloats, Walked ? &*Walked : nullptr, GuardMayFail};
     try {
       if (Walked)
         Values.defineTrips(maximum({Walked->Length, 0}));
       else if (const Count *Top = Values.count(Where.loop());
-               Program.supposing() && !(Top && Top->Exact) && (Walked = findWalk(Where, Solve)))
+               Program.isOptimistic() && !(Top && Top->Exact) && (Walked = findWalk(Where, Solve)))
         continue;
       attempt(Q, Pointers, Doubts, Verdict);
       if (GuardMayFail || !Q.Result.DropsOnTrust ||
@@ -234,9 +234,9 @@ bool anyVerdict(Module &M, ArrayRef<Function *> Functions, bool ReorderFloats, L
   return !Verdicts.empty() && Holds(*Verdicts.back().getAsObject());
 }
 
-json::Array supposeLoops(Module &M, ArrayRef<Function *> Functions, bool ReorderFloats,
-                         LoopFilter Wanted) {
-  Variables Program(M, /*Supposing=*/true);
+json::Array judgeLoopsOptimistically(Module &M, ArrayRef<Function *> Functions, bool ReorderFloats,
+                                     LoopFilter Wanted) {
+  Variables Program(M, /*Optimistic=*/true);
   return verdictsOf(Program, Functions, ReorderFloats, Wanted);
 }
 

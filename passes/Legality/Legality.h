@@ -36,21 +36,22 @@ bool anyVerdict(llvm::Module &M, llvm::ArrayRef<llvm::Function *> Functions, boo
 ///
 /// Promises: an "observed" verdict holds whenever its checks pass and its premises are true. A
 ///           dependence that can be shown is an obstacle, on whatever path it lies.
-llvm::json::Array supposeLoops(llvm::Module &M, llvm::ArrayRef<llvm::Function *> Functions,
-                               bool ReorderFloats, LoopFilter Wanted);
+llvm::json::Array judgeLoopsOptimistically(llvm::Module &M,
+                                           llvm::ArrayRef<llvm::Function *> Functions,
+                                           bool ReorderFloats, LoopFilter Wanted);
 
 /// `opt -passes='print<loop-legality>'`, `print<loop-legality;fp-reductions>`, or
-/// `print<loop-legality;supposing>`.
+/// `print<loop-legality;optimistic>`.
 class LegalityPrinterPass : public llvm::PassInfoMixin<LegalityPrinterPass> {
 public:
-  LegalityPrinterPass(llvm::raw_ostream &OS, bool ReorderFloats, bool Supposing = false)
-      : OS(OS), ReorderFloats(ReorderFloats), Supposing(Supposing) {}
+  LegalityPrinterPass(llvm::raw_ostream &OS, bool ReorderFloats, bool Optimistic = false)
+      : OS(OS), ReorderFloats(ReorderFloats), Optimistic(Optimistic) {}
   llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &);
   static bool isRequired() { return true; }
 
 private:
   llvm::raw_ostream &OS;
-  bool ReorderFloats, Supposing;
+  bool ReorderFloats, Optimistic;
 };
 
 } // namespace pcc

@@ -82,7 +82,7 @@ struct Threading {
 };
 
 /// What the steps of one attempt at one loop share.
-struct Inquiry {
+struct LoopContext {
   const Region &Where;
   Solver &Solve;
   Evaluator &Values;
@@ -93,7 +93,7 @@ struct Inquiry {
   std::set<std::pair<Expr, Int>> Worthwhile =
       {}; ///< Guards already weighed, and at how many trips.
 
-  bool supposing() const { return Where.program().supposing(); }
+  bool isOptimistic() const { return Where.program().isOptimistic(); }
 
   void require(Expr Condition) {
     auto Implies = [](Expr A, Expr B) {

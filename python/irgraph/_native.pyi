@@ -9,7 +9,7 @@ class Module:
     def loop_verdicts(
         self, functions: list[str], *, fp_reductions: bool
     ) -> list[dict[str, Any]]: ...
-    def supposed_verdicts(
+    def conditional_verdicts(
         self, functions: list[str], starts: set[tuple[str, int, int]], *, fp_reductions: bool
     ) -> list[dict[str, Any]]: ...
     @staticmethod

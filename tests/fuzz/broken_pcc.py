@@ -62,7 +62,7 @@ def main() -> int:
             for verdict in loop_verdicts(*arguments, **keywords)
         )
 
-    with mock.patch.object(frontend, "loop_verdicts", false_verdicts):
+    with mock.patch.object(judging, "loop_verdicts", false_verdicts):
         return pcc()
 
 

@@ -50,16 +50,17 @@ static bool make_room(__pcc_pieces *pieces) {
   return items;
 }
 
-void __pcc_pack(__pcc_cargo *cargo, __pcc_pieces *pieces, char *start, char *end, int joins) {
-  if (cargo->__spare < 0)
+void __pcc_pack(__pcc_transfers *transfers, __pcc_pieces *pieces, char *start, char *end,
+                int joins) {
+  if (transfers->__spare < 0)
     return;
   __pcc_bytes *last = joins ? &pieces->__items[pieces->__count - 1] : NULL;
   if (last && last->__start + last->__size == start)
     last->__size += end - start;
-  else if (--cargo->__spare >= 0 && make_room(pieces))
+  else if (--transfers->__spare >= 0 && make_room(pieces))
     pieces->__items[pieces->__count++] = (__pcc_bytes){start, end - start};
   else
-    cargo->__spare = -1;
+    transfers->__spare = -1;
 }
 
 // At exit, a library of kernels shuts the device down before the program's older destructors run.
@@ -98,18 +99,19 @@ static Entry *find_entry(__pcc_kernels *kernels, const char *name) {
 }
 
 int __pcc_offload(__pcc_kernels *kernels, const char *name, void *inputs, const __pcc_bytes *spans,
-                  __pcc_cargo *cargo) {
+                  __pcc_transfers *transfers) {
   int caller_errno = errno, outcome = __pcc_stayed;
-  if (cargo->__spare >= 0 && !__pcc_is_in_openmp_region() && !atomic_flag_test_and_set(&in_use)) {
+  if (transfers->__spare >= 0 && !__pcc_is_in_openmp_region() &&
+      !atomic_flag_test_and_set(&in_use)) {
     unsigned caller_state = _mm_getcsr();
     Entry *entry = find_entry(kernels, name);
     if (entry)
-      outcome = entry(inputs, spans, &cargo->__sent, &cargo->__fetched);
+      outcome = entry(inputs, spans, &transfers->__sent, &transfers->__fetched);
     _mm_setcsr(caller_state);
     atomic_flag_clear(&in_use);
   }
-  __pcc_free(cargo->__sent.__items);
-  __pcc_free(cargo->__fetched.__items);
+  __pcc_free(transfers->__sent.__items);
+  __pcc_free(transfers->__fetched.__items);
   errno = caller_errno;
   return outcome;
 }

@@ -30,7 +30,7 @@ typedef struct {
 typedef struct {
   __pcc_pieces __sent, __fetched;
   __pcc_i64 __spare;
-} __pcc_cargo;
+} __pcc_transfers;
 
 enum { __pcc_stayed, __pcc_ran, __pcc_ran_negative_root };
 
@@ -41,13 +41,14 @@ __attribute__((__nothrow__)) int __pcc_may_offload(const __pcc_kernels *,
                                                    const __pcc_bytes *__spans, int __count);
 
 /* Adds the bytes from `__start` up to `__end`. `__joins` if they may extend the last piece. */
-__attribute__((__nothrow__)) void __pcc_pack(__pcc_cargo *, __pcc_pieces *, __pcc_pointer __start,
-                                             __pcc_pointer __end, int __joins);
+__attribute__((__nothrow__)) void __pcc_pack(__pcc_transfers *, __pcc_pieces *,
+                                             __pcc_pointer __start, __pcc_pointer __end,
+                                             int __joins);
 
-/* Runs the library's function of that name if there is a device, and frees the cargo. */
+/* Runs the library's function of that name if there is a device, and frees the transfers. */
 __attribute__((__nothrow__)) int __pcc_offload(__pcc_kernels *, const __pcc_byte *__name,
                                                void *__inputs, const __pcc_bytes *__spans,
-                                               __pcc_cargo *);
+                                               __pcc_transfers *);
 
 #pragma GCC visibility pop
 

@@ -45,7 +45,7 @@ namespace {
 
 class Encoder {
 public:
-  explicit Encoder(Inquiry &Q) : Q(Q), Top(Q.Values.outermost()) {}
+  explicit Encoder(LoopContext &Q) : Q(Q), Top(Q.Values.outermost()) {}
   json::Object run();
 
 private:
@@ -69,7 +69,7 @@ private:
   void let(Expr Value);
   void walkAhead(const Walk &W);
 
-  Inquiry &Q;
+  LoopContext &Q;
   const Count &Top;
   bool CountKnown = false;
   json::Array Steps;
@@ -346,6 +346,6 @@ json::Object Encoder::run() {
   return Result;
 }
 
-json::Object encodeThreading(Inquiry &Q) { return Encoder(Q).run(); }
+json::Object encodeThreading(LoopContext &Q) { return Encoder(Q).run(); }
 
 } // namespace pcc

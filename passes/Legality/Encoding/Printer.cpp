@@ -78,8 +78,9 @@ PreservedAnalyses LegalityPrinterPass::run(Module &M, ModuleAnalysisManager &) {
     if (!F.isDeclaration())
       Defined.push_back(&F);
   auto Every = [](auto &, auto &) { return true; };
-  for (const json::Value &Entry : Supposing ? supposeLoops(M, Defined, ReorderFloats, Every)
-                                            : judgeLoops(M, Defined, ReorderFloats)) {
+  for (const json::Value &Entry : Optimistic
+                                      ? judgeLoopsOptimistically(M, Defined, ReorderFloats, Every)
+                                      : judgeLoops(M, Defined, ReorderFloats)) {
     const json::Object &Verdict = *Entry.getAsObject();
     OS << *Verdict.getString("function") << ':' << at(*Verdict.get("position"), 1) << ": "
        << *Verdict.getString("status");

@@ -45,7 +45,7 @@ Obstacle between(StringRef Code, const Group &G, const Access &A, const Access &
   return Why;
 }
 
-Expr followsNoNull(Inquiry &Q, Expr E) {
+Expr followsNoNull(LoopContext &Q, Expr E) {
   if (!Q.Where.assertsPointers())
     return 1;
   SmallVector<Expr> Pointers;
@@ -107,7 +107,7 @@ static std::vector<Access> merged(ArrayRef<Access> Accesses) {
   return Result;
 }
 
-std::vector<Group> collectAccesses(Inquiry &Q) {
+std::vector<Group> collectAccesses(LoopContext &Q) {
   std::vector<Group> Groups;
   for (BasicBlock *Block : ReversePostOrderTraversal(&Q.Where.function()))
     for (Instruction &I : *Block) {

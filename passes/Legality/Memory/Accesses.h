@@ -35,11 +35,11 @@ struct Group {
 };
 
 /// All that the loop does to memory which other iterations can see.
-std::vector<Group> collectAccesses(Inquiry &Q);
+std::vector<Group> collectAccesses(LoopContext &Q);
 
 /// That E can be evaluated without following a null pointer, at which an assertion may have stopped
 /// the loop. Simply true if the loop has no such assertion.
-Expr followsNoNull(Inquiry &Q, Expr E);
+Expr followsNoNull(LoopContext &Q, Expr E);
 
 Obstacle between(llvm::StringRef Code, const Group &G, const Access &A, const Access &B);
 

@@ -25,7 +25,7 @@ json::Value encodeTarget(const CallBase &Call) {
                      visibleCallee(Call) != nullptr};
 }
 
-Whereabouts::Whereabouts(const Value &Address, const Function &Within) {
+AddressEscapes::AddressEscapes(const Value &Address, const Function &Within) {
   Derived.insert(&Address);
   for (unsigned Index = 0; Index < Derived.size() && !Kept; ++Index)
     for (const Use &U : Derived[Index]->uses())
@@ -41,7 +41,7 @@ static bool isProfiledLibraryCall(const CallBase &Call) {
   return isMathCall(Call) || isBlockCall(Call) || isReentrantCall(Call);
 }
 
-void Whereabouts::follow(const Use &U, bool MayReturn) {
+void AddressEscapes::follow(const Use &U, bool MayReturn) {
   const User *Reader = U.getUser();
   if (isa<GEPOperator, PHINode, SelectInst>(Reader)) {
     Derived.insert(Reader);
@@ -63,7 +63,7 @@ void Whereabouts::follow(const Use &U, bool MayReturn) {
     if (!Call->isArgOperand(&U) || !Call->getCalledFunction())
       Kept = true;
     else if (!isProfiledLibraryCall(*Call) && !Call->isByValArgument(Call->getArgOperandNo(&U)))
-      Loans.insert({Call->getCalledFunction(), Call->getArgOperandNo(&U)});
+      PassedTo.insert({Call->getCalledFunction(), Call->getArgOperandNo(&U)});
   } else if (isa<PtrToIntInst>(Reader)) {
     Kept |= !all_of(Reader->users(), IsaPred<SubOperator>);
   } else {
@@ -71,11 +71,11 @@ void Whereabouts::follow(const Use &U, bool MayReturn) {
   }
 }
 
-json::Value Whereabouts::encode() const {
+json::Value AddressEscapes::encode() const {
   if (Kept)
     return nullptr;
   json::Array Result;
-  for (auto [Callee, Parameter] : Loans)
+  for (auto [Callee, Parameter] : PassedTo)
     Result.push_back(json::Array{programWideName(*Callee), Parameter});
   return Result;
 }

@@ -8,9 +8,9 @@
 namespace pcc {
 
 /// Where an address goes within one function of unoptimised IR.
-class Whereabouts {
+class AddressEscapes {
 public:
-  Whereabouts(const llvm::Value &Address, const llvm::Function &Within);
+  AddressEscapes(const llvm::Value &Address, const llvm::Function &Within);
 
   /// The stores that put it in a plain local pointer.
   llvm::ArrayRef<const llvm::StoreInst *> assignments() const { return Assignments; }
@@ -21,7 +21,7 @@ private:
   void follow(const llvm::Use &U, bool MayReturn);
 
   llvm::SmallSetVector<const llvm::Value *, 16> Derived;
-  llvm::SmallSetVector<std::pair<const llvm::Function *, unsigned>, 4> Loans;
+  llvm::SmallSetVector<std::pair<const llvm::Function *, unsigned>, 4> PassedTo;
   llvm::SmallVector<const llvm::StoreInst *> Assignments;
   bool Kept = false;
 };

@@ -45,7 +45,7 @@ static bool isInspected(const Group &G) {
   return G.Base->Varies || G.Treatment == Group::Use::Inspected;
 }
 
-static void claim(Inquiry &Q, const Group &G, const Group &Rival, std::optional<Span> Extent) {
+static void claim(LoopContext &Q, const Group &G, const Group &Rival, std::optional<Span> Extent) {
   auto Failure = [&](const Access &A) {
     return between(&G == &Rival && !G.Base->Varies ? "unknown-subscript" : "possible-alias", G, A,
                    &Rival.culprit() == &A ? Rival.Accesses.front() : Rival.culprit());
@@ -84,7 +84,7 @@ static Expr extentsApart(const Group &G, Span First, const Group &H, Span Second
       {le(G.Base + First.High, H.Base + Second.Low), le(H.Base + Second.High, G.Base + First.Low)});
 }
 
-void separateRegularGroups(Inquiry &Q, Origins &Pointers, ArrayRef<Group> Groups) {
+void separateRegularGroups(LoopContext &Q, Origins &Pointers, ArrayRef<Group> Groups) {
   SmallVector<std::pair<const Group *, Span>> Regular;
   for (const Group &G : Groups)
     if (std::optional<Span> Extent = isRegular(G) ? extentOf(Q, G) : std::nullopt)
@@ -105,7 +105,7 @@ static bool mayComeFromAnywhere(const Origins::Sources &Found) {
          });
 }
 
-void separateFromErrno(Inquiry &Q, Origins &Pointers, ArrayRef<Group> Groups) {
+void separateFromErrno(LoopContext &Q, Origins &Pointers, ArrayRef<Group> Groups) {
   auto IsLoneInt = [](const Access &A) {
     return isa_and_nonnull<LoadInst, StoreInst>(A.At) && A.Offset == 0 &&
            getLoadStoreType(A.At)->isIntegerTy(32);
@@ -117,7 +117,7 @@ void separateFromErrno(Inquiry &Q, Origins &Pointers, ArrayRef<Group> Groups) {
         Q.Result.MayBeErrno.push_back(G.Base);
 }
 
-void separateGroups(Inquiry &Q, Origins &Pointers, ArrayRef<Group> Groups) {
+void separateGroups(LoopContext &Q, Origins &Pointers, ArrayRef<Group> Groups) {
   std::map<const Group *, std::optional<Span>> Extents;
   auto Extent = [&](const Group &G) {
     if (!Extents.contains(&G))

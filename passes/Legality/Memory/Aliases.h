@@ -10,14 +10,14 @@ namespace pcc {
 /// their extents or by an inspector. Throws an obstacle if none will do.
 ///
 /// Types are never taken as evidence, so a verdict is the same with or without strict aliasing.
-void separateGroups(Inquiry &Q, Origins &Pointers, llvm::ArrayRef<Group> Groups);
+void separateGroups(LoopContext &Q, Origins &Pointers, llvm::ArrayRef<Group> Groups);
 
 /// Guards those pairs of groups that a comparison can keep apart, and leaves the rest open.
-void separateRegularGroups(Inquiry &Q, Origins &Pointers, llvm::ArrayRef<Group> Groups);
+void separateRegularGroups(LoopContext &Q, Origins &Pointers, llvm::ArrayRef<Group> Groups);
 
 /// Notes the pointers through which the loop could see the errno that its libm calls set. On
 /// threads, those calls set other errnos.
-void separateFromErrno(Inquiry &Q, Origins &Pointers, llvm::ArrayRef<Group> Groups);
+void separateFromErrno(LoopContext &Q, Origins &Pointers, llvm::ArrayRef<Group> Groups);
 
 } // namespace pcc
 

@@ -40,7 +40,7 @@ static std::optional<Buffer> holderOf(Expr Base) {
 }
 
 /// Whether the iteration itself makes this pointer from the variable, and so would from a copy.
-static bool isMadeFrom(Inquiry &Q, const Value *Pointer, const Variable &Holder) {
+static bool isMadeFrom(LoopContext &Q, const Value *Pointer, const Variable &Holder) {
   SmallSetVector<const Value *, 8> Chain;
   Chain.insert(Pointer);
   for (unsigned Index = 0; Index < Chain.size(); ++Index) {
@@ -60,7 +60,7 @@ static bool isMadeFrom(Inquiry &Q, const Value *Pointer, const Variable &Holder)
 }
 
 /// Whether a load from the holder finds in its copy what it would in the original.
-static bool staysPut(Inquiry &Q, LoadInst &Load, const Buffer &Plan) {
+static bool staysPut(LoopContext &Q, LoadInst &Load, const Buffer &Plan) {
   Symbol Address = Q.Values.symbol(Load.getPointerOperand());
   Expr Offset = Address.Value - Address.Base;
   // A reference may be to part of a larger object, of which only that part is copied.
@@ -85,7 +85,7 @@ static bool hidesAddress(Value *V, const Variable &Of) {
 }
 
 /// Whether the loop would notice that the memory had moved, or changes the rest of its holder.
-static bool noticesMove(Inquiry &Q, const Group &G, const Buffer &Plan) {
+static bool noticesMove(LoopContext &Q, const Group &G, const Buffer &Plan) {
   auto IsOurs = [&](Value *V) {
     if (!V->getType()->isPointerTy())
       return false;
@@ -177,7 +177,7 @@ static bool onlyAccumulates(const Group &G, Buffer &Plan) {
            Cell->getIntegerBitWidth() <= 64));
 }
 
-static bool isScratch(Inquiry &Q, const Group &G, Buffer &Plan, Coverage &Written) {
+static bool isScratch(LoopContext &Q, const Group &G, Buffer &Plan, Coverage &Written) {
   bool OwnStorage = G.Base->Kind == Op::Address && Plan.Of->Size;
   for (const Access &R : G.Accesses) {
     if (R.Writes || Written.isFilledFor(R))
@@ -197,7 +197,7 @@ static bool isScratch(Inquiry &Q, const Group &G, Buffer &Plan, Coverage &Writte
 }
 
 /// Whether the loop and its callees can be given a copy, and would not tell it from the original.
-static bool canMove(Inquiry &Q, const Group &G, Buffer &Plan) {
+static bool canMove(LoopContext &Q, const Group &G, Buffer &Plan) {
   const Variable &V = *Plan.Of;
   if (V.isThis() || V.Name.empty() ||
       any_of(Q.Result.Buffers, [&](const Buffer &Other) { return Other.Of == &V; }))
@@ -208,14 +208,14 @@ static bool canMove(Inquiry &Q, const Group &G, Buffer &Plan) {
   // Locals reach callees as arguments, and those are made from the copy.
   Plan.Redirected = Q.Where.calleeNames(V) && V.IsGlobal;
   // A callee's copy of a holder has only the pointer in it.
-  if (Q.Where.calleeNames(V) && (!Q.supposing() || isInInitialiser(*V.StandIn) || !V.Size ||
+  if (Q.Where.calleeNames(V) && (!Q.isOptimistic() || isInInitialiser(*V.StandIn) || !V.Size ||
                                  V.IsReference || (Plan.PointerOffset && V.Size != 8)))
     throw Obstacle("shared-with-callee", V.Name, G.culprit().At);
   return all_of(G.Accesses, [&](const Access &A) { return isMadeFrom(Q, A.Pointer, V); }) &&
          !noticesMove(Q, G, Plan);
 }
 
-bool giveEachThreadACopy(Inquiry &Q, const Group &G, const Subscripts &Layout) {
+bool giveEachThreadACopy(LoopContext &Q, const Group &G, const Subscripts &Layout) {
   std::optional<Buffer> Holder = holderOf(G.Base);
   if (any_of(G.Accesses, [](const Access &A) { return !A.At; }))
     return false;
@@ -225,7 +225,7 @@ bool giveEachThreadACopy(Inquiry &Q, const Group &G, const Subscripts &Layout) {
     if (Plan.Element->isFloatingPointTy() && !Q.ReorderFloats) {
       // Different cells in each iteration would need no reordering, and an inspector can tell.
       if (any_of(G.Merged, [&](const Access &A) {
-            return A.Offset->Irregular && (!A.Offset->Hidden || Q.supposing());
+            return A.Offset->Irregular && (!A.Offset->Hidden || Q.isOptimistic());
           }))
         return false;
       throw Obstacle("ordered-reduction", G.name(), G.culprit().At);
@@ -252,7 +252,7 @@ bool giveEachThreadACopy(Inquiry &Q, const Group &G, const Subscripts &Layout) {
 
 /// Throws unless each iteration may fill what it reads. Cells with fixed places are scalars in all
 /// but name, so for them it takes a proof, and one that the last iteration writes them.
-static void refuseShownFlow(Inquiry &Q, const Group &G, const Subscripts &Layout,
+static void refuseShownFlow(LoopContext &Q, const Group &G, const Subscripts &Layout,
                             Coverage &Written) {
   auto IsFixed = [](const Access &A) { return A.Offset->isConstant() && A.Size->isConstant(); };
   for (const Access &A : G.Accesses) {
@@ -275,7 +275,7 @@ static void refuseShownFlow(Inquiry &Q, const Group &G, const Subscripts &Layout
   }
 }
 
-bool supposeScratch(Inquiry &Q, const Group &G, const Subscripts &Layout,
+bool supposeScratch(LoopContext &Q, const Group &G, const Subscripts &Layout,
                     const std::optional<Obstacle> &Shown) {
   const Variable *V = G.Base->Kind == Op::Address ? &variableAt(G.Base) : nullptr;
   bool IsLent = any_of(G.Accesses, [](const Access &A) { return A.isLoan(); });

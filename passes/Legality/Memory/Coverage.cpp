@@ -6,7 +6,7 @@ using namespace llvm;
 
 namespace pcc {
 
-Coverage::Coverage(Inquiry &Q, const Group &G, const Subscripts &Layout)
+Coverage::Coverage(LoopContext &Q, const Group &G, const Subscripts &Layout)
     : Q(Q), G(G), Layout(Layout) {
   for (BasicBlock *Block : ReversePostOrderTraversal(&Q.Where.function()))
     Order[Block] = Order.size();

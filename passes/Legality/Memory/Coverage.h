@@ -8,7 +8,7 @@ namespace pcc {
 /// Proves that bytes are written, in the same iteration or in the last one.
 class Coverage {
 public:
-  Coverage(Inquiry &Q, const Group &G, const Subscripts &Layout);
+  Coverage(LoopContext &Q, const Group &G, const Subscripts &Layout);
 
   /// Whether the iteration has written each byte before it reads it.
   bool isFilledFor(const Access &Read);
@@ -27,7 +27,7 @@ private:
   /// That a primed instance of W runs before an instance of R, in the same outermost iteration.
   Expr earlier(const Access &W, const Access &R) const;
 
-  Inquiry &Q;
+  LoopContext &Q;
   const Group &G;
   const Subscripts &Layout;
   llvm::DenseMap<const llvm::BasicBlock *, unsigned> Order;

@@ -15,7 +15,7 @@ static Expr inDifferentIterations(const Access &A, const Access &B) {
 }
 
 /// The access's domain where every loop around it has done a few iterations, if it can.
-static Expr underWay(Inquiry &Q, const Access &A) {
+static Expr underWay(LoopContext &Q, const Access &A) {
   Expr Result = domainOf(A);
   for (unsigned Depth = 1; Result->Varies >> Depth; ++Depth)
     if (Expr Further = allOf({Result, le(2, counter(Depth))}); Q.Solve.possible(Further))
@@ -45,7 +45,7 @@ static Int longFor(const Access &A) {
 }
 
 /// A guard that rules `Conflict` out among the `Instances`; null if there is none worth having.
-static Expr guardAgainst(Inquiry &Q, Expr Instances, Expr Conflict, const Access &A,
+static Expr guardAgainst(LoopContext &Q, Expr Instances, Expr Conflict, const Access &A,
                          const Access &B) {
   Expr Guard = negate(Q.Solve.whenever(Instances, Conflict));
   if (Guard == 1)
@@ -62,7 +62,7 @@ static Expr guardAgainst(Inquiry &Q, Expr Instances, Expr Conflict, const Access
   return Guard;
 }
 
-void confirmTrustedLoads(Inquiry &Q, ArrayRef<Group> Groups, Distrusted &Doubts) {
+void confirmTrustedLoads(LoopContext &Q, ArrayRef<Group> Groups, Distrusted &Doubts) {
   bool Mistaken = false;
   for (const Group &G : Groups) {
     if (!G.writes() || !G.isTrusted())
@@ -92,7 +92,7 @@ void confirmTrustedLoads(Inquiry &Q, ArrayRef<Group> Groups, Distrusted &Doubts)
 }
 
 /// Guards against meeting and against straying; null where there is none.
-static std::pair<Expr, Expr> guardsFor(Inquiry &Q, const Subscripts &Layout, const Access &A,
+static std::pair<Expr, Expr> guardsFor(LoopContext &Q, const Subscripts &Layout, const Access &A,
                                        const Access &B) {
   Expr Both = inDifferentIterations(A, B);
   Expr Apart = guardAgainst(Q, Both, Layout.meet(A, B), A, B);
@@ -100,7 +100,7 @@ static std::pair<Expr, Expr> guardsFor(Inquiry &Q, const Subscripts &Layout, con
 }
 
 /// By the declared rows or by the strides, trying first whichever explains all of the offsets.
-static std::pair<Expr, Expr> guardsFor(Inquiry &Q, const Subscripts &Layout,
+static std::pair<Expr, Expr> guardsFor(LoopContext &Q, const Subscripts &Layout,
                                        const std::optional<Subscripts> &Rows, const Access &A,
                                        const Access &B) {
   if (Rows && Rows->hidesStrides()) {
@@ -111,7 +111,7 @@ static std::pair<Expr, Expr> guardsFor(Inquiry &Q, const Subscripts &Layout,
   return Rows && Apart && !InRow ? guardsFor(Q, Layout, A, B) : std::pair(Apart, InRow);
 }
 
-void separateIterations(Inquiry &Q, Group &G) {
+void separateIterations(LoopContext &Q, Group &G) {
   if (!G.writes() || G.Base->Varies)
     return;
   Subscripts Layout(G);
@@ -147,7 +147,7 @@ void separateIterations(Inquiry &Q, Group &G) {
   }
 }
 
-void supposeIterationsApart(Inquiry &Q, Group &G) {
+void supposeIterationsApart(LoopContext &Q, Group &G) {
   if (!G.writes() || G.Base->Varies)
     return;
   Subscripts Layout(G);
@@ -183,7 +183,7 @@ void supposeIterationsApart(Inquiry &Q, Group &G) {
       Q.require(Guard);
 }
 
-Expr apartAsOneArray(Inquiry &Q, const Group &G, const Group &H) {
+Expr apartAsOneArray(LoopContext &Q, const Group &G, const Group &H) {
   constexpr size_t MostPairs = 16;
   if (G.Merged.size() * H.Merged.size() > MostPairs || any_of(std::array{&G, &H}, [](auto *Each) {
         return Each->Treatment != Group::Use::Shared || Each->isTrusted();
@@ -213,7 +213,7 @@ bool isRegular(const Group &G) {
 }
 
 /// When the row pointers A and primed B are read from the same cell; null if that is not plain.
-static Expr sameRow(Inquiry &Q, Expr A, Expr B) {
+static Expr sameRow(LoopContext &Q, Expr A, Expr B) {
   if (!A->Varies && !B->Varies)
     return A == B ? Expr(1) : Expr();
   if (A->Kind != Op::Load || B->Kind != Op::Load || Q.Values.readersOf(A).empty() ||
@@ -226,7 +226,7 @@ static Expr sameRow(Inquiry &Q, Expr A, Expr B) {
   return Table && isAffine(X) && isAffine(Y) ? allOf({Table, eq(X, prime(Y))}) : Expr();
 }
 
-void refuseConflictingRows(Inquiry &Q, ArrayRef<Group> Groups) {
+void refuseConflictingRows(LoopContext &Q, ArrayRef<Group> Groups) {
   for (const Group &G : Groups)
     for (const Group &H : Groups) {
       Expr Same =

@@ -11,7 +11,7 @@ struct Swept {
 };
 } // namespace
 
-static std::optional<Span> bytesOf(Inquiry &Q, const Access &A, Depths Kept) {
+static std::optional<Span> bytesOf(LoopContext &Q, const Access &A, Depths Kept) {
   std::optional<Span> First = Q.Solve.span(A.Offset, A.Domain, Kept);
   if (First && A.Size->isConstant())
     return Span{First->Low, First->High + A.Size};
@@ -20,7 +20,7 @@ static std::optional<Span> bytesOf(Inquiry &Q, const Access &A, Depths Kept) {
 }
 
 /// A block on the way to A by which the program has made every varying load in E; null if none.
-static BasicBlock *whereLoaded(Inquiry &Q, Expr E, const Access &A) {
+static BasicBlock *whereLoaded(LoopContext &Q, Expr E, const Access &A) {
   const DominatorTree &Dominators = Q.Where.dominators();
   BasicBlock *Latest = Q.Where.loop().getHeader();
   walk(E, [&](Expr Part) {
@@ -42,7 +42,7 @@ static BasicBlock *whereLoaded(Inquiry &Q, Expr E, const Access &A) {
 
 /// Visits the `Kept` counters only, with the others at zero, and reads nothing that the loop would
 /// not read.
-static std::optional<Swept> sweepAt(Inquiry &Q, const Access &A, Expr Base, Depths Kept) {
+static std::optional<Swept> sweepAt(LoopContext &Q, const Access &A, Expr Base, Depths Kept) {
   std::optional<Span> Bytes = bytesOf(Q, A, Kept);
   if (!Bytes || (Base->Varies & ~Kept))
     return std::nullopt;
@@ -84,7 +84,7 @@ static std::optional<Swept> sweepAt(Inquiry &Q, const Access &A, Expr Base, Dept
 }
 
 /// The sweep with the fewest levels that will do.
-static std::optional<Swept> sweep(Inquiry &Q, const Access &A, Expr Base, Depths Least) {
+static std::optional<Swept> sweep(LoopContext &Q, const Access &A, Expr Base, Depths Least) {
   if (Base->Varies && Base->Hidden)
     return std::nullopt;
   Depths All = depthBit(Q.Where.loops().getLoopDepth(A.At->getParent())) - 1;
@@ -102,7 +102,7 @@ static std::optional<Swept> sweep(Inquiry &Q, const Access &A, Expr Base, Depths
   return std::nullopt;
 }
 
-static Expr scanFor(Inquiry &Q, const Sweep &Over, Expr Value, bool Greatest) {
+static Expr scanFor(LoopContext &Q, const Sweep &Over, Expr Value, bool Greatest) {
   Expr Fixed = 0;
   for (const Term &T : terms(Value))
     if (!T.Atom->Varies)
@@ -127,7 +127,7 @@ static Expr scanFor(Inquiry &Q, const Sweep &Over, Expr Value, bool Greatest) {
 
 /// Joins rows that each start where the last one ends, as in a compressed sparse matrix, into one
 /// run, which is far quicker to scan.
-static void joinRows(Inquiry &Q, Swept &Rows) {
+static void joinRows(LoopContext &Q, Swept &Rows) {
   auto &Nest = Rows.Over.Nest;
   if (Nest.size() != 2 || depthOf(*Nest[1].Of) != 1 || Rows.Over.When != 1)
     return;
@@ -143,7 +143,7 @@ static void joinRows(Inquiry &Q, Swept &Rows) {
   Nest[1].Trips = Last - First;
 }
 
-std::optional<Span> extentOf(Inquiry &Q, const Group &G) {
+std::optional<Span> extentOf(LoopContext &Q, const Group &G) {
   std::optional<uint64_t> Whole =
       G.Base->Kind == Op::Address ? variableAt(G.Base).Size : std::nullopt;
   SmallVector<Expr> Lows, Highs;
@@ -152,7 +152,7 @@ std::optional<Span> extentOf(Inquiry &Q, const Group &G) {
     if (Whole && (!Bytes || Bytes->Low->Hidden || Bytes->High->Hidden))
       return Span{0, *Whole};
     // An inspector reads ahead, which only a proof of independence makes safe.
-    if (!Bytes && Q.supposing())
+    if (!Bytes && Q.isOptimistic())
       return std::nullopt;
     if (!Bytes) {
       std::optional<Swept> Found = sweep(Q, A, G.Base, 0);
@@ -170,7 +170,7 @@ std::optional<Span> extentOf(Inquiry &Q, const Group &G) {
   return Span{minimum(Lows), maximum(Highs)};
 }
 
-std::optional<Claim> claimOf(Inquiry &Q, const Group &G, const Access &A) {
+std::optional<Claim> claimOf(LoopContext &Q, const Group &G, const Access &A) {
   if (!A.At)
     return Claim{{}, G.Base + A.Offset, G.Base + A.Offset + A.Size, false, true};
   Depths Own = (A.Offset->Varies | G.Base->Varies | A.Writes) & 1;

@@ -8,10 +8,10 @@
 namespace pcc {
 
 /// Invariant offsets from the group's base; High is one past the end. The base must not vary.
-std::optional<Span> extentOf(Inquiry &Q, const Group &G);
+std::optional<Span> extentOf(LoopContext &Q, const Group &G);
 
 /// The addresses that each iteration touches through A.
-std::optional<Claim> claimOf(Inquiry &Q, const Group &G, const Access &A);
+std::optional<Claim> claimOf(LoopContext &Q, const Group &G, const Access &A);
 
 /// Whether evaluating the span takes an inspector.
 bool needsScan(Span Extent);

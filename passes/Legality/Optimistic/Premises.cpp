@@ -22,7 +22,7 @@ static json::Value reference(const Instruction &I) {
 }
 
 /// Whether the loop reads a local pointer that was aimed at the variable outside it.
-static bool hasSecondName(const Loop &Source, const Whereabouts &Address) {
+static bool hasSecondName(const Loop &Source, const AddressEscapes &Address) {
   return any_of(Address.assignments(), [&](const StoreInst *Store) {
     return !Source.contains(Store) && any_of(Store->getPointerOperand()->users(), [&](auto *U) {
       return isa<LoadInst>(U) && Source.contains(cast<LoadInst>(U));
@@ -31,7 +31,7 @@ static bool hasSecondName(const Loop &Source, const Whereabouts &Address) {
 }
 
 /// Whether a pointer to it may outlast the loop and come from a block that worked on a copy.
-static bool leavesPointer(const Inquiry &Q, const Whereabouts &Address) {
+static bool leavesPointer(const LoopContext &Q, const AddressEscapes &Address) {
   return any_of(Q.Result.Scalars, [&](const Scalar &Each) {
     return Each.Is != Scalar::Role::Private && any_of(Each.Slots, [&](const Slot *S) {
              return any_of(Address.assignments(), [&](const StoreInst *Store) {
@@ -54,15 +54,15 @@ static bool isNamedLater(const Loop &Source, const Value &Storage) {
   });
 }
 
-static json::Object holding(Inquiry &Q, const Variable &V, const Buffer *Copy) {
+static json::Object holding(LoopContext &Q, const Variable &V, const Buffer *Copy) {
   const Loop &Source = Q.Where.source();
   const auto *Global = dyn_cast_or_null<GlobalVariable>(V.Storage);
-  json::Value Loans = nullptr;
+  json::Value PassedTo = nullptr;
   bool UsedLater = true;
   if (Global || isa_and_nonnull<AllocaInst>(V.Storage)) {
-    Whereabouts Address(*V.Storage, *Source.getHeader()->getParent());
+    AddressEscapes Address(*V.Storage, *Source.getHeader()->getParent());
     if (!hasSecondName(Source, Address) && !leavesPointer(Q, Address))
-      Loans = Address.encode();
+      PassedTo = Address.encode();
     UsedLater = isNamedLater(Source, *V.Storage) || any_of(Address.assignments(), [&](auto *Store) {
                   return isNamedLater(Source, *Store->getPointerOperand());
                 });
@@ -72,7 +72,7 @@ static json::Object holding(Inquiry &Q, const Variable &V, const Buffer *Copy) {
                       {"line", V.Debug ? V.Debug->getLine() : 0},
                       {"escapes", V.Escapes},
                       {"used_later", UsedLater},
-                      {"loans", std::move(Loans)},
+                      {"loans", std::move(PassedTo)},
                       {"buffer", Copy ? json::Value(Copy - Q.Result.Buffers.data()) : nullptr},
                       {"supposed", Copy && Copy->Supposed},
                       {"shown", Copy && Copy->Shown ? encodeObstacle(*Copy->Shown) : nullptr}};
@@ -90,7 +90,7 @@ static json::Array calls(const Loop &Source) {
   return Result;
 }
 
-json::Object encodePremises(Inquiry &Q, ArrayRef<Group> Groups) {
+json::Object encodePremises(LoopContext &Q, ArrayRef<Group> Groups) {
   json::Array Holdings, Accesses, Links;
   SmallPtrSet<const Variable *, 8> Listed;
   for (const Slot &S : Q.Where.slots())

@@ -9,7 +9,7 @@ namespace pcc {
 
 /// What a supposed verdict rests on, in terms that can be held against a run of the program.
 /// irgraph/facts/premises.py defines the result.
-llvm::json::Object encodePremises(Inquiry &Q, llvm::ArrayRef<Group> Groups);
+llvm::json::Object encodePremises(LoopContext &Q, llvm::ArrayRef<Group> Groups);
 
 } // namespace pcc
 

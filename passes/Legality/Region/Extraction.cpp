@@ -201,7 +201,7 @@ static void noteSurroundings(Importer &Import, const Loop &Outer, Extraction &Re
 Extraction extract(Variables &Program, Loop &Source) {
   BasicBlock *Header = Source.getHeader();
   BranchInst *Condition =
-      onlyExit(Source, Program.dominators(*Header->getParent()), Program.supposing());
+      onlyExit(Source, Program.dominators(*Header->getParent()), Program.isOptimistic());
   BasicBlock *Exit = Condition->getSuccessor(Source.contains(Condition->getSuccessor(0)));
   if (isa<PHINode>(Header->front()) || !Condition->getDebugLoc())
     throw Obstacle("not-counted");

@@ -38,7 +38,7 @@ Region::Region(Variables &Program, Loop &Source) : Program(Program), Source(Sour
   FirstValues = std::move(Copy.FirstValues);
   Surroundings = Copy.Surroundings;
 
-  dropAbnormalPaths(*Body, Program.supposing());
+  dropAbnormalPaths(*Body, Program.isOptimistic());
   tidy(*Body);
   NamedByCallees = Program.callees().flatten(*Body);
   vet();

@@ -43,8 +43,8 @@ static void describeType(Variable &V, const DIType *Type) {
     V.ReferentSize = Referent->getSizeInBits() / 8;
 }
 
-Variables::Variables(Module &Original, bool Supposing)
-    : Original(Original), Working(CloneModule(Original, ToWorking)), Calls(Supposing) {}
+Variables::Variables(Module &Original, bool Optimistic)
+    : Original(Original), Working(CloneModule(Original, ToWorking)), Calls(Optimistic) {}
 
 DominatorTree &Variables::dominators(Function &F) {
   return Dominators.try_emplace(&F, F).first->second;
@@ -229,7 +229,7 @@ const Variable &Variables::standingFor(GlobalVariable &StandIn) {
   Type *Declared = StandIn.getValueType();
   bool HasLength = Declared->isArrayTy() && Declared->getArrayNumElements() > 1;
   if (Declared->isSized() && ((!StandIn.isDeclaration() && !StandIn.isInterposable()) ||
-                              Declared->isSingleValueType() || (supposing() && HasLength)))
+                              Declared->isSingleValueType() || (isOptimistic() && HasLength)))
     V.Size = Original.getDataLayout().getTypeAllocSize(Declared).getKnownMinValue();
   SmallVector<DIGlobalVariableExpression *, 1> Descriptions;
   StandIn.getDebugInfo(Descriptions);

@@ -34,12 +34,12 @@ struct Variable {
 /// Never: edits the original.
 class Variables {
 public:
-  explicit Variables(llvm::Module &Original, bool Supposing = false);
+  explicit Variables(llvm::Module &Original, bool Optimistic = false);
 
   llvm::Module &working() { return *Working; }
   Callees &callees() { return Calls; }
   /// Whether verdicts may rest on premises that someone else will check.
-  bool supposing() const { return Calls.supposing(); }
+  bool isOptimistic() const { return Calls.isOptimistic(); }
   llvm::Value *inWorking(const llvm::GlobalValue &Original) { return ToWorking.lookup(&Original); }
   llvm::DominatorTree &dominators(llvm::Function &Original);
 

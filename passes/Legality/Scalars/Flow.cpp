@@ -8,7 +8,7 @@ using namespace llvm;
 
 namespace pcc {
 
-Flow::Flow(Inquiry &Q, const Slot &S) : Q(Q), S(S) {
+Flow::Flow(LoopContext &Q, const Slot &S) : Q(Q), S(S) {
   Carriers.insert(S.Entering);
   for (unsigned Index = 0; Index < Carriers.size(); ++Index)
     for (const User *U : Carriers[Index]->users())

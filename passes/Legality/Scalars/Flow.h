@@ -9,7 +9,7 @@ namespace pcc {
 
 class Flow {
 public:
-  Flow(Inquiry &Q, const Slot &S);
+  Flow(LoopContext &Q, const Slot &S);
 
   bool carries(const llvm::Value *V) const { return Carriers.contains(V); }
   /// Whether the old value is only passed on, never read.
@@ -39,7 +39,7 @@ private:
   Expr overwritten(llvm::Value *V);
   Expr overwrittenAt(llvm::PHINode &Phi);
 
-  Inquiry &Q;
+  LoopContext &Q;
   const Slot &S;
   llvm::SmallSetVector<const llvm::Value *, 8> Carriers;
   llvm::DenseMap<llvm::Value *, Expr> Overwritten;

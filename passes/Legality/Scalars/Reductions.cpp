@@ -98,7 +98,7 @@ struct Contest {
 /// Everything that is computed from a slot's old value.
 class Web {
 public:
-  Web(Inquiry &Q, const Slot &S)
+  Web(LoopContext &Q, const Slot &S)
       : Q(Q), S(S), Cell(S.Entering->getType()), Bits(Cell->getScalarSizeInBits()) {}
 
   std::optional<Scalar> classify();
@@ -120,7 +120,7 @@ private:
   [[noreturn]] void refuseToReorder();
   void excludeNegativeZero();
 
-  Inquiry &Q;
+  LoopContext &Q;
   const Slot &S;
   Type *Cell;
   unsigned Bits;
@@ -451,6 +451,6 @@ std::optional<Scalar> Web::classify() {
   return Result;
 }
 
-std::optional<Scalar> asReduction(Inquiry &Q, const Slot &S) { return Web(Q, S).classify(); }
+std::optional<Scalar> asReduction(LoopContext &Q, const Slot &S) { return Web(Q, S).classify(); }
 
 } // namespace pcc

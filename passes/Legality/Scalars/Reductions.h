@@ -11,7 +11,7 @@ std::optional<llvm::StringRef> accumulation(llvm::Instruction &I, const llvm::Va
                                             unsigned Bits);
 
 /// Recognises a slot that only gathers a result. Throws if only its rounding stands in the way.
-std::optional<Scalar> asReduction(Inquiry &Q, const Slot &S);
+std::optional<Scalar> asReduction(LoopContext &Q, const Slot &S);
 
 } // namespace pcc
 

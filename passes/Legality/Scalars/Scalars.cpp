@@ -27,7 +27,7 @@ static bool readsSharedMemory(Expr E) {
   return Found;
 }
 
-bool mayDropLastValue(Inquiry &Q, const Variable &V, ArrayRef<Expr> Grounds) {
+bool mayDropLastValue(LoopContext &Q, const Variable &V, ArrayRef<Expr> Grounds) {
   if (Q.Where.isReadAfter(V))
     return false;
   if (!Q.Where.isReadAtNextEntry(V) ||
@@ -39,7 +39,7 @@ bool mayDropLastValue(Inquiry &Q, const Variable &V, ArrayRef<Expr> Grounds) {
 }
 
 /// Whether the last iteration writes the slot, at least under a guard.
-static bool isWrittenLast(Inquiry &Q, Flow &Old) {
+static bool isWrittenLast(LoopContext &Q, Flow &Old) {
   Expr Regular = without(Old.surelyWritten(), [](Expr Test) { return Test->Irregular; }, false);
   Expr Trips = Q.Values.outermost().Trips;
   Expr Holds = substitute(Regular, 0, Trips - 1);
@@ -56,7 +56,7 @@ static bool isWrittenLast(Inquiry &Q, Flow &Old) {
 }
 
 /// Groups slots that only some iterations write around a witness that is written with them.
-static void findLastWriters(Inquiry &Q, SmallVector<const Slot *> Pending) {
+static void findLastWriters(LoopContext &Q, SmallVector<const Slot *> Pending) {
   size_t First = Q.Result.Scalars.size();
   erase_if(Pending, [&](const Slot *S) {
     std::optional<Int> Unwritten = Flow(Q, *S).neverStored();
@@ -75,7 +75,7 @@ static void findLastWriters(Inquiry &Q, SmallVector<const Slot *> Pending) {
   }
 }
 
-void classifyScalars(Inquiry &Q) {
+void classifyScalars(LoopContext &Q) {
   // Reductions go first: their companions would pass for private, and counts for inductions.
   SmallPtrSet<const Slot *, 8> Placed;
   if (Q.Walked) {

@@ -50,7 +50,7 @@ std::optional<Walk> findWalk(const Region &Where, Solver &Solve) {
   return std::nullopt;
 }
 
-void refuseRelinking(Inquiry &Q, ArrayRef<Group> Groups) {
+void refuseRelinking(LoopContext &Q, ArrayRef<Group> Groups) {
   for (const Group &G : Groups)
     for (const Access &Read : G.Accesses)
       if (is_contained(Q.Walked->Reads, Read.At))

@@ -10,7 +10,7 @@ namespace pcc {
 std::optional<Walk> findWalk(const Region &Where, Solver &Solve);
 
 /// Throws `not-counted` if the loop visibly writes what the walk reads.
-void refuseRelinking(Inquiry &Q, llvm::ArrayRef<Group> Groups);
+void refuseRelinking(LoopContext &Q, llvm::ArrayRef<Group> Groups);
 
 } // namespace pcc
 

@@ -21,7 +21,7 @@ from irgraph.training.ranker import scores
 from irgraph.training.ranker.dataset import read_samples
 from irgraph.training.ranker.examples import examples
 from irgraph.training.ranker.generator.registry import HELD_OUT
-from irgraph.training.ranker.races import Race, prepare
+from irgraph.training.ranker.races import PreparedNest, prepare
 
 _EMPHASIS = Emphasis(batch=0.02, regret=4.0, hiding=0.5)
 _OTHER_VIEWS = {"graph": "graph alone", "text": "text alone", "neither": "facts alone"}
@@ -70,7 +70,7 @@ def evaluate(data: Path, weights: Path | None, as_json: bool) -> None:
         _print_tasks(result)
 
 
-def _races(data: Path, wanted: Callable[[str], bool]) -> list[Race]:
+def _races(data: Path, wanted: Callable[[str], bool]) -> list[PreparedNest]:
     parts = [(each, [n for n in each.nests if wanted(n.family)]) for each in read_samples(data)]
     races = [race for sample, nests in parts for race in prepare(sample, nests)]
     if stale := sum(len(nests) for _, nests in parts) - len(races):

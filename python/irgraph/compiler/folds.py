@@ -42,7 +42,7 @@ class Copy:
 
 
 @dataclass(frozen=True, slots=True)
-class Fate:
+class OperationHistory:
     """Every copy of one source operation."""
 
     folds: tuple[Copy, ...] = ()
@@ -59,7 +59,7 @@ class FoldLog:
     """
 
     operations: frozenset[str]
-    fates: Mapping[tuple[str, str], Fate]
+    fates: Mapping[tuple[str, str], OperationHistory]
     regions: Mapping[str, str]
     inlined: frozenset[str] = frozenset()
     kept: frozenset[tuple[str, str]] = frozenset()
@@ -86,7 +86,10 @@ def read_log(log: Path) -> FoldLog:
     if document["version"] != _LOG_VERSION:
         raise IrgraphError("the pass plugin is of another version; reinstall irgraph")
     folds, survivors = _copies(document["folds"]), _copies(document["survivors"])
-    fates = {key: Fate(tuple(folds[key]), tuple(survivors[key])) for key in [*folds, *survivors]}
+    fates = {
+        key: OperationHistory(tuple(folds[key]), tuple(survivors[key]))
+        for key in [*folds, *survivors]
+    }
     return FoldLog(
         frozenset(document["operations"]),
         fates,
@@ -106,13 +109,15 @@ def differences(plain: FoldLog, threaded: FoldLog) -> tuple[Difference, ...]:
         if symbol in threaded.may_differ
     ]
     for place, kind in sorted(plain.fates.keys() | threaded.fates.keys()):
-        before, after = (log.fates.get((place, kind), Fate()) for log in (plain, threaded))
+        before, after = (
+            log.fates.get((place, kind), OperationHistory()) for log in (plain, threaded)
+        )
         copies = [*before.folds, *before.survivors, *after.folds, *after.survivors]
         if place not in plain.operations or not any(copy.deviates for copy in copies):
             continue
         # An inner loop that starts from `m = 0` is unrolled alike, whatever the chunks around it.
         uneven = kind != "extremum" and _uneven_in_a_region(before, after)
-        if not _alike(before, after) or uneven or _torn(after):
+        if not _alike(before, after) or uneven or _fused_and_unfused(after):
             found.append(Difference(place, _suspects(copies, threaded.regions)))
     return tuple(found)
 
@@ -123,7 +128,7 @@ def deviating_places(log: FoldLog) -> set[str]:
     There each runs as written, but for `pow(x, 2)`, which is a product, and every call is inlined.
     """
 
-    def deviates(kind: str, fate: Fate) -> bool:
+    def deviates(kind: str, fate: OperationHistory) -> bool:
         if kind == "pow":
             return bool(fate.survivors) or any(fold.text not in _SQUARES for fold in fate.folds)
         return any(copy.deviates for copy in (*fate.folds, *fate.survivors))
@@ -163,7 +168,7 @@ def _inlined_only_by(one: FoldLog, other: FoldLog) -> list[tuple[str, str]]:
     ]
 
 
-def _alike(before: Fate, after: Fate) -> bool:
+def _alike(before: OperationHistory, after: OperationHistory) -> bool:
     """The same folds were made, before or after inlining, and the same copies were left."""
     folds = [{fold.text for fold in fate.folds} for fate in (before, after)]
     left = [{(copy.calls, copy.text) for copy in fate.survivors} for fate in (before, after)]
@@ -173,7 +178,7 @@ def _alike(before: Fate, after: Fate) -> bool:
     return folds[0] == folds[1] and left[0] == left[1]
 
 
-def _uneven_in_a_region(before: Fate, after: Fate) -> bool:
+def _uneven_in_a_region(before: OperationHistory, after: OperationHistory) -> bool:
     """Whether a threaded loop may treat some iterations in one way and some in another.
 
     Which are which depends on peeling, unrolling and the edges of chunks, so it cannot be matched.
@@ -192,7 +197,7 @@ def _uneven_in_a_region(before: Fate, after: Fate) -> bool:
     )
 
 
-def _torn(fate: Fate) -> bool:
+def _fused_and_unfused(fate: OperationHistory) -> bool:
     """Whether a region's product was fused in one fold and rounded in another, which sets hide."""
     texts = {fold.text for fold in fate.folds}
     products = (fold.text.partition(" ")[2] for fold in fate.folds if fold.regions)

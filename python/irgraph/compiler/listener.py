@@ -1,7 +1,7 @@
 """Hears from the plugin in the plain compile, which lists loops and writes their IR as it goes.
 
-cpp/frontend/ForkedAnalysis.h is the other end. Nothing here may be slow to import: a file with no candidate
-loop is done when clang is.
+cpp/frontend/ForkedAnalysis.h is the other end. Nothing here may be slow to import: a file with no
+candidate loop is done when clang is.
 """
 
 import os

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from irgraph.compiler.advising import Findings, advise_apart
 from irgraph.compiler.choosing import choose_plans
 from irgraph.compiler.listener import Listener
+from irgraph.compiler.ranking import lazy_ranker
 from irgraph.compiler.risks import risk_to_results
 from irgraph.compiler.session import Session
 from irgraph.compiler.tuning import is_serial_trial, offer_plans, pinned_plans
@@ -20,7 +21,7 @@ from irgraph.invocation.options import Options
 from irgraph.plan.plans import Choice
 from irgraph.report.records import Advice, LoopRecord, held_back, record_choices, record_unanalysed
 from irgraph.support.errors import IrgraphError, describe_exception
-from irgraph.support.isolation import limited, spread, useful_processes
+from irgraph.support.isolation import limited, parallel_map, useful_processes
 from irgraph.support.jobserver import spare_cores
 from irgraph.support.limits import compile_limits
 
@@ -138,8 +139,8 @@ def _analyse(
 ) -> Outcome:
     from irgraph.legality.judging import judge
 
-    on_cores = partial(spread, limits=compile_limits(), spare=spare)
-    analysis = judge(unit, bitcode, fp_reductions=options.fp_reductions, spread=on_cores)
+    on_cores = partial(parallel_map, limits=compile_limits(), spare=spare)
+    analysis = judge(unit, bitcode, fp_reductions=options.fp_reductions, parallel_map=on_cores)
     profile = None
     if options.profile_use:
         from irgraph.legality.observed import model_doubts, observe
@@ -172,9 +173,8 @@ def _decide(
     spare: int,
 ) -> Outcome:
     unit = analysis.unit
-    choices = choose_plans(
-        analysis, options, pinned, job, folder, compile_limits(), has_spare_core=spare > 0
-    )
+    ranker = lazy_ranker(analysis, options)
+    choices = choose_plans(unit, analysis.loops, ranker, options, pinned, job, folder)
     outcome = Outcome(record_choices(unit, choices))
     if not options.parallelize:
         return Outcome(held_back(outcome.records, "not-requested"))

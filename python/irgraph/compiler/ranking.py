@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
 from irgraph.plan.machine import read_machine
-from irgraph.support.isolation import isolated, served
+from irgraph.support.isolation import isolated
 
 if TYPE_CHECKING:
     from irgraph._native import Module
@@ -16,7 +15,6 @@ if TYPE_CHECKING:
     from irgraph.invocation.options import Options
     from irgraph.legality.judging import Analysis
     from irgraph.plan.questions import Ranker
-    from irgraph.support.limits import Limits
 
 _LOADING_LIMIT_S = 120
 
@@ -42,19 +40,8 @@ def ranker_for(loops: Sequence[Loop], module: Module, options: Options) -> Ranke
     return load_ranker(loops, module, machine, options.weights, options.inference)
 
 
-@contextmanager
-def ranker_in_background(
-    analysis: Analysis, options: Options, limits: Limits, *, may_fork: bool
-) -> Iterator[Ranker | None]:
-    """If it is sure to be asked, it loads on another core while the caller goes on."""
-    from irgraph.plan.candidates import contests
-
-    load = cache(lambda: ranker_for(analysis.loops, analysis.module, options))
+def lazy_ranker(analysis: Analysis, options: Options) -> Ranker | None:
     if options.policy != "model":
-        yield None
-    # CUDA does not survive a fork.
-    elif options.inference == "onnx" and may_fork and contests(analysis.loops):
-        with served(load, limits) as ranker:
-            yield ranker
-    else:
-        yield lambda questions: load()(questions)
+        return None
+    load = cache(lambda: ranker_for(analysis.loops, analysis.module, options))
+    return lambda questions: load()(questions)

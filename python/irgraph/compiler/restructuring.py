@@ -27,14 +27,6 @@ def allows_restructuring(words: Sequence[str], policy: Policy) -> bool:
     return policy == "all" or not _OPTIMISING.isdisjoint(words)
 
 
-def load_restructuring(unit: Unit) -> None:
-    """Import ahead of time what a nest of two or more loops may need."""
-    if any(site.parent is not None and unit.sites[site.parent].tree for site in unit.sites):
-        import irgraph.emit.nests.kernel  # noqa: F401
-        import irgraph.plan.nests.planning
-        import irgraph.plan.nests.selection
-
-
 def restructured(
     unit: Unit, choices: Sequence[Choice], policy: Policy, pinned: Mapping[int, str]
 ) -> tuple[Choice, ...]:

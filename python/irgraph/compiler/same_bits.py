@@ -8,9 +8,9 @@ from pathlib import Path
 from irgraph.compiler import folds
 from irgraph.compiler.planning import Outcome
 from irgraph.compiler.session import Session
-from irgraph.facts.verdicts import Position
 from irgraph.invocation.flags import pass_plugin_argument
 from irgraph.invocation.jobs import Job
+from irgraph.plan.demotion import demoted, reprinted_sites
 from irgraph.plan.plans import Choice
 from irgraph.report.records import record_choices
 
@@ -77,14 +77,7 @@ def _probe(session: Session, index: int, log: Path) -> Job:
 def _doubted_nests(choices: Sequence[Choice], *logs: folds.FoldLog) -> set[int]:
     """No constant is carried into a rewritten nest, so clang must fold nothing inexact in it."""
     places = {place for log in logs for place in folds.deviating_places(log)}
-    return {
-        choice.loop.site.id
-        for choice in choices
-        for plan in (choice.restructuring, choice.offloading)
-        if plan
-        for file, line in plan.nest.lines
-        if any(folds.is_on_line(place, Position(file, line, 0)) for place in places)
-    }
+    return reprinted_sites(choices, lambda at: any(folds.is_on_line(it, at) for it in places))
 
 
 def _blamed(choices: Sequence[Choice], places: Collection[str]) -> set[int]:
@@ -105,16 +98,7 @@ def _without(
     from irgraph.emit.overlay import write_overlay
 
     assert outcome.unit is not None
-    serial, choices = set(sites), []
-    for choice in outcome.choices:
-        if choice.loop.site.parent in serial:
-            serial.add(choice.loop.site.id)
-        if choice.loop.site.id in serial:
-            declined = None if choice.loop.obstacle else "constant-folding"
-            choice = replace(choice, decision="serial", plan=None, declined=declined)
-        if choice.loop.site.id in serial or choice.loop.site.id in nests:
-            choice = choice.in_source_order().on_the_host()
-        choices.append(choice)
+    choices = demoted(outcome.choices, sites, nests)
     overlay: Sequence[str] = ()
     if any(choice.changes_code for choice in choices):
         folder.mkdir()

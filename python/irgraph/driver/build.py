@@ -100,9 +100,9 @@ def build(program: str, clang: str, options: Options) -> int:
     if failure:
         process.say(f"{program}: note: building without threads: {failure}")
     elif outcomes:
-        from irgraph.driver.diagnostics import tell
+        from irgraph.driver.diagnostics import emit_diagnostics
 
-        tell(program, options, compiles, outcomes, notes)
+        emit_diagnostics(program, options, compiles, outcomes, notes)
     return 0
 
 

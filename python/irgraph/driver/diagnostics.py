@@ -22,7 +22,7 @@ _COLOURS = {
 _MESSAGE = re.compile(r"^(.*?: )(remark|note): (.*)$", re.MULTILINE)
 
 
-def tell(
+def emit_diagnostics(
     program: str,
     options: Options,
     compiles: Sequence[Job],

@@ -18,7 +18,7 @@ from irgraph.emit.storage import (
     symbol_literal,
 )
 from irgraph.facts.guards import Variable, Walk
-from irgraph.facts.sites import Outsider
+from irgraph.facts.sites import CapturedVariable
 from irgraph.facts.verdicts import (
     Buffer,
     Cursor,
@@ -31,7 +31,7 @@ from irgraph.facts.verdicts import (
     Slot,
     Threading,
 )
-from irgraph.legality.naming import outsider, slots_of
+from irgraph.legality.naming import capture, slots_of
 
 _ALIGNMENT = 16
 _ALIGNED = f"__attribute__((__aligned__({_ALIGNMENT})))"
@@ -179,8 +179,8 @@ class Copies:
             lines.append(self._write_if_changed(slot, total))
         return lines + [self._storage.write_back(variable) for variable in self._slotted]
 
-    def _facts(self, variable: Variable) -> Outsider:
-        facts = outsider(self._storage.site, variable)
+    def _facts(self, variable: Variable) -> CapturedVariable:
+        facts = capture(self._storage.site, variable)
         assert facts, "a loop with an unnamed variable has an obstacle"
         return facts
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from irgraph.facts.guards import Constant, Variable
 from irgraph.facts.verdicts import Cursor, Extremum, Induction, Private, Reduction, Scalar
-from irgraph.legality.naming import outsider, slots_of
+from irgraph.legality.naming import capture, slots_of
 from irgraph.plan.plans import Choice, Plan
 
 _OPERATORS = {"add": "+", "mul": "*", "and": "&", "or": "|", "xor": "^", "min": "min", "max": "max"}
@@ -20,7 +20,7 @@ def pragma_text(choice: Choice, spelling: Callable[[str], str] = str) -> str:
     clauses: dict[str, dict[str, None]] = {}
 
     def add(clause: str, variable: Variable) -> None:
-        facts = outsider(site, variable)
+        facts = capture(site, variable)
         clauses.setdefault(clause, {})[facts.name if facts else spelling(variable.name)] = None
 
     threading = choice.loop.verdicts[0].threading

@@ -13,7 +13,7 @@ from irgraph.emit.storage import Storage, Symbols
 from irgraph.emit.text import Insertions, LoopText
 from irgraph.emit.updates import Updates
 from irgraph.facts.loops import Loop
-from irgraph.facts.sites import Outsider, Site, Unit
+from irgraph.facts.sites import CapturedVariable, Site, Unit
 from irgraph.legality.naming import Variant, variants
 from irgraph.legality.simd_and_collapse import separated_pointers
 from irgraph.plan.plans import MIN_WORK_CYCLES, SAMPLED_WORK_CYCLES, Plan
@@ -149,8 +149,8 @@ def _tests(
     ]
 
 
-def _in_every_instance(site: Site, holds: Callable[[Outsider], bool]) -> set[str]:
-    names = [{each.name for each in it.outsiders if holds(each)} for it in site.instances]
+def _in_every_instance(site: Site, holds: Callable[[CapturedVariable], bool]) -> set[str]:
+    names = [{each.name for each in it.captured if holds(each)} for it in site.instances]
     return set.intersection(*names)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from irgraph.facts.guards import Variable
 from irgraph.facts.sites import Site
 from irgraph.facts.verdicts import Kind
-from irgraph.legality.naming import Variant, outsider, redirected_variables, variables_in
+from irgraph.legality.naming import Variant, capture, redirected_variables, variables_in
 
 _PREFIXES = {"signed": "i", "unsigned": "u", "pointer": "u", "float": "f"}
 
@@ -61,14 +61,14 @@ class Storage:
         self._redirected = redirected_variables(variant.threading)
 
     def name(self, variable: Variable) -> str:
-        facts = outsider(self.site, variable)
+        facts = capture(self.site, variable)
         return facts.name if facts else variable.name
 
     def address(self, variable: Variable) -> str:
         """Of the variable itself, which for a reference is a pointer."""
         if variable in self._redirected:
             return f"__pcc_address_of({symbol_literal(variable)})"
-        if variable.is_global and not outsider(self.site, variable):
+        if variable.is_global and not capture(self.site, variable):
             return self._symbols.alias(variable.name)
         if self._stand_in_value(variable):
             return f"(__pcc_byte *)&{self._stand_in(variable)}"
@@ -89,14 +89,14 @@ class Storage:
 
     def write_back(self, variable: Variable) -> str:
         """Make a change through `address` reach the variable."""
-        facts = outsider(self.site, variable)
+        facts = capture(self.site, variable)
         return f"{facts.name} = {self._stand_in(variable)};" if facts and facts.register else ""
 
     def _stand_in(self, variable: Variable) -> str:
         return f"__pcc_stand_in_{self._variables.index(variable)}"
 
     def _stand_in_value(self, variable: Variable) -> str | None:
-        facts = outsider(self.site, variable)
+        facts = capture(self.site, variable)
         if variable.is_global and not facts:
             return None
         if self.cxx and variable.name == "this":

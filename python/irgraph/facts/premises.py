@@ -7,7 +7,7 @@ holdings; if those are reached only as listed; and if its calls are fit for thre
 from dataclasses import dataclass
 
 from irgraph.facts.guards import Variable
-from irgraph.facts.summaries import Loans, Target
+from irgraph.facts.summaries import PassedTo, Target
 from irgraph.facts.verdicts import Obstacle, Position, Verdict
 
 Spot = tuple[int, int]  # line and column
@@ -22,7 +22,7 @@ class Reference:
 
 
 @dataclass(frozen=True, slots=True)
-class Holding:
+class PrivatisedVariable:
     """A variable of which each block of iterations gets its own, or its own of what it points to.
 
     A `supposed` buffer is right only if each iteration writes what it reads of earlier writes, and
@@ -34,7 +34,7 @@ class Holding:
     line: int  # of a local's declaration
     escapes: bool
     used_later: bool  # by the loop's function, outside the loop
-    loans: Loans  # by the loop's function; None also if the loop uses a pointer to it
+    loans: PassedTo  # by the loop's function; None also if the loop uses a pointer to it
     buffer: int | None  # its index in the threading; None for scalars
     supposed: bool
     shown: Obstacle | None
@@ -49,7 +49,7 @@ class Call:
 @dataclass(frozen=True, slots=True)
 class Premises:
     function: str  # as in `Habits`
-    holdings: tuple[Holding, ...]
+    holdings: tuple[PrivatisedVariable, ...]
     # Everything that touches memory, with the buffer that it goes to. Scalars are not among them.
     accesses: tuple[tuple[Reference, int | None], ...]
     links: tuple[Reference, ...]  # reads that are made before the loop, and must not see its writes
@@ -57,7 +57,7 @@ class Premises:
 
 
 @dataclass(frozen=True, slots=True)
-class Supposition:
+class ConditionalVerdict:
     """`premises` is set exactly if the verdict has a threading."""
 
     verdict: Verdict

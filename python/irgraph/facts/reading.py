@@ -17,15 +17,15 @@ def loop_verdicts(
     return tuple(map(_verdict, records))
 
 
-def supposed_verdicts(
+def conditional_verdicts(
     module: Module, loops: Sequence[verdicts.Verdict], *, fp_reductions: bool
-) -> tuple[premises.Supposition, ...]:
+) -> tuple[premises.ConditionalVerdict, ...]:
     """Judge these loops again, supposing that what cannot be tested is independent."""
     functions = list(dict.fromkeys(loop.function for loop in loops))
     starts = {(loop.function, loop.position.line, loop.position.column) for loop in loops}
     return tuple(
-        premises.Supposition(_verdict(record), _premises(record.get("premises")))
-        for record in module.supposed_verdicts(functions, starts, fp_reductions=fp_reductions)
+        premises.ConditionalVerdict(_verdict(record), _premises(record.get("premises")))
+        for record in module.conditional_verdicts(functions, starts, fp_reductions=fp_reductions)
     )
 
 
@@ -44,13 +44,13 @@ def _premises(record: dict[str, Any] | None) -> premises.Premises | None:
     )
 
 
-def _holding(record: dict[str, Any]) -> premises.Holding:
+def _holding(record: dict[str, Any]) -> premises.PrivatisedVariable:
     parts: dict[str, Any] = {
         "variable": guards.Variable(*record["variable"]),
         "loans": read_loans(record["loans"]),
         "shown": record["shown"] and _obstacle(*record["shown"]),
     }
-    return premises.Holding(**record | parts)
+    return premises.PrivatisedVariable(**record | parts)
 
 
 def _reference(through: list[int], at: list[int] | None) -> premises.Reference:

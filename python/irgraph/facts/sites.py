@@ -59,7 +59,7 @@ class Update:
 
 
 @dataclass(frozen=True, slots=True)
-class Outsider:
+class CapturedVariable:
     """A variable that the condition, increment or body names, and that is declared outside them."""
 
     name: str  # a range-for's own variables are __pcc_hidden_range, _begin and _end
@@ -83,7 +83,7 @@ class Instance:
     symbols: tuple[str, ...]
     signature: bytes  # __PRETTY_FUNCTION__
     position: Position
-    outsiders: tuple[Outsider, ...]
+    captured: tuple[CapturedVariable, ...]
     captures: tuple[str, ...]  # of the enclosing lambda, if their order must be kept
     perfect: tuple[str, ...] | None = None  # the headers' variables: see cpp/frontend/Perfect.h
 
@@ -121,7 +121,7 @@ class Site:
     instances: tuple[Instance, ...] = ()
     layout: Layout | None = None
     is_template: bool = False
-    # For `irgraph.legality.nests`: the nest's tree, and the offset of a loop that stands just before.
+    # For `legality.nests`: the nest's tree, and the offset of a loop that stands just before.
     tree: _Record | None = field(default=None, compare=False, repr=False)
     follows: int | None = None
     promised: bool = False  # by `#pragma pcc independent`, in every instance
@@ -319,13 +319,13 @@ def _layout(record: _Record) -> Layout:
     )
 
 
-def _outsider(record: _Record) -> Outsider:
+def _captured_variable(record: _Record) -> CapturedVariable:
     read: dict[str, Any] = {
         "name": _name(record["name"]),
         "symbol": _symbol(record["symbol"]),
         "updates": tuple(map(_update, record.get("updates", ()))),
     }
-    return Outsider(**{**record, **read})
+    return CapturedVariable(**{**record, **read})
 
 
 def _update(record: _Record) -> Update:
@@ -338,7 +338,7 @@ def _instance(record: _Record) -> Instance:
         tuple(map(_symbol, record["symbols"])),
         _raw(record["signature"]),
         _position(record["position"]),
-        tuple(map(_outsider, record.get("variables", ()))),
+        tuple(map(_captured_variable, record.get("variables", ()))),
         tuple(map(_name, record.get("captures", ()))),
         perfect=tuple(map(_name, record["perfect"])) if "perfect" in record else None,
     )

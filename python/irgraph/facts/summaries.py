@@ -14,7 +14,7 @@ from irgraph.facts.sites import plain_symbol
 FORMAT_VERSION = 1
 
 # The functions and parameter numbers that an address is passed to; None if it may be kept.
-Loans = tuple[tuple[str, int], ...] | None
+PassedTo = tuple[tuple[str, int], ...] | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,8 +32,8 @@ class Habit:
     calls: tuple[Target, ...]
     hazard: tuple[str, str] | None  # the code and subject of something that no thread may do
     overwrites: tuple[str, ...]  # globals that it writes at a fixed place
-    globals: Mapping[str, Loans]  # all that it names, constants aside
-    parameters: tuple[Loans, ...]
+    globals: Mapping[str, PassedTo]  # all that it names, constants aside
+    parameters: tuple[PassedTo, ...]
     replaceable: bool  # the linker may take another definition
 
 
@@ -56,7 +56,7 @@ class Habits:
             rivals = self.functions.get(name, []) if habit.replaceable else []
             self.functions[name] = [habit, *rivals]
 
-    def loans_of(self, name: str) -> Loans:
+    def loans_of(self, name: str) -> PassedTo:
         """Of a global's address, anywhere in the program."""
         everywhere = (habit for habits in self.functions.values() for habit in habits)
         found = [habit.globals[name] for habit in everywhere if name in habit.globals]
@@ -69,7 +69,7 @@ class Habits:
         found = self.functions.items()
         return {user for user, habits in found if any(name in each.globals for each in habits)}
 
-    def borrowers(self, loans: Loans) -> set[str] | None:
+    def functions_reached(self, loans: PassedTo) -> set[str] | None:
         """Every function that the address reaches; None if one is unknown or may keep it."""
         if loans is None:
             return None
@@ -103,7 +103,7 @@ def is_static(name: str) -> bool:
     return "@" in name
 
 
-def read_loans(record: list[Any] | None) -> Loans:
+def read_loans(record: list[Any] | None) -> PassedTo:
     return None if record is None else tuple((function, number) for function, number in record)
 
 

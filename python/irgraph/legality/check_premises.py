@@ -3,7 +3,7 @@
 from collections.abc import Set
 from dataclasses import replace
 
-from irgraph.facts.premises import Holding, Premises, Reference
+from irgraph.facts.premises import Premises, PrivatisedVariable, Reference
 from irgraph.facts.sites import plain_symbol
 from irgraph.facts.summaries import Habits, is_static, symbol_of
 from irgraph.facts.verdicts import LastWritten, Obstacle, Private, Threading
@@ -60,10 +60,10 @@ class _Comparison:
         buffers = (each for index, each in enumerate(self._threading.buffers) if index in kept)
         return replace(self._threading, buffers=tuple(buffers))
 
-    def _on(self, holding: Holding) -> list[Dependence]:
+    def _on(self, holding: PrivatisedVariable) -> list[Dependence]:
         return [each for each in self._evidence.dependences if self._is(holding, each.storage)]
 
-    def _is(self, holding: Holding, storage: Storage) -> bool:
+    def _is(self, holding: PrivatisedVariable, storage: Storage) -> bool:
         variable = holding.variable
         if self._is_pointed_to(holding):
             return False
@@ -79,32 +79,32 @@ class _Comparison:
             and plain_symbol(storage.function) == symbol_of(self._premises.function)
         )
 
-    def _is_pointed_to(self, holding: Holding) -> bool:
+    def _is_pointed_to(self, holding: PrivatisedVariable) -> bool:
         """Whether the copy is of memory that only its accesses identify, and not of a variable."""
         return holding.buffer is not None and (
             holding.variable.is_reference
             or self._threading.buffers[holding.buffer].pointer_offset is not None
         )
 
-    def _is_reused(self, holding: Holding) -> bool:
+    def _is_reused(self, holding: PrivatisedVariable) -> bool:
         """Whether iterations overwrote each other's values, and used their own."""
         seen = {(each.kind, each.reach) for each in self._on(holding)}
         return {("waw", "carried"), ("raw", "internal")} <= seen
 
-    def _is_traced(self, holding: Holding) -> bool:
+    def _is_traced(self, holding: PrivatisedVariable) -> bool:
         """Whether only instrumented code can get at it, and the loop only from its name."""
         if not holding.escapes and self._premises.function not in self._callees:
             return True
-        borrowers = self._borrowers(holding)
-        return borrowers is not None and self._premises.function not in borrowers
+        functions_reached = self._borrowers(holding)
+        return functions_reached is not None and self._premises.function not in functions_reached
 
-    def _borrowers(self, holding: Holding) -> set[str] | None:
+    def _borrowers(self, holding: PrivatisedVariable) -> set[str] | None:
         loans = holding.loans
         if loans is not None and holding.program_name:
             loans = self._habits.loans_of(holding.program_name)
-        return self._habits.borrowers(loans)
+        return self._habits.functions_reached(loans)
 
-    def _is_followed(self, holding: Holding) -> bool:
+    def _is_followed(self, holding: PrivatisedVariable) -> bool:
         """Whether the profile would have seen a read of it by any function, on any thread."""
         users = self._habits.users(holding.program_name) | (self._borrowers(holding) or set())
         return all(symbol_of(user) in self._followed for user in users)
@@ -150,7 +150,7 @@ class _Comparison:
         """The buffers that the access may go to, and None if it may go elsewhere."""
         return {owner for each, owner in self._premises.accesses if _matches(access, (each,))}
 
-    def _accumulates(self, holding: Holding) -> bool:
+    def _accumulates(self, holding: PrivatisedVariable) -> bool:
         """Whether the threading provides for values that pass from one iteration to the next."""
         if holding.buffer is not None:
             return self._threading.buffers[holding.buffer].reduction is not None
@@ -194,7 +194,7 @@ class _Comparison:
                     return Obstacle("last-value", holding.variable.name, (each.source.position,))
         return None
 
-    def _is_used_elsewhere(self, holding: Holding) -> bool:
+    def _is_used_elsewhere(self, holding: PrivatisedVariable) -> bool:
         users = self._habits.users(holding.program_name) - {self._premises.function}
         return holding.used_later or any(user not in self._callees for user in users)
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from irgraph._native import Module
 from irgraph.facts.loops import Loop
-from irgraph.facts.premises import Call, Supposition
-from irgraph.facts.reading import supposed_verdicts
+from irgraph.facts.premises import Call, ConditionalVerdict
+from irgraph.facts.reading import conditional_verdicts
 from irgraph.facts.sites import Unit
 from irgraph.facts.summaries import Habits
 from irgraph.facts.verdicts import Obstacle, Verdict
@@ -31,7 +31,7 @@ def with_promises(
         for verdict in loop.verdicts
         if _is_in_doubt(verdict)
     ]
-    found = supposed_verdicts(module, wanted, fp_reductions=fp_reductions) if wanted else ()
+    found = conditional_verdicts(module, wanted, fp_reductions=fp_reductions) if wanted else ()
     habits = Habits(module.habits(), ())
     trusted = {each.verdict.key: _trusted(each, habits) for each in found}
 
@@ -53,7 +53,7 @@ def _is_in_doubt(verdict: Verdict) -> bool:
     return verdict.shape.inspector_cycles > 0
 
 
-def _trusted(supposition: Supposition, habits: Habits) -> Verdict:
+def _trusted(supposition: ConditionalVerdict, habits: Habits) -> Verdict:
     """Only copies that the analysis can justify are made: the promise says that none is needed."""
     verdict, premises = supposition.verdict, supposition.premises
     if not (verdict.threading and premises):

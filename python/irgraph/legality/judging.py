@@ -61,7 +61,7 @@ def emit_kernels(source: Path, flags: Sequence[str], passes: Sequence[str] = ())
 
 
 def judge(
-    unit: Unit, bitcode: bytes, *, fp_reductions: bool, spread: Spread | None = None
+    unit: Unit, bitcode: bytes, *, fp_reductions: bool, parallel_map: Spread | None = None
 ) -> Analysis:
     """Give each of the unit's loops its verdict."""
     module = Module(bitcode)
@@ -69,7 +69,7 @@ def judge(
     counts = Counter(os.fsdecode(function) for function, *_ in module.loop_starts())
     sizes = {function: counts[function] for function in functions_with_sites(unit, counts)}
     work = partial(loop_verdicts, module, fp_reductions=fp_reductions)
-    verdicts = spread(work, sizes) if spread else work(sizes)
+    verdicts = parallel_map(work, sizes) if parallel_map else work(sizes)
     loops = join_loops(unit, verdicts)
     if any(site.promised for site in unit.sites):
         from irgraph.legality.independent_pragma import with_promises

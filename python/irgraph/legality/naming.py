@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, is_dataclass, replace
 
 from irgraph.facts.guards import Variable
-from irgraph.facts.sites import Instance, Outsider, Site, Unit, plain_symbol
+from irgraph.facts.sites import CapturedVariable, Instance, Site, Unit, plain_symbol
 from irgraph.facts.verdicts import (
     Extremum,
     Induction,
@@ -59,7 +59,7 @@ def variants(site: Site, verdicts: Sequence[Verdict]) -> tuple[Variant, ...]:
     return tuple(Variant(key, None if once else tuple(group)) for key, group in groups.items())
 
 
-def outsider(site: Site, variable: Variable) -> Outsider | None:
+def capture(site: Site, variable: Variable) -> CapturedVariable | None:
     """What holds of a variable in all instances, if the loop names it."""
     found = [each for instance in site.instances for each in _named(instance, variable)]
     if not found or len({each.name for each in found}) > 1 or _may_be_undeclared(site, variable):
@@ -78,9 +78,9 @@ def outsider(site: Site, variable: Variable) -> Outsider | None:
     )
 
 
-def _named(instance: Instance, variable: Variable) -> list[Outsider]:
+def _named(instance: Instance, variable: Variable) -> list[CapturedVariable]:
     wanted = plain_symbol(variable.name), variable.is_global
-    return [each for each in instance.outsiders if (each.symbol, each.is_global) == wanted]
+    return [each for each in instance.captured if (each.symbol, each.is_global) == wanted]
 
 
 def _may_be_undeclared(site: Site, variable: Variable) -> bool:
@@ -125,7 +125,7 @@ def naming_obstacle(unit: Unit, site: Site, verdicts: Sequence[Verdict]) -> Obst
     # One list of captures is written for all instances.
     if len({instance.captures for instance in site.instances}) > 1:
         return Obstacle("differing-instances")
-    if any(len(instance.outsiders) > MAX_OUTSIDERS for instance in site.instances):
+    if any(len(instance.captured) > MAX_OUTSIDERS for instance in site.instances):
         return Obstacle("analysis-limit")
     for variant in found:
         reached = redirected_variables(variant.threading)
@@ -138,7 +138,7 @@ def naming_obstacle(unit: Unit, site: Site, verdicts: Sequence[Verdict]) -> Obst
 
 
 def _can_read(unit: Unit, site: Site, variable: Variable) -> bool:
-    if outsider(site, variable):
+    if capture(site, variable):
         return True
     if variable.is_global:
         return variable.name in unit.linkable
@@ -154,14 +154,14 @@ def _irreplaceable(site: Site, threading: Threading) -> Iterator[Variable]:
     named = [each for each in threading.buffers if not each.redirected]
     copied += [each.variable for each in named if each.pointer_offset is not None]
     for variable in copied:
-        facts = outsider(site, variable)
+        facts = capture(site, variable)
         fits = facts and facts.size is not None and facts.size <= MAX_SHADOW_BYTES
         if not (facts and fits and facts.shadowable and (facts.scalar or facts.movable)):
             yield variable
 
     moved = [each.variable for each in named if each.pointer_offset is None]
     for variable in moved:
-        facts = outsider(site, variable)
+        facts = capture(site, variable)
         alone = moved.count(variable) == 1 and variable not in copied
         if not (facts and alone and facts.shadowable and facts.movable and not facts.register):
             yield variable

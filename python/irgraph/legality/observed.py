@@ -7,8 +7,8 @@ from typing import Literal
 
 from irgraph._native import Module
 from irgraph.facts.loops import Loop
-from irgraph.facts.premises import Supposition
-from irgraph.facts.reading import supposed_verdicts
+from irgraph.facts.premises import ConditionalVerdict
+from irgraph.facts.reading import conditional_verdicts
 from irgraph.facts.sites import Unit, plain_symbol
 from irgraph.facts.summaries import Habits
 from irgraph.facts.verdicts import Obstacle, Verdict
@@ -42,7 +42,7 @@ def observe(analysis: Analysis, profile: Profile, doubts: Doubts) -> tuple[Loop,
     ]
     if not wanted:
         return analysis.loops
-    found = supposed_verdicts(analysis.module, wanted, fp_reductions=analysis.fp_reductions)
+    found = conditional_verdicts(analysis.module, wanted, fp_reductions=analysis.fp_reductions)
     survey = (
         profile.survey() if any(_concerns_other_files(it, profile) for it in found) else Survey()
     )
@@ -93,14 +93,18 @@ def _may_gain(verdict: Verdict, profile: Profile) -> bool:
     return verdict.obstacle.code in _OPEN
 
 
-def _concerns_other_files(supposition: Supposition, profile: Profile) -> bool:
+def _concerns_other_files(supposition: ConditionalVerdict, profile: Profile) -> bool:
     """Whether it would copy a variable that code in another file may reach."""
     holdings = supposition.premises.holdings if supposition.premises else ()
     return supposition.verdict.key in profile.loops and any(each.escapes for each in holdings)
 
 
 def _weighed(
-    supposition: Supposition, profile: Profile, survey: Survey, habits: Habits, followed: set[str]
+    supposition: ConditionalVerdict,
+    profile: Profile,
+    survey: Survey,
+    habits: Habits,
+    followed: set[str],
 ) -> Verdict:
     verdict, premises = supposition.verdict, supposition.premises
     if not (verdict.threading and premises):

@@ -12,7 +12,7 @@ from irgraph.facts.guards import Constant, Disjoint, Operation, Variable
 from irgraph.facts.loops import Loop
 from irgraph.facts.sites import Site
 from irgraph.facts.verdicts import Induction, Private, Reduction, Threading
-from irgraph.legality.naming import outsider, slots_of
+from irgraph.legality.naming import capture, slots_of
 
 
 def _is_certain(loop: Loop) -> bool:
@@ -80,7 +80,7 @@ def inner_counter(columns: Threading) -> Induction:
 
 
 def _name(site: Site, variable: Variable) -> str:
-    facts = outsider(site, variable)
+    facts = capture(site, variable)
     return facts.name if facts else variable.name
 
 
@@ -110,7 +110,7 @@ def _tests_read_fixed_values(
     def is_fixed(variable: Variable | None) -> bool:
         if variable is None or variable.is_reference or variable.name == "this":
             return False
-        facts = outsider(site, variable)
+        facts = capture(site, variable)
         name = _name(site, variable)
         unchanged = variable in trusted or (facts and (facts.by_value or name in header))
         return variable == counter or (bool(unchanged) and name not in changing)

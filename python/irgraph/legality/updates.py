@@ -8,7 +8,7 @@ from irgraph.facts.guards import Variable
 from irgraph.facts.loops import Loop
 from irgraph.facts.sites import Site, Update
 from irgraph.facts.verdicts import Extremum, Reduction, Threading
-from irgraph.legality.naming import outsider, slots_of
+from irgraph.legality.naming import capture, slots_of
 
 
 def may_update_in_place(loop: Loop) -> bool:
@@ -49,11 +49,11 @@ def shared_updates(site: Site, threading: Threading) -> dict[Variable, tuple[Upd
 
 def _updates_of(site: Site, variable: Variable) -> tuple[Update, ...]:
     """One text is compiled in every instance, so it must be right for all."""
-    facts = outsider(site, variable)
+    facts = capture(site, variable)
     if not facts or not facts.shadowable:
         return ()
     for instance in site.instances:
-        namesakes = [each.updates for each in instance.outsiders if each.name == facts.name]
+        namesakes = [each.updates for each in instance.captured if each.name == facts.name]
         if namesakes != [facts.updates]:
             return ()
     return facts.updates

@@ -30,7 +30,7 @@ _FOLDS: Mapping[str, Callable[[Sequence[int]], int]] = {
 
 
 @dataclass(frozen=True, slots=True)
-class Contest:
+class LoopCandidates:
     """A legal loop that may be big enough for threads, and the nearest such loops inside it.
 
     `verdict` is the loop's costliest instantiation, which the plan should suit best.
@@ -39,21 +39,21 @@ class Contest:
 
     loop: Loop
     verdict: Verdict
-    inner: tuple["Contest", ...]
+    inner: tuple["LoopCandidates", ...]
     plans: tuple[Plan, ...]
 
 
-def contests(loops: Sequence[Loop]) -> tuple[Contest, ...]:
+def contests(loops: Sequence[Loop]) -> tuple[LoopCandidates, ...]:
     """One contest for each loop whose plans compete, in the order of `loops`."""
     found, offered = [], offers(loops)
-    inside: dict[int | None, tuple[Contest, ...]] = {}
+    inside: dict[int | None, tuple[LoopCandidates, ...]] = {}
     for loop in reversed(loops):
         nearest = inside.get(loop.site.id, ())
         sizeable = [verdict for verdict in loop.verdicts if not _is_tiny(verdict)]
         if loop.obstacle is None and sizeable:
             costliest = max(sizeable, key=lambda verdict: verdict.shape.iteration_cycles)
             plans = tuple(plan for plan in offered[loop.site.id].values() if not plan.chunk)
-            found.append(Contest(loop, costliest, nearest, plans))
+            found.append(LoopCandidates(loop, costliest, nearest, plans))
             nearest = (found[-1],)
         inside[loop.site.parent] = nearest + inside.get(loop.site.parent, ())
     return tuple(reversed(found))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from irgraph.facts.loops import Loop
-from irgraph.plan.candidates import Contest
+from irgraph.plan.candidates import LoopCandidates
 from irgraph.plan.plans import Ranked
 
 
@@ -50,11 +50,11 @@ Ranking = tuple[Ranked, ...]
 Ranker = Callable[[Sequence[Question]], list[Ranking]]
 
 
-def costliest(contests: Sequence[Contest]) -> Contest:
+def costliest(contests: Sequence[LoopCandidates]) -> LoopCandidates:
     return max(contests, key=lambda contest: contest.verdict.shape.iteration_cycles)
 
 
-def about_threads(contest: Contest, barred: Sequence[str] = ()) -> Question:
+def about_threads(contest: LoopCandidates, barred: Sequence[str] = ()) -> Question:
     """Among the plans that keep the order of the source. A barred `static` bars all its like."""
     plans = () if "static" in barred else contest.plans
     options = [
@@ -66,7 +66,9 @@ def about_threads(contest: Contest, barred: Sequence[str] = ()) -> Question:
     return Question(contest.loop.site.id, tuple(o for o in options if o.name not in barred))
 
 
-def with_written(rivals: Question, loops: Sequence[Loop], contests: Sequence[Contest]) -> Question:
+def with_written(
+    rivals: Question, loops: Sequence[Loop], contests: Sequence[LoopCandidates]
+) -> Question:
     """Add to plans that replace a whole nest those for its loops as they are written."""
     site = rivals.site
     inside = [each for each in contests if site in sites_around(each.loop.site.id, loops)]

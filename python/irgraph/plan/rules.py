@@ -3,7 +3,7 @@
 from typing import Literal
 
 from irgraph.facts.verdicts import Shape
-from irgraph.plan.candidates import Candidate, Contest
+from irgraph.plan.candidates import Candidate, LoopCandidates
 from irgraph.plan.plans import MIN_WORK_CYCLES
 
 _FEWEST_TRIPS = 4  # fewer cannot be shared out evenly
@@ -15,7 +15,7 @@ def schedule_by_rule(shape: Shape) -> Literal["static", "dynamic"]:
     return "dynamic" if shape.triangular or shape.irregular else "static"
 
 
-def ruled_out(contest: Contest) -> tuple[Candidate, ...]:
+def ruled_out(contest: LoopCandidates) -> tuple[Candidate, ...]:
     """The candidates that a profile speaks against. It never speaks for `serial`."""
     usage = contest.loop.usage
     if usage is None or usage.share < _HOT_SHARE:
@@ -28,7 +28,7 @@ def ruled_out(contest: Contest) -> tuple[Candidate, ...]:
     return ("serial", "static", "dynamic") if usage.trips < _FEWEST_TRIPS else ("serial",)
 
 
-def pick_by_rule(contest: Contest) -> Candidate:
+def pick_by_rule(contest: LoopCandidates) -> Candidate:
     """Thread the outermost loop that has trips to share and no costly inspector."""
     shape, barred = contest.verdict.shape, ruled_out(contest)
     if "static" in barred:

@@ -1,4 +1,4 @@
-"""The C interface of cpp/runtime/profiler/pcc_profile.h, which alone knows the format of a profile."""
+"""The C interface of the profiler's pcc_profile.h, which alone knows the format of a profile."""
 
 import os
 from collections.abc import Iterator

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from irgraph._native import Module
 from irgraph.facts.loops import Loop
-from irgraph.facts.reading import supposed_verdicts
+from irgraph.facts.reading import conditional_verdicts
 from irgraph.facts.sites import Unit
 from irgraph.facts.verdicts import Verdict
 from irgraph.graphs.enrich import carried_dependences
 from irgraph.graphs.peg import Role, loop_peg, word
 from irgraph.models.inference import Inference
-from irgraph.models.mvgnn.advice import is_telling, pattern_of, predict_loops
+from irgraph.models.mvgnn.advice import pattern_of, predict_loops, ran_two_iterations
 from irgraph.plan.plans import MIN_WORK_CYCLES
 from irgraph.profile.evidence import Access, Evidence, Profile
 from irgraph.report.clauses import likely_clauses
@@ -44,11 +44,11 @@ def advise(
         for verdict in loop.verdicts
         if verdict.obstacle
         and not loop.site.obstacle
-        and not is_telling(profile.loops.get(verdict.key))
+        and not ran_two_iterations(profile.loops.get(verdict.key))
         and predictions[verdict.key].probability >= _WORTH_A_PROFILE
         and _may_have_enough_work(verdict)
     ]
-    supposed = supposed_verdicts(module, hopeful, fp_reductions=fp_reductions) if hopeful else ()
+    supposed = conditional_verdicts(module, hopeful, fp_reductions=fp_reductions) if hopeful else ()
     threadable = {each.verdict.key for each in supposed if each.verdict.threading}
     undecided = [loop for loop in loops if loop.status == "unknown"]
     clauses = likely_clauses(module, undecided, inference)

@@ -40,7 +40,7 @@ def start_isolated(work: Callable[[], Result], limits: Limits) -> Callable[[], R
 
 
 @contextmanager
-def served(
+def background_server(
     start: Callable[[], Callable[[Request], Result]], limits: Limits
 ) -> Iterator[Callable[[Request], Result]]:
     """Run `start` in the background, and yield a stand-in for the function that it returns."""
@@ -79,11 +79,11 @@ def served(
 
 
 def useful_processes(size: int) -> int:
-    """Over how many processes it pays to spread that many loops."""
+    """Over how many processes it pays to parallel_map that many loops."""
     return min(size // _SIZE_PER_PROCESS, len(os.sched_getaffinity(0)))
 
 
-def spread(
+def parallel_map(
     work: Callable[[list[str]], Sequence[Result]],
     sizes: Mapping[str, int],
     *,

@@ -12,7 +12,7 @@ from irgraph.training.accelerator import prepare_device
 
 
 @dataclass(frozen=True, slots=True)
-class Team:
+class ProcessGroup:
     device: torch.device
     rank: int = 0
     size: int = 1
@@ -33,10 +33,10 @@ class Team:
 
 
 @contextmanager
-def joined(wanted_device: str) -> Iterator[Team]:
+def joined(wanted_device: str) -> Iterator[ProcessGroup]:
     device = torch.device(prepare_device(wanted_device))
     if not distributed.is_torchelastic_launched():
-        yield Team(device)
+        yield ProcessGroup(device)
         return
     backend = "gloo"
     if device.type == "cuda":
@@ -47,6 +47,6 @@ def joined(wanted_device: str) -> Iterator[Team]:
         backend = "nccl" if int(os.environ["LOCAL_WORLD_SIZE"]) <= cards else "gloo"
     distributed.init_process_group(backend)
     try:
-        yield Team(device, distributed.get_rank(), distributed.get_world_size())
+        yield ProcessGroup(device, distributed.get_rank(), distributed.get_world_size())
     finally:
         distributed.destroy_process_group()

@@ -1,5 +1,5 @@
 // What cannot be tested is supposed independent; what can be shown is still an obstacle.
-// RUN: %emit_ir %s | %opt -passes='print<loop-legality;supposing>' -disable-output | FileCheck %s
+// RUN: %emit_ir %s | %opt -passes='print<loop-legality;optimistic>' -disable-output | FileCheck %s
 
 double elsewhere(double);
 void fill(double *, int);

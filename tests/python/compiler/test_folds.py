@@ -1,7 +1,7 @@
 """The rules by which two fold logs are compared."""
 
 import pytest
-from irgraph.compiler.folds import Copy, Fate, FoldLog, differences, likeliest_causes
+from irgraph.compiler.folds import Copy, FoldLog, OperationHistory, differences, likeliest_causes
 
 SUM = "a.c:3:9"
 LOOP, OTHER_LOOP = "a.c:2:1", "a.c:8:1"
@@ -15,7 +15,7 @@ def copy(text="", calls=(), *, threaded=False, function="a.c:1:0"):
 
 
 def log(folds=(), survivors=(), *, place=SUM):
-    fate = Fate(tuple(folds), tuple(survivors))
+    fate = OperationHistory(tuple(folds), tuple(survivors))
     return FoldLog(frozenset([place]), {(place, "fmuladd"): fate}, REGIONS)
 
 

@@ -33,7 +33,7 @@ from irgraph.training.contraph.fit import fit
 from irgraph.training.contraph.starting import first_network
 from irgraph.training.contraph.train import train_weights
 from irgraph.training.devices.kernels import FEATURE_VERSION as DEVICES_VERSION
-from irgraph.training.process_group import Team
+from irgraph.training.process_group import ProcessGroup
 
 from tests.toy_loops import examples, graph, picks
 
@@ -51,7 +51,7 @@ TABLE = "benchmark,transfer,wgsize,runtime_cpu,runtime_gpu,src\n" + "".join(
 
 
 def trained(recipe, loops=LOOPS, emphasis=EMPHASIS, report=lambda epoch, loss: None):
-    return fit(loops, recipe, emphasis, Team(torch.device(prepare_device("cpu"))), report)
+    return fit(loops, recipe, emphasis, ProcessGroup(torch.device(prepare_device("cpu"))), report)
 
 
 def in_torch(embedder):
@@ -335,7 +335,7 @@ with joined("cpu") as team:
 
 
 def test_a_killed_run_resumes_to_the_same_weights(shell):
-    here = str(Path(__file__).parent)
+    here = str(Path(__file__).parents[3])
     shell.run(sys.executable, "-c", KILLED, status=-signal.SIGKILL, PYTHONPATH=here)
     loops, emphasis = [*zip(examples(70), examples(70, 1), strict=True)], Emphasis(hiding=0.1)
     recipe, epochs = Recipe(epochs=4, shifted=True), []

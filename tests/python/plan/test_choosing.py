@@ -12,7 +12,7 @@ from irgraph.legality.judging import analyse
 from irgraph.plan.choose import choose
 from irgraph.plan.plans import Ranked
 from irgraph.support.errors import IrgraphError
-from irgraph.support.isolation import served
+from irgraph.support.isolation import background_server
 from irgraph.support.limits import Limits
 
 PRODUCT = """\
@@ -95,7 +95,7 @@ def test_a_served_function_answers_many_requests_from_one_start():
         own = os.getpid()
         return lambda text: (own, text * 2)
 
-    with served(start, Limits(60)) as ask:
+    with background_server(start, Limits(60)) as ask:
         (child, short), (again, long) = ask("a"), ask("b" * 200_000)
     assert (short, len(long)) == ("aa", 400_000)
     assert child == again != os.getpid()
@@ -113,5 +113,5 @@ def test_a_served_function_answers_many_requests_from_one_start():
     ],
 )
 def test_a_served_function_that_fails_says_why(start, message):
-    with pytest.raises(IrgraphError, match=message), served(start, Limits(1)) as ask:
+    with pytest.raises(IrgraphError, match=message), background_server(start, Limits(1)) as ask:
         ask("x" * 200_000)

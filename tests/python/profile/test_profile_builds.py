@@ -4,7 +4,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from tests.python.profiler.profiled import GENERATE, PROGRAMS, carried, named_loops
+
+from tests.python.profile.profiled import GENERATE, PROGRAMS, carried, named_loops
 
 LIBRARY = PROGRAMS / "library.c"
 MAIN = """\

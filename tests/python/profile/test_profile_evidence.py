@@ -1,7 +1,9 @@
 """What profiles say about the programs in `programs/`."""
 
 import pytest
-from tests.python.profiler.profiled import (
+
+from tests.conftest import Shell
+from tests.python.profile.profiled import (
     GENERATE,
     PROGRAMS,
     carried,
@@ -9,8 +11,6 @@ from tests.python.profiler.profiled import (
     lines_named,
     named_loops,
 )
-
-from tests.conftest import Shell
 
 MEMORY, LIBRARY = PROGRAMS / "memory.c", PROGRAMS / "library.c"
 

@@ -9,7 +9,9 @@ import sys
 import pytest
 from irgraph.profile.library import Reader
 from irgraph.support.errors import IrgraphError
-from tests.python.profiler.profiled import (
+
+from tests.conftest import Shell
+from tests.python.profile.profiled import (
     GENERATE,
     carried,
     is_independent,
@@ -17,8 +19,6 @@ from tests.python.profiler.profiled import (
     named_loops,
     read,
 )
-
-from tests.conftest import Shell
 
 MAIN = """\
 #include <signal.h>

@@ -3,8 +3,9 @@
 from collections import Counter
 
 import pytest
-from tests.python.profiler.nests import LOCALS, Oracle, Program
-from tests.python.profiler.profiled import GENERATE, read
+
+from tests.python.profile.nests import LOCALS, Oracle, Program
+from tests.python.profile.profiled import GENERATE, read
 
 
 @pytest.mark.parametrize(("seed", "level"), [(1, "-O0"), (2, "-O0"), (3, "-O0"), (4, "-O2")])

@@ -49,10 +49,10 @@ class NestPrinter(_Kernel):
             f"__pcc_bytes __spans[] = {{{', '.join(map(self._span, self._footprints))}}};",
             *self._emptiness_guard(),
             f"if (!__pcc_may_offload(&{LIBRARY}, __spans, {count})) return 0;",
-            "__pcc_cargo __cargo = {{0}, {0}, (__pcc_i64)1 << 56};",
+            "__pcc_transfers __moved = {{0}, {0}, (__pcc_i64)1 << 56};",
             *([] if self._offloading.forced else self._profit_test()),
             *(line for each in self._footprints for line in self._packing(each)),
-            f'__pcc_i32 __outcome = __pcc_offload(&{LIBRARY}, "{entry}", __in, __spans, &__cargo);',
+            f'__pcc_i32 __outcome = __pcc_offload(&{LIBRARY}, "{entry}", __in, __spans, &__moved);',
             "__pcc_end_roots(__outcome == __pcc_ran_negative_root);",
             "return __outcome;",
         ]
@@ -86,7 +86,7 @@ class NestPrinter(_Kernel):
         return [
             f"__pcc_i64 __gain = {work(self._nest.statements)} - ({cost});",
             f"if (!__pcc_adds_up({total}, __gain, 0, {profit.FIRST_CYCLES})) return 0;",
-            f"__cargo.__spare = __gain / {profit.CYCLES_PER_CALL};",
+            f"__moved.__spare = __gain / {profit.CYCLES_PER_CALL};",
         ]
 
     def _alignment_guard(self) -> Iterator[str]:
@@ -139,7 +139,7 @@ class NestPrinter(_Kernel):
             address = f"{self._names.base(array)} + ({self._offset(array, indices)})"
             if name == "first":
                 return [f"__first = {address};"]
-            arguments = f"&__cargo, &__cargo.{pieces}, __first, {address} + {size}, __joins"
+            arguments = f"&__moved, &__moved.{pieces}, __first, {address} + {size}, __joins"
             return [f"__pcc_pack({arguments}); __joins = 1;"]
 
         loops = visiting([ends("first", 1, 0), ends("last", -1, 1)], self._known, visit)

@@ -17,7 +17,7 @@ LIKELY = 0.5
 _SURE = 0.9
 
 
-def is_telling(evidence: Evidence | None) -> bool:
+def ran_two_iterations(evidence: Evidence | None) -> bool:
     """A loop that never ran twice in a row had no chance to show a carried dependence."""
     return evidence is not None and evidence.longest >= 2
 
@@ -41,7 +41,7 @@ def predict_loops(
         chosen = {
             index: (verdict, evidence if profiled else None)
             for index, (verdict, evidence) in enumerate(loops)
-            if is_telling(evidence) == profiled
+            if ran_two_iterations(evidence) == profiled
         }
         if chosen:
             samples = (_sample(module, *loop) for loop in chosen.values())

@@ -1,1 +1,1 @@
-"""Proposes new orders for affine nests. `irgraph.legality.nests.legality` has the last word on each."""
+"""Proposes new orders for affine nests. `legality.nests` has the last word on each."""

@@ -6,7 +6,7 @@ A false `if` clause only takes the threads away: the header is still evaluated j
 from irgraph.facts.guards import Constant
 from irgraph.facts.loops import Loop
 from irgraph.facts.verdicts import Induction
-from irgraph.legality.naming import outsider
+from irgraph.legality.naming import capture
 from irgraph.tools.annotate.code import Effects, may_alias
 from irgraph.tools.annotate.debug_types import Type
 from irgraph.tools.annotate.header import Counted, literal
@@ -19,7 +19,7 @@ def checked_counter(subject: Subject) -> Induction:
     header = subject.header
     wanted = header.counter if isinstance(header, Counted) else "__pcc_hidden_begin"
     for each in subject.threading.scalars:
-        facts = outsider(subject.site, each.slot.variable) if isinstance(each, Induction) else None
+        facts = capture(subject.site, each.slot.variable) if isinstance(each, Induction) else None
         if isinstance(each, Induction) and facts and decoded(facts.name) == wanted:
             if isinstance(header, Counted):
                 _check_step(subject, header, each)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from functools import partial
 
 from irgraph.facts.guards import Variable
-from irgraph.legality.naming import outsider
+from irgraph.legality.naming import capture
 from irgraph.tools.annotate.code import may_alias
 from irgraph.tools.annotate.conditions import Conditions
 from irgraph.tools.annotate.facts import Facts
@@ -55,7 +55,7 @@ def guard_tests(
 def _held(subject: Subject, variable: Variable) -> Polynomial | None:
     """The clause is evaluated before the loop's initialiser, and sees none of its variables."""
     header, types = subject.header, subject.answer.types
-    facts = outsider(subject.site, variable)
+    facts = capture(subject.site, variable)
     name = decoded(facts.name) if facts else ""
     if subject.unit.cxx and variable.name == "this":
         return pointer("this", types["this"].target)
@@ -80,7 +80,7 @@ def _start(subject: Subject, header: Counted) -> Polynomial:
 
 
 def _address(subject: Subject, variable: Variable) -> Polynomial:
-    facts = outsider(subject.site, variable)
+    facts = capture(subject.site, variable)
     if _held(subject, variable) is not None:
         raise Refusal("its guard needs the address of its counter")
     if facts and facts.register and variable in subject.exposed:

@@ -44,7 +44,7 @@ def openacc_words(
         if form != PRIVATE and not (form.startswith("reduction") and is_scalar):
             raise Refusal(f"an OpenACC loop has nothing like `{form.format(name)}`")
     own = {subject.header.counter, *(name for _, name in clauses)}
-    named = {decoded(each.name) for each in subject.site.instances[0].outsiders} - own
+    named = {decoded(each.name) for each in subject.site.instances[0].captured} - own
     if not named <= answer.types.keys():
         raise Refusal(f"no data clause can name `{min(named - answer.types.keys())}`")
     _check_implicit_copies(subject, named)

@@ -17,7 +17,7 @@ _ON_DEMAND: Mapping[Schedule, Schedule] = {"static": "guided", "cyclic": "dynami
 def openmp_words(subject: Subject, plan: Plan, clauses: Sequence[Clause]) -> list[str]:
     # Clang would load a shared variable again after each store.
     unchanged = [
-        {each.name for each in instance.outsiders if each.by_value and each.scalar}
+        {each.name for each in instance.captured if each.by_value and each.scalar}
         for instance in subject.site.instances
     ]
     copied = sorted(decoded(name) for name in set.intersection(*unchanged) if name[:2] != "__")

@@ -16,7 +16,7 @@ from irgraph.facts.verdicts import (
     Reduction,
     Scalar,
 )
-from irgraph.legality.naming import outsider, slots_of
+from irgraph.legality.naming import capture, slots_of
 from irgraph.tools.annotate.debug_types import Type
 from irgraph.tools.annotate.header import Counted
 from irgraph.tools.annotate.refusal import Refusal
@@ -62,7 +62,7 @@ def _counter_clauses(subject: Subject, counter: Induction) -> Iterator[Clause]:
 
 
 def _check_copy(subject: Subject, variable: Variable, name: str) -> None:
-    facts, kind, header = outsider(subject.site, variable), subject.type(variable), subject.header
+    facts, kind, header = capture(subject.site, variable), subject.type(variable), subject.header
     if not (facts and facts.shadowable) or variable.is_reference or not kind.is_trivial:
         raise Refusal(f"no clause can give each thread its own `{name}`")
     if not 0 < kind.size <= _MOST_BYTES:

@@ -7,7 +7,7 @@ from irgraph.facts.expressions import computed, operands_of, parts
 from irgraph.facts.guards import Address, Load, Variable
 from irgraph.facts.sites import Site, Unit, plain_symbol
 from irgraph.facts.verdicts import Threading, Verdict
-from irgraph.legality.naming import outsider, variables_in
+from irgraph.legality.naming import capture, variables_in
 from irgraph.tools.annotate.code import ANY_TYPE, Effects
 from irgraph.tools.annotate.debug_types import Type
 from irgraph.tools.annotate.header import Counted, Header
@@ -52,7 +52,7 @@ class Subject:
     def name(self, variable: Variable) -> str:
         name = _spelled(self.unit, self.site, variable)
         place = self.answer.storage.get(name)
-        is_other = variable.is_global and not outsider(self.site, variable)
+        is_other = variable.is_global and not capture(self.site, variable)
         if not place or (is_other and plain_symbol(place) != f"@{plain_symbol(variable.name)}"):
             raise Refusal(f"its pragma would need `{name}`, which has no name here")
         return name
@@ -68,7 +68,7 @@ def question(unit: Unit, site: Site, verdicts: tuple[Verdict, ...], header: Head
     """What a `Subject` has to know."""
     needed = variables_in(tuple(verdict.threading for verdict in verdicts))
     names = [_spelled(unit, site, each) for each in needed if not each.hidden]
-    names += [decoded(each.name) for instance in site.instances for each in instance.outsiders]
+    names += [decoded(each.name) for instance in site.instances for each in instance.captured]
     usable = [name for name in dict.fromkeys(names) if is_name(name) and name[:2] != "__"]
     expressions = [header.range] if header.range else []
     if isinstance(header, Counted):
@@ -80,6 +80,6 @@ def question(unit: Unit, site: Site, verdicts: tuple[Verdict, ...], header: Head
 
 
 def _spelled(unit: Unit, site: Site, variable: Variable) -> str:
-    if facts := outsider(site, variable):
+    if facts := capture(site, variable):
         return decoded(facts.name)
     return decoded(unit.spelling(variable.name) if variable.is_global else variable.name)

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from irgraph.facts.sites import Site, Unit
 from irgraph.models.clauses import NONE, ClauseSet
-from irgraph.models.mvgnn.advice import is_telling
+from irgraph.models.mvgnn.advice import ran_two_iterations
 from irgraph.profile.evidence import Evidence
 from irgraph.training.clauses.dataset import Sample
-from irgraph.training.clauses.implicit import completed, outsiders
+from irgraph.training.clauses.implicit import captured, completed
 from irgraph.training.clauses.units import compile_unit
 from irgraph.training.mvgnn.compiled import profile_generated
 from irgraph.training.mvgnn.generator.programs import SUPPORT, Generated
@@ -28,7 +28,7 @@ def generated_samples(program: Generated, pipelines: Sequence[str]) -> Iterator[
     for loop in compiled.analysis.loops:
         site = loop.site
         seen = runs.get(loop.verdicts[0].key) if loop.verdicts else None
-        if not (seen and is_telling(seen)):
+        if not (seen and ran_two_iterations(seen)):
             continue
         clauses: ClauseSet | None = NONE
         if labeller.label(seen).parallel:
@@ -49,7 +49,7 @@ def _clauses(unit: Unit, site: Site, seen: Evidence) -> ClauseSet | None:
     """What removes the dependences of a parallel loop. None if its graph could not show that."""
     if not (site.layout and site.form == "for"):
         return None
-    locals_ = {each.name: each for each in outsiders(site) if not each.is_global}
+    locals_ = {each.name: each for each in captured(site) if not each.is_global}
     carried = [each for each in seen.dependences if each.reach == "carried" and not each.counter]
     clauses, named = set(), set()
     for storage in {each.storage for each in carried}:

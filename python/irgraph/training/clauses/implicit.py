@@ -5,7 +5,7 @@ They follow from where a variable is declared and whether the loop's text assign
 
 from collections.abc import Collection, Iterator, Sequence
 
-from irgraph.facts.sites import Outsider, Site, Unit
+from irgraph.facts.sites import CapturedVariable, Site, Unit
 from irgraph.models.clauses import NONE, ClauseSet
 from irgraph.models.contraph.tokens import lexemes
 
@@ -26,7 +26,7 @@ def completed(unit: Unit, site: Site, clauses: ClauseSet, named: Collection[str]
     if header[3:4] == ["="] and header[2] not in named:
         found.add("private")
     settled = {*named, *_counters_around(unit, site)}
-    for variable in outsiders(site):
+    for variable in captured(site):
         if variable.scalar and variable.name not in named:
             uses = list(_uses(variable.name, body))
             if any(after == "=" and before != "*" for before, after in uses):
@@ -36,8 +36,8 @@ def completed(unit: Unit, site: Site, clauses: ClauseSet, named: Collection[str]
     return frozenset(found)
 
 
-def outsiders(site: Site) -> Sequence[Outsider]:
-    return site.instances[0].outsiders if site.instances else ()
+def captured(site: Site) -> Sequence[CapturedVariable]:
+    return site.instances[0].captured if site.instances else ()
 
 
 def _split(words: list[str]) -> tuple[list[str], list[str]]:
@@ -66,6 +66,6 @@ def _uses(name: str, words: Sequence[str]) -> Iterator[tuple[str, str]]:
             yield "" if is_product else before, after
 
 
-def _is_number(variable: Outsider, uses: Sequence[tuple[str, str]]) -> bool:
+def _is_number(variable: CapturedVariable, uses: Sequence[tuple[str, str]]) -> bool:
     followed = any(before == "*" or after in _AFTER_POINTER for before, after in uses)
     return bool(uses) and not (variable.indexed or followed)

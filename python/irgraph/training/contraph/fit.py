@@ -19,7 +19,7 @@ from irgraph.support.errors import IrgraphError
 from irgraph.training.checkpoints import Checkpoint
 from irgraph.training.contraph.examples import Emphasis, Recipe, Variants
 from irgraph.training.contraph.starting import first_network
-from irgraph.training.process_group import Team
+from irgraph.training.process_group import ProcessGroup
 
 _LOOPS_PER_STEP = 64
 _LEARNING_RATE = 3e-3
@@ -32,7 +32,7 @@ def fit(
     loops: Sequence[Variants],
     recipe: Recipe,
     emphasis: Emphasis,
-    team: Team,
+    team: ProcessGroup,
     report: Callable[[int, float], None],
 ) -> Embedder:
     """Return the trained network. `report` gets each epoch's number, from 1, and mean loss."""

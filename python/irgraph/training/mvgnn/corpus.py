@@ -15,7 +15,7 @@ from irgraph._native import Module
 from irgraph.facts.verdicts import Position
 from irgraph.graphs.enrich import with_evidence
 from irgraph.graphs.peg import Peg, loop_peg
-from irgraph.models.mvgnn.advice import is_telling
+from irgraph.models.mvgnn.advice import ran_two_iterations
 from irgraph.models.mvgnn.inst2vec import context_pairs
 from irgraph.models.mvgnn.samples import PATTERNS, Sample, collate, peg_sample
 from irgraph.profile.evidence import Evidence
@@ -56,7 +56,7 @@ class Corpus:
         one_run = read_whole(made.one_run, module)
         all_runs = read_whole(made.all_runs, module)
         for place in sorted(all_runs, key=lambda place: place[1].line):
-            if not is_telling(all_runs[place]):
+            if not ran_two_iterations(all_runs[place]):
                 continue
             truth, family = labeller.label(all_runs[place]), program.family_at(place[1].line)
             pegs = [loop_peg(module, *place)]
@@ -65,7 +65,7 @@ class Corpus:
                 pegs += _surviving(optimised, *place)
             for peg in pegs:
                 self._add(family, truth, peg)
-            if (seen := one_run.get(place)) and is_telling(seen):
+            if (seen := one_run.get(place)) and ran_two_iterations(seen):
                 if labeller.label(seen) == truth and random.random() < _LONG_RUN_SHARE:
                     seen = _lengthened(seen, random, pegs[0])
                 self._add(family, truth, with_evidence(pegs[0], [seen]))

@@ -14,7 +14,7 @@ from irgraph.facts.loops import Loop
 from irgraph.graphs.enrich import with_evidence
 from irgraph.graphs.peg import Peg, loop_peg
 from irgraph.legality.judging import analyse
-from irgraph.models.mvgnn.advice import LIKELY, is_telling
+from irgraph.models.mvgnn.advice import LIKELY, ran_two_iterations
 from irgraph.models.mvgnn.inference import Runner, load_runner, predict
 from irgraph.models.mvgnn.samples import peg_sample
 from irgraph.support.errors import IrgraphError
@@ -102,7 +102,7 @@ def _answers(program: Program, runners: dict[Variant, Runner]) -> Iterator[Answe
                     for verdict in loop.verdicts[:1]:
                         static = loop_peg(analysis.module, verdict.function, verdict.position)
                         evidence = seen.get((verdict.function, verdict.position))
-                        if evidence and is_telling(evidence):
+                        if evidence and ran_two_iterations(evidence):
                             profiled = with_evidence(static, [evidence])
                     methods = _methods(loop, static, profiled, runners)
                     ran = profiled is not None

@@ -3,22 +3,22 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from irgraph.plan.candidates import Contest
+from irgraph.plan.candidates import LoopCandidates
 from irgraph.plan.plans import Choice
 from irgraph.plan.questions import costliest
 
 
 @dataclass(frozen=True, slots=True)
-class Arena:
+class NestCandidates:
     """One nest's contests: the outermost, then those directly inside them, and so on.
 
     A plan threads all loops of one level, and is named after that of the costliest.
     """
 
-    levels: tuple[tuple[Contest, ...], ...]
+    levels: tuple[tuple[LoopCandidates, ...], ...]
 
     @property
-    def leaders(self) -> list[Contest]:
+    def leaders(self) -> list[LoopCandidates]:
         return list(map(costliest, self.levels))
 
     @property
@@ -35,11 +35,11 @@ def plan_name(text: str, depth: int) -> str:
     return f"{text} @{depth}"
 
 
-def arena_of(sites: Collection[int], contests: Sequence[Contest]) -> Arena:
+def arena_of(sites: Collection[int], contests: Sequence[LoopCandidates]) -> NestCandidates:
     own = [each for each in contests if each.loop.site.id in sites]
     inner = {child.loop.site.id for each in own for child in each.inner}
     levels, level = [], tuple(each for each in own if each.loop.site.id not in inner)
     while level:
         levels.append(level)
         level = tuple(child for each in level for child in each.inner)
-    return Arena(tuple(levels))
+    return NestCandidates(tuple(levels))

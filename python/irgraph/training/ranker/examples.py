@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from irgraph.training.contraph.examples import Example, Variants
 from irgraph.training.ranker.projection import projected
-from irgraph.training.ranker.races import TIE, Race
+from irgraph.training.ranker.races import TIE, PreparedNest
 
 _OTHER_CORES = (2, 4, 8, 16)
 
 
-def examples(race: Race) -> Iterator[Variants]:
+def examples(race: PreparedNest) -> Iterator[Variants]:
     """The measured machine is drawn twice as often as each other."""
     own = race.machine
     machines = [(own, race.costs())] * 2 + [

@@ -8,10 +8,10 @@ import math
 
 from irgraph.plan.plans import TARGET
 from irgraph.training.ranker.arenas import plan_name
-from irgraph.training.ranker.races import Costs, Race
+from irgraph.training.ranker.races import Costs, PreparedNest
 
 
-def projected(race: Race, cores: int) -> Costs:
+def projected(race: PreparedNest, cores: int) -> Costs:
     """Scaled back to the measured range, so that noise weighs no more than it did."""
     costs, own = race.costs(), race.machine.cores
     growth = math.log2(cores) / math.log2(own)

@@ -9,13 +9,13 @@ from itertools import groupby
 from pathlib import Path
 
 from irgraph.facts.loops import Loop
-from irgraph.plan.candidates import Contest, contests
+from irgraph.plan.candidates import LoopCandidates, contests
 from irgraph.plan.choose import choose
 from irgraph.plan.machine import Machine
 from irgraph.plan.plans import TARGET
 from irgraph.plan.questions import Option, Question, Tiling, about_threads, with_written
 from irgraph.plan.viewing import Viewer
-from irgraph.training.ranker.arenas import Arena, arena_of, plan_name
+from irgraph.training.ranker.arenas import NestCandidates, arena_of, plan_name
 from irgraph.training.ranker.dataset import Rival, Sample, TimedNest, Times
 from irgraph.training.ranker.sources import analyse_text
 
@@ -40,7 +40,7 @@ class Posed:
 
 
 @dataclass(frozen=True, slots=True)
-class Race:
+class PreparedNest:
     """`levels` has a question for each level, and `rivalries` those about replacing the nest.
 
     `written` is the heuristic's plan for the loops as they are written. Beside a device's plan
@@ -50,7 +50,7 @@ class Race:
     nest: TimedNest
     machine: Machine
     viewer: Viewer
-    arena: Arena
+    arena: NestCandidates
     levels: tuple[Posed, ...]
     rivalries: tuple[Posed, ...]
     written: str
@@ -72,7 +72,7 @@ def _log_time(times: Times, rounds: slice) -> float:
     return statistics.fmean(map(math.log2, medians), weights)
 
 
-def prepare(sample: Sample, nests: Sequence[TimedNest]) -> Iterator[Race]:
+def prepare(sample: Sample, nests: Sequence[TimedNest]) -> Iterator[PreparedNest]:
     """Leaves out the nests for which today's analysis offers other plans than were timed."""
     if not nests:
         return
@@ -95,15 +95,15 @@ def prepare(sample: Sample, nests: Sequence[TimedNest]) -> Iterator[Race]:
             _rivalry(list(rivals), arena, written, analysis.loops, found, nest.times)
             for _, rivals in groupby(nest.rivals, lambda each: (each.site, each.nested))
         )
-        yield Race(nest, sample.machine, viewer, arena, levels, rivalries, written)
+        yield PreparedNest(nest, sample.machine, viewer, arena, levels, rivalries, written)
 
 
 def _rivalry(
     rivals: Sequence[Rival],
-    arena: Arena,
+    arena: NestCandidates,
     written: str,
     loops: Sequence[Loop],
-    found: Sequence[Contest],
+    found: Sequence[LoopCandidates],
     timed: Collection[str],
 ) -> Posed:
     site, nested = rivals[0].site, rivals[0].nested
@@ -121,7 +121,11 @@ def _rivalry(
 
 
 def _posed(
-    question: Question, arena: Arena, depth: int, known: Mapping[str, str], timed: Collection[str]
+    question: Question,
+    arena: NestCandidates,
+    depth: int,
+    known: Mapping[str, str],
+    timed: Collection[str],
 ) -> Posed:
     """Options that were not timed are left out."""
     deeper = [

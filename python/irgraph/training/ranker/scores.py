@@ -11,7 +11,7 @@ from irgraph.models.contraph.inference import Model
 from irgraph.plan.questions import Ranking
 from irgraph.plan.ranker import rank
 from irgraph.training.ranker.arenas import plan_name
-from irgraph.training.ranker.races import TIE, Posed, Race
+from irgraph.training.ranker.races import TIE, Posed, PreparedNest
 from irgraph.training.ranker.tasks import TASKS, Case, Task, cases
 
 WHOLE_PLAN = "plan"
@@ -62,14 +62,14 @@ class Evaluation:
     tasks: dict[str, TaskScores]
 
 
-def majority_classes(races: Sequence[Race]) -> dict[str, str]:
+def majority_classes(races: Sequence[PreparedNest]) -> dict[str, str]:
     """What most often wins: by task, and as a whole plan."""
     winners = {task.name: [case.answer for case in cases(task, races)] for task in TASKS}
     winners[WHOLE_PLAN] = [_fastest(race.costs()) for race in races]
     return {name: Counter(each).most_common(1)[0][0] for name, each in winners.items() if each}
 
 
-def judge_with(model: Model, races: Sequence[Race]) -> Judge:
+def judge_with(model: Model, races: Sequence[PreparedNest]) -> Judge:
     asked = [(race, posed) for race in races for posed in (*race.levels, *race.rivalries)]
     found = model.distances(race.viewer.view(posed.question, race.machine) for race, posed in asked)
     rankings = {
@@ -79,7 +79,7 @@ def judge_with(model: Model, races: Sequence[Race]) -> Judge:
     return lambda posed: rankings[id(posed)]
 
 
-def plan_chosen(race: Race, judge: Judge) -> str:
+def plan_chosen(race: PreparedNest, judge: Judge) -> str:
     """Follow the first choices inwards, and then to any plan that replaces the nest."""
     firsts = (_first(judge(posed), "static") for posed in race.levels)
     picks = ((first, depth) for depth, first in enumerate(firsts) if first != "inner")
@@ -95,7 +95,7 @@ def plan_chosen(race: Race, judge: Judge) -> str:
 
 
 def evaluate(
-    races: Sequence[Race], judges: Mapping[str, Judge], majority: Mapping[str, str]
+    races: Sequence[PreparedNest], judges: Mapping[str, Judge], majority: Mapping[str, str]
 ) -> Evaluation:
     """`judges` has "model", and may have the same network with other views."""
     measured = [race.costs() for race in races]
@@ -134,7 +134,10 @@ def evaluate(
 
 
 def _task_scores(
-    task: Task, races: Sequence[Race], judges: Mapping[str, Judge], majority: Mapping[str, str]
+    task: Task,
+    races: Sequence[PreparedNest],
+    judges: Mapping[str, Judge],
+    majority: Mapping[str, str],
 ) -> TaskScores:
     found = list(cases(task, races))
     if not found or task.name not in majority:
@@ -163,7 +166,7 @@ def _class_score(found: Sequence[Case], picks: Sequence[str]) -> ClassScore:
     return ClassScore(accuracy, statistics.fmean(precisions), _speed(np.array(lost)))
 
 
-def _repeatable(races: Sequence[Race]) -> float:
+def _repeatable(races: Sequence[PreparedNest]) -> float:
     halves = ((race.costs(slice(0, None, 2)), race.costs(slice(1, None, 2))) for race in races)
     return _speed(np.array([other[_fastest(one)] - min(other.values()) for one, other in halves]))
 

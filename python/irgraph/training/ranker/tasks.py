@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from irgraph.plan.plans import RESTRUCTURED, TARGET
 from irgraph.plan.rules import schedule_by_rule
-from irgraph.training.ranker.races import TIE, Posed, Race
+from irgraph.training.ranker.races import TIE, Posed, PreparedNest
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +40,7 @@ TASKS = (
 class Case:
     """A nest in which one class is the fastest by more than a tie. `costs` is by class."""
 
-    race: Race
+    race: PreparedNest
     posed: Posed
     costs: Mapping[str, float]
 
@@ -55,7 +55,7 @@ class Case:
         return next(label for pick in picks if (label := task.label(pick)) in self.costs and label)
 
 
-def cases(task: Task, races: Sequence[Race]) -> Iterator[Case]:
+def cases(task: Task, races: Sequence[PreparedNest]) -> Iterator[Case]:
     """At most one for a nest: its outermost level, or else its first rivalry, that has a choice."""
     for race in races:
         measured = race.costs()

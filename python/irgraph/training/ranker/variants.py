@@ -11,7 +11,7 @@ from irgraph.plan.nests.questions import about_styles
 from irgraph.plan.nests.selection import restyled
 from irgraph.plan.plans import Choice, Plan
 from irgraph.plan.questions import Question
-from irgraph.training.ranker.arenas import Arena, arena_of, plan_name
+from irgraph.training.ranker.arenas import NestCandidates, arena_of, plan_name
 from irgraph.training.ranker.dataset import Rival
 
 SERIAL = "serial"
@@ -58,7 +58,7 @@ class Variants:
         own = (ruled, option.details, option.sites, option.device, option.tiling)
         self.rivals[number].append(Rival(option.name, question.site, question.nested, *own))
 
-    def _add_levels(self, number: int, arena: Arena) -> None:
+    def _add_levels(self, number: int, arena: NestCandidates) -> None:
         for depth, (level, leader) in enumerate(zip(arena.levels, arena.leaders, strict=True)):
             for plan in leader.plans:
                 name, built = plan_name(plan.text, depth), replace(plan, schedule="static").text

@@ -16,7 +16,7 @@ from irgraph.support.errors import IrgraphError
 from irgraph.tools.suggest.decoding.vocabulary import Stage
 from irgraph.tools.suggest.windows import Ids
 from irgraph.training.checkpoints import Checkpoint
-from irgraph.training.process_group import Team
+from irgraph.training.process_group import ProcessGroup
 from irgraph.training.source.batches import collate
 from irgraph.training.source.curriculum import Curriculum, length, lessons
 from irgraph.training.source.dataset import DataSet
@@ -44,7 +44,7 @@ class Recipe:
 def fit(
     data: DataSet,
     recipe: Recipe,
-    team: Team,
+    team: ProcessGroup,
     report: Callable[[int, float], None],
     start: Mapping[str, torch.Tensor] | None = None,
     checkpoint: Path | None = None,

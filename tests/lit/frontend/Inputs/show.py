@@ -26,6 +26,6 @@ for site in unit.sites:
             text = unit.files[site.file].text[part.begin : part.end].decode()
             print(f"  {name} at {part.line}: <{' '.join(text.split())}>")
         print("  hints:", *site.layout.hints)
-        for variable in site.instances[0].outsiders if site.instances else ():
+        for variable in site.instances[0].captured if site.instances else ():
             facts = [fact for fact in FACTS if getattr(variable, fact)]
             print(f"  variable {variable.symbol}: {' '.join(facts)};")
