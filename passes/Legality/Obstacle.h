@@ -9,7 +9,7 @@
 
 namespace pcc {
 
-/// Why a loop stays serial; thrown by whichever step finds it. docs/reasons.md lists the codes.
+/// Why a loop stays serial; thrown by whichever step finds it. docs/guide/reasons.md lists the codes.
 struct Obstacle {
   std::string Code;
   std::string Subject;

@@ -8,7 +8,7 @@ class PassBuilder;
 namespace pcc {
 
 /// Adds to clang's pipeline what keeps the bits of outlined loops. `opt` also gets the pipeline
-/// `pcc-carry-constants`. See docs/same-bits.md.
+/// `pcc-carry-constants`. See docs/internals/same-bits.md.
 void registerFoldingPasses(llvm::PassBuilder &Builder);
 
 } // namespace pcc

@@ -1,6 +1,6 @@
 """Whether the optimiser treats floating-point operations alike with and without threads.
 
-The pass plugin logs what becomes of them in one compile; docs/same-bits.md has the reasoning.
+The pass plugin logs what becomes of them in one compile; docs/internals/same-bits.md has the reasoning.
 A place is `file:line:column`, with the file's last name only.
 """
 

@@ -13,7 +13,7 @@ from irgraph.graphs.peg import EdgeKind, NodeKind, Peg, Reach, Relation, Role, T
 
 
 def peg_network(peg: Peg, *, version: int) -> nx.MultiDiGraph[int]:
-    """docs/graphs.md lists the fields."""
+    """docs/internals/graphs.md lists the fields."""
     graph: nx.MultiDiGraph[int] = nx.MultiDiGraph(version=version, kind="peg")
     read = cache(_source_lines)
     instructions = np.bincount(peg.statements["node"], minlength=len(peg.nodes)).tolist()

@@ -1,4 +1,4 @@
-"""Every reason why a loop is serial, in the user's words. docs/reasons.md has examples."""
+"""Every reason why a loop is serial, in the user's words. docs/guide/reasons.md has examples."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""docs/reasons.md has every reason code, and pcc says of each example what the page says."""
+"""docs/guide/reasons.md has every reason code, and pcc says of each example what the page says."""
 
 import re
 import shlex
@@ -8,7 +8,7 @@ import pytest
 from irgraph.report.reasons import REASONS
 
 ROOT = Path(__file__).parents[3]
-PAGE = (ROOT / "docs" / "reasons.md").read_text()
+PAGE = (ROOT / "docs" / "guide" / "reasons.md").read_text()
 SECTIONS = re.findall(r"^### `(.+)`\n((?s:.*?))(?=^##+ |\Z)", PAGE, re.MULTILINE)
 USUAL_COMMAND = "pcc -fml-parallelize -fml-policy=all"
 PROFILED = re.search(r"^## The evidence does not suffice\n((?s:.*?))^## ", PAGE, re.MULTILINE)[1]

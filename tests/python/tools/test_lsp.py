@@ -262,7 +262,7 @@ def test_a_wrong_flag_is_an_error(shell):
 
 def test_in_neovim(shell):
     shell.write("loops.c", LOOPS)
-    manual = (Path(__file__).parents[3] / "docs" / "editor.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs" / "guide" / "editor.md").read_text()
     shell.write("init.lua", manual.split("```lua")[1].partition("```")[0])
     shell.write("session.lua", Path(__file__).with_name("test_lsp.lua").read_bytes())
     nvim = ["nvim", "--headless", "--clean", "-n", "-u", "init.lua", "-S", "session.lua"]
