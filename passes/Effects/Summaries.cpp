@@ -53,7 +53,7 @@ static json::Object effectsOf(Function &F) {
                       {"hazard", std::move(Hazard)}};
 }
 
-static json::Object habitsOf(Function &F) {
+static json::Object summaryOf(Function &F) {
   json::Array Parameters;
   for (Argument &Parameter : F.args())
     Parameters.push_back(Parameter.getType()->isPointerTy() ? AddressEscapes(Parameter, F).encode()
@@ -73,14 +73,14 @@ static json::Object habitsOf(Function &F) {
   return Result;
 }
 
-std::string describeHabits(Module &M) {
+std::string saveSummaries(Module &M) {
   json::Object Functions;
   for (Function &F : M)
     if (!F.isDeclaration() && !(F.hasAvailableExternallyLinkage() && F.use_empty()))
-      Functions[programWideName(F)] = habitsOf(F);
+      Functions[programWideName(F)] = summaryOf(F);
   for (GlobalAlias &Alias : M.aliases())
     if (auto *F = dyn_cast_or_null<Function>(Alias.getAliaseeObject()))
-      Functions[programWideName(Alias)] = habitsOf(*F);
+      Functions[programWideName(Alias)] = summaryOf(*F);
   GlobalSet InTables;
   for (GlobalVariable &Global : M.globals())
     if (Global.hasInitializer())

@@ -13,7 +13,7 @@ namespace pcc {
 /// As JSON text.
 ///
 /// Requires: clang's IR before any pass.
-std::string describeHabits(llvm::Module &M);
+std::string saveSummaries(llvm::Module &M);
 
 } // namespace pcc
 

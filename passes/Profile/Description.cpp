@@ -49,7 +49,7 @@ bool isSystemHeader(StringRef Path) {
 
 Description::Description(Module &M) : Memory(M) {
   addText("");
-  Counts.habits = addText(describeHabits(M));
+  Counts.summaries = addText(saveSummaries(M));
   Counts.source = addText(absolute(M.getSourceFileName()));
 }
 

@@ -56,7 +56,7 @@ static void checkFunction(const pcc_unit &Unit, uint32_t Index) {
 
 static void checkUnit(const pcc_unit &Unit) {
   const pcc_unit_counts &All = Unit.counts;
-  require(All.source < All.text && All.habits < All.text && Unit.text[All.text - 1] == 0);
+  require(All.source < All.text && All.summaries < All.text && Unit.text[All.text - 1] == 0);
   // The functions cover the loops and the sites, so checking them checks all.
   pcc_range Loops{0, All.loops}, Sites{0, All.sites};
   auto Consume = [](pcc_range &Left, pcc_range Part) {

@@ -93,8 +93,8 @@ typedef struct {
 } pcc_file;
 
 typedef struct {
-  uint32_t source; // the absolute path
-  uint32_t habits; // from passes/Effects/Summaries.h
+  uint32_t source;    // the absolute path
+  uint32_t summaries; // from passes/Effects/Summaries.h
   uint32_t unused;
   uint32_t functions, loops, constants, blocks, sites, storages, scalar_edges, files, text;
 } pcc_unit_counts;

@@ -7,8 +7,8 @@ holdings; if those are reached only as listed; and if its calls are fit for thre
 from dataclasses import dataclass
 
 from irgraph.facts.guards import Variable
-from irgraph.facts.summaries import PassedTo, Target
-from irgraph.facts.verdicts import Obstacle, Position, Verdict
+from irgraph.facts.summaries import Call, PassedTo
+from irgraph.facts.verdicts import Obstacle, Verdict
 
 Spot = tuple[int, int]  # line and column
 
@@ -30,7 +30,7 @@ class PrivatisedVariable:
     """
 
     variable: Variable
-    program_name: str  # of a global, as in `Habits`
+    program_name: str  # of a global, as in `SummaryIndex`
     line: int  # of a local's declaration
     escapes: bool
     used_later: bool  # by the loop's function, outside the loop
@@ -41,14 +41,8 @@ class PrivatisedVariable:
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
-    target: Target
-    places: tuple[Position, ...]
-
-
-@dataclass(frozen=True, slots=True)
 class Premises:
-    function: str  # as in `Habits`
+    function: str  # as in `SummaryIndex`
     holdings: tuple[PrivatisedVariable, ...]
     # Everything that touches memory, with the buffer that it goes to. Scalars are not among them.
     accesses: tuple[tuple[Reference, int | None], ...]

@@ -6,7 +6,7 @@ from typing import Any
 
 from irgraph._native import Module
 from irgraph.facts import guards, premises, verdicts
-from irgraph.facts.summaries import Target, read_loans
+from irgraph.facts.summaries import Call, Target, read_loans
 
 
 def loop_verdicts(
@@ -38,7 +38,7 @@ def _premises(record: dict[str, Any] | None) -> premises.Premises | None:
         accesses=tuple({(_reference(*each), owner): None for each, owner in record["accesses"]}),
         links=tuple(_reference(*each) for each in record["links"]),
         calls=tuple(
-            premises.Call(Target(*target), (_position(*place),) if place else ())
+            Call(Target(*target), (_position(*place),) if place else ())
             for target, place in record["calls"]
         ),
     )

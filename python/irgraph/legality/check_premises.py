@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from irgraph.facts.premises import Premises, PrivatisedVariable, Reference
 from irgraph.facts.sites import plain_symbol
-from irgraph.facts.summaries import Habits, is_static, symbol_of
+from irgraph.facts.summaries import SummaryIndex, is_static, symbol_of
 from irgraph.facts.verdicts import LastWritten, Obstacle, Private, Threading
 from irgraph.legality.callees import Callees
 from irgraph.legality.naming import slots_of
@@ -19,10 +19,14 @@ _KINDS = {
 
 
 def compare(
-    threading: Threading, premises: Premises, evidence: Evidence, habits: Habits, followed: Set[str]
+    threading: Threading,
+    premises: Premises,
+    evidence: Evidence,
+    summaries: SummaryIndex,
+    followed: Set[str],
 ) -> Threading | Obstacle:
     """The threading with only the copies that it needs, or what speaks against it."""
-    return _Comparison(threading, premises, evidence, habits, followed).outcome()
+    return _Comparison(threading, premises, evidence, summaries, followed).outcome()
 
 
 class _Comparison:
@@ -31,15 +35,15 @@ class _Comparison:
         threading: Threading,
         premises: Premises,
         evidence: Evidence,
-        habits: Habits,
+        summaries: SummaryIndex,
         followed: Set[str],
     ) -> None:
         self._followed = followed
         self._threading = threading
         self._premises = premises
         self._evidence = evidence
-        self._habits = habits
-        self._callees = Callees(premises.calls, habits, evidence.callees)
+        self._summaries = summaries
+        self._callees = Callees(premises.calls, summaries, evidence.callees)
         self._holdings = [
             each for each in premises.holdings if not each.supposed or self._is_reused(each)
         ]
@@ -101,12 +105,12 @@ class _Comparison:
     def _borrowers(self, holding: PrivatisedVariable) -> set[str] | None:
         loans = holding.loans
         if loans is not None and holding.program_name:
-            loans = self._habits.loans_of(holding.program_name)
-        return self._habits.functions_reached(loans)
+            loans = self._summaries.loans_of(holding.program_name)
+        return self._summaries.functions_reached(loans)
 
     def _is_followed(self, holding: PrivatisedVariable) -> bool:
         """Whether the profile would have seen a read of it by any function, on any thread."""
-        users = self._habits.users(holding.program_name) | (self._borrowers(holding) or set())
+        users = self._summaries.users(holding.program_name) | (self._borrowers(holding) or set())
         return all(symbol_of(user) in self._followed for user in users)
 
     def _shown(self) -> Obstacle | None:
@@ -195,7 +199,7 @@ class _Comparison:
         return None
 
     def _is_used_elsewhere(self, holding: PrivatisedVariable) -> bool:
-        users = self._habits.users(holding.program_name) - {self._premises.function}
+        users = self._summaries.users(holding.program_name) - {self._premises.function}
         return holding.used_later or any(user not in self._callees for user in users)
 
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from irgraph._native import Module
 from irgraph.facts.loops import Loop
-from irgraph.facts.premises import Call, ConditionalVerdict
+from irgraph.facts.premises import ConditionalVerdict
 from irgraph.facts.reading import conditional_verdicts
 from irgraph.facts.sites import Unit
-from irgraph.facts.summaries import Habits
+from irgraph.facts.summaries import Call, SummaryIndex
 from irgraph.facts.verdicts import Obstacle, Verdict
 from irgraph.legality.join import judged_loop
 
@@ -31,9 +31,11 @@ def with_promises(
         for verdict in loop.verdicts
         if _is_in_doubt(verdict)
     ]
-    found = conditional_verdicts(module, wanted, fp_reductions=fp_reductions) if wanted else ()
-    habits = Habits(module.habits(), ())
-    trusted = {each.verdict.key: _trusted(each, habits) for each in found}
+    if not wanted:
+        return tuple(loops)
+    found = conditional_verdicts(module, wanted, fp_reductions=fp_reductions)
+    summaries = SummaryIndex(module.summaries())
+    trusted = {each.verdict.key: _trusted(each, summaries) for each in found}
 
     def revised(loop: Loop) -> Loop:
         verdicts = tuple(trusted.get(each.key, each) for each in loop.verdicts)
@@ -53,13 +55,13 @@ def _is_in_doubt(verdict: Verdict) -> bool:
     return verdict.shape.inspector_cycles > 0
 
 
-def _trusted(supposition: ConditionalVerdict, habits: Habits) -> Verdict:
+def _trusted(supposition: ConditionalVerdict, summaries: SummaryIndex) -> Verdict:
     """Only copies that the analysis can justify are made: the promise says that none is needed."""
     verdict, premises = supposition.verdict, supposition.premises
     if not (verdict.threading and premises):
         return verdict
     for call in premises.calls:
-        if name := _library_function(call, habits):
+        if name := _library_function(call, summaries):
             obstacle = Obstacle("unknown-call", name, call.places)
             return replace(verdict, status="unknown", threading=None, obstacle=obstacle)
     for holding in premises.holdings:
@@ -74,12 +76,10 @@ def _trusted(supposition: ConditionalVerdict, habits: Habits) -> Verdict:
     return replace(verdict, threading=replace(verdict.threading, buffers=tuple(buffers)))
 
 
-def _library_function(call: Call, habits: Habits) -> str | None:
+def _library_function(call: Call, summaries: SummaryIndex) -> str | None:
     """One of the standard libraries' that it reaches. The harmless ones are never listed."""
-    library, reached = ctypes.CDLL("libstdc++.so.6"), [call.target.name]
-    for name in filter(None, reached):
-        if name not in habits.functions and hasattr(library, name):  # libc's are found too
-            return name
-        for habit in habits.functions.get(name, ()):
-            reached += [each.name for each in habit.calls if each.name not in reached]
-    return None
+    library = ctypes.CDLL("libstdc++.so.6")
+    unseen = (
+        each.name for each in summaries.callees([call]) if each.name not in summaries.functions
+    )
+    return next((name for name in unseen if hasattr(library, name)), None)

@@ -10,7 +10,7 @@ from irgraph.facts.loops import Loop
 from irgraph.facts.premises import ConditionalVerdict
 from irgraph.facts.reading import conditional_verdicts
 from irgraph.facts.sites import Unit, plain_symbol
-from irgraph.facts.summaries import Habits
+from irgraph.facts.summaries import SummaryIndex
 from irgraph.facts.verdicts import Obstacle, Verdict
 from irgraph.legality.check_premises import compare
 from irgraph.legality.join import judged_loop
@@ -46,9 +46,11 @@ def observe(analysis: Analysis, profile: Profile, doubts: Doubts) -> tuple[Loop,
     survey = (
         profile.survey() if any(_concerns_other_files(it, profile) for it in found) else Survey()
     )
-    habits = Habits(analysis.module.habits(), profile.habits + survey.habits, survey.outdated)
+    summaries = SummaryIndex(
+        analysis.module.summaries(), profile.summaries + survey.summaries, survey.outdated
+    )
     followed = set(map(plain_symbol, profile.followed))
-    revised = {it.verdict.key: _weighed(it, profile, survey, habits, followed) for it in found}
+    revised = {it.verdict.key: _weighed(it, profile, survey, summaries, followed) for it in found}
 
     passed = [(each, profile.loops[key]) for key, each in revised.items() if each.threading]
     for (verdict, _), doubt in zip(passed, doubts(analysis.module, passed), strict=True):
@@ -103,7 +105,7 @@ def _weighed(
     supposition: ConditionalVerdict,
     profile: Profile,
     survey: Survey,
-    habits: Habits,
+    summaries: SummaryIndex,
     followed: set[str],
 ) -> Verdict:
     verdict, premises = supposition.verdict, supposition.premises
@@ -118,7 +120,7 @@ def _weighed(
     if survey.has_edits and _concerns_other_files(supposition, profile):
         evidence = replace(evidence, surroundings_changed=True)
 
-    outcome = compare(verdict.threading, premises, evidence, habits, followed)
+    outcome = compare(verdict.threading, premises, evidence, summaries, followed)
     if isinstance(outcome, Obstacle):
         return _refused(verdict, outcome)
     if evidence.unseen:

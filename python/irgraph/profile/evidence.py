@@ -80,8 +80,8 @@ class Evidence:
 class Survey:
     """The program's other files whose text has changed since, each compiled again."""
 
-    habits: tuple[str, ...] = ()
-    outdated: tuple[str, ...] = ()  # the profiled habits of those that do not compile
+    summaries: tuple[str, ...] = ()
+    outdated: tuple[str, ...] = ()  # the profiled summaries of those that do not compile
     has_edits: bool = False  # other than of sizes
 
 
@@ -93,7 +93,9 @@ class Profile:
     # Why there is no evidence on these loops, although they ran.
     stale: Mapping[tuple[str, Position], str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()  # for the user
-    habits: tuple[str, ...] = ()  # of the other profiled units, where they are known to be current
+    summaries: tuple[
+        str, ...
+    ] = ()  # of the other profiled units, where they are known to be current
     # The symbols of the functions whose every access was recorded, if they ran at all.
     followed: frozenset[str] = frozenset()
     survey: Callable[[], Survey] = field(default=Survey, compare=False)  # takes time

@@ -56,21 +56,21 @@ class Judge:
                     unpaired = (loop for loop in new.loops if loop not in paired)
                     yield from (Stale(name, loop.position, _LOOP_CHANGED) for loop in unpaired)
 
-    def habits(self) -> list[str]:
+    def summaries(self) -> list[str]:
         others = (unit for unit in self._build.units if unit not in self._own)
-        return [unit.habits for unit in others if self._sources.is_unchanged(unit, self._locate)]
+        return [unit.summaries for unit in others if self._sources.is_unchanged(unit, self._locate)]
 
     def survey(self) -> Survey:
-        habits, outdated, has_edits = [], [], False
+        summaries, outdated, has_edits = [], [], False
         for unit in self._build.units:
             if unit in self._own or self._sources.is_unchanged(unit, self._locate):
                 continue
             if today := self._sources.compiled(self._locate(unit.source)):
-                habits.append(today.habits)
+                summaries.append(today.summaries)
             else:
-                outdated.append(unit.habits)
+                outdated.append(unit.summaries)
             has_edits |= today is None or self._compare(unit, today).has_edits
-        return Survey(tuple(habits), tuple(outdated), has_edits)
+        return Survey(tuple(summaries), tuple(outdated), has_edits)
 
     def _locate(self, path: Path) -> Path:
         return relocated(path, self._own[0].source, self._current.source) if self._own else path

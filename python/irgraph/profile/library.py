@@ -85,8 +85,8 @@ class Unit:
         return Code(record.fingerprint.structure, constants, _range(record.sites))
 
     @property
-    def habits(self) -> str:
-        return self._text(self._view.counts.habits)
+    def summaries(self) -> str:
+        return self._text(self._view.counts.summaries)
 
     @property
     def digests(self) -> dict[Path, str]:

@@ -32,7 +32,7 @@ def read_profile(directory: Path, module: Module, compiler: Compiler | None = No
     own = _units_from_same_source(builds, current)
     found: dict[_Key, list[tuple[Build, Evidence]]] = {}
     stale: dict[_Key, str] = {}
-    habits: list[str] = []
+    summaries: list[str] = []
     witnesses: dict[Build, Judge] = {}
     for build in builds:
         judge = Judge(build, [unit for unit in build.units if unit in own], current, sources)
@@ -43,8 +43,8 @@ def read_profile(directory: Path, module: Module, compiler: Compiler | None = No
             else:
                 found.setdefault(key, []).append((build, finding))
                 witnesses[build] = judge
-        habits += judge.habits()
-    habits += [unit.habits for unit in sources.compiled_so_far()]
+        summaries += judge.summaries()
+    summaries += [unit.summaries for unit in sources.compiled_so_far()]
 
     loops = {key: _merge(parts) for key, parts in found.items()}
     if not own:
@@ -59,7 +59,7 @@ def read_profile(directory: Path, module: Module, compiler: Compiler | None = No
         loops,
         unusable,
         tuple(notes),
-        tuple(dict.fromkeys(habits)),
+        tuple(dict.fromkeys(summaries)),
         _followed(list(witnesses)),
         partial(_survey, list(witnesses.values())),
     )
@@ -73,7 +73,7 @@ def _followed(builds: Sequence[Build]) -> frozenset[str]:
 def _survey(judges: Sequence[Judge]) -> Survey:
     every = [judge.survey() for judge in judges]
     return Survey(
-        tuple(dict.fromkeys(text for one in every for text in one.habits)),
+        tuple(dict.fromkeys(text for one in every for text in one.summaries)),
         tuple(dict.fromkeys(text for one in every for text in one.outdated)),
         bool(every) and all(one.has_edits for one in every),
     )
