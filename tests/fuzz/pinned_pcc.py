@@ -11,9 +11,9 @@ from typing import Any
 from unittest import mock
 
 from irgraph.driver.main import pcc
-from irgraph.plan import choose
-from irgraph.plan.offers import offers
 from irgraph.plan.plans import Choice
+from irgraph.plan.threads import choose
+from irgraph.plan.threads.offers import offers
 
 
 def main() -> int:

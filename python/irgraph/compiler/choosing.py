@@ -8,9 +8,9 @@ from irgraph.facts.loops import Loop
 from irgraph.facts.sites import Unit
 from irgraph.invocation.jobs import Job
 from irgraph.invocation.options import Options
-from irgraph.plan.choose import choose, choose_all, choose_none, is_all_bookkeeping
 from irgraph.plan.plans import Choice
 from irgraph.plan.questions import Ranker
+from irgraph.plan.threads.choose import choose, choose_all, choose_none, is_all_bookkeeping
 
 
 def choose_plans(

@@ -24,6 +24,7 @@ _SQUARES = ("_ 4000000000000000", "_ 40000000")
 # In a region, these forms give bits that nothing in the compile can vouch for.
 _UNSETTLED_FORMS = ("vector", "open")
 
+
 @dataclass(frozen=True, slots=True)
 class Copy:
     """One copy of a source operation: how it was folded, or the form in which it survived.
@@ -39,12 +40,14 @@ class Copy:
     functions: frozenset[str]
     regions: frozenset[str]
 
+
 @dataclass(frozen=True, slots=True)
 class OperationHistory:
     """Every copy of one source operation."""
 
     folds: tuple[Copy, ...] = ()
     survivors: tuple[Copy, ...] = ()
+
 
 @dataclass(frozen=True, slots=True)
 class FoldLog:
@@ -62,6 +65,7 @@ class FoldLog:
     kept: frozenset[tuple[str, str]] = frozenset()
     may_differ: frozenset[str] = frozenset()
 
+
 @dataclass(frozen=True, slots=True)
 class Difference:
     """An operation whose bits may differ, and the places of the loops likeliest to cause that."""
@@ -69,11 +73,13 @@ class Difference:
     place: str
     regions: frozenset[str]
 
+
 def log_arguments(log: Path, *, follow: Path | None = None) -> list[str]:
     """What makes the pass plugin write `log`, and inline and round as another log tells."""
     # Asking for remarks makes clang keep source positions without emitting debug information.
     arguments = ["-Rpass=pcc-no-such-pass", "-gcolumn-info", "-mllvm", f"-pcc-fold-log={log}"]
     return [*arguments, "-mllvm", f"-pcc-follow-log={follow}"] if follow else arguments
+
 
 def read_log(log: Path) -> FoldLog:
     document = json.loads(log.read_bytes())
@@ -92,6 +98,7 @@ def read_log(log: Path) -> FoldLog:
         frozenset(map(tuple, document["kept"])),
         frozenset(document["may_differ"]),
     )
+
 
 def differences(plain: FoldLog, threaded: FoldLog) -> tuple[Difference, ...]:
     """The user's operations and calls that may give other bits in the threaded compile."""
@@ -114,6 +121,7 @@ def differences(plain: FoldLog, threaded: FoldLog) -> tuple[Difference, ...]:
             found.append(Difference(place, _suspects(copies, threaded.regions)))
     return tuple(found)
 
+
 def deviating_places(log: FoldLog) -> set[str]:
     """The operations of which some copy may give other bits than it would in a restructured nest.
 
@@ -128,15 +136,18 @@ def deviating_places(log: FoldLog) -> set[str]:
     calls = {place for symbol, place in log.kept if symbol in log.may_differ}
     return calls | {place for (place, kind), fate in log.fates.items() if deviates(kind, fate)}
 
+
 def likeliest_causes(found: Iterable[Difference], threaded: FoldLog) -> frozenset[str]:
     """The loops to give up first: a difference that points at all may follow from another."""
     every = frozenset(threaded.regions)
     narrow = [one.regions for one in found if one.regions != every]
     return frozenset().union(*narrow) or every
 
+
 def is_on_line(place: str, position: Position) -> bool:
     name = os.fsencode(Path(position.file).name).decode(errors="replace")
     return place.rpartition(":")[0] == f"{name}:{position.line}"
+
 
 def _copies(rows: Iterable[Mapping[str, Any]]) -> defaultdict[tuple[str, str], list[Copy]]:
     copies = defaultdict(list)
@@ -145,6 +156,7 @@ def _copies(rows: Iterable[Mapping[str, Any]]) -> defaultdict[tuple[str, str], l
         copy = Copy(row["text"], row["deviates"], tuple(row["calls"]), functions, regions)
         copies[row["place"], row["kind"]].append(copy)
     return copies
+
 
 def _inlined_only_by(one: FoldLog, other: FoldLog) -> list[tuple[str, str]]:
     """The calls that run this file's body in `one`, and the linker's choice in `other`."""
@@ -155,6 +167,7 @@ def _inlined_only_by(one: FoldLog, other: FoldLog) -> list[tuple[str, str]]:
         if (place in one.inlined if place else symbol not in still_called)
     ]
 
+
 def _alike(before: OperationHistory, after: OperationHistory) -> bool:
     """The same folds were made, before or after inlining, and the same copies were left."""
     folds = [{fold.text for fold in fate.folds} for fate in (before, after)]
@@ -163,6 +176,7 @@ def _alike(before: OperationHistory, after: OperationHistory) -> bool:
         stood_for = {text for text in folds[0] if text.startswith(_FOLLOWED)}
         folds[1] = folds[1] - {_FOLLOWED} | stood_for
     return folds[0] == folds[1] and left[0] == left[1]
+
 
 def _uneven_in_a_region(before: OperationHistory, after: OperationHistory) -> bool:
     """Whether a threaded loop may treat some iterations in one way and some in another.
@@ -182,11 +196,13 @@ def _uneven_in_a_region(before: OperationHistory, after: OperationHistory) -> bo
         for copy, (calls, in_region) in product(survivors, folded)
     )
 
+
 def _fused_and_unfused(fate: OperationHistory) -> bool:
     """Whether a region's product was fused in one fold and rounded in another, which sets hide."""
     texts = {fold.text for fold in fate.folds}
     products = (fold.text.partition(" ")[2] for fold in fate.folds if fold.regions)
     return any({f"fused {bits}", f"rounded {bits}"} <= texts for bits in products)
+
 
 def _suspects(copies: Sequence[Copy], regions: Mapping[str, str]) -> frozenset[str]:
     """The loops that run the operation; else those in the functions around it; else all."""

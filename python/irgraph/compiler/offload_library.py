@@ -6,7 +6,7 @@ from pathlib import Path
 
 from irgraph.compiler.session import finish
 from irgraph.emit.offload.host import LIBRARY
-from irgraph.emit.region import string_literal
+from irgraph.emit.threads.region import string_literal
 from irgraph.invocation.offload_flags import names_gpu
 from irgraph.support import toolchain
 

@@ -107,8 +107,8 @@ def _with_code(
     import islpy as isl
 
     from irgraph.compiler.offload_library import build_library
-    from irgraph.compiler.offload_rounding import rounding_flags
     from irgraph.emit.offload.host import NestPrinter
+    from irgraph.legality.offload.rounding import rounding_flags
 
     if any(word.startswith("-fsanitize=") for word in job.words):
         raise IrgraphError("a sanitizer cannot check kernels, and reports libomptarget itself")

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from irgraph.emit.c.parts import LOOKUP_BARRIER
+from irgraph.emit.c.storage import Symbols
+from irgraph.emit.c.text import Insertions
 from irgraph.emit.nests.insertion import around_nest
-from irgraph.emit.parts import LOOKUP_BARRIER
-from irgraph.emit.region import site_declaration, string_literal, threaded_loop
-from irgraph.emit.storage import Symbols
-from irgraph.emit.text import Insertions
+from irgraph.emit.threads.region import site_declaration, string_literal, threaded_loop
 from irgraph.facts.sites import Site, SourceFile, Unit, load_arguments
 from irgraph.invocation.flags import pass_plugin_argument
 from irgraph.plan.plans import TARGET, Choice

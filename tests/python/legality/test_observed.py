@@ -10,8 +10,8 @@ from conftest import Shell
 from irgraph.facts.loops import Usage
 from irgraph.legality.judging import analyse
 from irgraph.legality.observed import observe
-from irgraph.plan.choose import choose
 from irgraph.plan.ranker import load_ranker
+from irgraph.plan.threads.choose import choose
 from irgraph.plan.usage import with_usage
 from irgraph.profile.reading import read_profile
 

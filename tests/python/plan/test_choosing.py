@@ -9,8 +9,8 @@ from irgraph.compiler.restructuring import ranked_orders, restructured
 from irgraph.invocation.jobs import Job
 from irgraph.invocation.options import parse_options
 from irgraph.legality.judging import analyse
-from irgraph.plan.choose import choose
 from irgraph.plan.plans import Ranked
+from irgraph.plan.threads.choose import choose
 from irgraph.support.errors import IrgraphError
 from irgraph.support.isolation import background_server
 from irgraph.support.limits import Limits

@@ -8,8 +8,8 @@ import pytest
 from irgraph.legality.judging import analyse
 from irgraph.legality.nests.dependences import find_dependences
 from irgraph.legality.nests.extraction import extract
-from irgraph.legality.nests.legality import prove
 from irgraph.legality.nests.polynomials import Polynomial
+from irgraph.legality.nests.proof import prove
 from irgraph.legality.nests.schedules import Phase, Tile, Walk
 from irgraph.legality.nests.scopes import narrow_scopes
 from irgraph.legality.nests.sets import Sets

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 from irgraph.legality.judging import Analysis, analyse
 from irgraph.plan.candidates import contests
-from irgraph.plan.choose import choose, choose_all, settle
 from irgraph.plan.plans import Plan
 from irgraph.plan.questions import about_threads
+from irgraph.plan.threads.choose import choose, choose_all, settle
 
 SOURCE = """\
 void square(int n, double a[restrict n][n]) {

@@ -18,10 +18,10 @@ from irgraph.models.contraph.views import MOST_NODES
 from irgraph.models.export import seal
 from irgraph.models.inference import needs_torch
 from irgraph.plan.candidates import contests
-from irgraph.plan.choose import choose
 from irgraph.plan.machine import Machine, read_machine
 from irgraph.plan.questions import about_threads
 from irgraph.plan.ranker import load_ranker, load_weights, rank
+from irgraph.plan.threads.choose import choose
 from irgraph.plan.viewing import Viewer
 from irgraph.support.errors import IrgraphError
 from irgraph.training.ranker.generated import Generated

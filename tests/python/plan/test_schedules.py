@@ -5,7 +5,7 @@ import re
 
 import pytest
 from irgraph.legality.judging import analyse
-from irgraph.plan.schedules import refine
+from irgraph.plan.threads.schedules import refine
 
 THREAD = ("-fml-parallelize", "-fml-policy=all", "-fml-report=report.json")
 # Headers and bodies, each with whether it allows a collapse.

@@ -5,10 +5,10 @@ from functools import reduce
 
 import islpy as isl
 
-from irgraph.emit.nests.names import Names, outer_name
-from irgraph.emit.nests.ranges import c_condition
+from irgraph.emit.affine.names import Names, outer_name
+from irgraph.emit.affine.ranges import c_condition
+from irgraph.emit.affine.spaces import Space
 from irgraph.emit.nests.registers import RegisterBlock, vector_types
-from irgraph.emit.nests.spaces import Space
 from irgraph.legality.nests.polynomials import counter_name
 from irgraph.legality.nests.products import Product, find_product
 from irgraph.legality.nests.schedules import Block, Phase

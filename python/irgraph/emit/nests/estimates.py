@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from irgraph.emit.nests.names import outer_name
+from irgraph.emit.affine.names import outer_name
 from irgraph.legality.nests.model import Statement
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from irgraph.emit.text import Insertions, LoopText
+from irgraph.emit.c.text import Insertions, LoopText
 from irgraph.facts.sites import Unit
 
 if TYPE_CHECKING:

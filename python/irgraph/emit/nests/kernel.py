@@ -6,16 +6,16 @@ from collections.abc import Iterator
 
 import islpy as isl
 
+from irgraph.emit.affine.guard import holders, memory_guard
+from irgraph.emit.affine.names import Names, outer_name
+from irgraph.emit.affine.ranges import c_condition
+from irgraph.emit.affine.spaces import Space
+from irgraph.emit.affine.statements import StatementPrinter
+from irgraph.emit.c.storage import address_of
 from irgraph.emit.nests.estimates import trips, work
-from irgraph.emit.nests.guard import holders, memory_guard
-from irgraph.emit.nests.names import Names, outer_name
 from irgraph.emit.nests.points import FEW_LANES
-from irgraph.emit.nests.ranges import c_condition
-from irgraph.emit.nests.spaces import Space
 from irgraph.emit.nests.stages import StagePrinter
-from irgraph.emit.nests.statements import StatementPrinter
-from irgraph.emit.region import site_declaration, string_literal
-from irgraph.emit.storage import address_of
+from irgraph.emit.threads.region import site_declaration, string_literal
 from irgraph.facts.sites import Site
 from irgraph.legality.nests.extraction import MOST_LEVELS
 from irgraph.legality.nests.schedules import Code, Restructuring, phases

@@ -5,10 +5,10 @@ from functools import reduce
 
 import islpy as isl
 
-from irgraph.emit.nests.names import Names, c_type
-from irgraph.emit.nests.ranges import c_condition, c_text
-from irgraph.emit.nests.spaces import Space
-from irgraph.emit.nests.statements import ROOTS, StatementPrinter
+from irgraph.emit.affine.names import Names, c_type
+from irgraph.emit.affine.ranges import c_condition, c_text
+from irgraph.emit.affine.spaces import Space
+from irgraph.emit.affine.statements import ROOTS, StatementPrinter
 from irgraph.legality.nests.model import Nest, Statement
 from irgraph.legality.nests.polynomials import Polynomial
 from irgraph.legality.nests.schedules import Phase, Step, Walk

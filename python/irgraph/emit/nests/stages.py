@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from irgraph.emit.affine.names import Names, outer_name, tile_names
+from irgraph.emit.affine.spaces import Space
+from irgraph.emit.affine.statements import with_roots
 from irgraph.emit.nests.blocks import block_loops
 from irgraph.emit.nests.estimates import work
-from irgraph.emit.nests.names import Names, outer_name, tile_names
 from irgraph.emit.nests.points import point_loops
-from irgraph.emit.nests.spaces import Space
-from irgraph.emit.nests.statements import with_roots
 from irgraph.legality.nests.schedules import Phase, Repeat, Restructuring, Stage, source_row
 from irgraph.plan.plans import MIN_WORK_CYCLES
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import islpy as isl
 
-from irgraph.emit.nests.names import Names, c_type, outer_name
-from irgraph.emit.nests.spaces import Space
-from irgraph.emit.nests.statements import ROOTS, StatementPrinter
-from irgraph.emit.offload.loops import visiting
+from irgraph.emit.affine.loops import visiting
+from irgraph.emit.affine.names import Names, c_type, outer_name
+from irgraph.emit.affine.spaces import Space
+from irgraph.emit.affine.statements import ROOTS, StatementPrinter
 from irgraph.legality.nests.model import Statement
 from irgraph.legality.nests.polynomials import Polynomial
 from irgraph.legality.nests.sets import Sets

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 
 import islpy as isl
 
+from irgraph.emit.affine.guard import memory_guard
+from irgraph.emit.affine.loops import visiting
+from irgraph.emit.affine.names import Names
 from irgraph.emit.nests.estimates import trips, work
-from irgraph.emit.nests.guard import memory_guard
 from irgraph.emit.nests.kernel import _Kernel
-from irgraph.emit.nests.names import Names
 from irgraph.emit.offload.device import DevicePrinter
-from irgraph.emit.offload.loops import visiting
-from irgraph.emit.region import string_literal
+from irgraph.emit.threads.region import string_literal
 from irgraph.facts.sites import Site
 from irgraph.legality.nests.affine import bits
 from irgraph.legality.nests.polynomials import Polynomial

@@ -7,8 +7,8 @@ import islpy as isl
 from irgraph.legality.nests.accumulators import move_accumulators
 from irgraph.legality.nests.dependences import find_dependences
 from irgraph.legality.nests.extraction import extract
-from irgraph.legality.nests.legality import prove
 from irgraph.legality.nests.model import Nest
+from irgraph.legality.nests.proof import prove
 from irgraph.legality.nests.schedules import Restructuring, Stage, Step, Walk, phases
 from irgraph.legality.nests.sets import Sets
 from irgraph.legality.nests.syntax import Node, Tree, UnsupportedNestError

@@ -15,8 +15,8 @@ from irgraph.facts.verdicts import Obstacle
 from irgraph.invocation.flags import LONE_NESTS, load_arguments
 from irgraph.invocation.options import Options
 from irgraph.legality.judging import analyse, emit_bitcode
-from irgraph.plan.choose import choose, choose_all
 from irgraph.plan.plans import Choice
+from irgraph.plan.threads.choose import choose, choose_all
 from irgraph.tools.annotate.compiler import HOST_ONLY, Compiler, culprits
 from irgraph.tools.annotate.directive import Directive
 from irgraph.tools.annotate.loops import Annotator, Dialect

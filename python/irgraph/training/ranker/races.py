@@ -10,10 +10,10 @@ from pathlib import Path
 
 from irgraph.facts.loops import Loop
 from irgraph.plan.candidates import LoopCandidates, contests
-from irgraph.plan.choose import choose
 from irgraph.plan.machine import Machine
 from irgraph.plan.plans import TARGET
 from irgraph.plan.questions import Option, Question, Tiling, about_threads, with_written
+from irgraph.plan.threads.choose import choose
 from irgraph.plan.viewing import Viewer
 from irgraph.training.ranker.arenas import NestCandidates, arena_of, plan_name
 from irgraph.training.ranker.dataset import Rival, Sample, TimedNest, Times

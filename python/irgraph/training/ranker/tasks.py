@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from irgraph.plan.plans import RESTRUCTURED, TARGET
-from irgraph.plan.rules import schedule_by_rule
+from irgraph.plan.threads.rules import schedule_by_rule
 from irgraph.training.ranker.races import TIE, Posed, PreparedNest
 
 

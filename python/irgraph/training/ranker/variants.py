@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from irgraph.compiler.restructuring import kernel_printer, restructured
 from irgraph.legality.judging import Analysis
 from irgraph.plan.candidates import contests
-from irgraph.plan.choose import choose, settle
 from irgraph.plan.nests.questions import about_styles
 from irgraph.plan.nests.selection import restyled
 from irgraph.plan.plans import Choice, Plan
 from irgraph.plan.questions import Question
+from irgraph.plan.threads.choose import choose, settle
 from irgraph.training.ranker.arenas import NestCandidates, arena_of, plan_name
 from irgraph.training.ranker.dataset import Rival
 

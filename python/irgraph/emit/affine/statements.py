@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from irgraph.emit.nests.names import Names, c_type
+from irgraph.emit.affine.names import Names, c_type
 from irgraph.legality.nests.affine import bits
 from irgraph.legality.nests.model import Place
 from irgraph.legality.nests.polynomials import counter_name

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from irgraph.emit.text import LoopText, Replacement
+from irgraph.emit.c.text import LoopText, Replacement
 from irgraph.facts.sites import RangeAccess
 
 _RANGE, _BEGIN, _END = "__pcc_hidden_range", "__pcc_hidden_begin", "__pcc_hidden_end"

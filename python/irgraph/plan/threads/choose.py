@@ -7,8 +7,8 @@ from irgraph.facts.loops import Loop
 from irgraph.plan.candidates import contests
 from irgraph.plan.plans import Choice, Plan, Ranked
 from irgraph.plan.questions import Ranker, about_threads
-from irgraph.plan.rules import pick_by_rule, ruled_out, schedule_by_rule
-from irgraph.plan.schedules import Pick, refine, with_variations
+from irgraph.plan.threads.rules import pick_by_rule, ruled_out, schedule_by_rule
+from irgraph.plan.threads.schedules import Pick, refine, with_variations
 
 
 def choose(

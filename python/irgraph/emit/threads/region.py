@@ -4,18 +4,18 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from irgraph.emit import parts
-from irgraph.emit.collapse import parts_of_rows
-from irgraph.emit.copies import Copies
-from irgraph.emit.guards import GuardPrinter
-from irgraph.emit.quick_test import quick_test
-from irgraph.emit.storage import Storage, Symbols
-from irgraph.emit.text import Insertions, LoopText
-from irgraph.emit.updates import Updates
+from irgraph.emit.c import parts
+from irgraph.emit.c.guards import GuardPrinter
+from irgraph.emit.c.storage import Storage, Symbols
+from irgraph.emit.c.text import Insertions, LoopText
+from irgraph.emit.threads.collapse import parts_of_rows
+from irgraph.emit.threads.copies import Copies
+from irgraph.emit.threads.quick_test import quick_test
+from irgraph.emit.threads.updates import Updates
 from irgraph.facts.loops import Loop
 from irgraph.facts.sites import CapturedVariable, Site, Unit
 from irgraph.legality.naming import Variant, variants
-from irgraph.legality.simd_and_collapse import separated_pointers
+from irgraph.legality.threads.simd_and_collapse import separated_pointers
 from irgraph.plan.plans import MIN_WORK_CYCLES, SAMPLED_WORK_CYCLES, Plan
 
 # One instantiation's variant need not compile in another, where a variable may be const or a class.

@@ -6,9 +6,9 @@ records, which have the same layout. So has `__pcc_totals`, which stands in for 
 all threads update in place.
 """
 
-from irgraph.emit.guards import GuardPrinter
-from irgraph.emit.integers import constant
-from irgraph.emit.storage import (
+from irgraph.emit.c.guards import GuardPrinter
+from irgraph.emit.c.integers import constant
+from irgraph.emit.c.storage import (
     Storage,
     address_of,
     c_type,

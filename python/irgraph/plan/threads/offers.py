@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from irgraph.facts.loops import Loop
-from irgraph.legality.simd_and_collapse import may_collapse, may_use_lanes
-from irgraph.legality.updates import may_update_in_place
+from irgraph.legality.threads.simd_and_collapse import may_collapse, may_use_lanes
+from irgraph.legality.threads.updates import may_update_in_place
 from irgraph.plan.plans import Plan
 
 # A chunk of light iterations has to outweigh taking it.

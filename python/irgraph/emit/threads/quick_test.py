@@ -6,9 +6,9 @@ They are one expression with no temporaries, so they cost little even where noth
 from bisect import bisect_left
 from collections.abc import Collection, Iterator, Mapping
 
-from irgraph.emit.guards import GuardPrinter
-from irgraph.emit.integers import Integer
-from irgraph.emit.storage import Storage
+from irgraph.emit.c.guards import GuardPrinter
+from irgraph.emit.c.integers import Integer
+from irgraph.emit.c.storage import Storage
 from irgraph.facts.expressions import computed, is_arithmetic, loads_in, meanings, operands_of
 from irgraph.facts.guards import (
     Constant,

@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import islpy as isl
 
+from irgraph.emit.affine.names import Names
+from irgraph.emit.affine.ranges import c_bounds
 from irgraph.emit.nests.estimates import work
-from irgraph.emit.nests.names import Names
-from irgraph.emit.nests.ranges import c_bounds
 from irgraph.legality.nests.affine import bits
 from irgraph.legality.nests.model import Access, Statement
 from irgraph.legality.nests.schedules import Restructuring

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import islpy as isl
 
-from irgraph.emit.nests.names import outer_name, tile_names
-from irgraph.emit.nests.ranges import c_bounds
+from irgraph.emit.affine.names import outer_name, tile_names
+from irgraph.emit.affine.ranges import c_bounds
 from irgraph.legality.nests.affine import ALWAYS
 from irgraph.legality.nests.polynomials import counter_name
 from irgraph.legality.nests.schedules import Row

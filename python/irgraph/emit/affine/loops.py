@@ -5,7 +5,7 @@ from functools import reduce
 
 import islpy as isl
 
-from irgraph.emit.nests.ranges import c_text
+from irgraph.emit.affine.ranges import c_text
 
 # Given the name of a point's set and its coordinates in C, the code for it.
 Visit = Callable[[str, list[str]], list[str]]

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from irgraph.facts.loops import Loop
 from irgraph.facts.sites import Site
-from irgraph.plan.offers import offers
 from irgraph.plan.plans import Plan, Ranked
+from irgraph.plan.threads.offers import offers
 
 # A plan, or its text, or `serial` or `inner`.
 Pick = str | Plan

@@ -1,11 +1,11 @@
 """Makes a loop's update statements atomic, or puts them under a lock."""
 
-from irgraph.emit.copies import INFIX, Copies
-from irgraph.emit.storage import c_type, load
-from irgraph.emit.text import Replacement
+from irgraph.emit.c.storage import c_type, load
+from irgraph.emit.c.text import Replacement
+from irgraph.emit.threads.copies import INFIX, Copies
 from irgraph.facts.sites import Site, Update
 from irgraph.facts.verdicts import Threading
-from irgraph.legality.updates import shared_updates
+from irgraph.legality.threads.updates import shared_updates
 from irgraph.plan.plans import ReductionStyle
 
 # Nothing but other updates reads a cell until the threads are joined.

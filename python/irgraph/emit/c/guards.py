@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from irgraph.emit.integers import (
+from irgraph.emit.c.integers import (
     Integer,
     clamped,
     constant,
@@ -12,7 +12,7 @@ from irgraph.emit.integers import (
     saturating,
     wrapped,
 )
-from irgraph.emit.storage import Storage, c_type, load
+from irgraph.emit.c.storage import Storage, c_type, load
 from irgraph.facts.expressions import operands_of
 from irgraph.facts.guards import (
     Address,

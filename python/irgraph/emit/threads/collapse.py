@@ -1,12 +1,12 @@
 """The inside of a block when two loops are collapsed: each of its trips is one part of a row."""
 
-from irgraph.emit import parts
-from irgraph.emit.guards import GuardPrinter
-from irgraph.emit.storage import Storage, Symbols, c_type, load, store
-from irgraph.emit.text import LoopText
+from irgraph.emit.c import parts
+from irgraph.emit.c.guards import GuardPrinter
+from irgraph.emit.c.storage import Storage, Symbols, c_type, load, store
+from irgraph.emit.c.text import LoopText
 from irgraph.facts.loops import Loop
 from irgraph.legality.naming import variants
-from irgraph.legality.simd_and_collapse import inner_counter
+from irgraph.legality.threads.simd_and_collapse import inner_counter
 
 
 def parts_of_rows(text: LoopText, inner: Loop, symbols: Symbols, cxx: bool) -> None:

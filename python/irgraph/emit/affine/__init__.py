@@ -1,0 +1,1 @@
+"""C for the kinds of plan that print an affine nest's statements anew."""

@@ -1,0 +1,1 @@
+"""Proposes `Threads` plans: which legal loops get threads, and with which schedule."""
