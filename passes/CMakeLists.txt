@@ -7,6 +7,18 @@ function(pcc_pass_library name)
   target_link_libraries(${name} PUBLIC pcc-llvm)
 endfunction()
 
+# Gives Python the rows of a .def file, as `ROWS` in the module irgraph.<module>.
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
+function(pcc_python_table module table)
+  set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/make_table.py)
+  set(output ${CMAKE_CURRENT_BINARY_DIR}/${module}.py)
+  add_custom_command(OUTPUT ${output} DEPENDS ${script} ${table}
+    COMMAND Python::Interpreter ${script} ${CMAKE_CURRENT_SOURCE_DIR}/${table} ${output} VERBATIM)
+  add_custom_target(pcc-table${module} ALL DEPENDS ${output})
+  install(FILES ${output} DESTINATION irgraph)
+endfunction()
+pcc_python_table(_reasons Reasons.def)
+
 add_subdirectory(Legality)
 add_subdirectory(Effects)
 add_subdirectory(Graphs/Peg)

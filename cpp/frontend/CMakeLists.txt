@@ -6,7 +6,7 @@ target_sources(pcc-sites PRIVATE Bookkeeping.cpp ConstantEvaluation.cpp Limits.c
 target_sources(pcc-sites PRIVATE Liveness.cpp NestCalls.cpp NestNames.cpp NestPlaces.cpp Nests.cpp NestValues.cpp)
 target_sources(pcc-sites PRIVATE MathFunctions.cpp)
 target_link_libraries(pcc-sites PRIVATE pcc-llvm)
-set_source_files_properties(Screening.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/passes)
+target_include_directories(pcc-sites PRIVATE ${PROJECT_SOURCE_DIR}/passes)
 target_precompile_headers(pcc-sites PRIVATE <clang/AST/AST.h> <clang/AST/Attr.h>
                           <clang/Lex/Preprocessor.h> <llvm/Support/JSON.h>)
 set_target_properties(pcc-sites PROPERTIES PREFIX "" OUTPUT_NAME PccSites-${PCC_LLVM_MAJOR})

@@ -14,9 +14,9 @@ public:
 
   std::optional<Obstacle> cut(json::Object &Record) {
     if (!findHeader() || !findEnd())
-      return Obstacle{"macro-loop", Begin};
+      return Obstacle{Reason::MacroLoop, Begin};
     if (!U.SM.isWrittenInSameFile(Begin, End) || !U.SM.isWrittenInSameFile(Begin, Close))
-      return Obstacle{"directive-in-loop", Begin};
+      return Obstacle{Reason::DirectiveInLoop, Begin};
     if (std::optional<Obstacle> Found = checkPreprocessor())
       return Found;
 
@@ -26,7 +26,7 @@ public:
     } else if (const auto *For = dyn_cast<CXXForRangeStmt>(&L.Statement)) {
       SourceLocation Colon = For->getColonLoc();
       if (!Colon.isFileID() || Semicolons.size() > 1)
-        return Obstacle{"macro-loop", Begin};
+        return Obstacle{Reason::MacroLoop, Begin};
       if (!Semicolons.empty()) {
         addPart("initialiser", Inside, Semicolons[0]);
         Inside = Semicolons[0].getLocWithOffset(1);
@@ -35,7 +35,7 @@ public:
       addPart("range", Colon.getLocWithOffset(1), Close);
     } else {
       if (Semicolons.size() != 2)
-        return Obstacle{"macro-loop", Begin};
+        return Obstacle{Reason::MacroLoop, Begin};
       const auto &Counted = cast<ForStmt>(L.Statement);
       if (Counted.getInit())
         addPart("initialiser", Inside, Semicolons[0]);
@@ -47,7 +47,7 @@ public:
     addPart("body", Close.getLocWithOffset(1), End);
     addPart("after", End, End);
     if (ChangesFileName)
-      return Obstacle{"directive-in-loop", Begin};
+      return Obstacle{Reason::DirectiveInLoop, Begin};
     Record["parts"] = std::move(Parts);
     Record["hints"] = hints();
     return std::nullopt;
@@ -99,20 +99,20 @@ private:
     // The keywords of generated code, unless it works whatever they are defined as.
     for (StringRef Word : {"break", "do", "else", "for", "if", "sizeof", "while"})
       if (U.isRedefined(Word, Begin, /*BeforeParenthesis=*/true))
-        return Obstacle{"redefined-word", {}, Word.str()};
+        return Obstacle{Reason::RedefinedWord, {}, Word.str()};
     // The words of a region's directive are not expanded, but may be forbidden.
     for (StringRef Word : {"parallel", "firstprivate"})
       if (U.PP.getIdentifierInfo(Word)->isPoisoned())
-        return Obstacle{"redefined-word", {}, Word.str()};
+        return Obstacle{Reason::RedefinedWord, {}, Word.str()};
     for (SourceRange Pair : U.Seen.PragmaPairs)
       if (contains(Pair.getBegin()) != contains(Pair.getEnd()))
-        return Obstacle{"directive-in-loop", Pair.getEnd()};
+        return Obstacle{Reason::DirectiveInLoop, Pair.getEnd()};
     for (SourceLocation Loc : U.Seen.Counters)
       if (contains(Loc))
-        return Obstacle{"counter-macro", Loc};
+        return Obstacle{Reason::CounterMacro, Loc};
     for (SourceLocation Loc : U.Seen.LastingPragmas)
       if (contains(Loc))
-        return Obstacle{"directive-in-loop", Loc};
+        return Obstacle{Reason::DirectiveInLoop, Loc};
 
     // Where another inclusion skips the loop, it also skips the `#line` that repairs the numbering.
     auto [File, Offset] = U.SM.getDecomposedLoc(Begin);
@@ -120,7 +120,7 @@ private:
         Ranges != U.Seen.Skipped.end())
       for (auto [From, To] : Ranges->second)
         if (From <= Offset && Offset < To)
-          return Obstacle{"directive-in-loop", U.SM.getComposedLoc(File, From)};
+          return Obstacle{Reason::DirectiveInLoop, U.SM.getComposedLoc(File, From)};
 
     SmallVector<SourceLocation> OpenConditionals;
     Lexer Raw = rawLexer(Begin, U.PP);
@@ -140,10 +140,10 @@ private:
         Harmless = true;
       }
       if (!Harmless || Hash < Close)
-        return Obstacle{"directive-in-loop", Hash};
+        return Obstacle{Reason::DirectiveInLoop, Hash};
     }
     if (!OpenConditionals.empty())
-      return Obstacle{"directive-in-loop", OpenConditionals.front()};
+      return Obstacle{Reason::DirectiveInLoop, OpenConditionals.front()};
     return std::nullopt;
   }
 

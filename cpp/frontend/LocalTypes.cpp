@@ -200,12 +200,12 @@ std::optional<Obstacle> checkLocalTypes(Unit &U, const Loop &L) {
     Defined.TraverseStmt(Part);
   const FunctionDecl &Function = L.Owner.Function;
   if (!Defined.Places.empty() && isSharedBetweenUnits(Function))
-    return Obstacle{"local-type", Defined.Places.front()};
+    return Obstacle{Reason::LocalType, Defined.Places.front()};
   for (SourceLocation Place : concat<SourceLocation>(Defined.Places, U.GenerativeLambdas))
     if (hasIdentity(U, Place))
-      return Obstacle{"type-identity", Place};
+      return Obstacle{Reason::TypeIdentity, Place};
   if (!Defined.Places.empty() && hasIdentity(U, Function.getBodyRBrace()))
-    return Obstacle{"type-identity", Defined.Places.front()};
+    return Obstacle{Reason::TypeIdentity, Defined.Places.front()};
   return std::nullopt;
 }
 

@@ -39,20 +39,20 @@ bool usesFrame(const CallExpr &Call, const SourceManager &SM) {
 std::optional<Obstacle> checkFunction(Unit &U, const FunctionDecl &Function) {
   SourceLocation Place = Function.getLocation();
   if (mustStayConstexpr(U, Function))
-    return Obstacle{"constexpr-function", Place};
+    return Obstacle{Reason::ConstexprFunction, Place};
   if (isa<CoroutineBodyStmt>(Function.getBody()))
-    return Obstacle{"coroutine", Place};
+    return Obstacle{Reason::Coroutine, Place};
   for (const Attr *Attribute : Function.attrs())
     if (isa<TargetAttr, TargetClonesAttr, TargetVersionAttr, CPUSpecificAttr, OptimizeNoneAttr,
             NoSanitizeAttr, NoBuiltinAttr, OMPDeclareSimdDeclAttr, OMPDeclareTargetDeclAttr>(
             Attribute))
-      return Obstacle{"function-attribute", Place, Attribute->getSpelling()};
+      return Obstacle{Reason::FunctionAttribute, Place, Attribute->getSpelling()};
   // `#pragma clang attribute` would give the variables of generated code a cleanup too. Such an
   // attribute is not among the tokens of the function.
   for (const Decl *D : Function.decls())
     if (const auto *Cleanup = D->getAttr<CleanupAttr>();
         Cleanup && U.Seen.tokensFrom(Cleanup->getLocation()).empty())
-      return Obstacle{"function-attribute", Place, Cleanup->getSpelling()};
+      return Obstacle{Reason::FunctionAttribute, Place, Cleanup->getSpelling()};
   return std::nullopt;
 }
 
@@ -85,7 +85,7 @@ std::optional<Obstacle> checkStart(const Loop &L, const LangOptions &Language) {
   SmallVector<const Stmt *, 4> Repeated = L.repeatedParts();
   for (const Stmt *Part : L.Statement.children())
     if (const Stmt *Jump = is_contained(Repeated, Part) ? nullptr : findJumpOut(Part))
-      return Obstacle{"early-exit", Jump->getBeginLoc()};
+      return Obstacle{Reason::EarlyExit, Jump->getBeginLoc()};
 
   // In C89 a `for` opens no scope, so code after it can name what it declares.
   const auto *For = dyn_cast<ForStmt>(&L.Statement);
@@ -100,7 +100,7 @@ std::optional<Obstacle> checkStart(const Loop &L, const LangOptions &Language) {
     return Uses;
   };
   if (CountUses(L.Owner.Function.getBody()) != CountUses(For))
-    return Obstacle{"loop-form", Declared->getBeginLoc()};
+    return Obstacle{Reason::LoopForm, Declared->getBeginLoc()};
   return std::nullopt;
 }
 
@@ -119,7 +119,7 @@ std::optional<Obstacle> checkFloatEnvironment(const Loop &L, const LangOptions &
                   (E && !E->getType().isNull() && E->getType()->hasFloatingRepresentation());
     });
   if (Computes && !Usual.isFPConstrained())
-    return Obstacle{"fenv-pragma"};
+    return Obstacle{Reason::FenvPragma};
   return std::nullopt;
 }
 
@@ -136,7 +136,7 @@ std::optional<Obstacle> checkThis(const Loop &L) {
       const auto *This = dyn_cast<CXXThisExpr>(&S);
       if (This &&
           This->getType()->getPointeeType().isConstQualified() != (Method && Method->isConst()))
-        Found = Obstacle{"captured-variable", This->getLocation(), "this"};
+        Found = Obstacle{Reason::CapturedVariable, This->getLocation(), "this"};
     });
   return Found;
 }
@@ -161,12 +161,12 @@ public:
     llvm::DenseMap<const LabelDecl *, unsigned> JumpsInside;
     for (const GotoStmt *Goto : Gotos) {
       if (!llvm::is_contained(Labels, Goto->getLabel()->getStmt()))
-        return Obstacle{"early-exit", Goto->getBeginLoc()};
+        return Obstacle{Reason::EarlyExit, Goto->getBeginLoc()};
       ++JumpsInside[Goto->getLabel()];
     }
     for (const LabelStmt *Label : Labels) {
       if (JumpsInside.lookup(Label->getDecl()) != L.Owner.Jumps.lookup(Label->getDecl()))
-        return Obstacle{"jump-into-loop", Label->getBeginLoc()};
+        return Obstacle{Reason::JumpIntoLoop, Label->getBeginLoc()};
       if (!AlreadyLocal.contains(Label->getDecl()) &&
           !llvm::is_contained(Names, StringRef(Label->getName()))) {
         Names.push_back(Label->getName());
@@ -197,24 +197,24 @@ private:
     const Stmt *S = In.S;
     SourceLocation Place = S->getBeginLoc();
     if (isa<ReturnStmt, IndirectGotoStmt>(S) || (isa<BreakStmt>(S) && !In.MayBreak))
-      return Obstacle{"early-exit", Place};
+      return Obstacle{Reason::EarlyExit, Place};
     if (const auto *Jump = dyn_cast<LoopControlStmt>(S))
       if (Jump->hasLabelTarget() || !In.InBody)
-        return Obstacle{"early-exit", Place};
+        return Obstacle{Reason::EarlyExit, Place};
     if ((isa<SwitchCase>(S) && !In.InSwitch) || (isa<LabelStmt>(S) && !In.InBody))
-      return Obstacle{"jump-into-loop", Place};
+      return Obstacle{Reason::JumpIntoLoop, Place};
     if (isa<OMPExecutableDirective>(S))
-      return Obstacle{"user-openmp", Place};
+      return Obstacle{Reason::UserOpenMP, Place};
     if (isa<AsmStmt>(S))
-      return Obstacle{"inline-asm", Place};
+      return Obstacle{Reason::InlineAsm, Place};
     if (const auto *Call = dyn_cast<CallExpr>(S); Call && usesFrame(*Call, U.SM))
-      return Obstacle{"frame-builtin", Place};
+      return Obstacle{Reason::FrameBuiltin, Place};
     // Unlike the function's other names, the mangled one is empty in a region.
     if (const auto *Name = dyn_cast<PredefinedExpr>(S);
         Name && Name->getIdentKind() == PredefinedIdentKind::FuncDName)
-      return Obstacle{"frame-builtin", Place};
+      return Obstacle{Reason::FrameBuiltin, Place};
     if (isa<BlockExpr>(S))
-      return Obstacle{"local-type", Place};
+      return Obstacle{Reason::LocalType, Place};
     if (const auto *Lambda = dyn_cast<LambdaExpr>(S))
       return checkMethod(Lambda->getBody());
     if (const auto *Goto = dyn_cast<GotoStmt>(S))
@@ -239,7 +239,7 @@ private:
             !Variable->getInit() || Variable->getInit()->isValueDependent() ||
             !Variable->hasConstantInitialization() || L.Owner.Escaped.contains(Variable) ||
             U.Pinned.contains(Variable) || isSharedBetweenUnits(L.Owner.Function))
-          return Obstacle{"static-in-loop", D->getLocation(), Variable->getNameAsString()};
+          return Obstacle{Reason::StaticInLoop, D->getLocation(), Variable->getNameAsString()};
       if (const auto *Class = dyn_cast<CXXRecordDecl>(D))
         for (const CXXMethodDecl *Method : Class->methods())
           if (std::optional<Obstacle> Found = checkMethod(Method->getBody()))
@@ -285,16 +285,16 @@ std::optional<Obstacle> describeRange(Unit &U, const CXXForRangeStmt &For, json:
   const auto *Full = dyn_cast<FullExpr>(Range->getInit());
   if (U.AST.getLangOpts().CPlusPlus23 &&
       hasTemporary(Range->getInit(), Full ? Full->getSubExpr() : Range->getInit()))
-    return Obstacle{"loop-form", For.getColonLoc()};
+    return Obstacle{Reason::LoopForm, For.getColonLoc()};
   // In a declaration, a comma would start another.
   const auto *Comma = dyn_cast<BinaryOperator>(Range->getInit()->IgnoreImplicit());
   const auto *Overloaded = dyn_cast<CXXOperatorCallExpr>(Range->getInit()->IgnoreImplicit());
   if ((Comma && Comma->isCommaOp()) || (Overloaded && Overloaded->getOperator() == OO_Comma) ||
       Range->getType()->isVariablyModifiedType())
-    return Obstacle{"loop-form", For.getColonLoc()};
+    return Obstacle{Reason::LoopForm, For.getColonLoc()};
 
   if (U.isRedefined("auto", For.getColonLoc(), /*BeforeParenthesis=*/false))
-    return Obstacle{"redefined-word", {}, "auto"};
+    return Obstacle{Reason::RedefinedWord, {}, "auto"};
   StringRef Access = "array";
   if (!Range->getType().getNonReferenceType()->isArrayType()) {
     Access = "free";
@@ -306,7 +306,7 @@ std::optional<Obstacle> describeRange(Unit &U, const CXXForRangeStmt &For, json:
     });
     for (StringRef Word : {"begin", "end"})
       if (U.isRedefined(Word, For.getColonLoc(), /*BeforeParenthesis=*/true))
-        return Obstacle{"redefined-word", {}, Word.str()};
+        return Obstacle{Reason::RedefinedWord, {}, Word.str()};
   }
   Record["range"] = Access;
   return std::nullopt;
@@ -322,18 +322,18 @@ std::optional<Obstacle> describeControl(Unit &U, const Loop &L, json::Object &Re
   Record["form"] = For ? "for" : While ? "while" : RangeFor ? "range-for" : "do";
 
   if (L.OptedOut.isValid())
-    return Obstacle{"opted-out", L.OptedOut};
+    return Obstacle{Reason::OptedOut, L.OptedOut};
   if (L.InOpenMP)
-    return Obstacle{"user-openmp"};
+    return Obstacle{Reason::UserOpenMP};
   if (U.Seen.WakingDirective.isValid())
-    return Obstacle{"dormant-openmp", U.Seen.WakingDirective};
+    return Obstacle{Reason::DormantOpenMP, U.Seen.WakingDirective};
   if (std::optional<Obstacle> Found = checkFunction(U, L.Owner.Function))
     return Found;
   if (U.Retargeted.contains(L.Owner.Function.getCanonicalDecl()))
-    return Obstacle{"function-attribute", {}, "target"};
+    return Obstacle{Reason::FunctionAttribute, {}, "target"};
   if (isa<DoStmt>(S) || (For && For->getConditionVariable()) ||
       (While && While->getConditionVariable()))
-    return Obstacle{"loop-form", S.getBeginLoc()};
+    return Obstacle{Reason::LoopForm, S.getBeginLoc()};
 
   json::Array Labels;
   if (std::optional<Obstacle> Found = BodyChecker(U, L).check(Labels))

@@ -6,6 +6,7 @@
 #ifndef PCC_FRONTEND_SITES_H
 #define PCC_FRONTEND_SITES_H
 
+#include "Reasons.h"
 #include "Trace.h"
 
 #include "clang/AST/AST.h"
@@ -66,7 +67,7 @@ private:
 };
 
 struct Obstacle {
-  llvm::StringRef Code;
+  Reason Code;
   clang::SourceLocation Place = {};
   std::string Subject = {};
 };

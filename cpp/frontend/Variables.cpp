@@ -141,7 +141,7 @@ public:
   bool VisitDeclRefExpr(const DeclRefExpr *Reference) override {
     const ValueDecl *D = Reference->getDecl();
     if (isa<BindingDecl>(D) && !Inner.contains(D))
-      Uncapturable = {"captured-variable", Reference->getLocation(), D->getNameAsString()};
+      Uncapturable = {Reason::CapturedVariable, Reference->getLocation(), D->getNameAsString()};
     const auto *Variable = dyn_cast<VarDecl>(D);
     if (!Variable)
       return true;
@@ -168,7 +168,7 @@ public:
   bool VisitTypedefTypeLoc(TypedefTypeLoc Type) override {
     const TypedefNameDecl *D = Type.getDecl();
     if (D->getUnderlyingType().getCanonicalType()->isVariablyModifiedType() && !Inner.contains(D))
-      Uncapturable = {"captured-variable", Type.getNameLoc(), D->getNameAsString()};
+      Uncapturable = {Reason::CapturedVariable, Type.getNameLoc(), D->getNameAsString()};
     return true;
   }
 
@@ -300,7 +300,7 @@ std::optional<Obstacle> describeClosure(const Loop &L, json::Object &Record) {
     std::string Name = Variable ? Variable->getNameAsString() : "this";
     if (Capture.capturesVLAType() || L.Owner.LocalNames.contains(Name) ||
         llvm::is_contained(Captures, json::Value(bytes(Name))))
-      return Obstacle{"captured-variable", Capture.getLocation(), Name};
+      return Obstacle{Reason::CapturedVariable, Capture.getLocation(), Name};
     Captures.push_back(bytes(Name));
   }
   Record["captures"] = std::move(Captures);
@@ -447,13 +447,15 @@ std::optional<Obstacle> describeVariables(Unit &U, const Loop &L, json::Object &
         (Local && (Variable->hasAttr<NoDebugAttr>() || isBypassed(*Variable, L, U.SM))) ||
         (Local && (Variable->hasAttr<BlocksAttr>() || isFromPack(*Variable))) ||
         (Variable->getStorageClass() == SC_Register && Variable->hasAttr<AsmLabelAttr>()))
-      return Obstacle{"captured-variable", Variable->getLocation(), Variable->getNameAsString()};
+      return Obstacle{Reason::CapturedVariable, Variable->getLocation(),
+                      Variable->getNameAsString()};
     if (U.isRedefined(Variable->getName(), L.Statement.getBeginLoc(), /*BeforeParenthesis=*/false))
-      return Obstacle{"redefined-word", {}, Variable->getNameAsString()};
+      return Obstacle{Reason::RedefinedWord, {}, Variable->getNameAsString()};
     // Their symbols differ only in a number that code generation chooses.
     if (Variable->isStaticLocal() && !U.AST.getLangOpts().CPlusPlus &&
         !StaticLocals.insert(U.symbols(*Variable).front()).second)
-      return Obstacle{"captured-variable", Variable->getLocation(), Variable->getNameAsString()};
+      return Obstacle{Reason::CapturedVariable, Variable->getLocation(),
+                      Variable->getNameAsString()};
     // In front of the loop, a name that the body imports means something else or nothing.
     bool MayBeImported =
         Variable->isFileVarDecl() &&

@@ -95,7 +95,7 @@ bool Callees::extendSummary(Function &F) {
   try {
     for (Instruction &I : instructions(F)) {
       if (auto *Local = dyn_cast<AllocaInst>(&I); Local && !Local->isStaticAlloca())
-        throw Obstacle("large-frame");
+        throw Obstacle(Reason::LargeFrame);
       Behaviour Does = behaviour(I);
       Known.SetsErrno |= Does.SetsErrno;
       for (const Touch &T : Does.Touches) {
@@ -167,7 +167,7 @@ Behaviour Callees::behaviour(Instruction &I) {
       return !isa_and_nonnull<Argument>(Touched.first) && !(Table && Table->isConstant());
     };
     if (Summaries[Own].Problem || any_of(Summaries[Own].Objects, IsState))
-      throw Obstacle("unknown-call", Own->getName(), &I);
+      throw Obstacle(Reason::UnknownCall, Own->getName(), &I);
   }
   auto *Call = dyn_cast<CallBase>(&I);
   Function *Callee = Call ? visibleCallee(*Call) : nullptr;

@@ -139,13 +139,13 @@ static StringRef outermostCallee(const Instruction &I) {
 
 static Behaviour callBehaviour(CallBase &Call) {
   if (Call.isInlineAsm())
-    throw Obstacle("inline-asm", "", &Call);
+    throw Obstacle(Reason::InlineAsm, "", &Call);
   if (startsException(Call))
-    throw Obstacle("may-throw", outermostCallee(Call), &Call);
+    throw Obstacle(Reason::MayThrow, outermostCallee(Call), &Call);
   if (isMathCall(Call))
     return mathBehaviour(Call);
   if (auto *Block = dyn_cast<MemIntrinsic>(&Call); Block && Block->isVolatile())
-    throw Obstacle("volatile-access", "", &Call);
+    throw Obstacle(Reason::VolatileAccess, "", &Call);
 
   StringRef Name =
       isa<GlobalValue>(Call.getCalledOperand()) ? Call.getCalledOperand()->getName() : StringRef();
@@ -162,30 +162,31 @@ static Behaviour callBehaviour(CallBase &Call) {
 
   if (auto *Builtin = dyn_cast<IntrinsicInst>(&Call)) {
     if (Builtin->getIntrinsicID() == Intrinsic::threadlocal_address)
-      throw Obstacle("thread-local", Call.getArgOperand(0)->getName(), &Call);
+      throw Obstacle(Reason::ThreadLocal, Call.getArgOperand(0)->getName(), &Call);
     if (isHarmless(*Builtin))
       return {};
   }
   if (isObservation(&Call))
     return {};
   if (Name == "__errno_location")
-    throw Obstacle("thread-local", "errno", &Call);
-  throw Obstacle(Call.onlyReadsMemory() ? "attribute-only-call" : "unknown-call", Name, &Call);
+    throw Obstacle(Reason::ThreadLocal, "errno", &Call);
+  throw Obstacle(Call.onlyReadsMemory() ? Reason::AttributeOnlyCall : Reason::UnknownCall, Name,
+                 &Call);
 }
 
 Behaviour behaviourOf(Instruction &I) {
   if (auto *Call = dyn_cast<CallBase>(&I))
     return callBehaviour(*Call);
   if (I.isVolatile() || I.isAtomic())
-    throw Obstacle("volatile-access", "", &I);
+    throw Obstacle(Reason::VolatileAccess, "", &I);
   if (Value *Pointer = getLoadStorePointerOperand(&I)) {
     // Other address spaces are segments, which differ between threads.
     if (Pointer->getType()->getPointerAddressSpace())
-      throw Obstacle("thread-local", "", &I);
+      throw Obstacle(Reason::ThreadLocal, "", &I);
     return {{{Pointer, bytes(I, getLoadStoreType(&I)), isa<StoreInst>(I)}}};
   }
   if (I.mayReadOrWriteMemory() || isa<IndirectBrInst>(I))
-    throw Obstacle("unknown-call", I.getOpcodeName(), &I);
+    throw Obstacle(Reason::UnknownCall, I.getOpcodeName(), &I);
   return {};
 }
 

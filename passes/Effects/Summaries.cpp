@@ -32,7 +32,7 @@ static json::Object effectsOf(Function &F) {
       if (auto *Local = dyn_cast<AllocaInst>(&I);
           Local && (!Local->isStaticAlloca() ||
                     (Frame += *Local->getAllocationSize(F.getDataLayout())) > LargestFrame))
-        Hazard = json::Array{"large-frame", ""};
+        Hazard = json::Array{Reason::LargeFrame, ""};
       if (auto *Call = dyn_cast<CallBase>(&I); Call && isOpenCall(*Call)) {
         if (json::Value Target = encodeTarget(*Call);
             !isReentrantCall(*Call) && !is_contained(Calls, Target))

@@ -71,7 +71,7 @@ static void boundStackArrays(LoopContext &Q) {
     std::optional<Span> Range = Q.Solve.span(Bytes, Q.Values.instances(I.getParent()));
     // What alloca() returns outlives the iteration.
     if (!Range || !Array->getName().starts_with("vla") || le(Range->High, LargestArray) == 0)
-      throw Obstacle("large-frame");
+      throw Obstacle(Reason::LargeFrame);
     Q.require(le(Range->High, LargestArray));
   }
 }
@@ -90,7 +90,7 @@ static void separateAllIterations(LoopContext &Q, MutableArrayRef<Group> Groups)
     try {
       separateIterations(Q, G);
     } catch (const Obstacle &Why) {
-      if (Why.Code == "carried-dependence" || Why.Code == "analysis-limit")
+      if (Why.Code == Reason::CarriedDependence || Why.Code == Reason::AnalysisLimit)
         throw;
       First = First.value_or(Why);
     }
@@ -127,7 +127,7 @@ static void suppose(LoopContext &Q, Origins &Pointers, MutableArrayRef<Group> Gr
     separateRegularGroups(Q, Pointers, Groups);
     Encoded = encodeThreading(Q);
   } catch (const Obstacle &Why) {
-    if (Why.Code != "unnamed-value")
+    if (Why.Code != Reason::UnnamedValue)
       throw;
     Q.Result.Requirements = Needed;
     Encoded = encodeThreading(Q);
@@ -181,7 +181,7 @@ static void judge(Variables &Program, Origins &Pointers, Loop &Source, bool Reor
       continue;
     }
   }
-  throw Obstacle("analysis-limit");
+  throw Obstacle(Reason::AnalysisLimit);
 }
 
 const DILocation *startOf(const Loop &L) {
@@ -211,7 +211,7 @@ static json::Array verdictsOf(Variables &Program, ArrayRef<Function *> Functions
       try {
         judge(Program, Pointers, *L, ReorderFloats, Verdict);
       } catch (const Obstacle &Why) {
-        Verdict["status"] = Why.showsDependence() ? "dependent" : "unknown";
+        Verdict["status"] = showsDependence(Why.Code) ? "dependent" : "unknown";
         Verdict["obstacle"] = encodeObstacle(Why);
       }
       Verdicts.push_back(std::move(Verdict));

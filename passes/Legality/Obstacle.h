@@ -1,6 +1,8 @@
 #ifndef PCC_LEGALITY_OBSTACLE_H
 #define PCC_LEGALITY_OBSTACLE_H
 
+#include "Reasons.h"
+
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/Instruction.h"
 
@@ -9,13 +11,13 @@
 
 namespace pcc {
 
-/// Why a loop stays serial; thrown by whichever step finds it. docs/guide/reasons.md lists the codes.
+/// Why a loop stays serial; thrown by whichever step finds it.
 struct Obstacle {
-  std::string Code;
+  Reason Code;
   std::string Subject;
   std::vector<const llvm::DILocation *> Places;
 
-  Obstacle(llvm::StringRef Code, llvm::StringRef Subject = "",
+  Obstacle(Reason Code, llvm::StringRef Subject = "",
            llvm::ArrayRef<const llvm::Instruction *> At = {})
       : Code(Code), Subject(Subject) {
     for (const llvm::Instruction *I : At)
@@ -28,10 +30,6 @@ struct Obstacle {
       Place = Place->getInlinedAt();
     if (Place && Place->getLine())
       Places.push_back(Place);
-  }
-
-  bool showsDependence() const {
-    return Code == "carried-dependence" || Code == "carried-scalar" || Code == "ordered-reduction";
   }
 };
 

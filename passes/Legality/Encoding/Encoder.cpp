@@ -21,7 +21,7 @@ json::Value encodeObstacle(const Obstacle &Why) {
 
 json::Value encodeVariable(const Region &Where, const Variable &V) {
   if (V.Name.empty())
-    throw Obstacle("unnamed-value");
+    throw Obstacle(Reason::UnnamedValue);
   return json::Array{V.Name, V.IsGlobal, V.IsReference, V.IsGlobal && Where.hides(V)};
 }
 
@@ -105,7 +105,7 @@ json::Value Encoder::expression(Expr E) const {
   case Op::Load:
     return json::Array{"load", First(), int(E->Value), E->Signed};
   case Op::Opaque:
-    throw Obstacle("unnamed-value");
+    throw Obstacle(Reason::UnnamedValue);
   case Op::Temporary:
     return json::Array{"temporary", (E->Value ? "high" : "low") +
                                         ScanNames.at(static_cast<const Scan *>(E->Tag))};
@@ -176,7 +176,8 @@ void Encoder::prepareLoad(Expr Load) {
   Expr Read = whenRead(Load);
   if (!Read) {
     ArrayRef<LoadInst *> Readers = Q.Values.readersOf(Load);
-    throw Obstacle("unnamed-value", Group{Load}.name(), Readers.empty() ? nullptr : Readers[0]);
+    throw Obstacle(Reason::UnnamedValue, Group{Load}.name(),
+                   Readers.empty() ? nullptr : Readers[0]);
   }
   check(Read);
   let(Load);

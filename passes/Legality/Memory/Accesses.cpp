@@ -38,7 +38,7 @@ StringRef Group::name() const {
   }
 }
 
-Obstacle between(StringRef Code, const Group &G, const Access &A, const Access &B) {
+Obstacle between(Reason Code, const Group &G, const Access &A, const Access &B) {
   Obstacle Why(Code, G.name());
   Why.addPlace(A.Place);
   Why.addPlace(B.Place);

@@ -41,7 +41,7 @@ std::vector<Group> collectAccesses(LoopContext &Q);
 /// the loop. Simply true if the loop has no such assertion.
 Expr followsNoNull(LoopContext &Q, Expr E);
 
-Obstacle between(llvm::StringRef Code, const Group &G, const Access &A, const Access &B);
+Obstacle between(Reason Code, const Group &G, const Access &A, const Access &B);
 
 } // namespace pcc
 

@@ -47,8 +47,9 @@ static bool isInspected(const Group &G) {
 
 static void claim(LoopContext &Q, const Group &G, const Group &Rival, std::optional<Span> Extent) {
   auto Failure = [&](const Access &A) {
-    return between(&G == &Rival && !G.Base->Varies ? "unknown-subscript" : "possible-alias", G, A,
-                   &Rival.culprit() == &A ? Rival.Accesses.front() : Rival.culprit());
+    return between(&G == &Rival && !G.Base->Varies ? Reason::UnknownSubscript
+                                                   : Reason::PossibleAlias,
+                   G, A, &Rival.culprit() == &A ? Rival.Accesses.front() : Rival.culprit());
   };
   if (!isInspected(G)) {
     if (!Extent)
@@ -127,7 +128,7 @@ void separateGroups(LoopContext &Q, Origins &Pointers, ArrayRef<Group> Groups) {
   auto NoteCost = [&](const Group &G, const Group &H) {
     if (!Q.Result.IfCostly)
       Q.Result.IfCostly =
-          between("costly-guard", G, G.culprit(), &G == &H ? G.Accesses[0] : H.culprit());
+          between(Reason::CostlyGuard, G, G.culprit(), &G == &H ? G.Accesses[0] : H.culprit());
   };
   SmallPtrSet<const Group *, 8> Claimed;
   auto Claim = [&](const Group &G, const Group &Rival) {
@@ -158,14 +159,14 @@ void separateGroups(LoopContext &Q, Origins &Pointers, ArrayRef<Group> Groups) {
       }
       std::optional<Span> First = Extent(G), Second = First ? Extent(H) : std::nullopt;
       if (!Second)
-        throw First ? between("possible-alias", H, H.culprit(), G.culprit())
-                    : between("possible-alias", G, G.culprit(), H.culprit());
+        throw First ? between(Reason::PossibleAlias, H, H.culprit(), G.culprit())
+                    : between(Reason::PossibleAlias, G, G.culprit(), H.culprit());
       if (needsScan(*First) || needsScan(*Second))
         needsScan(*First) ? NoteCost(G, H) : NoteCost(H, G);
       Expr Apart =
           anyOf({extentsApart(G, *First, H, *Second), mayCoincide(G, H) ? eq(G.Base, H.Base) : 0});
       if (Apart == 0)
-        throw between("possible-alias", G, G.culprit(), H.culprit());
+        throw between(Reason::PossibleAlias, G, G.culprit(), H.culprit());
       Q.require(Apart);
     }
 }

@@ -210,7 +210,7 @@ static bool canMove(LoopContext &Q, const Group &G, Buffer &Plan) {
   // A callee's copy of a holder has only the pointer in it.
   if (Q.Where.calleeNames(V) && (!Q.isOptimistic() || isInInitialiser(*V.StandIn) || !V.Size ||
                                  V.IsReference || (Plan.PointerOffset && V.Size != 8)))
-    throw Obstacle("shared-with-callee", V.Name, G.culprit().At);
+    throw Obstacle(Reason::SharedWithCallee, V.Name, G.culprit().At);
   return all_of(G.Accesses, [&](const Access &A) { return isMadeFrom(Q, A.Pointer, V); }) &&
          !noticesMove(Q, G, Plan);
 }
@@ -228,7 +228,7 @@ bool giveEachThreadACopy(LoopContext &Q, const Group &G, const Subscripts &Layou
             return A.Offset->Irregular && (!A.Offset->Hidden || Q.isOptimistic());
           }))
         return false;
-      throw Obstacle("ordered-reduction", G.name(), G.culprit().At);
+      throw Obstacle(Reason::OrderedReduction, G.name(), G.culprit().At);
     }
   } else if (!Holder || !isScratch(Q, G, Plan = *Holder, Written)) {
     return false;
@@ -243,7 +243,7 @@ bool giveEachThreadACopy(LoopContext &Q, const Group &G, const Subscripts &Layou
   Plan.High = Extent->High;
   Q.require(le(Plan.High - Plan.Low, LargestBuffer));
   if (needsScan(*Extent) && !Q.Result.IfCostly)
-    Q.Result.IfCostly = between("costly-guard", G, G.culprit(), G.Accesses[0]);
+    Q.Result.IfCostly = between(Reason::CostlyGuard, G, G.culprit(), G.Accesses[0]);
   for (Expr Guard : Written.Guards)
     Q.require(Guard);
   Q.Result.Buffers.push_back(Plan);
@@ -261,7 +261,7 @@ static void refuseShownFlow(LoopContext &Q, const Group &G, const Subscripts &La
                     });
     if (A.Writes) {
       if (IsScalar && Q.Where.isReadAfter(variableAt(G.Base)) && !Written.isRewrittenLast(A))
-        throw Obstacle("last-value", G.name(), A.At);
+        throw Obstacle(Reason::LastValue, G.name(), A.At);
       continue;
     }
     if (!Layout.isRegular(A))
@@ -271,7 +271,7 @@ static void refuseShownFlow(LoopContext &Q, const Group &G, const Subscripts &La
     });
     if (Source != G.Merged.end() &&
         !(IsScalar ? Written.isFilledFor(A) : Written.mayBeFilledFor(A)))
-      throw between("carried-dependence", G, *Source, A);
+      throw between(Reason::CarriedDependence, G, *Source, A);
   }
 }
 

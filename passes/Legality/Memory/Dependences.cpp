@@ -132,7 +132,8 @@ void separateIterations(LoopContext &Q, Group &G) {
       bool Regular = Layout.isRegular(A) && Layout.isRegular(B);
       Inspectable = !Regular;
       if (Regular || !Problem)
-        Problem = between(Regular && !Apart ? "carried-dependence" : "unknown-subscript", G, A, B);
+        Problem = between(Regular && !Apart ? Reason::CarriedDependence : Reason::UnknownSubscript,
+                          G, A, B);
     }
 
   if (!Problem) {
@@ -165,7 +166,7 @@ void supposeIterationsApart(LoopContext &Q, Group &G) {
       }
       auto [Apart, InRow] = guardsFor(Q, Layout, Rows, A, B);
       if (!Apart)
-        Shown = between("carried-dependence", G, A, B);
+        Shown = between(Reason::CarriedDependence, G, A, B);
       Open |= !InRow;
       Guards.append({Apart, InRow ? InRow : 1});
     }
@@ -240,7 +241,7 @@ void refuseConflictingRows(LoopContext &Q, ArrayRef<Group> Groups) {
           Expr Conflict = allOf({Same, lt(A.Offset, prime(B.Offset + B.Size)),
                                  lt(prime(B.Offset), A.Offset + A.Size)});
           if (!guardAgainst(Q, inDifferentIterations(A, B), Conflict, A, B))
-            throw between("carried-dependence", G, A, B);
+            throw between(Reason::CarriedDependence, G, A, B);
         }
     }
 }

@@ -63,7 +63,7 @@ LeakFinder::LeakFinder(const Region &Where) : Where(Where) {
 void LeakFinder::keepIn(const Value *Pointer, Type *Cell, const Instruction &At) {
   for (const Value *Object : objectsOf(Pointer)) {
     if (!isa<AllocaInst>(Object))
-      throw Obstacle("local-address", "", &At);
+      throw Obstacle(Reason::LocalAddress, "", &At);
     Holders.insert({Object, Cell});
   }
 }
@@ -98,7 +98,7 @@ void LeakFinder::follow(const Use &U) {
   const auto *Reader = cast<Instruction>(U.getUser());
   auto IsKept = [&](const Slot &S) { return S.Leaving == Reader && Where.isReadAfter(*S.Of); };
   if ((isa<ICmpInst>(Reader) && U->getType()->isIntegerTy()) || any_of(Where.slots(), IsKept))
-    throw Obstacle("local-address", "", Reader);
+    throw Obstacle(Reason::LocalAddress, "", Reader);
   if (const auto *Store = dyn_cast<StoreInst>(Reader)) {
     if (U == Store->getValueOperand())
       keepIn(Store->getPointerOperand(), U->getType(), *Store);

@@ -43,11 +43,11 @@ static BranchInst *onlyExit(Loop &Source, DominatorTree &Dominators, bool AllFat
     });
   for (auto [From, To] : Exits)
     if (throwsAtOnce(To))
-      throw Obstacle("may-throw", "", &*find_if(*To, startsException));
+      throw Obstacle(Reason::MayThrow, "", &*find_if(*To, startsException));
   if (Exits.empty())
-    throw Obstacle("not-counted");
+    throw Obstacle(Reason::NotCounted);
   if (Exits.size() > 1)
-    throw Obstacle("early-exit", "", Exits.back().second->getTerminator());
+    throw Obstacle(Reason::EarlyExit, "", Exits.back().second->getTerminator());
 
   auto *Branch = dyn_cast<BranchInst>(Exits[0].first->getTerminator());
   SmallVector<BasicBlock *> Latches;
@@ -55,7 +55,7 @@ static BranchInst *onlyExit(Loop &Source, DominatorTree &Dominators, bool AllFat
   if (!Branch || !all_of(Latches, [&](BasicBlock *Latch) {
         return Dominators.properlyDominates(Branch->getParent(), Latch);
       }))
-    throw Obstacle("not-counted");
+    throw Obstacle(Reason::NotCounted);
   return Branch;
 }
 
@@ -204,7 +204,7 @@ Extraction extract(Variables &Program, Loop &Source) {
       onlyExit(Source, Program.dominators(*Header->getParent()), Program.isOptimistic());
   BasicBlock *Exit = Condition->getSuccessor(Source.contains(Condition->getSuccessor(0)));
   if (isa<PHINode>(Header->front()) || !Condition->getDebugLoc())
-    throw Obstacle("not-counted");
+    throw Obstacle(Reason::NotCounted);
 
   LLVMContext &Context = Header->getContext();
   Function *Body = Function::Create(FunctionType::get(Type::getVoidTy(Context), false),

@@ -69,25 +69,25 @@ void Region::vet() {
       }
     }
   if (Frame > LargestFrame)
-    throw Obstacle("large-frame");
+    throw Obstacle(Reason::LargeFrame);
 }
 
 void Region::normalise() {
   Dominators.recalculate(*Body);
   Loops.analyze(Dominators);
   if (Loops.getTopLevelLoops().size() != 1)
-    throw Obstacle("not-counted");
+    throw Obstacle(Reason::NotCounted);
   ReversePostOrderTraversal<const Function *> Order(Body.get());
   if (containsIrreducibleCFG<const BasicBlock *>(Order, Loops))
-    throw Obstacle("analysis-limit");
+    throw Obstacle(Reason::AnalysisLimit);
   simplifyLoop(&loop(), &Dominators, &Loops, nullptr, nullptr, nullptr, /*PreserveLCSSA=*/false);
   for (Loop *L : Loops.getLoopsInPreorder())
     if (!L->isLoopSimplifyForm() || L->getLoopDepth() >= DepthLimit)
-      throw Obstacle("analysis-limit");
+      throw Obstacle(Reason::AnalysisLimit);
   // If the body folded away its way back, what remains is some inner loop.
   if (loop().getLoopPreheader() != &Body->getEntryBlock() || !loop().getExitingBlock() ||
       Body->size() != loop().getNumBlocks() + 2)
-    throw Obstacle("not-counted");
+    throw Obstacle(Reason::NotCounted);
 }
 
 namespace {

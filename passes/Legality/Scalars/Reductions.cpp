@@ -379,7 +379,7 @@ std::optional<SmallVector<const Slot *>> Web::companions() {
 }
 
 void Web::refuseToReorder() {
-  Obstacle Why("ordered-reduction", S.Of->Name);
+  Obstacle Why(Reason::OrderedReduction, S.Of->Name);
   Why.addPlace(S.FirstWrite);
   throw Why;
 }

@@ -6,7 +6,7 @@ using namespace llvm;
 
 namespace pcc {
 
-static Obstacle about(const Slot &S, StringRef Code, const Instruction *Read = nullptr) {
+static Obstacle about(const Slot &S, Reason Code, const Instruction *Read = nullptr) {
   Obstacle Why(Code, S.Of->Name);
   Why.addPlace(S.FirstWrite);
   if (Read)
@@ -70,7 +70,7 @@ static void findLastWriters(LoopContext &Q, SmallVector<const Slot *> Pending) {
     auto Group = find_if(
         Groups, [&](const Scalar &G) { return Flow(Q, *S).isInStepWith(Flow(Q, *G.Slots[0])); });
     if (Group == Groups.end())
-      throw about(*S, "last-value");
+      throw about(*S, Reason::LastValue);
     Group->Slots.push_back(S);
   }
 }
@@ -86,7 +86,7 @@ void classifyScalars(LoopContext &Q) {
     if (std::optional<Scalar> Found = asReduction(Q, S)) {
       for (const Slot *Member : Found->Slots)
         if (!Placed.insert(Member).second)
-          throw about(*Member, "carried-scalar");
+          throw about(*Member, Reason::CarriedScalar);
       Q.Result.Scalars.push_back(*Found);
     }
 
@@ -98,7 +98,7 @@ void classifyScalars(LoopContext &Q) {
     if (Instruction *Read = Old.exposedRead()) {
       Expr Step = Q.Values.step(*S.Entering);
       if (!Step)
-        throw about(S, "carried-scalar", Read);
+        throw about(S, Reason::CarriedScalar, Read);
       Q.Result.Scalars.push_back({.Is = Scalar::Role::Induction, .Slots = {&S}, .Step = Step});
     } else if (bool Live = !mayDropLastValue(Q, *S.Of, Old.grounds());
                !Live || isWrittenLast(Q, Old)) {

@@ -58,7 +58,7 @@ void refuseRelinking(LoopContext &Q, ArrayRef<Group> Groups) {
           if (Write.Writes && !Write.isLoan() &&
               allOf({lt(Read.Offset, Write.Offset + Write.Size),
                      lt(Write.Offset, Read.Offset + Read.Size)}) == 1)
-            throw Obstacle("not-counted");
+            throw Obstacle(Reason::NotCounted);
 }
 
 } // namespace pcc

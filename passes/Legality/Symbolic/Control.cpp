@@ -213,9 +213,9 @@ Expr rowStart(Expr Trips) {
 const Count &Evaluator::outermost() {
   const Count *Top = count(Where.loop());
   if (Top && !Top->Exact && Top->Also->Varies)
-    throw Obstacle("early-exit", "", Top->Exiting->getTerminator());
+    throw Obstacle(Reason::EarlyExit, "", Top->Exiting->getTerminator());
   if (!Top || !Top->Exact)
-    throw Obstacle("not-counted");
+    throw Obstacle(Reason::NotCounted);
   return *Top;
 }
 

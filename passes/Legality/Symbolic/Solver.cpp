@@ -137,7 +137,7 @@ using Number = std::unique_ptr<isl_val, Release<isl_val_free>>;
 /// isl passes a failure on as null, so one test at the end of a computation is enough.
 template <typename T> T *needed(T *Result) {
   if (!Result)
-    throw Obstacle("analysis-limit");
+    throw Obstacle(Reason::AnalysisLimit);
   return Result;
 }
 
@@ -148,7 +148,7 @@ isl_set *bounded(isl_set *Points) {
 bool isEmpty(const Set &Points) {
   isl_bool Empty = isl_set_is_empty(Points.get());
   if (Empty == isl_bool_error)
-    throw Obstacle("analysis-limit");
+    throw Obstacle(Reason::AnalysisLimit);
   return Empty;
 }
 
@@ -246,7 +246,7 @@ private:
   static Int integer(isl_val *Taken) {
     Number Value(needed(Taken));
     if (isl_val_n_abs_num_chunks(Value.get(), 1) >= int(sizeof(Int)))
-      throw Obstacle("analysis-limit");
+      throw Obstacle(Reason::AnalysisLimit);
     Int Magnitude = 0;
     isl_val_get_abs_num_chunks(Value.get(), sizeof(Int), &Magnitude);
     return isl_val_is_neg(Value.get()) ? -Magnitude : Magnitude;

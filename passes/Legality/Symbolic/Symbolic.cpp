@@ -31,7 +31,7 @@ static Int saturatedProduct(Int A, Int B) {
 
 static Int checked(Int Weight) {
   if (magnitude(Weight) >= Unbounded)
-    throw Obstacle("analysis-limit");
+    throw Obstacle(Reason::AnalysisLimit);
   return Weight;
 }
 

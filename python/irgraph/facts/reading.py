@@ -1,24 +1,31 @@
-"""Runs passes/Legality, and reads what it returns into verdicts."""
+"""Reads the records of passes/Legality into verdicts. A tag that it does not know is an error."""
 
 import os
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from irgraph._native import Module
 from irgraph.facts import guards, premises, verdicts
 from irgraph.facts.summaries import Call, Target, read_loans
+from irgraph.facts.tags import UnknownTagError, known
+
+if TYPE_CHECKING:
+    from irgraph._native import Module
 
 
-def loop_verdicts(
-    module: Module, functions: Iterable[str], *, fp_reductions: bool
-) -> tuple[verdicts.Verdict, ...]:
-    """One verdict for each IR loop of these functions, outer before inner."""
-    records = module.loop_verdicts(list(functions), fp_reductions=fp_reductions)
+def read_verdicts(records: Iterable[dict[str, Any]]) -> tuple[verdicts.Verdict, ...]:
+    """The records may come from the extension module, or from JSON that a plugin wrote."""
     return tuple(map(_verdict, records))
 
 
+def loop_verdicts(
+    module: "Module", functions: Iterable[str], *, fp_reductions: bool
+) -> tuple[verdicts.Verdict, ...]:
+    """One verdict for each IR loop of these functions, outer before inner."""
+    return read_verdicts(module.loop_verdicts(list(functions), fp_reductions=fp_reductions))
+
+
 def conditional_verdicts(
-    module: Module, loops: Sequence[verdicts.Verdict], *, fp_reductions: bool
+    module: "Module", loops: Sequence[verdicts.Verdict], *, fp_reductions: bool
 ) -> tuple[premises.ConditionalVerdict, ...]:
     """Judge these loops again, supposing that what cannot be tested is independent."""
     functions = list(dict.fromkeys(loop.function for loop in loops))
@@ -61,7 +68,7 @@ def _verdict(record: dict[str, Any]) -> verdicts.Verdict:
     return verdicts.Verdict(
         function=record["function"],
         position=_position(*record["position"]),
-        status=record["status"],
+        status=known("status", record["status"], verdicts.Status),
         threading=_threading(record["threading"]) if "threading" in record else None,
         obstacle=_obstacle(*record["obstacle"]) if "obstacle" in record else None,
         shape=verdicts.Shape(**record["shape"]),
@@ -101,7 +108,8 @@ def _expression(tree: list[Any]) -> guards.Expression:
             return guards.Load(_expression(address), size, signed)
         case ["wrap", operand, bits, signed]:
             return guards.Wrap(_expression(operand), bits, signed)
-    return guards.Operation(tree[0], tuple(map(_expression, tree[1:])))
+    operator = known("operator", tree[0], guards.Operator)
+    return guards.Operation(operator, tuple(map(_expression, tree[1:])))
 
 
 def _nest(levels: list[Any]) -> tuple[guards.Counter, ...]:
@@ -130,12 +138,14 @@ def _step(record: list[Any]) -> guards.Step:
             return guards.Scan(low, high, _nest(nest), _expression(when), _expression(value))
         case ["walk", length, cursor, *parts]:
             return guards.Walk(length, cursor, *map(_expression, parts))
-    return guards.Disjoint(tuple(map(_claim, record[1])))
+        case ["disjoint", claims]:
+            return guards.Disjoint(tuple(map(_claim, claims)))
+    raise UnknownTagError("step", record[0])
 
 
 def _scalar(record: dict[str, Any]) -> verdicts.Scalar:
     slots = tuple(
-        verdicts.Slot(guards.Variable(*variable), offset, size, kind)
+        verdicts.Slot(guards.Variable(*variable), offset, size, known("kind", kind, verdicts.Kind))
         for variable, offset, size, kind in record["slots"]
     )
     match record["role"]:
@@ -148,8 +158,19 @@ def _scalar(record: dict[str, Any]) -> verdicts.Scalar:
         case "cursor":
             return verdicts.Cursor(slots[0])
         case "reduction":
-            return verdicts.Reduction(slots[0], record["operator"])
-    return verdicts.Extremum(slots[0], record["operator"], slots[1:], record["unwritten"])
+            return verdicts.Reduction(slots[0], _combiner(record["operator"]))
+        case "extremum":
+            comparison = known("comparison", record["operator"], verdicts.Comparison)
+            return verdicts.Extremum(slots[0], comparison, slots[1:], record["unwritten"])
+    raise UnknownTagError("role", record["role"])
+
+
+def _combiner(tag: verdicts.Combiner) -> verdicts.Combiner:
+    return known("combiner", tag, verdicts.Combiner)
+
+
+def _element(size: int, kind: verdicts.Kind, combiner: verdicts.Combiner) -> verdicts.Element:
+    return verdicts.Element(size, known("kind", kind, verdicts.Kind), _combiner(combiner))
 
 
 def _buffer(record: list[Any]) -> verdicts.Buffer:
@@ -160,6 +181,6 @@ def _buffer(record: list[Any]) -> verdicts.Buffer:
         _expression(low),
         _expression(high),
         copy_in,
-        verdicts.Element(*element) if element else None,
+        _element(*element) if element else None,
         redirected,
     )

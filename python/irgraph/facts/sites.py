@@ -9,6 +9,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any, Literal
 
+from irgraph.facts.tags import known
 from irgraph.facts.verdicts import Combiner, Obstacle, Position
 from irgraph.invocation.flags import load_arguments as load_arguments
 from irgraph.support.errors import IrgraphError
@@ -279,7 +280,7 @@ def _site(number: int, parent: int | None, file: SourceFile, records: Sequence[_
         tuple(dict.fromkeys(symbol for instance in instances for symbol in instance.symbols)),
         obstacle,
         _readable(file.text[first["begin"] : end]),
-        first["form"],
+        known("form of loop", first["form"], Form),
         instances,
         layout,
         is_template=len(instances) < len(records),
@@ -312,10 +313,10 @@ def _layout(record: _Record) -> Layout:
     return Layout(
         record["begin"],
         record["position"][1],
-        {name: Part(*extent) for name, extent in record["parts"].items()},
+        {known("part", name, PartName): Part(*extent) for name, extent in record["parts"].items()},
         tuple(map(_name, record["hints"])),
         tuple(map(_name, record["labels"])),
-        record.get("range"),
+        known("range", record["range"], RangeAccess) if "range" in record else None,
     )
 
 
@@ -330,6 +331,7 @@ def _captured_variable(record: _Record) -> CapturedVariable:
 
 def _update(record: _Record) -> Update:
     parts = {name: record[name] and Part(*record[name]) for name in ("target", "operand", "after")}
+    known("combiner", record["combiner"], Combiner)
     return Update(**{**record, **parts})
 
 

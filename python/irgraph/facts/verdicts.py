@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from irgraph.facts.guards import Expression, Step, Variable
+from irgraph.facts.reasons import REASONS, ReasonClass
+from irgraph.facts.tags import UnknownTagError
 
 Status = Literal["proved", "guarded", "observed", "dependent", "unknown"]
 Kind = Literal["signed", "unsigned", "float", "pointer", "bytes"]
@@ -156,6 +158,14 @@ class Obstacle:
     subject: str = ""
     places: tuple[Position, ...] = ()
     detail: str = ""  # words or figures for the message
+
+    def __post_init__(self) -> None:
+        if self.code not in REASONS:
+            raise UnknownTagError("reason code", self.code)
+
+    @property
+    def classes(self) -> tuple[ReasonClass, ...]:
+        return REASONS[self.code].classes
 
 
 @dataclass(frozen=True, slots=True)

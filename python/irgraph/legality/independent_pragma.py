@@ -13,12 +13,6 @@ from irgraph.facts.summaries import Call, SummaryIndex
 from irgraph.facts.verdicts import Obstacle, Verdict
 from irgraph.legality.join import judged_loop
 
-# In `a[place[i]] += x`, which looks like a reduction, each iteration may have its own element.
-_DOUBTS = frozenset({
-    "unknown-subscript", "possible-alias", "unknown-call", "attribute-only-call", "costly-guard",
-    "unnamed-value", "analysis-limit", "ordered-reduction",
-})  # fmt: skip
-
 
 def with_promises(
     unit: Unit, module: Module, loops: Sequence[Loop], *, fp_reductions: bool
@@ -51,7 +45,7 @@ def with_promises(
 
 def _is_in_doubt(verdict: Verdict) -> bool:
     if verdict.obstacle:
-        return verdict.obstacle.code in _DOUBTS
+        return "PragmaOverrules" in verdict.obstacle.classes
     return verdict.shape.inspector_cycles > 0
 
 

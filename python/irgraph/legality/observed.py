@@ -24,12 +24,6 @@ FEWEST_ITERATIONS = 16
 FEWEST_IN_A_ROW = 8
 # A guarded loop keeps its proof unless its inspector takes more than this share of the work.
 _BEARABLE_INSPECTOR = 1 / 8
-# Legality may get past these by supposing. `exit` is an early exit, and a list is not counted.
-_OPEN = frozenset({
-    "unknown-subscript", "possible-alias", "unknown-call", "attribute-only-call", "costly-guard",
-    "shared-with-callee", "unnamed-value", "analysis-limit", "early-exit", "not-counted",
-})  # fmt: skip
-_SHOWN = frozenset({"seen-dependence", "carried-dependence"})
 
 
 def observe(analysis: Analysis, profile: Profile, doubts: Doubts) -> tuple[Loop, ...]:
@@ -92,7 +86,7 @@ def _may_gain(verdict: Verdict, profile: Profile) -> bool:
         # In `a[place(i)] += x`, each iteration may have its own element.
         carried = (each for each in evidence.dependences if each.reach == "carried")
         return all(each.storage.name != verdict.obstacle.subject for each in carried)
-    return verdict.obstacle.code in _OPEN
+    return "ProfileOverrules" in verdict.obstacle.classes
 
 
 def _concerns_other_files(supposition: ConditionalVerdict, profile: Profile) -> bool:
@@ -135,7 +129,7 @@ def _weighed(
 
 
 def _refused(verdict: Verdict, obstacle: Obstacle) -> Verdict:
-    if obstacle.code in _SHOWN:
+    if "ShowsDependence" in obstacle.classes:
         return replace(verdict, status="dependent", threading=None, obstacle=obstacle)
     return replace(verdict, status="unknown", threading=None, obstacle=obstacle)
 

@@ -3,14 +3,9 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
+from irgraph.facts.reasons import classes_of
 from irgraph.report.project import Entry, Key, Project, is_threaded
 from irgraph.report.records import LoopRecord
-
-# Serial by choice, or with no code to thread.
-_NOTHING_TO_LIFT = (
-    *("too-little-work", "inner-loop-chosen", "wavefront", "opted-out", "not-requested"),
-    *("not-emitted", "only-bookkeeping"),
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +19,7 @@ class Blocker:
 
 
 def is_blocked(record: LoopRecord) -> bool:
-    return record.reason is not None and record.reason.code not in _NOTHING_TO_LIFT
+    return record.reason is not None and "NothingToLift" not in classes_of(record.reason.code)
 
 
 def threaded_weight(project: Project) -> float:

@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from irgraph.facts.reasons import classes_of
 from irgraph.report.blockers import Blocker, is_blocked
 from irgraph.report.explanation import (
     advice_lines,
@@ -17,8 +18,6 @@ from irgraph.report.records import LoopRecord, Note
 from irgraph.report.sources import SourceText, read_source, readable
 
 _MOST_SEEN = 3
-# In the other reasons with two places, either access may come first.
-_DIRECTED = ("carried-scalar", "seen-dependence")
 _UNITS = ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"), (1, ""))
 
 _Object = dict[str, Any]
@@ -84,7 +83,7 @@ def _groups(record: LoopRecord) -> Iterator[tuple[Sequence[Note], str]]:
     reason = record.reason
     if reason and reason.notes:
         kind = "shown" if record.verdict == "dependent" else "possible"
-        yield reason.notes, "directed" if reason.code in _DIRECTED else kind
+        yield reason.notes, "directed" if "Directed" in classes_of(reason.code) else kind
     if record.profile and not (reason and reason.code == "seen-dependence"):
         for seen in blocking_dependences(record.profile)[:_MOST_SEEN]:
             source = Note(*_place(seen.source), f"the profile saw {_quoted(seen.source)}")

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from irgraph.facts.reasons import REASONS
 from irgraph.report.copies import PrivateCopy, packing_buffers, private_copies
-from irgraph.report.reasons import REASONS
 
 if TYPE_CHECKING:
     from irgraph.facts.sites import Site, Unit

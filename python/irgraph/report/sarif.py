@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from irgraph.facts.reasons import REASONS, Wording
 from irgraph.report.blockers import is_blocked
 from irgraph.report.project import Project
-from irgraph.report.reasons import REASONS, Wording
 from irgraph.report.records import LoopRecord, Note
 from irgraph.report.remarks import threaded_summary
 from irgraph.report.sources import SourceText, read_source, readable

@@ -92,7 +92,9 @@ def judged(shell, name, threading: Threading | Callable[[str], Threading | None]
     verdicts = [
         Verdict(symbol, instance.position, "proved", found, None, SHAPE)
         if (found := threading(symbol) if callable(threading) else threading)
-        else Verdict(symbol, instance.position, "dependent", None, Obstacle("carried"), SHAPE)
+        else Verdict(
+            symbol, instance.position, "dependent", None, Obstacle("carried-dependence"), SHAPE
+        )
         for site in marked
         for instance in site.instances
         for symbol in instance.symbols
@@ -541,7 +543,7 @@ def test_range_for_in_a_template_with_a_verdict_for_each_instance(shell):
     flags = ["-O2", "-std=c++20"]
     check(shell, source, threading, name="a.cpp", flags=flags, regions=2)
     _, [loop] = judged(shell, "a.cpp", lambda s: threading(s) if "IsE" in s else None, flags)
-    assert (loop.status, loop.obstacle) == ("dependent", Obstacle("carried"))
+    assert (loop.status, loop.obstacle) == ("dependent", Obstacle("carried-dependence"))
 
 
 def test_lambdas_members_and_a_vector_as_scratch(shell):

@@ -46,13 +46,13 @@ def test_each_loop_gets_the_verdict_at_its_own_position(shell):
         "#line 9\nwhile (n) n--;\n}",
     )
     verdicts = [
-        declined(2, 1, "unknown", "first"),
-        declined(2, 16, "dependent", "second"),
-        declined(3, 1, "unknown", "third"),
-        declined(9, 1, "unknown", "either"),
+        declined(2, 1, "unknown", "unknown-call"),
+        declined(2, 16, "dependent", "carried-scalar"),
+        declined(3, 1, "unknown", "early-exit"),
+        declined(9, 1, "unknown", "inline-asm"),
     ]
     assert [loop.obstacle.code for loop in join_loops(unit, verdicts)] == [
-        *("first", "second", "early-exit", "not-emitted"),
+        *("unknown-call", "carried-scalar", "early-exit", "not-emitted"),
         *("ambiguous-position", "ambiguous-position"),
     ]
 

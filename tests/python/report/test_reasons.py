@@ -3,9 +3,11 @@
 import re
 import shlex
 from pathlib import Path
+from typing import get_args
 
 import pytest
-from irgraph.report.reasons import REASONS
+from irgraph._reasons import ROWS
+from irgraph.facts.reasons import REASONS, ReasonClass
 
 ROOT = Path(__file__).parents[3]
 PAGE = (ROOT / "docs" / "guide" / "reasons.md").read_text()
@@ -20,14 +22,16 @@ def test_the_page_lists_each_code_once():
     assert sorted(code for code, _ in SECTIONS) == sorted(REASONS)
 
 
-def test_every_code_that_an_analysis_gives_has_its_wording():
-    sources = [
-        path for folder in ("cpp", "passes", "python") for path in (ROOT / folder).rglob("*")
-    ]
-    text = "".join(path.read_text() for path in sources if path.suffix in (".cpp", ".h", ".py"))
-    given = set(re.findall(r'\bObstacle[({]\s*"([a-z-]+)"', text))
-    assert "macro-loop" in given
-    assert given <= REASONS.keys()
+def test_each_row_has_known_classes_and_templates():
+    for reason in REASONS.values():
+        assert set(reason.classes) <= set(get_args(ReasonClass))
+        assert "{" not in reason.message.format(subject="", detail="")
+        assert "{" not in reason.remedy.format(subject="")
+        assert not any("{" in note.format(subject="", code="") for note in reason.notes)
+
+
+def test_each_enumerator_is_named_after_its_code():
+    assert [name.lower() for (name,), *_ in ROWS] == [code.replace("-", "") for code in REASONS]
 
 
 @pytest.mark.parametrize(("code", "section"), EXAMPLES, ids=[code for code, _ in EXAMPLES])

@@ -11,7 +11,7 @@ from urllib.parse import unquote_to_bytes, urljoin, urlsplit
 
 import pytest
 from irgraph.cli.destination import Destination
-from irgraph.report.reasons import REASONS
+from irgraph.facts.reasons import REASONS
 from irgraph.support.errors import IrgraphError
 from jsonschema import Draft4Validator
 

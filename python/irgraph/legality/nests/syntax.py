@@ -6,9 +6,16 @@ Types are spelled `i8` to `u64`, `f32` and `f64`. A truth value is an `i32`.
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
+from irgraph.facts.tags import UnknownTagError, known
 from irgraph.facts.verdicts import Position
+
+_Operator = Literal[
+    "+", "-", "*", "/", "%", "<<", ">>", "&", "|", "^", "~", "<", "<=", ">", ">=", "==", "!=",
+    "&&", "||", "!", "!!", "?:", "cast", "rounded",
+]  # fmt: skip
+_Assignment = Literal["=", "+=", "-=", "*=", "/=", "%=", "<<=", ">>=", "&=", "|=", "^="]
 
 
 class UnsupportedNestError(Exception):
@@ -176,7 +183,10 @@ def _expression(record: list[Any]) -> Expression:
             return Element(kind, array, indices, strides, table)
         case ["call", kind, name, operands]:
             return Operation(kind, "call", tuple(map(_expression, operands)), name)
-    return Operation(record[1], record[2], tuple(map(_expression, record[3])))
+        case ["operation", kind, operator, operands]:
+            known("operator", operator, _Operator)
+            return Operation(kind, operator, tuple(map(_expression, operands)))
+    raise UnknownTagError("expression", record[0])
 
 
 class _Reader:
@@ -191,6 +201,7 @@ class _Reader:
     def _node(self, record: list[Any]) -> Node | None:
         match record:
             case ["assign", operator, target, value, place]:
+                known("assignment", operator, _Assignment)
                 return Assign(operator, _expression(target), _expression(value), _position(place))
             case ["declare", key]:
                 return Declare(Variable(self._sources[key].type, key))
@@ -199,7 +210,9 @@ class _Reader:
                 if then is None or otherwise is None:
                     return None
                 return If(_expression(condition), then, otherwise, _position(place))
-        return self._loop(*record[1:])
+            case ["for", *parts]:
+                return self._loop(*parts)
+        raise UnknownTagError("statement", record[0])
 
     def _loop(self, begin: int, *parts: Any) -> For | None:
         first, condition, increment, inside, dead, stands_alone = parts

@@ -1,0 +1,3 @@
+from typing import Any
+
+ROWS: tuple[tuple[Any, ...], ...]  # of passes/Reasons.def, by passes/make_table.py
