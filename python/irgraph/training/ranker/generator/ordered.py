@@ -121,7 +121,7 @@ def alignment_table(d: Draft) -> Sketch:
         {d.element} match = {a["i - 1", "j - 1"]} + {d.mix(b["i"], c["j"])};
         {d.element} gap = {a["i - 1", "j"]} > {a["i", "j - 1"]} ? {a["i - 1", "j"]} : {a["i", "j - 1"]};
         {a["i", "j"]} = match > gap ? match : gap;
-        }}"""
+        }}"""  # noqa: E501
     return Sketch(body, ("n", "m", 4))
 
 
