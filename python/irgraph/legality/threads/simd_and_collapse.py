@@ -14,8 +14,10 @@ from irgraph.facts.sites import Site
 from irgraph.facts.verdicts import Induction, Private, Reduction, Threading
 from irgraph.legality.naming import capture, slots_of
 
+
 def _is_certain(loop: Loop) -> bool:
     return loop.obstacle is None and loop.status in ("proved", "guarded")
+
 
 def may_use_lanes(loop: Loop) -> bool:
     """Whether it is innermost, and its iterations share no memory even on one thread."""
@@ -23,6 +25,7 @@ def may_use_lanes(loop: Loop) -> bool:
         verdict.threading and not verdict.threading.buffers and verdict.shape.depth == 1
         for verdict in loop.verdicts
     )
+
 
 def separated_pointers(loop: Loop, threading: Threading) -> set[Variable]:
     """The pointers that the guard compares, and so keeps from every other way to written memory.
@@ -42,6 +45,7 @@ def separated_pointers(loop: Loop, threading: Threading) -> set[Variable]:
     ]
     loads = loads_in(tests, known) - loads_in(equalities, known)
     return {variable for load in loads if (variable := loaded_variable(load))}
+
 
 def may_collapse(outer: Loop, inner: Loop) -> bool:
     """Whether parts of one run of the inner loop may go to different threads, as rows do.
@@ -69,13 +73,16 @@ def may_collapse(outer: Loop, inner: Loop) -> bool:
         and _tests_read_fixed_values(outer.site, rows, columns, set(header), changing)
     )
 
+
 def inner_counter(columns: Threading) -> Induction:
     """Of a loop that may be collapsed into the one around it."""
     return next(each for each in columns.scalars if isinstance(each, Induction))
 
+
 def _name(site: Site, variable: Variable) -> str:
     facts = capture(site, variable)
     return facts.name if facts else variable.name
+
 
 def _roles_agree(rows: Threading, columns: Threading) -> bool:
     counters = [each for each in columns.scalars if isinstance(each, Induction)]
@@ -90,6 +97,7 @@ def _roles_agree(rows: Threading, columns: Threading) -> bool:
         and all(isinstance(each, Reduction) and each.slot.kind != "float" for each in sums)
         and sum(isinstance(each, Induction) for each in rows.scalars) == 1
     )
+
 
 def _tests_read_fixed_values(
     site: Site, rows: Threading, columns: Threading, header: set[str], changing: set[str]
