@@ -11,9 +11,9 @@ from typing import Any
 from unittest import mock
 
 from irgraph.driver.main import pcc
-from irgraph.plan.plans import Choice
+from irgraph.plan.plans import Choice, Threads
 from irgraph.plan.threads import choose
-from irgraph.plan.threads.offers import offers
+from irgraph.plan.threads.schedules import offers
 
 
 def main() -> int:
@@ -23,8 +23,8 @@ def main() -> int:
         choices = usual(*arguments, **keywords)
         offered = offers([choice.loop for choice in choices])
         return tuple(
-            replace(choice, plan=replace(plan, forced=choice.plan.forced))
-            if choice.plan and (plan := offered[choice.loop.site.id].get(text))
+            choice.with_plan(replace(plan, forced=own.forced))
+            if (own := choice.find(Threads)) and (plan := offered[choice.loop.site.id].get(text))
             else choice
             for choice in choices
         )

@@ -1,16 +1,21 @@
-"""From a file's legal loops to their plans: threads, then new orders, then a device."""
+"""From a file's legal loops to their plans: threads, then new orders, then a device.
+
+The planner prints nothing, so a plan with code of its own is printed here, once it has won. That
+code travels in the plan, and serves every overlay that is written from it.
+"""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from irgraph.compiler import restructuring
 from irgraph.facts.loops import Loop
 from irgraph.facts.sites import Unit
 from irgraph.invocation.jobs import Job
 from irgraph.invocation.options import Options
-from irgraph.plan.plans import Choice
+from irgraph.plan.plans import Choice, Reordered
 from irgraph.plan.questions import Ranker
 from irgraph.plan.threads.choose import choose, choose_all, choose_none, is_all_bookkeeping
+
+_OPTIMISING = frozenset({"-O1", "-O2", "-O3", "-Ofast"})
 
 
 def choose_plans(
@@ -23,16 +28,47 @@ def choose_plans(
     folder: Path,
 ) -> tuple[Choice, ...]:
     """`pinned` has tuning's winners by site id. A device's kernels are built in `folder`."""
-    if options.policy == "all":
+    forced = options.policy == "all"
+    if forced:
         choices = choose_all(loops)
     else:
         choices = choose_none(loops) if is_all_bookkeeping(loops) else choose(loops, ranker, pinned)
-    if restructuring.allows_restructuring(job.words, options.policy):
-        choices = restructuring.restructured(unit, choices, options.policy, pinned)
-        if ranker:
-            choices = restructuring.ranked_orders(unit, choices, ranker, pinned)
-    if options.offload:
-        from irgraph.compiler.offloading import offloaded
+    # The other kinds need a nest's syntax tree, and their modules take a while to load.
+    if not any(site.tree for site in unit.sites):
+        return choices
+    if forced or not _OPTIMISING.isdisjoint(job.words):  # a new order pays only once optimised
+        from irgraph.legality.nests.sites import may_reorder_under
 
-        choices = offloaded(unit, choices, ranker, options, job, folder)
+        if may_reorder_under(job.words):
+            choices = _reordered(unit, choices, ranker, pinned, forced)
+    if options.offload:
+        from irgraph.compiler.offloading import build_offloadings
+        from irgraph.plan.offload.selection import choose_offloadings, with_offloadings
+
+        plans = choose_offloadings(choices, ranker, forced=forced)
+        choices = with_offloadings(choices, build_offloadings(unit, plans, options, job, folder))
     return choices
+
+
+def _reordered(
+    unit: Unit,
+    choices: Sequence[Choice],
+    ranker: Ranker | None,
+    pinned: Mapping[int, str],
+    forced: bool,
+    barred: frozenset[tuple[int, ...]] = frozenset(),
+) -> tuple[Choice, ...]:
+    """If isl cannot print a nest within its budget, the loops inside it get their turn."""
+    from irgraph.plan.nests.selection import Reorderer
+
+    result = list(Reorderer(choices, pinned, forced=forced, barred=barred).choose(ranker))
+    plans = [plan for choice in result if (plan := choice.find(Reordered))]
+    if plans:
+        from irgraph.emit.nests.kernel import print_nest
+
+        plans = [print_nest(plan, unit) for plan in plans]
+    if failed := {plan.sites for plan in plans if not plan.code}:
+        return _reordered(unit, choices, ranker, pinned, forced, barred | failed)
+    for plan in plans:
+        result[plan.sites[0]] = result[plan.sites[0]].with_plan(plan)
+    return tuple(result)

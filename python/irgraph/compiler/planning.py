@@ -19,7 +19,8 @@ from irgraph.invocation.flags import UNOPTIMISED_IR
 from irgraph.invocation.jobs import Job
 from irgraph.invocation.options import Options
 from irgraph.plan.plans import Choice
-from irgraph.report.records import Advice, LoopRecord, held_back, record_choices, record_unanalysed
+from irgraph.report.choices import record_choices
+from irgraph.report.records import Advice, LoopRecord, held_back, record_unanalysed
 from irgraph.support.errors import IrgraphError, describe_exception
 from irgraph.support.isolation import limited, parallel_map, useful_processes
 from irgraph.support.jobserver import spare_cores
@@ -154,7 +155,6 @@ def _analyse(
         analysis = replace(analysis, loops=with_usage(loops, profile))
     pinned, notes = pinned_plans(unit, job.source)
     outcome = _decide(analysis, options, folder, pinned, job, spare)
-    offer_plans(unit, outcome.records, job.source)
     if is_serial_trial():
         return Outcome(held_back(outcome.records, "not-requested"))
     if options.report:
@@ -175,6 +175,7 @@ def _decide(
     unit = analysis.unit
     ranker = lazy_ranker(analysis, options)
     choices = choose_plans(unit, analysis.loops, ranker, options, pinned, job, folder)
+    offer_plans(unit, choices, job.source)
     outcome = Outcome(record_choices(unit, choices))
     if not options.parallelize:
         return Outcome(held_back(outcome.records, "not-requested"))

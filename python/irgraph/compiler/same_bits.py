@@ -12,7 +12,7 @@ from irgraph.invocation.flags import pass_plugin_argument
 from irgraph.invocation.jobs import Job
 from irgraph.plan.demotion import demoted, reprinted_sites
 from irgraph.plan.plans import Choice
-from irgraph.report.records import record_choices
+from irgraph.report.choices import record_choices
 
 _MOST_COMPILES = 5
 _OPTIMISING = frozenset({"-O1", "-O2", "-O3", "-Os", "-Oz", "-Og", "-Ofast"})

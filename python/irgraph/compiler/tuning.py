@@ -8,8 +8,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from irgraph.facts.sites import Unit
+from irgraph.plan.plans import Choice
 from irgraph.plan.tuning import FILE_NAME, loop_keys, pins, read_tuning
-from irgraph.report.records import LoopRecord
 from irgraph.support.errors import IrgraphError
 
 # The folder of a trial build. Its tuning file stands in for every other, and with a file of the
@@ -56,14 +56,14 @@ def pinned_plans(unit: Unit, source: str) -> tuple[dict[int, str], tuple[str, ..
         return {}, (f"building without tuned plans: {error}",)
 
 
-def offer_plans(unit: Unit, records: Sequence[LoopRecord], source: str) -> None:
+def offer_plans(unit: Unit, choices: Sequence[Choice], source: str) -> None:
     if not (trial := _trial()):
         return
     keys, store = loop_keys(unit.sites), str(tuning_file(source).absolute())
     offers = [
         Offer(keys[site.id], Path(site.file).name, site.function, site.line, plans, store)
-        for site, record in zip(unit.sites, records, strict=True)
-        if (plans := [ranked.plan for ranked in record.ranking])
+        for site, choice in zip(unit.sites, choices, strict=True)
+        if (plans := [ranked.plan for ranked in choice.ranking])
     ]
     with tempfile.NamedTemporaryFile("w", dir=trial, suffix=".offers", delete=False) as file:
         json.dump(list(map(asdict, offers)), file)

@@ -3,64 +3,60 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import assert_never
 
-from irgraph.emit.c.parts import LOOKUP_BARRIER
 from irgraph.emit.c.storage import Symbols
-from irgraph.emit.c.text import Insertions
-from irgraph.emit.nests.insertion import around_nest
-from irgraph.emit.threads.region import site_declaration, string_literal, threaded_loop
-from irgraph.facts.sites import Site, SourceFile, Unit, load_arguments
+from irgraph.emit.c.text import Edit, Printed, edited, string_literal, tried_first
+from irgraph.emit.threads.region import threaded_loop
+from irgraph.facts.loops import Loop
+from irgraph.facts.sites import Unit, load_arguments
 from irgraph.invocation.flags import pass_plugin_argument
-from irgraph.plan.plans import TARGET, Choice
+from irgraph.plan.plans import Choice, Offloaded, Plan, Reordered, Threads
 from irgraph.support import toolchain
 
-if TYPE_CHECKING:
-    from irgraph.legality.offload.plans import Offloading
+
+def _print(unit: Unit, loop: Loop, plan: Plan, symbols: Symbols, inside: Sequence[Edit]) -> Printed:
+    """`inside` has the edits of the plans in a threaded loop's body."""
+    match plan:
+        case Threads():
+            return threaded_loop(unit, loop, plan, symbols, inside)
+        case Reordered():
+            return tried_first(unit, plan.sites, plan.code, "pcc_nest.h")
+        case Offloaded():
+            return tried_first(unit, plan.sites[:1], plan.code, "pcc_offload.h")
+    assert_never(plan)
 
 
 def write_overlay(unit: Unit, choices: Sequence[Choice], folder: Path) -> list[str]:
     """Fill `folder`, and return the clang arguments that compile the unit with its plans."""
-    folder = folder.absolute()
-    symbols = Symbols()
-    edits: dict[str, list[tuple[int, int, bytes]]] = {}
-    declarations, kernels, library = [], [], ""
-    in_threaded_loop: dict[int, list[tuple[int, bytes]]] = {}
-    for choice in choices:
+    folder, symbols = folder.absolute(), Symbols()
+    by_site: dict[int, list[Printed]] = {choice.loop.site.id: [] for choice in choices}
+    edits: dict[str, list[Edit]] = {}
+    inside: dict[int, list[Edit]] = {}
+    # A threaded loop copies its body, so the plans in there are printed first, and edit the copies.
+    for choice in sorted(choices, key=lambda each: each.decision != "nested"):
         site = choice.loop.site
-        if (offloading := choice.offloading) and offloading.code:
-            library = offloading.code.library
-            kernels.append(offloading.code.definitions)
-            edits.setdefault(site.file, []).extend(
-                (at, at, text) for at, text in _around_offloaded(unit, offloading)
-            )
-        if choice.restructuring and choice.restructuring.code:
-            kernels.append(choice.restructuring.code.definitions)
-            insertions = around_nest(unit, choice.restructuring)
+        for plan in (plan for plan in choice.plans if plan.changes_code):
+            own = _print(unit, choice.loop, plan, symbols, inside.get(site.id, ()))
+            by_site[site.id].append(own)
             if choice.decision == "nested":
-                in_threaded_loop.setdefault(_threaded_around(site, choices), []).extend(insertions)
+                inside.setdefault(_threaded_around(choice, choices), []).extend(own.edits)
             else:
-                edits.setdefault(site.file, []).extend((at, at, text) for at, text in insertions)
-    for choice in choices:
-        site = choice.loop.site
-        if choice.plan and site.layout:
-            inside = in_threaded_loop.get(site.id, ())
-            text = threaded_loop(unit, choice.loop, choice.plan, symbols, inside)
-            edit = site.layout.begin, site.layout.parts["after"].begin, text
-            edits.setdefault(site.file, []).append(edit)
-            declarations.append(site_declaration(site))
-            if site.layout.range == "free":
-                declarations.append(LOOKUP_BARRIER)
+                edits.setdefault(site.file, []).extend(own.edits)
+    printed = [each for own in by_site.values() for each in own]
+    front = [each.declarations for each in printed]
     for symbol, alias in symbols.aliases.items():
         label = string_literal(os.fsencode(symbol))
-        declarations.append(f"extern __pcc_byte {alias}[] __asm__({label});\n")
-    (folder / "sites.h").write_text("".join([*declarations, library, *kernels]))
+        front.append(f"extern __pcc_byte {alias}[] __asm__({label});\n")
+    front += [*dict.fromkeys(it.shared for it in printed), *(it.definitions for it in printed)]
+    (folder / "sites.h").write_text("".join(front))
 
     copies: dict[Path, Path] = {}
     for number, (name, changes) in enumerate(edits.items()):
-        copy = folder / f"{number}{Path(name).suffix}"
-        _write_copy(unit.files[name], changes, copy)
-        copies |= {Path(each).absolute(): copy for each in unit.files[name].names}
+        file, copy = unit.files[name], folder / f"{number}{Path(name).suffix}"
+        copy.write_bytes(edited(file.text, changes))
+        os.utime(copy, (file.modified, file.modified))  # for __TIMESTAMP__
+        copies |= {Path(each).absolute(): copy for each in file.names}
     (folder / "overlay.yaml").write_bytes(_file_system(copies))
 
     # Clang's driver would drop some of these for preprocessed input, and link for others.
@@ -68,9 +64,9 @@ def write_overlay(unit: Unit, choices: Sequence[Choice], folder: Path) -> list[s
     frontend += [] if unit.openmp_macro else ["-U_OPENMP"]
     # That pass takes time, and finds nothing to do in our regions.
     frontend += [] if unit.openmp_pragmas else ["-mllvm", "-openmp-opt-disable"]
-    runtime = "pcc_offload.h" if library else "pcc_nest.h" if kernels else "pcc_region.h"
+    headers = sorted({each.header for each in printed})
     plugin = ["regions", *([] if unit.openmp_pragmas else ["dormant"])]
-    for header in (toolchain.library(runtime), folder / "sites.h"):
+    for header in (*map(toolchain.library, headers), folder / "sites.h"):
         frontend += ["-include", str(header)]
         plugin.append(f"first={header}")
     return [
@@ -82,30 +78,10 @@ def write_overlay(unit: Unit, choices: Sequence[Choice], folder: Path) -> list[s
     ]
 
 
-def _around_offloaded(unit: Unit, plan: "Offloading") -> Insertions:
-    """Its call stands where a restructured nest's would, with all other plans as the `else`."""
-    from irgraph.legality.nests.schedules import Code, Restructuring
-
-    assert plan.code
-    code = Code(plan.code.definitions, plan.code.call)
-    return around_nest(
-        unit, Restructuring(TARGET, plan.nest, (), (), sites=plan.sites[:1], code=code)
-    )
-
-
-def _threaded_around(site: Site, choices: Sequence[Choice]) -> int:
-    assert site.parent is not None
-    outer = choices[site.parent]
-    return site.parent if outer.plan else _threaded_around(outer.loop.site, choices)
-
-
-def _write_copy(file: SourceFile, edits: Sequence[tuple[int, int, bytes]], copy: Path) -> None:
-    pieces, done = [], 0
-    for begin, end, text in sorted(edits, key=lambda edit: edit[:2]):
-        pieces += [file.text[done:begin], text]
-        done = end
-    copy.write_bytes(b"".join([*pieces, file.text[done:]]))
-    os.utime(copy, (file.modified, file.modified))  # for __TIMESTAMP__
+def _threaded_around(choice: Choice, choices: Sequence[Choice]) -> int:
+    while choice.decision == "nested" and choice.loop.site.parent is not None:
+        choice = choices[choice.loop.site.parent]
+    return choice.loop.site.id
 
 
 def _file_system(copies: dict[Path, Path]) -> bytes:

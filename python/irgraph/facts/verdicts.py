@@ -10,6 +10,8 @@ from irgraph.facts.tags import UnknownTagError
 Status = Literal["proved", "guarded", "observed", "dependent", "unknown"]
 Kind = Literal["signed", "unsigned", "float", "pointer", "bytes"]
 Combiner = Literal["add", "mul", "and", "or", "xor", "min", "max"]
+# As an OpenMP reduction clause spells each. All but the last two are operators of C.
+OPERATORS = {"add": "+", "mul": "*", "and": "&", "or": "|", "xor": "^", "min": "min", "max": "max"}
 Comparison = Literal["<", "<=", ">", ">="]
 
 

@@ -8,8 +8,8 @@ from typing import Literal
 from irgraph.facts.guards import Constant, Expression, Let, Operation, Temporary, Walk, Wrap
 from irgraph.facts.loops import Loop
 from irgraph.facts.verdicts import Threading, Verdict
-from irgraph.plan.plans import MIN_WORK_CYCLES, Plan
-from irgraph.plan.threads.offers import offers
+from irgraph.plan.plans import MIN_WORK_CYCLES, Threads
+from irgraph.plan.threads.schedules import offers
 
 # `serial` threads nothing in the nest; `inner` leaves the choice to the legal loops inside.
 Candidate = Literal["serial", "static", "dynamic", "inner"]
@@ -40,7 +40,7 @@ class LoopCandidates:
     loop: Loop
     verdict: Verdict
     inner: tuple["LoopCandidates", ...]
-    plans: tuple[Plan, ...]
+    plans: tuple[Threads, ...]
 
 
 def contests(loops: Sequence[Loop]) -> tuple[LoopCandidates, ...]:

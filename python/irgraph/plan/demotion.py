@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from typing import assert_never
 
 from irgraph.facts.verdicts import Position
-from irgraph.plan.plans import Choice
+from irgraph.plan.plans import KINDS, Choice, Offloaded, Plan, Reordered, Threads
 
 
 def reprinted_sites(choices: Sequence[Choice], covering: Callable[[Position], bool]) -> set[int]:
@@ -12,11 +13,19 @@ def reprinted_sites(choices: Sequence[Choice], covering: Callable[[Position], bo
     return {
         choice.loop.site.id
         for choice in choices
-        for plan in (choice.restructuring, choice.offloading)
-        if plan
-        for file, line in plan.nest.lines
+        for plan in choice.plans
+        for file, line in _reprinted_lines(plan)
         if covering(Position(file, line, 0))
     }
+
+
+def _reprinted_lines(plan: Plan) -> Collection[tuple[str, int]]:
+    match plan:
+        case Threads():
+            return ()
+        case Reordered() | Offloaded():
+            return plan.nest.lines
+    assert_never(plan)
 
 
 def demoted(
@@ -29,8 +38,8 @@ def demoted(
             serial.add(choice.loop.site.id)
         if choice.loop.site.id in serial:
             declined = None if choice.loop.obstacle else "constant-folding"
-            choice = replace(choice, decision="serial", plan=None, declined=declined)
-        if choice.loop.site.id in serial or choice.loop.site.id in nests:
-            choice = choice.in_source_order().on_the_host()
+            choice = replace(choice.without(*KINDS), decision="serial", declined=declined)
+        elif choice.loop.site.id in nests:
+            choice = choice.without(Reordered, Offloaded)
         result.append(choice)
     return tuple(result)

@@ -1,15 +1,21 @@
-"""Plans are data: what to do with one loop, and how that was decided."""
+"""Plans are data: the kinds of thing that may be done with a loop, and what was chosen for each.
+
+Every kind says whether it `changes_code`. Its `rival_names` are those under which it is ranked
+against the loops as they are written. No kind's proof is imported here, since isl is slow to load.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple, TypeVar, get_args
 
 from irgraph.facts.loops import Loop
 
 if TYPE_CHECKING:
-    from irgraph.legality.nests.schedules import Restructuring
-    from irgraph.legality.offload.plans import Offloading
+    from irgraph.legality.nests.model import Nest
+    from irgraph.legality.nests.schedules import Stage
+    from irgraph.legality.offload.proof import Kernel
 
 Policy = Literal["model", "heuristic", "all"]
 Schedule = Literal["static", "cyclic", "dynamic", "guided"]
@@ -21,20 +27,21 @@ Decision = Literal["parallel", "target", "nested", "serial"]
 MIN_WORK_CYCLES = 80_000
 # Cache misses can make a loop this much slower than its estimate. From here on, it is timed.
 SAMPLED_WORK_CYCLES = MIN_WORK_CYCLES // 8
-# How the name of each plan that reorders a whole nest starts.
-RESTRUCTURED = "restructured"
 # The name of the plan that runs a nest on a device.
 TARGET = "target"
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
+class Threads:
     """Thread this loop. With `forced`, skip the work test for the loop's first 1,000 entries.
 
     `chunk` is the least number of iterations in a block; with 0 the work at hand decides.
     `collapsed` is the loop inside whose iterations are shared out too.
     With a `reduction` other than `clause`, threads update the one original instead of copies.
     """
+
+    rival_names: ClassVar[Collection[str]] = ()
+    changes_code: ClassVar[bool] = True
 
     schedule: Schedule
     forced: bool = False
@@ -51,6 +58,92 @@ class Plan:
         return " ".join(words if self.reduction == "clause" else [*words, self.reduction])
 
 
+class Code(NamedTuple):
+    """A plan in C. `call` is an `if` statement, whose `else` branch is to be the next plan.
+
+    `definitions` go in front of the source, after `shared`, which the file's plans have in common.
+    """
+
+    definitions: str
+    call: str
+    shared: str = ""
+
+
+class Style(NamedTuple):
+    """A variant of a nest's new order. `scale` multiplies the sizes of tiles."""
+
+    name: str
+    scale: float = 1.0
+    wavefronts: bool = True
+
+    def size(self, usual: int, multiple: int = 1) -> int:
+        return max(round(usual * self.scale / multiple), 1 if multiple > 1 else 2) * multiple
+
+
+USUAL = Style("restructured")
+STYLES = (
+    USUAL,
+    Style("restructured, small tiles", 0.5),
+    Style("restructured, large tiles", 2.0),
+    Style("restructured, no wavefront", wavefronts=False),
+)
+# Small programs cross the edges of tiles only if the tiles are tiny.
+STRESS = Style("restructured, tiny tiles", 1 / 16)
+
+
+@dataclass(frozen=True, slots=True)
+class Reordered:
+    """Run the source loops in `sites`, which follow one another, in the proved order of `stages`.
+
+    It runs only if the nest touches `least_bytes`. `shared` are the sites whose iterations it
+    gives to threads, and `waves` those that keep their order in a wavefront. The printer adds
+    `code`.
+    """
+
+    rival_names: ClassVar[Collection[str]] = tuple(each.name for each in (*STYLES, STRESS))
+    changes_code: ClassVar[bool] = True
+
+    style: Style
+    nest: Nest
+    stages: tuple[Stage, ...]
+    transformations: tuple[str, ...]
+    least_bytes: int = 0
+    forced: bool = False
+    sites: tuple[int, ...] = ()
+    shared: frozenset[int] = frozenset()
+    waves: frozenset[int] = frozenset()
+    code: Code | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Offloaded:
+    """Run the loop `sites[0]` on a device. The other `sites` are the loops inside it.
+
+    The printer adds `maps`, the clauses that tell people what travels, and `code` if the build
+    names a device. An `obstacle` says why there is no code even so.
+    """
+
+    rival_names: ClassVar[Collection[str]] = (TARGET,)
+
+    sites: tuple[int, ...]
+    nest: Nest
+    kernels: tuple[Kernel, ...]
+    forced: bool = False
+    maps: tuple[str, ...] = ()
+    code: Code | None = None
+    obstacle: str | None = None
+
+    @property
+    def changes_code(self) -> bool:
+        return self.code is not None
+
+
+# At run time, a kind is tried before those to its left.
+Plan = Threads | Reordered | Offloaded
+KINDS: tuple[type[Plan], ...] = get_args(Plan)
+_Kind = TypeVar("_Kind", bound=Plan)
+
+
 @dataclass(frozen=True, slots=True)
 class Ranked:
     """A candidate in words, such as `static` or `serial`; a higher score is better."""
@@ -61,29 +154,34 @@ class Ranked:
 
 @dataclass(frozen=True, slots=True)
 class Choice:
-    """`plan` is set exactly if the decision is `parallel`.
+    """`plans` are tried in turn at run time. If each declines, the loop runs as it is written.
 
-    `declined` is the reason code of a legal loop that the policy left serial.
-    A `restructuring` is tried first, and all else here describes what runs if it declines.
-    An `offloading` is tried before even that, so only a report's decision is ever `target`.
+    `decision` is about the loops in the source's order: it is `parallel` exactly if one plan is
+    `Threads`, and only a report's is ever `target`. `declined` is the reason code of a legal loop
+    that the policy left serial.
     """
 
     loop: Loop
     decision: Decision
-    plan: Plan | None = None
+    plans: tuple[Plan, ...] = ()
     declined: str | None = None
     ranking: tuple[Ranked, ...] = ()
-    restructuring: Restructuring | None = None
-    offloading: Offloading | None = None
 
     @property
     def changes_code(self) -> bool:
-        return bool(self.plan or self.restructuring or (self.offloading and self.offloading.code))
+        return any(plan.changes_code for plan in self.plans)
 
-    def on_the_host(self) -> Choice:
-        ranking = tuple(each for each in self.ranking if each.plan != TARGET)
-        return replace(self, offloading=None, ranking=ranking)
+    def find(self, kind: type[_Kind]) -> _Kind | None:
+        return next((plan for plan in self.plans if isinstance(plan, kind)), None)
 
-    def in_source_order(self) -> Choice:
-        ranking = tuple(each for each in self.ranking if not each.plan.startswith(RESTRUCTURED))
-        return replace(self, restructuring=None, ranking=ranking)
+    def with_plan(self, plan: Plan) -> Choice:
+        """The plan takes its turn among the others, in place of any of its kind."""
+        by_kind = {type(each): each for each in (*self.plans, plan)}
+        return replace(self, plans=tuple(by_kind[kind] for kind in KINDS[::-1] if kind in by_kind))
+
+    def without(self, *kinds: type[Plan]) -> Choice:
+        """Those kinds are neither planned nor ranked as rivals."""
+        names = {name for kind in kinds for name in kind.rival_names}
+        plans = tuple(plan for plan in self.plans if not isinstance(plan, kinds))
+        ranking = tuple(each for each in self.ranking if each.plan not in names)
+        return replace(self, plans=plans, ranking=ranking)

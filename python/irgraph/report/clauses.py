@@ -5,14 +5,14 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from irgraph._native import Module
-from irgraph.emit.pragma import pragma_text
 from irgraph.facts.loops import Loop
 from irgraph.facts.sites import Unit
 from irgraph.graphs.perfograph import loop_graph
 from irgraph.models.clauses import FEATURE_VERSION, SHIPPED, clause_view, rank_sets, set_name
 from irgraph.models.contraph.inference import load_model
 from irgraph.models.inference import Inference
-from irgraph.plan.plans import Choice
+from irgraph.plan.plans import Threads
+from irgraph.report.kinds.threads import pragma_text
 from irgraph.report.records import RankedClauses
 from irgraph.support.errors import IrgraphError
 
@@ -26,7 +26,7 @@ def is_independent(loop: Loop) -> bool:
 
 def proved_clauses(unit: Unit, loop: Loop) -> list[str]:
     """Such as `private(j)` and `reduction(+: sum)`, for a loop that `is_independent`."""
-    clauses = re.findall(r"\w+\(.*?\)(?= |$)", pragma_text(Choice(loop, "parallel"), unit.spelling))
+    clauses = re.findall(r"\w+\(.*?\)(?= |$)", pragma_text(loop, Threads("static"), unit.spelling))
     threading = loop.verdicts[0].threading
     buffers = threading.buffers if threading else ()
     if filled := [unit.spelling(x.variable.name) for x in buffers if x.copy_in and not x.reduction]:

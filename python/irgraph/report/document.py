@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from irgraph.plan.plans import Ranked
-from irgraph.report.copies import PrivateCopy
 from irgraph.report.records import (
     LoopRecord,
     Note,
     Offload,
+    PrivateCopy,
     RankedClauses,
     Reason,
     Seen,

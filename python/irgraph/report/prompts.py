@@ -7,8 +7,9 @@ from irgraph.facts.loops import Loop
 from irgraph.facts.sites import Unit
 from irgraph.facts.verdicts import Cursor, Extremum, Reduction
 from irgraph.plan.plans import Choice
+from irgraph.report.choices import record_choices
 from irgraph.report.clauses import is_independent, proved_clauses
-from irgraph.report.records import RankedClauses, record_choices
+from irgraph.report.records import RankedClauses
 
 _BEYOND_OPENACC = ("lastprivate", "linear")
 

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from irgraph.facts.reasons import REASONS
-from irgraph.report.copies import PrivateCopy, packing_buffers, private_copies
 
 if TYPE_CHECKING:
     from irgraph.facts.sites import Site, Unit
     from irgraph.facts.verdicts import Obstacle, Status
-    from irgraph.legality.nests.schedules import Restructuring
-    from irgraph.legality.offload.plans import Offloading
-    from irgraph.plan.plans import Choice, Decision, Ranked
+    from irgraph.plan.plans import Decision, Ranked
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +74,16 @@ class Advice:
 
 
 @dataclass(frozen=True, slots=True)
+class PrivateCopy:
+    """Memory beyond the serial program's. `bytes` is of one copy, or None until run time."""
+
+    variable: str
+    kind: Literal["scratch", "reduction", "packing"]
+    bytes: int | None
+    per: Literal["thread", "block"]
+
+
+@dataclass(frozen=True, slots=True)
 class Offload:
     """Of a loop in a nest that was chosen for a device. The `cpu_` fields hold without one."""
 
@@ -112,78 +119,10 @@ class LoopRecord:
     likely_clauses: tuple[RankedClauses, ...] = ()
 
 
-def record_choices(unit: Unit, choices: Sequence[Choice]) -> tuple[LoopRecord, ...]:
-    from irgraph.emit.pragma import pragma_text
-
-    def record(choice: Choice) -> LoopRecord:
-        loop, reason = choice.loop, None
-        if choice.declined:
-            reason = _plain_reason(choice.declined)
-        elif choice.decision == "serial" and loop.obstacle:
-            reason = _explain(unit, loop.obstacle)
-        return replace(
-            _blank(loop.site, loop.status),
-            decision=choice.decision,
-            pragma=pragma_text(choice, unit.spelling) if choice.plan else None,
-            reason=reason,
-            ranking=choice.ranking,
-            copies=private_copies(unit, choice),
-            profile_resized=bool(loop.usage and loop.usage.resized),
-        )
-
-    records = list(map(record, choices))
-    for plan in filter(None, (choice.restructuring for choice in choices)):
-        for number in _sites_in(unit, plan):
-            records[number] = _restructured(records[number], unit.sites[number], plan)
-    for offloading in filter(None, (choice.offloading for choice in choices)):
-        for number in offloading.sites:
-            records[number] = _offloaded(records[number], unit, number, offloading)
-    return tuple(records)
-
-
-def _offloaded(record: LoopRecord, unit: Unit, number: int, plan: Offloading) -> LoopRecord:
-    from irgraph.emit.offload.pragmas import data_pragma, kernel_pragma
-
-    if plan.obstacle:
-        offload = Offload(False, None, record.decision, record.pragma, plan.obstacle)
-        return replace(record, offload=offload)
-    data = data_pragma(plan) if plan.is_resident and number == plan.sites[0] else None
-    record = replace(record, offload=Offload(bool(plan.code), data, record.decision, record.pragma))
-    kernels = {each.loops[0]: each for each in plan.kernels}
-    if number in kernels:
-        verdict: Status = "proved" if record.verdict == "proved" else "guarded"
-        pragma = kernel_pragma(plan, kernels[number])
-        return replace(record, verdict=verdict, decision="target", pragma=pragma, reason=None)
-    around = unit.sites[number].parent
-    while around is not None and around not in kernels:
-        around = unit.sites[around].parent
-    if around is not None:
-        return replace(record, decision="nested", pragma=None, reason=None)
-    reason = record.reason or _plain_reason("inner-loop-chosen")
-    return replace(record, decision="serial", pragma=None, reason=reason)
-
-
-def _sites_in(unit: Unit, plan: Restructuring) -> list[int]:
-    inside = list(plan.sites)
-    for site in unit.sites[plan.sites[0] :]:
-        if site.parent in inside:
-            inside.append(site.id)
-    return inside
-
-
-def _restructured(record: LoopRecord, site: Site, plan: Restructuring) -> LoopRecord:
-    """A loop that has threads of its own keeps them: they run whenever the new order declines."""
-    if site.id in plan.sites:
-        record = replace(record, transformations=plan.transformations)
-    if site.id == plan.sites[0]:
-        record = replace(record, copies=(*record.copies, *packing_buffers(plan)))
-    if record.decision == "serial" and site.id in plan.shared:
-        verdict: Status = "proved" if record.verdict == "proved" else "guarded"
-        threaded = replace(record, decision="parallel", pragma="omp parallel for", reason=None)
-        return replace(threaded, verdict=verdict)
-    if record.decision == "serial" and site.id in plan.waves:
-        return replace(record, reason=_plain_reason("wavefront"))
-    return record
+def made_parallel(record: LoopRecord, decision: Decision, pragma: str) -> LoopRecord:
+    """For a loop that a plan's own proof shares out, whatever the loop's verdict was."""
+    verdict: Status = "proved" if record.verdict == "proved" else "guarded"
+    return replace(record, verdict=verdict, decision=decision, pragma=pragma, reason=None)
 
 
 def advised(records: Sequence[LoopRecord], advice: Sequence[Advice]) -> Sequence[LoopRecord]:
@@ -202,13 +141,13 @@ def advised(records: Sequence[LoopRecord], advice: Sequence[Advice]) -> Sequence
 
 
 def record_unanalysed(unit: Unit, code: str, cause: str) -> tuple[LoopRecord, ...]:
-    reason = _plain_reason(code, cause)
-    return tuple(replace(_blank(site, "unknown"), reason=reason) for site in unit.sites)
+    reason = plain_reason(code, cause)
+    return tuple(replace(blank_record(site, "unknown"), reason=reason) for site in unit.sites)
 
 
 def held_back(records: Iterable[LoopRecord], code: str, cause: str = "") -> tuple[LoopRecord, ...]:
     """The same loops in a file that is built without threads after all."""
-    reason = _plain_reason(code, cause)
+    reason = plain_reason(code, cause)
     return tuple(
         record
         if record.reason and record.reason.code not in ("inner-loop-chosen", "wavefront")
@@ -219,11 +158,11 @@ def held_back(records: Iterable[LoopRecord], code: str, cause: str = "") -> tupl
     )
 
 
-def _blank(site: Site, verdict: Status) -> LoopRecord:
+def blank_record(site: Site, verdict: Status) -> LoopRecord:
     return LoopRecord(site.file, site.line, site.column, site.function, verdict)
 
 
-def _plain_reason(code: str, subject: str = "", detail: str = "") -> Reason:
+def plain_reason(code: str, subject: str = "", detail: str = "") -> Reason:
     wording = REASONS[code]
     return Reason(
         code,
@@ -232,7 +171,7 @@ def _plain_reason(code: str, subject: str = "", detail: str = "") -> Reason:
     )
 
 
-def _explain(unit: Unit, obstacle: Obstacle) -> Reason:
+def obstacle_reason(unit: Unit, obstacle: Obstacle) -> Reason:
     wording = REASONS[obstacle.code]
     subject = f"'{unit.spelling(obstacle.subject)}'" if obstacle.subject else wording.unnamed
     notes = []
@@ -243,4 +182,4 @@ def _explain(unit: Unit, obstacle: Obstacle) -> Reason:
         code = f"'{' '.join(text.split())}'" if text else "this"
         message = template.format(subject=subject, code=code)
         notes.append(Note(place.file, place.line, place.column, message))
-    return replace(_plain_reason(obstacle.code, subject, obstacle.detail), notes=tuple(notes))
+    return replace(plain_reason(obstacle.code, subject, obstacle.detail), notes=tuple(notes))

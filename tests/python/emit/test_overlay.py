@@ -10,7 +10,6 @@ from dataclasses import replace
 
 import pytest
 from irgraph.emit.overlay import write_overlay
-from irgraph.emit.pragma import pragma_text
 from irgraph.emit.runtime import link_arguments
 from irgraph.facts.guards import (
     Address,
@@ -43,11 +42,12 @@ from irgraph.facts.verdicts import (
     Verdict,
 )
 from irgraph.legality.join import join_loops
-from irgraph.plan.plans import Choice, Plan
+from irgraph.plan.plans import Choice, Threads
+from irgraph.report.kinds.threads import pragma_text
 from irgraph.support import toolchain
 
 SHAPE = Shape(None, 1.0, 0.0, 1, triangular=False, irregular=False, write_stride=None)
-FORCED = Plan("static", forced=True)
+FORCED = Threads("static", forced=True)
 HEADERS = "#include <stdio.h>\n#include <string.h>\n"
 # Prints one mark for each region that starts.
 SPY = """
@@ -109,7 +109,7 @@ def build(shell, name, threading, flags: Sequence[str] = ("-O2",), plan=FORCED):
     folder.mkdir(exist_ok=True)
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(shell.folder)
-        overlay = write_overlay(unit, [Choice(loop, "parallel", plan) for loop in loops], folder)
+        overlay = write_overlay(unit, [Choice(loop, "parallel", (plan,)) for loop in loops], folder)
     compiler = "clang++" if unit.cxx else "clang"
     shell.write("spy.c", SPY)
     shell.run("clang", "-c", "spy.c")
@@ -184,7 +184,7 @@ def test_every_kind_of_scalar(shell, name, flags, schedule):
         threading,
         name=name,
         flags=flags,
-        plan=Plan(schedule, forced=True),
+        plan=Threads(schedule, forced=True),
         fixed=True,
     )
 
@@ -242,7 +242,7 @@ def test_floating_point_sums_do_not_depend_on_the_threads(shell):
         Variable("bins"), None, Constant(0), Constant(16), False, Element(4, "float", "add")
     )
     threading = counted(100_000, Reduction(slot("sum", 4, "float"), "add"), buffers=(bins,))
-    build(shell, "a.c", threading, plan=Plan("dynamic"))
+    build(shell, "a.c", threading, plan=Threads("dynamic"))
     outputs = {shell.run("./threaded", OMP_NUM_THREADS=str(n)).stdout for n in (1, 2, 3, 7)}
     assert len(outputs) == 1
     assert outputs != {shell.run("./plain").stdout}
@@ -261,7 +261,7 @@ def test_a_static_program_cuts_the_same_blocks(shell, schedule):
     threading = counted(100_000, Reduction(slot("sum", 4, "float"), "add"))
     outputs = set()
     for flags in ([], ["-static"]):
-        build(shell, "a.c", threading, flags, Plan(schedule))
+        build(shell, "a.c", threading, flags, Threads(schedule))
         outputs.add(shell.run("./threaded").stdout)
     assert len(outputs) == 1
     assert outputs != {shell.run("./plain").stdout}
@@ -443,14 +443,14 @@ int main(void) {
 }"""
 
 
-@pytest.mark.parametrize(("plan", "regions"), [(Plan("static"), 0), (FORCED, 1000)])
+@pytest.mark.parametrize(("plan", "regions"), [(Threads("static"), 0), (FORCED, 1000)])
 def test_small_loops_stay_serial_unless_forced(shell, plan, regions):
     check(shell, SMALL_LOOP_OFTEN, counted(4), plan=plan, regions=regions)
 
 
 def test_a_work_estimate_saturates(shell):
     source = SMALL_LOOP_OFTEN.replace("1500", "1")
-    check(shell, source, counted(4, work=op("mul", *[1 << 60] * 4)), plan=Plan("static"))
+    check(shell, source, counted(4, work=op("mul", *[1 << 60] * 4)), plan=Threads("static"))
 
 
 @pytest.mark.parametrize("name", ["a.c", 'odd; "näme\udcff".c'])
@@ -673,7 +673,9 @@ def test_the_copy_keeps_restrict_and_is_vectorised(shell):
     unit, [loop] = judged(shell, "a.c", counted(value("n")))
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(shell.folder)
-        overlay = write_overlay(unit, [Choice(loop, "parallel", Plan("static"))], shell.folder)
+        overlay = write_overlay(
+            unit, [Choice(loop, "parallel", (Threads("static"),))], shell.folder
+        )
     code = shell.run("clang", "-O2", "-S", "-emit-llvm", "-o-", "a.c", *overlay).stdout
     assert "__kmpc" not in code
     outlined = code.split("define internal")[1].split("\n}")[0]
@@ -744,6 +746,6 @@ def test_the_pragma_in_reports(shell):
     threading = counted(9, Private(slot("j"), False), Reduction(slot("s"), "add"))
     _, [loop] = judged(shell, "a.c", threading)
     assert (
-        pragma_text(Choice(loop, "parallel", Plan("dynamic")))
+        pragma_text(loop, Threads("dynamic"))
         == "omp parallel for private(j) reduction(+: s) schedule(dynamic)"
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from irgraph.legality.judging import analyse
-from irgraph.plan.threads.offers import offers
+from irgraph.plan.threads.schedules import offers
 from irgraph.plan.tuning import FILE_NAME, Tuned, loop_keys, write_tuning
 from irgraph.support import toolchain
 

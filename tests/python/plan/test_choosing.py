@@ -1,15 +1,21 @@
 """A ranker's first choice is carried out, for every kind of plan."""
 
 import os
+import re
 import signal
+from unittest import mock
 
+import islpy as isl
 import pytest
-from irgraph.compiler.offloading import offloaded
-from irgraph.compiler.restructuring import ranked_orders, restructured
+from irgraph.compiler.choosing import choose_plans
+from irgraph.emit.nests import kernel
 from irgraph.invocation.jobs import Job
 from irgraph.invocation.options import parse_options
 from irgraph.legality.judging import analyse
-from irgraph.plan.plans import Ranked
+from irgraph.legality.nests.dependences import find_dependences
+from irgraph.plan.demotion import demoted
+from irgraph.plan.nests import reordering
+from irgraph.plan.plans import Offloaded, Ranked, Reordered, Threads
 from irgraph.plan.threads.choose import choose
 from irgraph.support.errors import IrgraphError
 from irgraph.support.isolation import background_server
@@ -46,36 +52,36 @@ def product(tmp_path_factory):
     return analyse(source, ["-O2"])
 
 
-def ordered(analysis, ranker, pinned):
-    usual = restructured(analysis.unit, choose(analysis.loops, ranker, pinned), "model", pinned)
-    return ranked_orders(analysis.unit, usual, ranker, pinned)
+def ordered(analysis, ranker, pinned, *flags):
+    options, job = parse_options(flags), Job(("clang", "-O2"))
+    return choose_plans(analysis.unit, analysis.loops, ranker, options, pinned, job, None)
 
 
 @pytest.mark.parametrize("name", ["guided", "cyclic", "static atomic", "dynamic critical"])
 def test_schedule_and_reduction_style(shell, name):
     loops = analyse(shell.write("counts.c", COUNTS), ["-O2"]).loops
     (choice,) = choose(loops, preferring(name, "static"))
-    assert choice.plan.text == choice.ranking[0].plan == name
+    assert choice.find(Threads).text == choice.ranking[0].plan == name
 
 
 def test_the_rule_decides_if_the_weights_know_no_candidate(product):
-    assert ordered(product, preferring(), {})[0].restructuring.name == "restructured"
-    assert choose(product.loops, preferring())[0].plan == choose(product.loops)[0].plan
+    assert ordered(product, preferring(), {})[0].find(Reordered).style.name == "restructured"
+    assert choose(product.loops, preferring())[0].plans == choose(product.loops)[0].plans
 
 
 @pytest.mark.parametrize("name", ["restructured", "restructured, small tiles"])
 def test_a_new_order_in_the_winning_style(product, name):
     choice = ordered(product, preferring(name, "guided", "restructured"), {})[0]
-    assert (choice.restructuring.name, choice.plan.text) == (name, "guided")
+    assert (choice.find(Reordered).style.name, choice.find(Threads).text) == (name, "guided")
     assert [each.plan for each in choice.ranking[:2]] == [name, "guided"]
 
 
 def test_a_new_order_that_loses_is_left_to_tuning(product):
     ranker = preferring("guided", "restructured")
     choice = ordered(product, ranker, {})[0]
-    assert choice.restructuring is None
+    assert choice.find(Reordered) is None
     assert [each.plan for each in choice.ranking[:2]] == ["guided", "restructured"]
-    assert ordered(product, ranker, {0: "restructured"})[0].restructuring
+    assert ordered(product, ranker, {0: "restructured"})[0].find(Reordered)
 
 
 @pytest.mark.parametrize(
@@ -83,11 +89,41 @@ def test_a_new_order_that_loses_is_left_to_tuning(product):
     [(("target", "static"), True), (("static", "target"), False), (("static",), True)],
     ids=["wins", "loses", "unknown to the weights"],
 )
-def test_a_device(product, tmp_path, names, expected):
-    ranker, options = preferring(*names), parse_options(["-fml-offload"])
-    choices = choose(product.loops, ranker)
-    found = offloaded(product.unit, choices, ranker, options, Job(("clang",)), tmp_path)
-    assert bool(found[0].offloading) == expected
+def test_a_device(product, names, expected):
+    choice = ordered(product, preferring(*names), {}, "-fml-offload")[0]
+    assert bool(choice.find(Offloaded)) == expected
+
+
+def test_plans_are_tried_in_turn_and_taken_back_with_their_names(product):
+    choices = ordered(product, preferring("target", "restructured", "static"), {}, "-fml-offload")
+    assert list(map(type, choices[0].plans)) == [Offloaded, Reordered, Threads]
+    as_written = demoted(choices, sites=(), nests={0})[0]
+    assert as_written.plans == choices[0].plans[-1:]
+    assert as_written.ranking[0].plan == "static"
+    assert not any(re.match("target|restructured", each.plan) for each in as_written.ranking)
+    assert not any(each.changes_code for each in demoted(choices, sites={0}))
+
+
+def test_a_nest_is_analysed_and_printed_once_whichever_style_wins(product):
+    ranker = preferring("restructured, small tiles", "static", "restructured")
+    with (
+        mock.patch.object(reordering, "find_dependences", wraps=find_dependences) as analysing,
+        mock.patch.object(kernel, "Entry", wraps=kernel.Entry) as printing,
+    ):
+        assert ordered(product, ranker, {})[0].find(Reordered).style.scale == 0.5
+    assert (analysing.call_count, printing.call_count) == (1, 1)
+
+
+def test_a_nest_too_costly_to_print_leaves_the_turn_to_the_loops_inside(product):
+    def entry(nest, site, *rest, usual=kernel.Entry, **keywords):
+        if site.id == 0:
+            raise isl.Error("maximal number of operations exceeded")
+        return usual(nest, site, *rest, **keywords)
+
+    with mock.patch.object(kernel, "Entry", entry):
+        outer, middle, _ = ordered(product, None, {})
+    assert list(map(type, outer.plans)) == [Threads]
+    assert middle.find(Reordered).code
 
 
 def test_a_served_function_answers_many_requests_from_one_start():

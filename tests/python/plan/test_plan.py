@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from irgraph.legality.judging import Analysis, analyse
 from irgraph.plan.candidates import contests
-from irgraph.plan.plans import Plan
+from irgraph.plan.plans import Threads
 from irgraph.plan.questions import about_threads
 from irgraph.plan.threads.choose import choose, choose_all, settle
 
@@ -41,7 +41,7 @@ def analysis(tmp_path_factory: pytest.TempPathFactory) -> Analysis:
 
 def outcomes(choices, function):
     return [
-        choice.plan.text if choice.plan else choice.declined or choice.decision
+        choice.plans[0].text if choice.plans else choice.declined or choice.decision
         for choice in choices
         if choice.loop.site.function == function
     ]
@@ -75,9 +75,9 @@ def test_heuristic(analysis, function, expected):
 
 def test_all_forces_every_outermost_legal_loop(analysis):
     choices = choose_all(analysis.loops)
-    threaded = {choice.loop.site.line: choice.plan for choice in choices if choice.plan}
+    threaded = {choice.loop.site.line: plan for choice in choices for plan in choice.plans}
     assert list(threaded) == [2, 6, 10, 15, 18]
-    assert threaded[18] == Plan("static", forced=True, simd=True)
+    assert threaded[18] == Threads("static", forced=True, simd=True)
 
 
 @pytest.mark.parametrize(

@@ -78,7 +78,7 @@ def test_torch_and_onnx_agree(analysis, views):
     assert by_onnx.std() > 0.1
     np.testing.assert_allclose(by_onnx, by_torch, atol=1e-4)
     rankers = (load_ranker(analysis.loops, analysis.module, inference=way) for way in ways)
-    first, second = ([each.plan for each in choose(analysis.loops, it)] for it in rankers)
+    first, second = ([each.plans for each in choose(analysis.loops, it)] for it in rankers)
     assert first == second
     assert any(first)
 

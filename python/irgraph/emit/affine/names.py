@@ -3,7 +3,6 @@
 import re
 
 from irgraph.legality.nests.model import Array, Nest
-from irgraph.legality.nests.syntax import Variable, parts
 
 
 def c_type(kind: str) -> str:
@@ -46,10 +45,6 @@ class Names:
         array = self.nest.arrays[number]
         field = f"__in->{self.fields[array.key]}"
         return f"(__pcc_pointer)&{field}" if self.is_held(array) else field
-
-    def inputs_of(self, parameter: str) -> set[str]:
-        found = parts(self.nest.parameters[parameter])
-        return {part.key for part in found if isinstance(part, Variable)}
 
     def loads(self, code: list[str]) -> list[str]:
         """The code, after declarations of the inputs, parameters and counters that it names."""

@@ -7,14 +7,13 @@ from functools import reduce
 import islpy as isl
 
 from irgraph.legality.nests.polynomials import Polynomial
-from irgraph.legality.nests.syntax import UnsupportedNestError
 
-_HELPERS = {"min": "__pcc_lesser", "max": "__pcc_greater", "floord": "__pcc_floor"}
+HELPERS = {"min": "__pcc_lesser", "max": "__pcc_greater", "floord": "__pcc_floor"}
 
 
 def c_text(expression: isl.AstExpr) -> str:
     text = re.sub(r"\bc(\d+)\b", r"__i\1", expression.to_C_str())
-    return re.sub(r"\b(min|max|floord)\b", lambda name: _HELPERS[name[0]], text)
+    return re.sub(r"\b(min|max|floord)\b", lambda name: HELPERS[name[0]], text)
 
 
 def c_condition(parameters: isl.Set, known: isl.Set) -> str:
@@ -36,8 +35,8 @@ def c_bounds(values: Iterable[isl.Set], known: isl.Set) -> tuple[str, str]:
 
 def _extreme(which: str, values: Sequence[str]) -> str:
     if not values:
-        raise UnsupportedNestError("a range has no end")
-    return reduce(lambda a, b: f"{_HELPERS[which]}({a}, {b})", dict.fromkeys(values))
+        raise isl.Error("simplifying a bounded set lost one of its ends")
+    return reduce(lambda a, b: f"{HELPERS[which]}({a}, {b})", dict.fromkeys(values))
 
 
 def _piece_bounds(piece: isl.BasicSet) -> tuple[str, str]:

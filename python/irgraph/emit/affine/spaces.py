@@ -1,6 +1,6 @@
-"""The instances of a stage, in one iteration of the loops around it and in one tile."""
+"""A stage's instances in one iteration of the loops around it and in one tile, and their count."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import islpy as isl
@@ -8,6 +8,7 @@ import islpy as isl
 from irgraph.emit.affine.names import outer_name, tile_names
 from irgraph.emit.affine.ranges import c_bounds
 from irgraph.legality.nests.affine import ALWAYS
+from irgraph.legality.nests.model import Statement
 from irgraph.legality.nests.polynomials import counter_name
 from irgraph.legality.nests.schedules import Row
 from irgraph.legality.nests.sets import Sets
@@ -49,3 +50,23 @@ class Space:
             for number, value in row.items()
         )
         return c_bounds(values, self.context(tiles=tiles))
+
+
+def trips(statement: Statement, outer: int = 0) -> list[str]:
+    """Estimates for its loops from depth `outer` down, with each counter in mid-range."""
+    middles = {name: outer_name(depth) for depth, name in enumerate(statement.counters[:outer])}
+    found = []
+    for name, level in list(zip(statement.counters, statement.levels, strict=True))[outer:]:
+        found.append(f"(({(level.high - level.low).render(middles)}) / {abs(level.step)} + 1)")
+        middles[name] = f"(((__pcc_i64){(level.high + level.low).render(middles)}) / 2)"
+    return found
+
+
+def work(statements: Iterable[Statement], outer: int = 0) -> str:
+    terms = []
+    for statement in statements:
+        cycles = str(statement.cycles)
+        for count in trips(statement, outer):
+            cycles = f"__pcc_times({cycles}, {count})"
+        terms.append(cycles)
+    return f"({' + '.join(terms)})"

@@ -1,19 +1,14 @@
 """Cuts a tile into register blocks. Edges and diagonals go to the tile's ordinary loops."""
 
-from dataclasses import replace
-from functools import reduce
-
-import islpy as isl
-
 from irgraph.emit.affine.names import Names, outer_name
 from irgraph.emit.affine.ranges import c_condition
 from irgraph.emit.affine.spaces import Space
 from irgraph.emit.nests.registers import RegisterBlock, vector_types
+from irgraph.legality.nests.conditions import where_block_fails
 from irgraph.legality.nests.polynomials import counter_name
 from irgraph.legality.nests.products import Product, find_product
 from irgraph.legality.nests.schedules import Block, Phase
 from irgraph.legality.nests.sets import point
-from irgraph.legality.nests.syntax import parts
 
 # Where a diagonal crosses a block's terms, it is sought in steps of this many.
 _FEW_TERMS = 8
@@ -103,24 +98,13 @@ def _run_block(
 
 
 def _is_clean(phase: Phase, space: Space, number: int, product: Product) -> str:
-    """Whether the statement fills the box alone, and reads no sum of it but as the sum."""
+    """The condition under which the statement's instances in the box form a register block."""
     sets, block = space.sets, phase.block
     assert block
-    statement, own = sets.nest.statements[number], space.instances(number)
-    box = sets.set(f"{point(statement)} : {space.box(number)}", space.names)
-    faults = [box.subtract(own), *(space.instances(n) for n in phase.statements if n != number)]
-    write = next(access for access in statement.accesses if access.writes)
-    sums = box.apply(sets.touched(statement, write))
-    faults += [
-        box.apply(sets.touched(statement, replace(write, place=place))) & sums
-        for part in parts(product.assignment.value)
-        if part != product.assignment.target
-        and (place := sets.nest.places.get(part))
-        and place.array == write.place.array
-    ]
+    box = sets.set(f"{point(sets.nest.statements[number])} : {space.box(number)}", space.names)
+    inside = {each: space.instances(each) for each in phase.statements}
     whole = space.context(_full_size(phase, block))
-    broken = reduce(isl.Set.union, (each.params() for each in faults)) & whole
-    return f"!{c_condition(broken, whole)}"
+    return f"!{c_condition(where_block_fails(sets, number, product, box, inside) & whole, whole)}"
 
 
 def _full_size(phase: Phase, block: Block) -> str:

@@ -1,14 +1,15 @@
 """Prints the loops inside one tile. isl finds their bounds."""
 
 from collections.abc import Iterator, Sequence
-from functools import reduce
 
 import islpy as isl
 
+from irgraph.emit.affine.loops import LoopPrinter
 from irgraph.emit.affine.names import Names, c_type
 from irgraph.emit.affine.ranges import c_condition, c_text
 from irgraph.emit.affine.spaces import Space
 from irgraph.emit.affine.statements import ROOTS, StatementPrinter
+from irgraph.legality.nests.conditions import where_carried
 from irgraph.legality.nests.model import Nest, Statement
 from irgraph.legality.nests.polynomials import Polynomial
 from irgraph.legality.nests.schedules import Phase, Step, Walk
@@ -69,8 +70,7 @@ def _tiles_without_dependence(phase: Phase, space: Space) -> isl.Set | None:
     statement, inside = space.sets.nest.statements[number], space.instances(number)
     if walk.row != phase.tiles[-1].row or not _suits_vectors(space.sets.nest, statement, walk):
         return None
-    pairs = isl.Map(walk.carried, context=space.sets.isl)
-    free = space.context().subtract(pairs.intersect_domain(inside).intersect_range(inside).params())
+    free = space.context().subtract(where_carried(space.sets, walk.carried, inside))
     return None if (free & _full_tiles(phase, space, len(phase.tiles) - 1)).is_empty() else free
 
 
@@ -102,16 +102,17 @@ def _is_dense(nest: Nest, statement: Statement, walk: Walk) -> bool:
     return all(step is not None and abs(step) <= 8 for step in steps)
 
 
-class _Printer:
+class _Printer(LoopPrinter):
     def __init__(
         self, phase: Phase, space: Space, names: Names, *, hot: bool, independent: bool = False
     ) -> None:
+        super().__init__(self._point)
         self._phase, self._space, self._names = phase, space, names
         self._nest = space.sets.nest
         self._times: dict[int, list[Polynomial]] = {}
-        self._simd: set[tuple[int, str]] = set()  # statements and isl's names for their loops
-        self._scalar: set[tuple[int, str]] = set()
-        self._hot = {each.number for each in deepest(self._nest.statements) if hot}
+        self._simd: set[tuple[str, str]] = set()  # isl's names for statements and their loops
+        self._scalar: set[tuple[str, str]] = set()
+        self._hot = {f"S{each.number}" for each in deepest(self._nest.statements) if hot}
         for number, time, walk in _orders(phase.body):
             self._times[number], each = time, self._nest.statements[number]
             if (
@@ -119,67 +120,48 @@ class _Printer:
                 and (independent or walk.independent)
                 and _suits_vectors(self._nest, each, walk)
             ):
-                self._simd.add((number, f"__i{len(time) - 2}"))
+                self._simd.add((f"S{number}", f"__i{len(time) - 2}"))
             elif (
                 walk
                 and (phase.block or phase.sharing == "pipeline")
                 and not _is_dense(self._nest, each, walk)
             ):
-                self._scalar.add((number, f"__i{len(time) - 2}"))
+                self._scalar.add((f"S{number}", f"__i{len(time) - 2}"))
 
     def loops(self, context: isl.Set) -> list[str]:
         length = max(map(len, self._times.values()))
-        maps = (
+        times = (
             self._space.sets.values(
                 self._nest.statements[number], [*time, *[Polynomial()] * (length - len(time))]
-            )
-            .intersect_domain(self._space.instances(number))
-            .to_union_map()
+            ).intersect_domain(self._space.instances(number))
             for number, time in self._times.items()
         )
-        schedule = reduce(isl.UnionMap.union, maps)
-        tree = isl.AstBuild.from_context(context).node_from_schedule_map(schedule)
-        return self._node(tree)[0]
+        return self.lines(times, context)
 
-    def _node(self, node: isl.AstNode) -> tuple[list[str], list[int | None]]:
-        """Its lines, and the statements in it. None stands for a loop."""
-        match isl.ast_node_type(node.get_type()).name:
-            case "block":
-                children = node.block_get_children()
-                parts = [self._node(children.get_at(index)) for index in range(len(children))]
-                return [x for lines, _ in parts for x in lines], [x for _, n in parts for x in n]
-            case "if_":
-                lines, inside = self._node(node.if_get_then_node())
-                if node.if_has_else_node():
-                    otherwise, more = self._node(node.if_get_else_node())
-                    lines, inside = [*lines, "} else {", *otherwise], inside + more
-                return [f"if ({c_text(node.if_get_cond())}) {{", *lines, "}"], inside
-            case "for_":
-                return self._loop(node)
-        call = node.user_get_expr()
-        name, *values = (c_text(call.get_op_arg(index)) for index in range(call.get_op_n_arg()))
-        statement = self._nest.statements[int(name[1:])]
-        counters = (
-            f"__pcc_i64 {c} = {v};" for c, v in zip(statement.counters, values, strict=True)
-        )
-        lines = StatementPrinter(self._names, self._cells(statement)).lines(statement.nodes)
-        return [" ".join(["{", *counters]), *lines, "}"], [statement.number]
-
-    def _loop(self, node: isl.AstNode) -> tuple[list[str], list[int | None]]:
-        name, start = c_text(node.for_get_iterator()), c_text(node.for_get_init())
-        lines, inside = self._node(node.for_get_body())
+    def loop(self, node: isl.AstNode, body: list[str], inside: Sequence[str | None]) -> list[str]:
+        name = c_text(node.for_get_iterator())
         if node.for_is_degenerate():
-            return [f"{{ __pcc_i64 {name} = {start};", *lines, "}"], inside
+            return [f"{{ __pcc_i64 {name} = {c_text(node.for_get_init())};", *body, "}"]
         hints = [_SIMD] if all((each, name) in self._simd for each in inside) else []
         if any((each, name) in self._scalar for each in inside):
             hints.append(_SCALAR)
         if None in inside or self._hot.isdisjoint(inside):
             hints.append(_COMPACT)
-        test, step = c_text(node.for_get_cond()), c_text(node.for_get_inc())
-        head = f"for (__pcc_i64 {name} = {start}; {test}; {name} += {step}) {{"
-        # In C89 a `for` opens no scope.
         pragma = [f"#pragma clang loop {' '.join(hints)}"] if hints else []
-        return ["{", *pragma, head, *lines, "} }"], [*inside, None]
+        # In C89 a `for` opens no scope.
+        return ["{", *pragma, *super().loop(node, body, inside)[:-1], "} }"]
+
+    def otherwise(self, body: list[str]) -> list[str]:
+        """Unoptimised, an empty branch costs a jump."""
+        return super().otherwise(body) if body else []
+
+    def _point(self, name: str, values: list[str]) -> list[str]:
+        statement = self._nest.statements[int(name[1:])]
+        counters = (
+            f"__pcc_i64 {c} = {v};" for c, v in zip(statement.counters, values, strict=True)
+        )
+        lines = StatementPrinter(self._names, self._cells(statement)).lines(statement.nodes)
+        return [" ".join(["{", *counters]), *lines, "}"]
 
     def _cells(self, statement: Statement) -> dict[int, str]:
         lanes, lane = self._phase.lanes, "0"

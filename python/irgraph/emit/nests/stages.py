@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from irgraph.emit.affine.names import Names, outer_name, tile_names
-from irgraph.emit.affine.spaces import Space
+from irgraph.emit.affine.spaces import Space, work
 from irgraph.emit.affine.statements import with_roots
 from irgraph.emit.nests.blocks import block_loops
-from irgraph.emit.nests.estimates import work
 from irgraph.emit.nests.points import point_loops
-from irgraph.legality.nests.schedules import Phase, Repeat, Restructuring, Stage, source_row
-from irgraph.plan.plans import MIN_WORK_CYCLES
+from irgraph.legality.nests.schedules import Phase, Repeat, Stage, source_row
+from irgraph.plan.plans import MIN_WORK_CYCLES, Reordered
 
 _FEWEST_TILES = 2
 _BLOCK_PACE = 16  # how many of the estimate's cycles pass in one, in a register block
@@ -19,7 +18,7 @@ _BLOCK_PACE = 16  # how many of the estimate's cycles pass in one, in a register
 class StagePrinter:
     """Collects the functions that the printed stages call."""
 
-    def __init__(self, plan: Restructuring, names: Names) -> None:
+    def __init__(self, plan: Reordered, names: Names) -> None:
         self.functions: list[str] = []
         self._plan, self._names, self._nest = plan, names, plan.nest
         self._count = 0

@@ -2,19 +2,17 @@
 
 from collections.abc import Sequence
 
-import islpy as isl
-
-from irgraph.emit.affine.loops import visiting
-from irgraph.emit.affine.names import Names, c_type, outer_name
+from irgraph.emit.affine.entry import Entry
+from irgraph.emit.affine.loops import LoopPrinter
+from irgraph.emit.affine.names import c_type, outer_name
 from irgraph.emit.affine.spaces import Space
 from irgraph.emit.affine.statements import ROOTS, StatementPrinter
 from irgraph.legality.nests.model import Statement
 from irgraph.legality.nests.polynomials import Polynomial
-from irgraph.legality.nests.sets import Sets
 from irgraph.legality.nests.syntax import Operation, expressions
 from irgraph.legality.offload.footprints import Footprint, source_time
-from irgraph.legality.offload.plans import Kernel, Offloading
-from irgraph.legality.offload.proof import by_loop
+from irgraph.legality.offload.proof import Kernel, by_loop
+from irgraph.plan.plans import Offloaded
 
 _MAP_TYPES = {(True, True): "tofrom", (True, False): "to", (False, True): "from"}
 
@@ -22,12 +20,9 @@ _MAP_TYPES = {(True, True): "tofrom", (True, False): "to", (False, True): "from"
 class DevicePrinter:
     """Array number n is mapped from `__mn` on, which is `__skipn` bytes after its base."""
 
-    def __init__(
-        self, plan: Offloading, sets: Sets, known: isl.Set, footprints: Sequence[Footprint]
-    ) -> None:
-        self._plan, self._nest, self._sets, self._known = plan, plan.nest, sets, known
-        self._footprints = footprints
-        self._names = Names(plan.nest, f"__pcc_target{plan.sites[0]}")
+    def __init__(self, plan: Offloaded, entry: Entry, footprints: Sequence[Footprint]) -> None:
+        self._plan, self._nest, self._footprints = plan, plan.nest, footprints
+        self._sets, self._known, self._names = entry.sets, entry.known, entry.names
 
     def function(self, name: str) -> list[str]:
         """It returns what `__pcc_offload` does. Arrays with gaps travel in pieces."""
@@ -97,7 +92,8 @@ class DevicePrinter:
             statement = self._nest.statements[int(name[1:])]
             pairs = zip(statement.counters, values, strict=True)
             counters = [f"__pcc_i64 {counter} = {value};" for counter, value in pairs]
-            return [*counters, *StatementPrinter(self._names, cells).lines(statement.nodes)]
+            lines = StatementPrinter(self._names, cells).lines(statement.nodes)
+            return ["{", *counters, *lines, "}"]
 
         space, deepest = Space(self._sets, self._known, inner), max(each.depth for each in group)
         times = (
@@ -106,7 +102,7 @@ class DevicePrinter:
             ).intersect_domain(space.instances(each.number))
             for each in group
         )
-        body = visiting(times, space.context(), visit)
+        body = LoopPrinter(visit).lines(times, space.context())
         if roots := _root_map(group):
             body = ["int __negative = 0;", *body, "if (__negative) {"]
             body += ["#pragma omp atomic write", "__any_negative = 1; }"]

@@ -1,82 +1,73 @@
 """Prints the host's side of an offloaded nest: its guard, its work test and what travels."""
 
-import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import islpy as isl
 
+from irgraph.emit.affine.entry import Entry
 from irgraph.emit.affine.guard import memory_guard
-from irgraph.emit.affine.loops import visiting
-from irgraph.emit.affine.names import Names
-from irgraph.emit.nests.estimates import trips, work
-from irgraph.emit.nests.kernel import _Kernel
+from irgraph.emit.affine.loops import LoopPrinter
+from irgraph.emit.affine.spaces import trips, work
 from irgraph.emit.offload.device import DevicePrinter
-from irgraph.emit.threads.region import string_literal
-from irgraph.facts.sites import Site
+from irgraph.emit.offload.sections import map_clauses, transfer
+from irgraph.facts.sites import Unit
 from irgraph.legality.nests.affine import bits
 from irgraph.legality.nests.polynomials import Polynomial
-from irgraph.legality.nests.schedules import Restructuring
 from irgraph.legality.offload.footprints import Footprint, find_footprints
-from irgraph.legality.offload.plans import Offloading
 from irgraph.plan.offload import profit
-from irgraph.plan.plans import TARGET
+from irgraph.plan.plans import Code, Offloaded
 
 LIBRARY = "__pcc_own_kernels"
 
 
-class NestPrinter(_Kernel):
-    """Reads the inputs and checks the sizes as for a restructured nest. May raise isl.Error."""
+class OffloadPrinter:
+    """`plan` is the given one with its `maps`. May raise isl.Error."""
 
-    def __init__(self, plan: Offloading, site: Site, *, cxx: bool) -> None:
-        super().__init__(Restructuring(TARGET, plan.nest, (), (), forced=True), site, cxx)
-        self._offloading = plan
-        self._names = Names(plan.nest, f"__pcc_target{site.id}")
-        self._known = self._admissible.simple_hull().remove_divs().to_set()
-        self._footprints = find_footprints(self._sets, self._admissible)
-        self.call = self._call()
+    def __init__(self, plan: Offloaded, unit: Unit) -> None:
+        site = unit.sites[plan.sites[0]]
+        self._entry = entry = Entry(plan.nest, site, f"__pcc_target{site.id}", cxx=unit.cxx)
+        self._nest, self._names = plan.nest, entry.names
+        self._footprints = find_footprints(entry.sets, entry.admissible)
+        transfers = (transfer(entry.sets, entry.admissible, each) for each in self._footprints)
+        self.plan = replace(plan, maps=map_clauses(transfers))
 
-    def device(self, entry: str) -> list[str]:
-        """The function `entry`, for the file of kernels."""
-        printer = DevicePrinter(self._offloading, self._sets, self._known, self._footprints)
-        return [*self._structure(), *printer.function(entry)]
+    def device(self, name: str) -> list[str]:
+        """The function of that name, for the file of kernels."""
+        printer = DevicePrinter(self.plan, self._entry, self._footprints)
+        return [*self._entry.structure(), *printer.function(name)]
 
-    def host(self, entry: str) -> str:
-        """What `call` needs, for the front of the user's file."""
-        names, count = self._names, len(self._footprints)
+    def host(self, name: str) -> Code:
+        """It calls the device's function of that name."""
+        entry, names, count = self._entry, self._names, len(self._footprints)
+        enough = f" && {work(self._nest.statements)} >= {profit.LEAST_CYCLES}"
+        call = entry.call(entry.fits() + ("" if self.plan.forced else enough))
         body = [
-            *memory_guard(self._sets, self._admissible, names, self._plan),
+            *memory_guard(entry.sets, entry.admissible, names, least_bytes=0, weighs_rows=False),
             *self._alignment_guard(),
             f"__pcc_bytes __spans[] = {{{', '.join(map(self._span, self._footprints))}}};",
             *self._emptiness_guard(),
             f"if (!__pcc_may_offload(&{LIBRARY}, __spans, {count})) return 0;",
             "__pcc_transfers __moved = {{0}, {0}, (__pcc_i64)1 << 56};",
-            *([] if self._offloading.forced else self._profit_test()),
+            *([] if self.plan.forced else self._profit_test()),
             *(line for each in self._footprints for line in self._packing(each)),
-            f'__pcc_i32 __outcome = __pcc_offload(&{LIBRARY}, "{entry}", __in, __spans, &__moved);',
+            f'__pcc_i32 __outcome = __pcc_offload(&{LIBRARY}, "{name}", __in, __spans, &__moved);',
             "__pcc_end_roots(__outcome == __pcc_ran_negative_root);",
             "return __outcome;",
         ]
         lines = [
             f"static __pcc_i64 {names.prefix}_work;",
-            *self._structure(),
-            *self._tests,
-            f"static __attribute__((__noinline__)) __pcc_i32 {names.prefix}",
-            f"({names.structure} *__in) {{",
+            *entry.structure(),
+            *entry.tests,
+            *entry.head(),
             *names.loads(body),
             "}",
         ]
-        position = self._site.instances[0].position
-        start = f"#line {position.line} {string_literal(os.fsencode(position.file))}"
-        return f"{start}\n{' '.join(lines)}\n"
-
-    def _is_worthwhile(self) -> str:
-        fits = super()._is_worthwhile()
-        enough = f"{work(self._nest.statements)} >= {profit.LEAST_CYCLES}"
-        return fits if self._offloading.forced else f"{fits} && {enough}"
+        return Code(f"{entry.line_directive()}\n{' '.join(lines)}\n", call)
 
     def _profit_test(self) -> list[str]:
         launches = []
-        for kernel in self._offloading.kernels:
+        for kernel in self.plan.kernels:
             cycles = str(profit.CYCLES_PER_CALL)
             for count in trips(self._nest.statements[kernel.statements[0]])[: kernel.depth]:
                 cycles = f"__pcc_times({cycles}, {count})"
@@ -98,7 +89,7 @@ class NestPrinter(_Kernel):
     def _emptiness_guard(self) -> Iterator[str]:
         """At sizes that leave an array untouched, its span may end before it starts."""
         for at, each in enumerate(self._footprints):
-            if not self._admissible <= each.touched.params():
+            if not self._entry.admissible <= each.touched.params():
                 yield f"if (__spans[{at}].__size <= 0) return 0;"
 
     def _span(self, footprint: Footprint) -> str:
@@ -124,23 +115,24 @@ class NestPrinter(_Kernel):
     def _pieces(self, array: int, part: isl.Set, pieces: str) -> list[str]:
         """Visits only the two ends of each stretch of neighbouring elements."""
         strides, size = self._nest.arrays[array].strides, self._size(array)
+        sets = self._entry.sets
         point = ", ".join(f"x{at}" for at in range(len(strides)))
 
         def ends(name: str, step: int, turn: int) -> isl.Map:
             found = part
             if strides[-1] == Polynomial.of(size):
-                found = part.subtract(
-                    part.apply(self._sets.map(f"[{point}] -> [{point} + {step}]"))
-                )
-            time = self._sets.map(f"{name}[{point}] -> [{point}, {turn}]")
+                found = part.subtract(part.apply(sets.map(f"[{point}] -> [{point} + {step}]")))
+            time = sets.map(f"{name}[{point}] -> [{point}, {turn}]")
             return time.intersect_domain(found.coalesce().set_tuple_name(name))
 
         def visit(name: str, indices: list[str]) -> list[str]:
             address = f"{self._names.base(array)} + ({self._offset(array, indices)})"
             if name == "first":
-                return [f"__first = {address};"]
+                return [f"{{ __first = {address}; }}"]
             arguments = f"&__moved, &__moved.{pieces}, __first, {address} + {size}, __joins"
-            return [f"__pcc_pack({arguments}); __joins = 1;"]
+            return [f"{{ __pcc_pack({arguments}); __joins = 1; }}"]
 
-        loops = visiting([ends("first", 1, 0), ends("last", -1, 1)], self._known, visit)
+        loops = LoopPrinter(visit).lines(
+            [ends("first", 1, 0), ends("last", -1, 1)], self._entry.known
+        )
         return ["{ __pcc_pointer __first = 0; __pcc_i32 __joins = 0;", *loops, "}"]

@@ -20,6 +20,7 @@ from irgraph.emit.c.storage import (
 from irgraph.facts.guards import Variable, Walk
 from irgraph.facts.sites import CapturedVariable
 from irgraph.facts.verdicts import (
+    OPERATORS,
     Buffer,
     Cursor,
     Extremum,
@@ -35,7 +36,6 @@ from irgraph.legality.naming import capture, slots_of
 
 _ALIGNMENT = 16
 _ALIGNED = f"__attribute__((__aligned__({_ALIGNMENT})))"
-INFIX = {"add": "+", "mul": "*", "and": "&", "or": "|", "xor": "^"}
 _POINTER = "__pcc_pointer"
 
 
@@ -294,9 +294,9 @@ class Copies:
         slot, combiner = reduction.slot, reduction.combiner
         cell = _type(slot)
         total, part = load(cell, self._in_original(slot)), load(cell, self._in_record(slot))
-        if combiner in INFIX:
+        if combiner not in ("min", "max"):
             wrapping = "" if slot.kind == "float" else "(__pcc_u128)"
-            value = f"{wrapping}{total} {INFIX[combiner]} {wrapping}{part}"
+            value = f"{wrapping}{total} {OPERATORS[combiner]} {wrapping}{part}"
         elif slot.kind == "float":
             value = f"__builtin_f{combiner}{'f' if slot.size == 4 else ''}({total}, {part})"
         else:

@@ -1,13 +1,11 @@
 """The code that replaces one loop: its tests, its threaded copy, and the loop itself."""
 
-import os
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Sequence
 
 from irgraph.emit.c import parts
 from irgraph.emit.c.guards import GuardPrinter
 from irgraph.emit.c.storage import Storage, Symbols
-from irgraph.emit.c.text import Insertions, LoopText
+from irgraph.emit.c.text import Edit, LoopText, Printed, site_declaration, string_literal
 from irgraph.emit.threads.collapse import parts_of_rows
 from irgraph.emit.threads.copies import Copies
 from irgraph.emit.threads.quick_test import quick_test
@@ -16,36 +14,18 @@ from irgraph.facts.loops import Loop
 from irgraph.facts.sites import CapturedVariable, Site, Unit
 from irgraph.legality.naming import Variant, variants
 from irgraph.legality.threads.simd_and_collapse import separated_pointers
-from irgraph.plan.plans import MIN_WORK_CYCLES, SAMPLED_WORK_CYCLES, Plan
+from irgraph.plan.plans import MIN_WORK_CYCLES, SAMPLED_WORK_CYCLES, Threads
 
 # One instantiation's variant need not compile in another, where a variable may be const or a class.
 _CONSTEXPR = ("#if defined __cpp_constexpr && !defined constexpr", "constexpr", "#endif")
 
 
-def site_state(site: Site) -> str:
-    """The name of the variable in which the run-time library remembers this loop."""
-    return f"__pcc_site_{site.id}"
-
-
-def site_declaration(site: Site, name: str = "", label: str = "") -> str:
-    place = f"{string_literal(os.fsencode(label + Path(site.file).name))}, {site.line}"
-    section = '__attribute__((__section__("__pcc_sites")))'
-    return (
-        f"static __pcc_site {name or site_state(site)} {section} = {{{{0, 0, 0}}, 0, {place}}};\n"
-    )
-
-
-def string_literal(text: bytes) -> str:
-    plain = set(range(ord(" "), ord("~") + 1)) - set(b'"\\?')
-    return '"' + "".join(chr(byte) if byte in plain else f"\\{byte:03o}" for byte in text) + '"'
-
-
 def threaded_loop(
-    unit: Unit, loop: Loop, plan: Plan, symbols: Symbols, insertions: Insertions = ()
-) -> bytes:
+    unit: Unit, loop: Loop, plan: Threads, symbols: Symbols, inside: Sequence[Edit]
+) -> Printed:
     site = loop.site
     assert site.layout, "a site without a layout has an obstacle"
-    text = LoopText(unit.files[site.file].text, site.layout, insertions)
+    text = LoopText(unit.files[site.file].text, site.layout, inside)
     # `do` takes the hints that stand in front of the loop, and makes one statement of all this.
     text.code("do {")
     # First use decides the layout of a closure, and that must be the same in every file.
@@ -57,11 +37,17 @@ def threaded_loop(
     parts.original_loop(text, site.column)
     text.code("} while (0);")
     text.copy("after")
-    return bytes(text)
+    edit = site.layout.begin, site.layout.parts["after"].begin, bytes(text)
+    barrier = parts.LOOKUP_BARRIER if site.layout.range == "free" else ""
+    return Printed("pcc_region.h", [edit], site_declaration(site, _state(site)) + barrier)
+
+
+def _state(site: Site) -> str:
+    return f"__pcc_site_{site.id}"
 
 
 def _attempt(
-    text: LoopText, loop: Loop, variant: Variant, plan: Plan, symbols: Symbols, cxx: bool
+    text: LoopText, loop: Loop, variant: Variant, plan: Threads, symbols: Symbols, cxx: bool
 ) -> None:
     """Run the loop on threads and leave the `do` around it, if every test allows it."""
     site, threading = loop.site, variant.threading
@@ -116,10 +102,10 @@ def _attempt(
 
 
 def _tests(
-    variant: Variant, plan: Plan, site: Site, printer: GuardPrinter, copies: Copies
+    variant: Variant, plan: Threads, site: Site, printer: GuardPrinter, copies: Copies
 ) -> list[str]:
     """The conditions for threads, cheapest first."""
-    threading, state = variant.threading, f"&{site_state(site)}"
+    threading, state = variant.threading, f"&{_state(site)}"
     setup = printer.conditions(threading.setup)
     least = printer.estimate(threading.least_work)
     # Where rounding depends on the blocks, it must depend on neither times nor earlier entries.
@@ -155,7 +141,7 @@ def _in_every_instance(site: Site, holds: Callable[[CapturedVariable], bool]) ->
 
 
 def _enter_blocks(
-    text: LoopText, plan: Plan, site: Site, copies: Copies, separated: set[str], shared: set[str]
+    text: LoopText, plan: Threads, site: Site, copies: Copies, separated: set[str], shared: set[str]
 ) -> None:
     """Open the region, and in it the loop over a thread's blocks."""
     # No store can change a copy, so the loop need not load it again.

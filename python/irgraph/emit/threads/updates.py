@@ -2,9 +2,9 @@
 
 from irgraph.emit.c.storage import c_type, load
 from irgraph.emit.c.text import Replacement
-from irgraph.emit.threads.copies import INFIX, Copies
+from irgraph.emit.threads.copies import Copies
 from irgraph.facts.sites import Site, Update
-from irgraph.facts.verdicts import Threading
+from irgraph.facts.verdicts import OPERATORS, Threading
 from irgraph.legality.threads.updates import shared_updates
 from irgraph.plan.plans import ReductionStyle
 
@@ -64,5 +64,5 @@ def _atomic(update: Update, address: str) -> str:
 
 def _locked(update: Update, address: str) -> str:
     cell = load(c_type("unsigned", update.size), address)
-    change = f"{cell} {INFIX[update.combiner]}= __pcc_operand"
+    change = f"{cell} {OPERATORS[update.combiner]}= __pcc_operand"
     return f"__pcc_acquire(&__pcc_updating), {change}, __pcc_release(&__pcc_updating)"

@@ -109,6 +109,9 @@ class Nest:
         products = (index * stride for index, stride in zip(place.indices, strides, strict=True))
         return sum(products, Polynomial())
 
+    def uses(self, array: int) -> list[tuple[Statement, Access]]:
+        return [(s, a) for s in self.statements for a in s.accesses if a.place.array == array]
+
     def temporaries(self, statements: Iterable[Statement], depth: int) -> set[int]:
         """The scalars that they use and that live for less than an iteration of `depth` loops."""
         used = {access.place.array for each in statements for access in each.accesses}

@@ -1,10 +1,10 @@
-"""A new order for a nest, as data. `legality.py` says whether it may be used."""
+"""A new order for a nest, as data. `proof.py` says whether it may be used."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from irgraph.legality.nests.model import Nest, Statement
+from irgraph.legality.nests.model import Statement
 from irgraph.legality.nests.polynomials import Polynomial
 
 Row = dict[int, Polynomial]
@@ -78,34 +78,6 @@ class Repeat:
 
 
 Stage = Repeat | Phase
-
-
-@dataclass(frozen=True, slots=True)
-class Code:
-    """`call` is an `if` statement, whose `else` branch is to be the loops as written."""
-
-    definitions: str
-    call: str
-
-
-@dataclass(frozen=True, slots=True)
-class Restructuring:
-    """A proved plan for the source loops in `sites`, which follow one another.
-
-    It runs only if the nest touches `least_bytes`. `shared` are the sites whose iterations it
-    gives to threads, and `waves` those that keep their order in a wavefront.
-    """
-
-    name: str
-    nest: Nest
-    stages: tuple[Stage, ...]
-    transformations: tuple[str, ...]
-    least_bytes: int = 0
-    forced: bool = False
-    sites: tuple[int, ...] = ()
-    shared: frozenset[int] = frozenset()
-    waves: frozenset[int] = frozenset()
-    code: Code | None = None
 
 
 def phases(stages: Sequence[Stage], depth: int = 0) -> Iterator[tuple[Phase, int]]:

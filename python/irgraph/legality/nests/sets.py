@@ -8,6 +8,7 @@ import islpy as isl
 from irgraph.legality.nests.affine import ALWAYS, LARGEST
 from irgraph.legality.nests.model import Access, Nest, Statement
 from irgraph.legality.nests.polynomials import Polynomial, counter_name
+from irgraph.legality.nests.syntax import UnsupportedNestError
 
 # For one nest; a typical one takes a hundredth of this.
 MOST_OPERATIONS = 6_000_000
@@ -70,19 +71,16 @@ class Sets:
         return found
 
     def admissible(self) -> isl.Set:
-        """The parameters for which the model is exact and every statement runs."""
+        """The parameters for which the model is exact and every statement runs.
+
+        Raises UnsupportedNestError if there are none.
+        """
         found = self.exact(self.nest.parameters)
         for each in self.nest.statements:
             found &= self.instances(each).params()
+        if found.is_empty():
+            raise UnsupportedNestError("no sizes make every statement run without wrapping")
         return found.coalesce()
-
-
-def whatever(names: Iterable[str], parameters: isl.Set) -> isl.Set:
-    """The other parameters for which all values of these are in the set."""
-    outside, kind = parameters.complement(), isl.dim_type.param
-    for name in names:
-        outside = outside.eliminate(kind, outside.find_dim_by_name(kind, name), 1)
-    return outside.complement()
 
 
 def point(statement: Statement, prefix: str = "") -> str:

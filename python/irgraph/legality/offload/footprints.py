@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from typing import Literal
 
 import islpy as isl
 
@@ -10,8 +11,9 @@ from irgraph.legality.nests.affine import bits
 from irgraph.legality.nests.model import Access, Nest, Place, Statement
 from irgraph.legality.nests.polynomials import Polynomial
 from irgraph.legality.nests.sets import Sets
-from irgraph.legality.nests.syntax import Assign, If, Node, UnsupportedNestError
+from irgraph.legality.nests.syntax import Assign, Element, If, Integer, Node, UnsupportedNestError
 
+Direction = Literal["to", "from", "tofrom"]
 Box = tuple[tuple[Polynomial, Polynomial], ...]  # the first and last index of each dimension
 
 
@@ -37,6 +39,43 @@ def find_footprints(sets: Sets, admissible: isl.Set) -> list[Footprint]:
     """Raises UnsupportedNestError if the data decides what is touched."""
     arrays = enumerate(sets.nest.arrays)
     return [_footprint(sets, admissible, number) for number, each in arrays if each.strides]
+
+
+def section_direction(nest: Nest, footprint: Footprint) -> Direction:
+    """Which way a plain `map` clause must copy the section that spans the footprint.
+
+    A section holds whole rows, and may have gaps, so it may skip the way there only if the nest
+    writes all of it.
+    """
+    if footprint.fetched.is_empty():
+        return "to"
+    fills = _fills_rows(nest, footprint, len(first_subscript(nest, footprint.array)))
+    is_replaced = footprint.sent.is_empty() and fills and footprint.is_whole(footprint.fetched)
+    return "from" if is_replaced else "tofrom"
+
+
+def first_subscript(nest: Nest, number: int) -> list[Polynomial]:
+    """The model splits `a[i * n + j]` in two. This is the step of each part, here n and 1."""
+    strides = nest.arrays[number].strides
+    element = next(each for each, place in nest.places.items() if place.array == number)
+    assert isinstance(element, Element)
+    if len(strides) == len(element.strides) or not isinstance(element.strides[0], Integer):
+        return [Polynomial.of(1)]
+    unit = element.strides[0].value
+    own = strides[: strides.index(Polynomial.of(unit)) + 1]
+    return [stride.quotient((), unit) for stride in own]
+
+
+def _fills_rows(nest: Nest, footprint: Footprint, outer: int) -> bool:
+    array = nest.arrays[footprint.array]
+    if footprint.block is None:
+        return False
+    size = Polynomial.of(bits(array.type) // 8)
+    for first, last in footprint.block[outer:]:
+        if first:
+            return False
+        size *= last + 1
+    return size == array.strides[outer - 1]
 
 
 def source_time(statement: Statement, outer: int, depth: int) -> list[Polynomial]:
@@ -66,7 +105,7 @@ def affine_value(function: isl.PwAff, known: isl.Set) -> Polynomial | None:
 def _footprint(sets: Sets, admissible: isl.Set, number: int) -> Footprint:
     nest = sets.nest
     _check_layout(nest, number)
-    uses = [(s, a) for s in nest.statements for a in s.accesses if a.place.array == number]
+    uses = nest.uses(number)
     reads = [sets.touched(s, a) for s, a in uses if not a.writes]
     writes = [sets.touched(s, a) for s, a in uses if a.writes]
     sure_writes = [sets.touched(s, a) for s, a in uses if a.writes and _is_sure(s, a, nest)]

@@ -1,6 +1,7 @@
 """Proves that a nest may run as kernels on a device, in the source's order."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import groupby
 
 import islpy as isl
@@ -24,15 +25,31 @@ from irgraph.legality.nests.syntax import (
     expressions,
 )
 from irgraph.legality.offload.footprints import find_footprints
-from irgraph.legality.offload.plans import Kernel, Offloading
-from irgraph.legality.offload.sections import condition, transfer
 
 # These would need the device's own libm, and would leave the host's errno unset.
 _HOST_ONLY = frozenset({"sin", "cos", "exp", "sinf", "cosf", "expf"})
 
 
-def prove_offloading(tree: Tree, sites: Sequence[Site]) -> Offloading:
-    """`sites` are the tree's loops, outermost first. Raises UnsupportedNestError."""
+@dataclass(frozen=True, slots=True)
+class Kernel:
+    """One launch. `loops` are the sites whose iterations the teams share, outermost first.
+
+    `depth` serial loops of the nest are around them. `private` has the counters and temporaries
+    that it assigns and that are declared outside its first loop.
+    """
+
+    loops: tuple[int, ...]
+    depth: int
+    statements: tuple[int, ...]
+    private: tuple[str, ...] = ()
+
+
+def prove_offloading(tree: Tree, sites: Sequence[Site]) -> tuple[Nest, tuple[Kernel, ...]]:
+    """`sites` are the tree's loops, outermost first. Raises UnsupportedNestError.
+
+    The proof holds at admissible sizes, where no two arrays overlap and no row of a written flat
+    array runs into the next.
+    """
     nodes = narrow_scopes(tree)
     if any(isinstance(e, Operation) and e.callee in _HOST_ONLY for e in expressions(nodes)):
         raise UnsupportedNestError("it calls libm")
@@ -42,18 +59,10 @@ def prove_offloading(tree: Tree, sites: Sequence[Site]) -> Offloading:
     try:
         sets = Sets(nest)
         admissible = sets.admissible()
-        if admissible.is_empty():
-            raise UnsupportedNestError("no sizes make every statement run without wrapping")
         finder = _Finder(tree, nest, {each.layout.begin: each.id for each in sites if each.layout})
         kernels = tuple(finder.kernels(nest.statements, find_dependences(sets, admissible), 0))
-        footprints = find_footprints(sets, admissible)
-        return Offloading(
-            tuple(each.id for each in sites),
-            kernels,
-            tuple(transfer(sets, admissible, each) for each in footprints),
-            condition(sets, admissible),
-            nest,
-        )
+        find_footprints(sets, admissible)  # to see that what travels can be known beforehand
+        return nest, kernels
     except isl.Error as error:
         raise UnsupportedNestError(str(error)) from error
 

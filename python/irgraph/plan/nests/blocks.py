@@ -8,9 +8,8 @@ from irgraph.legality.nests.model import Nest, Statement
 from irgraph.legality.nests.products import Product, find_product
 from irgraph.legality.nests.schedules import Block, Phase, Step, Tile, Walk, source_row
 from irgraph.plan.nests.locality import innermost, strided
-from irgraph.plan.nests.orders import is_triangular
-from irgraph.plan.nests.proposals import Proposal
-from irgraph.plan.nests.styles import Style
+from irgraph.plan.nests.proposals import Proposal, is_triangular
+from irgraph.plan.plans import Style
 
 GAINS = frozenset({"interchange", "tiling", "register blocking", "packing"})
 # A packed panel of TERMS rows stays in the first cache, and ROWS by TERMS factors in the second.

@@ -7,7 +7,18 @@ from irgraph.legality.nests.model import Nest
 from irgraph.legality.nests.products import find_product
 from irgraph.legality.nests.syntax import For, If, Integer, Node, Operation
 from irgraph.plan.nests.locality import deepest, innermost, strided, waits
-from irgraph.plan.nests.sizes import LEAST_CYCLES, least_trips
+
+LEAST_CYCLES = 40_000
+# The first run also pays for loading its code, so small ones wait until they add up to this.
+FIRST_CYCLES = 2_000_000
+# Fusion and time tiling save nothing while the data fit a core's own cache.
+LARGE_BYTES = 2 << 20
+LONG_STRIP = 64  # trips of a loop that has moved innermost
+
+
+def least_trips(depth: int) -> int:
+    """Short inner loops are best left for clang to unroll."""
+    return 12 if depth else 4
 
 
 def has_long_loops(nodes: Sequence[Node]) -> bool:

@@ -1,9 +1,11 @@
-"""What each way of reordering returns."""
+"""What each way of reordering returns, and the loops in source order that it starts from."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
-from irgraph.legality.nests.schedules import Stage
+from irgraph.legality.nests.model import Statement
+from irgraph.legality.nests.schedules import Stage, Step, Walk, source_row
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,3 +28,35 @@ def in_sequence(proposals: Iterable[Proposal]) -> Proposal:
         frozenset(gain for each in found for gain in each.gains),
         bool(gainful) and all(each.for_large_data for each in gainful),
     )
+
+
+def source_order(
+    statements: Sequence[Statement], depth: int, sunk: int | None = None
+) -> tuple[Step, ...]:
+    """The loops from `depth` down. The one at depth `sunk` moves inside all the others."""
+
+    def place(each: Statement) -> int | None:
+        return each.path[depth] if each.depth > depth else None
+
+    steps: list[Step] = []
+    for loop, run in groupby(statements, place):
+        members = list(run)
+        numbers = tuple(each.number for each in members)
+        if loop is None:
+            steps += numbers if sunk is None else [Walk(source_row(members, sunk), numbers)]
+        elif depth == sunk:
+            steps += source_order(members, depth + 1, sunk)
+        else:
+            steps.append(Walk(source_row(members, depth), source_order(members, depth + 1, sunk)))
+    return tuple(steps)
+
+
+def is_triangular(statements: Sequence[Statement], depth: int, outer: int) -> bool:
+    """Whether the iterations of that loop differ in work, among the loops from `outer` down."""
+    for each in statements:
+        spans = [(level.high - level.low).names for level in each.levels]
+        if any(each.counters[depth] in names for names in spans):
+            return True
+        if not spans[depth].isdisjoint(each.counters[outer:]):
+            return True
+    return False

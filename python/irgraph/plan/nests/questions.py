@@ -2,28 +2,29 @@
 
 import math
 
-from irgraph.legality.nests.schedules import Restructuring, phases
+from irgraph.legality.nests.schedules import phases
 from irgraph.plan.nests.locality import deepest
-from irgraph.plan.nests.styles import STYLES, Style, rival_styles
-from irgraph.plan.plans import Choice
+from irgraph.plan.plans import STYLES, Choice, Reordered, Style
 from irgraph.plan.questions import Option, Question, Tiling
 
 _GUESSED_TRIPS = 256
 
 
-def about_styles(choice: Choice) -> Question:
-    """The style that the choice has, and then the others."""
-    plan = choice.restructuring
-    assert plan
-    own = next(each for each in STYLES if each.name == plan.name)
+def rival_styles(plan: Reordered) -> list[Style]:
+    waves = "wavefront" in plan.transformations
+    return [each for each in STYLES if each != plan.style and (each.wavefronts or waves)]
+
+
+def about_styles(plan: Reordered, choice: Choice) -> Question:
+    """The style that the plan has, and then the others. `choice` is that of its first loop."""
     options = (
         Option(style.name, None, plan.transformations, len(plan.sites), tiling=_tiling(plan, style))
-        for style in (own, *rival_styles(plan))
+        for style in (plan.style, *rival_styles(plan))
     )
     return Question(choice.loop.site.id, tuple(options), choice.decision == "nested")
 
 
-def _tiling(plan: Restructuring, style: Style) -> Tiling:
+def _tiling(plan: Reordered, style: Style) -> Tiling:
     """Of the deepest statement's phase. It is scaled from the usual plan, as planning is slow."""
     main = deepest(plan.nest.statements)[0]
     phase, around = next(it for it in phases(plan.stages) if main.number in it[0].statements)

@@ -1,18 +1,92 @@
-"""Splits a nest into groups of statements, and gives each the best order that it can have."""
+"""From one nest to a proved plan: each group of its statements gets the best order it can have."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
-from irgraph.legality.nests.dependences import Dependences
-from irgraph.legality.nests.model import Statement
-from irgraph.legality.nests.schedules import Phase, Repeat, phases, source_row
+import islpy as isl
+
+from irgraph.legality.nests.accumulators import move_accumulators
+from irgraph.legality.nests.conditions import check_tables
+from irgraph.legality.nests.dependences import Dependences, find_dependences
+from irgraph.legality.nests.extraction import extract
+from irgraph.legality.nests.model import Nest, Statement
+from irgraph.legality.nests.proof import prove
+from irgraph.legality.nests.schedules import Phase, Repeat, Stage, Step, Walk, phases, source_row
+from irgraph.legality.nests.sets import Sets
+from irgraph.legality.nests.syntax import Node, Tree, UnsupportedNestError
 from irgraph.plan.nests.blocks import in_blocks
 from irgraph.plan.nests.locality import deepest
-from irgraph.plan.nests.orders import source_order
-from irgraph.plan.nests.proposals import Proposal, in_sequence
+from irgraph.plan.nests.prefilter import LARGE_BYTES
+from irgraph.plan.nests.proposals import Proposal, in_sequence, source_order
 from irgraph.plan.nests.strips import in_strips, independent_depths
-from irgraph.plan.nests.styles import Style
 from irgraph.plan.nests.wavefronts import in_wavefront
+from irgraph.plan.plans import Reordered, Style
+
+
+class NestPlanner:
+    """Proved orders for one nest. Its dependences are found once, and serve every style."""
+
+    def __init__(self, tree: Tree, nodes: tuple[Node, ...], nest: Nest) -> None:
+        """`nest` is extracted from `nodes`."""
+        self._tree, self._nodes, self._nest = tree, nodes, nest
+
+    def plan(self, style: Style) -> Reordered:
+        """Raises UnsupportedNestError."""
+        try:
+            if self._with_moved_sums:
+                plan = _plan(self._with_moved_sums, style, {"scalar expansion"})
+                if "register blocking" in plan.transformations:
+                    return plan
+            return _plan(self._as_written, style, set())
+        except isl.Error as error:
+            raise UnsupportedNestError(str(error)) from error
+
+    @cached_property
+    def _as_written(self) -> Dependences:
+        return _analyse(self._nest)
+
+    @cached_property
+    def _with_moved_sums(self) -> Dependences | None:
+        moved = move_accumulators(Sets(self._nest), self._nodes)
+        return _analyse(extract(self._tree, moved)) if moved != self._nodes else None
+
+
+def _analyse(nest: Nest) -> Dependences:
+    sets = Sets(nest)
+    admissible = sets.admissible()
+    check_tables(sets, admissible)
+    return find_dependences(sets, admissible)
+
+
+def _plan(dependences: Dependences, style: Style, means: set[str]) -> Reordered:
+    nest = dependences.sets.nest
+    proposal = _reorder(nest.statements, dependences, 0, style)
+    stages = prove(proposal.stages, dependences)
+    dependences.sets.isl.reset_operations()  # the next style has its own budget
+    done = sorted({*proposal.gains, *means, *_means(nest, stages)})
+    least_bytes = LARGE_BYTES if proposal.for_large_data else 0
+    return Reordered(style, nest, stages, tuple(done), least_bytes)
+
+
+def _means(nest: Nest, stages: Sequence[Stage]) -> Iterator[str]:
+    """The transformations that only serve others."""
+    loops: list[int] = []
+    for phase, depth in phases(stages):
+        members = [nest.statements[number] for number in phase.statements]
+        loops += {each.path[depth] for each in members if each.depth > depth}
+        if phase.lanes is not None and nest.temporaries(members, depth):
+            yield "scalar expansion"
+        if phase.lanes is not None and len({each.path[:-1] for each in members}) > 1:
+            yield "distribution"
+        if _has_independent(phase.body):
+            yield "simd"
+    if len(set(loops)) < len(loops):
+        yield "distribution"
+
+
+def _has_independent(steps: Sequence[Step]) -> bool:
+    return any(isinstance(s, Walk) and (s.independent or _has_independent(s.body)) for s in steps)
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +98,7 @@ class _Group:
     proposal: Proposal | None = None
 
 
-def reorder(
+def _reorder(
     statements: Sequence[Statement], dependences: Dependences, outer: int, style: Style
 ) -> Proposal:
     """For one iteration of the `outer` loops, to which the dependences are restricted."""
@@ -67,7 +141,7 @@ def _group(members: list[Statement], dependences: Dependences, outer: int, style
         return _Group(members, free)
 
     numbers = tuple(each.number for each in members)
-    inside = reorder(members, dependences.within(source_row(members, outer)), outer + 1, style)
+    inside = _reorder(members, dependences.within(source_row(members, outer)), outer + 1, style)
     shared = {n for p, _ in phases(inside.stages) if p.sharing != "none" for n in p.statements}
     needed = shared.isdisjoint(each.number for each in deepest(members))
     wave = style.wavefronts and in_wavefront(members, dependences, outer, style, needed=needed)

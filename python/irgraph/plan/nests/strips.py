@@ -6,9 +6,8 @@ from irgraph.legality.nests.dependences import Dependences
 from irgraph.legality.nests.model import Statement
 from irgraph.legality.nests.schedules import Phase, Tile, source_row
 from irgraph.plan.nests.locality import deepest, hoists, innermost, strided, waits
-from irgraph.plan.nests.orders import is_triangular, source_order
-from irgraph.plan.nests.proposals import Proposal
-from irgraph.plan.nests.styles import Style
+from irgraph.plan.nests.proposals import Proposal, is_triangular, source_order
+from irgraph.plan.plans import Style
 
 _STREAM = 1024  # elements in a row: long enough for the prefetcher, short enough for the cache
 _SQUARE = 32  # rows that are walked across, whose cache lines must last until they are used up

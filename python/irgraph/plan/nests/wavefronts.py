@@ -1,18 +1,20 @@
 """Tiles nests in which every loop carries a dependence, and runs the tiles as a pipeline."""
 
 from collections.abc import Sequence
+from functools import reduce
 from itertools import product
+
+import islpy as isl
 
 from irgraph.legality.nests.dependences import Dependences
 from irgraph.legality.nests.model import Nest, Statement
+from irgraph.legality.nests.polynomials import Polynomial
 from irgraph.legality.nests.products import find_product
 from irgraph.legality.nests.schedules import Block, Phase, Row, Step, Tile, Walk
 from irgraph.plan.nests import blocks
-from irgraph.plan.nests.bands import permutable_rows
 from irgraph.plan.nests.locality import Direction, deepest, strided, waits
-from irgraph.plan.nests.orders import source_order
-from irgraph.plan.nests.proposals import Proposal
-from irgraph.plan.nests.styles import Style
+from irgraph.plan.nests.proposals import Proposal, source_order
+from irgraph.plan.plans import Style
 
 _MOST_STATEMENTS = 8  # isl's scheduler slows down steeply
 # By the number of rows. A tile's data should fit the second cache, and its last loop be long.
@@ -20,6 +22,8 @@ _SIZES = {2: (8, 256), 3: (16, 32, 512), 4: (8, 8, 16, 1024)}
 _SHORT_ROWS = (32, 32, 32, 32)  # where another loop runs inside the tile's
 _LONG_CHAIN = 8  # cycles
 _BLOCK_ROWS, _BLOCK_COLUMNS = 96, 128
+_STEEPEST_SKEW = 4
+_LONGEST_SHIFT = 8
 
 
 def in_wavefront(
@@ -30,7 +34,7 @@ def in_wavefront(
     levels = main[0].depth - outer
     if levels not in _SIZES or len(group) > _MOST_STATEMENTS or nest.temporaries(group, outer):
         return None
-    rows = permutable_rows(group, dependences, outer)
+    rows = _permutable_rows(group, dependences, outer)
     whole = len(rows) == levels
     if not whole and not (needed and 2 <= len(rows) < levels):
         return None
@@ -129,3 +133,81 @@ def _points(
         else:
             steps += source_order(members, outer) if own.pairs else numbers
     return tuple(steps)
+
+
+def _permutable_rows(group: Sequence[Statement], dependences: Dependences, outer: int) -> list[Row]:
+    """Ask isl's scheduler for loops that can be tiled together, skewed if need be.
+
+    No dependence runs backward along these rows, in one iteration of the `outer` loops.
+    """
+    sets = dependences.sets
+    fixed = group[0].counters[:outer]
+
+    def inside(each: Statement) -> isl.Map:
+        own = [f"x{depth}" for depth in range(outer, each.depth)]
+        name = f"S{each.number}"
+        return sets.map(f"{name}[{', '.join([*fixed, *own])}] -> {name}[{', '.join(own)}]", fixed)
+
+    drop = {each.number: inside(each) for each in group}
+    domains = (sets.instances(each).apply(drop[each.number]).to_union_set() for each in group)
+    order = reduce(
+        isl.UnionMap.union,
+        (
+            _without_sizes(pairs.apply_domain(drop[source]).apply_range(drop[sink])).to_union_map()
+            for (source, sink), pairs in dependences.pairs.items()
+        ),
+    )
+    sets.isl.set_schedule_maximize_band_depth(1)
+    sets.isl.set_schedule_outer_coincidence(0)
+    sets.isl.set_schedule_treat_coalescing(0)
+    sets.isl.set_schedule_max_coefficient(_STEEPEST_SKEW)
+    sets.isl.set_schedule_max_constant_term(_LONGEST_SHIFT)
+    wishes = isl.ScheduleConstraints.on_domain(reduce(isl.UnionSet.union, domains))
+    band = wishes.set_validity(order).compute_schedule().get_root().child(0)
+    if isl.schedule_node_type(band.get_type()).name != "band" or not band.band_get_permutable():
+        return []
+
+    by_name = {f"S{each.number}": each for each in group}
+    members = band.band_get_partial_schedule()
+    rows: list[Row] = []
+    for member in range(band.band_n_member()):
+        row: Row = {}
+        functions = members.get_union_pw_aff(member).get_pw_aff_list()
+        for function in map(functions.get_at, range(len(functions))):
+            each = by_name[function.get_domain_space().get_tuple_name(isl.dim_type.set)]
+            pieces = function.get_pieces()
+            if len(pieces) == 1 and (value := _polynomial(pieces[0][1], each, outer)) is not None:
+                row[each.number] = value
+        if len(row) < len(group):
+            break
+        rows.append({each.number: row[each.number] for each in group})
+    return rows
+
+
+def _without_sizes(pairs: isl.Map) -> isl.Map:
+    """A superset with no far ends, which cannot shape a tile and slow the scheduler down."""
+    space = pairs.project_out_all_params().get_space()
+    found = isl.Map.empty(space)
+    for piece in pairs.project_out_all_params().remove_divs().get_basic_maps():
+        kept = isl.BasicMap.universe(space)
+        for constraint in piece.get_constraints():
+            if abs(constraint.get_constant_val().to_python()) <= _LONGEST_SHIFT:
+                kept = kept.add_constraint(constraint)
+        found |= kept.to_map()
+    return found.coalesce()
+
+
+def _polynomial(function: isl.Aff, statement: Statement, outer: int) -> Polynomial | None:
+    if function.dim(isl.dim_type.div) or not function.get_denominator_val().is_one():
+        return None
+    count = function.dim(isl.dim_type.param)
+    names: dict[isl.dim_type, Sequence[object]] = {
+        isl.dim_type.param: [function.get_dim_name(isl.dim_type.param, n) for n in range(count)],
+        isl.dim_type.in_: statement.counters[outer:],
+    }
+    terms = (
+        Polynomial.of(str(name)) * function.get_coefficient_val(kind, index).to_python()
+        for kind, each in names.items()
+        for index, name in enumerate(each)
+    )
+    return sum(terms, Polynomial.of(function.get_constant_val().to_python()))

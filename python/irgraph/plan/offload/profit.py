@@ -1,14 +1,15 @@
-"""Whether a device pays: the hand-written rule, and the prices that the run-time test shares.
+"""Whether a device pays: the rule, the ranker's question, and the run-time test's prices.
 
 Prices are in estimated cycles of serial work, for about eight cores beside a card on PCI Express.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 from irgraph.legality.nests.affine import bits
 from irgraph.legality.nests.model import Statement
-from irgraph.legality.offload.plans import Offloading
+from irgraph.plan.plans import TARGET, Offloaded
+from irgraph.plan.questions import Option, Question
 
 CYCLES_PER_BYTE = 16
 CYCLES_PER_CALL = 200_000  # a launch, or the copy of one piece
@@ -17,6 +18,7 @@ LEAST_CYCLES = 20_000_000
 FIRST_CYCLES = 4_000_000_000
 
 _LIKELY_TRIPS = (1 << 8, 1 << 10, 1 << 12, 1 << 16, 1 << 20)
+_GUESSED_TRIPS = 1024  # for the ranker
 _MOST_BYTES = 1 << 34
 
 
@@ -34,7 +36,7 @@ class Estimate:
         return self.cycles >= max(cost, LEAST_CYCLES) and self.bytes <= _MOST_BYTES
 
 
-def estimate(plan: Offloading, trips: int) -> Estimate:
+def estimate(plan: Offloaded, trips: int) -> Estimate:
     """If each loop whose size is not a constant runs `trips` times."""
     nest = plan.nest
 
@@ -52,11 +54,16 @@ def estimate(plan: Offloading, trips: int) -> Estimate:
             elements[place.array] = max(reach, elements.get(place.array, 0))
     return Estimate(
         sum(each.cycles * math.prod(counts(each)) for each in nest.statements),
-        sum(elements[t.array] * bits(nest.arrays[t.array].type) // 8 for t in plan.transfers),
+        sum(elements[n] * bits(a.type) // 8 for n, a in enumerate(nest.arrays) if a.strides),
         sum(math.prod(counts(nest.statements[k.statements[0]])[: k.depth]) for k in plan.kernels),
     )
 
 
-def may_pay(plan: Offloading) -> bool:
+def may_pay(plan: Offloaded) -> bool:
     """Whether it does at some likely size. The run-time test has the real one."""
     return any(estimate(plan, trips).pays for trips in _LIKELY_TRIPS)
+
+
+def about_target(plan: Offloaded) -> Question:
+    option = Option(TARGET, device=astuple(estimate(plan, _GUESSED_TRIPS)))
+    return Question(plan.sites[0], (option,))

@@ -1,14 +1,19 @@
-"""Choose among the plans that analysis found legal."""
+"""Chooses the legal loops that get threads, by the ranker or by the hand-written heuristic."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Literal
 
 from irgraph.facts.loops import Loop
-from irgraph.plan.candidates import contests
-from irgraph.plan.plans import Choice, Plan, Ranked
+from irgraph.facts.verdicts import Shape
+from irgraph.plan.candidates import Candidate, LoopCandidates, contests
+from irgraph.plan.plans import MIN_WORK_CYCLES, Choice, Ranked, Threads
 from irgraph.plan.questions import Ranker, about_threads
-from irgraph.plan.threads.rules import pick_by_rule, ruled_out, schedule_by_rule
 from irgraph.plan.threads.schedules import Pick, refine, with_variations
+
+_FEWEST_TRIPS = 4  # fewer cannot be shared out evenly
+_INSPECTOR_SHARE = 0.4  # inspectors are serial, and two threads save half the loop at best
+_HOT_SHARE = 0.01
 
 
 def choose(
@@ -90,9 +95,9 @@ def settle(
             return Choice(loop, "nested")
         if site.id in threaded:
             plan = picks[site.id]
-            if not isinstance(plan, Plan):
-                plan = Plan("dynamic" if plan == "dynamic" else "static")
-            return Choice(loop, "parallel", plan, ranking=ranking)
+            if not isinstance(plan, Threads):
+                plan = Threads("dynamic" if plan == "dynamic" else "static")
+            return Choice(loop, "parallel", (plan,), ranking=ranking)
         if loop.obstacle is not None:
             return Choice(loop, "serial")
         declined = "inner-loop-chosen" if site.id in enclosing else "too-little-work"
@@ -100,3 +105,34 @@ def settle(
         return Choice(loop, "serial", declined=declined, ranking=() if overruled else ranking)
 
     return tuple(choice(loop) for loop in loops)
+
+
+def schedule_by_rule(shape: Shape) -> Literal["static", "dynamic"]:
+    return "dynamic" if shape.triangular or shape.irregular else "static"
+
+
+def ruled_out(contest: LoopCandidates) -> tuple[Candidate, ...]:
+    """The candidates that a profile speaks against. It never speaks for `serial`."""
+    usage = contest.loop.usage
+    if usage is None or usage.share < _HOT_SHARE:
+        return ()
+    inside = (each.loop.usage for each in contest.inner)
+    covered = sum(each.share for each in inside if each and each.cycles >= MIN_WORK_CYCLES)
+    if covered < usage.share / 2:
+        return ("serial", "inner") if usage.trips >= _FEWEST_TRIPS else ("serial",)
+    # The loops inside were large enough even then, so they will be at any larger size.
+    return ("serial", "static", "dynamic") if usage.trips < _FEWEST_TRIPS else ("serial",)
+
+
+def pick_by_rule(contest: LoopCandidates) -> Candidate:
+    """Thread the outermost loop that has trips to share and no costly inspector."""
+    shape, barred = contest.verdict.shape, ruled_out(contest)
+    if "static" in barred:
+        return "inner"
+    if "inner" in barred:
+        return schedule_by_rule(shape)
+    if shape.inspector_cycles > _INSPECTOR_SHARE * shape.iteration_cycles:
+        return "inner" if contest.inner else "serial"
+    if contest.inner and shape.trips is not None and shape.trips < _FEWEST_TRIPS:
+        return "inner"
+    return schedule_by_rule(shape)

@@ -1,19 +1,46 @@
-"""The rules that refine a policy's pick among the ways to share out a loop."""
+"""The ways to share out a legal loop, and the rules that refine a policy's pick among them."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from irgraph.facts.loops import Loop
 from irgraph.facts.sites import Site
-from irgraph.plan.plans import Plan, Ranked
-from irgraph.plan.threads.offers import offers
+from irgraph.legality.threads.simd_and_collapse import may_collapse, may_use_lanes
+from irgraph.legality.threads.updates import may_update_in_place
+from irgraph.plan.plans import Ranked, Threads
 
 # A plan, or its text, or `serial` or `inner`.
-Pick = str | Plan
+Pick = str | Threads
 
 # With fewer rows than this, a static schedule on 4 or 8 threads can leave a fifth of them idle.
 _FEW_TRIPS = 16
+# A chunk of light iterations has to outweigh taking it.
+_LIGHT_CYCLES, _LIGHT_CHUNK = 1000, 1024
+
+
+def offers(loops: Sequence[Loop]) -> dict[int, dict[str, Threads]]:
+    """For each legal loop, by site id, its plans by their text."""
+    inside = {loop.site.parent: loop for loop in loops}
+    return {
+        loop.site.id: {plan.text: plan for plan in _plans(loop, inside.get(loop.site.id))}
+        for loop in loops
+        if loop.obstacle is None
+    }
+
+
+def _plans(loop: Loop, inner: Loop | None) -> Iterator[Threads]:
+    if inner and may_collapse(loop, inner):
+        yield Threads("static", collapsed=inner)
+    simd = may_use_lanes(loop)
+    yield from (Threads(kind, simd=simd) for kind in ("static", "dynamic", "guided", "cyclic"))
+    is_light = all(verdict.shape.iteration_cycles < _LIGHT_CYCLES for verdict in loop.verdicts)
+    chunk = _LIGHT_CHUNK if is_light and simd else 1
+    yield from (Threads(kind, chunk=chunk, simd=simd) for kind in ("dynamic", "cyclic"))
+    if may_update_in_place(loop):
+        # Their iterations meet in the shared cells, so they may not use lanes.
+        for style in ("atomic", "critical"):
+            yield from (Threads(kind, reduction=style) for kind in ("static", "dynamic"))
 
 
 def refine(
@@ -41,12 +68,12 @@ def refine(
         elif site in picks and text in ("serial", "inner"):
             refined[site] = text
     return {
-        site: replace(pick, forced=forced) if isinstance(pick, Plan) else pick
+        site: replace(pick, forced=forced) if isinstance(pick, Threads) else pick
         for site, pick in refined.items()
     }
 
 
-def _collapsed(loop: Loop, pick: Pick, offered: Mapping[str, Plan], forced: bool) -> Pick:
+def _collapsed(loop: Loop, pick: Pick, offered: Mapping[str, Threads], forced: bool) -> Pick:
     shape = loop.verdicts[0].shape
     has_few_trips = shape.trips < _FEW_TRIPS if shape.trips is not None else forced
     is_even = forced or not shape.triangular
@@ -56,7 +83,7 @@ def _collapsed(loop: Loop, pick: Pick, offered: Mapping[str, Plan], forced: bool
     return pick
 
 
-def _first_touches(loops: Sequence[Loop], picks: Mapping[int, Pick]) -> list[tuple[int, Plan]]:
+def _first_touches(loops: Sequence[Loop], picks: Mapping[int, Pick]) -> list[tuple[int, Threads]]:
     """Each loop that seems to fill an array first, with the plan of the costliest loop to use it.
 
     A page lies near the core that touches it first. Only fixed schedules give a thread the same
@@ -68,10 +95,10 @@ def _first_touches(loops: Sequence[Loop], picks: Mapping[int, Pick]) -> list[tup
     for loop in outermost:
         for name in _only_assigned(loop.site):
             fillers.setdefault(name, loop.site.id)
-    found: dict[int, Plan] = {}
+    found: dict[int, Threads] = {}
     for loop in by_cost:
         plan = picks[loop.site.id]
-        if isinstance(plan, Plan) and plan.schedule in ("static", "cyclic"):
+        if isinstance(plan, Threads) and plan.schedule in ("static", "cyclic"):
             for name in sorted(_subscripted(loop.site) - _only_assigned(loop.site)):
                 if name in fillers and _is_regular_fill(picks[fillers[name]]):
                     found.setdefault(fillers[name], plan)
@@ -80,7 +107,7 @@ def _first_touches(loops: Sequence[Loop], picks: Mapping[int, Pick]) -> list[tup
 
 def _is_regular_fill(pick: Pick) -> bool:
     """A loop that needs balancing, or that leaves the threads to an inner one, keeps its pick."""
-    return pick == "serial" or (isinstance(pick, Plan) and pick.schedule in ("static", "cyclic"))
+    return pick == "serial" or (isinstance(pick, Threads) and pick.schedule in ("static", "cyclic"))
 
 
 def _subscripted(site: Site) -> set[str]:
@@ -99,7 +126,7 @@ def with_variations(
     offered, extended = offers(loops), {}
     for site, ranking in rankings.items():
         scores, pick = {one.plan: one.score for one in ranking}, picks[site]
-        chosen = pick.text if isinstance(pick, Plan) else pick
+        chosen = pick.text if isinstance(pick, Threads) else pick
         scores[chosen] = ranking[0].score
         order = dict.fromkeys([chosen, *scores, *offered[site]])
         extended[site] = tuple(Ranked(text, scores.get(text, 0.0)) for text in order)

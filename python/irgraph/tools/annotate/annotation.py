@@ -15,7 +15,7 @@ from irgraph.facts.verdicts import Obstacle
 from irgraph.invocation.flags import LONE_NESTS, load_arguments
 from irgraph.invocation.options import Options
 from irgraph.legality.judging import analyse, emit_bitcode
-from irgraph.plan.plans import Choice
+from irgraph.plan.plans import Choice, Threads
 from irgraph.plan.threads.choose import choose, choose_all
 from irgraph.tools.annotate.compiler import HOST_ONLY, Compiler, culprits
 from irgraph.tools.annotate.directive import Directive
@@ -90,10 +90,11 @@ def annotate_source(
     directives = cache(annotator.directives)
 
     def attempt(choices: Sequence[Choice]) -> tuple[dict[int, list[Directive]], dict[int, str]]:
-        planned = {it.loop.site.id: it for it in choices if it.plan}
+        planned = {it.loop.site.id: it for it in choices if it.find(Threads)}
         found, refused = {}, {}
         for number, choice in planned.items():
-            assert choice.plan
+            plan = choice.find(Threads)
+            assert plan
             try:
                 if choice.loop.site.file not in own:
                     raise Refusal("it is in another file")
@@ -101,7 +102,7 @@ def annotate_source(
                     continue
                 if has_others and dialect == "openacc":
                     raise Refusal("the file's own OpenACC directives decide where its data is")
-                found[number] = directives(choice.loop, choice.plan)
+                found[number] = directives(choice.loop, plan)
             except Refusal as refusal:
                 refused[number] = os.fsdecode(encoded(str(refusal)))
         if dialect == "openacc" and not refused:

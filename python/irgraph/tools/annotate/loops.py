@@ -11,7 +11,7 @@ from irgraph.facts.loops import Loop
 from irgraph.facts.sites import Site, plain_symbol
 from irgraph.invocation.flags import UNOPTIMISED_IR
 from irgraph.legality.judging import Analysis
-from irgraph.plan.plans import Plan
+from irgraph.plan.plans import Threads
 from irgraph.tools.annotate.callees import check_bindings, reached
 from irgraph.tools.annotate.code import Code
 from irgraph.tools.annotate.compiler import Compiler
@@ -73,7 +73,7 @@ class Annotator:
         expansion = self._expansions.get(site.id)
         return bool(expansion and _PARALLEL.match(expansion.before))
 
-    def directives(self, loop: Loop, plan: Plan) -> list[Directive]:
+    def directives(self, loop: Loop, plan: Threads) -> list[Directive]:
         """The loop's own comes first."""
         if loop.site.is_template and self._is_header:
             raise Refusal("other files may instantiate its template with other types")

@@ -6,15 +6,14 @@ from itertools import combinations
 
 import islpy as isl
 
+from irgraph.emit.offload.sections import Transfer, condition, transfer
 from irgraph.legality.nests.extraction import extract
 from irgraph.legality.nests.model import Nest
 from irgraph.legality.nests.scopes import narrow_scopes
 from irgraph.legality.nests.sets import Sets
 from irgraph.legality.nests.syntax import UnsupportedNestError, Variable, read_trees
 from irgraph.legality.offload.footprints import find_footprints
-from irgraph.legality.offload.plans import Transfer
-from irgraph.legality.offload.sections import condition, transfer
-from irgraph.plan.plans import Plan
+from irgraph.plan.plans import Threads
 from irgraph.tools.annotate.code import may_alias
 from irgraph.tools.annotate.counting import may_overflow_count
 from irgraph.tools.annotate.directive import Directive, joined
@@ -31,7 +30,7 @@ _DIRECTIONS = {"to": "copyin({})", "from": "copyout({})", "tofrom": "copy({})"}
 
 
 def openacc_words(
-    subject: Subject, plan: Plan, clauses: Sequence[Clause]
+    subject: Subject, plan: Threads, clauses: Sequence[Clause]
 ) -> tuple[list[str], list[str]]:
     """The words, and the tests of the guard."""
     answer = subject.answer

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from irgraph.plan.plans import Plan, Schedule
+from irgraph.plan.plans import Schedule, Threads
 from irgraph.tools.annotate.counting import falls_unsigned, may_overflow_count
 from irgraph.tools.annotate.directive import joined
 from irgraph.tools.annotate.sharing import FIRST, LAST, LINEAR, Clause
@@ -14,7 +14,7 @@ _CHUNK_CYCLES = 8000  # enough to outweigh taking the chunk
 _ON_DEMAND: Mapping[Schedule, Schedule] = {"static": "guided", "cyclic": "dynamic"}
 
 
-def openmp_words(subject: Subject, plan: Plan, clauses: Sequence[Clause]) -> list[str]:
+def openmp_words(subject: Subject, plan: Threads, clauses: Sequence[Clause]) -> list[str]:
     # Clang would load a shared variable again after each store.
     unchanged = [
         {each.name for each in instance.captured if each.by_value and each.scalar}
@@ -30,7 +30,7 @@ def openmp_words(subject: Subject, plan: Plan, clauses: Sequence[Clause]) -> lis
     ]
 
 
-def _schedule(subject: Subject, plan: Plan, clauses: Sequence[Clause]) -> list[str]:
+def _schedule(subject: Subject, plan: Threads, clauses: Sequence[Clause]) -> list[str]:
     if plan.schedule in _ON_DEMAND and may_overflow_count(subject, plan.collapsed):
         plan = replace(plan, schedule=_ON_DEMAND[plan.schedule])
     elif plan.schedule not in _ON_DEMAND and falls_unsigned(subject):

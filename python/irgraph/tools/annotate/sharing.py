@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from irgraph.facts.guards import Constant, Variable
 from irgraph.facts.verdicts import (
+    OPERATORS,
     Buffer,
     Combiner,
     Extremum,
@@ -28,7 +29,6 @@ PRIVATE, FIRST, LAST = "private({})", "firstprivate({})", "lastprivate({})"
 LINEAR = "linear({})"
 
 _MOST_BYTES = 1 << 17  # copies are on the threads' stacks
-_OPERATORS = {"add": "+", "mul": "*", "and": "&", "or": "|", "xor": "^", "min": "min", "max": "max"}
 _LOGICAL = {"and": "&&", "min": "&&", "or": "||", "max": "||"}
 
 
@@ -85,7 +85,7 @@ def _variable_clauses(
         return [(FIRST, name)] * first + [(LAST, name)] * last or [(PRIVATE, name)]
 
     def reduction(combiner: Combiner, cell: Type, how: Kind, size: int) -> str:
-        operators = _LOGICAL if cell.kind == "bool" else _OPERATORS
+        operators = _LOGICAL if cell.kind == "bool" else OPERATORS
         if cell.kind == "float" and not fp_reductions:
             raise Refusal(
                 f"a `reduction` of `{name}` could change the result at a NaN or a zero; "

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 
 from irgraph.invocation.arguments import expand_response_files
 from irgraph.invocation.options import parse_options
+from irgraph.report.choices import record_choices
 from irgraph.report.explanation import outcome_lines
-from irgraph.report.records import Reason, record_choices
+from irgraph.report.records import Reason
 from irgraph.support.errors import IrgraphError
 from irgraph.support.isolation import isolated
 from irgraph.tools.suggest.build_options import without_outputs

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from irgraph.plan.candidates import LoopCandidates
-from irgraph.plan.plans import Choice
+from irgraph.plan.plans import Choice, Threads
 from irgraph.plan.questions import costliest
 
 
@@ -27,7 +27,9 @@ class NestCandidates:
         return ["serial", *found]
 
     def plan_of(self, choices: Sequence[Choice]) -> str:
-        plans = ((choices[each.loop.site.id].plan, d) for d, each in enumerate(self.leaders))
+        plans = (
+            (choices[each.loop.site.id].find(Threads), d) for d, each in enumerate(self.leaders)
+        )
         return next((plan_name(plan.text, depth) for plan, depth in plans if plan), "serial")
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from irgraph.plan.plans import RESTRUCTURED, TARGET
-from irgraph.plan.threads.rules import schedule_by_rule
+from irgraph.plan.plans import TARGET, Reordered
+from irgraph.plan.threads.choose import schedule_by_rule
 from irgraph.training.ranker.races import TIE, Posed, PreparedNest
 
 
@@ -25,7 +25,7 @@ def _reduction(name: str) -> str | None:
 
 
 def _order(name: str) -> str | None:
-    return None if name == TARGET else "new" if name.startswith(RESTRUCTURED) else "written"
+    return None if name == TARGET else "new" if name in Reordered.rival_names else "written"
 
 
 TASKS = (

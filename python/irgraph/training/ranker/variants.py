@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from irgraph.compiler.restructuring import kernel_printer, restructured
+from irgraph.emit.nests.kernel import print_nest
 from irgraph.legality.judging import Analysis
 from irgraph.plan.candidates import contests
-from irgraph.plan.nests.questions import about_styles
-from irgraph.plan.nests.selection import restyled
-from irgraph.plan.plans import Choice, Plan
+from irgraph.plan.nests.questions import about_styles, rival_styles
+from irgraph.plan.nests.selection import Reorderer
+from irgraph.plan.plans import Choice, Reordered, Style, Threads
 from irgraph.plan.questions import Question
 from irgraph.plan.threads.choose import choose, settle
 from irgraph.training.ranker.arenas import NestCandidates, arena_of, plan_name
@@ -40,7 +40,8 @@ class Variants:
         self._analysis, self.nests, self._only_ruled = analysis, nests, only_ruled
         self._plain = settle(analysis.loops, {})
         self._ruled = choose(analysis.loops)
-        self.usual = restructured(analysis.unit, self._ruled, "heuristic", {})
+        self._reorderer = Reorderer(self._ruled, {})
+        self.usual = list(map(self._printed, self._reorderer.choose()))
         self.builds: dict[str, Variant] = {}
         self.rivals: list[list[Rival]] = [[] for _ in nests]
         found = contests(analysis.loops)
@@ -58,6 +59,15 @@ class Variants:
         own = (ruled, option.details, option.sites, option.device, option.tiling)
         self.rivals[number].append(Rival(option.name, question.site, question.nested, *own))
 
+    def _printed(self, choice: Choice, style: Style | None = None) -> Choice:
+        """With code for its new order, in that style if it can be had."""
+        if not (plan := choice.find(Reordered)):
+            return choice
+        plan = print_nest(self._reorderer.restyled(plan, style or plan.style), self._analysis.unit)
+        if plan.code:
+            return choice.with_plan(plan)
+        return choice if style else choice.without(Reordered)
+
     def _add_levels(self, number: int, arena: NestCandidates) -> None:
         for depth, (level, leader) in enumerate(zip(arena.levels, arena.leaders, strict=True)):
             for plan in leader.plans:
@@ -72,17 +82,16 @@ class Variants:
 
         A style is left out if it cannot be had, or if its code is that of the usual one.
         """
-        usual, printer = self.usual, kernel_printer(self._analysis.unit)
-        known = {site: plan for site in self.nests[number] if (plan := usual[site].restructuring)}
+        usual = self.usual
+        known = {site: plan for site in self.nests[number] if (plan := usual[site].find(Reordered))}
         if not known:
             return
         site = max(known, key=lambda each: len(usual[each].loop.site.text))
-        question = about_styles(usual[site])
+        question = about_styles(known[site], usual[site])
         self.add_rival(number, usual, question, 0, ruled=True)
-        for place, option in enumerate(() if self._only_ruled else question.options[1:], start=1):
-            found = known | restyled(usual, printer, dict.fromkeys(known, option.name))
-            if found[site].code != known[site].code:
-                choices = [replace(c, restructuring=found.get(n)) for n, c in enumerate(usual)]
+        for place, style in enumerate(() if self._only_ruled else rival_styles(known[site]), 1):
+            choices = [self._printed(c, style) if n in known else c for n, c in enumerate(usual)]
+            if (plan := choices[site].find(Reordered)) and plan.code != known[site].code:
                 self.add_rival(number, choices, question, place, ruled=False)
 
     def _add(
@@ -99,6 +108,6 @@ class Variants:
         variant.plans.setdefault(number, {})[name] = schedule
 
 
-def _named(text: str, plans: Sequence[Plan]) -> Plan:
+def _named(text: str, plans: Sequence[Threads]) -> Threads:
     by_text = {plan.text: plan for plan in plans}
     return by_text.get(text, by_text["static"])

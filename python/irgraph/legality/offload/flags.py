@@ -1,4 +1,4 @@
-"""Makes a device round as the host's compile does, or says why it cannot."""
+"""Finds the flags under which a device computes as the host does, or says why there are none."""
 
 import os
 import re
@@ -16,8 +16,10 @@ _READS_FLAGS = re.compile(
 )
 
 
-def rounding_flags(unit: Unit, job: Job) -> list[str]:
+def kernel_flags(unit: Unit, job: Job) -> list[str]:
     """For the compile of the kernels; `job` is the host's. Raises IrgraphError."""
+    if any(word.startswith("-fsanitize=") for word in job.words):
+        raise IrgraphError("a sanitizer cannot check kernels, and reports libomptarget itself")
     if any(word.startswith("-flto") for word in job.words):
         raise IrgraphError("under -flto, the link may round the loops in ways that pcc cannot see")
     for file in unit.files.values():

@@ -1,23 +1,48 @@
 """Spells footprints and conditions as C in the user's names."""
 
 import re
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import islpy as isl
 
-from irgraph.legality.nests.affine import bits
+from irgraph.emit.affine.ranges import HELPERS, c_condition, c_text
 from irgraph.legality.nests.model import Nest
 from irgraph.legality.nests.polynomials import Polynomial
 from irgraph.legality.nests.sets import Sets
-from irgraph.legality.nests.syntax import Element, Expression, Integer, Operation, Variable
-from irgraph.legality.offload.footprints import Footprint, affine_value
-from irgraph.legality.offload.plans import Direction, Transfer
+from irgraph.legality.nests.syntax import Expression, Integer, Operation, Variable
+from irgraph.legality.offload.footprints import (
+    Direction,
+    Footprint,
+    affine_value,
+    first_subscript,
+    section_direction,
+)
 
 _C_TYPES = {"8": "char", "16": "short", "32": "int", "64": "long long"}
 
 
+@dataclass(frozen=True, slots=True)
+class Transfer:
+    """`variable[start:length]`, in C and the user's names, spans all that the nest touches there.
+
+    It counts in the variable's first subscript, so in rows for `a[i][j]`. It may have gaps, such
+    as a grid's border, which pcc's own code skips.
+    """
+
+    variable: str
+    direction: Direction
+    start: str
+    length: str
+
+    @property
+    def section(self) -> str:
+        return f"{self.variable}[{self.start}:{self.length}]"
+
+
 def transfer(sets: Sets, admissible: isl.Set, footprint: Footprint) -> Transfer:
-    nest, sent, fetched = sets.nest, footprint.sent, footprint.fetched
-    steps = _first_subscript(nest, footprint.array)
+    nest = sets.nest
+    steps = first_subscript(nest, footprint.array)
     spellings = _spellings(nest)
 
     def subscript(corner: isl.Set) -> Polynomial:
@@ -27,65 +52,47 @@ def transfer(sets: Sets, admissible: isl.Set, footprint: Footprint) -> Transfer:
             if (value := affine_value(index, admissible)) is None:
                 value = Polynomial.of(name := f"__x{len(spellings)}")
                 text = isl.AstBuild.from_context(admissible).expr_from_pw_aff(index)
-                spellings[name] = f"({_spelled(text, spellings)})"
+                spellings[name] = f"({_spelled(c_text(text), spellings)})"
             total += value * step
         return total
 
     first, last = subscript(footprint.touched.lexmin()), subscript(footprint.touched.lexmax())
-    # A section of rows holds whole rows, whether or not the nest touches all of each.
-    fills = _fills_rows(nest, footprint, len(steps))
-    direction: Direction = "tofrom"
-    if fetched.is_empty():
-        direction = "to"
-    elif sent.is_empty() and fills and footprint.is_whole(fetched):
-        direction = "from"
     return Transfer(
-        footprint.array,
         _plain(nest.inputs[nest.arrays[footprint.array].key].source.text),
-        direction,
+        section_direction(nest, footprint),
         _rendered(first, spellings),
         _rendered(last - first + 1, spellings),
-        exact=fills
-        and all(part.is_empty() or footprint.is_whole(part) for part in (sent, fetched)),
     )
 
 
 def condition(sets: Sets, admissible: isl.Set) -> str:
-    known = sets.in_range()
-    simpler = admissible.gist(known).coalesce().compute_divs()
-    return _spelled(isl.AstBuild.from_context(known).expr_from_set(simpler), _spellings(sets.nest))
+    return _spelled(c_condition(admissible, sets.in_range())[1:-1], _spellings(sets.nest))
 
 
-def _first_subscript(nest: Nest, number: int) -> list[Polynomial]:
-    """The model splits `a[i * n + j]` in two. This is the step of each part, here n and 1."""
-    strides = nest.arrays[number].strides
-    element = next(each for each, place in nest.places.items() if place.array == number)
-    assert isinstance(element, Element)
-    if len(strides) == len(element.strides) or not isinstance(element.strides[0], Integer):
-        return [Polynomial.of(1)]
-    unit = element.strides[0].value
-    own = strides[: strides.index(Polynomial.of(unit)) + 1]
-    return [stride.quotient((), unit) for stride in own]
+def map_clauses(transfers: Iterable[Transfer]) -> tuple[str, ...]:
+    """For people to read."""
+    sections: dict[str, list[str]] = {"to": [], "from": [], "tofrom": []}
+    for each in transfers:
+        sections[each.direction].append(_readable(each))
+    return tuple(f"map({way}: {', '.join(own)})" for way, own in sections.items() if own)
 
 
-def _fills_rows(nest: Nest, footprint: Footprint, outer: int) -> bool:
-    array = nest.arrays[footprint.array]
-    if footprint.block is None:
-        return False
-    size = Polynomial.of(bits(array.type) // 8)
-    for first, last in footprint.block[outer:]:
-        if first:
-            return False
-        size *= last + 1
-    return size == array.strides[outer - 1]
+def _readable(transfer: Transfer) -> str:
+    """What only an object's private fields could spell is left to the object's name."""
+    section = transfer.section
+    for name, helper in HELPERS.items():
+        section = section.replace(f"{helper}(", f"{name}(")
+    if "__pcc_" not in section:
+        return section
+    owner = re.search(r"\b(?!__)[^\W\d][\w.:]*(?:->[\w.]+)*", transfer.variable)
+    return f"{owner[0] if owner else ''}[...]"
 
 
 def _rendered(value: Polynomial, spellings: dict[str, str]) -> str:
     return re.sub(r"^- ", "-", value.render(spellings))
 
 
-def _spelled(expression: isl.AstExpr, spellings: dict[str, str]) -> str:
-    text = re.sub(r"\b(min|max|floord)\(", r"__pcc_\1(", expression.to_C_str())
+def _spelled(text: str, spellings: dict[str, str]) -> str:
     return re.sub(r"\b__p\d+\b", lambda name: spellings[name[0]], text)
 
 

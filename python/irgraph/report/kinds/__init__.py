@@ -1,0 +1,1 @@
+"""For each kind of plan, what the report says of the loops that it covers."""
