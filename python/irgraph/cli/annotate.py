@@ -1,19 +1,14 @@
 """`irgraph annotate`: the source with portable pragmas."""
 
 import sys
-from enum import StrEnum
 from typing import Annotated
 
 import typer
 
-from irgraph.cli.compilation import BuildFolder, Flags, Source, find_compilation
+from irgraph.cli.options import BuildFolder, Dialect, Flags, Source
 from irgraph.invocation.options import parse_options
 from irgraph.support.errors import IrgraphError
-
-
-class Dialect(StrEnum):
-    OPENMP = "openmp"
-    OPENACC = "openacc"
+from irgraph.tools.project.compilation import find_compilation
 
 
 def annotate(

@@ -5,10 +5,9 @@ import sys
 import typer
 
 from irgraph.cli.annotate import annotate
-from irgraph.cli.cmake_dir import cmake_dir
 from irgraph.cli.complete import complete
 from irgraph.cli.corpus import corpus
-from irgraph.cli.doctor import doctor
+from irgraph.cli.doctor import cmake_dir, doctor
 from irgraph.cli.eval import evaluate
 from irgraph.cli.explain import explain
 from irgraph.cli.graph import graph

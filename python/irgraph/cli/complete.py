@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from irgraph.cli.compilation import Source
+from irgraph.cli.options import Source
 from irgraph.support.errors import IrgraphError
 
 
@@ -25,10 +25,10 @@ def complete(
     weights: Annotated[Path | None, typer.Option(help="Instead of the shipped weights.")] = None,
 ) -> None:
     """Print a continuation of the source. It is a guess, and nothing checks it."""
+    from irgraph.models.hub import complete_with
     from irgraph.tools.suggest import completion
     from irgraph.tools.suggest.document import Document
     from irgraph.tools.suggest.libclang import is_cxx
-    from irgraph.tools.suggest.pretrained import complete_with
     from irgraph.tools.suggest.tokompiler import anonymise, restore
 
     if model and weights:

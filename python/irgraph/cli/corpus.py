@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from irgraph.cli.compilation import Flags
-from irgraph.cli.models import SOURCE_LEVEL, Model, ModelOption, Preset, refuse_options
+from irgraph.cli.options import SOURCE_LEVEL, Flags, Model, ModelOption, Preset, refuse_options
 from irgraph.support.errors import IrgraphError
 
 
@@ -73,7 +72,11 @@ def corpus(
     refuse_options(model, set(Model) - set(SOURCE_LEVEL), work=work)
     refuse_options(model, [Model.RANKER], run_with=run_with, cluster=cluster, build_only=build_only)
     if model is Model.RANKER:
-        from irgraph.cli.ranker_corpus import generated_steps, make_corpus, program_steps
+        from irgraph.training.ranker.corpus_command import (
+            generated_steps,
+            make_corpus,
+            program_steps,
+        )
 
         if run_with is not None and not build_folder:
             raise IrgraphError("--run-with needs -p BUILD_DIR")
@@ -86,17 +89,17 @@ def corpus(
     elif build_folder or flags:
         raise IrgraphError(f"-p and compiler flags do not apply to --model {model}")
     elif model in SOURCE_LEVEL:
-        from irgraph.cli import source_task
+        from irgraph.training.source.commands import make_corpus as make_source_corpus
 
-        source_task.make_corpus(output, seed, programs or 0, preset, sources or [], unlike or [])
+        make_source_corpus(output, seed, programs or 0, preset, sources or [], unlike or [])
     elif model is Model.CLAUSES:
-        from irgraph.cli import clause_task
+        from irgraph.training.clauses.commands import make_corpus as make_clauses_corpus
 
-        clause_task.make_corpus(output, seed, nests, work, sources or [], unlike or [])
+        make_clauses_corpus(output, seed, nests, work, sources or [], unlike or [])
     else:
-        from irgraph.cli import mvgnn_task
+        from irgraph.training.mvgnn.commands import make_corpus as make_mvgnn_corpus
 
-        mvgnn_task.make_corpus(output, seed, nests, work, sources or [], unlike or [])
+        make_mvgnn_corpus(output, seed, nests, work, sources or [], unlike or [])
 
 
 def _may_replace(path: Path) -> bool:

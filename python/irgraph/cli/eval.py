@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from irgraph.cli.models import SOURCE_LEVEL, Model, ModelOption, refuse_options
+from irgraph.cli.options import SOURCE_LEVEL, Model, ModelOption, refuse_options
 
 
 def evaluate(
@@ -17,6 +17,12 @@ def evaluate(
     ],
     model: ModelOption = Model.RANKER,
     weights: Annotated[Path | None, typer.Option(help="Instead of the shipped weights.")] = None,
+    ablations: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", exists=True, file_okay=False, help="The weights that lack a view."
+        ),
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     run: Annotated[
         bool, typer.Option("--run", help="MPI-RICAL and HPCL: also build and run the programs.")
@@ -34,17 +40,18 @@ def evaluate(
     """
     refuse_options(model, [Model.MPI_RICAL, Model.HPCL], run=run)
     refuse_options(model, [Model.HPCL], neighbours=neighbours)
+    refuse_options(model, set(Model) - set(SOURCE_LEVEL), ablations=ablations)
     if model in SOURCE_LEVEL:
-        from irgraph.cli import source_task
+        from irgraph.training.source.commands import evaluate as evaluate_source
 
-        source_task.evaluate(data, model, weights, neighbours, run, as_json)
+        evaluate_source(data, model, weights, neighbours, run, as_json)
         return
     if model is Model.RANKER:
-        from irgraph.cli.ranker_task import evaluate as score
+        from irgraph.training.ranker.commands import evaluate as score
     elif model is Model.CLAUSES:
-        from irgraph.cli.clause_task import evaluate as score
+        from irgraph.training.clauses.commands import evaluate as score
     elif model is Model.DEVICES:
-        from irgraph.cli.device_task import evaluate as score
+        from irgraph.training.devices.commands import evaluate as score
     else:
-        from irgraph.cli.mvgnn_task import evaluate as score
-    score(data, weights, as_json)
+        from irgraph.training.mvgnn.commands import evaluate as score
+    score(data, weights, as_json, ablations)

@@ -11,20 +11,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.console import Console
 
-from irgraph.cli.compilation import (
-    BuildFolder,
-    Compilation,
-    Flags,
-    ProfileFolder,
-    find_compilation,
-    project_compilations,
-)
-from irgraph.cli.destination import Destination
+from irgraph.cli.options import BuildFolder, Flags, ProfileFolder
 from irgraph.invocation.options import parse_options
+from irgraph.report.destination import Destination
 from irgraph.report.project import Project, gather, renamed, shortened
 from irgraph.report.sources import readable
 from irgraph.report.terminal import listing, totals
 from irgraph.support.errors import IrgraphError
+from irgraph.tools.project.compilation import Compilation, find_compilation, project_compilations
 
 if TYPE_CHECKING:
     from irgraph.report.records import LoopRecord
@@ -53,7 +47,7 @@ def explain(
 
     With a profile, the loops that took the most time come first.
     """
-    from irgraph.cli.survey import survey
+    from irgraph.tools.project.survey import survey
 
     words = [*(flags or ()), *([f"-fml-profile-use={profile}"] if profile else [])]
     if source and source.startswith(("-", "@")) and not Path(source).is_file():

@@ -7,8 +7,10 @@ from typing import Annotated
 
 import typer
 
-from irgraph.cli.compilation import BuildFolder, Flags, ProfileFolder, Source, find_compilation
+from irgraph.cli.options import BuildFolder, Flags, ProfileFolder, Source
+from irgraph.report.sources import note
 from irgraph.support.errors import IrgraphError
+from irgraph.tools.project.compilation import find_compilation
 
 
 class Kind(StrEnum):
@@ -50,7 +52,7 @@ def graph(
         profile = profile or parse_options(compilation.pcc_flags).profile_use
         with warnings.catch_warnings(record=True, action="always") as notes:
             peg = file_peg(source, clang_flags, line=line, profile=profile)
-        for note in notes:
-            print(f"irgraph: note: {note.message}", file=sys.stderr)
+        for each in notes:
+            note(str(each.message))
         text = render(peg, form.value)
     sys.stdout.buffer.write(text.encode())

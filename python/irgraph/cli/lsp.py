@@ -2,8 +2,9 @@
 
 from functools import partial
 
-from irgraph.cli.compilation import BuildFolder, Flags, nearest_flags
+from irgraph.cli.options import BuildFolder, Flags
 from irgraph.invocation.options import parse_options
+from irgraph.tools.project.compilation import nearest_flags
 
 
 def lsp(flags: Flags = None, build_folder: BuildFolder = None) -> None:

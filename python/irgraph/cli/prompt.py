@@ -2,23 +2,18 @@
 
 import sys
 from collections.abc import Sequence
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from irgraph.cli.compilation import BuildFolder, Flags, Source, find_compilation
+from irgraph.cli.options import BuildFolder, Dialect, Flags, Source
 from irgraph.invocation.options import parse_options
 from irgraph.support.errors import IrgraphError
+from irgraph.tools.project.compilation import find_compilation
 
 if TYPE_CHECKING:
     from irgraph.facts.loops import Loop
-
-
-class Dialect(StrEnum):
-    OPENMP = "openmp"
-    OPENACC = "openacc"
 
 
 _NAMES = {Dialect.OPENMP: "OpenMP", Dialect.OPENACC: "OpenACC"}

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from irgraph.cli.compilation import Source
+from irgraph.cli.options import Source
 from irgraph.support.errors import IrgraphError
 from irgraph.support.files import write_whole
 

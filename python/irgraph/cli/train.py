@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from irgraph.cli.models import SOURCE_LEVEL, Model, ModelOption, Preset, refuse_options
+from irgraph.cli.options import SOURCE_LEVEL, Model, ModelOption, Preset, refuse_options
 from irgraph.support.errors import IrgraphError
 
 _CONTRAPH = (Model.RANKER, Model.CLAUSES, Model.DEVICES)
@@ -74,15 +74,15 @@ def train(
     if len(data) > 1 and model is not Model.RANKER:
         raise IrgraphError(f"--model {model} trains on one data set, not {len(data)}")
     if model is Model.MV_GNN:
-        from irgraph.cli import mvgnn_task
+        from irgraph.training.mvgnn.commands import train as train_mvgnn
 
-        mvgnn_task.train(data[0], output, seed, epochs, device, calibrate_on or [], hold_out or [])
+        train_mvgnn(data[0], output, seed, epochs, device, calibrate_on or [], hold_out or [])
         return
     _check_outputs(data, output, checkpoint)
     if model in SOURCE_LEVEL:
-        from irgraph.cli import source_task
+        from irgraph.training.source.commands import train as train_source
 
-        source_task.train(
+        train_source(
             data[0],
             output,
             model,
@@ -99,17 +99,17 @@ def train(
     seen = views or "both"
     recipe = Recipe(seed, epochs, seen, shifted, text_encoder, start, device.value, checkpoint)
     if model is Model.RANKER:
-        from irgraph.cli import ranker_task
+        from irgraph.training.ranker.commands import train as train_ranker
 
-        ranker_task.train(data, output, recipe, hold_out or [])
+        train_ranker(data, output, recipe, hold_out or [])
     elif model is Model.CLAUSES:
-        from irgraph.cli import clause_task
+        from irgraph.training.clauses.commands import train as train_clauses
 
-        clause_task.train(data[0], output, recipe, hold_out or [])
+        train_clauses(data[0], output, recipe, hold_out or [])
     else:
-        from irgraph.cli import device_task
+        from irgraph.training.devices.commands import train as train_devices
 
-        device_task.train(data[0], output, recipe, hold_out or [])
+        train_devices(data[0], output, recipe, hold_out or [])
 
 
 def _check_outputs(data: list[Path], output: Path, checkpoint: Path | None) -> None:

@@ -144,7 +144,8 @@ def _analyse(
     analysis = judge(unit, bitcode, fp_reductions=options.fp_reductions, parallel_map=on_cores)
     profile = None
     if options.profile_use:
-        from irgraph.legality.observed import model_doubts, observe
+        from irgraph.legality.observed import observe
+        from irgraph.models.mvgnn.doubts import model_doubts
         from irgraph.plan.usage import with_usage
         from irgraph.profile.reading import read_profile
 

@@ -7,12 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from irgraph.invocation.arguments import is_ours
+from irgraph.invocation.arguments import COMPILER_NAME, is_ours
 
-_COMPILER_NAME = (
-    r"(?:.*/)?(?:[\w.]+-)*\w*(?:cc|CC|cxx|\+\+|clang|icp?x|icpc|nvc|c[89]9|cache)"
-    r"(?:-[\d.]+)?(?:-posix|-win32|\.openmpi|\.mpich)?"
-)
+_LAUNCHED_NAME = rf"(?:.*/)?(?!-)(?:{COMPILER_NAME}|[\w.-]*cache(?:-[\d.]+)?)"
 # clang's inputs may have the permission to execute too: objects, shared libraries and sources.
 _PROGRAM_START = rb"(?s)#!|\x7fELF.{12}[\x02\x03]\x00"
 _LIBRARY_NAME = r"\.(?:so(?:\.[\w.]+)?|node|dylib)$"
@@ -63,7 +60,7 @@ def _is_launched(word: str, arguments: Sequence[str]) -> bool:
     """Whether the first argument is a program to run, and not an option or an input of clang's."""
     if word.startswith(("-", "@")) or re.search(_LIBRARY_NAME, word):
         return False
-    is_named = re.fullmatch(_COMPILER_NAME, word) is not None
+    is_named = re.fullmatch(_LAUNCHED_NAME, word) is not None
     if "/" not in word:
         from shutil import which
 

@@ -1,4 +1,4 @@
-"""Walks over the run-time computations of `analysis.guards`."""
+"""Walks over the run-time computations of `facts.guards`."""
 
 from collections.abc import Iterable, Iterator, Mapping
 

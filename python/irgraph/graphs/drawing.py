@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import shutil
-import subprocess
 from typing import Any
 
 import networkx as nx
 import pydot
 
 from irgraph.support.errors import IrgraphError
+from irgraph.support.running import run_tool
 
 _NODE_STYLES = {
     "instruction": {"shape": "box", "fillcolor": "#cfe2f3"},
@@ -53,9 +53,4 @@ def perfograph_dot(graph: nx.MultiDiGraph[int]) -> str:
 def to_svg(dot: str) -> str:
     if not shutil.which("dot"):
         raise IrgraphError("drawing needs the program dot; install Graphviz")
-    done = subprocess.run(
-        ["dot", "-Tsvg"], input=dot, capture_output=True, encoding="utf-8", check=False
-    )
-    if done.returncode:
-        raise IrgraphError(f"dot failed: {done.stderr.strip()}")
-    return done.stdout
+    return run_tool(["dot", "-Tsvg"], "dot failed", input=dot.encode()).stdout.decode()

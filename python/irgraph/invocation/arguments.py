@@ -12,6 +12,11 @@ _DESCRIPTOR = r"(?:/dev/stdin|/dev/fd/\d+|/proc/self/fd/\d+)"
 _LONGEST_EXPANSION = 100_000  # characters; Linux allows at least 128 KiB for a command
 # An empty variable in a Makefile leaves one of these last, where it would swallow what we append.
 _AWAIT_A_VALUE = ("-o", "-l", "-L", "-I", "-D", "-Xlinker")
+# The file name of a C or C++ compiler, such as `aarch64-linux-gnu-g++-12`.
+COMPILER_NAME = (
+    r"(?:(?P<prefix>[\w.-]+)-)?\w*?(?:(?P<cxx>\+\+|CC|cxx|icpx|icpc)|cc|clang|icx|nvc|c[89]9)"
+    r"(?:-[\d.]+)?(?:-posix|-win32|\.openmpi|\.mpich)?"
+)
 
 
 def is_ours(argument: str) -> bool:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Literal
 
 from irgraph._native import Module
 from irgraph.facts.loops import Loop
@@ -56,20 +55,6 @@ def observe(analysis: Analysis, profile: Profile, doubts: Doubts) -> tuple[Loop,
         _revised(analysis.unit, loop, (revised.get(each.key, each) for each in loop.verdicts))
         for loop in analysis.loops
     )
-
-
-def model_doubts(inference: Literal["onnx", "torch"]) -> Doubts:
-    """Those of MV-GNN."""
-
-    def doubts(module: Module, loops: Sequence[tuple[Verdict, Evidence]]) -> list[float | None]:
-        if not loops:
-            return []
-        from irgraph.models.mvgnn.advice import LIKELY, predict_loops
-
-        found = (each.probability for each in predict_loops(module, loops, inference=inference))
-        return [probability if probability < LIKELY else None for probability in found]
-
-    return doubts
 
 
 def _may_gain(verdict: Verdict, profile: Profile) -> bool:

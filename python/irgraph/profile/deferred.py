@@ -1,4 +1,4 @@
-"""A large file's loops have a hundred thousand dependences, and the planner reads few of them."""
+"""A tuple that is built on first use. A profile has many dependences, and few are ever read."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
@@ -8,8 +8,6 @@ _Item = TypeVar("_Item")
 
 
 class Deferred(Sequence[_Item]):
-    """A tuple that is made when it is first read."""
-
     def __init__(self, make: Callable[[], tuple[_Item, ...]]) -> None:
         self._make = make
 

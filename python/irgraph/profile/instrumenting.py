@@ -7,7 +7,7 @@ from irgraph.support import toolchain
 
 
 def compile_arguments(directory: Path, precompiled: Iterable[str] = ()) -> list[str]:
-    """The pass must see the IR that the analyses will: see `analysis.flags.UNOPTIMISED_IR`."""
+    """The pass must see the IR that the analyses will: see `invocation.flags.UNOPTIMISED_IR`."""
     for_compiler = [
         "-disable-lifetime-markers",
         "-fdebug-prefix-map=/=/",  # the last map wins, and the pass must find the headers

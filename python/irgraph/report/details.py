@@ -1,18 +1,25 @@
 """Each loop's extent, estimated work and graph, which the JSON report does not hold."""
 
+from collections import defaultdict
 from collections.abc import Callable
+
+import numpy as np
 
 from irgraph.facts.loops import Loop
 from irgraph.graphs.enrich import with_evidence
-from irgraph.graphs.peg import NodeKind, Peg, loop_peg
+from irgraph.graphs.peg import EdgeKind, NodeKind, Peg, Trait, loop_peg
 from irgraph.legality.judging import Analysis
 from irgraph.profile.evidence import Profile
 from irgraph.report.project import Details, Key, keys_of
 from irgraph.report.sketches import sketch
-from irgraph.report.work import operations, trips
 from irgraph.support.errors import IrgraphError
 
 _Place = tuple[str, int, int]  # a symbol, line and column
+# For trip counts that are not constants.
+_OUTER_TRIPS, _INNER_TRIPS = 1000, 32
+_UNSEEN_CALL = 20  # operations
+_CALLS_UNSEEN = Trait.UNKNOWN_CALL | Trait.MATH | Trait.INPUT_OUTPUT | Trait.ALLOCATES
+_MOST = 1e30  # keeps the products of a deep nest finite
 
 
 def loop_details(
@@ -36,9 +43,9 @@ def loop_details(
         if not peg:
             details[key] = Details(last_line)
             continue
-        rounds[site.id] *= trips(peg, is_outermost=site.parent is None)
+        rounds[site.id] *= _trips(peg, is_outermost=site.parent is None)
         inside = frozenset(key_at[place] for place in _loops_in(peg) if place in key_at) - {key}
-        work = operations(peg, rounds[site.id])
+        work = _operations(peg, rounds[site.id])
         details[key] = Details(last_line, work, inside, sketch(peg, shift))
     return details
 
@@ -65,3 +72,37 @@ def _loops_in(peg: Peg) -> list[_Place]:
         if kind == NodeKind.LOOP
         for line in lines
     ]
+
+
+def _trips(peg: Peg, *, is_outermost: bool) -> float:
+    count = int(peg.nodes["trips"][0])
+    return count if count >= 0 else _OUTER_TRIPS if is_outermost else _INNER_TRIPS
+
+
+def _operations(peg: Peg, iterations: float) -> float:
+    """The work of that many iterations, with inner loops and callees, and every branch taken.
+
+    It comes from the PEG, since legality has no estimate for a loop that it gives up on.
+    """
+    below: dict[int, list[int]] = defaultdict(list)
+    for kind, source, target in peg.edges[["kind", "source", "target"]].tolist():
+        if kind in (EdgeKind.CONTAINS, EdgeKind.CALLS):
+            below[source].append(target)
+    own = np.bincount(peg.statements["node"], minlength=len(peg.nodes)).tolist()
+    nodes = peg.nodes[["kind", "traits", "trips"]].tolist()
+    known: dict[int, float] = {}
+
+    def once(node: int) -> float:
+        if node not in known:
+            known[node] = 0  # what a recursive call adds
+            kind, traits, _ = nodes[node]
+            unseen = _UNSEEN_CALL if kind == NodeKind.CU and traits & _CALLS_UNSEEN else 0
+            parts = sum(repeats(part) * once(part) for part in below[node])
+            known[node] = min(own[node] + unseen + parts, _MOST)
+        return known[node]
+
+    def repeats(node: int) -> float:
+        kind, _, count = nodes[node]
+        return 1 if kind != NodeKind.LOOP else count if count >= 0 else _INNER_TRIPS
+
+    return min(iterations * once(0), _MOST)

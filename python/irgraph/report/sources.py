@@ -1,6 +1,7 @@
 """The user's files and names as text that can be shown."""
 
 import os
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,11 @@ _PICTURES = {code: 0x2400 + code for code in range(32) if chr(code) not in "\t\n
 def readable(text: str) -> str:
     """For names and messages, which may hold any bytes."""
     return _decoded(os.fsencode(text))
+
+
+def note(text: str) -> None:
+    """Tell the user of an `irgraph` command something that is no error."""
+    print(readable(f"irgraph: note: {text}"), file=sys.stderr)
 
 
 def _decoded(data: bytes) -> str:

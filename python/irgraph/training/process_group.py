@@ -1,4 +1,4 @@
-"""The processes that `torchrun` started, or this one alone."""
+"""Where training runs: on which device, and in the processes of `torchrun` or this one alone."""
 
 import os
 from collections.abc import Iterator
@@ -8,7 +8,16 @@ from dataclasses import dataclass
 import torch
 from torch import distributed, nn
 
-from irgraph.training.accelerator import prepare_device
+from irgraph.support.errors import IrgraphError
+
+
+def prepare_device(wanted: str) -> str:
+    """Resolve `auto`, `cpu` or `cuda`, and make runs on the CPU repeat."""
+    available = torch.cuda.is_available()
+    if wanted == "cuda" and not available:
+        raise IrgraphError("--device cuda was given, but torch finds no CUDA device")
+    torch.set_num_threads(1)  # sums then keep their order, so a seed gives the same weights
+    return "cuda" if available and wanted != "cpu" else "cpu"
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,7 +27,7 @@ class ProcessGroup:
     size: int = 1
 
     def synchronised(self, network: nn.Module) -> nn.Module:
-        """The network, with its gradients averaged over the team."""
+        """The network, with its gradients averaged over the processes."""
         if self.size == 1:
             return network
         return nn.parallel.DistributedDataParallel(network, find_unused_parameters=True)

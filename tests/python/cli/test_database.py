@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from irgraph.cli.compilation import find_compilation, nearest_flags
-from irgraph.tools.suggest.build_options import for_reading
+from irgraph.tools.project.build_options import for_reading
+from irgraph.tools.project.compilation import find_compilation, nearest_flags
 from irgraph.tools.suggest.findings import analyse
 
 FILL = "void fill(REAL *a, int n) {\n  for (int i = 0; i < n; i++)\n    a[i] = i;\n}\n"

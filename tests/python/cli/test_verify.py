@@ -3,10 +3,11 @@
 import os
 
 import pytest
-from irgraph.cli import doctor, folder_copy
 from irgraph.cli.app import app
 from irgraph.support import toolchain
 from irgraph.support.errors import IrgraphError
+from irgraph.tools import doctor
+from irgraph.tools.verify import folder_copy
 from typer.testing import CliRunner
 
 PROGRAM = """\

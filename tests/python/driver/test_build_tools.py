@@ -7,6 +7,7 @@ import sys
 import pytest
 from irgraph.models.weights import SHIPPED
 from irgraph.support import toolchain
+from irgraph.training.ablations import IN_CHECKOUT
 
 from tests.toy_program import HASH, KERNEL, MAIN, THREAD, assert_threaded_and_right, is_threaded
 
@@ -188,7 +189,7 @@ def test_ccache_misses_when_any_input_changes(shell, monkeypatch):
     assert is_threaded(shell, "kernel.o")
     for name, text in (
         ("machine.json", '{"cores": 64}'),
-        ("own.onnx", SHIPPED.with_suffix(".neither.onnx").read_bytes()),
+        ("own.onnx", (IN_CHECKOUT / "ranker.neither.onnx").read_bytes()),
         ("pcc-tuning.json", '{"version": 1, "loops": {}}'),
     ):
         shell.write(name, text)

@@ -196,7 +196,7 @@ def test_a_checkpoint(shell, monkeypatch):
     """The loss of the second epoch depends on the weights and on the optimiser's state."""
     pytest.importorskip("torch")
     monkeypatch.setitem(PRESETS, "tiny", replace(PRESETS["tiny"], shape=Shape(8, 1, 2, 1, 256)))
-    monkeypatch.setattr("irgraph.training.source.train.to_onnx", lambda *_: b"")  # it is slow
+    monkeypatch.setattr("irgraph.training.source.fit.to_onnx", lambda *_: b"")  # it is slow
     monkeypatch.chdir(shell.folder)
     copy(shell, "source.npz", "monocoder.checkpoint")
     command = "train source.npz --model monocoder --preset tiny -o new.onnx --epochs 2 --steps 4"

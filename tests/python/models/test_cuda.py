@@ -24,14 +24,12 @@ from irgraph.models.contraph.inference import load_model
 from irgraph.models.contraph.views import VERSION
 from irgraph.models.mvgnn import inference as mvgnn
 from irgraph.models.mvgnn.coarsening import MOST_NODES
-from irgraph.models.mvgnn.features import FEATURES
-from irgraph.models.mvgnn.inst2vec import STATEMENT_WIDTH, STATEMENTS
+from irgraph.models.mvgnn.features import FEATURES, STATEMENT_WIDTH, STATEMENTS
 from irgraph.models.mvgnn.network import VIEWS
 from irgraph.models.mvgnn.samples import RELATIONS, STATEMENTS_PER_NODE
 from irgraph.models.mvgnn.walks import WALKS
 from irgraph.training.contraph.examples import Emphasis, Recipe
-from irgraph.training.contraph.fit import fit
-from irgraph.training.contraph.train import train_weights
+from irgraph.training.contraph.fit import fit, train_weights
 from irgraph.training.mvgnn.dataset import NO_PATTERN, Loops
 from irgraph.training.mvgnn.fit import fit as fit_mvgnn
 from irgraph.training.process_group import joined

@@ -14,15 +14,15 @@ from irgraph.models.export import seal
 from irgraph.models.mvgnn import inference, network
 from irgraph.models.mvgnn.coarsening import MOST_NODES
 from irgraph.models.mvgnn.export import to_onnx
-from irgraph.models.mvgnn.inst2vec import context_pairs, statement_ids
-from irgraph.models.mvgnn.samples import RELATIONS, collate, loop_sample, peg_sample
-from irgraph.models.mvgnn.skipgram import train_inst2vec
+from irgraph.models.mvgnn.features import context_pairs, statement_ids
+from irgraph.models.mvgnn.samples import RELATIONS, collate, peg_sample
 from irgraph.models.mvgnn.walks import WALKS, walk_distributions
 from irgraph.models.tensors import as_tensors
 from irgraph.models.weights import SHIPPED as RANKER
 from irgraph.models.weights import VERSION_KEY
 from irgraph.support.errors import IrgraphError
-from irgraph.training.mvgnn.variants import SHIPPED, VARIANTS
+from irgraph.training.mvgnn.skipgram import train_inst2vec
+from irgraph.training.mvgnn.variants import SHIPPED, VARIANTS, weight_files
 from torch_geometric.nn import SortAggregation
 
 LOOPS = """\
@@ -45,7 +45,7 @@ def compiled(folder: Path, text: str) -> Module:
 
 
 def samples_of(module):
-    return [loop_sample(module, *start, None) for start in loop_starts(module)]
+    return [peg_sample(loop_peg(module, *start)) for start in loop_starts(module)]
 
 
 @pytest.fixture(scope="module")
@@ -144,7 +144,7 @@ def test_an_export_agrees_with_its_network(tmp_path, batch):
 
 @pytest.mark.parametrize("variant", VARIANTS, ids=lambda variant: variant.file)
 def test_shipped_weights_run_alike_through_onnx_and_torch(batch, variant):
-    weights = variant.path(SHIPPED)
+    weights = weight_files(SHIPPED)[variant]
     outputs = (inference.load_runner(way, weights)(batch) for way in ("onnx", "torch"))
     for through_onnx, through_torch in zip(*outputs, strict=True):
         np.testing.assert_allclose(through_onnx, through_torch, atol=1e-5)

@@ -13,7 +13,6 @@ import onnx
 import pytest
 from irgraph.legality.judging import analyse
 from irgraph.models import clauses, weights
-from irgraph.models.contraph.inference import view_alone
 from irgraph.models.contraph.views import MOST_NODES
 from irgraph.models.export import seal
 from irgraph.models.inference import needs_torch
@@ -24,6 +23,7 @@ from irgraph.plan.ranker import load_ranker, load_weights, rank
 from irgraph.plan.threads.choose import choose
 from irgraph.plan.viewing import Viewer
 from irgraph.support.errors import IrgraphError
+from irgraph.training.ablations import IN_CHECKOUT
 from irgraph.training.ranker.generated import Generated
 from irgraph.training.ranker.generator.nests import generate
 from irgraph.training.ranker.generator.registry import HELD_OUT
@@ -174,7 +174,7 @@ def test_the_shipped_weights_come_from_the_committed_data(views):
     def digest(path):
         return hashlib.sha256(path.read_bytes()).hexdigest()
 
-    model = load_weights(None if views == "both" else view_alone(weights.SHIPPED, views))
+    model = load_weights(None if views == "both" else IN_CHECKOUT / f"ranker.{views}.onnx")
     assert model.design.views == views
     assert sorted(model.provenance["data_sha256"]) == sorted(map(digest, DATA.glob("*.jsonl")))
     assert model.provenance["start_sha256"] == digest(clauses.SHIPPED)

@@ -10,8 +10,8 @@ from pathlib import Path
 from urllib.parse import unquote_to_bytes, urljoin, urlsplit
 
 import pytest
-from irgraph.cli.destination import Destination
 from irgraph.facts.reasons import REASONS
+from irgraph.report.destination import Destination
 from irgraph.support.errors import IrgraphError
 from jsonschema import Draft4Validator
 

@@ -6,10 +6,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from irgraph.cli.compilation import nearest_flags
 from irgraph.tools.editor import offers
 from irgraph.tools.editor.buffer import Buffer
 from irgraph.tools.editor.snapshot import Snapshot
+from irgraph.tools.project.compilation import nearest_flags
 from irgraph.tools.suggest.findings import Findings, LoopFinding
 from irgraph.tools.suggest.suggestion import Framework, Suggestion
 from lsprotocol.types import Position, Range

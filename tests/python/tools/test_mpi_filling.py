@@ -6,8 +6,8 @@ import pytest
 from irgraph.tools.suggest import frameworks
 from irgraph.tools.suggest.document import Document
 from irgraph.tools.suggest.mpi import installation, rules
-from irgraph.tools.suggest.mpi.calls import Call
 from irgraph.tools.suggest.mpi.filling import fill
+from irgraph.tools.suggest.mpi.needs import Call
 from irgraph.tools.suggest.mpi.trial import trial
 from irgraph.tools.suggest.suggestion import inserted
 from irgraph.training.source.mpi_programs.programs import FAMILIES, generate

@@ -5,10 +5,9 @@ from irgraph.tools.suggest import screening, xsbt
 from irgraph.tools.suggest.document import Document
 from irgraph.tools.suggest.findings import Findings, LoopFinding
 from irgraph.tools.suggest.frameworks import without, written_directives
-from irgraph.tools.suggest.openmp.advice import pragmas
+from irgraph.tools.suggest.openmp.advice import corrected, pragmas
 from irgraph.tools.suggest.openmp.clauses import Clauses, clauses_of
 from irgraph.tools.suggest.openmp.facts import facts_of
-from irgraph.tools.suggest.openmp.predicting import corrected
 from irgraph.tools.suggest.suggestion import Framework, Suggestion, inserted
 from irgraph.tools.suggest.windows import LONGEST, windows
 

@@ -7,7 +7,7 @@ from irgraph.models.transformer.shape import Task
 from irgraph.tools.suggest.answering import directives
 from irgraph.tools.suggest.document import Document
 from irgraph.tools.suggest.frameworks import without, written_directives
-from irgraph.tools.suggest.openmp.predicting import predicted
+from irgraph.tools.suggest.openmp.advice import predicted
 from irgraph.tools.suggest.suggesting import suggest
 from irgraph.tools.suggest.suggestion import Framework, Suggestion
 

@@ -9,8 +9,8 @@ from irgraph.tools.suggest.checking import first_error, together
 from irgraph.tools.suggest.document import Document
 from irgraph.tools.suggest.findings import Findings, LoopFinding, analyse
 from irgraph.tools.suggest.mpi import rules
-from irgraph.tools.suggest.mpi.calls import Call
 from irgraph.tools.suggest.mpi.filling import fill
+from irgraph.tools.suggest.mpi.needs import Call
 from irgraph.tools.suggest.mpi.trial import trial
 from irgraph.tools.suggest.openmp.advice import pragmas
 from irgraph.tools.suggest.suggestion import Framework, Suggestion, inserted

@@ -7,12 +7,13 @@ import re
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from irgraph.tools.suggest.decoding.coding import Coder
-from irgraph.tools.suggest.decoding.vocabulary import SLOTS, Vocabulary, learn
+from irgraph.models.transformer.vocabulary import SLOTS, Vocabulary
+from irgraph.tools.suggest.coding import Coder
 from irgraph.tools.suggest.document import Document
 from irgraph.tools.suggest.lexing import lex
 from irgraph.tools.suggest.spacing import as_code, as_line
 from irgraph.tools.suggest.tokompiler import anonymise, restore
+from irgraph.training.source.corpus import learn
 
 SOURCE = b"""\
 #include <stdio.h>

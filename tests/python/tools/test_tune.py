@@ -5,12 +5,12 @@ import os
 import select
 
 import pytest
-from irgraph.cli.trials import Run, Trials
-from irgraph.cli.tune import Search
 from irgraph.compiler.tuning import Offer
 from irgraph.legality.judging import analyse
 from irgraph.plan.tuning import Tuned, loop_keys, read_tuning, write_tuning
 from irgraph.support.errors import IrgraphError
+from irgraph.tools.tune.search import Search
+from irgraph.tools.tune.trials import Run, Trials
 
 PROGRAM = """\
 #include <stdio.h>

@@ -11,10 +11,9 @@ from irgraph.models.contraph.views import Design, array_maker
 from irgraph.support.errors import IrgraphError
 from irgraph.training.clauses import dataset
 from irgraph.training.clauses.directives import loop_directives
-from irgraph.training.clauses.evaluation import evaluate_on
+from irgraph.training.clauses.evaluation import evaluate_on, score
 from irgraph.training.clauses.generated import generated_samples
 from irgraph.training.clauses.restyle import hoisted, restyled
-from irgraph.training.clauses.scores import score
 from irgraph.training.clauses.sources import source_samples
 from irgraph.training.clauses.suite import read_cases
 from irgraph.training.clauses.units import PIPELINES

@@ -155,7 +155,8 @@ def test_a_device_is_timed_against_the_heuristic_only_if_it_is_there(tmp_path, m
 def test_a_killed_run_goes_on_from_its_finished_steps(tmp_path):
     data, work = tmp_path / "data.jsonl", tmp_path / "data.jsonl.work"
     small_files = (
-        "from irgraph.cli import app, ranker_corpus as c; c.NESTS_PER_FILE = 1; app.main()"
+        "from irgraph.cli import app; from irgraph.training.ranker import corpus_command; "
+        "corpus_command.NESTS_PER_FILE = 1; app.main()"
     )
     command = [sys.executable, "-c", small_files, "corpus", data, "--nests", "4", "--seed", "4"]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as first:

@@ -14,6 +14,7 @@ from irgraph.models.mvgnn.inference import read_provenance
 from irgraph.profile.reading import read_profile
 from irgraph.support import toolchain
 from irgraph.support.errors import IrgraphError
+from irgraph.training.ablations import IN_CHECKOUT
 from irgraph.training.mvgnn.compiled import profile_generated
 from irgraph.training.mvgnn.dataset import read_data
 from irgraph.training.mvgnn.generator.programs import HELD_OUT, SUPPORT, VALIDATION, generate
@@ -195,6 +196,7 @@ def test_calibration_error_weighs_each_bin():
 def test_train_then_eval_scores_only_unseen_families(data, tmp_path, monkeypatch):
     # An export takes seconds, so the other variants' weights are the shipped ones.
     shutil.copytree(SHIPPED, tmp_path / "w")
+    shutil.copytree(IN_CHECKOUT, tmp_path / "w", dirs_exist_ok=True)
     monkeypatch.setattr("irgraph.training.mvgnn.train.VARIANTS", [WITH_PROFILE])
     irgraph("train", data, "-o", tmp_path / "w", "--epochs", 1, "--hold-out", "theirs")
     groups = json.loads(irgraph("eval", data, "--weights", tmp_path / "w", "--json"))["groups"]

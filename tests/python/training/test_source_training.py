@@ -8,21 +8,20 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from irgraph.models.transformer.export import to_onnx
+from irgraph.models.transformer.inference import Cache, load
 from irgraph.models.transformer.network import Network
 from irgraph.models.transformer.shape import Task
+from irgraph.models.transformer.vocabulary import Stage
 from irgraph.support.errors import IrgraphError
 from irgraph.tools.suggest.answering import directives
-from irgraph.tools.suggest.decoding.export import to_onnx
-from irgraph.tools.suggest.decoding.running import Cache, load
-from irgraph.tools.suggest.decoding.vocabulary import Stage, learn
-from irgraph.tools.suggest.decoding.writing import Answer, log_softmax
 from irgraph.tools.suggest.document import Document
-from irgraph.tools.suggest.mpi.calls import Call
+from irgraph.tools.suggest.mpi.needs import Call
 from irgraph.tools.suggest.openmp.clauses import clauses_of
 from irgraph.tools.suggest.suggestion import Framework
+from irgraph.tools.suggest.writing import Answer, log_softmax
 from irgraph.training.process_group import joined
-from irgraph.training.source.copies import Originals
-from irgraph.training.source.corpus import Corpus
+from irgraph.training.source.corpus import Corpus, learn
 from irgraph.training.source.curriculum import lessons, tiers
 from irgraph.training.source.dataset import DataSet, Example, read_examples, write_examples
 from irgraph.training.source.fit import Recipe, fit
@@ -30,7 +29,7 @@ from irgraph.training.source.presets import PRESETS
 from irgraph.training.source.scoring import clauses, mpi
 from irgraph.training.source.scoring import directives as hpcl
 from irgraph.training.source.tables import Program
-from irgraph.training.source.trees import Unit
+from irgraph.training.source.trees import Originals, Unit
 
 LOOP = b"""\
 void f(int n, double *a) {
@@ -93,7 +92,7 @@ def test_onnx_with_its_cache_gives_torchs_loss(tmp_path):
 
 def test_a_stopped_run_goes_on_to_the_same_weights(tmp_path):
     def stop(epoch, _):
-        if epoch == 3:
+        if epoch == 2:  # it is saved by now
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):

@@ -9,9 +9,8 @@ import numpy as np
 import torch
 
 from irgraph.models.contraph import tokens
-from irgraph.models.contraph.inference import DESIGN_KEY, read_design
 from irgraph.models.contraph.network import Embedder, Ranker
-from irgraph.models.contraph.views import RELATIONS, Design
+from irgraph.models.contraph.views import DESIGN_KEY, RELATIONS, Design, read_design
 from irgraph.models.export import export_network, load_parameters, read_model
 from irgraph.models.weights import PROVENANCE_KEY, VERSION_KEY, Batch
 

@@ -8,12 +8,17 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from irgraph.models.contraph.views import TEMPERATURE, Design, LoopView, array_maker, collate
+from irgraph.models.contraph.views import (
+    TEMPERATURE,
+    Design,
+    LoopView,
+    array_maker,
+    collate,
+    read_design,
+)
 from irgraph.models.inference import Inference, needs_torch, open_session
 from irgraph.models.weights import PROVENANCE_KEY, Batch
-from irgraph.support.errors import IrgraphError
 
-DESIGN_KEY = "irgraph.design"
 _LOOPS_PER_BATCH = 48  # with the caps on nodes and tokens, this bounds memory
 
 
@@ -45,22 +50,10 @@ def load_model(weights: Path, version: str, inference: Inference = "onnx") -> Mo
     return Model(read_design(weights, metadata), json.loads(metadata[PROVENANCE_KEY]), runner)
 
 
-def read_design(weights: Path, metadata: Mapping[str, str]) -> Design:
-    try:
-        return Design(**json.loads(metadata[DESIGN_KEY]))
-    except (KeyError, ValueError, TypeError) as error:
-        raise IrgraphError(f"{weights} holds another network than this irgraph's") from error
-
-
 def scores(distances: Sequence[float]) -> list[float]:
     """The softmax of the cosine similarities that these distances stand for."""
     odds = [math.exp(-(distance**2) / 2 / TEMPERATURE) for distance in distances]
     return [each / sum(odds) for each in odds]
-
-
-def view_alone(weights: Path, views: str) -> Path:
-    """Where the same model, trained with other views, lies for `irgraph eval` to find."""
-    return weights.with_name(f"{weights.stem}.{views}{weights.suffix}")
 
 
 def _torch_runner(weights: Path, version: str) -> Callable[[Batch], list[float]]:

@@ -1,7 +1,9 @@
 """What the network sees of a loop and its candidates, as named arrays for both run times."""
 
-from collections.abc import Callable, Sequence
+import json
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -9,7 +11,9 @@ import numpy as np
 from irgraph.graphs import vocabulary
 from irgraph.graphs.perfograph import EDGE_KINDS, PerfoGraph
 from irgraph.models.contraph import tokens
+from irgraph.models.inference import needs_torch
 from irgraph.models.weights import Batch
+from irgraph.support.errors import IrgraphError
 
 # Each task's feature version starts with this. Raise it whenever an array's meaning changes.
 VERSION = f"2.{vocabulary.VERSION}.{tokens.VERSION}"
@@ -22,6 +26,7 @@ POSITIONS = 4
 MOST_NODES = 400
 
 Views = Literal["both", "graph", "text", "neither"]
+DESIGN_KEY = "irgraph.design"
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,8 +68,6 @@ def array_maker(design: Design) -> Encoder:
     """Return the function from a loop to its batch of one."""
     read: Encoder = _text_arrays
     if design.tokenizer:
-        from irgraph.models.contraph.pretrained_tokens import pair_reader
-
         read = pair_reader(design.tokenizer, with_loop=design.views in ("both", "text"))
     return lambda loop: _graph_arrays(loop.graph) | _fact_arrays(loop) | read(loop)
 
@@ -137,3 +140,35 @@ def _text_arrays(loop: LoopView) -> Batch:
         "text_role": roles[None],
         "plan_clauses": np.array(clauses, np.int64),
     }
+
+
+def read_design(weights: Path, metadata: Mapping[str, str]) -> Design:
+    try:
+        return Design(**json.loads(metadata[DESIGN_KEY]))
+    except (KeyError, ValueError, TypeError) as error:
+        raise IrgraphError(f"{weights} holds another network than this irgraph's") from error
+
+
+def pair_reader(description: str, *, with_loop: bool) -> Encoder:
+    """Makes the input of a Hugging Face encoder: each candidate's clauses, and then the loop.
+
+    `description` is the tokenizer's JSON. A clause's token weighs as much as all the others.
+    """
+    with needs_torch("a Hugging Face text encoder"):
+        from tokenizers import Tokenizer
+    tokenizer = Tokenizer.from_str(description)
+    tokenizer.enable_truncation(tokens.MOST_TOKENS)
+    tokenizer.enable_padding()
+
+    def read(loop: LoopView) -> Batch:
+        text = " ".join(tokens.lexemes(loop.text)[: tokens.MOST_TOKENS]) if with_loop else ";"
+        pairs = tokenizer.encode_batch([(plan.clauses, text) for plan in loop.plans])
+        is_clause = np.array([[part == 0 for part in pair.sequence_ids] for pair in pairs])
+        is_other = np.array([pair.attention_mask for pair in pairs], bool) & ~is_clause
+        weights = is_clause + is_other / is_other.sum(axis=1, keepdims=True)
+        return {
+            "pair_token": np.array([pair.ids for pair in pairs], np.int64),
+            "pair_weight": weights.astype(np.float32),
+        }
+
+    return read

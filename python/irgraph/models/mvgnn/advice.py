@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from irgraph._native import Module
-from irgraph.facts.verdicts import Verdict
+from irgraph.facts.verdicts import Cursor, Verdict
 from irgraph.graphs.enrich import with_evidence
-from irgraph.graphs.list_walks import as_threaded
-from irgraph.graphs.peg import Trait, loop_peg
+from irgraph.graphs.peg import EdgeKind, Peg, Reach, Role, Trait, loop_peg
 from irgraph.models.inference import Inference
 from irgraph.models.mvgnn.inference import PROFILED, STATIC, Prediction, load_runner, predict
 from irgraph.models.mvgnn.samples import Sample, peg_sample
@@ -58,3 +57,34 @@ def _sample(module: Module, verdict: Verdict, evidence: Evidence | None) -> Samp
         nodes["traits"][0] |= Trait.COUNTED
         peg = replace(peg, nodes=nodes)
     return peg_sample(with_evidence(peg, [seen]) if seen else peg)
+
+
+def as_threaded(
+    peg: Peg, verdict: Verdict, evidence: Evidence | None
+) -> tuple[Peg, Evidence | None]:
+    """The graph and evidence of a linked-list loop, with its pointer relabelled as a counter.
+
+    The nodes are collected before the threads start, so the pointer carries no dependence.
+    Any other loop's are returned as they are.
+    """
+    scalars = verdict.threading.scalars if verdict.threading else ()
+    name = next((each.slot.variable.name for each in scalars if isinstance(each, Cursor)), None)
+    if name not in peg.texts or evidence is None:
+        return peg, evidence
+    variable = peg.texts.index(name)
+    nodes, edges, accesses = peg.nodes.copy(), peg.edges.copy(), peg.accesses.copy()
+    nodes["traits"] &= ~int(Trait.EXITS)  # as in `p && p->key < limit`; the walk tests that too
+    nodes["traits"][0] |= Trait.COUNTED
+    accesses["role"][(accesses["variable"] == variable) & (accesses["direct"] != 0)] = Role.COUNTER
+    carried = (edges["variable"] == variable) & (edges["reach"] == Reach.CARRIED)
+    edges["role"][carried] = Role.COUNTER
+    # A counter has only the edge from each step to the next.
+    steps = (edges["kind"] == EdgeKind.RAW) & (edges["source"] == edges["target"])
+    dependences = tuple(
+        replace(each, counter=True) if each.storage.name == name else each
+        for each in evidence.dependences
+    )
+    return (
+        replace(peg, nodes=nodes, edges=edges[~carried | steps], accesses=accesses),
+        replace(evidence, dependences=dependences),
+    )

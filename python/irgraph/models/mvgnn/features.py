@@ -1,5 +1,7 @@
 """What the node view knows of each node. Every feature is a flag or a bounded logarithm."""
 
+import zlib
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,6 +18,11 @@ _OWN_TRAITS = int(Trait.CONDITIONAL | Trait.COUNTED | Trait.TRIANGULAR)
 
 _CARRIED = _KINDS * len(Role) + (_KINDS + 2) * len(Relation)
 FEATURES = len(NodeKind) + len(Trait) + 13 + 7 + 2 * _CARRIED + 3 + 2
+# The words of inst2vec (Ben-Nun et al., NeurIPS 2018) are normalised statements.
+# A normalised statement is numbered by its hash, so no vocabulary has to travel with the weights.
+# A few hundred statements occur in practice.
+STATEMENTS = 2048
+STATEMENT_WIDTH = 16
 
 
 def node_features(peg: Peg, group: NDArray[np.int64]) -> Rows:
@@ -149,3 +156,19 @@ def _lasting_features(carried: Table, outgoing: Table, size: int) -> NDArray[np.
     found[lasting["source"][lasting["static"]], 0] = True
     found[lasting["source"][lasting["count"] > 0], 1] = True
     return found
+
+
+def statement_ids(peg: Peg) -> NDArray[np.int64]:
+    """The number of each of the graph's statements."""
+    hashes = [zlib.crc32(text.encode(errors="replace")) % STATEMENTS for text in peg.texts]
+    return np.array([hashes[text] for text in peg.statements["text"].tolist()], np.int64)
+
+
+def context_pairs(peg: Peg) -> NDArray[np.int64]:
+    """Return [P, 2]: statements that one or two steps of data or control flow join."""
+    steps = list(zip(peg.flows["source"].tolist(), peg.flows["target"].tolist(), strict=True))
+    following: dict[int, list[int]] = {}
+    for source, target in steps:
+        following.setdefault(source, []).append(target)
+    steps += [(source, far) for source, near in steps for far in following.get(near, ())]
+    return statement_ids(peg)[np.array(steps, np.int64).reshape(-1, 2)]

@@ -10,8 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch_geometric.nn import DenseGraphConv
 
-from irgraph.models.mvgnn.features import FEATURES
-from irgraph.models.mvgnn.inst2vec import STATEMENT_WIDTH, STATEMENTS
+from irgraph.models.mvgnn.features import FEATURES, STATEMENT_WIDTH, STATEMENTS
 from irgraph.models.mvgnn.samples import PATTERNS, RELATIONS, Sample
 from irgraph.models.mvgnn.walks import WALKS
 from irgraph.models.tensors import as_tensors, inference_device

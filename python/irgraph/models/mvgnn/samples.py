@@ -6,15 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from irgraph._native import Module
-from irgraph.facts.verdicts import Position
-from irgraph.graphs.enrich import with_evidence
-from irgraph.graphs.peg import EdgeKind, Peg, Reach, Role, loop_peg
+from irgraph.graphs.peg import EdgeKind, Peg, Reach, Role
 from irgraph.models.mvgnn.coarsening import MOST_NODES, groups
-from irgraph.models.mvgnn.features import BLOCKING, node_features
-from irgraph.models.mvgnn.inst2vec import statement_ids
+from irgraph.models.mvgnn.features import BLOCKING, node_features, statement_ids
 from irgraph.models.mvgnn.walks import walk_distributions
-from irgraph.profile.evidence import Evidence
 
 # Weights are refused unless they have the same. Change it with the PEG, features or network.
 FEATURE_VERSION = "mvgnn-1"
@@ -23,14 +18,6 @@ RELATIONS = ("nesting", "flow", "removable", "blocking")
 STATEMENTS_PER_NODE = 12
 
 Sample = dict[str, NDArray[Any]]
-
-
-def loop_sample(
-    module: Module, function: str, position: Position, evidence: Evidence | None
-) -> Sample:
-    """The sample of the loop that starts at `position` in that symbol; static without evidence."""
-    peg = loop_peg(module, function, position)
-    return peg_sample(with_evidence(peg, [evidence]) if evidence else peg)
 
 
 def peg_sample(peg: Peg) -> Sample:

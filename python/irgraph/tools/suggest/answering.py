@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 
+from irgraph.models.transformer.inference import load
 from irgraph.models.transformer.shape import Task
-from irgraph.tools.suggest.decoding.coding import Coder
-from irgraph.tools.suggest.decoding.running import load
-from irgraph.tools.suggest.decoding.writing import Answer, Writer
+from irgraph.tools.suggest.coding import Coder
 from irgraph.tools.suggest.document import Document
 from irgraph.tools.suggest.spacing import as_line
 from irgraph.tools.suggest.suggestion import Framework, Suggestion
 from irgraph.tools.suggest.windows import Window, read, windows
+from irgraph.tools.suggest.writing import Answer, Writer
 
 _REMEMBERED = 1024  # windows
 _SUREST = 0.99  # 1 is for what is proved

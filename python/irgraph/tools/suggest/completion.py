@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
+from irgraph.models.transformer.inference import Cache, load
 from irgraph.models.transformer.shape import Task
-from irgraph.tools.suggest.decoding.coding import Coder
-from irgraph.tools.suggest.decoding.running import Cache, load
-from irgraph.tools.suggest.decoding.vocabulary import SLOTS, Mark
-from irgraph.tools.suggest.decoding.writing import next_id
+from irgraph.models.transformer.vocabulary import SLOTS, Mark
+from irgraph.tools.suggest.coding import Coder
 from irgraph.tools.suggest.document import Document
 from irgraph.tools.suggest.repetition_bias import steered
 from irgraph.tools.suggest.spacing import as_code
 from irgraph.tools.suggest.tokompiler import ROLES
+from irgraph.tools.suggest.writing import next_id
 
 _IDS_PER_TOKEN = 2
 

@@ -16,7 +16,7 @@ from irgraph.report.explanation import outcome_lines
 from irgraph.report.records import Reason
 from irgraph.support.errors import IrgraphError
 from irgraph.support.isolation import isolated
-from irgraph.tools.suggest.build_options import without_outputs
+from irgraph.tools.project.build_options import without_outputs
 from irgraph.tools.suggest.mpi.installation import include_flags
 from irgraph.tools.suggest.suggestion import Framework, Suggestion
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from irgraph.tools.suggest.decoding.running import Floats
+from irgraph.models.transformer.inference import Floats
 from irgraph.tools.suggest.windows import Ids
 
 _LONGEST_MATCH = 6

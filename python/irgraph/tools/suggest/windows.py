@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from irgraph.models.transformer.vocabulary import Mark
 from irgraph.tools.suggest import xsbt
-from irgraph.tools.suggest.decoding.coding import Coder
-from irgraph.tools.suggest.decoding.vocabulary import TAG_IDS, Mark
+from irgraph.tools.suggest.coding import TAG_IDS, Coder
 from irgraph.tools.suggest.document import Document
 from irgraph.tools.suggest.outline import Function
 

@@ -1,9 +1,6 @@
 """The data set's file: a JSON list of loops and their graphs' arrays, zipped, with no pickles."""
 
-import io
 import json
-import zipfile
-import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from itertools import islice
@@ -17,7 +14,7 @@ from irgraph.graphs import vocabulary
 from irgraph.graphs.perfograph import PerfoGraph
 from irgraph.models.clauses import CANDIDATES, ClauseSet, set_name
 from irgraph.support.errors import IrgraphError
-from irgraph.support.files import write_whole
+from irgraph.training.archives import opened, write_arrays
 
 FORMAT = "irgraph-clause-corpus"
 VERSION = 1
@@ -57,19 +54,14 @@ def write_samples(path: Path, samples: Sequence[Sample], origin: Mapping[str, ob
         parts = [getattr(graph, name) for sample in samples for graph in sample.graphs]
         arrays[name] = np.concatenate(parts, axis=-1).astype(np.int32)
         arrays[f"{name}.sizes"] = np.array([part.shape[-1] for part in parts])
-    archive = io.BytesIO()
-    np.savez_compressed(archive, **arrays)
-    write_whole(path, archive.getvalue())
+    write_arrays(path, arrays)
 
 
 def read_samples(path: Path) -> list[Sample]:
-    foreign = IrgraphError(f"{path} is not a data set written by irgraph corpus --model clauses")
-    try:
-        with np.load(path, allow_pickle=False) as archive:
-            arrays = dict(archive)
+    with opened(path, "clauses") as arrays:
         header = json.loads(arrays["header"].tobytes())
         if header["format"] != FORMAT:
-            raise foreign
+            raise ValueError("another format")
         if (header["version"], header["vocabulary"]) != (VERSION, vocabulary.VERSION):
             raise IrgraphError(
                 f"{path} has format version {header['version']} and vocabulary"
@@ -88,12 +80,8 @@ def read_samples(path: Path) -> list[Sample]:
                 arrays["loops"].tobytes()
             )
         ]
-    except OSError as error:
-        raise IrgraphError(f"cannot read the data set {path}: {error.strerror}") from error
-    except (ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise foreign from error
-    if not all(sample.graphs for sample in samples):
-        raise foreign
+        if not all(sample.graphs for sample in samples):
+            raise ValueError("a loop has no graph")
     return samples
 
 

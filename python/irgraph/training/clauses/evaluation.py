@@ -1,11 +1,13 @@
 """Scores the clause model beside each view alone, our analysis and the commonest answer."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import fmean
 
 from irgraph.models.clauses import (
+    CLASSES,
     FEATURE_VERSION,
     NONE,
     ClauseSet,
@@ -13,11 +15,44 @@ from irgraph.models.clauses import (
     rank_sets,
     set_name,
 )
-from irgraph.models.contraph.inference import Model, load_model, view_alone
+from irgraph.models.contraph.inference import Model, load_model
 from irgraph.support.errors import IrgraphError
+from irgraph.training.ablations import other_views
 from irgraph.training.clauses.dataset import Sample, read_samples
-from irgraph.training.clauses.scores import Score, class_counts, score
 from irgraph.training.clauses.suite import read_cases
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    """A class's `accuracy` is the paper's: of the loops that have it, the share that got it.
+
+    Only classes that some loop has are scored. One that was never picked has precision 0.
+    """
+
+    accuracy: Mapping[str, float]
+    precision: Mapping[str, float]
+    mean_accuracy: float | None
+    mean_precision: float | None
+    exact: float
+
+
+def class_counts(labels: Sequence[ClauseSet]) -> dict[str, int]:
+    counts = {name: sum(name in label for label in labels) for name in CLASSES}
+    return {name: count for name, count in counts.items() if count}
+
+
+def score(labels: Sequence[ClauseSet], picks: Sequence[ClauseSet]) -> Score:
+    pairs = list(zip(labels, picks, strict=True))
+    hits, picked = class_counts([label & pick for label, pick in pairs]), class_counts(picks)
+    accuracy = {name: hits.get(name, 0) / count for name, count in class_counts(labels).items()}
+    precision = {name: hits.get(name, 0) / picked.get(name, 1) for name in accuracy}
+    exact = fmean(label == pick for label, pick in pairs)
+    return Score(accuracy, precision, _mean(accuracy.values()), _mean(precision.values()), exact)
+
+
+def _mean(shares: Iterable[float]) -> float | None:
+    found = list(shares)
+    return fmean(found) if found else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,9 +73,11 @@ class Evaluation:
     loops: tuple[Answers, ...]
 
 
-def evaluate_on(data: Path, weights: Path, note: Callable[[str], None]) -> list[Evaluation]:
+def evaluate_on(
+    data: Path, weights: Path, note: Callable[[str], None], ablations: Path | None = None
+) -> list[Evaluation]:
     """`data` is a suite's directory, or a data set, of which only unseen families count."""
-    models = _models(weights, note)
+    models = _models(weights, ablations, note)
     seen = _families(models["model"])
     if data.is_dir():
         if data.resolve().name in seen:
@@ -51,11 +88,9 @@ def evaluate_on(data: Path, weights: Path, note: Callable[[str], None]) -> list[
     return [_evaluate(name, samples, models) for name, samples in groups.items()]
 
 
-def _models(weights: Path, note: Callable[[str], None]) -> dict[str, Model]:
+def _models(weights: Path, ablations: Path | None, note: Callable[[str], None]) -> dict[str, Model]:
     models = {"model": load_model(weights, FEATURE_VERSION)}
-    for views in ("graph", "text"):
-        if not (path := view_alone(weights, views)).exists():
-            continue
+    for views, path in other_views(weights, ("graph", "text"), ablations).items():
         alone = load_model(path, FEATURE_VERSION)
         if alone.design.views == views and _families(alone) == _families(models["model"]):
             models[f"{views} view"] = alone

@@ -11,7 +11,7 @@ from irgraph.support.errors import IrgraphError
 from irgraph.training.clauses.dataset import Sample, read_samples
 from irgraph.training.clauses.restyle import hoisted, restyled
 from irgraph.training.contraph.examples import Emphasis, Example, Recipe, Variants
-from irgraph.training.contraph.train import file_digest, train_weights
+from irgraph.training.contraph.fit import file_digest, train_weights
 
 _EMPHASIS = Emphasis(batch=0.1, hiding=0.1)
 _NEGATIVES = 5  # for each variant; with all 16, a step takes twice as long

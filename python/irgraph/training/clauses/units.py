@@ -1,7 +1,6 @@
 """A compiled file, from which samples are cut."""
 
 import re
-import subprocess
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
@@ -18,6 +17,7 @@ from irgraph.models.contraph.tokens import lexemes
 from irgraph.report.clauses import is_independent, proved_clauses
 from irgraph.support import toolchain
 from irgraph.support.errors import IrgraphError
+from irgraph.support.running import run_tool
 from irgraph.training.clauses.dataset import Sample
 from irgraph.training.clauses.implicit import completed
 from irgraph.training.mvgnn.sources import source_flags
@@ -81,7 +81,4 @@ def folder_flags(folder: Path, source: Path) -> list[str]:
 
 def _after(bitcode: bytes, pipeline: str) -> Module:
     command = [str(toolchain.llvm_tool("opt")), f"-passes=function({pipeline})"]
-    done = subprocess.run(command, input=bitcode, capture_output=True, check=False)
-    if done.returncode:
-        raise IrgraphError(f"opt failed on {pipeline}: {done.stderr.decode(errors='replace')}")
-    return Module(done.stdout)
+    return Module(run_tool(command, f"opt failed on {pipeline}", input=bitcode).stdout)

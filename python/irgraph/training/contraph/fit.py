@@ -1,25 +1,28 @@
-"""Trains a network on any task's examples."""
+"""Trains a network on any task's examples, and writes its weights file."""
 
 import hashlib
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import torch
+from rich.progress import Progress
 from torch import Tensor, nn
 from torch_geometric.utils import to_dense_batch
 
+from irgraph.models.contraph.export import to_onnx
 from irgraph.models.contraph.loss import batch_loss, candidate_loss, expected_regret
 from irgraph.models.contraph.network import Embedder
 from irgraph.models.contraph.views import array_maker, collate
 from irgraph.models.tensors import as_tensors
 from irgraph.models.weights import Batch
-from irgraph.support.errors import IrgraphError
-from irgraph.training.checkpoints import Checkpoint
+from irgraph.support.files import write_whole
 from irgraph.training.contraph.examples import Emphasis, Recipe, Variants
 from irgraph.training.contraph.starting import first_network
-from irgraph.training.process_group import ProcessGroup
+from irgraph.training.epochs import Checkpoint, run_epochs
+from irgraph.training.process_group import ProcessGroup, joined
 
 _LOOPS_PER_STEP = 64
 _LEARNING_RATE = 3e-3
@@ -28,15 +31,49 @@ _WEIGHT_DECAY = 0.05
 _GRADIENT_LIMIT = 1.0
 
 
+def train_weights(
+    loops: Sequence[Variants],
+    output: Path,
+    recipe: Recipe,
+    emphasis: Emphasis,
+    version: str,
+    provenance: Mapping[str, object],
+) -> None:
+    """`version` is the task's feature version. The file records `provenance` and the recipe."""
+    with joined(recipe.device) as group, Progress(disable=group.rank > 0) as bar:
+        task = bar.add_task("Training", total=recipe.epochs)
+
+        def report(epoch: int, loss: float) -> None:
+            bar.update(task, completed=epoch, description=f"Loss {loss:.4f}")
+
+        network = fit(loops, recipe, emphasis, group, report)
+    if group.rank > 0:
+        return
+    recorded = {
+        "seed": recipe.seed,
+        "epochs": recipe.epochs,
+        "text_encoder": recipe.encoder,
+        "start_sha256": recipe.start and file_digest(recipe.start),
+        "device": group.device.type,
+        "processes": group.size,
+    }
+    write_whole(output, to_onnx(network, version, {**provenance, **recorded}))
+    print(f"wrote {output}")
+
+
+def file_digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
 def fit(
     loops: Sequence[Variants],
     recipe: Recipe,
     emphasis: Emphasis,
-    team: ProcessGroup,
+    group: ProcessGroup,
     report: Callable[[int, float], None],
 ) -> Embedder:
     """Return the trained network. `report` gets each epoch's number, from 1, and mean loss."""
-    network = first_network(recipe, loops[0][0].view, emphasis.hiding).to(team.device).train()
+    network = first_network(recipe, loops[0][0].view, emphasis.hiding).to(group.device).train()
     arrays = array_maker(network.design)
     inputs = [
         [arrays(each.view) | {"cost": np.array(each.costs, np.float32)} for each in variants]
@@ -48,28 +85,26 @@ def fit(
     saved = None
     if recipe.checkpoint:
         saved = Checkpoint(recipe.checkpoint, _identity(inputs, recipe, emphasis), parts)
-    done = saved.restore() if saved else 0
-    if not team.agrees_on(done):
-        raise IrgraphError(f"every process must see the same checkpoint at {recipe.checkpoint}")
-    shared = team.synchronised(network)
-    for epoch in range(done, recipe.epochs):
+    shared = group.synchronised(network)
+
+    def train(epoch: int) -> float:
         # Seeded afresh, so that a resumed run goes on as the first would have.
         random = np.random.default_rng((recipe.seed, epoch))
-        torch.manual_seed(int(random.integers(2**62)) + team.rank)
+        torch.manual_seed(int(random.integers(2**62)) + group.rank)
         drawn = [inputs[n][random.integers(len(inputs[n]))] for n in random.permutation(len(loops))]
-        total = torch.zeros((), device=team.device)
+        total = torch.zeros((), device=group.device)
         for step in range(steps):
             whole = drawn[step::steps]
-            loss = _loss(shared, whole[team.rank :: team.size] or whole, emphasis, team.device)
+            loss = _loss(shared, whole[group.rank :: group.size] or whole, emphasis, group.device)
             optimiser.zero_grad()
             torch.autograd.backward(loss)
             nn.utils.clip_grad_norm_(network.parameters(), _GRADIENT_LIMIT)
             optimiser.step()
             schedule.step()
             total += loss.detach()
-        if saved and team.rank == 0:
-            saved.save(epoch + 1)
-        report(epoch + 1, total.item() / steps)
+        return total.item() / steps
+
+    run_epochs(train, recipe.epochs, group, saved, report)
     return network.cpu().eval()
 
 

@@ -9,9 +9,8 @@ import torch
 
 from irgraph.models import weights
 from irgraph.models.contraph import views
-from irgraph.models.contraph.inference import read_design
 from irgraph.models.contraph.network import Embedder
-from irgraph.models.contraph.views import Design, LoopView
+from irgraph.models.contraph.views import Design, LoopView, read_design
 from irgraph.models.hub import load_pretrained
 from irgraph.support.errors import IrgraphError
 from irgraph.training.contraph.examples import Recipe

@@ -3,14 +3,40 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean, geometric_mean
 
-from irgraph.models.contraph.inference import Model, load_model, view_alone
+from irgraph.models.contraph.inference import Model, load_model
 from irgraph.models.contraph.views import LoopView
 from irgraph.support.errors import IrgraphError
+from irgraph.training.ablations import other_views
 from irgraph.training.devices.kernels import FEATURE_VERSION, row_views
-from irgraph.training.devices.provenance import has_seen
-from irgraph.training.devices.scores import Score, score
+from irgraph.training.devices.split import has_seen
 from irgraph.training.devices.table import DEVICES, Row
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    """In a tie either pick is right. `speed` is the geometric mean share of the best speed."""
+
+    accuracy: float
+    precision: dict[str, float | None]  # None for a device that was never picked
+    speed: float
+
+
+def score(rows: Sequence[Row], picks: Sequence[str]) -> Score:
+    """Every row has times."""
+    pairs = list(zip(rows, picks, strict=True))
+    right = {
+        device: [device in row.fastest for row, pick in pairs if pick == device]
+        for device in DEVICES
+    }
+    return Score(
+        accuracy=fmean(pick in row.fastest for row, pick in pairs),
+        precision={device: fmean(each) if each else None for device, each in right.items()},
+        speed=geometric_mean(
+            min(row.times.values()) / row.times[pick] for row, pick in pairs if row.times
+        ),
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +59,11 @@ class Evaluation:
 
 
 def evaluate_on(
-    data: Path, rows: Sequence[Row], weights: Path, note: Callable[[str], None]
+    data: Path,
+    rows: Sequence[Row],
+    weights: Path,
+    ablations: Path | None,
+    note: Callable[[str], None],
 ) -> Evaluation:
     """`rows` are those of the table `data`."""
     model = load_model(weights, FEATURE_VERSION)
@@ -48,9 +78,7 @@ def evaluate_on(
     policies = {}
     if scored:
         policies["model"] = score(scored, [picks[row.number] for row in scored])
-        for view in ("graph", "text"):
-            if not (path := view_alone(weights, view)).exists():
-                continue
+        for view, path in other_views(weights, ("graph", "text"), ablations).items():
             alone = load_model(path, FEATURE_VERSION)
             if any(has_seen(alone.provenance, row) for row in scored):
                 note(f"left out {path}, which was trained on rows that are scored here")

@@ -1,7 +1,6 @@
 """Turns generated programs and directories of source into a data set."""
 
 import hashlib
-import subprocess
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,16 +15,16 @@ from irgraph.facts.verdicts import Position
 from irgraph.graphs.enrich import with_evidence
 from irgraph.graphs.peg import Peg, loop_peg
 from irgraph.models.mvgnn.advice import ran_two_iterations
-from irgraph.models.mvgnn.inst2vec import context_pairs
+from irgraph.models.mvgnn.features import context_pairs
 from irgraph.models.mvgnn.samples import PATTERNS, Sample, collate, peg_sample
 from irgraph.profile.evidence import Evidence
 from irgraph.support import toolchain
 from irgraph.support.errors import IrgraphError
+from irgraph.support.running import run_tool
 from irgraph.training.mvgnn.compiled import profile_generated, prove_source
 from irgraph.training.mvgnn.dataset import NO_PATTERN, DataSet, Loops
 from irgraph.training.mvgnn.generator.programs import generate
-from irgraph.training.mvgnn.labels import Labeller, Truth
-from irgraph.training.mvgnn.rule import saw_no_dependence
+from irgraph.training.mvgnn.labels import Labeller, Truth, saw_no_dependence
 from irgraph.training.mvgnn.running import read_whole
 from irgraph.training.mvgnn.sources import Originals, source_flags
 
@@ -107,7 +106,7 @@ class Corpus:
 
 def _optimised(bitcode: bytes, pipeline: str) -> Module:
     command = [str(toolchain.llvm_tool("opt")), f"-passes={pipeline}", "--disable-loop-unrolling"]
-    return Module(subprocess.run(command, input=bitcode, capture_output=True, check=True).stdout)
+    return Module(run_tool(command, input=bitcode).stdout)
 
 
 def _surviving(module: Module, function: str, position: Position) -> Sequence[Peg]:

@@ -1,9 +1,6 @@
 """The data set's file: NumPy arrays in a zip archive, with no pickles."""
 
-import io
 import json
-import zipfile
-import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -14,7 +11,7 @@ from numpy.typing import NDArray
 
 from irgraph.models.mvgnn.samples import FEATURE_VERSION
 from irgraph.support.errors import IrgraphError
-from irgraph.support.files import write_whole
+from irgraph.training.archives import opened, write_arrays
 
 FORMAT = "irgraph-mv-gnn-corpus"
 VERSION = 1
@@ -58,38 +55,25 @@ def write_data(path: Path, data: DataSet, origin: Mapping[str, object]) -> None:
     arrays: dict[str, Any] = {name: getattr(data.loops, name) for name in _COLUMNS}
     arrays |= {_FEATURE + name: values for name, values in data.loops.features.items()}
     arrays |= {f"context.{family}": pairs for family, pairs in data.contexts.items()}
-    archive = io.BytesIO()
-    np.savez_compressed(archive, header=np.array(json.dumps(header)), **arrays)
-    write_whole(path, archive.getvalue())
+    write_arrays(path, {"header": np.array(json.dumps(header)), **arrays})
 
 
 def read_data(path: Path) -> DataSet:
-    foreign = IrgraphError(f"{path} is not a data set written by irgraph corpus --model mv-gnn")
-    try:
-        with np.load(path, allow_pickle=False) as archive:
-            arrays = dict(archive)
+    with opened(path, "mv-gnn") as arrays:
         header = json.loads(str(arrays["header"]))
         if header["format"] != FORMAT:
-            raise foreign
+            raise ValueError("another format")
         if (header["version"], header["features"]) != (VERSION, FEATURE_VERSION):
             raise IrgraphError(
                 f"{path} has format version {header['version']} and feature version"
                 f" {header['features']}, but this irgraph reads {VERSION} and {FEATURE_VERSION}"
             )
         columns = {name: arrays[name] for name in _COLUMNS}
-    except OSError as error:
-        raise IrgraphError(f"cannot read the data set {path}: {error.strerror}") from error
-    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise foreign from error
-    features = _group(arrays, _FEATURE)
-    if len({values.shape[:1] for values in (*columns.values(), *features.values())}) != 1:
-        raise foreign
-    return DataSet(Loops(**columns, features=features), _group(arrays, "context."))
+        features = _group(arrays, _FEATURE)
+        if len({values.shape[:1] for values in (*columns.values(), *features.values())}) != 1:
+            raise ValueError("the columns differ in length")
+        return DataSet(Loops(**columns, features=features), _group(arrays, "context."))
 
 
 def _group(arrays: Mapping[str, NDArray[Any]], prefix: str) -> dict[str, NDArray[Any]]:
-    return {
-        name.removeprefix(prefix): values
-        for name, values in arrays.items()
-        if name.startswith(prefix)
-    }
+    return {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}

@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import json
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,20 +18,16 @@ from irgraph.models.mvgnn.advice import LIKELY, ran_two_iterations
 from irgraph.models.mvgnn.inference import Runner, load_runner, predict
 from irgraph.models.mvgnn.samples import peg_sample
 from irgraph.support.errors import IrgraphError
-from irgraph.training.mvgnn.rule import saw_no_dependence
+from irgraph.training.mvgnn.labels import saw_no_dependence
 from irgraph.training.mvgnn.running import build_profiled, read_whole, run_profiled
 from irgraph.training.mvgnn.scores import Group, accuracy, majority_share
 from irgraph.training.mvgnn.suite import Program, label_sites
 from irgraph.training.mvgnn.variants import (
-    NODE_VIEW,
-    STRUCTURAL_VIEW,
-    VARIANTS,
+    ABLATIONS,
     WITH_PROFILE,
     WITHOUT_PROFILE,
     Variant,
 )
-
-METHODS = ("MV-GNN", "node view", "structural view", "static variant", "analysis", "profile rule")
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,8 +57,10 @@ def labels_digest(programs: Iterable[Program]) -> str:
     return hashlib.sha256(json.dumps(rows).encode()).hexdigest()
 
 
-def answer_suite(folder: Path, programs: Iterable[Program], weights: Path) -> list[Answer]:
-    runners = {variant: load_runner("onnx", variant.path(weights)) for variant in VARIANTS}
+def answer_suite(
+    folder: Path, programs: Iterable[Program], weights: Mapping[Variant, Path]
+) -> list[Answer]:
+    runners = {variant: load_runner("onnx", path) for variant, path in weights.items()}
     with contextlib.chdir(folder):
         return [answer for program in programs for answer in _answers(program, runners)]
 
@@ -78,7 +76,7 @@ def _group(name: str, answers: Sequence[Answer]) -> SuiteGroup:
     labels = np.array([answer.parallel for answer in answers])
     accuracies = {
         method: accuracy(np.array([answer.methods[method] for answer in answers]), labels)
-        for method in METHODS
+        for method in answers[0].methods
     }
     accuracies["majority class"] = majority_share(labels)
     profiled = sum(answer.profiled for answer in answers)
@@ -115,18 +113,15 @@ def _methods(
     loop: Loop, static: Peg | None, profiled: Peg | None, runners: dict[Variant, Runner]
 ) -> dict[str, bool]:
     """With no profile, the model falls back on its static variant, and the rule on the analysis."""
-    if static is None:
-        return dict.fromkeys(METHODS, False)
-    without = peg_sample(static)
+    without = peg_sample(static) if static else None
     best = peg_sample(profiled) if profiled else without
     asked = {
         "MV-GNN": (WITH_PROFILE if profiled else WITHOUT_PROFILE, best),
-        "node view": (NODE_VIEW, best),
-        "structural view": (STRUCTURAL_VIEW, best),
+        **{name: (each, best) for name, each in ABLATIONS.items() if each in runners},
         "static variant": (WITHOUT_PROFILE, without),
     }
     proved = loop.status in ("proved", "guarded")
     return {
-        method: predict([sample], runners[variant])[0].probability >= LIKELY
+        method: sample is not None and predict([sample], runners[variant])[0].probability >= LIKELY
         for method, (variant, sample) in asked.items()
     } | {"analysis": proved, "profile rule": saw_no_dependence(profiled) if profiled else proved}

@@ -5,9 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
+from irgraph.graphs.peg import Peg, Reach, Trait
+from irgraph.models.mvgnn.features import BLOCKING
 from irgraph.profile.evidence import Access, Dependence, Evidence
 
 _SCALAR = re.compile(r"\b[si]\d+_k\d+$|^(i|x|total|cost|part|old|kid|node)$")
+_ORDERED = int(Trait.EXITS | Trait.INPUT_OUTPUT | Trait.HIDDEN_STATE | Trait.UNKNOWN_CALL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,3 +81,15 @@ def _pattern(tags: Sequence[str], *, parallel: bool, reduces: bool) -> str | Non
     if parallel:
         return "reduction" if reduces else "stencil" if "stencil" in tags else "do-all"
     return "stencil" if "wavefront" in tags else "pipeline" if "pipeline" in tags else None
+
+
+def saw_no_dependence(peg: Peg) -> bool:
+    """The baseline that uses a profile and no model, for a loop's graph with its evidence.
+
+    To be fair to the rule, it knows what the model is told: it forgives counters, reductions and
+    private storage, and refuses uncounted loops, early exits and effects that no profile sees.
+    """
+    edges, traits = peg.edges, peg.nodes["traits"]
+    seen = edges[(edges["reach"] == Reach.CARRIED) & (edges["carrier"] == 0) & (edges["count"] > 0)]
+    blocked = np.isin(seen["role"], BLOCKING).any() or (traits & _ORDERED).any()
+    return bool(traits[0] & Trait.COUNTED and not blocked)

@@ -1,7 +1,6 @@
 """Builds a program with the profiler, runs it and reads what it saw."""
 
 import os
-import shlex
 import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,6 +12,7 @@ from irgraph.profile.instrumenting import compile_arguments, link_arguments
 from irgraph.profile.reading import read_profile
 from irgraph.support import toolchain
 from irgraph.support.errors import IrgraphError
+from irgraph.support.running import run_tool
 
 _LIMIT_S = 600
 
@@ -36,20 +36,5 @@ def read_whole(folder: Path, module: Module) -> Mapping[tuple[str, Position], Ev
 
 
 def _run(command: Sequence[str], **variables: str) -> None:
-    try:
-        done = subprocess.run(
-            command,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            env=os.environ | variables,
-            timeout=_LIMIT_S,
-            check=False,
-        )
-    except subprocess.TimeoutExpired as error:
-        raise IrgraphError(f"{shlex.join(command)} took over {_LIMIT_S} s") from error
-    if done.returncode:
-        complaint = done.stderr[-2000:].decode(errors="replace")
-        raise IrgraphError(
-            f"{shlex.join(command)} ended with status {done.returncode}\n{complaint}".strip()
-        )
+    none, environment = subprocess.DEVNULL, os.environ | variables
+    run_tool(command, tail=2000, stdin=none, stdout=none, env=environment, timeout=_LIMIT_S)

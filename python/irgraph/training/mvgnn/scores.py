@@ -1,6 +1,7 @@
 """Accuracy and calibration, and the scores of weights on families that they never met."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,8 +13,7 @@ from irgraph.models.mvgnn.inference import load_runner, read_provenance
 from irgraph.support.errors import IrgraphError
 from irgraph.training.mvgnn.dataset import NO_PATTERN, Loops
 from irgraph.training.mvgnn.variants import (
-    NODE_VIEW,
-    STRUCTURAL_VIEW,
+    ABLATIONS,
     WITH_PROFILE,
     WITHOUT_PROFILE,
     Variant,
@@ -62,9 +62,9 @@ def run(weights: Path, loops: Loops) -> tuple[NDArray[np.float32], NDArray[np.in
     return parallel, patterns.argmax(axis=1)
 
 
-def score_held_out(loops: Loops, weights: Path) -> list[HeldOutGroup]:
+def score_held_out(loops: Loops, weights: Mapping[Variant, Path]) -> list[HeldOutGroup]:
     """Generated families count together; a directory of source, which has no profiles, alone."""
-    provenance = read_provenance(WITH_PROFILE.path(weights))
+    provenance = read_provenance(weights[WITH_PROFILE])
     unseen = ~np.isin(loops.family, provenance["families"] + provenance["calibrated_on"])
     if not unseen.any():
         raise IrgraphError("the data set has no family that these weights have not met")
@@ -77,20 +77,17 @@ def score_held_out(loops: Loops, weights: Path) -> list[HeldOutGroup]:
     return [score_group(name, loops[rows], weights) for name, rows in groups.items() if rows.any()]
 
 
-def score_group(name: str, loops: Loops, weights: Path) -> HeldOutGroup:
+def score_group(name: str, loops: Loops, weights: Mapping[Variant, Path]) -> HeldOutGroup:
     """The loops all have profiles, or none has."""
 
     def accuracy_of(variant: Variant) -> float:
-        return accuracy(run(variant.path(weights), loops)[0] >= LIKELY, loops.parallel)
+        return accuracy(run(weights[variant], loops)[0] >= LIKELY, loops.parallel)
 
     profiled = bool(loops.profiled[0])
-    probabilities, patterns = run(
-        (WITH_PROFILE if profiled else WITHOUT_PROFILE).path(weights), loops
-    )
+    probabilities, patterns = run(weights[WITH_PROFILE if profiled else WITHOUT_PROFILE], loops)
     accuracies = {
         "MV-GNN": accuracy(probabilities >= LIKELY, loops.parallel),
-        "node view": accuracy_of(NODE_VIEW),
-        "structural view": accuracy_of(STRUCTURAL_VIEW),
+        **{name: accuracy_of(each) for name, each in ABLATIONS.items() if each in weights},
         **({"profile rule": accuracy(loops.rule, loops.parallel)} if profiled else {}),
         "majority class": majority_share(loops.parallel),
     }

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from irgraph.models.mvgnn.export import to_onnx
-from irgraph.models.mvgnn.skipgram import train_inst2vec
 from irgraph.support.errors import IrgraphError
 from irgraph.training.mvgnn.dataset import read_data
 from irgraph.training.mvgnn.fit import fit
 from irgraph.training.mvgnn.generator.programs import HELD_OUT, VALIDATION
+from irgraph.training.mvgnn.skipgram import train_inst2vec
 from irgraph.training.mvgnn.variants import VARIANTS, Variant
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irgraph.models.mvgnn.inference import PROFILED, STATIC
+from irgraph.training.ablations import find_ablations
 from irgraph.training.mvgnn.dataset import Loops
 
 SHIPPED = PROFILED.parent
@@ -33,6 +34,15 @@ class Variant:
 
 WITH_PROFILE = Variant(PROFILED.name, ("node", "structure"), True)
 WITHOUT_PROFILE = Variant(STATIC.name, ("node", "structure"), False)
-NODE_VIEW = Variant("node-view.onnx", ("node",), None)
-STRUCTURAL_VIEW = Variant("structural-view.onnx", ("structure",), None)
-VARIANTS = (WITH_PROFILE, WITHOUT_PROFILE, NODE_VIEW, STRUCTURAL_VIEW)
+ABLATIONS = {
+    "node view": Variant("node-view.onnx", ("node",), None),
+    "structural view": Variant("structural-view.onnx", ("structure",), None),
+}
+VARIANTS = (WITH_PROFILE, WITHOUT_PROFILE, *ABLATIONS.values())
+
+
+def weight_files(folder: Path, ablations: Path | None = None) -> dict[Variant, Path]:
+    """The two networks that pcc uses, and those of the other two that can be found."""
+    alone = {each.file: each for each in ABLATIONS.values()}
+    found = {alone[name]: path for name, path in find_ablations(alone, folder, ablations).items()}
+    return {each: each.path(folder) for each in (WITH_PROFILE, WITHOUT_PROFILE)} | found

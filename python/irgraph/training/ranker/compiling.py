@@ -1,6 +1,5 @@
 """Compiles and links the programs that are timed."""
 
-import subprocess
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +9,7 @@ from irgraph.emit.runtime import link_arguments
 from irgraph.facts.sites import Unit
 from irgraph.plan.plans import Choice
 from irgraph.support import toolchain
-from irgraph.support.errors import IrgraphError
+from irgraph.support.running import run_tool
 
 HARNESS = Path(__file__).with_name("harness")
 
@@ -20,10 +19,7 @@ _STEERED = ("__pcc_book", "__pcc_is_better_serial", "__pcc_open")
 
 
 def clang(arguments: Sequence[str | Path], *, cxx: bool = False) -> None:
-    command = [toolchain.clang(cxx), "-w", *arguments]
-    done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
-    if done.returncode:
-        raise IrgraphError(f"cannot build a program to time:\n{done.stderr.strip()}")
+    run_tool([toolchain.clang(cxx), "-w", *arguments], "cannot build a program to time")
 
 
 def compile_plans(

@@ -15,6 +15,7 @@ from irgraph.plan.machine import this_machine
 from irgraph.plan.questions import sites_around
 from irgraph.support import toolchain
 from irgraph.support.errors import IrgraphError
+from irgraph.support.running import run_tool
 from irgraph.training.ranker.compiling import clang, compile_plans, link_steered
 from irgraph.training.ranker.dataset import KEPT_FLAG, Sample, TimedNest
 from irgraph.training.ranker.sources import analyse_text
@@ -92,20 +93,15 @@ class Program:
         return {name: [microseconds(each)] for name, each in seconds.items()}
 
     def _run(self, program: Path, **variables: str) -> "subprocess.CompletedProcess[bytes]":
-        done = subprocess.run(
+        return run_tool(
             [program, *self.running.arguments],
+            lambda status: (
+                f"the program of {self.name} ended with status {status}; does it need --run-with?"
+            ),
             cwd=self.running.folder,
             env=os.environ | variables,
             stdin=subprocess.DEVNULL,
-            capture_output=True,
-            check=False,
         )
-        if done.returncode:
-            raise IrgraphError(
-                f"the program of {self.name} ended with status {done.returncode}; does it need"
-                f" --run-with?\n{done.stderr.decode(errors='replace').strip()}"
-            )
-        return done
 
 
 def programs_of(
@@ -124,7 +120,7 @@ def programs_of(
     # The linker takes from these only what is needed, as from a library.
     library = [str(each.with_suffix(".o")) for each in built if each not in mains]
     archive = work / f"{_digest(os.fsencode(''.join(library)))}.a"
-    subprocess.run([toolchain.llvm_tool("llvm-ar"), "rcs", archive, *library], check=True)
+    run_tool([toolchain.llvm_tool("llvm-ar"), "rcs", archive, *library])
     left = dict(built)
     for main in mains:
         rest = (str(main.with_suffix(".o")), str(archive), *running.link_flags)
@@ -153,7 +149,7 @@ def _digest(data: bytes) -> str:
 def _symbols(binary: Path) -> set[bytes]:
     """Those that it alone may define."""
     options = ("--defined-only", "--extern-only", "--no-weak", "--just-symbol-name")
-    return set(subprocess.check_output([toolchain.llvm_tool("llvm-nm"), *options, binary]).split())
+    return set(run_tool([toolchain.llvm_tool("llvm-nm"), *options, binary]).stdout.split())
 
 
 def _nests(loops: Sequence[Loop]) -> list[tuple[Loop, list[int]]]:

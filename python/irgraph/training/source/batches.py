@@ -10,8 +10,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from irgraph.models.transformer.network import IGNORED
+from irgraph.models.transformer.vocabulary import SLOTS, Mark, Stage, Vocabulary
 from irgraph.models.weights import Batch
-from irgraph.tools.suggest.decoding.vocabulary import SLOTS, Mark, Stage, Vocabulary
 from irgraph.tools.suggest.windows import Ids
 from irgraph.training.source.dataset import Example
 from irgraph.training.source.examples import as_targets, is_in

@@ -5,20 +5,36 @@ from collections.abc import Iterable, Sequence
 from random import Random
 
 from irgraph.models.transformer.shape import Task
-from irgraph.tools.suggest.decoding.vocabulary import Vocabulary
+from irgraph.models.transformer.vocabulary import BYTES, SLOTS, Vocabulary, parts_of
 from irgraph.tools.suggest.document import Document
 from irgraph.tools.suggest.frameworks import Written, written_directives
+from irgraph.tools.suggest.lexing import Kind
 from irgraph.tools.suggest.suggestion import Framework
-from irgraph.training.source.copies import Originals
 from irgraph.training.source.dataset import Example
 from irgraph.training.source.examples import clause_examples, gap_examples, language_examples
 from irgraph.training.source.stripping import Stripped
-from irgraph.training.source.trees import Unit
+from irgraph.training.source.trees import Originals, Unit
 
 _ANONYMOUS_SHARE = 0.3
 _PARTIAL_SHARE = 0.25  # of files, which appear again with only some directives removed
 _MINOR_SHARE = 0.15  # of generated programs, for the models that have real code enough
 _EMPTY_SHARES = {Task.DIRECTIVES: 0.08, Task.MPI: 0.3}
+
+
+def learn(documents: Iterable[Document], size: int) -> Vocabulary:
+    """Takes the words and pieces that most files have, `size` entries at most."""
+    words: Counter[bytes] = Counter()
+    parts: Counter[bytes] = Counter()
+    for document in documents:
+        pairs = list(zip(document.tokens, document.own, strict=True))
+        common = {token.text for token, own in pairs if not own or token.kind is Kind.NUMBER}
+        others = {token.text for token, _ in pairs if token.kind >= Kind.NAME}
+        words.update(sorted(common))
+        parts.update(sorted({part for text in others for part in parts_of(text)}))
+    room = size - SLOTS.stop - len(BYTES)
+    kept = [word for word, _ in words.most_common(room * 2 // 5)]
+    longer = [part for part, _ in parts.most_common() if len(part) > 1]
+    return Vocabulary([*BYTES, *longer[: room - len(kept)]], kept)
 
 
 class Corpus:

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from irgraph.tools.suggest.decoding.vocabulary import Stage
+from irgraph.models.transformer.vocabulary import Stage
 from irgraph.tools.suggest.windows import Ids
 from irgraph.training.source.dataset import Example
 

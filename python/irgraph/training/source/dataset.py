@@ -1,9 +1,6 @@
 """The data set of all four source-level models: one `.npz` file of numbers, with a JSON header."""
 
-import io
 import json
-import zipfile
-import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -12,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from irgraph.models.transformer.shape import Task
+from irgraph.models.transformer.vocabulary import Vocabulary
 from irgraph.support.errors import IrgraphError
-from irgraph.support.files import write_whole
-from irgraph.tools.suggest.decoding.vocabulary import Vocabulary
 from irgraph.tools.suggest.windows import Ids
+from irgraph.training.archives import opened, write_arrays
 
 FORMAT, VERSION = "irgraph-source-examples", 1
 
@@ -61,24 +58,19 @@ def write_examples(
             rows = [getattr(each, column.name) for each in examples[task]]
             arrays[f"{task}.{column.name}"] = np.concatenate([_none(), *rows]).astype(np.uint16)
             arrays[f"{task}.{column.name}.lengths"] = np.array(list(map(len, rows)), np.uint32)
-    data = io.BytesIO()
-    np.savez_compressed(data, **arrays)
-    write_whole(path, data.getvalue())
+    write_arrays(path, arrays)
 
 
 def read_examples(path: Path, task: Task) -> DataSet:
-    try:
-        with np.load(path, allow_pickle=False) as arrays:
-            header = json.loads(arrays["header"].tobytes())
-            if (header["format"], header["version"]) != (FORMAT, VERSION):
-                raise IrgraphError(
-                    f"{path} is {header['format']} {header['version']}, not {FORMAT} {VERSION}"
-                )
-            columns = [
-                np.split(arrays[name].astype(np.int64), arrays[f"{name}.lengths"].cumsum())[:-1]
-                for name in (f"{task}.{column.name}" for column in fields(Example))
-            ]
+    with opened(path, task) as arrays:
+        header = json.loads(arrays["header"].tobytes())
+        if (header["format"], header["version"]) != (FORMAT, VERSION):
+            raise IrgraphError(
+                f"{path} is {header['format']} {header['version']}, not {FORMAT} {VERSION}"
+            )
+        columns = [
+            np.split(arrays[name].astype(np.int64), arrays[f"{name}.lengths"].cumsum())[:-1]
+            for name in (f"{task}.{column.name}" for column in fields(Example))
+        ]
         examples = [Example(*row) for row in zip(*columns, strict=True)]
         return DataSet(Vocabulary.loads(header["vocabulary"]), examples, header["provenance"])
-    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise IrgraphError(f"{path} is not a data set for --model {task}") from error

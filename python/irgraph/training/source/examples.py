@@ -5,15 +5,15 @@ from random import Random
 
 import numpy as np
 
-from irgraph.tools.suggest.decoding.coding import Coder
-from irgraph.tools.suggest.decoding.vocabulary import FRAMEWORK_IDS, SLOTS, Mark, Vocabulary
-from irgraph.tools.suggest.decoding.writing import LONGEST_ANSWER
+from irgraph.models.transformer.vocabulary import SLOTS, Mark, Vocabulary
+from irgraph.tools.suggest.coding import FRAMEWORK_IDS, Coder
 from irgraph.tools.suggest.document import Document
 from irgraph.tools.suggest.frameworks import Written
 from irgraph.tools.suggest.lexing import Kind
 from irgraph.tools.suggest.openmp.clauses import read_clauses
 from irgraph.tools.suggest.suggestion import Framework
 from irgraph.tools.suggest.windows import Ids, Window, loop_window, read
+from irgraph.tools.suggest.writing import LONGEST_ANSWER
 from irgraph.training.source.dataset import Example
 from irgraph.training.source.stripping import Gaps, Stripped
 

@@ -1,25 +1,27 @@
-"""The training loop of all four models."""
+"""Trains any of the four models, from a data set to a weights file."""
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from itertools import islice
+from dataclasses import asdict, dataclass, replace
+from itertools import dropwhile, islice
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from irgraph.models.transformer.export import starting_state, to_onnx
 from irgraph.models.transformer.network import Network
 from irgraph.models.transformer.shape import Task
+from irgraph.models.transformer.vocabulary import Stage
 from irgraph.support.errors import IrgraphError
-from irgraph.tools.suggest.decoding.vocabulary import Stage
+from irgraph.support.files import write_whole
 from irgraph.tools.suggest.windows import Ids
-from irgraph.training.checkpoints import Checkpoint
-from irgraph.training.process_group import ProcessGroup
+from irgraph.training.epochs import Checkpoint, run_epochs
+from irgraph.training.process_group import ProcessGroup, joined
 from irgraph.training.source.batches import collate
 from irgraph.training.source.curriculum import Curriculum, length, lessons
-from irgraph.training.source.dataset import DataSet
+from irgraph.training.source.dataset import DataSet, read_examples
 from irgraph.training.source.muon import Muon
 from irgraph.training.source.presets import PRESETS, Preset
 
@@ -44,7 +46,7 @@ class Recipe:
 def fit(
     data: DataSet,
     recipe: Recipe,
-    team: ProcessGroup,
+    group: ProcessGroup,
     report: Callable[[int, float], None],
     start: Mapping[str, torch.Tensor] | None = None,
     checkpoint: Path | None = None,
@@ -54,40 +56,38 @@ def fit(
     if recipe.task is not Task.LANGUAGE:
         preset = replace(preset, batch_ids=preset.batch_ids // 2, rate=preset.rate / 2)
     torch.manual_seed(recipe.seed)
-    with team.device:
+    with group.device:
         network = Network(preset.shape, len(data.vocabulary), _DROPOUT.get(recipe.task, 0))
     if start:
         network.load_state_dict(start)
     optimisers = _optimisers(network, preset)
     total_ids = sum(map(length, data.examples))
-    per_epoch = recipe.steps or math.ceil(total_ids / preset.batch_ids / team.size)
+    per_epoch = recipe.steps or math.ceil(total_ids / preset.batch_ids / group.size)
     steps = per_epoch * recipe.epochs
-    run = repr((recipe, data.provenance, total_ids, team.size))
-    saved = checkpoint and Checkpoint(checkpoint, run, {"network": network, **optimisers})
-    done = saved.restore() if saved else 0
-    if not team.agrees_on(done):
-        raise IrgraphError(f"the processes do not all see the same {checkpoint}")
+    run = repr((recipe, data.provenance, total_ids, group.size))
+    saved = Checkpoint(checkpoint, run, {"network": network, **optimisers}) if checkpoint else None
     final = Stage.DIRECTIVES if recipe.task is Task.CLAUSES else Stage.EVERYTHING
     order = np.random.default_rng(recipe.seed)
     plan = lessons(
-        data.examples, recipe.curriculum, final, steps * team.size, preset.batch_ids, order
+        data.examples, recipe.curriculum, final, steps * group.size, preset.batch_ids, order
     )
-    own = islice(plan, done * per_epoch * team.size + team.rank, None, team.size)
-    shared = team.synchronised(network.train())
-    for epoch in range(done, recipe.epochs):
-        random = np.random.default_rng([recipe.seed, epoch, team.rank])
+    own = enumerate(islice(plan, group.rank, None, group.size))
+    shared = group.synchronised(network.train())
+
+    def train(epoch: int) -> float:
+        random = np.random.default_rng([recipe.seed, epoch, group.rank])
         torch.manual_seed(random.integers(2**63))
-        total = torch.zeros((), device=team.device)
-        for step, lesson in enumerate(islice(own, per_epoch), epoch * per_epoch):
+        total = torch.zeros((), device=group.device)
+        # A resumed run passes over the lessons of the epochs that are done.
+        for step, lesson in islice(dropwhile(lambda it: it[0] < epoch * per_epoch, own), per_epoch):
             batch = collate(
                 [(data.examples[at], stage) for at, stage in lesson], data.vocabulary, random
             )
-            tensors = {name: _moved(array, team.device) for name, array in batch.items()}
+            tensors = {name: _moved(array, group.device) for name, array in batch.items()}
             total += _step(shared, tensors, optimisers, preset.rate * _rate_share(step, steps))
-        if team.rank == 0:
-            report(epoch + 1, total.item() / per_epoch)
-            if saved:
-                saved.save(epoch + 1)
+        return total.item() / per_epoch
+
+    run_epochs(train, recipe.epochs, group, saved, report)
     return network.eval()
 
 
@@ -129,3 +129,33 @@ def _step(
         optimiser.step()
         optimiser.zero_grad()
     return loss.detach()
+
+
+def train_on(
+    path: Path,
+    output: Path,
+    recipe: Recipe,
+    device: str,
+    start: Path | None,
+    checkpoint: Path | None,
+) -> None:
+    data = read_examples(path, recipe.task)
+    if not data.examples:
+        raise IrgraphError(f"{path} has no example for --model {recipe.task}")
+    shape = PRESETS[recipe.preset].shape
+    state = starting_state(start, shape, data.vocabulary) if start else None
+
+    def report(epoch: int, loss: float) -> None:
+        print(f"epoch {epoch} of {recipe.epochs}: loss {loss:.4f}", flush=True)
+
+    with joined(device) as group:
+        network = fit(data, recipe, group, report, state, checkpoint)
+    if group.rank == 0:
+        record = provenance(data, recipe, start)
+        write_whole(output, to_onnx(network, recipe.task, data.vocabulary, record))
+        print(f"wrote {output}, trained on {len(data.examples)} examples")
+
+
+def provenance(data: DataSet, recipe: Recipe, start: Path | None) -> dict[str, object]:
+    counts = {"examples": len(data.examples), "start": start and start.name}
+    return asdict(recipe) | counts | {"data": data.provenance}

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 from irgraph.tools.suggest.document import Document
 from irgraph.tools.suggest.mpi.blocks import Block, Who
-from irgraph.tools.suggest.mpi.calls import Call
 from irgraph.tools.suggest.mpi.flow import NAME, RANK, SIZE, Flow, Program
-from irgraph.tools.suggest.mpi.needs import EXITS, RECV, SEND, communicator, datatype
+from irgraph.tools.suggest.mpi.needs import EXITS, RECV, SEND, Call, communicator, datatype
 from irgraph.tools.suggest.mpi.variables import Variable, arguments
 
 # These depend on their order, so that another line that looks as good may not be.

@@ -14,9 +14,8 @@ from clang import cindex
 from irgraph.tools.suggest import libclang
 from irgraph.tools.suggest.document import Document
 from irgraph.tools.suggest.mpi import drafts, installation, rules
-from irgraph.tools.suggest.mpi.calls import Call
 from irgraph.tools.suggest.mpi.flow import NAME, Program
-from irgraph.tools.suggest.mpi.needs import UNKNOWN_TYPE, Need, Site, datatype
+from irgraph.tools.suggest.mpi.needs import UNKNOWN_TYPE, Call, Need, Site, datatype
 from irgraph.tools.suggest.mpi.variables import Variable
 from irgraph.tools.suggest.screening import takes_new_line
 from irgraph.tools.suggest.suggestion import Framework, Suggestion, inserted

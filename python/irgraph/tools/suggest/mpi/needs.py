@@ -111,3 +111,13 @@ def last_gaps(block: Block) -> list[int]:
     """The gaps before the block's end or the statement that leaves it, the last first."""
     exits = (each.start for each in block.statements if each.first in (*EXITS, b"MPI_Finalize"))
     return block.gaps(-1, next(exits, block.end))[::-1]
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """`name`, such as MPI_Bcast, belongs in front of `line`. `draft` is a model's statement."""
+
+    line: int
+    name: bytes
+    score: float = 1.0
+    draft: bytes = b""

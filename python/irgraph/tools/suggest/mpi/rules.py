@@ -5,11 +5,10 @@ from functools import lru_cache
 
 from irgraph.tools.suggest.document import Document
 from irgraph.tools.suggest.mpi import lifecycle
-from irgraph.tools.suggest.mpi.calls import Call
 from irgraph.tools.suggest.mpi.collectives import collectives
 from irgraph.tools.suggest.mpi.flow import Program
 from irgraph.tools.suggest.mpi.messages import messages
-from irgraph.tools.suggest.mpi.needs import Need
+from irgraph.tools.suggest.mpi.needs import Call, Need
 
 
 def predict(document: Document) -> list[Call]:

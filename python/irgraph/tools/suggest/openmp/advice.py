@@ -2,14 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
+from irgraph.models.transformer.shape import Task
+from irgraph.tools.suggest.answering import answers
 from irgraph.tools.suggest.document import Document
 from irgraph.tools.suggest.findings import Findings
 from irgraph.tools.suggest.frameworks import written_directives
-from irgraph.tools.suggest.openmp.facts import facts_of
-from irgraph.tools.suggest.openmp.predicting import corrected, predicted
+from irgraph.tools.suggest.openmp.clauses import Clauses, read_clauses
+from irgraph.tools.suggest.openmp.facts import Facts, facts_of
 from irgraph.tools.suggest.screening import collapses, is_for_loop, lines_of, takes_new_line
 from irgraph.tools.suggest.suggestion import Framework, Suggestion
+from irgraph.tools.suggest.windows import loop_window
 
 _EXITS = frozenset({b"return", b"goto", b"throw", b"co_return"})
 _BREAKABLE = frozenset({b"for", b"while", b"do", b"switch"})
@@ -76,3 +80,18 @@ def _parallel_for(document: Document, loop: int) -> bytes:
     """Whole in itself. HPCL's own text may count on a region or a mapping that is not there."""
     clauses = corrected(predicted(document, loop), facts_of(document, loop))
     return b"#pragma omp parallel for" + clauses.text()
+
+
+def predicted(document: Document, loop: int, weights: Path | None = None) -> Clauses:
+    (answer,) = answers(Task.CLAUSES, document, loop_window(document, loop), weights)
+    return read_clauses(answer.words)
+
+
+def corrected(guess: Clauses, facts: Facts) -> Clauses:
+    """What the loop is seen to need stays, and the guess adds variables that the loop changes."""
+    needed_private = facts.needed.private or ()
+    guessed = {name: it for name, it in guess.reduced or () if name not in needed_private}
+    reduced = {name: it for name, it in guessed.items() if name in facts.changed}
+    reduced |= dict(facts.needed.reduced or ())
+    private = {*needed_private, *facts.changed.intersection(guess.private or ())} - reduced.keys()
+    return Clauses(tuple(private) or None, tuple(reduced.items())).among(facts.names)

@@ -1,14 +1,16 @@
 """How many of HPCL's suggestions pass the screen, compile, and keep a program's output."""
 
-import subprocess
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from random import Random
 
 from irgraph.models.transformer.shape import Task
 from irgraph.support import toolchain
+from irgraph.support.errors import IrgraphError
+from irgraph.support.running import run_tool
 from irgraph.tools.suggest import screening
 from irgraph.tools.suggest.answering import directives
 from irgraph.tools.suggest.checking import first_error
@@ -17,7 +19,7 @@ from irgraph.tools.suggest.frameworks import mentioned, written_directives
 from irgraph.tools.suggest.mpi.trial import trial
 from irgraph.tools.suggest.openmp.advice import is_known_wrong
 from irgraph.tools.suggest.suggestion import Framework, inserted
-from irgraph.training.source.scoring.table import Scores
+from irgraph.training.source.scoring.measures import Scores
 from irgraph.training.source.stripping import Stripped
 from irgraph.training.source.trees import Unit, units
 
@@ -79,17 +81,12 @@ def _output(unit: Unit, framework: Framework, text: bytes) -> Sequence[bytes] | 
         source, program = Path(folder, f"main{unit.path.suffix}"), Path(folder, "main")
         source.write_bytes(text)
         libraries = toolchain.llvm_prefix() / "lib"
-        build = [toolchain.clang(), *["--driver-mode=g++"] * unit.cxx, source, "-o", program, "-lm"]
+        build: list[str | Path] = [toolchain.clang(), *["--driver-mode=g++"] * unit.cxx, source]
+        build += ["-o", program, "-lm"]
         build += ["-iquote", unit.path.parent.absolute(), f"-Wl,-rpath,{libraries}"]
         try:
-            _run([*build, *_LINKING[framework]], folder, _BUILD_LIMIT_S)
-            return sorted(_run([program], folder, _RUN_LIMIT_S).splitlines())
-        except subprocess.SubprocessError:
+            run = partial(run_tool, cwd=folder, input=b"")
+            run([*build, *_LINKING[framework]], timeout=_BUILD_LIMIT_S)
+            return sorted(run([program], timeout=_RUN_LIMIT_S).stdout.splitlines())
+        except IrgraphError:
             return None
-
-
-def _run(command: Sequence[object], folder: str, limit_s: float) -> bytes:
-    words = list(map(str, command))
-    return subprocess.run(
-        words, cwd=folder, input=b"", capture_output=True, timeout=limit_s, check=True
-    ).stdout

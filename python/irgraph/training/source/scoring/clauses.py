@@ -6,10 +6,10 @@ from pathlib import Path
 
 from irgraph.support.errors import IrgraphError
 from irgraph.tools.suggest.document import Document
+from irgraph.tools.suggest.openmp.advice import corrected, predicted
 from irgraph.tools.suggest.openmp.clauses import Clauses, clauses_of
 from irgraph.tools.suggest.openmp.facts import facts_of
-from irgraph.tools.suggest.openmp.predicting import corrected, predicted
-from irgraph.training.source.scoring.table import Scores, share
+from irgraph.training.source.scoring.measures import Scores, share
 from irgraph.training.source.tables import Loop, read_table
 
 

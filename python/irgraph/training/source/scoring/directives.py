@@ -10,15 +10,14 @@ from statistics import mean
 from irgraph.models.transformer.shape import Task
 from irgraph.support.errors import IrgraphError
 from irgraph.tools.suggest.answering import answers
-from irgraph.tools.suggest.decoding.writing import Answer
 from irgraph.tools.suggest.document import Document
 from irgraph.tools.suggest.frameworks import written_directives
 from irgraph.tools.suggest.suggestion import Framework
 from irgraph.tools.suggest.windows import Window
+from irgraph.tools.suggest.writing import Answer
 from irgraph.training.source.dataset import read_examples
-from irgraph.training.source.scoring.code_bleu import code_bleu
+from irgraph.training.source.scoring.measures import Scores, code_bleu, f1
 from irgraph.training.source.scoring.neighbours import Neighbours
-from irgraph.training.source.scoring.table import Scores, f1
 from irgraph.training.source.stripping import Stripped
 from irgraph.training.source.trees import units
 

@@ -6,14 +6,13 @@ from random import Random
 
 import numpy as np
 
+from irgraph.models.transformer.inference import Cache, Model, load
 from irgraph.models.transformer.shape import Task
 from irgraph.tools.suggest.completion import continuation
-from irgraph.tools.suggest.decoding.running import Cache, Model, load
-from irgraph.tools.suggest.decoding.writing import log_softmax
 from irgraph.tools.suggest.document import Document
+from irgraph.tools.suggest.writing import log_softmax
 from irgraph.training.source.examples import as_targets, language_examples
-from irgraph.training.source.scoring.code_bleu import code_bleu
-from irgraph.training.source.scoring.table import Scores
+from irgraph.training.source.scoring.measures import Scores, code_bleu
 from irgraph.training.source.trees import units
 
 _FILES, _FUNCTIONS = 120, 40

@@ -8,17 +8,20 @@ from functools import partial
 from itertools import accumulate
 from pathlib import Path
 
+from irgraph.models.transformer.shape import Task
 from irgraph.support.errors import IrgraphError
+from irgraph.tools.suggest.answering import answers, as_suggestion
 from irgraph.tools.suggest.document import Document
-from irgraph.tools.suggest.frameworks import without, written_directives
+from irgraph.tools.suggest.frameworks import call_in, without, written_directives
 from irgraph.tools.suggest.libclang import is_cxx
-from irgraph.tools.suggest.mpi import model, rules
-from irgraph.tools.suggest.mpi.calls import Call
+from irgraph.tools.suggest.mpi import rules
 from irgraph.tools.suggest.mpi.filling import fill
+from irgraph.tools.suggest.mpi.needs import Call
 from irgraph.tools.suggest.mpi.trial import trial
 from irgraph.tools.suggest.suggestion import Framework, inserted
+from irgraph.tools.suggest.windows import windows
 from irgraph.training.source import tables
-from irgraph.training.source.scoring.table import Scores, f1, share
+from irgraph.training.source.scoring.measures import Scores, f1, share
 from irgraph.training.source.trees import files_under
 
 _OPENING = (b"MPI_Init", b"MPI_Comm_rank", b"MPI_Comm_size")
@@ -45,7 +48,7 @@ def score(data: Path, weights: Path | None, run: bool) -> list[Scores]:
     methods: dict[str, Callable[[Document], list[Call]]] = {
         "majority class": _routine_calls,
         "rules": rules.predict,
-        "model": partial(model.predict, weights=weights),
+        "model": partial(_by_model, weights=weights),
     }
     guesses = {name: [method(case.document) for case in found] for name, method in methods.items()}
     rows = {
@@ -141,3 +144,14 @@ def _outputs(cases: Sequence[Case], guesses: dict[str, list[list[Call]]]) -> Sco
             row["build"] += bool(result.runs)
             row["print the same"] += result.prints_like(original)
     return Scores("With their arguments filled in, on 1, 2 and 4 ranks", rows)
+
+
+def _by_model(document: Document, weights: Path | None = None) -> list[Call]:
+    """Where MPI-RICAL says that MPI calls belong."""
+    calls = []
+    for window in windows(document):
+        for answer in answers(Task.MPI, document, window, weights):
+            if called := call_in(answer.words, [Framework.MPI]):
+                draft = as_suggestion(document, window, answer)
+                calls.append(Call(draft.line, called[1], draft.score, draft.directive))
+    return calls

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from irgraph.tools.suggest.decoding.coding import Coder
-from irgraph.tools.suggest.decoding.running import Floats
-from irgraph.tools.suggest.decoding.vocabulary import FRAMEWORK_IDS, SLOTS, Mark
-from irgraph.tools.suggest.decoding.writing import Answer
+from irgraph.models.transformer.inference import Floats
+from irgraph.models.transformer.vocabulary import SLOTS, Mark
+from irgraph.tools.suggest.coding import FRAMEWORK_IDS, Coder
 from irgraph.tools.suggest.document import Document
 from irgraph.tools.suggest.windows import Ids, Reading, Window, read
+from irgraph.tools.suggest.writing import Answer
 from irgraph.training.source.dataset import DataSet, Example
 
 _COMPARED = 8  # ids on each side of a place

@@ -1,0 +1,60 @@
+"""Builds a compilation with clang or pcc, for the commands that show what pcc does."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from irgraph.report.document import read_report
+from irgraph.report.records import LoopRecord
+from irgraph.support import toolchain
+from irgraph.support.errors import IrgraphError
+from irgraph.support.running import run_tool
+from irgraph.support.startup import module_command, module_environment
+from irgraph.tools.project.compilation import CXX_SUFFIXES, Compilation, named_language
+
+LIBRARIES = ("-lm", "-pthread")  # for a program that a command builds from one file
+
+
+def build_with_clang(compilation: Compilation, output: Path, more: Sequence[str] = ()) -> None:
+    _build([str(toolchain.clang())], compilation, output, more)
+
+
+def build_with_pcc(
+    compilation: Compilation,
+    output: Path,
+    more: Sequence[str] = (),
+    variables: Mapping[str, str] | None = None,
+) -> tuple[LoopRecord, ...]:
+    """Return what became of each loop. The report is left beside `output`."""
+    report = output.with_suffix(".json")
+    report.unlink(missing_ok=True)  # pcc would add to an earlier build's
+    pcc = [*module_command("irgraph.driver"), "-fml-parallelize", *compilation.pcc_flags]
+    _build([*pcc, f"-fml-report={report}"], compilation, output, more, variables)
+    if not report.exists():
+        raise IrgraphError(f"{compilation.source} is not compiled as C or C++ source")
+    return read_report(report)
+
+
+def _build(
+    compiler: Sequence[str],
+    compilation: Compilation,
+    output: Path,
+    more: Sequence[str],
+    variables: Mapping[str, str] | None = None,
+) -> None:
+    source, flags = compilation.source, compilation.flags
+    # Flags follow the file, as libraries must, except a language, which must come before it.
+    language = named_language(flags)
+    cxx = language == "c++" if language else source.suffix in CXX_SUFFIXES
+    command = [
+        *compiler,
+        *(["--driver-mode=g++"] if cxx else []),
+        *([f"-x{language}"] if language else []),
+        f"./{source}" if str(source).startswith("-") else str(source),
+        *(*flags, *more, "-Qunused-arguments", "-o", str(output)),
+    ]
+    environment = {**module_environment(), **(variables or {})}
+    said = run_tool(command, f"cannot build {source}", env=environment).stderr
+    for line in said.decode(errors="replace").splitlines():
+        if line.startswith("pcc: note:"):
+            print(line, file=sys.stderr)

@@ -1,0 +1,142 @@
+"""How commands that read source learn its flags: after `--`, or from `-p BUILD_DIR`."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+
+from irgraph.invocation.arguments import is_ours
+from irgraph.report.sources import note
+from irgraph.support.errors import IrgraphError
+from irgraph.tools.project.build_options import for_reading, without_outputs
+from irgraph.tools.project.database import DATABASE, Entry, read_entries
+
+_WORKING = "-working-directory="
+CXX_SUFFIXES = frozenset({".C", ".cc", ".cp", ".cpp", ".CPP", ".c++", ".cxx", ".ii"})
+_SUFFIXES = CXX_SUFFIXES | {".c", ".i"}
+
+
+@dataclass(frozen=True, slots=True)
+class Compilation:
+    """One source file with clang's `flags` and our own `-fml-*` flags."""
+
+    source: Path
+    flags: tuple[str, ...]
+    pcc_flags: tuple[str, ...]
+
+    @property
+    def folder(self) -> Path:
+        """Where clang looks for relative names."""
+        named = [flag.removeprefix(_WORKING) for flag in self.flags if flag.startswith(_WORKING)]
+        return Path(*named[-1:]).resolve()
+
+
+def find_compilation(
+    source: Path, flags: Sequence[str] | None, build_folder: Path | None, *, runs: bool = False
+) -> Compilation:
+    """The build's flags for `source`, if there is a build folder, and then `flags`.
+
+    Only a command that `runs` the program gets the build's plugins, tools and libraries.
+    """
+    words = list(flags or ())
+    if build_folder:
+        source = source.resolve()
+        entry = next((it for it in read_entries(build_folder) if it.source == source), None)
+        if not entry:
+            raise IrgraphError(f"{build_folder / DATABASE} has no command for {source}")
+        words = [*(_building_flags(entry) if runs else _reading_flags(entry)), *words]
+    return _split(source, words)
+
+
+def nearest_flags(source: Path, flags: Sequence[str], build_folder: Path | None) -> list[str]:
+    """The build's flags for `source` or for its nearest neighbour, and then `flags`.
+
+    Without a build folder, the database is sought in each folder from the file's up, and in
+    its `build`.
+    """
+    if not build_folder:
+        folders = (each for parent in source.parents for each in (parent, parent / "build"))
+        build_folder = next((it for it in folders if os.access(it / DATABASE, os.R_OK)), None)
+    if not build_folder:
+        return list(flags)
+    try:
+        status = (build_folder / DATABASE).stat()
+    except OSError as error:
+        raise IrgraphError(f"cannot read {build_folder / DATABASE}: {error.strerror}") from error
+    version = (status.st_ino, status.st_size, status.st_mtime_ns)
+    entry = _nearest_entry(source.resolve(), build_folder, version)
+    if not entry:
+        return list(flags)
+    language = ["-xc"] if source.suffix == ".h" and _is_c(entry.source) else []
+    return [*language, *_reading_flags(entry), *flags]
+
+
+@lru_cache(maxsize=256)
+def _nearest_entry(source: Path, build_folder: Path, version: object) -> Entry | None:
+    def nearness(entry: Entry) -> tuple[bool, int, bool]:
+        file = entry.source
+        return file == source, len(os.path.commonpath([file, source])), file.stem == source.stem
+
+    def fits(entry: Entry) -> bool:
+        # C's flags, such as -std=c11, are errors in C++.
+        is_alike = source.suffix == ".h" or _is_c(entry.source) == _is_c(source)
+        return entry.source == source or (is_alike and _is_c_or_cxx(entry))
+
+    return next(filter(fits, sorted(read_entries(build_folder), key=nearness, reverse=True)), None)
+
+
+def _is_c(source: Path) -> bool:
+    return source.suffix in (".c", ".i")
+
+
+def recorded_compilations(build_folder: Path) -> list[Compilation]:
+    """Every command of the build's database, in order, to build its program again."""
+    return [_split(entry.source, _building_flags(entry)) for entry in read_entries(build_folder)]
+
+
+def project_compilations(build_folder: Path, flags: Sequence[str]) -> list[Compilation]:
+    """The build's different C and C++ compiles, each with `flags` added."""
+    compilations = [
+        _split(entry.source, [*_reading_flags(entry), *flags])
+        for entry in filter(_is_c_or_cxx, read_entries(build_folder))
+    ]
+    if not compilations:
+        raise IrgraphError(f"{build_folder / DATABASE} has no command for a C or C++ file")
+    return list(dict.fromkeys(compilations))
+
+
+def named_language(flags: Sequence[str]) -> str | None:
+    """The value of the last `-x`."""
+    pairs = zip(flags, [*flags[1:], ""], strict=False)
+    return [None, *(flag[2:] or value for flag, value in pairs if flag.startswith("-x"))][-1]
+
+
+def _is_c_or_cxx(entry: Entry) -> bool:
+    language = named_language(entry.words())
+    return language in ("c", "c++") if language else entry.source.suffix in _SUFFIXES
+
+
+def _split(source: Path, words: Sequence[str]) -> Compilation:
+    for_clang = tuple(word for word in words if not is_ours(word))
+    return Compilation(source, for_clang, tuple(filter(is_ours, words)))
+
+
+def _building_flags(entry: Entry) -> list[str]:
+    return [f"{_WORKING}{entry.folder}", *without_outputs(entry.words())]
+
+
+def _reading_flags(entry: Entry) -> list[str]:
+    kept, left_out = for_reading(entry.words())
+    for option in left_out:
+        if option.startswith("@") and not os.path.lexists(option[1:]):
+            # Clang reports the missing file, and would not obey it if it appeared meanwhile.
+            kept.append(option[1:])
+        else:
+            _note_once(option)
+    return [f"{_WORKING}{entry.folder}", *kept]
+
+
+@cache
+def _note_once(option: str) -> None:
+    note(f"'{option}' in {DATABASE} is left out; to use it, give it after --")

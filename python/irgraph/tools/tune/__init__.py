@@ -1,0 +1,1 @@
+"""`irgraph tune`: times each loop's best plans on the user's own input."""
