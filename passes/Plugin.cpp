@@ -1,5 +1,6 @@
 /// The entry point that `opt -load-pass-plugin` and `clang -fpass-plugin` call.
 
+#include "Effects/Summaries.h"
 #include "Graphs/Peg/Peg.h"
 #include "Graphs/PerfoGraph/PerfoGraph.h"
 #include "Legality/Legality.h"
@@ -26,6 +27,8 @@ static bool parseModulePass(StringRef Name, ModulePassManager &Passes,
     Passes.addPass(pcc::LegalityPrinterPass(outs(), Name.contains(';')));
   else if (Name == "print<loop-legality;optimistic>")
     Passes.addPass(pcc::LegalityPrinterPass(outs(), false, true));
+  else if (Name == "print<function-summaries>")
+    Passes.addPass(pcc::SummaryPrinterPass());
   else if (Name == "pcc-align-loops")
     Passes.addPass(pcc::AlignLoopsPass());
   else if (Name == "pcc-claim-forks")

@@ -1,5 +1,5 @@
 #include "Legality/Legality.h"
-#include "Effects/Libm.h"
+#include "Effects/LibraryTable.h"
 #include "Effects/Summaries.h"
 #include "Native.h"
 
@@ -49,7 +49,7 @@ void pcc::bindLegality(ModuleClass &Module) {
   Module.def("keep_math_extensions", [](OwnedModule &Owned, const std::set<std::string> &Names) {
     keepMathExtensions(*Owned.IR, StringSet<>(from_range, Names));
   });
-  Module.def("summaries", [](OwnedModule &Owned) { return saveSummaries(*Owned.IR); });
+  Module.def("summaries", [](OwnedModule &Owned) { return summarise(*Owned.IR).save(); });
   Module.def(
       "conditional_verdicts",
       [](OwnedModule &Owned, const std::vector<std::string> &Symbols, const std::set<Start> &Starts,

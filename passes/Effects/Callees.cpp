@@ -1,6 +1,8 @@
 #include "Effects/Callees.h"
+#include "Effects/Escapes.h"
 #include "Legality/Region/Cleanup.h"
 
+#include "llvm/ADT/SCCIterator.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"
@@ -8,12 +10,26 @@
 #include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 
+#include <set>
+
 using namespace llvm;
+
+/// The functions whose effects are still to be computed, as `scc_iterator` sees them.
+template <> struct llvm::GraphTraits<pcc::CallNode *> {
+  using NodeRef = pcc::CallNode *;
+  using ChildIteratorType = std::vector<NodeRef>::iterator;
+  static NodeRef getEntryNode(NodeRef Root) { return Root; }
+  static auto child_begin(NodeRef N) { return N->Effects ? N->Below->end() : N->Below->begin(); }
+  static auto child_end(NodeRef N) { return N->Below->end(); }
+};
 
 namespace pcc {
 
 /// Instructions that inlining may add to one function.
 static constexpr unsigned InlineBudget = 12'000;
+/// Inlining bottom-up copies a body once for each level of callers, which is quadratic on a chain.
+/// So a function with this many levels in it is inlined only into loops, top-down.
+static constexpr unsigned MostLevels = 64;
 
 void collectGlobals(Value *V, GlobalSet &Found) {
   if (auto *Global = dyn_cast<GlobalVariable>(V))
@@ -29,106 +45,6 @@ static SmallVector<CallBase *> visibleCalls(Function &F) {
     if (auto *Call = dyn_cast<CallBase>(&I); Call && visibleCallee(*Call))
       Calls.push_back(Call);
   return Calls;
-}
-
-Function &Callees::flattened(Function &F) {
-  State &Progress = States[&F];
-  if (Progress == State::Flattening)
-    Progress = State::Recursive;
-  if (Progress != State::Untouched)
-    return F;
-  Progress = State::Flattening;
-  dropAbnormalPaths(F, Optimistic);
-  tidy(F);
-  flatten(F);
-  if (Progress == State::Flattening)
-    Progress = State::Flat;
-  return F;
-}
-
-SmallSetVector<Function *, 8> Callees::reachableFrom(Function &F) {
-  SmallSetVector<Function *, 8> Reached;
-  Reached.insert(&F);
-  for (unsigned Index = 0; Index < Reached.size(); ++Index)
-    for (CallBase *Call : visibleCalls(flattened(*Reached[Index])))
-      Reached.insert(visibleCallee(*Call));
-  return Reached;
-}
-
-GlobalSet Callees::flatten(Function &F) {
-  GlobalSet Named;
-  SmallPtrSet<Function *, 8> Scanned;
-  unsigned Spent = 0;
-  // A call through a pointer may become direct once its caller is inlined.
-  constexpr int Rounds = 3;
-  for (int Round = 0; Round < Rounds; ++Round) {
-    bool Changed = false;
-    for (CallBase *Call : visibleCalls(F)) {
-      Function &Callee = flattened(*visibleCallee(*Call));
-      unsigned Size = Callee.getInstructionCount();
-      if (States[&Callee] != State::Flat || Spent + Size > InlineBudget)
-        continue;
-      if (Scanned.insert(&Callee).second)
-        for (Instruction &I : instructions(Callee))
-          for (Value *Operand : I.operands())
-            collectGlobals(Operand, Named);
-      Call->setCalledFunction(&Callee);
-      InlineFunctionInfo Info;
-      if (InlineFunction(*Call, Info, /*MergeAttributes=*/false, nullptr, /*InsertLifetime=*/false)
-              .isSuccess()) {
-        Spent += Size;
-        Changed = true;
-      }
-    }
-    if (!Changed)
-      break;
-    tidy(F);
-  }
-  return Named;
-}
-
-bool Callees::extendSummary(Function &F) {
-  Summary &Known = Summaries[&F];
-  if (Known.Problem)
-    return false;
-  auto Before = std::pair(Known.Objects.size(), Known.SetsErrno);
-  try {
-    for (Instruction &I : instructions(F)) {
-      if (auto *Local = dyn_cast<AllocaInst>(&I); Local && !Local->isStaticAlloca())
-        throw Obstacle(Reason::LargeFrame);
-      Behaviour Does = behaviour(I);
-      Known.SetsErrno |= Does.SetsErrno;
-      for (const Touch &T : Does.Touches) {
-        SmallVector<const Value *> Objects;
-        if (T.Pointer)
-          getUnderlyingObjects(T.Pointer, Objects, nullptr, /*MaxLookup=*/0);
-        else
-          Objects.push_back(nullptr);
-        for (const Value *Object : Objects)
-          if (!isa_and_nonnull<AllocaInst>(Object))
-            Known.Objects.insert({isa_and_nonnull<Argument, GlobalVariable>(Object)
-                                      ? const_cast<Value *>(Object)
-                                      : nullptr,
-                                  T.Writes});
-      }
-    }
-  } catch (const Obstacle &Problem) {
-    Known.Problem = Problem;
-    return true;
-  }
-  return Before != std::pair(Known.Objects.size(), Known.SetsErrno);
-}
-
-void Callees::summarise(Function &Root) {
-  SmallVector<Function *> Fresh;
-  for (Function *F : reachableFrom(Root))
-    if (Summaries.try_emplace(F).second)
-      Fresh.push_back(F);
-  for (bool Changed = true; Changed;) {
-    Changed = false;
-    for (Function *F : reverse(Fresh))
-      Changed |= extendSummary(*F);
-  }
 }
 
 /// It counts as writing the variables whose address it gets, so that their values are not trusted.
@@ -158,32 +74,199 @@ static Function *ownLibraryFunction(Instruction &I) {
   return Own && !Own->isDeclarationForLinker() ? Own : nullptr;
 }
 
-Behaviour Callees::behaviour(Instruction &I) {
+static Function *enteredBy(Instruction &I) {
+  auto *Call = dyn_cast<CallBase>(&I);
+  return Call && visibleCallee(*Call) ? visibleCallee(*Call) : ownLibraryFunction(I);
+}
+
+Function &Callees::flattened(Function &Root) {
+  // Depth first, with a stack of its own, since a chain of calls may be of any length.
+  SmallVector<std::pair<CallNode *, SmallVector<CallBase *>>, 0> Stack;
+  auto Enter = [&](CallNode &Node) {
+    if (Node.Progress == CallNode::Flattening)
+      Node.Progress = CallNode::Recursive;
+    if (Node.Progress != CallNode::Untouched)
+      return;
+    Node.Progress = CallNode::Flattening;
+    dropAbnormalPaths(*Node.Code, Optimistic);
+    tidy(*Node.Code);
+    Stack.emplace_back(&Node, to_vector(reverse(visibleCalls(*Node.Code))));
+  };
+  for (Enter(node(Root)); !Stack.empty();) {
+    if (auto &Calls = Stack.back().second; !Calls.empty()) {
+      Enter(node(*visibleCallee(*Calls.pop_back_val())));
+      continue;
+    }
+    CallNode &Node = *Stack.pop_back_val().first;
+    inlineCalls(*Node.Code, &Node);
+    if (Node.Progress == CallNode::Flattening)
+      Node.Progress = CallNode::Flat;
+  }
+  return Root;
+}
+
+/// `Caller` is F's node, or null if F is a loop's function.
+GlobalSet Callees::inlineCalls(Function &F, CallNode *Caller) {
+  GlobalSet Named;
+  SmallPtrSet<Function *, 8> Scanned;
+  unsigned Spent = 0;
+  // A call through a pointer may become direct once its caller is inlined.
+  constexpr int Rounds = 3;
+  for (int Round = 0; Round < Rounds; ++Round) {
+    bool Changed = false;
+    SmallVector<CallBase *> Calls = visibleCalls(F);
+    for (size_t Next = 0; Next < Calls.size(); ++Next) {
+      Function &Callee = flattened(*visibleCallee(*Calls[Next]));
+      const CallNode &Node = node(Callee);
+      bool IsDeep = Node.Levels >= MostLevels;
+      unsigned Size = Callee.getInstructionCount();
+      // Each link of a chain brings a call and a return, which do not stay.
+      if (IsDeep)
+        Size = std::max(Size, 3U) - 2;
+      if (Node.Progress != CallNode::Flat || Spent + Size > InlineBudget)
+        continue;
+      if (Caller)
+        Caller->Levels = std::max(Caller->Levels, Node.Levels + 1);
+      if (Caller && IsDeep)
+        continue;
+      if (!Caller && Scanned.insert(&Callee).second)
+        for (Instruction &I : instructions(Callee))
+          for (Value *Operand : I.operands())
+            collectGlobals(Operand, Named);
+      Calls[Next]->setCalledFunction(&Callee);
+      InlineFunctionInfo Info;
+      if (!InlineFunction(*Calls[Next], Info, /*MergeAttributes=*/false, nullptr,
+                          /*InsertLifetime=*/false)
+               .isSuccess())
+        continue;
+      Spent += Size;
+      Changed = true;
+      if (IsDeep)
+        copy_if(Info.InlinedCallSites, std::back_inserter(Calls),
+                [](CallBase *Inner) { return visibleCallee(*Inner); });
+    }
+    if (!Changed)
+      break;
+    tidy(F);
+  }
+  return Named;
+}
+
+SmallSetVector<Function *, 8> Callees::reachableFrom(Function &F) {
+  SmallSetVector<Function *, 8> Reached;
+  Reached.insert(&F);
+  for (unsigned Next = 0; Next < Reached.size(); ++Next) {
+    CallNode &Node = node(*Reached[Next]);
+    if (!Node.Below) {
+      Node.Below.emplace();
+      for (Instruction &I : instructions(flattened(*Node.Code)))
+        if (Function *Callee = enteredBy(I))
+          Node.Below->push_back(&node(*Callee));
+    }
+    for (CallNode *Callee : *Node.Below)
+      Reached.insert(Callee->Code);
+  }
+  return Reached;
+}
+
+const CallEffects &Callees::effectsOf(Function &F) {
+  CallNode &Root = node(F);
+  if (!Root.Effects) {
+    reachableFrom(F);
+    for (auto Cycle = scc_begin(&Root); !Cycle.isAtEnd(); ++Cycle)
+      if (!Cycle->front()->Effects)
+        summariseCycle(*Cycle);
+  }
+  return *Root.Effects;
+}
+
+/// Requires: the effects of all that the members call outside the cycle, which may be of one.
+void Callees::summariseCycle(ArrayRef<CallNode *> Members) {
+  DenseMap<CallNode *, SmallVector<CallNode *>> Callers;
+  SetVector<CallNode *> Pending;
+  for (CallNode *Member : reverse(Members)) {
+    Member->Effects = &Index.Functions[programWideName(*Member->Code)].Effects.emplace();
+    Pending.insert(Member);
+    for (CallNode *Callee : *Member->Below)
+      Callers[Callee].push_back(Member);
+  }
+  while (!Pending.empty())
+    if (CallNode *Next = Pending.pop_back_val(); extendEffects(*Next))
+      Pending.insert_range(Callers[Next]);
+}
+
+MemoryUse Callees::useOf(const Value *Object, bool Writes) {
+  if (const auto *Parameter = dyn_cast_or_null<Argument>(Object))
+    return {MemoryUse::Parameter, Parameter->getArgNo(), "", Writes && !Parameter->hasByValAttr()};
+  auto *Global = dyn_cast_or_null<GlobalVariable>(const_cast<Value *>(Object));
+  if (!Global)
+    return {MemoryUse::Unknown, 0, "", Writes};
+  if (!Global->hasName())
+    Global->setName("pcc.unnamed");
+  std::string Name = programWideName(*Global);
+  Globals[Name] = Global;
+  return {MemoryUse::Global, 0, Name, Writes};
+}
+
+/// Returns whether the effects grew.
+bool Callees::extendEffects(CallNode &Node) {
+  CallEffects &Known = *Node.Effects;
+  if (Known.Problem)
+    return false;
+  auto Before = std::pair(Known.Uses.size(), Known.SetsErrno);
+  std::set<MemoryUse> Listed(Known.Uses.begin(), Known.Uses.end());
+  auto Add = [&](const MemoryUse &Used) {
+    if (Listed.insert(Used).second)
+      Known.Uses.push_back(Used);
+  };
+  try {
+    for (Instruction &I : instructions(*Node.Code)) {
+      if (auto *Local = dyn_cast<AllocaInst>(&I); Local && !Local->isStaticAlloca())
+        throw Obstacle(Reason::LargeFrame);
+      Behaviour Does = behaviour(I, /*WithGlobals=*/false);
+      Known.SetsErrno |= Does.SetsErrno;
+      for (const Touch &T : Does.Touches) {
+        SmallVector<const Value *> Objects;
+        getUnderlyingObjects(T.Pointer, Objects, nullptr, /*MaxLookup=*/0);
+        for (const Value *Object : Objects)
+          if (!isa<AllocaInst>(Object))
+            Add(useOf(Object, T.Writes));
+      }
+      if (Function *Callee = enteredBy(I))
+        Add({MemoryUse::Callee, 0, programWideName(*Callee), false});
+    }
+  } catch (const Obstacle &Why) {
+    Known.Problem = {Why.Code, Why.Subject};
+    return true;
+  }
+  return Before != std::pair(Known.Uses.size(), Known.SetsErrno);
+}
+
+/// Without `WithGlobals`, a call touches only what its arguments point to.
+Behaviour Callees::behaviour(Instruction &I, bool WithGlobals) {
   if (Function *Own = ownLibraryFunction(I)) {
-    if (!Summaries.contains(Own))
-      summarise(*Own);
-    auto IsState = [](std::pair<Value *, int> Touched) {
-      auto *Table = dyn_cast_or_null<GlobalVariable>(Touched.first);
-      return !isa_and_nonnull<Argument>(Touched.first) && !(Table && Table->isConstant());
+    auto IsState = [&](const MemoryUse *Used) {
+      return Used->Of == MemoryUse::Unknown ||
+             (Used->Of == MemoryUse::Global && !Globals[Used->Name]->isConstant());
     };
-    if (Summaries[Own].Problem || any_of(Summaries[Own].Objects, IsState))
+    if (const CallEffects &Known = effectsOf(*Own);
+        Known.Problem || any_of(Index.allUses(Known), IsState))
       throw Obstacle(Reason::UnknownCall, Own->getName(), &I);
   }
   auto *Call = dyn_cast<CallBase>(&I);
   Function *Callee = Call ? visibleCallee(*Call) : nullptr;
   if (!Callee)
     return Optimistic && Call && isOpenCall(*Call) ? optimisticBehaviour(*Call) : behaviourOf(I);
-  if (!Summaries.contains(Callee))
-    summarise(*Callee);
-  const Summary &Known = Summaries[Callee];
+  const CallEffects &Known = effectsOf(*Callee);
   if (Known.Problem)
     throw Obstacle(Known.Problem->Code, Known.Problem->Subject, &I);
   Behaviour Result{{}, Known.SetsErrno};
-  for (auto [Object, Writes] : Known.Objects) {
-    auto *Parameter = dyn_cast_or_null<Argument>(Object);
-    Result.Touches.push_back({Parameter ? Call->getArgOperand(Parameter->getArgNo()) : Object,
-                              nullptr, Writes && !(Parameter && Parameter->hasByValAttr())});
-  }
+  for (const MemoryUse *Used :
+       WithGlobals ? Index.allUses(Known) : to_vector(make_pointer_range(Known.Uses)))
+    if (Used->Of == MemoryUse::Parameter)
+      Result.Touches.push_back({Call->getArgOperand(Used->Number), nullptr, Used->Writes});
+    else if (WithGlobals)
+      Result.Touches.push_back({Globals.lookup(Used->Name), nullptr, Used->Writes});
   return Result;
 }
 

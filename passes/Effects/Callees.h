@@ -2,6 +2,7 @@
 #define PCC_EFFECTS_CALLEES_H
 
 #include "Effects/Library.h"
+#include "Effects/Summaries.h"
 #include "Legality/Obstacle.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -16,6 +17,15 @@ using GlobalSet = llvm::SmallSetVector<llvm::GlobalVariable *, 8>;
 /// Adds each global that appears in V, inside constant expressions too.
 void collectGlobals(llvm::Value *V, GlobalSet &Found);
 
+/// A function in the graph of the calls that inlining leaves.
+struct CallNode {
+  llvm::Function *Code;
+  enum { Untouched, Flattening, Flat, Recursive } Progress = Untouched;
+  unsigned Levels = 0; ///< Of calls within calls that were inlined into it, or left for the loop.
+  std::optional<std::vector<CallNode *>> Below = std::nullopt;
+  CallEffects *Effects = nullptr;
+};
+
 /// Sees through calls: by inlining them where they fit a budget, and by a summary elsewhere.
 ///
 /// Requires: a private copy of the module, whose functions it rewrites when they are first needed.
@@ -25,33 +35,33 @@ public:
   explicit Callees(bool Optimistic) : Optimistic(Optimistic) {}
   bool isOptimistic() const { return Optimistic; }
 
-  /// Inlines F's calls and tidies it. Returns the globals that the callees name.
-  GlobalSet flatten(llvm::Function &F);
+  /// Inlines the calls of a loop's function and tidies it. Returns the globals that the callees
+  /// name.
+  GlobalSet flatten(llvm::Function &Loop) { return inlineCalls(Loop, nullptr); }
   llvm::Function &flattened(llvm::Function &F);
   /// F and the functions below it that are left as calls, all flattened.
   llvm::SmallSetVector<llvm::Function *, 8> reachableFrom(llvm::Function &F);
 
+  /// Computed once, bottom-up over the strongly connected components below F.
+  const CallEffects &effectsOf(llvm::Function &F);
   /// Of any instruction. A null pointer in the result stands for unknown memory.
-  Behaviour behaviour(llvm::Instruction &I);
+  Behaviour behaviour(llvm::Instruction &I) { return behaviour(I, /*WithGlobals=*/true); }
 
   /// Bytes of stack that one call takes, with each function below it counted once.
   uint64_t frameBytes(llvm::Function &F);
 
 private:
-  struct Summary {
-    /// An argument, a global or null, and whether it is written.
-    llvm::SmallSetVector<std::pair<llvm::Value *, int>, 8> Objects;
-    bool SetsErrno = false;
-    std::optional<Obstacle> Problem;
-  };
-
-  void summarise(llvm::Function &Root);
-  bool extendSummary(llvm::Function &F);
+  CallNode &node(llvm::Function &F) { return Nodes.try_emplace(&F, &F).first->second; }
+  GlobalSet inlineCalls(llvm::Function &F, CallNode *Caller);
+  void summariseCycle(llvm::ArrayRef<CallNode *> Members);
+  bool extendEffects(CallNode &Node);
+  Behaviour behaviour(llvm::Instruction &I, bool WithGlobals);
+  MemoryUse useOf(const llvm::Value *Object, bool Writes);
 
   bool Optimistic;
-  enum class State { Untouched, Flattening, Flat, Recursive };
-  std::map<llvm::Function *, State> States;
-  std::map<llvm::Function *, Summary> Summaries;
+  std::map<llvm::Function *, CallNode> Nodes;
+  SummaryIndex Index;
+  llvm::StringMap<llvm::GlobalVariable *> Globals; ///< By their names in the index.
 };
 
 } // namespace pcc

@@ -2,7 +2,7 @@
 #include "Legality/Obstacle.h"
 #include "Legality/Region/Cleanup.h"
 
-#include "llvm/ADT/StringSet.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
@@ -36,64 +36,35 @@ bool startsException(const Instruction &I) {
   if (!Call)
     return false;
   StringRef Name = Call->getCalledOperand()->getName();
-  return Name == "__cxa_allocate_exception" || Name == "__cxa_rethrow" ||
+  return library::rowOf(Name).has(library::Throws) ||
          (Name.starts_with("_Z") && Name.contains("__throw_"));
 }
 
 bool failsAssertion(const CallBase &Call) {
   // A test harness may define its own, which throws or jumps back.
-  const Function *F = Call.getCalledFunction();
-  return F && F->isDeclaration() &&
-         (F->getName() == "__assert_fail" ||
-          F->getName().starts_with("_ZSt21__glibcxx_assert_fail"));
+  return Call.getCalledFunction() && library::rowOf(Call).has(library::Asserts);
 }
-
-bool isReentrantCall(const CallBase &Call) {
-  static const StringSet<> Reentrant = {"malloc", "calloc",       "realloc", "aligned_alloc",
-                                        "free",   "strlen",       "strcmp",  "strncmp",
-                                        "strcpy", "__strcpy_chk", "memchr"};
-  const Function *F = Call.getCalledFunction();
-  return F && F->isDeclaration() && Reentrant.contains(F->getName());
-}
-
-/// The plain name of the function, if this is a block call.
-static StringRef blockFunction(const CallBase &Call) {
-  const Function *F = Call.getCalledFunction();
-  StringRef Name = F && F->isDeclaration() ? F->getName() : "";
-  bool Checked = Name.starts_with("__") && Name.consume_back("_chk") && Name.consume_front("__");
-  // C reserves the checked form of mempcpy, but not its plain name.
-  if (!is_contained({"memcpy", "memmove", "memset", Checked ? "mempcpy" : "memcmp"}, Name) ||
-      Call.arg_size() != 3U + Checked || (!Checked && Call.isNoBuiltin()))
-    return "";
-  Type *Second = Call.getArgOperand(1)->getType();
-  bool Fits = Call.getArgOperand(0)->getType()->isPointerTy() &&
-              (Name == "memset" ? Second->isIntegerTy(32) : Second->isPointerTy()) &&
-              Call.getArgOperand(2)->getType()->isIntegerTy(64) &&
-              Call.getType()->isPointerTy() == (Name != "memcmp");
-  return Fits ? Name : "";
-}
-
-bool isBlockCall(const CallBase &Call) { return !blockFunction(Call).empty(); }
 
 void dropSizeCheck(CallInst &Call) {
-  StringRef Name = blockFunction(Call);
-  if (Name.empty() || Call.arg_size() == 3)
+  StringRef Name = library::rowOf(Call).Name;
+  if (!library::rowOf(Call).Roles.ends_with("nx") || !Name.starts_with("__mem") ||
+      !isProvedCall(Call))
     return;
   IRBuilder<> Builder(&Call);
   Value *To = Call.getArgOperand(0), *From = Call.getArgOperand(1), *Size = Call.getArgOperand(2);
-  if (Name == "memset")
+  if (Name == "__memset_chk")
     Builder.CreateMemSet(To, Builder.CreateTrunc(From, Builder.getInt8Ty()), Size, {});
-  else if (Name == "memmove")
+  else if (Name == "__memmove_chk")
     Builder.CreateMemMove(To, {}, From, {}, Size);
   else
     Builder.CreateMemCpy(To, {}, From, {}, Size);
-  Call.replaceAllUsesWith(Name == "mempcpy" ? Builder.CreateInBoundsPtrAdd(To, Size) : To);
+  Call.replaceAllUsesWith(Name == "__mempcpy_chk" ? Builder.CreateInBoundsPtrAdd(To, Size) : To);
   Call.eraseFromParent();
 }
 
 bool isOpenCall(const CallBase &Call) {
   return !isa<IntrinsicInst>(Call) && !Call.isInlineAsm() && !startsException(Call) &&
-         !isMathCall(Call) && !isBlockCall(Call) && !isObservation(&Call) &&
+         !isProvedCall(Call) && !isObservation(&Call) &&
          Call.getCalledOperand()->getName() != "__errno_location";
 }
 
@@ -102,13 +73,23 @@ static Value *bytes(const Instruction &At, Type *Of) {
                           At.getDataLayout().getTypeStoreSize(Of).getKnownMinValue());
 }
 
-static Behaviour mathBehaviour(CallBase &Call) {
-  Behaviour Result{{}, !Call.doesNotAccessMemory()};
+/// What the callee's row of the table says that it does.
+static Behaviour libraryBehaviour(CallBase &Call) {
+  const library::Row &Row = library::rowOf(Call);
+  Behaviour Result{{}, Row.Errno != library::Keeps && !Call.doesNotAccessMemory()};
   for (auto [Index, Argument] : enumerate(Call.args()))
     if (Call.isByValArgument(Index))
       Result.Touches.push_back({Argument, bytes(Call, Call.getParamByValType(Index)), false});
-    else if (Argument->getType()->isPointerTy())
-      Result.Touches.push_back({Argument, bytes(Call, storedByMathCall(Call)), true});
+  size_t Count = Row.Roles.find('n');
+  for (StringRef Roles : {"r", "wof"})
+    for (auto [Role, Letter, Argument] : zip(Row.Roles, Row.Prototype.drop_front(), Call.args())) {
+      if (!Roles.contains(Role))
+        continue;
+      Value *Bytes = Count == StringRef::npos ? nullptr : Call.getArgOperand(Count);
+      if (isUpper(Letter))
+        Bytes = bytes(Call, library::typeOf(Letter, Row, Call.getContext()));
+      Result.Touches.push_back({Argument, Bytes, Role != 'r'});
+    }
   return Result;
 }
 
@@ -142,24 +123,10 @@ static Behaviour callBehaviour(CallBase &Call) {
     throw Obstacle(Reason::InlineAsm, "", &Call);
   if (startsException(Call))
     throw Obstacle(Reason::MayThrow, outermostCallee(Call), &Call);
-  if (isMathCall(Call))
-    return mathBehaviour(Call);
   if (auto *Block = dyn_cast<MemIntrinsic>(&Call); Block && Block->isVolatile())
     throw Obstacle(Reason::VolatileAccess, "", &Call);
-
-  StringRef Name =
-      isa<GlobalValue>(Call.getCalledOperand()) ? Call.getCalledOperand()->getName() : StringRef();
-  StringRef Library = blockFunction(Call);
-  auto Part = [&](unsigned Index, bool Writes) {
-    return Touch{Call.getArgOperand(Index), Call.getArgOperand(2), Writes};
-  };
-  if (isa<MemSetInst>(Call) || Library == "memset")
-    return {{Part(0, true)}};
-  if (Library == "memcmp")
-    return {{Part(0, false), Part(1, false)}};
-  if (isa<MemTransferInst>(Call) || !Library.empty())
-    return {{Part(1, false), Part(0, true)}};
-
+  if (isa<MemSetInst, MemTransferInst>(Call) || isProvedCall(Call))
+    return libraryBehaviour(Call);
   if (auto *Builtin = dyn_cast<IntrinsicInst>(&Call)) {
     if (Builtin->getIntrinsicID() == Intrinsic::threadlocal_address)
       throw Obstacle(Reason::ThreadLocal, Call.getArgOperand(0)->getName(), &Call);
@@ -168,6 +135,8 @@ static Behaviour callBehaviour(CallBase &Call) {
   }
   if (isObservation(&Call))
     return {};
+  StringRef Name =
+      isa<GlobalValue>(Call.getCalledOperand()) ? Call.getCalledOperand()->getName() : StringRef();
   if (Name == "__errno_location")
     throw Obstacle(Reason::ThreadLocal, "errno", &Call);
   throw Obstacle(Call.onlyReadsMemory() ? Reason::AttributeOnlyCall : Reason::UnknownCall, Name,

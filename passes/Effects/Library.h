@@ -3,7 +3,7 @@
 #ifndef PCC_EFFECTS_LIBRARY_H
 #define PCC_EFFECTS_LIBRARY_H
 
-#include "Effects/Libm.h"
+#include "Effects/LibraryTable.h"
 
 #include "llvm/IR/Instructions.h"
 
@@ -36,14 +36,11 @@ Behaviour behaviourOf(llvm::Instruction &I);
 bool startsException(const llvm::Instruction &I);
 /// Whether it calls the standard libraries' own handler of a failed assertion.
 bool failsAssertion(const llvm::CallBase &Call);
-/// Whether it calls `memcpy` or a relative, in the plain form or that of `_FORTIFY_SOURCE`.
-bool isBlockCall(const llvm::CallBase &Call);
-/// Replaces a block call that `_FORTIFY_SOURCE` checks by what clang would emit without it.
+/// Replaces a `memcpy` or its like that `_FORTIFY_SOURCE` checks by what clang would emit without
+/// it.
 void dropSizeCheck(llvm::CallInst &Call);
 /// Whether the call's effects are those of a body somewhere, and none that is listed here.
 bool isOpenCall(const llvm::CallBase &Call);
-/// Whether it calls the allocator or a string function, which keep no state that a thread can see.
-bool isReentrantCall(const llvm::CallBase &Call);
 
 } // namespace pcc
 

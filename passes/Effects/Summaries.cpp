@@ -1,8 +1,9 @@
 #include "Effects/Summaries.h"
-#include "Legality/Memory/Addresses.h"
+#include "Effects/Escapes.h"
 #include "Legality/Region/Cleanup.h"
 #include "Legality/Region/Region.h"
 
+#include "llvm/ADT/StringSwitch.h"
 #include "llvm/IR/InstIterator.h"
 
 #include <set>
@@ -22,21 +23,20 @@ static SmallSetVector<BasicBlock *, 16> ordinaryBlocks(Function &F) {
   return Blocks;
 }
 
-static json::Object effectsOf(Function &F) {
-  json::Array Calls;
+static void addInstructions(Function &F, FunctionSummary &Summary) {
+  std::set<std::pair<std::optional<std::string>, bool>> Called;
   std::set<std::string> Overwrites;
-  json::Value Hazard = nullptr;
   uint64_t Frame = 0;
   for (BasicBlock *Block : ordinaryBlocks(F))
     for (Instruction &I : *Block) {
       if (auto *Local = dyn_cast<AllocaInst>(&I);
           Local && (!Local->isStaticAlloca() ||
                     (Frame += *Local->getAllocationSize(F.getDataLayout())) > LargestFrame))
-        Hazard = json::Array{Reason::LargeFrame, ""};
+        Summary.Problem = {Reason::LargeFrame, ""};
       if (auto *Call = dyn_cast<CallBase>(&I); Call && isOpenCall(*Call)) {
-        if (json::Value Target = encodeTarget(*Call);
-            !isReentrantCall(*Call) && !is_contained(Calls, Target))
-          Calls.push_back(std::move(Target));
+        if (CallTarget Target = targetOf(*Call);
+            !isReentrantCall(*Call) && Called.emplace(Target.Name, Target.Visible).second)
+          Summary.Calls.push_back(std::move(Target));
         continue;
       }
       try {
@@ -45,61 +45,171 @@ static json::Object effectsOf(Function &F) {
               Global && T.Writes)
             Overwrites.insert(programWideName(*Global));
       } catch (const Obstacle &Why) {
-        Hazard = json::Array{Why.Code, json::fixUTF8(Why.Subject)};
+        Summary.Problem = {Why.Code, Why.Subject};
       }
     }
-  return json::Object{{"calls", std::move(Calls)},
-                      {"overwrites", json::Array(Overwrites)},
-                      {"hazard", std::move(Hazard)}};
+  append_range(Summary.Overwrites, Overwrites);
 }
 
-static json::Object summaryOf(Function &F) {
-  json::Array Parameters;
+static FunctionSummary summaryOf(Function &F) {
+  FunctionSummary Summary;
+  addInstructions(F, Summary);
   for (Argument &Parameter : F.args())
-    Parameters.push_back(Parameter.getType()->isPointerTy() ? AddressEscapes(Parameter, F).encode()
-                                                            : nullptr);
+    Summary.Parameters.push_back(
+        Parameter.getType()->isPointerTy() ? AddressEscapes(Parameter, F).loans() : std::nullopt);
   GlobalSet Named;
   for (Instruction &I : instructions(F))
     for (Value *Operand : I.operands())
       collectGlobals(Operand, Named);
-  json::Object Globals;
   for (GlobalVariable *Global : Named)
     if (!Global->isConstant())
-      Globals[programWideName(*Global)] = AddressEscapes(*Global, F).encode();
-  json::Object Result = effectsOf(F);
-  Result["parameters"] = std::move(Parameters);
-  Result["replaceable"] = F.isInterposable() || isReplaceable(F);
-  Result["globals"] = std::move(Globals);
-  return Result;
+      Summary.Globals[programWideName(*Global)] = AddressEscapes(*Global, F).loans();
+  Summary.Replaceable = F.isInterposable() || isReplaceable(F);
+  return Summary;
 }
 
-std::string saveSummaries(Module &M) {
-  json::Object Functions;
-  for (Function &F : M)
+SummaryIndex summarise(Module &M) {
+  SummaryIndex Index;
+  for (Function &F : M) {
     if (!F.isDeclaration() && !(F.hasAvailableExternallyLinkage() && F.use_empty()))
-      Functions[programWideName(F)] = summaryOf(F);
+      Index.Functions[programWideName(F)] = summaryOf(F);
+    if (F.hasAddressTaken())
+      Index.Addressed.push_back(programWideName(F));
+  }
   for (GlobalAlias &Alias : M.aliases())
     if (auto *F = dyn_cast_or_null<Function>(Alias.getAliaseeObject()))
-      Functions[programWideName(Alias)] = summaryOf(*F);
+      Index.Functions[programWideName(Alias)] = summaryOf(*F);
   GlobalSet InTables;
   for (GlobalVariable &Global : M.globals())
     if (Global.hasInitializer())
       collectGlobals(Global.getInitializer(), InTables);
-  json::Array Kept;
   for (GlobalVariable *Global : InTables)
     if (!Global->isConstant())
-      Kept.push_back(programWideName(*Global));
-  json::Array Addressed;
-  for (Function &F : M)
-    if (F.hasAddressTaken())
-      Addressed.push_back(programWideName(F));
-  constexpr int Version = 1;
+      Index.Kept.push_back(programWideName(*Global));
+  return Index;
+}
+
+SmallVector<const MemoryUse *> SummaryIndex::allUses(const CallEffects &Call) const {
+  SmallVector<const MemoryUse *> Found, Pending;
+  append_range(Pending, make_pointer_range(reverse(Call.Uses)));
+  std::set<MemoryUse> Seen;
+  while (!Pending.empty()) {
+    const MemoryUse *Next = Pending.pop_back_val();
+    if (!Seen.insert(*Next).second)
+      continue;
+    if (Next->Of != MemoryUse::Callee)
+      Found.push_back(Next);
+    else if (const CallEffects &Below = *Functions.at(Next->Name).Effects; &Below != &Call)
+      for (const MemoryUse &Each : reverse(Below.Uses))
+        if (Each.Of != MemoryUse::Parameter)
+          Pending.push_back(&Each);
+  }
+  return Found;
+}
+
+// Saving and loading. Stored profiles hold this form, so a field may be added but never changed.
+
+static constexpr int FormatVersion = 1;
+
+template <typename T> static json::Object toObject(const std::map<std::string, T> &ByName) {
+  json::Object Saved;
+  for (const auto &[Name, Each] : ByName)
+    Saved[Name] = Each;
+  return Saved;
+}
+
+json::Value toJSON(const CallTarget &Target) { return json::Array{Target.Name, Target.Visible}; }
+json::Value toJSON(const Loan &Lent) { return json::Array{Lent.Function, Lent.Parameter}; }
+json::Value toJSON(const Hazard &Why) { return json::Array{Why.Code, json::fixUTF8(Why.Subject)}; }
+json::Value toJSON(const MemoryUse &Used) {
+  return json::Array{int(Used.Of), Used.Number, Used.Name, Used.Writes};
+}
+json::Value toJSON(const CallEffects &Call) {
+  return json::Array{Call.Uses, Call.SetsErrno, Call.Problem};
+}
+json::Value toJSON(const FunctionSummary &Summary) {
+  json::Object Fields{{"calls", Summary.Calls},           {"hazard", Summary.Problem},
+                      {"overwrites", Summary.Overwrites}, {"globals", toObject(Summary.Globals)},
+                      {"parameters", Summary.Parameters}, {"replaceable", Summary.Replaceable}};
+  if (Summary.Effects)
+    Fields["effects"] = *Summary.Effects;
+  return Fields;
+}
+
+std::string SummaryIndex::save() const {
   std::string Text;
-  raw_string_ostream(Text) << json::Value(json::Object{{"version", Version},
-                                                       {"functions", std::move(Functions)},
-                                                       {"kept", std::move(Kept)},
-                                                       {"addressed", std::move(Addressed)}});
+  raw_string_ostream(Text) << json::Value(json::Object{{"version", FormatVersion},
+                                                       {"functions", toObject(Functions)},
+                                                       {"kept", Kept},
+                                                       {"addressed", Addressed}});
   return Text;
+}
+
+static bool fromArray(const json::Value &Saved, json::Path At, auto &...Fields) {
+  const json::Array *Items = Saved.getAsArray();
+  unsigned Index = 0;
+  return Items && Items->size() == sizeof...(Fields) &&
+         (fromJSON((*Items)[Index++], Fields, At) && ...);
+}
+
+bool fromJSON(const json::Value &Saved, CallTarget &Target, json::Path At) {
+  return fromArray(Saved, At, Target.Name, Target.Visible);
+}
+bool fromJSON(const json::Value &Saved, Loan &Lent, json::Path At) {
+  return fromArray(Saved, At, Lent.Function, Lent.Parameter);
+}
+bool fromJSON(const json::Value &Saved, Hazard &Why, json::Path At) {
+  std::string Text;
+  bool Fits = fromArray(Saved, At, Text, Why.Subject);
+  std::optional<Reason> Code = StringSwitch<std::optional<Reason>>(Text)
+#define REASON(Name, Spelling, ...) .Case(Spelling, Reason::Name)
+#include "Reasons.def"
+#undef REASON
+                                   .Default(std::nullopt);
+  Why.Code = Code.value_or(Reason::UnknownCall);
+  return Fits && Code;
+}
+bool fromJSON(const json::Value &Saved, MemoryUse &Used, json::Path At) {
+  uint64_t Kind;
+  if (!fromArray(Saved, At, Kind, Used.Number, Used.Name, Used.Writes) || Kind > MemoryUse::Callee)
+    return false;
+  Used.Of = MemoryUse::Kind(Kind);
+  return true;
+}
+bool fromJSON(const json::Value &Saved, CallEffects &Call, json::Path At) {
+  return fromArray(Saved, At, Call.Uses, Call.SetsErrno, Call.Problem);
+}
+bool fromJSON(const json::Value &Saved, FunctionSummary &Summary, json::Path At) {
+  json::ObjectMapper Fields(Saved, At);
+  return Fields && Fields.map("calls", Summary.Calls) && Fields.map("hazard", Summary.Problem) &&
+         Fields.map("overwrites", Summary.Overwrites) && Fields.map("globals", Summary.Globals) &&
+         Fields.map("parameters", Summary.Parameters) &&
+         Fields.map("replaceable", Summary.Replaceable) && Fields.map("effects", Summary.Effects);
+}
+bool fromJSON(const json::Value &Saved, SummaryIndex &Index, json::Path At) {
+  json::ObjectMapper Fields(Saved, At);
+  int Version;
+  return Fields && Fields.map("version", Version) && Version == FormatVersion &&
+         Fields.map("functions", Index.Functions) && Fields.map("kept", Index.Kept) &&
+         Fields.map("addressed", Index.Addressed);
+}
+
+Expected<SummaryIndex> SummaryIndex::load(StringRef Text) {
+  return json::parse<SummaryIndex>(Text, "summaries");
+}
+
+PreservedAnalyses SummaryPrinterPass::run(Module &M, ModuleAnalysisManager &) {
+  SummaryIndex Index = summarise(M);
+  Variables Program(M);
+  for (Function &F : Program.working())
+    if (!F.isDeclaration())
+      Index.Functions[programWideName(F)].Effects = Program.callees().effectsOf(F);
+  SummaryIndex Loaded = cantFail(SummaryIndex::load(Index.save()));
+  for (const auto &[Name, Summary] : Loaded.Functions)
+    outs() << Name << ": " << toJSON(Summary) << '\n';
+  outs() << "kept: " << json::Value(Loaded.Kept) << " addressed: " << json::Value(Loaded.Addressed)
+         << '\n';
+  return PreservedAnalyses::all();
 }
 
 } // namespace pcc

@@ -1,6 +1,6 @@
 pcc_pass_library(pcc-legality
   Cost.cpp Encoding/Encoder.cpp Encoding/Printer.cpp Legality.cpp Memory/Accesses.cpp
-  Memory/Addresses.cpp Memory/Aliases.cpp Memory/Buffers.cpp Memory/Coverage.cpp
+  Memory/Aliases.cpp Memory/Buffers.cpp Memory/Coverage.cpp
   Memory/Dependences.cpp Memory/Extents.cpp Memory/Leaks.cpp Memory/Subscripts.cpp
   Optimistic/Premises.cpp Region/Cleanup.cpp Region/Extraction.cpp Region/Origins.cpp
   Region/Region.cpp Region/Variables.cpp Scalars/Flow.cpp Scalars/Reductions.cpp Scalars/Scalars.cpp

@@ -16,24 +16,9 @@ static unsigned callQuarterCycles(const CallBase &Call) {
   }
   if (visibleCallee(Call))
     return 800;
-  switch (Call.getIntrinsicID()) {
-  case Intrinsic::not_intrinsic:
-    return Call.getCalledOperand()->getName().starts_with("sqrt") ? 24 : 100;
-  case Intrinsic::sqrt:
-    return 24;
-  case Intrinsic::sin:
-  case Intrinsic::cos:
-  case Intrinsic::tan:
-  case Intrinsic::exp:
-  case Intrinsic::exp2:
-  case Intrinsic::log:
-  case Intrinsic::log2:
-  case Intrinsic::log10:
-  case Intrinsic::pow:
-    return 100;
-  default:
-    return 3;
-  }
+  if (unsigned Listed = library::rowOf(Call).Cost)
+    return Listed;
+  return isa<IntrinsicInst>(Call) ? 3 : 100;
 }
 
 unsigned quarterCycles(const Instruction &I) {

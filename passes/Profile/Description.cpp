@@ -49,7 +49,7 @@ bool isSystemHeader(StringRef Path) {
 
 Description::Description(Module &M) : Memory(M) {
   addText("");
-  Counts.summaries = addText(saveSummaries(M));
+  Counts.summaries = addText(summarise(M).save());
   Counts.source = addText(absolute(M.getSourceFileName()));
 }
 

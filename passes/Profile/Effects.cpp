@@ -1,7 +1,6 @@
 #include "Effects.h"
 #include "Legality/Obstacle.h"
 
-#include "llvm/ADT/StringSet.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
@@ -41,63 +40,36 @@ static Effect accessEffect(Instruction &I) {
   return Result;
 }
 
-/// Operator new and delete in their standard forms, all of which take the size or address first.
-static bool isStandardOperator(StringRef Name, StringRef Single, StringRef Array) {
-  if (!Name.consume_front(Single) && !Name.consume_front(Array))
-    return false;
-  for (StringRef Parameter : {"m", "St11align_val_t", "RKSt9nothrow_t"})
-    Name.consume_front(Parameter);
-  return Name.empty();
-}
-
-/// The kinds of the result and the arguments. Old C may call a function with no prototype.
-static std::string shapeOf(const CallBase &Call) {
-  std::string Shape(1, Call.getType()->isPointerTy() ? 'p' : '-');
-  for (const Value *Argument : Call.args())
-    Shape += Argument->getType()->isPointerTy()   ? 'p'
-             : Argument->getType()->isIntegerTy() ? 'i'
-                                                  : '?';
-  return Shape;
-}
-
-static std::optional<Effect> heapEffect(CallBase &Call, StringRef Name) {
-  std::string Shape = shapeOf(Call);
+static std::optional<Effect> heapEffect(CallBase &Call, const library::Row &Row) {
+  StringRef Name = Row.Name.starts_with("_Znw")   ? "new"
+                   : Row.Name.starts_with("_Zna") ? "new[]"
+                                                  : Row.Name;
   Effect Result{.Kind = PCC_KNOWN_CALL, .Name = Name.str(), .Calls = true};
-  auto Argument = [&](unsigned Index) { return Call.getArgOperand(Index); };
-  if (isStandardOperator(Name, "_Znwm", "_Znam") && Shape.starts_with("pi")) {
-    Result.Name = Name.starts_with("_Znw") ? "new" : "new[]";
-    Result.Factors = {Argument(0)};
-  } else if ((Name == "malloc" && Shape == "pi") || (Name == "calloc" && Shape == "pii")) {
-    Result.Factors.append(Call.arg_begin(), Call.arg_end());
-  } else if ((Name == "aligned_alloc" || Name == "memalign") && Shape == "pii") {
-    Result.Factors = {Argument(1)};
-  } else if (Name == "posix_memalign" && Shape == "-pii" && Call.getType()->isIntegerTy()) {
-    Result.Factors = {Argument(2)};
-    Result.Receiver = Argument(0);
-    Result.Touches = {whole(Call, Argument(0), Argument(0)->getType(), true)};
-  } else if ((Name == "realloc" && Shape == "ppi") || (Name == "reallocarray" && Shape == "ppii")) {
-    Result.Factors.append(Call.arg_begin() + 1, Call.arg_end());
-    Result.Frees = Argument(0);
-  } else if ((Name == "free" || isStandardOperator(Name, "_ZdlPv", "_ZdaPv")) &&
-             Shape.starts_with("-p")) {
-    Result.Frees = Argument(0);
-  } else {
-    return std::nullopt;
-  }
-  return Result;
+  for (auto [Role, Argument] : zip(Row.Roles, Call.args()))
+    if (Role == 's')
+      Result.Factors.push_back(Argument);
+    else if (Role == 'f')
+      Result.Frees = Argument;
+    else if (Role == 'o')
+      Result.Receiver = Argument;
+  if (Result.Receiver)
+    Result.Touches = {whole(Call, Result.Receiver, Result.Receiver->getType(), true)};
+  bool Fits = Result.Receiver          ? Call.getType()->isIntegerTy()
+              : Result.Factors.empty() ? bool(Result.Frees)
+                                       : Call.getType()->isPointerTy();
+  return Fits && !Call.isMustTailCall() ? std::optional(Result) : std::nullopt;
 }
 
 /// Legality trusts the profile to see what each of `isReentrantCall` does with its arguments.
-static std::optional<Effect> stringEffect(CallBase &Call, StringRef Name) {
-  static const StringMap<StringRef> Parameters = {
-      {"strlen", "p"}, {"strcmp", "pp"}, {"strncmp", "ppi"}, {"strcpy", "pp"}, {"memchr", "pii"}};
-  // The hook has no use for the last argument of _FORTIFY_SOURCE's form.
-  if (Name == "__strcpy_chk" && shapeOf(Call) == "pppi")
-    return Effect{.Kind = PCC_KNOWN_CALL, .TextHook = "strcpy", .Calls = true};
-  auto Found = Parameters.find(Name);
-  if (Found == Parameters.end() || shapeOf(Call).substr(1) != Found->second)
+static std::optional<Effect> tableEffect(CallBase &Call) {
+  const library::Row &Row = library::rowOf(Call);
+  if (!library::hasArgumentsOfRow(Call))
     return std::nullopt;
-  return Effect{.Kind = PCC_KNOWN_CALL, .TextHook = Found->first(), .Calls = true};
+  if (!Row.has(library::Hooked))
+    return heapEffect(Call, Row);
+  StringRef Hook = Row.Name.ltrim('_');
+  Hook.consume_back("_chk");
+  return Effect{.Kind = PCC_KNOWN_CALL, .TextHook = Hook, .Calls = true};
 }
 
 static std::optional<Effect> intrinsicEffect(IntrinsicInst &Call) {
@@ -122,10 +94,8 @@ static std::optional<Effect> libraryEffect(CallBase &Call, const Function &Calle
   if (auto *Builtin = dyn_cast<IntrinsicInst>(&Call))
     if (auto Special = intrinsicEffect(*Builtin))
       return Special;
-  if (auto Heap = Call.isMustTailCall() ? std::nullopt : heapEffect(Call, Callee.getName()))
-    return Heap;
-  if (auto Text = stringEffect(Call, Callee.getName()))
-    return Text;
+  if (auto Listed = tableEffect(Call))
+    return Listed;
   try {
     return Effect{.Kind = PCC_KNOWN_CALL, .Touches = behaviourOf(Call).Touches};
   } catch (const Obstacle &) {
@@ -134,8 +104,6 @@ static std::optional<Effect> libraryEffect(CallBase &Call, const Function &Calle
 }
 
 static Effect callEffect(CallBase &Call) {
-  static const StringSet<> Final = {"_exit", "_Exit",  "quick_exit", "execl",   "execle", "execlp",
-                                    "execv", "execve", "execvp",     "execvpe", "fexecve"};
   if (Call.isInlineAsm())
     return opaque("inline assembly");
   const auto *Callee = dyn_cast<Function>(Call.getCalledOperand());
@@ -145,7 +113,7 @@ static Effect callEffect(CallBase &Call) {
   StringRef Name = isa<GlobalValue>(Call.getCalledOperand()) ? Call.getCalledOperand()->getName()
                                                              : "an indirect call";
   Effect Result{.Kind = PCC_CALL, .Name = Name.str(), .Calls = true};
-  Result.EndsProcess = IsExternal && Final.contains(Name);
+  Result.EndsProcess = library::rowOf(Call).has(library::Abrupt);
   for (auto [Index, Argument] : enumerate(Call.args()))
     if (Call.isByValArgument(Index))
       Result.Touches.push_back(whole(Call, Argument, Call.getParamByValType(Index), false));

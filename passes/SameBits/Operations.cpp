@@ -1,9 +1,9 @@
 #include "SameBits/Operations.h"
+#include "Effects/LibraryTable.h"
 
 #include "SameBits/Regions.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/ADT/StringSet.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -37,19 +37,6 @@ bool pcc::mixesTargets(const Module &M) {
   return Seen[false] && Seen[true];
 }
 
-static StringRef inexactFunction(StringRef Name) {
-  static const StringSet<> Known = {
-      "fmuladd", "sin",   "cos",   "tan",   "asin", "acos",  "atan",  "atan2", "sinh",   "cosh",
-      "tanh",    "asinh", "acosh", "atanh", "exp",  "exp2",  "exp10", "expm1", "log",    "log2",
-      "log10",   "log1p", "pow",   "powi",  "cbrt", "hypot", "erf",   "erfc",  "tgamma", "lgamma"};
-  if (Name.consume_front("llvm."))
-    Name = Name.split('.').first;
-  auto Found = Known.find(Name);
-  if (Found == Known.end() && (Name.ends_with("f") || Name.ends_with("l")))
-    Found = Known.find(Name.drop_back());
-  return Found == Known.end() ? "" : Found->getKey();
-}
-
 StringRef pcc::operationKind(const Value *V) {
   const auto *I = dyn_cast_or_null<Instruction>(V);
   if (!I || !I->getType()->isFPOrFPVectorTy() || !I->getParent())
@@ -69,7 +56,10 @@ StringRef pcc::operationKind(const Value *V) {
     return "extremum";
   if (I->getType()->isVectorTy() && !Callee->isIntrinsic())
     return "vector";
-  return inexactFunction(Callee->getName());
+  if (Callee->getIntrinsicID() == Intrinsic::powi)
+    return "powi";
+  const library::Row &Row = library::rowOf(*Call);
+  return Row.has(library::Inexact) ? Row.Name : "";
 }
 
 SmallVector<Value *, 3> pcc::operationInputs(Instruction &Operation) {

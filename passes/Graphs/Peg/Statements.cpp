@@ -4,7 +4,6 @@
 
 #include "Effects/Library.h"
 
-#include "llvm/ADT/StringSet.h"
 #include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;
@@ -12,15 +11,6 @@ using namespace llvm;
 namespace pcc::peg {
 
 unsigned traitsOf(const Instruction &I) {
-  static const StringSet<> Streams = {"puts",   "putchar", "putc",   "fputc", "fputs",
-                                      "fwrite", "fread",   "fgets",  "fgetc", "getc",
-                                      "write",  "getchar", "fopen",  "read",  "fseek",
-                                      "fflush", "open",    "fclose", "close", "perror"};
-  static const StringSet<> Heap = {"malloc", "calloc",         "realloc",
-                                   "free",   "posix_memalign", "aligned_alloc"};
-  static const StringSet<> Stateful = {"rand",    "srand",   "random",       "srandom",
-                                       "drand48", "lrand48", "strtok",       "time",
-                                       "clock",   "srand48", "gettimeofday", "clock_gettime"};
   const auto *Call = dyn_cast<CallBase>(&I);
   if (!Call)
     return I.isVolatile() || I.isAtomic() ? unsigned(Peg::HiddenState) : 0;
@@ -31,12 +21,14 @@ unsigned traitsOf(const Instruction &I) {
   StringRef Name = Call->getCalledFunction() ? Call->getCalledFunction()->getName() : "";
   if (Call->doesNotReturn())
     return Peg::Aborts;
-  if (Streams.contains(Name) || Name.ends_with("printf") || Name.ends_with("printf_chk") ||
+  library::GraphClass Class = library::rowOf(Name).Class;
+  if (Class == library::Stream || Name.ends_with("printf") || Name.ends_with("printf_chk") ||
       Name.ends_with("scanf") || Name.starts_with("_ZNSo") || Name.contains("basic_ostream"))
     return Peg::InputOutput;
-  if (Heap.contains(Name) || Name.starts_with("_Zn") || Name.starts_with("_Zd"))
+  if (Class == library::Heap || Class == library::AlignedHeap || Name.starts_with("_Zn") ||
+      Name.starts_with("_Zd"))
     return Peg::Allocates;
-  if (Stateful.contains(Name))
+  if (Class == library::State)
     return Peg::HiddenState;
   return Call->onlyReadsMemory() ? 0 : unsigned(Peg::UnknownCall);
 }

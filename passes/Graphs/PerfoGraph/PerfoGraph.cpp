@@ -1,4 +1,5 @@
 #include "Graphs/PerfoGraph/PerfoGraph.h"
+#include "Effects/LibraryTable.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -37,21 +38,21 @@ static StringRef typeToken(const Type *T) {
 
 /// The class of a standard function or intrinsic, or nothing for any other name.
 static StringRef libraryToken(StringRef Name) {
-  static constexpr std::pair<StringLiteral, StringLiteral> Classes[] = {
-      {"fmuladd", "fmuladd fma"},
-      {"sqrt", "sqrt"},
-      {"cheap-math", "abs labs llabs fabs fmin fmax minnum maxnum smin smax umin umax floor ceil "
-                     "trunc round rint nearbyint lround lrint copysign ctpop ctlz cttz bswap"},
-      {"costly-math", "sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh exp exp2 "
-                      "exp10 expm1 log log2 log10 log1p pow cbrt hypot erf erfc tgamma fmod"},
-      {"memcpy", "memcpy memmove"},
-      {"memset", "memset"},
-      {"allocation", "malloc calloc realloc free _Znwm _Znam _ZdlPv _ZdaPv _ZdlPvm _ZdaPvm"}};
+  static constexpr std::pair<library::GraphClass, StringLiteral> Tokens[] = {
+      {library::Fma, "fmuladd"},        {library::Sqrt, "sqrt"},   {library::Cheap, "cheap-math"},
+      {library::Costly, "costly-math"}, {library::Copy, "memcpy"}, {library::Fill, "memset"},
+      {library::Heap, "allocation"}};
   StringRef Stem = Name.ends_with("f") || Name.ends_with("l") ? Name.drop_back() : Name;
-  for (auto [Token, Names] : Classes)
-    for (StringRef Known : split(Names, ' '))
-      if (Known == Name || Known == Stem)
+  for (StringRef Each : {Name, Stem}) {
+    // The table lacks the intrinsics that no library has.
+    if (Each == "fmuladd")
+      return "fmuladd";
+    if (is_contained(split("minnum maxnum smin smax umin umax ctpop ctlz cttz bswap", ' '), Each))
+      return "cheap-math";
+    for (auto [Class, Token] : Tokens)
+      if (Class == library::rowOf(Each).Class)
         return Token;
+  }
   return "";
 }
 

@@ -88,8 +88,7 @@ void LeakFinder::followCall(const CallBase &Call, const Use &U) {
   if (const Function *Callee = visibleCallee(Call)) {
     if (U.getOperandNo() < Callee->arg_size())
       Derived.insert(Callee->getArg(U.getOperandNo()));
-  } else if (!U->getType()->isPointerTy() ||
-             (isa<IntrinsicInst>(Call) && Call.getType()->isPointerTy())) {
+  } else if (!U->getType()->isPointerTy() || (!isOpenCall(Call) && Call.getType()->isPointerTy())) {
     Derived.insert(&Call);
   }
 }

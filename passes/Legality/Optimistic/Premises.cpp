@@ -1,6 +1,6 @@
 #include "Legality/Optimistic/Premises.h"
+#include "Effects/Escapes.h"
 #include "Legality/Encoding/Encoder.h"
-#include "Legality/Memory/Addresses.h"
 
 #include "llvm/ADT/DepthFirstIterator.h"
 #include "llvm/IR/InstIterator.h"
@@ -57,12 +57,12 @@ static bool isNamedLater(const Loop &Source, const Value &Storage) {
 static json::Object holding(LoopContext &Q, const Variable &V, const Buffer *Copy) {
   const Loop &Source = Q.Where.source();
   const auto *Global = dyn_cast_or_null<GlobalVariable>(V.Storage);
-  json::Value PassedTo = nullptr;
+  PassedTo Loans;
   bool UsedLater = true;
   if (Global || isa_and_nonnull<AllocaInst>(V.Storage)) {
     AddressEscapes Address(*V.Storage, *Source.getHeader()->getParent());
     if (!hasSecondName(Source, Address) && !leavesPointer(Q, Address))
-      PassedTo = Address.encode();
+      Loans = Address.loans();
     UsedLater = isNamedLater(Source, *V.Storage) || any_of(Address.assignments(), [&](auto *Store) {
                   return isNamedLater(Source, *Store->getPointerOperand());
                 });
@@ -72,7 +72,7 @@ static json::Object holding(LoopContext &Q, const Variable &V, const Buffer *Cop
                       {"line", V.Debug ? V.Debug->getLine() : 0},
                       {"escapes", V.Escapes},
                       {"used_later", UsedLater},
-                      {"loans", std::move(PassedTo)},
+                      {"loans", Loans},
                       {"buffer", Copy ? json::Value(Copy - Q.Result.Buffers.data()) : nullptr},
                       {"supposed", Copy && Copy->Supposed},
                       {"shown", Copy && Copy->Shown ? encodeObstacle(*Copy->Shown) : nullptr}};
@@ -84,7 +84,7 @@ static json::Array calls(const Loop &Source) {
     for (const Instruction &I : *Block)
       if (const auto *Call = dyn_cast<CallBase>(&I);
           Call && isOpenCall(*Call) && !isReentrantCall(*Call)) {
-        Result.push_back(json::Array{encodeTarget(*Call),
+        Result.push_back(json::Array{targetOf(*Call),
                                      I.getDebugLoc() ? encodePlace(*I.getDebugLoc()) : nullptr});
       }
   return Result;

@@ -51,7 +51,7 @@ static bool endsProgramWithin(const BasicBlock &Block, unsigned Steps) {
     if (!Callee)
       continue;
     if (Callee->isDeclaration()
-            ? is_contained({"exit", "_exit", "_Exit", "quick_exit", "abort"}, Callee->getName())
+            ? library::rowOf(*Call).has(library::Exits)
             : !Callee->isInterposable() && endsProgramWithin(Callee->getEntryBlock(), Steps / 4))
       return true;
   }

@@ -130,13 +130,9 @@ static bool isNeverSignalling(const Value *V, unsigned Depth = 4) {
     return !Number->isNaN();
   if (isa<SIToFPInst, UIToFPInst>(V))
     return true;
-  if (const auto *Call = dyn_cast<CallBase>(V); Call && isMathCall(*Call))
-    return is_contained({"sqrt", "exp", "log", "sin", "cos"},
-                        Call->getCalledFunction()->getName().rtrim('f'));
-  if (const auto *Call = dyn_cast<IntrinsicInst>(V))
-    return is_contained(
-        {Intrinsic::sqrt, Intrinsic::exp, Intrinsic::log, Intrinsic::sin, Intrinsic::cos},
-        Call->getIntrinsicID());
+  if (const auto *Call = dyn_cast<CallBase>(V))
+    return library::rowOf(*Call).has(library::Quiet) &&
+           (isa<IntrinsicInst>(Call) || (isMathCall(*Call) && !Call->getType()->isX86_FP80Ty()));
   if (!Depth || !isa<BinaryOperator, FPExtInst, FPTruncInst>(V))
     return false;
   auto Changes = [](const Value *Operand) {

@@ -1,10 +1,10 @@
 """`#pragma pcc independent`: the user's word for what the analysis cannot tell."""
 
-import ctypes
 from collections.abc import Sequence
 from dataclasses import replace
 
 from irgraph._native import Module
+from irgraph.facts.library import is_standard
 from irgraph.facts.loops import Loop
 from irgraph.facts.premises import ConditionalVerdict
 from irgraph.facts.reading import conditional_verdicts
@@ -72,8 +72,7 @@ def _trusted(supposition: ConditionalVerdict, summaries: SummaryIndex) -> Verdic
 
 def _library_function(call: Call, summaries: SummaryIndex) -> str | None:
     """One of the standard libraries' that it reaches. The harmless ones are never listed."""
-    library = ctypes.CDLL("libstdc++.so.6")
     unseen = (
         each.name for each in summaries.callees([call]) if each.name not in summaries.functions
     )
-    return next((name for name in unseen if hasattr(library, name)), None)
+    return next(filter(is_standard, unseen), None)

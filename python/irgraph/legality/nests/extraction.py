@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import count
 
+from irgraph.facts.library import LIBRARY
 from irgraph.legality.nests.affine import AffineReader, bits
 from irgraph.legality.nests.bounds import count_loop
 from irgraph.legality.nests.model import Access, Array, Input, Level, Nest, Place, Statement
@@ -37,8 +38,11 @@ MOST_LEVELS = 5
 
 # Library functions, with the value that each may give `errno`. A nest may reorder calls only if
 # they all give the same one.
-_ERRNO = {"sqrt": "EDOM", "sin": "EDOM", "cos": "EDOM", "exp": "ERANGE"}
-_ERRNO |= dict.fromkeys(("fabs", "floor", "ceil", "trunc", "copysign", "fma", "abs", "labs"), "")
+_ERRNO = {
+    name: "" if row.errno == "Keeps" else row.errno
+    for name, row in LIBRARY.items()
+    if "InNests" in row.flags and row.errno != "Any"
+}
 _CYCLES = {"/": 6, "%": 6, "call": 12, "cast": 0, "rounded": 0}
 
 

@@ -5,15 +5,15 @@ import re
 import subprocess
 from itertools import pairwise
 
+from irgraph.facts.library import with_flag
 from irgraph.facts.sites import Unit
 from irgraph.invocation.jobs import Job
 from irgraph.support import toolchain
 from irgraph.support.errors import IrgraphError
 
 _TARGET_OPTIONS = ("-triple", "-target-cpu", "-target-feature")
-_READS_FLAGS = re.compile(
-    rb"\b(?:fetestexcept|fegetexceptflag|fegetenv|feholdexcept|_mm_getcsr|_MM_GET_EXCEPTION_STATE)\b"
-)
+_FLAG_READERS = (*with_flag("ReadsFlags"), "_mm_getcsr", "_MM_GET_EXCEPTION_STATE")
+_READS_FLAGS = re.compile(rf"\b(?:{'|'.join(_FLAG_READERS)})\b".encode())
 
 
 def kernel_flags(unit: Unit, job: Job) -> list[str]:

@@ -6,6 +6,7 @@ from itertools import groupby
 
 import islpy as isl
 
+from irgraph.facts.library import with_flag
 from irgraph.facts.sites import Site
 from irgraph.legality.nests.dependences import Dependences, find_dependences
 from irgraph.legality.nests.extraction import extract
@@ -27,7 +28,9 @@ from irgraph.legality.nests.syntax import (
 from irgraph.legality.offload.footprints import find_footprints
 
 # These would need the device's own libm, and would leave the host's errno unset.
-_HOST_ONLY = frozenset({"sin", "cos", "exp", "sinf", "cosf", "expf"})
+_HOST_ONLY = {
+    name + end for name in with_flag("InNests") - with_flag("OnDevice") for end in ("", "f")
+}
 
 
 @dataclass(frozen=True, slots=True)

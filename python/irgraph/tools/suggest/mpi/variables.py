@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from irgraph.facts.library import LIBRARY
 from irgraph.tools.suggest.declarations import Declaration
 from irgraph.tools.suggest.document import Document
 from irgraph.tools.suggest.mpi.blocks import Statement, Who
@@ -14,8 +15,10 @@ _UNTYPED = frozenset(b"const static extern register volatile std :: vector < > s
 _UPDATES = frozenset(b"+= -= *= /= %= |= &= ^= <<= >>= ++ --".split())
 _ZERO = re.compile(rb"\{?(0(\.0*)?[fFlLuU]*|\"\"|false|NULL|nullptr)?\}?")
 _LITERAL = re.compile(rb"-?([\d.]+(e-?\d+)?[fFlLuU]*|[A-Z]+_M(AX|IN)|INFINITY|true)")
-_ALLOCATORS = (b"malloc", b"calloc", b"realloc", b"new")
-_NO_ACCESS = frozenset(b"free sizeof assert realloc".split())
+_ROLES = {name.encode(): row.roles for name, row in LIBRARY.items()} | {b"new": "s"}
+# Those whose arguments, but for a block that is freed, multiply to the size.
+_ALLOCATORS = {name for name, roles in _ROLES.items() if re.fullmatch("f?s+", roles)}
+_NO_ACCESS = {b"sizeof", b"assert", *(name for name, roles in _ROLES.items() if "f" in roles)}
 _READERS = re.compile(rb"f?printf|f?puts|fwrite|str(len|n?cmp|to.*)|ato.*|accumulate|m.._element")
 _COPIERS = re.compile(rb"mem(cpy|move)|strn?(cpy|cat)|sn?printf")
 _SCATTERS = (b"MPI_Scatter", b"MPI_Scatterv")
@@ -267,7 +270,7 @@ class Variables:
             parts = split(outline, opener + 1, outline.past(opener) - 1)
             factors = [
                 spelled(outline, each.start, each.stop)
-                for part in parts[outline.words[allocator] == b"realloc" :]
+                for part in parts[_ROLES[outline.words[allocator]].count("f") :]
                 for each in split(outline, part.start, part.stop, b"*")
                 if b"sizeof" not in (outline.word(each.start), outline.word(each.start - 2))
             ]

@@ -1,4 +1,4 @@
-#include "Legality/Memory/Addresses.h"
+#include "Effects/Escapes.h"
 #include "Effects/Library.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -16,13 +16,16 @@ std::string programWideName(const GlobalValue &Global) {
   std::string Name = json::fixUTF8(Global.getName());
   if (Global.hasLocalLinkage())
     Name += "@" + utohexstr(xxh3_64bits(Global.getParent()->getSourceFileName()));
+  // Mending the bytes may have made two symbols look alike.
+  if (!json::isUTF8(Global.getName()))
+    Name += "@" + toHex(Global.getName());
   return Name;
 }
 
-json::Value encodeTarget(const CallBase &Call) {
+CallTarget targetOf(const CallBase &Call) {
   const auto *Callee = dyn_cast<GlobalValue>(Call.getCalledOperand());
-  return json::Array{Callee ? json::Value(programWideName(*Callee)) : nullptr,
-                     visibleCallee(Call) != nullptr};
+  return {Callee ? std::optional(programWideName(*Callee)) : std::nullopt,
+          visibleCallee(Call) != nullptr};
 }
 
 AddressEscapes::AddressEscapes(const Value &Address, const Function &Within) {
@@ -38,7 +41,7 @@ static bool isProfiledLibraryCall(const CallBase &Call) {
   if (const auto *Builtin = dyn_cast<IntrinsicInst>(&Call))
     return isa<MemIntrinsic>(Builtin) || Builtin->doesNotAccessMemory() ||
            Builtin->isAssumeLikeIntrinsic() || Builtin->getIntrinsicID() == Intrinsic::prefetch;
-  return isMathCall(Call) || isBlockCall(Call) || isReentrantCall(Call);
+  return isProvedCall(Call) || isReentrantCall(Call);
 }
 
 void AddressEscapes::follow(const Use &U, bool MayReturn) {
@@ -63,7 +66,7 @@ void AddressEscapes::follow(const Use &U, bool MayReturn) {
     if (!Call->isArgOperand(&U) || !Call->getCalledFunction())
       Kept = true;
     else if (!isProfiledLibraryCall(*Call) && !Call->isByValArgument(Call->getArgOperandNo(&U)))
-      PassedTo.insert({Call->getCalledFunction(), Call->getArgOperandNo(&U)});
+      Borrowers.insert({Call->getCalledFunction(), Call->getArgOperandNo(&U)});
   } else if (isa<PtrToIntInst>(Reader)) {
     Kept |= !all_of(Reader->users(), IsaPred<SubOperator>);
   } else {
@@ -71,12 +74,12 @@ void AddressEscapes::follow(const Use &U, bool MayReturn) {
   }
 }
 
-json::Value AddressEscapes::encode() const {
+PassedTo AddressEscapes::loans() const {
   if (Kept)
-    return nullptr;
-  json::Array Result;
-  for (auto [Callee, Parameter] : PassedTo)
-    Result.push_back(json::Array{programWideName(*Callee), Parameter});
+    return std::nullopt;
+  std::vector<Loan> Result;
+  for (auto [Callee, Parameter] : Borrowers)
+    Result.push_back({programWideName(*Callee), Parameter});
   return Result;
 }
 
