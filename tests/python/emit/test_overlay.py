@@ -1,16 +1,9 @@
-"""The overlay, driven by verdicts that are written out here, against plain clang.
+"""The code that the overlay prints for a verdict, against plain clang."""
 
-The loop to thread is the one on the line that says `/*T*/`.
-"""
-
-import os
 import random
-from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 import pytest
 from irgraph.emit.overlay import write_overlay
-from irgraph.emit.runtime import link_arguments
 from irgraph.facts.guards import (
     Address,
     Claim,
@@ -19,14 +12,12 @@ from irgraph.facts.guards import (
     Disjoint,
     Let,
     Load,
-    Operation,
     Require,
     Scan,
     Temporary,
     Variable,
     Wrap,
 )
-from irgraph.facts.sites import plugin_arguments, read_unit
 from irgraph.facts.verdicts import (
     Buffer,
     Element,
@@ -36,100 +27,11 @@ from irgraph.facts.verdicts import (
     Obstacle,
     Private,
     Reduction,
-    Shape,
-    Slot,
-    Threading,
-    Verdict,
 )
-from irgraph.legality.join import join_loops
 from irgraph.plan.plans import Choice, Threads
 from irgraph.report.kinds.threads import pragma_text
-from irgraph.support import toolchain
 
-SHAPE = Shape(None, 1.0, 0.0, 1, triangular=False, irregular=False, write_stride=None)
-FORCED = Threads("static", forced=True)
-HEADERS = "#include <stdio.h>\n#include <string.h>\n"
-# Prints one mark for each region that starts.
-SPY = """
-#include <stdio.h>
-long __real___pcc_launch(void *, long, long);
-long __wrap___pcc_launch(void *region, long size, long stack) {
-  long blocks = __real___pcc_launch(region, size, stack);
-  if (blocks) fputc('*', stderr);
-  return blocks;
-}
-"""
-
-
-def op(operator, *operands):
-    return Operation(operator, tuple(Constant(x) if isinstance(x, int) else x for x in operands))
-
-
-def slot(name, size=4, kind="signed", offset=0, **facts):
-    return Slot(Variable(name, **facts), offset, size, kind)
-
-
-def value(name, size=4, **facts):
-    return Load(Address(Variable(name, **facts)), size, signed=size < 8)
-
-
-def counted(trips, *scalars, counter=None, **more):
-    trips = Constant(trips) if isinstance(trips, int) else trips
-    scalars = (counter or Induction(slot("i"), Constant(1)), *scalars)
-    return replace(Threading((), trips, trips, Constant(0), (), scalars, (), False), **more)
-
-
-def judged(shell, name, threading: Threading | Callable[[str], Threading | None], flags=()):
-    """The unit, and its marked loops with `threading` as the verdict in each of their functions."""
-    listing = shell.folder / "sites.json"
-    shell.run("clang", *flags, "-fsyntax-only", name, *plugin_arguments(listing))
-    unit = read_unit(listing)
-    marked = [
-        site
-        for site in unit.sites
-        if b"/*T*/" in unit.files[site.file].text.splitlines()[site.line - 1]
-    ]
-    verdicts = [
-        Verdict(symbol, instance.position, "proved", found, None, SHAPE)
-        if (found := threading(symbol) if callable(threading) else threading)
-        else Verdict(
-            symbol, instance.position, "dependent", None, Obstacle("carried-dependence"), SHAPE
-        )
-        for site in marked
-        for instance in site.instances
-        for symbol in instance.symbols
-    ]
-    return unit, [loop for loop in join_loops(unit, verdicts) if loop.site in marked]
-
-
-def build(shell, name, threading, flags: Sequence[str] = ("-O2",), plan=FORCED):
-    unit, loops = judged(shell, name, threading, flags)
-    assert loops and [loop.obstacle for loop in loops] == [None] * len(loops)
-    folder = shell.folder / "overlay"
-    folder.mkdir(exist_ok=True)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(shell.folder)
-        overlay = write_overlay(unit, [Choice(loop, "parallel", (plan,)) for loop in loops], folder)
-    compiler = "clang++" if unit.cxx else "clang"
-    shell.write("spy.c", SPY)
-    shell.run("clang", "-c", "spy.c")
-    shell.run(compiler, *flags, name, "-o", "plain", "-lm")
-    libraries = link_arguments()
-    spy = ["spy.o", "-Wl,--wrap=__pcc_launch"]
-    shell.run(compiler, *flags, *overlay, name, *spy, "-o", "threaded", "-lm", *libraries)
-
-
-def check(
-    shell, source, threading, *, name="a.c", regions=1, flags=("-O2",), plan=FORCED, fixed=False
-):
-    """The program prints what clang's does, in `regions` regions: if `fixed`, on one thread too."""
-    shell.write(name, os.fsencode(HEADERS + source))
-    build(shell, name, threading, flags, plan)
-    expected = shell.run("./plain").stdout
-    assert expected
-    for threads in (1, 2, 3):
-        done = shell.run("./threaded", OMP_NUM_THREADS=str(threads))
-        assert (done.stdout, done.stderr) == (expected, "*" * regions * (fixed or threads > 1))
+from tests.given_verdicts import FORCED, build, check, counted, judged, op, slot, value
 
 
 @pytest.mark.parametrize(
@@ -228,43 +130,6 @@ def test_buffers(shell, name):
         buffer(Variable(f"{prefix[1]}peaks", True), None, 0, 14, cell=Element(2, "signed", "max")),
     )
     check(shell, source, counted(64, buffers=buffers), name=name)
-
-
-def test_floating_point_sums_do_not_depend_on_the_threads(shell):
-    source = """
-    int main(void) {
-      float sum = 1, bins[4] = {0};
-      for (int i = 0; i < 100000; i++) { sum += 1.0f / (i + 1); bins[i % 4] += 0.1f; } /*T*/
-      printf("%.9g %.9g", sum, bins[3]);
-    }"""
-    shell.write("a.c", HEADERS + source)
-    bins = Buffer(
-        Variable("bins"), None, Constant(0), Constant(16), False, Element(4, "float", "add")
-    )
-    threading = counted(100_000, Reduction(slot("sum", 4, "float"), "add"), buffers=(bins,))
-    build(shell, "a.c", threading, plan=Threads("dynamic"))
-    outputs = {shell.run("./threaded", OMP_NUM_THREADS=str(n)).stdout for n in (1, 2, 3, 7)}
-    assert len(outputs) == 1
-    assert outputs != {shell.run("./plain").stdout}
-    assert list(map(float, outputs.pop().split())) == pytest.approx([13.0901, 2500], rel=1e-4)
-
-
-@pytest.mark.parametrize("schedule", ["static", "dynamic"])
-def test_a_static_program_cuts_the_same_blocks(shell, schedule):
-    source = """
-    int main(int n, char **v) {
-      int a = n, b = n + 1, c = n + 2, d = n + 3, e = n + 4; float sum = 0;
-      for (int i = 0; i < 100000; i++) sum += (a + b * c) / (d * e + i + 1.0f); /*T*/
-      printf("%a", sum);
-    }"""
-    shell.write("a.c", HEADERS + source)
-    threading = counted(100_000, Reduction(slot("sum", 4, "float"), "add"))
-    outputs = set()
-    for flags in ([], ["-static"]):
-        build(shell, "a.c", threading, flags, Threads(schedule))
-        outputs.add(shell.run("./threaded").stdout)
-    assert len(outputs) == 1
-    assert outputs != {shell.run("./plain").stdout}
 
 
 def test_guard_arithmetic(shell):
@@ -408,32 +273,6 @@ def test_a_long_scan_misses_no_entry(shell, cell, size, signed, outlier):
     check(shell, source, counted(9, guard=guard), regions=6)
 
 
-def test_threads_keep_their_own_buffers_beside_libgomp(shell):
-    source = """
-    int main(void) {
-      int bins[2] = {0};
-      for (int i = 0; i < 20000000; i++) bins[i & 1]++; /*T*/
-      printf("%d", bins[1]);
-    }"""
-    cells = Element(4, "signed", "add")
-    bins = Buffer(Variable("bins"), None, Constant(0), Constant(8), False, cells)
-    flags = ["-Wl,--no-as-needed", "-lgomp"]
-    check(shell, source, counted(20_000_000, buffers=(bins,)), flags=flags)
-
-
-def test_a_tie_of_zeros_does_not_depend_on_the_threads(shell):
-    source = """
-    double b[4] = {-0.0, 1, 1, 1};
-    int main(void) {
-      double best = 0;
-      for (int i = 0; i < 4; i++) best = b[i] <= best ? b[i] : best; /*T*/
-      printf("%a", best);
-    }"""
-    shell.write("a.c", HEADERS + source)
-    build(shell, "a.c", counted(4, Extremum(slot("best", 8, "float"), "<=", (), None)))
-    assert len({shell.run("./threaded", OMP_NUM_THREADS=n).stdout for n in "123"}) == 1
-
-
 SMALL_LOOP_OFTEN = """
 int main(void) {
   int a[4] = {0};
@@ -574,76 +413,6 @@ def test_lambdas_members_and_a_vector_as_scratch(shell):
         return counted(Load(address_of_n, 4, signed=True))
 
     check(shell, source, threading, name="a.cpp", regions=2)
-
-
-def test_errno_rounding_flags_and_fork(shell):
-    source = """
-    #include <errno.h>
-    #include <fenv.h>
-    #include <math.h>
-    #include <sys/wait.h>
-    #include <unistd.h>
-    static double in[60], out[60]; static long double wide[60];
-    static void run(void) {
-      errno = EINTR; feclearexcept(FE_ALL_EXCEPT);
-      for (int i = 0; i < 60; i++) { out[i] = log(in[i]) / 3; wide[i] = in[i] / 3.0L; } /*T*/
-      int error = errno, flags = fetestexcept(FE_ALL_EXCEPT);
-      printf("%d %d %a %La\\n", error, flags, out[58], wide[58]); fflush(stdout);
-    }
-    int main(void) {
-      for (int k = 0; k < 60; k++) in[k] = k + 1;
-      run(); fesetround(FE_UPWARD); in[1] = -1; in[59] = 0; run();
-      fesetround(FE_DOWNWARD); in[1] = 0; in[59] = -1; run(); in[59] = 1; run();
-      if (!fork()) { run(); _exit(0); }
-      wait(0);
-    }"""
-    check(shell, source, counted(60), flags=["-O2", "-frounding-math"], regions=4)
-
-
-def test_the_programs_threads_share_the_workers_without_a_race(shell):
-    source = """
-    #include <pthread.h>
-    static long totals[3];
-    static void *run(void *slot) {
-      long sum = 0, bins[4] = {0};
-      for (int round = 0; round < 20; round++)
-        for (int i = 0; i < 100; i++) { sum += i; bins[i % 4]++; } /*T*/
-      *(long *)slot = sum + bins[1];
-      return 0;
-    }
-    int main(void) {
-      pthread_t threads[3];
-      for (int t = 0; t < 3; t++) pthread_create(&threads[t], 0, run, &totals[t]);
-      for (int t = 0; t < 3; t++) pthread_join(threads[t], 0);
-      printf("%ld %ld %ld", totals[0], totals[1], totals[2]);
-    }"""
-    shell.write("a.c", HEADERS + source)
-    cells = Element(8, "signed", "add")
-    bins = Buffer(Variable("bins"), None, Constant(0), Constant(32), False, cells)
-    threading = counted(100, Reduction(slot("sum", 8), "add"), buffers=(bins,))
-    variables = {"OMP_NUM_THREADS": "3", **toolchain.archer_environment()}
-    build(shell, "a.c", threading, ["-O1", "-fsanitize=thread"])
-    done = shell.run("./threaded", **variables)
-    assert (done.stdout, set(done.stderr)) == ("99500 99500 99500", {"*"})
-
-    build(shell, "a.c", replace(threading, buffers=()), ["-O1", "-fsanitize=thread"])
-    assert "data race" in shell.run("./threaded", status=None, **variables).stderr
-
-
-def test_workers_take_no_signals_and_keep_no_process_alive(shell):
-    source = """
-    #include <pthread.h>
-    #include <signal.h>
-    #include <unistd.h>
-    int main(void) {
-      int a[9], got; sigset_t set;
-      for (int i = 0; i < 9; i++) a[i] = i; /*T*/
-      sigemptyset(&set); sigaddset(&set, SIGUSR1); sigprocmask(SIG_BLOCK, &set, 0);
-      kill(getpid(), SIGUSR1); usleep(20000); sigwait(&set, &got);
-      printf("%d %d", a[8], got);
-      pthread_exit(0);
-    }"""
-    check(shell, source, counted(9))
 
 
 @pytest.mark.parametrize("newline", ["\r\n", "\r"])
