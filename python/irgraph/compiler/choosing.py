@@ -4,8 +4,10 @@ The planner prints nothing, so a plan with code of its own is printed here, once
 code travels in the plan, and serves every overlay that is written from it.
 """
 
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from types import ModuleType
 
 from irgraph.facts.loops import Loop
 from irgraph.facts.sites import Unit
@@ -36,6 +38,7 @@ def choose_plans(
     # The other kinds need a nest's syntax tree, and their modules take a while to load.
     if not any(site.tree for site in unit.sites):
         return choices
+    _skip_islpy_version()
     if forced or not _OPTIMISING.isdisjoint(job.words):  # a new order pays only once optimised
         from irgraph.legality.nests.sites import may_reorder_under
 
@@ -48,6 +51,15 @@ def choose_plans(
         plans = choose_offloadings(choices, ranker, forced=forced)
         choices = with_offloadings(choices, build_offloadings(unit, plans, options, job, folder))
     return choices
+
+
+def _skip_islpy_version() -> None:
+    """islpy looks its own version up with `importlib.metadata`, which loads 50 modules and takes
+    twice as long as the rest of islpy does. A compile never reads the version.
+    """
+    stand_in = ModuleType("islpy.version")
+    vars(stand_in).update(VERSION=(), VERSION_TEXT="")
+    sys.modules.setdefault(stand_in.__name__, stand_in)
 
 
 def _reordered(

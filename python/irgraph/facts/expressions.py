@@ -17,12 +17,11 @@ from irgraph.facts.guards import (
 
 
 def operands_of(expression: Expression) -> tuple[Expression, ...]:
-    match expression:
-        case Load(inner) | Wrap(inner):
-            return (inner,)
-        case Operation(_, operands):
-            return operands
-    return ()
+    if isinstance(expression, Operation):
+        return expression.operands
+    if isinstance(expression, Load):
+        return (expression.address,)
+    return (expression.operand,) if isinstance(expression, Wrap) else ()
 
 
 def parts(expression: Expression) -> Iterator[Expression]:

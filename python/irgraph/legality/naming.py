@@ -1,7 +1,7 @@
 """Finds the source names of the variables that a verdict speaks of, or says that there are none."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import dataclass, replace
 
 from irgraph.facts.guards import Variable
 from irgraph.facts.sites import CapturedVariable, Instance, Site, Unit, plain_symbol
@@ -62,10 +62,10 @@ def variants(site: Site, verdicts: Sequence[Verdict]) -> tuple[Variant, ...]:
 def capture(site: Site, variable: Variable) -> CapturedVariable | None:
     """What holds of a variable in all instances, if the loop names it."""
     found = [each for instance in site.instances for each in _named(instance, variable)]
+    if len(found) == len(site.instances) == 1:
+        return found[0]
     if not found or len({each.name for each in found}) > 1 or _may_be_undeclared(site, variable):
         return None
-    if len(found) == 1:
-        return found[0]
     sizes = [each.size for each in found if each.size is not None]
     return replace(
         found[0],
@@ -79,8 +79,8 @@ def capture(site: Site, variable: Variable) -> CapturedVariable | None:
 
 
 def _named(instance: Instance, variable: Variable) -> list[CapturedVariable]:
-    wanted = plain_symbol(variable.name), variable.is_global
-    return [each for each in instance.captured if (each.symbol, each.is_global) == wanted]
+    symbol, is_global = plain_symbol(variable.name), variable.is_global
+    return [it for it in instance.captured if it.symbol == symbol and it.is_global == is_global]
 
 
 def _may_be_undeclared(site: Site, variable: Variable) -> bool:
@@ -101,14 +101,15 @@ def slots_of(scalar: Scalar) -> tuple[Slot, ...]:
 
 def variables_in(node: object) -> Iterator[Variable]:
     """Every variable in a verdict or a part of one."""
-    if isinstance(node, Variable):
-        yield node
-    elif isinstance(node, tuple):
-        for each in node:
-            yield from variables_in(each)
-    elif is_dataclass(node):
-        for member in fields(node):
-            yield from variables_in(getattr(node, member.name))
+    pending = [node]
+    while pending:
+        if isinstance(part := pending.pop(), Variable):
+            yield part
+        elif isinstance(part, tuple):
+            pending += part[::-1]
+        else:
+            names = getattr(part, "__dataclass_fields__", ())  # `fields()` is several times slower
+            pending += [getattr(part, name) for name in reversed(names)]
 
 
 def redirected_variables(threading: Threading) -> set[Variable]:

@@ -1,7 +1,7 @@
 """What the ranker is asked: at one loop, which of these whole plans for its nest runs fastest?"""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from irgraph.facts.loops import Loop
@@ -22,8 +22,7 @@ class Tiling(NamedTuple):
     least_bytes: int = 0  # smaller nests run as written
 
 
-@dataclass(frozen=True, slots=True)
-class Option:
+class Option(NamedTuple):
     """`name` is the plan's text. It threads the loop `threaded`, by site id, if that is not the one
     asked about. `details` are more clause words, and `sites` the loops that a new order covers.
 
@@ -35,11 +34,10 @@ class Option:
     details: tuple[str, ...] = ()
     sites: int = 1
     device: tuple[int, ...] = (0, 0, 0)
-    tiling: Tiling = field(default_factory=Tiling)
+    tiling: Tiling = Tiling()
 
 
-@dataclass(frozen=True, slots=True)
-class Question:
+class Question(NamedTuple):
     site: int
     options: tuple[Option, ...]
     nested: bool = False  # the loop runs inside a threaded one
@@ -79,7 +77,7 @@ def with_written(
         written = about_threads(own).options
     else:
         written = (Option("inner", costliest(inside).loop.site.id),)
-    return replace(rivals, options=(*written, *rivals.options))
+    return rivals._replace(options=(*written, *rivals.options))
 
 
 def sites_around(site: int, loops: Sequence[Loop]) -> list[int]:

@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import sys
 from unittest import mock
 
 import islpy as isl
@@ -124,6 +125,41 @@ def test_a_nest_too_costly_to_print_leaves_the_turn_to_the_loops_inside(product)
         outer, middle, _ = ordered(product, None, {})
     assert list(map(type, outer.plans)) == [Threads]
     assert middle.find(Reordered).code
+
+
+LOADED = """
+import sys
+from pathlib import Path
+from irgraph.compiler.choosing import choose_plans
+from irgraph.invocation.jobs import Job
+from irgraph.invocation.options import parse_options
+from irgraph.legality.judging import analyse
+found = analyse(Path("f.c"), ["-O2"])
+choose_plans(found.unit, found.loops, None, parse_options([]), {}, Job(("clang", "-O2")), None)
+print(*sys.modules)
+"""
+ROWS = """\
+void scale(int n, double a[n][n]) {
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) a[i][j] *= 2;
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        (COUNTS, set()),
+        (ROWS, {"irgraph.plan.nests"}),
+        (PRODUCT, {"irgraph.plan.nests", "irgraph.emit.nests", "islpy"}),
+    ],
+    ids=["no nest", "a nest in good order", "a nest that gains"],
+)
+def test_slow_modules_are_loaded_only_for_a_nest_that_may_gain(shell, source, expected):
+    shell.write("f.c", source)
+    loaded = set(shell.run(sys.executable, "-c", LOADED).stdout.split())
+    slow = {"irgraph.plan.nests", "irgraph.emit.nests", "islpy", "importlib.metadata"}
+    assert loaded & slow == expected
 
 
 def test_a_served_function_answers_many_requests_from_one_start():

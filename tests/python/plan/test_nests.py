@@ -2,7 +2,6 @@
 
 import re
 import sys
-from dataclasses import replace
 
 import pytest
 from irgraph.legality.judging import analyse
@@ -390,8 +389,8 @@ def test_legality_rejects_orders_that_break_a_dependence(shell):
     for wrong in (
         phase(i, j, sharing="pipeline"),
         phase(i, sharing="even"),
-        replace(skewed, body=swapped),
-        replace(skewed, body=(Walk({0: j * 0}, (0,)),)),
+        skewed._replace(body=swapped),
+        skewed._replace(body=(Walk({0: j * 0}, (0,)),)),
     ):
         with pytest.raises(UnsupportedNestError):
             prove([wrong], dependences)

@@ -1,7 +1,7 @@
 """A stage's instances in one iteration of the loops around it and in one tile, and their count."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import islpy as isl
 
@@ -14,8 +14,7 @@ from irgraph.legality.nests.schedules import Row
 from irgraph.legality.nests.sets import Sets
 
 
-@dataclass(frozen=True, slots=True)
-class Space:
+class Space(NamedTuple):
     """`depth` serial loops are outside. Row n of `rows` runs from `__lon` to `__hin`."""
 
     sets: Sets

@@ -1,4 +1,4 @@
-"""Prints the expressions and steps of `analysis.guards` as C."""
+"""Prints the expressions and steps of `facts.guards` as C."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple

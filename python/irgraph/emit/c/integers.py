@@ -5,15 +5,14 @@ optimised, so it should need neither wide arithmetic nor calls.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import reduce
+from typing import NamedTuple
 
 _NARROW = 1 << 63
 _WIDE = 1 << 127
 
 
-@dataclass(frozen=True, slots=True)
-class Integer:
+class Integer(NamedTuple):
     """`text` needs no parentheses, and has the type `c_type`."""
 
     text: str

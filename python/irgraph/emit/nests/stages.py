@@ -1,7 +1,6 @@
 """Prints the serial loops of a restructured nest, and the functions that run its phases."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from irgraph.emit.affine.names import Names, outer_name, tile_names
 from irgraph.emit.affine.spaces import Space, work
@@ -41,7 +40,7 @@ class StagePrinter:
             "#pragma clang loop unroll(disable)",
             f"for (__pcc_i64 __at = {low}, __last = {high}; __at <= __last; ++__at) {{",
             f"{name} = __in->{name} = {sign}__at;",
-            *self.stages(stage.stages, replace(space, depth=space.depth + 1)),
+            *self.stages(stage.stages, space._replace(depth=space.depth + 1)),
             "} }",
         ]
 
@@ -53,7 +52,7 @@ class StagePrinter:
     def _phase(self, phase: Phase, outside: Space) -> list[str]:
         name, names = f"{self._names.prefix}_{self._count}", self._names
         self._count += 1
-        space = replace(outside, rows=[tile.row for tile in phase.tiles])
+        space = outside._replace(rows=[tile.row for tile in phase.tiles])
         members = [self._nest.statements[number] for number in phase.statements]
         used = {access.place.array for each in members for access in each.accesses}
         arrays = sorted(used - self._nest.temporaries(members, space.depth))

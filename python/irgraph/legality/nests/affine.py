@@ -5,7 +5,7 @@ compared or used as a subscript, the polynomial is obliged to fit the value's ty
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from irgraph.legality.nests.polynomials import Polynomial, counter_name
 from irgraph.legality.nests.syntax import (
@@ -25,8 +25,7 @@ COMPARISONS = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "==
 LARGEST = 1 << 30
 
 
-@dataclass(frozen=True, slots=True)
-class Obligation:
+class Obligation(NamedTuple):
     """At no point of `where`, a formula over `depth` counters, may `violation` hold."""
 
     depth: int

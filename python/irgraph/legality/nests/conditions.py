@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
 from functools import reduce
 
 import islpy as isl
@@ -97,7 +96,7 @@ def where_block_fails(
     write = next(access for access in statement.accesses if access.writes)
     sums = box.apply(sets.touched(statement, write))
     faults += [
-        box.apply(sets.touched(statement, replace(write, place=place))) & sums
+        box.apply(sets.touched(statement, write._replace(place=place))) & sums
         for part in parts(product.assignment.value)
         if part != product.assignment.target
         and (place := sets.nest.places.get(part))

@@ -1,9 +1,9 @@
 """Which instances of a nest's statements must keep their order, exactly."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from functools import reduce
 from itertools import product
+from typing import NamedTuple
 
 import islpy as isl
 
@@ -17,8 +17,7 @@ Row = Mapping[int, Polynomial]
 _LATER = "later"
 
 
-@dataclass(frozen=True, slots=True)
-class Dependences:
+class Dependences(NamedTuple):
     """For two statements, the pairs of instances that touch one place, one of them writing."""
 
     sets: Sets

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
 from itertools import count
+from typing import NamedTuple
 
 from irgraph.facts.library import LIBRARY
 from irgraph.legality.nests.affine import AffineReader, bits
@@ -46,16 +46,14 @@ _ERRNO = {
 _CYCLES = {"/": 6, "%": 6, "call": 12, "cast": 0, "rounded": 0}
 
 
-@dataclass(frozen=True, slots=True)
-class _Use:
+class _Use(NamedTuple):
     location: Expression
     writes: bool
     when: str
     certain: bool
 
 
-@dataclass(frozen=True, slots=True)
-class _Draft:
+class _Draft(NamedTuple):
     levels: tuple[Level, ...]
     path: tuple[int, ...]
     domain: str
@@ -261,7 +259,7 @@ class _Extractor:
             same = [each for each in self._inputs.values() if pointers <= {*each.source.followed}]
             if not same:
                 raise UnsupportedNestError("a pointer is followed only under a condition")
-            found = replace(same[0], source=source)
+            found = same[0]._replace(source=source)
         self._inputs[key] = found
 
     def _arrays(self, uses: Sequence[_Use]) -> tuple[list[Array], dict[Expression, Place]]:

@@ -1,15 +1,14 @@
 """An affine nest as plain data. Formulas are in isl's syntax, over counters and parameters."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from irgraph.legality.nests.affine import Obligation
 from irgraph.legality.nests.polynomials import Polynomial, counter_name
 from irgraph.legality.nests.syntax import Expression, Node, Source
 
 
-@dataclass(frozen=True, slots=True)
-class Level:
+class Level(NamedTuple):
     """One source loop. `low` and `high` serve estimates; the statements' domains are exact."""
 
     begin: int
@@ -23,8 +22,7 @@ class Level:
         return None if span is None else span // abs(self.step) + 1
 
 
-@dataclass(frozen=True, slots=True)
-class Array:
+class Array(NamedTuple):
     """Memory that the nest indexes or assigns. An assigned scalar has no dimensions.
 
     `scope` is set for a scalar declared in the nest: the number of loops around its declaration.
@@ -38,14 +36,12 @@ class Array:
     scope: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Place:
+class Place(NamedTuple):
     array: int
     indices: tuple[Polynomial, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Access:
+class Access(NamedTuple):
     """It happens only where `when` holds, and everywhere there if it is `certain`."""
 
     place: Place
@@ -54,8 +50,7 @@ class Access:
     certain: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Statement:
+class Statement(NamedTuple):
     """Source statements with no loop in them, which stay together.
 
     `path` has its position in each enclosing body, outermost first.
@@ -82,8 +77,7 @@ class Statement:
         return Polynomial.of(counter_name(depth)) * (1 if self.levels[depth].step > 0 else -1)
 
 
-@dataclass(frozen=True, slots=True)
-class Input:
+class Input(NamedTuple):
     """A value from in front of the nest. Reading it is safe if `where` holds at some point."""
 
     source: Source
@@ -91,8 +85,7 @@ class Input:
     where: str
 
 
-@dataclass(frozen=True, slots=True)
-class Nest:
+class Nest(NamedTuple):
     statements: tuple[Statement, ...]
     arrays: tuple[Array, ...]
     places: Mapping[Expression, Place]

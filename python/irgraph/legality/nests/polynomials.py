@@ -1,6 +1,5 @@
 """Integer polynomials over a nest's counters and parameters."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
@@ -27,13 +26,15 @@ class Polynomial:
         return _collect((*self.terms, *_lift(other).terms))
 
     def __sub__(self, other: "Polynomial | int") -> "Polynomial":
-        return self + _lift(other) * -1
+        return self + other * -1
 
     def __mul__(self, other: "Polynomial | int") -> "Polynomial":
+        if isinstance(other, int):
+            return Polynomial(tuple((own, a * other) for own, a in self.terms if other))
         return _collect(
             (tuple(sorted(left + right)), a * b)
             for left, a in self.terms
-            for right, b in _lift(other).terms
+            for right, b in other.terms
         )
 
     def __bool__(self) -> bool:
@@ -59,12 +60,15 @@ class Polynomial:
 
     def quotient(self, monomial: Monomial, factor: int) -> "Polynomial":
         """The terms that are exact multiples of this one, divided by it."""
-        divisor = Counter(monomial)
-        return _collect(
-            (tuple((Counter(own) - divisor).elements()), value // factor)
-            for own, value in self.terms
-            if divisor <= Counter(own) and value % factor == 0
-        )
+        found = []
+        for own, value in self.terms:
+            rest = list(own)
+            for name in monomial:
+                if name in rest:
+                    rest.remove(name)
+            if len(rest) + len(monomial) == len(own) and value % factor == 0:
+                found.append((tuple(rest), value // factor))
+        return _collect(found)
 
     def render(self, spellings: Mapping[str, str]) -> str:
         def term(monomial: Monomial, factor: int) -> str:

@@ -1,6 +1,6 @@
 """Recognises statements that add a term to each of a rectangle of sums, as in a matrix product."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from irgraph.legality.nests.affine import bits
 from irgraph.legality.nests.model import Nest, Statement
@@ -11,8 +11,7 @@ _LANEWISE = ("+", "-", "*")
 _MOST_PANELS = 4  # they are on the stack
 
 
-@dataclass(frozen=True, slots=True)
-class Product:
+class Product(NamedTuple):
     """`rows`, `columns` and `terms` are depths of loops. `packed` vary by column but not by row."""
 
     assignment: Assign

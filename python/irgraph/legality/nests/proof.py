@@ -4,7 +4,6 @@ Tiles are checked for every size and alignment, since the run-time library cuts 
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from irgraph.legality.nests.dependences import Dependences
 from irgraph.legality.nests.model import Nest
@@ -63,7 +62,7 @@ def _phase(phase: Phase, dependences: Dependences, depth: int) -> Phase:
     if phase.sharing in ("even", "uneven"):
         _require(dependences.stay_level(phase.tiles[0].row))
     _check_temporaries(dependences.sets.nest, phase, depth)
-    return replace(phase, body=_steps(phase.body, dependences))
+    return phase._replace(body=_steps(phase.body, dependences))
 
 
 def _steps(steps: Sequence[Step], dependences: Dependences) -> tuple[Step, ...]:

@@ -1,8 +1,7 @@
 """A new order for a nest, as data. `proof.py` says whether it may be used."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from irgraph.legality.nests.model import Statement
 from irgraph.legality.nests.polynomials import Polynomial
@@ -12,8 +11,7 @@ Row = dict[int, Polynomial]
 Sharing = Literal["none", "even", "uneven", "pipeline"]
 
 
-@dataclass(frozen=True, slots=True)
-class Walk:
+class Walk(NamedTuple):
     """A loop over the row's values. The body holds loops and the numbers of statements.
 
     Legality sets `independent` where no iteration depends on another. If the body is one
@@ -29,16 +27,14 @@ class Walk:
 Step = Walk | int
 
 
-@dataclass(frozen=True, slots=True)
-class Tile:
+class Tile(NamedTuple):
     """A loop over stretches of at most `size` values of the row."""
 
     row: Row
     size: int
 
 
-@dataclass(frozen=True, slots=True)
-class Block:
+class Block(NamedTuple):
     """Keeps `height` by `width` sums in registers, wherever one of the statements runs alone.
 
     `rows`, `columns` and `terms` number the tiles whose counters pick a sum and its terms.
@@ -52,8 +48,7 @@ class Block:
     width: int
 
 
-@dataclass(frozen=True, slots=True)
-class Phase:
+class Phase(NamedTuple):
     """Tiles, each run by `body`. A thread takes a multiple of `grain` values of the first row.
 
     If the body runs the values of a tile's row side by side, `lanes` is that tile's number, and
@@ -69,8 +64,7 @@ class Phase:
     block: Block | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Repeat:
+class Repeat(NamedTuple):
     """A source loop that stays serial around its stages."""
 
     statements: tuple[int, ...]

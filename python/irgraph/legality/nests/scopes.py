@@ -120,18 +120,18 @@ def _is_steady(part: Expression, changing: set[Expression]) -> bool:
 def group(nodes: tuple[Node, ...]) -> list[tuple[Node, ...]]:
     """Cuts a body into single nodes, but keeps a temporary's uses together if they hold no loop."""
     groups: list[tuple[Node, ...]] = []
-    used = [set(expressions([node])) for node in nodes]
     end = -1
     for index, node in enumerate(nodes):
         if index > end:
             groups.append(())
         groups[-1] += (node,)
         if isinstance(node, Declare):
-            last = _last_use(node.variable, used, index)
+            last = _last_use(node.variable, nodes, index)
             if not has_loop(nodes[index : last + 1]):
                 end = max(end, last)
     return groups
 
 
-def _last_use(variable: Variable, used: list[set[Expression]], declared: int) -> int:
-    return max((index for index, each in enumerate(used) if variable in each), default=declared)
+def _last_use(variable: Variable, nodes: tuple[Node, ...], declared: int) -> int:
+    later = range(len(nodes) - 1, declared, -1)
+    return next((at for at in later if variable in expressions([nodes[at]])), declared)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
+from functools import cache, partial
 
 import islpy as isl
 
@@ -21,16 +22,19 @@ class Sets:
         self.nest = nest
         self.isl = isl.Context()
         self.isl.set_max_operations(MOST_OPERATIONS)
+        # isl's parser is slow, and about half of the texts come again.
+        self._set = cache(partial(isl.Set, context=self.isl))
+        self._map = cache(partial(isl.Map, context=self.isl))
 
     def _text(self, body: str, names: Iterable[str]) -> str:
         return f"[{', '.join([*self.nest.parameters, *names])}] -> {{ {body} }}"
 
     def set(self, body: str, names: Iterable[str] = ()) -> isl.Set:
         """`names` are parameters beside the nest's."""
-        return isl.Set(self._text(body, names), context=self.isl)
+        return self._set(self._text(body, names))
 
     def map(self, body: str, names: Iterable[str] = ()) -> isl.Map:
-        return isl.Map(self._text(body, names), context=self.isl)
+        return self._map(self._text(body, names))
 
     def condition(self, formula: str = ALWAYS, names: Iterable[str] = ()) -> isl.Set:
         return self.set(f": {formula}", names)

@@ -6,7 +6,7 @@ Types are spelled `i8` to `u64`, `f32` and `f64`. A truth value is an `i32`.
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from irgraph.facts.tags import UnknownTagError, known
 from irgraph.facts.verdicts import Position
@@ -101,7 +101,7 @@ class For:
     """`dead` has the locals that it assigns and whose last values nothing reads."""
 
     begin: int  # its offset in the file
-    counter: Expression
+    counter: Variable | Counter
     start: Expression
     condition: Expression
     step: int
@@ -113,8 +113,7 @@ class For:
 Node = Assign | Declare | If | For
 
 
-@dataclass(frozen=True, slots=True)
-class Source:
+class Source(NamedTuple):
     """How to get a variable's value, or an array's address, in front of the nest.
 
     Nothing can point to a `private` one. Any other changes only if the nest writes one of the
@@ -128,8 +127,7 @@ class Source:
     followed: tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Tree:
+class Tree(NamedTuple):
     """`lines` hold its operations. With `signed_wraps`, overflow is defined."""
 
     loops: tuple[For, ...]
@@ -266,13 +264,13 @@ def descendants(nodes: Iterable[Node]) -> Iterator[Node]:
 
 def parts(expression: Expression) -> Iterator[Expression]:
     """The expression and all that is in it."""
-    yield expression
-    if isinstance(expression, Element):
-        for inner in (*expression.indices, *expression.strides):
-            yield from parts(inner)
-    elif isinstance(expression, Operation):
-        for inner in expression.operands:
-            yield from parts(inner)
+    pending = [expression]
+    while pending:
+        yield (part := pending.pop())
+        if isinstance(part, Operation):
+            pending += part.operands[::-1]
+        elif isinstance(part, Element):
+            pending += (*part.indices, *part.strides)[::-1]
 
 
 def expressions(nodes: Iterable[Node]) -> Iterator[Expression]:
@@ -311,15 +309,15 @@ def with_children(node: Node, change: Callable[[tuple[Node, ...]], tuple[Node, .
     return replace(node, body=change(node.body)) if isinstance(node, For) else node
 
 
-def substitute(nodes: Iterable[Node], old: Expression, new: Expression) -> tuple[Node, ...]:
+def substitute(nodes: Iterable[Node], old: Variable | Counter, new: Expression) -> tuple[Node, ...]:
     def within(part: Expression) -> Expression:
-        if part == old:
-            return new
         if isinstance(part, Element):
-            return replace(part, indices=tuple(map(within, part.indices)))
+            indices = tuple(map(within, part.indices))
+            return Element(part.type, part.array, indices, part.strides, part.table)
         if isinstance(part, Operation):
-            return replace(part, operands=tuple(map(within, part.operands)))
-        return part
+            operands = tuple(map(within, part.operands))
+            return Operation(part.type, part.operator, operands, part.callee)
+        return new if part == old else part
 
     def changed(node: Node) -> Node:
         node = with_children(node, lambda inner: substitute(inner, old, new))

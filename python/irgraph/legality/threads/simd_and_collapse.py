@@ -1,5 +1,7 @@
 """Whether a legal loop may also be vectorised or collapsed. Neither test weighs speed."""
 
+from functools import cache
+
 from irgraph.facts.expressions import (
     computed,
     is_arithmetic,
@@ -104,16 +106,19 @@ def _tests_read_fixed_values(
 ) -> bool:
     """A variable that every row reads, or that the outer guard trusts, is written by no row."""
     steps = (*columns.setup, *columns.guard)
-    trusted = set(map(loaded_variable, loads_in(computed((*rows.setup, *rows.guard)), {})))
     counter = inner_counter(columns).slot.variable
+
+    @cache
+    def trusted() -> set[Variable | None]:
+        return set(map(loaded_variable, loads_in(computed((*rows.setup, *rows.guard)), {})))
 
     def is_fixed(variable: Variable | None) -> bool:
         if variable is None or variable.is_reference or variable.name == "this":
             return False
         facts = capture(site, variable)
         name = _name(site, variable)
-        unchanged = variable in trusted or (facts and (facts.by_value or name in header))
-        return variable == counter or (bool(unchanged) and name not in changing)
+        unchanged = (facts and (facts.by_value or name in header)) or variable in trusted()
+        return variable == counter or (unchanged and name not in changing)
 
     loads = loads_in([*computed(steps), columns.trips], {})
     return is_arithmetic(steps) and all(is_fixed(loaded_variable(load)) for load in loads)

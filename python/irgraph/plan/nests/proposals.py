@@ -1,15 +1,14 @@
 """What each way of reordering returns, and the loops in source order that it starts from."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from itertools import groupby
+from typing import NamedTuple
 
 from irgraph.legality.nests.model import Statement
 from irgraph.legality.nests.schedules import Stage, Step, Walk, source_row
 
 
-@dataclass(frozen=True, slots=True)
-class Proposal:
+class Proposal(NamedTuple):
     """`gains` are the transformations that should beat threads on the loops as written.
 
     With `for_large_data`, they do so only once the data outgrow a core's cache.

@@ -1,8 +1,8 @@
 """From one nest to a proved plan: each group of its statements gets the best order it can have."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import islpy as isl
 
@@ -89,8 +89,7 @@ def _has_independent(steps: Sequence[Step]) -> bool:
     return any(isinstance(s, Walk) and (s.independent or _has_independent(s.body)) for s in steps)
 
 
-@dataclass(frozen=True, slots=True)
-class _Group:
+class _Group(NamedTuple):
     """It has independent loops at the depths in `free`, or a `proposal`, or stays serial."""
 
     statements: list[Statement]
@@ -127,7 +126,7 @@ def _reorder(
             serial = Phase(numbers, source_order(group.statements, outer))
             found = group.proposal or Proposal((serial,))
         is_minor = deepest(group.statements)[0].depth < deepest(nest.statements)[0].depth
-        return replace(found, gains=frozenset()) if is_minor else found
+        return found._replace(gains=frozenset()) if is_minor else found
 
     return in_sequence(map(finish, groups))
 
@@ -147,7 +146,7 @@ def _group(members: list[Statement], dependences: Dependences, outer: int, style
     wave = style.wavefronts and in_wavefront(members, dependences, outer, style, needed=needed)
     if wave:
         return _Group(members, [], wave)
-    repeated = replace(inside, stages=(Repeat(numbers, inside.stages),))
+    repeated = inside._replace(stages=(Repeat(numbers, inside.stages),))
     return _Group(members, [], repeated if shared else None)
 
 

@@ -103,8 +103,7 @@ class Reorderer:
             if not may_reorder_inside(threaded.loop, site, collapsed=collapsed, in_place=in_place):
                 return None
         trees = [self._trees[each] for each in sites]
-        tree = replace(
-            trees[0],
+        tree = trees[0]._replace(
             loops=tuple(each.loops[0] for each in trees),
             sources={key: source for each in trees for key, source in each.sources.items()},
             lines=frozenset(line for each in trees for line in each.lines),

@@ -4,7 +4,7 @@ import math
 import statistics
 import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
@@ -141,4 +141,4 @@ def _posed(
         for names in [meanings.get(option.name, [plan_name(option.name, depth)])]
     }
     options = tuple(option for option in meant if meant[option])
-    return Posed(replace(question, options=options), tuple(meant[each] for each in options))
+    return Posed(question._replace(options=options), tuple(meant[each] for each in options))
