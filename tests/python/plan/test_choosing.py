@@ -65,6 +65,17 @@ def test_schedule_and_reduction_style(shell, name):
     assert choice.find(Threads).text == choice.ranking[0].plan == name
 
 
+@pytest.mark.parametrize(
+    ("names", "pinned", "expected"),
+    [(["static"], {}, [0]), (["inner", "static"], {}, [0, 1]), (["static"], {0: "inner"}, [0, 1])],
+)
+def test_a_loop_is_ranked_only_if_the_choice_is_left_to_it(product, names, pinned, expected):
+    ranker = mock.Mock(side_effect=preferring(*names))
+    choices = choose(product.loops, ranker, pinned)
+    assert [each.site for call in ranker.call_args_list for each in call.args[0]] == expected
+    assert choices[expected[-1]].decision == "parallel"
+
+
 def test_the_rule_decides_if_the_weights_know_no_candidate(product):
     assert ordered(product, preferring(), {})[0].find(Reordered).style.name == "restructured"
     assert choose(product.loops, preferring())[0].plans == choose(product.loops)[0].plans

@@ -8,7 +8,7 @@ from irgraph.facts.loops import Loop
 from irgraph.facts.verdicts import Shape
 from irgraph.plan.candidates import Candidate, LoopCandidates, contests
 from irgraph.plan.plans import MIN_WORK_CYCLES, Choice, Ranked, Threads
-from irgraph.plan.questions import Ranker, about_threads
+from irgraph.plan.questions import Ranker, Ranking, about_threads
 from irgraph.plan.threads.schedules import Pick, refine, with_variations
 
 _FEWEST_TRIPS = 4  # fewer cannot be shared out evenly
@@ -27,14 +27,31 @@ def choose(
     ruled = {contest.loop.site.id: pick_by_rule(contest) for contest in found}
     if not (ranker and found):
         return settle(loops, refine(loops, ruled, pinned or {}))
-    answers = ranker([about_threads(contest, ruled_out(contest)) for contest in found])
-    rankings = {
-        site: ranking or (Ranked(pick, 1.0),)
-        for (site, pick), ranking in zip(ruled.items(), answers, strict=True)
-    }
+    rankings = _rank(found, ranker, ruled, pinned or {})
     firsts = {site: ranking[0].plan for site, ranking in rankings.items()}
     picks = refine(loops, firsts, pinned or {}, ranked=True)
     return settle(loops, picks, rankings=with_variations(loops, rankings, picks))
+
+
+def _rank(
+    found: Sequence[LoopCandidates],
+    ranker: Ranker,
+    ruled: Mapping[int, str],
+    pinned: Mapping[int, str],
+) -> dict[int, Ranking]:
+    """From the outside in: a loop is ranked only if the one around it leaves it the choice."""
+    rankings: dict[int, Ranking] = {}
+    asked = [contest for contest in found if contest.loop.site.parent not in ruled]
+    while asked:
+        answers = ranker([about_threads(contest, ruled_out(contest)) for contest in asked])
+        inside: list[LoopCandidates] = []
+        for contest, ranking in zip(asked, answers, strict=True):
+            site = contest.loop.site.id
+            rankings[site] = ranking or (Ranked(ruled[site], 1.0),)
+            if "inner" in (rankings[site][0].plan, pinned.get(site)):
+                inside += (each for each in contest.inner if each.loop.site.parent == site)
+        asked = inside
+    return rankings
 
 
 def choose_all(loops: Sequence[Loop]) -> tuple[Choice, ...]:
