@@ -27,7 +27,7 @@ add_subdirectory(Lowering)
 add_subdirectory(Profile)
 add_subdirectory(SameBits)
 
-add_library(pcc-passes MODULE Plugin.cpp Screening.cpp)
+add_library(pcc-passes MODULE Plugin.cpp)
 target_link_libraries(pcc-passes PRIVATE
   pcc-llvm pcc-effects pcc-legality pcc-lowering pcc-peg pcc-perfograph pcc-profile pcc-same-bits)
 set_target_properties(pcc-passes PROPERTIES PREFIX "" OUTPUT_NAME PccPasses-${PCC_LLVM_MAJOR})

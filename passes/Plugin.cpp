@@ -1,5 +1,6 @@
 /// The entry point that `opt -load-pass-plugin` and `clang -fpass-plugin` call.
 
+#include "Effects/LibraryTable.h"
 #include "Effects/Summaries.h"
 #include "Graphs/Peg/Peg.h"
 #include "Graphs/PerfoGraph/PerfoGraph.h"
@@ -11,6 +12,7 @@
 #include "Lowering/Redirect.h"
 #include "Profile/Profile.h"
 #include "SameBits/Pipeline.h"
+#include "Verdicts.h"
 
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Plugins/PassPlugin.h"
@@ -68,6 +70,12 @@ static void registerPasses(PassBuilder &Builder) {
         Passes.addPass(pcc::AlignLoopsPass());
         Passes.addPass(pcc::LowerForksPass());
       });
+}
+
+void pccJudgeLoops(Module &M, ArrayRef<Function *> Functions, const StringSet<> &MathFunctions,
+                   bool ReordersFloats, json::Array &Verdicts) {
+  pcc::keepMathExtensions(M, MathFunctions);
+  Verdicts = pcc::judgeLoops(M, Functions, ReordersFloats);
 }
 
 extern "C" LLVM_ATTRIBUTE_VISIBILITY_DEFAULT PassPluginLibraryInfo llvmGetPassPluginInfo() {

@@ -54,6 +54,11 @@ class Shell:
         return json.loads(self.read(report))["loops"]
 
 
+@pytest.fixture(autouse=True, scope="session")
+def private_cache(tmp_path_factory: pytest.TempPathFactory) -> None:
+    os.environ["PCC_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
+
+
 @pytest.fixture
 def shell(tmp_path: Path) -> Shell:
     folder = tmp_path / "work"

@@ -1,7 +1,7 @@
 # Clang's own symbols come from the compiler that loads the plugin.
 add_library(pcc-sites MODULE Accesses.cpp Layout.cpp Obstacles.cpp Plugin.cpp Pragmas.cpp
                              Restrict.cpp Sites.cpp Survey.cpp Trace.cpp Variables.cpp)
-target_sources(pcc-sites PRIVATE ForkedAnalysis.cpp Independence.cpp Perfect.cpp Screening.cpp Updates.cpp)
+target_sources(pcc-sites PRIVATE ForkedAnalysis.cpp Handover.cpp Independence.cpp Perfect.cpp Screening.cpp Updates.cpp)
 target_sources(pcc-sites PRIVATE Bookkeeping.cpp ConstantEvaluation.cpp Limits.cpp LocalTypes.cpp)
 target_sources(pcc-sites PRIVATE Liveness.cpp NestCalls.cpp NestNames.cpp NestPlaces.cpp Nests.cpp NestValues.cpp)
 target_sources(pcc-sites PRIVATE MathFunctions.cpp)

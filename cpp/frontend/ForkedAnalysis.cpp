@@ -1,41 +1,25 @@
 #include "ForkedAnalysis.h"
+#include "Screening.h"
 
 #include "clang/CodeGen/ModuleBuilder.h"
 #include "clang/Frontend/CompilerInstance.h"
+#include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/LLVMContext.h"
 #include "llvm/IR/Module.h"
-#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Errno.h"
+#include "llvm/Support/ScopedPrinter.h"
 
 #include <csignal>
 #include <fcntl.h>
 #include <sys/resource.h>
-#include <sys/time.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 using namespace clang;
 
 namespace pcc {
 namespace {
-
-// Past this, the driver's own compile for analysis takes over, with its own time limit.
-constexpr unsigned MostSeconds = 60;
-// Screening saves the processor time that the planner takes, so it may take no more than that.
-constexpr suseconds_t MostScreeningMicroseconds = 400000;
-
-/// One line to the driver. It is put together early, so that a signal handler can send it.
-struct Message {
-  int Channel = -1;
-  std::string Text;
-
-  void send() const { [[maybe_unused]] ssize_t Sent = write(Channel, Text.data(), Text.size()); }
-  [[noreturn]] void sendAndExit() const {
-    send();
-    _exit(0);
-  }
-};
-
-Message Ready;
 
 /// Clang's handlers would delete the real compile's output and report a crash.
 void leaveCompileAlone(CompilerInstance &CI) {
@@ -50,16 +34,16 @@ void leaveCompileAlone(CompilerInstance &CI) {
   CI.getDiagnostics().setSuppressAllDiagnostics(true);
 }
 
-void imposeLimits(uint64_t MostBytes) {
-  // The user's command may have the timers' signals blocked.
+void imposeLimits(const ForkOptions &Options) {
+  // The user's command may have the timer's signal blocked.
   sigset_t None;
   sigemptyset(&None);
   sigprocmask(SIG_SETMASK, &None, nullptr);
-  alarm(MostSeconds);
+  alarm(Options.MostSeconds);
   rlimit Memory, NoCoreFile{0, 0};
   getrlimit(RLIMIT_DATA, &Memory);
-  if (MostBytes)
-    Memory.rlim_cur = std::min<rlim_t>(Memory.rlim_cur, MostBytes);
+  if (Options.MostBytes)
+    Memory.rlim_cur = std::min<rlim_t>(Memory.rlim_cur, Options.MostBytes);
   setrlimit(RLIMIT_DATA, &Memory);
   setrlimit(RLIMIT_CORE, &NoCoreFile);
 }
@@ -82,13 +66,7 @@ void keepEveryVariable(CodeGenOptions &Options) {
 class ForkedAnalysis : public ASTConsumer {
 public:
   ForkedAnalysis(CompilerInstance &CI, ForkOptions Options)
-      : CI(CI), Options(std::move(Options)), Seen(startTrace(CI)) {
-    // The sources of one command are compiled in order, and each takes the first free number.
-    while (llvm::sys::fs::create_directory(folder(), /*IgnoreExisting=*/false) ==
-           std::errc::file_exists)
-      ++Number;
-    message("started").send();
-  }
+      : CI(CI), Options(std::move(Options)), Seen(startTrace(CI)) {}
 
   bool HandleTopLevelDecl(DeclGroupRef Group) override {
     Events.emplace_back([Group](ASTConsumer &Next) { Next.HandleTopLevelDecl(Group); });
@@ -115,14 +93,13 @@ public:
   void HandleVTable(CXXRecordDecl *D) override { record(&ASTConsumer::HandleVTable, D); }
 
   void HandleTranslationUnit(ASTContext &AST) override {
+    Options.Driver.clear();
     // The text of a precompiled header or a module has not passed the trace.
-    if (AST.getDiagnostics().hasErrorOccurred() || AST.getExternalSource())
-      return message("declined").send();
-    if (fork() == 0) {
-      leaveCompileAlone(CI);
-      imposeLimits(Options.MostBytes);
-      analyse(AST);
-    }
+    News What = AST.getDiagnostics().hasErrorOccurred() ? News::Nothing
+                : AST.getExternalSource()               ? News::Listed
+                                                        : analyseApart(AST);
+    if (Options.Driver.tell(What))
+      CI.getCodeGenOpts().DisableLLVMPasses = true;
   }
 
 private:
@@ -130,18 +107,27 @@ private:
     Events.emplace_back([Event, D](ASTConsumer &Next) { (Next.*Event)(D); });
   }
 
-  std::string folder() const { return Options.Folder + "/" + std::to_string(Number); }
-
-  Message message(const std::string &Word) const {
-    return {Options.Channel, Word + " " + std::to_string(Number) + "\n"};
+  /// The copy's exit status is its news. After a crash, the driver goes on from what was posted.
+  News analyseApart(ASTContext &AST) {
+    auto *Before = signal(SIGCHLD, SIG_DFL); // If it is ignored, the status is lost.
+    int Status = 0;
+    if (pid_t Copy = fork(); Copy == 0) {
+      leaveCompileAlone(CI);
+      imposeLimits(Options);
+      analyse(AST);
+    } else if (Copy > 0) {
+      llvm::sys::RetryAfterSignal(-1, waitpid, Copy, &Status, 0);
+    }
+    signal(SIGCHLD, Before);
+    auto What = News(WIFEXITED(Status) ? WEXITSTATUS(Status) : 0);
+    return What == News::Nothing || What == News::Replaceable ? What : News::Listed;
   }
 
-  void save(StringRef Name, llvm::function_ref<void(raw_ostream &)> Print) const {
-    std::error_code Failure;
-    llvm::raw_fd_ostream Out(folder() + "/" + Name.str(), Failure);
-    if (Failure)
-      _exit(1);
-    Print(Out);
+  [[noreturn]] static void end(News What) { _exit(int(What)); }
+
+  void post(StringRef Part) const {
+    if (!Options.Driver.post(Part))
+      end(News::Listed);
   }
 
   std::unique_ptr<CodeGenerator> generateCode(ASTContext &AST, llvm::LLVMContext &Context,
@@ -156,44 +142,49 @@ private:
   }
 
   [[noreturn]] void analyse(ASTContext &AST) {
-    StringRef Source = CI.getFrontendOpts().Inputs.front().getFile();
+    const FrontendOptions &Job = CI.getFrontendOpts();
+    StringRef Source = Job.Inputs.front().getFile();
+    bool Screens = !Options.Screener.empty();
     Unit U(AST, CI.getPreprocessor(), Seen);
     U.LoneNests = Options.LoneNests;
     json::Value Document = listSites(U);
     const json::Object &Listing = *Document.getAsObject();
-    auto SaveListing = [&] {
-      save("source", [&](raw_ostream &Out) { Out << Source; });
-      save("sites.json", [&](raw_ostream &Out) { Out << Document; });
-    };
-    if (Listing.get("limit")) {
-      SaveListing();
-      message("ready").sendAndExit();
-    }
-    if (!Options.Screener.empty() && !hasRewritableLoop(Listing))
-      message("nothing").sendAndExit();
+    if (Screens && !Listing.get("limit") && !hasRewritableLoop(Listing))
+      end(News::Nothing);
+    post(Source);
+    post(llvm::to_string(Document));
+    if (Listing.get("limit"))
+      end(News::Listed);
 
     llvm::LLVMContext Context;
     std::unique_ptr<CodeGenerator> Generator = generateCode(AST, Context, Source);
-    llvm::Module *M = Generator->GetModule();
+    const llvm::Module *M = Generator->GetModule();
     if (!M)
-      _exit(1);
-    SaveListing();
-    save("analysis.bc", [&](raw_ostream &Out) { llvm::WriteBitcodeToFile(*M, Out); });
-    Ready = message("ready");
-    if (!Options.Screener.empty()) {
-      signal(SIGPROF, [](int) { Ready.sendAndExit(); });
-      itimerval Limit{{0, 0}, {0, MostScreeningMicroseconds}};
-      setitimer(ITIMER_PROF, &Limit, nullptr);
-      if (!mayHaveCandidate(Listing, *M, Options))
-        message("nothing").sendAndExit();
-    }
-    Ready.sendAndExit();
+      end(News::Listed);
+    std::string Bitcode;
+    llvm::raw_string_ostream Out(Bitcode);
+    llvm::WriteBitcodeToFile(*M, Out);
+    post(Bitcode);
+    bool WritesCode =
+        llvm::is_contained({frontend::EmitObj, frontend::EmitAssembly}, Job.ProgramAction);
+    News Found = WritesCode && !backendMayWarn(*M) ? News::Replaceable : News::Listed;
+    if (!Screens)
+      end(Found);
+
+    // Bitcode keeps no order of uses. Reading it back gives what every other command would judge.
+    llvm::LLVMContext Fresh;
+    auto Copy = llvm::cantFail(llvm::parseBitcodeFile({Bitcode, Source}, Fresh));
+    auto Verdicts = judgeRewritable(Listing, *Copy, Options.Screener, Options.ReordersFloats);
+    if (Verdicts && !mayHaveCandidate(Listing, *Verdicts))
+      end(News::Nothing);
+    if (Verdicts)
+      post(llvm::to_string(json::Value(std::move(*Verdicts))));
+    end(Found);
   }
 
   CompilerInstance &CI;
   ForkOptions Options;
   const Trace &Seen;
-  unsigned Number = 0;
   std::vector<std::function<void(ASTConsumer &)>> Events;
 };
 
@@ -211,6 +202,7 @@ std::unique_ptr<ASTConsumer> analyseInFork(CompilerInstance &CI, ForkOptions Opt
   using namespace frontend;
   const FrontendOptions &Job = CI.getFrontendOpts();
   if (!llvm::is_contained({EmitObj, EmitAssembly, EmitLLVM, EmitBC}, Job.ProgramAction) ||
+      CI.getLangOpts().OpenMPIsTargetDevice ||
       !llvm::is_contained({Language::C, Language::CXX}, Job.Inputs.front().getKind().getLanguage()))
     return std::make_unique<ASTConsumer>();
   return std::make_unique<ForkedAnalysis>(CI, std::move(Options));

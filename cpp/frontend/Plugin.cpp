@@ -1,8 +1,8 @@
 // `-plugin-arg-pcc-sites out=FILE` lists the loops. `regions` prepares the compile of an overlay,
-// and `dormant` keeps the user's OpenMP pragmas off in it. `beside=FOLDER` and `channel=FD`, with
-// `memory=BYTES`, `screen=PLUGIN` and `fp-reductions`, are for the user's compile: see
-// ForkedAnalysis.h. `first=HEADER` has an `-include` read ahead of the user's options. `lone-nests`
-// adds the trees of single loops to either listing.
+// and `dormant` keeps the user's OpenMP pragmas off in it. `news=FD`, `answers=FD` and
+// `mailbox=FD`, with `memory=BYTES`, `seconds=N`, `screen=PLUGIN` and `fp-reductions`, are for the
+// user's own compile: see ForkedAnalysis.h. `first=HEADER` has an `-include` read ahead of the
+// user's options. `lone-nests` adds the trees of single loops to either listing.
 #include "ForkedAnalysis.h"
 #include "Independence.h"
 
@@ -67,10 +67,14 @@ class SitesAction : public PluginASTAction {
     for (StringRef Argument : Arguments) {
       if (Argument.consume_front("out="))
         Path = Argument;
-      else if (Argument.consume_front("beside="))
-        Fork.Folder = Argument;
-      else if (Argument.consume_front("channel="))
-        Argument.getAsInteger(10, Fork.Channel);
+      else if (Argument.consume_front("news="))
+        Argument.getAsInteger(10, Fork.Driver.NewsPipe);
+      else if (Argument.consume_front("answers="))
+        Argument.getAsInteger(10, Fork.Driver.AnswerPipe);
+      else if (Argument.consume_front("mailbox="))
+        Argument.getAsInteger(10, Fork.Driver.Mailbox);
+      else if (Argument.consume_front("seconds="))
+        Argument.getAsInteger(10, Fork.MostSeconds);
       else if (Argument.consume_front("memory="))
         Argument.getAsInteger(10, Fork.MostBytes);
       else if (Argument.consume_front("screen="))
@@ -101,7 +105,7 @@ class SitesAction : public PluginASTAction {
       keepRestrict(CI.getCodeGenOpts());
       keepIndependence(CI.getCodeGenOpts());
     }
-    if (!Fork.Folder.empty())
+    if (Fork.Driver.Mailbox >= 0)
       return analyseInFork(CI, Fork);
     if (Path.empty())
       return std::make_unique<ASTConsumer>();

@@ -1,19 +1,34 @@
-// Tells, without loading the planner, that a file has no loop for it.
 #include "Screening.h"
-#include "ForkedAnalysis.h"
+#include "Verdicts.h"
+
+#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/Module.h"
 
 #include <dlfcn.h>
+#include <set>
 
 using namespace llvm;
 
 namespace pcc {
 
-/// Bookkeeping gets threads only beside another loop: see irgraph/compiler/choosing.py.
-static std::set<LineAndColumn> rewritableLoops(const json::Object &Listing) {
+using LineAndColumn = std::pair<int64_t, int64_t>;
+
+// Well under MIN_WORK_CYCLES in irgraph/plan/plans.py, which decides.
+static constexpr uint64_t TinyCycles = 40000;
+
+/// Of a site's record or a verdict.
+static LineAndColumn lineAndColumn(const json::Object &Record) {
+  const json::Array &Position = *Record.getArray("position");
+  return {Position[1].getAsInteger().value_or(0), Position[2].getAsInteger().value_or(0)};
+}
+
+/// Bookkeeping gets threads only beside another loop: see irgraph/plan/choose.py.
+static std::set<LineAndColumn> rewritableLoops(const json::Object &Listing, bool WithBookkeeping) {
   std::set<LineAndColumn> Places;
   for (const json::Value &Record : *Listing.getArray("loops"))
-    if (!Record.getAsObject()->get("obstacle") && !Record.getAsObject()->get("bookkeeping"))
-      Places.insert(lineAndColumn(*Record.getAsObject()));
+    if (const json::Object &Site = *Record.getAsObject();
+        !Site.get("obstacle") && (WithBookkeeping || !Site.get("bookkeeping")))
+      Places.insert(lineAndColumn(Site));
   return Places;
 }
 
@@ -30,17 +45,56 @@ static bool hasNest(const json::Object &Listing) {
 }
 
 bool hasRewritableLoop(const json::Object &Listing) {
-  return !rewritableLoops(Listing).empty() || hasNest(Listing);
+  return !rewritableLoops(Listing, false).empty() || hasNest(Listing);
 }
 
-bool mayHaveCandidate(const json::Object &Listing, Module &M, const ForkOptions &Options) {
+static bool holdsOneOf(const Function &F, const std::set<LineAndColumn> &Loops) {
+  for (const BasicBlock &Block : F)
+    if (const MDNode *Identity = Block.getTerminator()->getMetadata(LLVMContext::MD_loop))
+      for (const MDOperand &Operand : Identity->operands())
+        if (const auto *At = dyn_cast_or_null<DILocation>(Operand.get());
+            At && Loops.contains({At->getLine(), At->getColumn()}))
+          return true;
+  return false;
+}
+
+std::optional<json::Array> judgeRewritable(const json::Object &Listing, Module &M,
+                                           const std::string &Passes, bool ReordersFloats) {
+  void *Library = dlopen(Passes.c_str(), RTLD_LAZY);
+  void *Judge = Library ? dlsym(Library, "pccJudgeLoops") : nullptr;
+  if (!Judge)
+    return std::nullopt;
+  std::set<LineAndColumn> Loops = rewritableLoops(Listing, true);
+  SmallVector<Function *> Holders;
+  for (Function &F : M)
+    if (holdsOneOf(F, Loops))
+      Holders.push_back(&F);
+  StringSet<> MathFunctions;
+  for (const json::Value &Name : *Listing.getArray("math_functions"))
+    MathFunctions.insert(*Name.getAsString());
+  json::Array Verdicts;
+  reinterpret_cast<decltype(&pccJudgeLoops)>(Judge)(M, Holders, MathFunctions, ReordersFloats,
+                                                    Verdicts);
+  return Verdicts;
+}
+
+static bool isTiny(const json::Object &Threading) {
+  const json::Array &Work = *Threading.getArray("work");
+  uint64_t Cycles = 0;
+  return Work[0] == "constant" && !Work[1].getAsString().value_or("").getAsInteger(10, Cycles) &&
+         Cycles < TinyCycles;
+}
+
+bool mayHaveCandidate(const json::Object &Listing, const json::Array &Verdicts) {
   auto IsPromised = [](const json::Value &Record) { return Record.getAsObject()->get("promised"); };
-  if (hasNest(Listing) || any_of(*Listing.getArray("loops"), IsPromised))
-    return true;
-  void *Passes = dlopen(Options.Screener.c_str(), RTLD_LAZY);
-  auto *Ask = reinterpret_cast<decltype(&pccHasCandidate)>(Passes ? dlsym(Passes, "pccHasCandidate")
-                                                                  : nullptr);
-  return !Ask || Ask(M, rewritableLoops(Listing), Options.ReordersFloats);
+  std::set<LineAndColumn> Loops = rewritableLoops(Listing, false);
+  auto IsCandidate = [&](const json::Value &Record) {
+    const json::Object &Verdict = *Record.getAsObject(),
+                       *Threading = Verdict.getObject("threading");
+    return Threading && !isTiny(*Threading) && Loops.contains(lineAndColumn(Verdict));
+  };
+  return hasNest(Listing) || any_of(*Listing.getArray("loops"), IsPromised) ||
+         any_of(Verdicts, IsCandidate);
 }
 
 } // namespace pcc

@@ -13,7 +13,7 @@ from unittest import mock
 
 from irgraph.driver.main import pcc
 from irgraph.facts.guards import Let, Scan
-from irgraph.facts.reading import loop_verdicts
+from irgraph.facts.reading import read_verdicts
 from irgraph.facts.verdicts import Extremum, Private, Threading, Verdict
 from irgraph.legality import judging
 
@@ -59,10 +59,10 @@ def main() -> int:
     def false_verdicts(*arguments: Any, **keywords: Any) -> tuple[Verdict, ...]:
         return tuple(
             replace(verdict, threading=verdict.threading and falsify(verdict.threading))
-            for verdict in loop_verdicts(*arguments, **keywords)
+            for verdict in read_verdicts(*arguments, **keywords)
         )
 
-    with mock.patch.object(judging, "loop_verdicts", false_verdicts):
+    with mock.patch.object(judging, "read_verdicts", false_verdicts):
         return pcc()
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import islpy as isl
 
-from irgraph.compiler.session import finish
+from irgraph.compiler.source import finish
 from irgraph.emit.c.text import string_literal
 from irgraph.emit.offload.host import LIBRARY, OffloadPrinter
 from irgraph.facts.sites import Unit

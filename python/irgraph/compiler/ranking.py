@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from irgraph._native import Module
     from irgraph.facts.loops import Loop
     from irgraph.invocation.options import Options
-    from irgraph.legality.judging import Analysis
+    from irgraph.legality.judging import Facts
     from irgraph.plan.questions import Ranker
 
 _LOADING_LIMIT_S = 120
@@ -40,8 +40,8 @@ def ranker_for(loops: Sequence[Loop], module: Module, options: Options) -> Ranke
     return load_ranker(loops, module, machine, options.weights, options.inference)
 
 
-def lazy_ranker(analysis: Analysis, options: Options) -> Ranker | None:
+def lazy_ranker(facts: Facts, loops: Sequence[Loop], options: Options) -> Ranker | None:
     if options.policy != "model":
         return None
-    load = cache(lambda: ranker_for(analysis.loops, analysis.module, options))
+    load = cache(lambda: ranker_for(loops, facts.module, options))
     return lambda questions: load()(questions)

@@ -1,77 +1,137 @@
 """The threaded compile, repeated with fewer threaded loops until it rounds as clang's does."""
 
+import json
 import os
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from irgraph.compiler import folds
-from irgraph.compiler.planning import Outcome
-from irgraph.compiler.session import Session
+from irgraph.compiler.source import Source, finish
+from irgraph.compiler.timing import stage
+from irgraph.emit.overlay import write_overlay
 from irgraph.invocation.flags import pass_plugin_argument
 from irgraph.invocation.jobs import Job
+from irgraph.legality.judging import Facts
 from irgraph.plan.demotion import demoted, reprinted_sites
 from irgraph.plan.plans import Choice
-from irgraph.report.choices import record_choices
+from irgraph.support import cache
+from irgraph.support.jobserver import spare_cores
+from irgraph.support.limits import compile_limits
 
 _MOST_COMPILES = 5
 _OPTIMISING = frozenset({"-O1", "-O2", "-O3", "-Os", "-Oz", "-Og", "-Ofast"})
 # With these, clang's own bits depend on every choice of the optimiser, so equality is not promised.
 _WAIVERS = frozenset({"-ffast-math", "-funsafe-math-optimizations", "-mreassociate"})
+_RECORDED_COMMAND_LINES = ("-dwarf-debug-flags", "-record-command-line")
+# Options of a compile job that bear on its messages alone.
+_MESSAGE_OPTIONS = ("-W", "-w", "-R", "-fmessage-length", "-fdiagnostics")
+_PROBE = "the compile that shows clang's rounding"
+
+# The sites that were made serial, and those whose nests were left as written.
+_Demotion = tuple[list[int], list[int]]
 
 
 def compile_with_same_bits(
-    session: Session, index: int, plain: Job, outcome: Outcome, run: Callable[[Sequence[str]], None]
-) -> Outcome:
-    """Call `run` with clang's arguments until the result stands, and return the plan behind it.
+    source: Source, facts: Facts, choices: tuple[Choice, ...], overlay: Sequence[str]
+) -> tuple[Choice, ...]:
+    """Write the source's product, and return the choices behind it.
 
-    If that has no overlay, no loop could stay threaded and what `run` made must not be used.
+    If none of those changes code, no loop could stay threaded, and the product must not be used.
     """
-    if _OPTIMISING.isdisjoint(plain.words) or not _WAIVERS.isdisjoint(plain.words):
-        run([*outcome.overlay])
-        return outcome
+    source.product.parent.mkdir(exist_ok=True)
+    key = _cache_key(source, facts)
+    # `irgraph explain` wants no code, only the choices, which the build may have left.
+    if source.job.output == os.devnull and (known := cache.load(key)):
+        source.product.touch()
+        demotions: list[_Demotion] = json.loads(known)
+    else:
+        demotions = list(_demotions(source, facts, choices, overlay))
+        cache.store(key, json.dumps(demotions).encode())
+    for sites, nests in demotions:
+        choices = demoted(choices, sites, nests)
+    return choices
 
-    folder = session.scratch / f"folding-{index}"
-    folder.mkdir()
-    plain_log, threaded_log = folder / "plain.json", folder / "threaded.json"
 
-    def attempt(overlay: Sequence[str], follow: Path | None) -> folds.FoldLog:
-        logging = folds.log_arguments(threaded_log, follow=follow)
-        run([*overlay, *logging])
+def _demotions(
+    source: Source, facts: Facts, choices: Sequence[Choice], overlay: Sequence[str]
+) -> Iterator[_Demotion]:
+    """Compile until the result stands, and yield each step back that this takes."""
+    words = source.job.words
+    if _OPTIMISING.isdisjoint(words) or not _WAIVERS.isdisjoint(words):
+        _compile(source, overlay)
+        return
+    plain_log, threaded_log = source.folder / "plain.json", source.folder / "threaded.json"
+
+    def attempt(follow: Path | None) -> folds.FoldLog:
+        _compile(source, [*overlay, *folds.log_arguments(threaded_log, follow=follow)])
         return folds.read_log(threaded_log)
 
-    probe = _probe(session, index, plain_log)
-    with session.ahead(probe, "the compile that shows clang's rounding") as finish_probe:
-        threaded = attempt(outcome.overlay, None)
+    with _probe(source, plain_log, is_likely=b"llvm.fmuladd" in facts.bitcode) as finish_probe:
+        threaded = attempt(None)
         if not threaded.operations and not threaded.may_differ:
-            return outcome
-        finish_probe()
+            return
+        with stage("probe", source.job):
+            finish_probe()
     expected = folds.read_log(plain_log)
-    if doubted := _doubted_nests(outcome.choices, expected, threaded):
-        outcome = _without(outcome, set(), folder / "overlay-0", doubted)
-        if not outcome.overlay:
-            return outcome
-    elif not folds.differences(expected, threaded):
-        return outcome
 
-    for number in range(1, _MOST_COMPILES):
-        threaded = attempt(outcome.overlay, plain_log)
+    for number in range(_MOST_COMPILES):
+        threaded = attempt(plain_log) if number else threaded
         found = folds.differences(expected, threaded)
-        doubted = _doubted_nests(outcome.choices, expected, threaded)
+        doubted = _doubted_nests(choices, expected, threaded)
         if not found and not doubted:
-            return outcome
-        causes = folds.likeliest_causes(found, threaded)
-        blamed = set() if doubted else _blamed(outcome.choices, causes)
-        outcome = _without(outcome, blamed, folder / f"overlay-{number}", doubted)
-        if not outcome.overlay:
-            return outcome
-    return _without(outcome, _blamed(outcome.choices, ()), folder / "none")
+            return
+        if not number and not doubted:  # following clang's log may mend it
+            continue
+        blamed = set() if doubted else _blamed(choices, folds.likeliest_causes(found, threaded))
+        yield sorted(blamed), sorted(doubted)
+        choices = demoted(choices, blamed, doubted)
+        if not any(choice.changes_code for choice in choices):
+            return
+        with stage("emit", source.job), compile_limits().imposed():
+            overlay = write_overlay(facts.unit, choices, source.folder / f"overlay-{number}")
+    yield sorted(_blamed(choices, ())), []
 
 
-def _probe(session: Session, index: int, log: Path) -> Job:
-    """The user's own compile, as far as the end of the optimiser."""
+def _compile(source: Source, arguments: Sequence[str]) -> None:
+    maps = (f"-f{kind}-prefix-map={source.folder.parent}=pcc" for kind in ("debug", "macro"))
+    job = source.compile_job([*arguments, *(part for it in maps for part in ("-Xclang", it)), "-w"])
+    # The user has had these remarks, and asking for them puts source positions into regions.
+    remarks = {word for word in source.job.words if word.startswith("-R")}
+    job = Job(tuple(word for word in job.words if word not in remarks))
+    for option in _RECORDED_COMMAND_LINES:
+        job = job.with_value(option, source.job.value(option) or "")
+    with stage("compile", job):
+        source.run(job.with_value("-o", str(source.product)), "the threaded compile")
+
+
+@contextmanager
+def _probe(source: Source, log: Path, *, is_likely: bool) -> Iterator[Callable[[], object]]:
+    """Yield a function that finishes the user's own compile as far as the end of the optimiser.
+
+    If it `is_likely` to be called and a core is spare, the compile starts now.
+    """
     arguments = [pass_plugin_argument(), *folds.log_arguments(log), "-w"]
-    return session.compile_job(index, arguments).writing_bitcode(os.devnull)
+    job = source.compile_job(arguments).writing(os.devnull, "-emit-llvm-only")
+    with spare_cores(int(is_likely)) as spare:
+        if not spare:
+            yield partial(source.run, job, _PROBE)
+            return
+        with source.start(job) as process:
+            try:
+                yield partial(finish, process, _PROBE)
+            finally:
+                process.terminate()
+
+
+def _cache_key(source: Source, facts: Facts) -> bytes:
+    """All that the compiles depend on: the code, the plans in the overlay, and the options."""
+    job = source.compile_job(()).with_value("-o", "")
+    job = job.without(prefixes=(*_MESSAGE_OPTIONS, "-sys-header-deps", "-MP"))
+    printed = sorted(path for path in source.folder.glob("overlay/*") if path.suffix != ".yaml")
+    words = os.fsencode("\0".join(job.words))
+    return cache.key_of(b"demotions", facts.bitcode, words, *map(Path.read_bytes, printed))
 
 
 def _doubted_nests(choices: Sequence[Choice], *logs: folds.FoldLog) -> set[int]:
@@ -89,19 +149,3 @@ def _blamed(choices: Sequence[Choice], places: Collection[str]) -> set[int]:
         if any(folds.is_on_line(place, loop.site.instances[0].position) for place in places)
     ]
     return {loop.site.id for loop in at_fault or threaded}
-
-
-def _without(
-    outcome: Outcome, sites: set[int], folder: Path, nests: Collection[int] = ()
-) -> Outcome:
-    """The same plan with those loops and all inside them serial, and `nests` as written."""
-    from irgraph.emit.overlay import write_overlay
-
-    assert outcome.unit is not None
-    choices = demoted(outcome.choices, sites, nests)
-    overlay: Sequence[str] = ()
-    if any(choice.changes_code for choice in choices):
-        folder.mkdir()
-        overlay = write_overlay(outcome.unit, choices, folder)
-    records = record_choices(outcome.unit, choices)
-    return replace(outcome, records=records, overlay=tuple(overlay), choices=tuple(choices))

@@ -11,11 +11,9 @@ from itertools import pairwise
 from pathlib import Path
 
 import irgraph
-from irgraph.driver.plain import start_as_given
-from irgraph.invocation.arguments import expand_response_files
 from irgraph.invocation.options import Options
 from irgraph.support import toolchain
-from irgraph.support.process import write_output
+from irgraph.support.process import start_as_given, write_output
 
 
 def is_asking() -> bool:
@@ -31,7 +29,7 @@ def is_asking() -> bool:
 
 def preprocess(clang: str, options: Options) -> int:
     status = start_as_given([clang, *options.clang_arguments]).wait()
-    output = _output(expand_response_files(options.clang_arguments))
+    output = _output(options.words)
     if status == 0 and output:
         with output.open("ab") as file:
             file.write(_trailer(options))
@@ -40,13 +38,13 @@ def preprocess(clang: str, options: Options) -> int:
     return status
 
 
-def withhold_output(command: Sequence[str]) -> bool:
+def withhold_output(options: Options) -> bool:
     """If ccache is waiting for this compile, remove its output, and return True.
 
     That is the one way to keep a success out of the cache: finding no output, ccache stores
     nothing and runs the command again, uncached.
     """
-    words = expand_response_files(command)
+    words = options.words
     output = _output(words)
     if not output or {"-c", "-S"}.isdisjoint(words) or output.is_char_device() or not is_asking():
         return False
@@ -93,7 +91,7 @@ def _trailer(options: Options) -> bytes:
 def _users_files(options: Options) -> list[Path]:
     from irgraph.compiler.tuning import tuning_file
 
-    sources = filter(os.path.isfile, expand_response_files(options.clang_arguments))
+    sources = filter(os.path.isfile, options.words)
     found = dict.fromkeys([options.machine, options.weights, *map(tuning_file, sources)])
     return [path for path in found if path and path.is_file()]
 

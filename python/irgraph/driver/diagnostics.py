@@ -4,12 +4,9 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from irgraph.compiler.planning import Outcome
-from irgraph.invocation.arguments import expand_response_files
+from irgraph.compiler.outcome import Outcome
 from irgraph.invocation.jobs import Job
 from irgraph.invocation.options import Options
-from irgraph.report.records import advised
-from irgraph.report.remarks import remark, resident_remark, restructured_remark
 from irgraph.support.process import say
 
 _COLOURS = {
@@ -22,20 +19,14 @@ _COLOURS = {
 _MESSAGE = re.compile(r"^(.*?: )(remark|note): (.*)$", re.MULTILINE)
 
 
-def emit_diagnostics(
-    program: str,
-    options: Options,
-    compiles: Sequence[Job],
-    outcomes: Sequence[Outcome],
-    notes: Sequence[str],
-) -> None:
-    pairs = list(zip(compiles, outcomes, strict=True))
+def emit_diagnostics(program: str, options: Options, pairs: Sequence[tuple[Job, Outcome]]) -> None:
+    notes = (note for _, outcome in pairs for note in outcome.notes)
     lines = [f"{program}: note: {note}" for note in dict.fromkeys(notes)]
     lines += (line for job, outcome in pairs for line in _lines(program, options, job, outcome))
     if text := "\n".join(lines):
         say(_MESSAGE.sub(_as_clang_colours, text) if _wants_colour(options) else text)
     for job, outcome in pairs:
-        if outcome.sites and options.parallelize and job.value("-dependency-file"):
+        if outcome.has_loops and options.parallelize and job.value("-dependency-file"):
             from irgraph.driver.dependencies import add_tuning_file
 
             add_tuning_file(job)
@@ -46,8 +37,7 @@ def emit_diagnostics(
     if options.report:
         from irgraph.driver.reporting import save_report
 
-        found = [(job, advised(outcome.records, outcome.advice)) for job, outcome in pairs]
-        save_report(options.report, found)
+        save_report(options.report, [(job, outcome.records) for job, outcome in pairs])
 
 
 def _lines(program: str, options: Options, job: Job, outcome: Outcome) -> Iterator[str]:
@@ -57,6 +47,10 @@ def _lines(program: str, options: Options, job: Job, outcome: Outcome) -> Iterat
         yield f"{program}: note: {name} is built without threads: {outcome.complaint}"
     elif obstacle := next(filter(None, obstacles), None):
         yield f"{program}: note: {name} is built without offloading: {obstacle}"
+    if not (options.remark_threaded or options.remark_serial):
+        return
+    from irgraph.report.remarks import remark, resident_remark, restructured_remark
+
     for record in outcome.records:
         if options.remark_threaded and record.offload and record.offload.data:
             yield resident_remark(record)
@@ -67,7 +61,7 @@ def _lines(program: str, options: Options, job: Job, outcome: Outcome) -> Iterat
 
 
 def _wants_colour(options: Options) -> bool:
-    words = expand_response_files(options.clang_arguments)
+    words = options.words
     asked = next((_COLOURS[word] for word in reversed(words) if word in _COLOURS), None)
     if asked is not None:
         return asked

@@ -23,7 +23,7 @@ _TOLERANCE = (
 class Launch(NamedTuple):
     """If there is an `instead`, that command runs in place of clang.
 
-    `foreign` names the compiler in it if that is one which clang cannot stand in for.
+    `foreign` names the compiler in `arguments` if it is one that clang cannot stand in for.
     """
 
     arguments: list[str]
@@ -46,8 +46,7 @@ def without_compiler(arguments: Sequence[str], *, cxx: bool) -> Launch:
             end += 1
     compiler = arguments[min(end, len(arguments) - 1)]
     if not (language := native_language(compiler)):
-        plain = [word for word in arguments if not is_ours(word)]
-        return Launch(list(arguments), cxx, plain, foreign=compiler)
+        return Launch(list(arguments), cxx, foreign=compiler)
     words, cxx = [*arguments[:at], *_TOLERANCE, *arguments[end + 1 :]], language == "c++"
     if end == at:
         return Launch(words, cxx)

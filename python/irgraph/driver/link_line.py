@@ -13,6 +13,7 @@ from irgraph.invocation.arguments import expand_response_files
 _OBJECT_START = rb"(?s)\x7fELF.{12}\x01\x00|!<arch>\n|BC\xc0\xde"
 _SCRIPT_COMMAND = rb"\b(?:(?:INPUT|GROUP|STARTUP)\s*\(|SECTIONS\s*\{|INCLUDE\s)"
 _SOURCE = r"\.(?:[chis]|[ch](?:pp|xx|\+\+)|cc|hh|ii|cppm|[CS])$"
+_COMPILED = (".c", ".cc", ".cpp", ".cxx", ".C")
 _SYSTEM_FOLDERS = (
     *("usr/local/lib", "usr/local/lib64", "usr/local/lib/x86_64-linux-gnu"),
     *("usr/lib", "usr/lib64", "usr/lib/x86_64-linux-gnu", "lib", "lib64", "lib/x86_64-linux-gnu"),
@@ -52,15 +53,22 @@ class LinkLine(NamedTuple):
         return not self.names_its_libraries or any(re.fullmatch(_LIBC, word) for word in words)
 
     @property
+    def is_ordinary_build(self) -> bool:
+        """Whether it compiles and links a source, with no option that one more archive shows in."""
+        unusual = self.linker or any(word.startswith(("-T", "-t", "-z")) for word in self.driver)
+        sources = (word.endswith(_COMPILED) and word[0] != "-" for word in self.driver)
+        return self.is_final and not unusual and not self.names_its_libraries and any(sources)
+
+    @property
     def needs_every_symbol(self) -> bool:
         strict = {"--no-undefined", "-no-undefined", "defs", "-zdefs"}
         return "-shared" not in self.driver or not strict.isdisjoint(self.driver + self.linker)
 
 
-def read_link_line(arguments: Sequence[str]) -> LinkLine:
+def read_link_line(expanded: Sequence[str]) -> LinkLine:
     driver: list[str] = []
     linker: list[str] = []
-    words = iter(expand_response_files(arguments))
+    words = iter(expanded)
     for word in words:
         if word in ("-Xlinker", "--for-linker"):
             linker.append(next(words, ""))

@@ -2,17 +2,16 @@
 
 from collections.abc import Sequence
 
-from irgraph.driver.link_line import mentions, read_link_line
+from irgraph.driver.link_line import LinkLine, mentions
 from irgraph.invocation.arguments import extended
 
 _RUNTIME_PREFIX = b"__pcc_"
 _PROFILER_PREFIX = b"__pccprof_"
 
 
-def with_runtime(command: Sequence[str]) -> list[str]:
+def with_runtime(command: Sequence[str], line: LinkLine) -> list[str]:
     from irgraph.emit import runtime
 
-    line = read_link_line(command[1:])
     if not line.is_final:
         return list(command)
     if not line.has_libc:
@@ -21,10 +20,10 @@ def with_runtime(command: Sequence[str]) -> list[str]:
     return _with(command, [*runtime.link_arguments(), *["-lc"] * line.names_its_libraries])
 
 
-def with_profiler(command: Sequence[str]) -> list[str]:
+def with_profiler(command: Sequence[str], line: LinkLine) -> list[str]:
     from irgraph.profile.instrumenting import link_arguments
 
-    return _with(command, link_arguments(static=read_link_line(command).is_static))
+    return _with(command, link_arguments(static=line.is_static))
 
 
 def _with(command: Sequence[str], libraries: Sequence[str]) -> list[str]:
@@ -33,15 +32,10 @@ def _with(command: Sequence[str], libraries: Sequence[str]) -> list[str]:
     return extended(command, [*quietly, "--end-no-unused-arguments"])
 
 
-def names_threaded_code(arguments: Sequence[str]) -> bool:
+def names_threaded_code(line: LinkLine) -> bool:
     """Whether this is a link line with an object or archive that calls the run-time library."""
-    return _links_with(arguments, _RUNTIME_PREFIX)
+    return line.is_final and mentions(line, _RUNTIME_PREFIX)
 
 
-def names_instrumented_code(arguments: Sequence[str]) -> bool:
-    return _links_with(arguments, _PROFILER_PREFIX)
-
-
-def _links_with(arguments: Sequence[str], prefix: bytes) -> bool:
-    line = read_link_line(arguments)
-    return line.is_final and mentions(line, prefix)
+def names_instrumented_code(line: LinkLine) -> bool:
+    return line.is_final and mentions(line, _PROFILER_PREFIX)

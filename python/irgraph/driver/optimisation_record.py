@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from irgraph.compiler.planning import Outcome
+from irgraph.compiler.outcome import Outcome
 from irgraph.facts.sites import Site
 from irgraph.invocation.jobs import Job
 from irgraph.invocation.options import REMARK_NAME

@@ -30,6 +30,7 @@ def _print(unit: Unit, loop: Loop, plan: Plan, symbols: Symbols, inside: Sequenc
 def write_overlay(unit: Unit, choices: Sequence[Choice], folder: Path) -> list[str]:
     """Fill `folder`, and return the clang arguments that compile the unit with its plans."""
     folder, symbols = folder.absolute(), Symbols()
+    folder.mkdir(exist_ok=True)
     by_site: dict[int, list[Printed]] = {choice.loop.site.id: [] for choice in choices}
     edits: dict[str, list[Edit]] = {}
     inside: dict[int, list[Edit]] = {}

@@ -17,13 +17,6 @@ def read_verdicts(records: Iterable[dict[str, Any]]) -> tuple[verdicts.Verdict, 
     return tuple(map(_verdict, records))
 
 
-def loop_verdicts(
-    module: "Module", functions: Iterable[str], *, fp_reductions: bool
-) -> tuple[verdicts.Verdict, ...]:
-    """One verdict for each IR loop of these functions, outer before inner."""
-    return read_verdicts(module.loop_verdicts(list(functions), fp_reductions=fp_reductions))
-
-
 def conditional_verdicts(
     module: "Module", loops: Sequence[verdicts.Verdict], *, fp_reductions: bool
 ) -> tuple[premises.ConditionalVerdict, ...]:

@@ -74,16 +74,19 @@ def _split(text: str) -> tuple[str, ...]:
     return tuple(filter(None, (re.sub(f"(?s){_PIECE}", unquoted, word) for word in words)))
 
 
-def reveal_our_flags(arguments: Iterable[str]) -> list[str]:
-    """Expand only streams and the files that hold a `-fml-*` flag: the others may be very long."""
-    revealed = []
+def read_arguments(arguments: Iterable[str]) -> tuple[list[str], list[str]]:
+    """The arguments with every `-fml-*` flag in sight, and all of their words.
+
+    The first expands only streams and the files that hold such a flag: the others may be very long.
+    """
+    revealed, expanded = [], []
     for argument in arguments:
-        words = expand_response_files([argument])
-        if any(map(_is_response_stream, words)):
-            revealed += _fitting(expand_response_files([argument], streams=True))
-        else:
-            revealed += _fitting(words) if any(map(is_ours, words)) else [argument]
-    return revealed
+        words = expand_response_files([argument]) if argument[:1] == "@" else [argument]
+        is_stream = any(map(_is_response_stream, words))
+        words = expand_response_files(words, streams=True) if is_stream else words
+        revealed += _fitting(words) if is_stream or any(map(is_ours, words)) else [argument]
+        expanded += words
+    return revealed, expanded
 
 
 def _fitting(words: list[str]) -> list[str]:

@@ -19,9 +19,13 @@ OPENCL = ("--target=spir64",)
 LONE_NESTS = "lone-nests"
 
 
+def site_plugin() -> str:
+    return str(toolchain.library(f"PccSites-{toolchain.LLVM_MAJOR}.so"))
+
+
 def load_arguments(*arguments: str) -> list[str]:
     """Return the clang arguments that load the site plugin and hand it `arguments`."""
-    words = ["-load", str(toolchain.library(f"PccSites-{toolchain.LLVM_MAJOR}.so"))]
+    words = ["-load", site_plugin()]
     for argument in arguments:
         words += ["-plugin-arg-pcc-sites", argument]
     return [part for word in words for part in ("-Xclang", word)]

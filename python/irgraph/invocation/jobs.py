@@ -3,9 +3,9 @@
 import os
 import re
 import subprocess
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from irgraph.invocation.arguments import expand_response_files, extended, preceded
 
@@ -16,13 +16,18 @@ _REMOVED_BY_LISTING = ("-MJ", "--serialize-diagnostics", "-serialize-diagnostics
 # Files that describe the code, so only the compile whose code is kept may write them.
 _CODE_DESCRIPTIONS = ("-opt-record-file", "-stack-usage-file", "-split-dwarf-output")
 _THIN_LINK_FILE = "-fthin-link-bitcode="
+# With these, LLVM writes other files, prints, or runs the user's own passes.
+_BACKEND_OUTPUTS = (
+    *(*_CODE_DESCRIPTIONS, _THIN_LINK_FILE, "-R", "-fwarn-stack-size", "-fprofile", "-mllvm"),
+    *("-ftime-", "-stats-", "-print-stats", "-fdebug-pass", "-mdebug-pass", "-fpass-plugin"),
+    *("-load", "-flto", "-ffat-lto", "-fembed-", "-mlink-", "-fmemory-profile", "-fbasic-block"),
+)
 # Options of clang's driver that reach the compile job as they are.
 _PASSED_ON = ("-fpass-plugin=", "-Rpass=")
 _LANGUAGES = frozenset({"c", "c++", "cpp-output", "c++-cpp-output"})
 
 
-@dataclass(frozen=True, slots=True)
-class Job:
+class Job(NamedTuple):
     """One run of `clang -cc1`, an assembler or a linker."""
 
     words: tuple[str, ...]
@@ -46,9 +51,9 @@ class Job:
         return self.value("-o")
 
     @property
-    def describes_its_code(self) -> bool:
-        """Whether it writes files about the code beside its output."""
-        return any(word.startswith((*_CODE_DESCRIPTIONS, _THIN_LINK_FILE)) for word in self.words)
+    def makes_only_code(self) -> bool:
+        """Whether LLVM's optimiser and code generator have nothing else to write or to say."""
+        return not any(word.startswith(_BACKEND_OUTPUTS) for word in self.words)
 
     def value(self, option: str) -> str | None:
         """The word after the last `option`."""
@@ -100,16 +105,9 @@ def list_jobs(command: Sequence[str], scratch: Path, more: Iterable[str] = ()) -
 
     Files that pass from job to job are named inside `scratch`.
     """
-    return start_listing(command, scratch, more)()
-
-
-def start_listing(
-    command: Sequence[str], scratch: Path, more: Iterable[str] = ()
-) -> Callable[[], tuple[Job, ...]]:
-    """Like `list_jobs`, in the background. The result waits for the jobs."""
     words = expand_response_files(command)
     if "-###" in words or "-fdriver-only" in words:
-        return tuple
+        return ()
     # Saving temporaries splits each compile into steps, and the user's own run has saved them.
     whole = [word for word in command if not word.startswith(("-save-temps", "--save-temps"))]
     decoys = [
@@ -118,23 +116,19 @@ def start_listing(
         if any(word.startswith(option) for word in words)
         for part in (option, str(scratch / "unused"))
     ]
-    listing = subprocess.Popen(
+    listing = subprocess.run(
         preceded(extended(whole, [*more, *decoys]), ["-###"]),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
         env={**os.environ, "TMPDIR": str(scratch)},
+        check=False,
     )
-    return lambda: _read_listing(listing)
-
-
-def _read_listing(listing: "subprocess.Popen[bytes]") -> tuple[Job, ...]:
-    text = listing.communicate()[1]
     if listing.returncode < 0:  # unlike a refusal, this says nothing of the command
         raise OSError(f"clang -### died of signal {-listing.returncode}")
     if listing.returncode:
         return ()
-    lines = re.finditer(rf"^(?:{_WORD})+$", os.fsdecode(text), re.MULTILINE)
+    lines = re.finditer(rf"^(?:{_WORD})+$", os.fsdecode(listing.stderr), re.MULTILINE)
     return tuple(
         Job(tuple(re.sub(r"\\(.)", r"\1", word) for word in re.findall(_WORD, line[0])))
         for line in lines

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from irgraph.invocation.arguments import expand_response_files
+from irgraph.invocation.options import Options
 
 _TARGETS = ("-fopenmp-targets=", "--offload-targets=", "--offload-arch=")
 _JOINED = (
@@ -39,8 +40,8 @@ def names_gpu(device_flags: Sequence[str]) -> bool:
     )
 
 
-def clang_arguments(arguments: Sequence[str]) -> Sequence[str]:
+def clang_arguments(options: Options) -> Sequence[str]:
     """Clang gets the device's options only with `-fopenmp`, for the user's own `target` regions."""
-    words = reversed(expand_response_files(arguments))
+    arguments, words = options.clang_arguments, reversed(options.words)
     has_openmp = next((_OPENMP[word] for word in words if word in _OPENMP), False)
     return arguments if has_openmp else split_device_flags(arguments)[0]

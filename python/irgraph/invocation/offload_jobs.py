@@ -6,18 +6,24 @@ compile can stand in for them all.
 
 import re
 import subprocess
-from collections.abc import Sequence
 from pathlib import Path
 
-from irgraph.invocation.jobs import Job
+from irgraph.invocation.jobs import Job, list_jobs
+from irgraph.invocation.offload_flags import split_device_flags
 
 _OWN_CONSTRUCT = re.compile(
     rb"(?:#\s*pragma\s+|\[\[\s*(?:using\s+)?)omp\b.*\b(?:target|requires)\b"
 )
 
 
-def with_whole_compiles(jobs: Sequence[Job], without_device: Sequence[Job]) -> tuple[Job, ...]:
-    """`without_device` are the jobs of the same command, had it named no device."""
+def without_idle_device(
+    command: tuple[str, ...], jobs: tuple[Job, ...], scratch: Path
+) -> tuple[tuple[str, ...], tuple[Job, ...]]:
+    """The command and its jobs, with one compile for each source that leaves the device unused."""
+    host, device = split_device_flags(command)
+    if not device:
+        return command, jobs
+    without_device = list_jobs(host, scratch)
     result = list(jobs)
     firsts, wholes = ([job for job in each if job.is_compile] for each in (jobs, without_device))
     for first, whole in zip(firsts, wholes, strict=False):
@@ -25,7 +31,7 @@ def with_whole_compiles(jobs: Sequence[Job], without_device: Sequence[Job]) -> t
         if last and last.output and first.source == whole.source and not _offloads_itself(whole):
             result[result.index(last)] = whole.with_value("-o", last.output)
             result.remove(first)
-    return tuple(result)
+    return tuple(host), tuple(result)
 
 
 def _offloads_itself(job: Job) -> bool:

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from irgraph.invocation.arguments import expand_response_files, is_ours
+from irgraph.invocation.arguments import is_ours, read_arguments
 from irgraph.support.errors import IrgraphError
 
 REMARK_NAME = "ml-parallelize"
@@ -48,9 +49,10 @@ _REASSOCIATES = {
 
 
 class Options(NamedTuple):  # importing `dataclasses` would hold up the start of clang
-    """`clang_arguments` is the command line without our flags."""
+    """`clang_arguments` is the command line without our flags, and `words` its expansion."""
 
     clang_arguments: tuple[str, ...]
+    words: tuple[str, ...] = ()
     parallelize: bool = False
     observed: bool = False
     fp_reductions: bool = False
@@ -68,8 +70,8 @@ class Options(NamedTuple):  # importing `dataclasses` would hold up the start of
 
 def parse_options(arguments: Sequence[str]) -> Options:
     """Split a command line into our settings and clang's arguments. The last flag wins."""
-    for_clang = tuple(argument for argument in arguments if not is_ours(argument))
-    words = expand_response_files(for_clang)
+    arguments, expanded = read_arguments(arguments)
+    for_clang, words = (tuple(filterfalse(is_ours, each)) for each in (arguments, expanded))
     settings: dict[str, Any] = {
         "fp_reductions": _allows_reassociation(words),
         "remark_threaded": _wants_remarks(words, "pass"),
@@ -78,7 +80,7 @@ def parse_options(arguments: Sequence[str]) -> Options:
     settings.update(_setting(argument) for argument in arguments if is_ours(argument))
     modes = [word for word in arguments if _SETTINGS.get(word, ("",))[0] == "parallelize"]
     settings["observed"] = modes[-1:] == [_OBSERVED]
-    return Options(for_clang, **settings)
+    return Options(for_clang, words, **settings)
 
 
 def _setting(flag: str) -> tuple[str, object]:

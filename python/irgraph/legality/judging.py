@@ -1,26 +1,48 @@
 """From a source file and its flags to loop sites, IR and verdicts."""
 
+from __future__ import annotations
+
+import json
 import os
 import subprocess
 import tempfile
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from irgraph._native import Module
 from irgraph.facts.loops import Loop
-from irgraph.facts.reading import loop_verdicts
+from irgraph.facts.reading import read_verdicts
 from irgraph.facts.sites import Unit, plugin_arguments, read_unit
-from irgraph.facts.verdicts import Verdict
 from irgraph.invocation.flags import OPENCL, UNOPTIMISED_IR
 from irgraph.legality.join import functions_with_sites, join_loops
-from irgraph.support import toolchain
+from irgraph.support import cache, toolchain
 from irgraph.support.errors import IrgraphError
 
-# Judges functions in parts, perhaps at once, given how many loops each has.
-Spread = Callable[[Callable[[list[str]], Sequence[Verdict]], Mapping[str, int]], Sequence[Verdict]]
+if TYPE_CHECKING:
+    from irgraph._native import Module
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What clang says of a source.
+
+    `judged` has the records of passes/Legality on every loop that could be rewritten, if the plugin
+    has judged those already.
+    """
+
+    unit: Unit
+    bitcode: bytes
+    judged: list[dict[str, Any]] | None = None
+
+    @cached_property
+    def module(self) -> Module:
+        from irgraph._native import Module
+
+        module = Module(self.bitcode)
+        module.keep_math_extensions(self.unit.math_functions)
+        return module
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,22 +82,37 @@ def emit_kernels(source: Path, flags: Sequence[str], passes: Sequence[str] = ())
     return done.stdout
 
 
-def judge(
-    unit: Unit, bitcode: bytes, *, fp_reductions: bool, parallel_map: Spread | None = None
-) -> Analysis:
+def judge_loops(facts: Facts, *, fp_reductions: bool) -> tuple[Loop, ...]:
     """Give each of the unit's loops its verdict."""
-    module = Module(bitcode)
-    module.keep_math_extensions(unit.math_functions)
-    counts = Counter(os.fsdecode(function) for function, *_ in module.loop_starts())
-    sizes = {function: counts[function] for function in functions_with_sites(unit, counts)}
-    work = partial(loop_verdicts, module, fp_reductions=fp_reductions)
-    verdicts = parallel_map(work, sizes) if parallel_map else work(sizes)
-    loops = join_loops(unit, verdicts)
-    if any(site.promised for site in unit.sites):
+    loops = join_loops(facts.unit, read_verdicts(_records(facts, fp_reductions=fp_reductions)))
+    if any(site.promised for site in facts.unit.sites):
         from irgraph.legality.independent_pragma import with_promises
 
-        loops = with_promises(unit, module, loops, fp_reductions=fp_reductions)
-    return Analysis(unit, module, loops, fp_reductions)
+        return with_promises(facts.unit, facts.module, loops, fp_reductions=fp_reductions)
+    return loops
+
+
+def _records(facts: Facts, *, fp_reductions: bool) -> list[dict[str, Any]]:
+    """No function is judged twice: not by the plugin and us, nor by a build and `explain`."""
+    settings = json.dumps([fp_reductions, sorted(facts.unit.math_functions)]).encode()
+    key = cache.key_of(b"verdicts", settings, facts.bitcode)
+    records = facts.judged
+    if records is None:
+        records = json.loads(cache.load(key) or b"[]")
+        done = {record["function"] for record in records}
+        holders = (os.fsdecode(function) for function, *_ in facts.module.loop_starts())
+        left = [name for name in functions_with_sites(facts.unit, holders) if name not in done]
+        if not left:
+            return list(records)
+        records += facts.module.loop_verdicts(left, fp_reductions=fp_reductions)
+    cache.store(key, json.dumps(records).encode())
+    return list(records)
+
+
+def judge(unit: Unit, bitcode: bytes, *, fp_reductions: bool) -> Analysis:
+    facts = Facts(unit, bitcode)
+    loops = judge_loops(facts, fp_reductions=fp_reductions)
+    return Analysis(unit, facts.module, loops, fp_reductions)
 
 
 def analyse(source: Path, flags: Sequence[str], *, fp_reductions: bool = False) -> Analysis:

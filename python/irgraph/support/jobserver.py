@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from irgraph.support.process import undisturbed
 
 
-def address() -> str | None:
+def _address() -> str | None:
     """`fifo:PATH`, or the two descriptors of a pipe, if make has a jobserver."""
     options = os.environ.get("MAKEFLAGS", "").partition(" -- ")[0]
     found = re.findall(r"--jobserver-(?:auth|fds)=((?:\\.|\S)+)", options)
@@ -21,11 +21,8 @@ def address() -> str | None:
 
 @contextmanager
 def spare_cores(wanted: int) -> Iterator[int]:
-    """Yield how many more processes may work meanwhile, up to `wanted`. It never waits.
-
-    Only the command's first process may ask: a child can be killed with tokens in its hands.
-    """
-    if (server := address()) is None:
+    """Yield how many more processes may work meanwhile, up to `wanted`. It never waits."""
+    if (server := _address()) is None:
         yield wanted
         return
     tokens = b""

@@ -3,6 +3,8 @@
 import os
 import resource
 import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from irgraph.support.errors import IrgraphError
@@ -36,6 +38,25 @@ class Limits(NamedTuple):
         # Running out of memory aborts LLVM, which must not leave a core file in the user's folder.
         if not os.environ.get("PCC_DEBUG"):
             resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+    @contextmanager
+    def imposed(self) -> Iterator[None]:
+        """On a worker process, for the length of the block."""
+        memory = resource.getrlimit(resource.RLIMIT_DATA)
+        # A handler of Python's would wait for native code to return.
+        handler = signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        self.impose()
+        try:
+            yield
+            # A failure of isl's only costs a nest its plan, so a result near the limit is doubted.
+            if 0 < self.bytes * 0.9 < resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024:
+                raise MemoryError
+        except MemoryError as error:
+            raise IrgraphError(self.out_of_memory()) if self.bytes else error from None
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            resource.setrlimit(resource.RLIMIT_DATA, memory)
+            signal.signal(signal.SIGTERM, handler)
 
     def out_of_time(self) -> str:
         return f"the analysis took more than {self.seconds:g} s{self._hint(_TIME_VARIABLE)}"

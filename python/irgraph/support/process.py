@@ -4,9 +4,14 @@ import os
 import signal
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import NoReturn
+from typing import IO, TYPE_CHECKING, NoReturn
 
 from irgraph.support.startup import ignored_signals
+
+if TYPE_CHECKING:
+    import subprocess
+
+_Stream = IO[bytes] | int | None
 
 # The signals with which a user, a build tool or a limit ends a command.
 STOPPING_SIGNALS = (
@@ -24,6 +29,22 @@ def restore_signals() -> None:
 def become(command: Sequence[str]) -> NoReturn:
     restore_signals()
     os.execvp(command[0], list(command))
+
+
+def start_as_given(
+    command: Sequence[str], stdin: _Stream = None, stdout: _Stream = None, stderr: _Stream = None
+) -> "subprocess.Popen[bytes]":
+    """Start a command with the signals and descriptors that it would have had without pcc."""
+    import subprocess
+
+    return subprocess.Popen(
+        command,
+        stdin=stdin,
+        stdout=stdout,
+        stderr=stderr,
+        close_fds=False,  # make's jobserver and `<(...)` arguments are among them
+        preexec_fn=restore_signals if ignored_signals else None,  # with one, starting is slower
+    )
 
 
 def unwind_when_stopped() -> None:

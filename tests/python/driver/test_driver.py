@@ -301,10 +301,9 @@ def test_a_compile_imports_only_what_it_needs(shell):
 )
 def test_a_file_with_no_candidate_loop_never_loads_the_planner(shell, source):
     shell.write("kernel.c", source)
-    log = shell.run("pcc", "-fml-parallelize", "-c", "kernel.c", PCC_DEBUG="1", TMPDIR=".").stderr
-    scratch = shell.folder / log.split()[-1]
-    assert (scratch / "listed" / "0").is_dir()
-    assert not (scratch / "source-0").exists()
+    log = shell.run(*PYTHON_PCC, "-fml-parallelize", "-c", "kernel.c", PYTHONPROFILEIMPORTTIME="1")
+    assert "irgraph.driver.handover" in log.stderr
+    assert not re.search(r"irgraph\.(compiler|facts)|dataclasses|tempfile", log.stderr)
 
 
 def test_the_plain_compile_hands_over_what_a_compile_for_analysis_would(shell):
@@ -316,10 +315,10 @@ def test_the_plain_compile_hands_over_what_a_compile_for_analysis_would(shell):
         ir = shell.run("llvm-dis", "-o", "-", bitcode).stdout
         code = re.findall(r"^(?:define|  [%\w]).*", re.sub(r"[!#]\d+", "", ir), re.MULTILINE)
         loops = json.loads(bitcode.with_name("sites.json").read_bytes())["loops"]
-        return bitcode.parent.name, sorted(code), [it.get("variables") for it in loops]
+        return "(in clang)" in log, sorted(code), [it.get("variables") for it in loops]
 
     beside, apart = analysed(), analysed("-MJ", "entry.json")
-    assert (beside[0], apart[0]) == ("0", "source-0")
+    assert (beside[0], apart[0]) == (True, False)
     assert beside[1:] == apart[1:]
     assert b"pcc-sites" not in shell.read("entry.json")
 

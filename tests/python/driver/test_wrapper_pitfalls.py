@@ -144,19 +144,20 @@ def test_source_as_people_save_it(shell, form):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-def test_a_stopped_compile_leaves_nothing(shell, tmp_path, number):
+@pytest.mark.parametrize("flag", ["-O0", "-Rpass=none"], ids=["clang waits", "clang has ended"])
+def test_a_stopped_compile_leaves_nothing(shell, tmp_path, number, flag):
     shell.write(
         "slow.c",
         "".join(C89.replace("fill", f"f{n}").replace("product", f"p{n}") for n in range(60)),
     )
     (scratch := tmp_path / "scratch").mkdir()
     # A test run in the background would hand on its own deafness to SIGINT.
-    command = ["env", "--default-signal", SCRIPTS / "pcc", *THREAD, "-c", "slow.c"]
+    command = ["env", "--default-signal", SCRIPTS / "pcc", *THREAD, flag, "-c", "slow.c"]
     settings = {"cwd": shell.folder, "env": os.environ | {"TMPDIR": str(scratch)}}
     with subprocess.Popen(
         command, stderr=subprocess.PIPE, start_new_session=True, **settings
     ) as pcc:
-        while not ((shell.folder / "slow.o").exists() and any(scratch.glob("*/source-0"))):
+        while not any(scratch.glob("*/source-0/overlay")):
             assert pcc.poll() is None
             time.sleep(0.01)
         os.killpg(pcc.pid, number)

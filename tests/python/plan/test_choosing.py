@@ -1,8 +1,6 @@
 """A ranker's first choice is carried out, for every kind of plan."""
 
-import os
 import re
-import signal
 import sys
 from unittest import mock
 
@@ -18,9 +16,6 @@ from irgraph.plan.demotion import demoted
 from irgraph.plan.nests import reordering
 from irgraph.plan.plans import Offloaded, Ranked, Reordered, Threads
 from irgraph.plan.threads.choose import choose
-from irgraph.support.errors import IrgraphError
-from irgraph.support.isolation import background_server
-from irgraph.support.limits import Limits
 
 PRODUCT = """\
 void product(int n, double c[restrict n][n], double a[restrict n][n], double b[restrict n][n]) {
@@ -171,30 +166,3 @@ def test_slow_modules_are_loaded_only_for_a_nest_that_may_gain(shell, source, ex
     loaded = set(shell.run(sys.executable, "-c", LOADED).stdout.split())
     slow = {"irgraph.plan.nests", "irgraph.emit.nests", "islpy", "importlib.metadata"}
     assert loaded & slow == expected
-
-
-def test_a_served_function_answers_many_requests_from_one_start():
-    def start():
-        own = os.getpid()
-        return lambda text: (own, text * 2)
-
-    with background_server(start, Limits(60)) as ask:
-        (child, short), (again, long) = ask("a"), ask("b" * 200_000)
-    assert (short, len(long)) == ("aa", 400_000)
-    assert child == again != os.getpid()
-    with pytest.raises(ProcessLookupError):
-        os.kill(child, 0)
-
-
-@pytest.mark.parametrize(
-    ("start", "message"),
-    [
-        (lambda: 1 / 0, "ZeroDivisionError"),
-        (lambda: int, "ValueError"),
-        (lambda: lambda _: os.kill(os.getpid(), signal.SIGKILL), "crashed"),
-        (lambda: lambda _: signal.pause(), "took more than"),
-    ],
-)
-def test_a_served_function_that_fails_says_why(start, message):
-    with pytest.raises(IrgraphError, match=message), background_server(start, Limits(1)) as ask:
-        ask("x" * 200_000)

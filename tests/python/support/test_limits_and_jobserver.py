@@ -4,25 +4,28 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 from irgraph.support.errors import IrgraphError
-from irgraph.support.isolation import isolated, limited
+from irgraph.support.isolation import Worker, isolated, limited
 from irgraph.support.jobserver import spare_cores
 from irgraph.support.limits import Limits
 
 from tests.conftest import SCRIPTS
 from tests.toy_program import KERNEL, THREAD, is_threaded
 
-MANY = "".join(KERNEL.replace("fill", f"fill{number}") for number in range(50))
-# pcc, which fails to build with threads if it has two processes of the analysis at once.
+FUSED = "void f(double *a, int n) { for (int i = 0; i < n; i++) a[i] = a[i] * a[i] + 1; }"
+# pcc, which fails to build with threads if it has two compiles at once.
 COUNTING_PCC = """\
-import os, irgraph.driver.main as main
-first = os.getpid()
-def fork(fork=os.fork):
-    assert os.getpid() == first, "a second process"
-    return fork()
-os.fork = fork
+import irgraph.driver.main as main
+from irgraph.compiler.source import Source
+started = []
+def start(*arguments, start=Source.start):
+    assert all(each.returncode is not None for each in started), "a second process"
+    started.append(start(*arguments))
+    return started[-1]
+Source.start = start
 main.pcc()
 """
 
@@ -37,6 +40,24 @@ def grow():
 def test_work_that_outgrows_the_limit_says_so(work):
     with pytest.raises(IrgraphError, match=r"needed more than 300 MiB$"):
         limited(work, Limits(mebibytes=300))
+
+
+def test_a_worker_answers_until_it_fails_and_is_then_replaced():
+    def serve(text):
+        if not text:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return os.getpid(), text * int(text[0])
+
+    with closing(Worker(serve, Limits())) as worker:
+        (first, short), (again, long) = worker.ask("2"), worker.ask("3" * 200_000)
+        assert (short, len(long), again) == ("22", 600_000, first)
+        for bad, message in [("x", "ValueError"), ("", "crashed")]:
+            with pytest.raises(IrgraphError, match=message):
+                worker.ask(bad)
+        last, _ = worker.ask("1")
+    assert len({first, last, os.getpid()}) == 3
+    with pytest.raises(ProcessLookupError):
+        os.kill(last, 0)
 
 
 def test_only_a_builds_time_limit_names_the_variable():
@@ -100,9 +121,9 @@ def test_descriptors_that_are_not_makes_are_left_alone(monkeypatch, tmp_path):
                 assert spare == 0
 
 
-def test_with_no_token_the_analysis_is_one_process_and_the_object_the_same(shell, monkeypatch):
+def test_with_no_token_one_compile_runs_at_a_time_and_the_object_the_same(shell, monkeypatch):
     monkeypatch.setenv("MAKEFLAGS", "-j4 --jobserver-auth=3,4")
-    shell.write("many.c", MANY)
+    shell.write("many.c", FUSED)
     command = (sys.executable, "-c", COUNTING_PCC, "-O1", "-fml-parallelize", "-c", "many.c")
     assert shell.run(*command).stderr == ""
     assert is_threaded(shell, "many.o")
@@ -113,15 +134,15 @@ def test_with_no_token_the_analysis_is_one_process_and_the_object_the_same(shell
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGQUIT])
 def test_a_stopped_compile_gives_its_tokens_back(shell, server, number):
-    shell.write("many.c", KERNEL)
+    # The threaded compile alone reads this pipe, and waits there while the probe holds a token.
+    shell.write("many.c", f'#ifdef __PCC_REGION_H\n#include "pipe"\n#endif\n{FUSED}')
     os.write(server.writer, b"abc")
-    # Opening this pipe holds the analysis up.
-    os.mkfifo(shell.folder / "pcc-tuning.json")
-    command = ["env", "--default-signal", SCRIPTS / "pcc", *THREAD, "-c", "many.c"]
+    os.mkfifo(shell.folder / "pipe")
+    command = ["env", "--default-signal", SCRIPTS / "pcc", *THREAD, "-O2", "-c", "many.c"]
     inherited = {server.reader, server.writer}
     with (
         subprocess.Popen(command, cwd=shell.folder, pass_fds=inherited) as pcc,
-        (shell.folder / "pcc-tuning.json").open("w"),
+        (shell.folder / "pipe").open("w"),
     ):
         assert len(server.tokens()) < 3
         pcc.send_signal(number)

@@ -1,66 +1,51 @@
-"""What every step of one `pcc` command shares."""
+"""One source file of a command, with the means to compile it again under more options."""
 
 import re
 import signal
 import subprocess
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from irgraph.invocation.flags import LONE_NESTS, load_arguments
 from irgraph.invocation.jobs import Job, list_jobs
 from irgraph.invocation.options import Options
 from irgraph.support.errors import IrgraphError
-from irgraph.support.jobserver import spare_cores
 from irgraph.support.limits import Limits
 
 # What LLVM and the loader say when they are refused memory.
 _NO_MEMORY = rb"out of memory|failed to map segment|cannot map zero-fill"
 
 
-@dataclass(frozen=True, slots=True)
-class Session:
-    """`command` is the user's clang command. `stdin` is set if that reads source from it.
+class Source(NamedTuple):
+    """`job` compiles source number `number` of the clang `command`, whose `jobs` it is among.
 
-    `jobs` are the command's, with the run-time libraries on its link line.
+    All that the pipeline writes is in `folder`, but for the threaded code, which is `product`.
+    `stdin` is set if the command reads a source from standard input.
     """
 
     command: tuple[str, ...]
     options: Options
-    scratch: Path
     jobs: tuple[Job, ...]
+    number: int
+    job: Job
+    folder: Path
+    product: Path
     stdin: Path | None = None
 
-    @property
-    def compiles(self) -> list[Job]:
-        return [job for job in self.jobs if job.is_compile]
-
-    def without_idle_device(self) -> "Session":
-        """The same, with one compile for each source that leaves clang's own offloading unused."""
-        from irgraph.invocation.offload_flags import split_device_flags
-        from irgraph.invocation.offload_jobs import with_whole_compiles
-
-        host, device = split_device_flags(self.command)
-        if not device:
-            return self
-        jobs = with_whole_compiles(self.jobs, list_jobs(host, self.scratch))
-        return replace(self, command=tuple(host), jobs=jobs)
-
-    def compile_job(self, index: int, more: Sequence[str]) -> Job:
-        """The job that compiles source number `index`, had the user given `more` options."""
+    def compile_job(self, more: Sequence[str]) -> Job:
+        """The job, had the user given `more` options."""
         if self.options.offload:
             more = [*more, *load_arguments(LONE_NESTS)]
-        if job := self.compiles[index].with_options(more):
+        if job := self.job.with_options(more):
             return _repeatable(job)
-        compiles = [job for job in list_jobs(self.command, self.scratch, more) if job.is_compile]
-        if index >= len(compiles):
+        compiles = [job for job in list_jobs(self.command, self.folder, more) if job.is_compile]
+        if self.number >= len(compiles):
             raise IrgraphError("clang rejects these options together with pcc's own")
-        return _repeatable(compiles[index])
+        return _repeatable(compiles[self.number])
 
     def start(self, job: Job, limits: Limits | None = None) -> "subprocess.Popen[bytes]":
-        """Start a job whose messages the user has seen already, from the plain build."""
+        """Start a job whose messages the user gets from the plain build."""
         with (self.stdin or Path("/dev/null")).open("rb") as stdin:
             return subprocess.Popen(
                 job.words,
@@ -72,19 +57,6 @@ class Session:
 
     def run(self, job: Job, purpose: str, limits: Limits | None = None) -> None:
         finish(self.start(job, limits), purpose, limits)
-
-    @contextmanager
-    def ahead(self, job: Job, purpose: str) -> Iterator[Callable[[], object]]:
-        """Yield a function that finishes the job. If a core is spare, the job starts now."""
-        with spare_cores(1) as spare:
-            if not spare:
-                yield partial(self.run, job, purpose)
-                return
-            with self.start(job) as process:
-                try:
-                    yield partial(finish, process, purpose)
-                finally:
-                    process.terminate()
 
 
 def finish(process: "subprocess.Popen[bytes]", purpose: str, limits: Limits | None = None) -> bytes:

@@ -1,0 +1,78 @@
+#include "Handover.h"
+
+#include "llvm/IR/InlineAsm.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Instructions.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Plugins/PassPlugin.h"
+#include "llvm/Support/Errno.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+#include <ctime>
+#include <unistd.h>
+
+using namespace llvm;
+using namespace pcc;
+
+static constexpr char UseMailbox = 'u';
+static std::unique_ptr<MemoryBuffer> Replacement;
+
+void Handover::clear() const {
+  [[maybe_unused]] int Failed = ftruncate(Mailbox, 0);
+  lseek(Mailbox, 0, SEEK_SET);
+}
+
+bool Handover::post(StringRef Part) const {
+  uint64_t Header[] = {Part.size(), uint64_t(clock())};
+  return write(Mailbox, Header, sizeof Header) == sizeof Header &&
+         write(Mailbox, Part.data(), Part.size()) == ssize_t(Part.size());
+}
+
+bool Handover::tell(News What) const {
+  char Answer = 0;
+  if (sys::RetryAfterSignal(-1, write, NewsPipe, &What, 1) == 1 && What != News::Nothing)
+    sys::RetryAfterSignal(-1, read, AnswerPipe, &Answer, 1);
+  Replacement.reset();
+  if (Answer != UseMailbox)
+    return false;
+  auto Code = MemoryBuffer::getOpenFileSlice(Mailbox, "", lseek(Mailbox, 0, SEEK_END), 0,
+                                             /*IsVolatile=*/true);
+  if (Code)
+    Replacement = std::move(*Code);
+  return bool(Code);
+}
+
+/// A pragma that asks for a transformation, which LLVM reports if it cannot make it.
+static bool isLoopRequest(const MDOperand &Property) {
+  const auto *Node = dyn_cast_or_null<MDTuple>(Property.get());
+  const auto *Name =
+      Node && Node->getNumOperands() ? dyn_cast_or_null<MDString>(Node->getOperand(0)) : nullptr;
+  return Name && Name->getString() != "llvm.loop.mustprogress" &&
+         Name->getString() != "llvm.loop.unroll.disable";
+}
+
+static bool mayWarn(const Instruction &I) {
+  constexpr uint64_t HugeFrame = 1 << 28;
+  if (const auto *Local = dyn_cast<AllocaInst>(&I))
+    return Local->getAllocationSize(I.getDataLayout()).value_or(TypeSize::getZero()) > HugeFrame;
+  if (const auto *Call = dyn_cast<CallBase>(&I))
+    return Call->isInlineAsm() || Call->hasFnAttr("dontcall-warn") ||
+           Call->hasFnAttr("dontcall-error");
+  const MDNode *Loop = I.getMetadata(LLVMContext::MD_loop);
+  return Loop && any_of(Loop->operands(), isLoopRequest);
+}
+
+bool pcc::backendMayWarn(const Module &M) {
+  return !M.getModuleInlineAsm().empty() ||
+         any_of(M, [](const Function &F) { return any_of(instructions(F), mayWarn); });
+}
+
+/// The Clang plugin is a pass plugin too, since only those may stand in for the code generator.
+extern "C" LLVM_ATTRIBUTE_VISIBILITY_DEFAULT PassPluginLibraryInfo llvmGetPassPluginInfo() {
+  auto WriteReplacement = [](Module &, TargetMachine &, CodeGenFileType, raw_pwrite_stream &Out) {
+    if (Replacement)
+      Out << Replacement->getBuffer();
+    return bool(Replacement);
+  };
+  return {LLVM_PLUGIN_API_VERSION, "pcc-handover", LLVM_VERSION_STRING, nullptr, WriteReplacement};
+}

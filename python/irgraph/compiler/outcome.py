@@ -1,0 +1,99 @@
+"""What the pipeline hands back to the driver."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
+
+from irgraph.compiler.frontend import listed_unit
+from irgraph.support.errors import IrgraphError
+from irgraph.support.isolation import limited
+from irgraph.support.limits import compile_limits
+
+if TYPE_CHECKING:
+    from irgraph.compiler.source import Source
+    from irgraph.facts.sites import Site
+    from irgraph.legality.judging import Facts
+    from irgraph.plan.plans import Choice
+    from irgraph.profile.evidence import Profile
+    from irgraph.report.records import Advice, LoopRecord
+
+
+class Outcome(NamedTuple):
+    """`complaint` says why the whole file stays serial, when the user should hear of it."""
+
+    is_threaded: bool = False  # whether the source's `product` is to replace clang's code
+    has_loops: bool = False
+    complaint: str | None = None
+    may_pass: bool = False  # whether it fell back for a cause such as a limit or a full disk
+    notes: tuple[str, ...] = ()  # on the profile, the tuning file and the advice
+    records: Sequence[LoopRecord] = ()  # only if an option asks for them
+    sites: Sequence[Site] = ()  # one for each record
+
+    def abandoned(self, code: str, cause: str) -> Outcome:
+        records = self.records
+        if records:
+            from irgraph.report.records import held_back
+
+            records = held_back(records, code, cause)
+        may_pass = code == "internal-failure"
+        return self._replace(
+            is_threaded=False, complaint=cause or None, may_pass=may_pass, records=records
+        )
+
+
+def unanalysed(source: Source, code: str, cause: str) -> Outcome:
+    """The outcome for a source whose loops got no verdicts."""
+    outcome = Outcome(complaint=cause, may_pass=code == "internal-failure")
+    with suppress(IrgraphError, OSError, ValueError):
+        if _wants_records(source) and (unit := listed_unit(source)):
+            from irgraph.report.records import record_unanalysed
+
+            return outcome._replace(records=record_unanalysed(unit, code, cause), sites=unit.sites)
+    return outcome
+
+
+def described(
+    outcome: Outcome,
+    source: Source,
+    facts: Facts,
+    choices: Sequence[Choice],
+    profile: Profile | None,
+) -> Outcome:
+    """Add the records for remarks and reports, and to a report the models' advice."""
+    options, notes = source.options, profile.notes if profile else ()
+    outcome = outcome._replace(notes=(*notes, *outcome.notes))
+    if not _wants_records(source):
+        return outcome
+    from irgraph.report.choices import record_choices
+    from irgraph.report.records import advised
+
+    def advice() -> tuple[Advice, ...]:
+        from irgraph.profile.evidence import Profile
+        from irgraph.report.advice import advise
+
+        return advise(
+            facts.unit,
+            facts.module,
+            [choice.loop for choice in choices],
+            profile or Profile(),
+            inference=options.inference,
+            fp_reductions=options.fp_reductions,
+        )
+
+    records: Sequence[LoopRecord] = record_choices(facts.unit, choices)
+    try:
+        # In a process of its own, so that asking for a report cannot change what is built.
+        records = advised(records, limited(advice, compile_limits())) if options.report else records
+    except IrgraphError as error:
+        note = f"the report has no probabilities: {error}"
+        outcome = outcome._replace(notes=(*outcome.notes, note))
+    lacks_kernels = any(each.offload and each.offload.obstacle for each in records)
+    return outcome._replace(records=records, sites=facts.unit.sites, may_pass=lacks_kernels)
+
+
+def _wants_records(source: Source) -> bool:
+    options = source.options
+    asked = options.report or options.remark_threaded or options.remark_serial or options.offload
+    return bool(asked or source.job.value("-opt-record-file"))

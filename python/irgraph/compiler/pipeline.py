@@ -1,0 +1,73 @@
+"""The stages that take one source file to its threaded code, in their order."""
+
+from collections.abc import Sequence
+
+from irgraph.compiler.choosing import choose_plans
+from irgraph.compiler.frontend import read_facts
+from irgraph.compiler.limitations import risk_to_results, unsupported_build
+from irgraph.compiler.outcome import Outcome, described, unanalysed
+from irgraph.compiler.profiling import apply_profile
+from irgraph.compiler.ranking import lazy_ranker
+from irgraph.compiler.source import Source
+from irgraph.compiler.timing import stage
+from irgraph.compiler.tuning import is_serial_trial, offer_plans, pinned_plans
+from irgraph.facts.sites import SourceTooLargeError
+from irgraph.legality.judging import judge_loops
+from irgraph.plan.plans import Choice
+from irgraph.support.errors import describe_exception
+from irgraph.support.limits import compile_limits
+
+
+def compile_source(source: Source) -> Outcome:
+    """Runs in a worker process. If it raises or dies, the driver keeps clang's code."""
+    options, job, limits = source.options, source.job, compile_limits()
+
+    with stage("facts", job):
+        try:
+            facts = read_facts(source)
+        except SourceTooLargeError as error:
+            return Outcome(complaint=str(error))
+    if not facts.unit.sites:
+        return Outcome()
+    if cause := unsupported_build(source):
+        return unanalysed(source, "unsupported-build", cause)
+
+    with limits.imposed():
+        with stage("legality", job):
+            loops = judge_loops(facts, fp_reductions=options.fp_reductions)
+        with stage("profile", job):
+            loops, profile = apply_profile(source, facts, loops)
+        with stage("plan", job):
+            pinned, notes = pinned_plans(facts.unit, job.source)
+            ranker = lazy_ranker(facts, loops, options)
+            choices = choose_plans(facts.unit, loops, ranker, options, pinned, job, source.folder)
+            offer_plans(facts.unit, choices, job.source)
+
+    held_back = None  # the reason code and the cause, if the whole file stays serial after all
+    if not options.parallelize or is_serial_trial():
+        held_back = "not-requested", ""
+    elif _changes_code(choices):
+        from irgraph.compiler.same_bits import compile_with_same_bits
+        from irgraph.emit.overlay import write_overlay
+
+        try:
+            with stage("emit", job), limits.imposed():
+                overlay = write_overlay(facts.unit, choices, source.folder / "overlay")
+            with stage("risks", job):
+                risk = risk_to_results(source, facts.bitcode, overlay)
+            if risk:
+                held_back = "unsupported-build", risk
+            else:
+                choices = compile_with_same_bits(source, facts, choices, overlay)
+        except Exception as error:
+            held_back = "internal-failure", describe_exception(error)
+
+    with stage("report", job):
+        is_threaded = _changes_code(choices) and not held_back
+        outcome = Outcome(is_threaded, has_loops=True, notes=notes)
+        outcome = described(outcome, source, facts, choices, profile)
+        return outcome.abandoned(*held_back) if held_back else outcome
+
+
+def _changes_code(choices: Sequence[Choice]) -> bool:
+    return any(choice.changes_code for choice in choices)

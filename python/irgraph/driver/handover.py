@@ -1,0 +1,119 @@
+"""The driver's end of the talk with the plugin in the user's own compile (cpp/frontend/Handover.h).
+
+For each source in turn, once it is parsed, the plugin sends one byte of news. Unless that says that
+no loop can get threads, it has put its findings into the mailbox, a file in memory, and waits. The
+answer has it go on as clang, or write out the code that the mailbox then holds. So the unchanged
+source need not be optimised for an object that would be thrown away.
+
+Nothing here may be slow to import: a file with no candidate loop is done when clang is.
+"""
+
+import math
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from irgraph.invocation.arguments import preceded
+from irgraph.invocation.flags import LONE_NESTS, load_arguments, site_plugin
+from irgraph.invocation.options import Options
+from irgraph.support import toolchain
+from irgraph.support.errors import IrgraphError
+from irgraph.support.limits import compile_limits
+
+_NOTHING, _REPLACEABLE = b"n", b"r"
+_GO_ON, _USE_MAILBOX = b"g", b"u"
+# With these, the plugin's arguments would show in an output, or a compile is split into steps.
+_SHOWS_ARGUMENTS = (
+    *("-###", "-MJ", "-gen-cdb-fragment-path", "-save-temps", "--save-temps", "-fembed-bitcode"),
+    *("-frecord-", "-grecord-", "--verbose", "-ccc-", "--config", "-no-integrated-cpp"),
+    "-cc1",  # it must stay first
+)
+
+
+class Part(NamedTuple):
+    data: bytes
+    seconds: float  # the processor time of the analysis until it was posted
+
+
+class Findings(NamedTuple):
+    """`parts` are the source's name, sites, IR and verdicts, or as many as the plugin came to."""
+
+    number: int
+    parts: list[Part]
+    is_replaceable: bool
+
+
+class Handover:
+    def __init__(self) -> None:
+        self.idle: set[int] = set()  # the sources in which no loop can get threads
+        self.is_attached = False
+        self._news, their_news = os.pipe()
+        their_answers, self._answers = os.pipe()
+        self._theirs = their_news, their_answers
+        self._mailbox = os.fdopen(os.memfd_create("pcc"), "r+b", buffering=0)
+        self._answer = _GO_ON
+
+    def attach(self, command: list[str], options: Options) -> list[str]:
+        """The same command with the plugin, if that changes nothing that the user can see."""
+        if any(word == "-v" or word.startswith(_SHOWS_ARGUMENTS) for word in options.words):
+            return command
+        shared = (*self._theirs, self._mailbox.fileno())
+        try:
+            limits = compile_limits()
+            settings = "news={} answers={} mailbox={}".format(*shared).split()
+            settings += [f"memory={limits.bytes}", f"seconds={math.ceil(limits.seconds)}"]
+            settings += [LONE_NESTS] if options.offload else []
+            if _only_candidates_matter(options):
+                settings.append(f"screen={toolchain.pass_plugin()}")
+                settings += ["fp-reductions"] if options.fp_reductions else []
+            plugin = [*load_arguments(*settings), "-Xclang", f"-fpass-plugin={site_plugin()}"]
+        except IrgraphError:  # the pipeline tells of a missing plugin or a bad limit
+            return command
+        for descriptor in shared:
+            os.set_inheritable(descriptor, True)
+        self.is_attached = True
+        return preceded(
+            command, ["--start-no-unused-arguments", *plugin, "--end-no-unused-arguments"]
+        )
+
+    def findings(self) -> Iterator[Findings]:
+        """Call once the command has started. It waits at each item, and has ended after them."""
+        for descriptor in self._theirs:
+            os.close(descriptor)
+        for number, news in enumerate(iter(lambda: os.read(self._news, 1), b"")):
+            if news == _NOTHING:
+                self.idle.add(number)
+                continue
+            self._answer = _GO_ON
+            yield Findings(number, list(self._parts()), news == _REPLACEABLE)
+            with suppress(BrokenPipeError):  # clang was killed, as its status will say
+                os.write(self._answers, self._answer)
+
+    def hand_over(self, code: bytes) -> None:
+        """Have the waiting compile write this as its output."""
+        self._mailbox.truncate(0)
+        if os.pwrite(self._mailbox.fileno(), code, 0) == len(code):
+            self._answer = _USE_MAILBOX
+        else:
+            raise OSError("the threaded code is larger than a file may be")
+
+    def _parts(self) -> Iterator[Part]:
+        self._mailbox.seek(0)
+        while len(header := self._mailbox.read(16)) == 16:
+            size, microseconds = (int.from_bytes(header[at:][:8], sys.byteorder) for at in (0, 8))
+            if len(data := self._mailbox.read(size)) == size:
+                yield Part(data, microseconds / 1e6)
+
+
+def _only_candidates_matter(options: Options) -> bool:
+    """Whether no report, remark, profile or stress test has a use for the other loops."""
+    return options.policy != "all" and options == Options(
+        options.clang_arguments,
+        options.words,
+        parallelize=True,
+        fp_reductions=options.fp_reductions,
+        policy=options.policy,
+        inference=options.inference,
+    )

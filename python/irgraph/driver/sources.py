@@ -1,0 +1,171 @@
+"""Sends the sources of one command through the pipeline, and keeps what came of each."""
+
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+from collections.abc import Collection, Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import IO
+
+from irgraph.compiler.frontend import PARTS
+from irgraph.compiler.outcome import Outcome, unanalysed
+from irgraph.compiler.pipeline import compile_source
+from irgraph.compiler.source import Source
+from irgraph.compiler.timing import print_time, stage
+from irgraph.driver import outputs
+from irgraph.driver.diagnostics import emit_diagnostics
+from irgraph.driver.handover import Findings, Handover
+from irgraph.driver.link_line import LinkLine
+from irgraph.driver.linking import with_runtime
+from irgraph.invocation.jobs import Job, list_jobs
+from irgraph.invocation.options import Options
+from irgraph.support import process
+from irgraph.support.errors import IrgraphError, describe_exception
+from irgraph.support.isolation import Worker
+from irgraph.support.limits import compile_limits
+
+# What the plugin did before it posted each of `PARTS`.
+_PLUGIN_STAGES = ("sites (in clang)", "IR (in clang)", "legality (in clang)")
+
+
+class Sources:
+    """A source is compiled while clang waits for its code, or else once clang has succeeded."""
+
+    def __init__(
+        self,
+        program: str,
+        command: tuple[str, ...],
+        options: Options,
+        line: LinkLine,
+        cleanup: ExitStack,
+    ) -> None:
+        self._program, self._options, self._cleanup = program, options, cleanup
+        self._outcomes: dict[int, Outcome] = {}
+        self._worker: Worker[int, Outcome] | None = None
+        self._captures = False
+        self.handed: set[int] = set()  # the sources whose threaded code clang wrote out itself
+        self.input: bytes | None = None  # what was read from standard input
+        self._scratch = self._scratch_folder()
+        self._jobs = list_jobs(with_runtime(command, line), self._scratch)
+        if options.offload:
+            from irgraph.invocation.offload_jobs import without_idle_device
+
+            command, self._jobs = without_idle_device(command, self._jobs, self._scratch)
+        compiles = [job for job in self._jobs if job.is_compile]
+        self._stdin = self._scratch / "stdin" if any(it.source == "-" for it in compiles) else None
+        self._sources = [self._source(command, *each) for each in enumerate(compiles)]
+
+    @property
+    def may_pass(self) -> bool:
+        return any(outcome.may_pass for outcome in self._outcomes.values())
+
+    def check_options(self) -> None:
+        if self._sources and self._options.observed and not self._options.profile_use:
+            raise IrgraphError(
+                "'-fml-parallelize=observed' needs a profile: build with"
+                " -fml-profile-generate=DIR, run the program, and then add -fml-profile-use=DIR"
+            )
+        if self._sources and self._options.report:
+            from irgraph.driver.reporting import check_report_path
+
+            check_report_path(self._options.report, self._jobs)
+
+    def open_streams(self) -> tuple[IO[bytes] | None, IO[bytes] | None]:
+        """Files in place of standard input and output, if source or code passes through them."""
+        stdin = stdout = None
+        if self._sources and any(job.output in outputs.STANDARD_OUTPUT for job in self._jobs):
+            if resource.getrlimit(resource.RLIMIT_FSIZE)[0] != resource.RLIM_INFINITY:
+                raise OSError("the code goes to standard output, under a limit on file size")
+            stdout = self._cleanup.enter_context(outputs.captured_stdout(self._scratch).open("wb"))
+            self._captures = True
+        if self._stdin:
+            self.input = sys.stdin.buffer.read()
+            self._stdin.write_bytes(self.input)
+            stdin = self._cleanup.enter_context(self._stdin.open("rb"))
+        return stdin, stdout
+
+    def take(self, findings: Findings, handover: Handover | None) -> None:
+        """Keep what the plugin found. With a `handover`, clang's link can use threaded code."""
+        names = [os.fsencode(source.job.source) for source in self._sources[findings.number :][:1]]
+        if not names or names != [part.data for part in findings.parts[:1]]:
+            return
+        source, before = self._sources[findings.number], 0.0
+        for file, name, part in zip(PARTS, _PLUGIN_STAGES, findings.parts[1:], strict=False):
+            (source.folder / file).write_bytes(part.data)
+            print_time(name, source.job, part.seconds - before)
+            before = part.seconds
+        is_replaceable = findings.is_replaceable and source.job.makes_only_code
+        if handover and is_replaceable and self._compile(source).is_threaded:
+            handover.hand_over(source.product.read_bytes())
+            self.handed.add(source.number)
+
+    def finish(self, idle: Collection[int]) -> None:
+        """Compile the sources that are left, and put their code in place of clang's."""
+        with outputs.removed_if_stopped(self._jobs):
+            left = [it for it in self._sources if it.number not in {*idle, *self._outcomes}]
+            if threaded := [source for source in left if self._compile(source).is_threaded]:
+                with stage("replace", threaded[0].job):
+                    self._abandon(outputs.replace_outputs(threaded, self._scratch))
+
+    def link_as_clang(self, command: Sequence[str], status: int) -> int:
+        """The command failed after taking threaded code. It must not, if clang's own would not."""
+        silence = subprocess.DEVNULL
+        if process.start_as_given(command, silence, silence, silence).wait():
+            return status
+        self._abandon(dict.fromkeys(self.handed, "the link of the threaded code failed"))
+        return 0
+
+    def write_output(self) -> None:
+        if self._captures:
+            process.write_output(outputs.captured_stdout(self._scratch).read_bytes())
+
+    def emit_diagnostics(self) -> None:
+        results = [(it.job, self._outcomes.get(it.number, Outcome())) for it in self._sources]
+        if results:
+            emit_diagnostics(self._program, self._options, results)
+
+    def _compile(self, source: Source) -> Outcome:
+        """A failure of ours is an outcome, never an exception."""
+        name = source.job.source
+        try:
+            if name == os.devnull:
+                outcome = Outcome()
+            elif name != "-" and not Path(name).is_file():
+                outcome = Outcome(complaint="it is not a regular file, so it can be read only once")
+            else:
+                self._worker = self._worker or self._cleanup.enter_context(
+                    closing(Worker(lambda at: compile_source(self._sources[at]), compile_limits()))
+                )
+                outcome = self._worker.ask(source.number)
+        except Exception as error:
+            outcome = unanalysed(source, "internal-failure", describe_exception(error))
+        if not outcome.is_threaded:  # or a link that is redone would take it
+            source.product.unlink(missing_ok=True)
+        self._outcomes[source.number] = outcome
+        return outcome
+
+    def _abandon(self, causes: dict[int, str]) -> None:
+        for number, cause in causes.items():
+            self._outcomes[number] = self._outcomes[number].abandoned("internal-failure", cause)
+
+    def _source(self, command: tuple[str, ...], number: int, job: Job) -> Source:
+        folder = self._scratch / f"source-{number}"
+        folder.mkdir()
+        product = outputs.product_of(job, folder)
+        return Source(command, self._options, self._jobs, number, job, folder, product, self._stdin)
+
+    def _scratch_folder(self) -> Path:
+        try:
+            tempfile.gettempdir()
+        except OSError:
+            raise OSError("there is no usable temporary folder") from None
+        if not os.environ.get("PCC_DEBUG"):
+            return Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="pcc-")))
+        kept = tempfile.mkdtemp(prefix="pcc-")
+        self._cleanup.callback(
+            process.say, f"{self._program}: note: intermediate files stay in {kept}"
+        )
+        return Path(kept)
