@@ -54,12 +54,19 @@ def report(loops: Sequence[Variants]) -> None:
 
 def main() -> None:
     from irgraph.training.ranker.examples import examples
-    from irgraph.training.ranker.races import prepare
+    from irgraph.training.ranker.prepared import prepare
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     samples = read_samples(parser.parse_args().data)
-    report([each for it in samples for race in prepare(it, it.nests) for each in examples(race)])
+    report(
+        [
+            each
+            for it in samples
+            for prepared in prepare(it, it.nests)
+            for each in examples(prepared)
+        ]
+    )
 
 
 if __name__ == "__main__":

@@ -40,7 +40,7 @@ class Constant:
 
 @dataclass(frozen=True, slots=True)
 class Temporary:
-    """A value named by a `Let`, a `Scan`, a `Counter` or a `Walk`."""
+    """A value named by a `Let`, a `Scan`, a `Counter` or a `ListWalk`."""
 
     name: str
 
@@ -137,7 +137,7 @@ class Disjoint:
 
 
 @dataclass(frozen=True, slots=True)
-class Walk:
+class ListWalk:
     """Names as `length` the rounds of `for (cursor = first; stays; cursor = next)`.
 
     The cursor fits a signed 64-bit integer, and only `stays` and `next` use it.
@@ -150,4 +150,4 @@ class Walk:
     next: Expression
 
 
-Step = Let | Require | Scan | Disjoint | Walk
+Step = Let | Require | Scan | Disjoint | ListWalk

@@ -130,7 +130,7 @@ def _step(record: list[Any]) -> guards.Step:
         case ["scan", low, high, nest, when, value]:
             return guards.Scan(low, high, _nest(nest), _expression(when), _expression(value))
         case ["walk", length, cursor, *parts]:
-            return guards.Walk(length, cursor, *map(_expression, parts))
+            return guards.ListWalk(length, cursor, *map(_expression, parts))
         case ["disjoint", claims]:
             return guards.Disjoint(tuple(map(_claim, claims)))
     raise UnknownTagError("step", record[0])

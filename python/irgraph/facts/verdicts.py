@@ -93,7 +93,7 @@ class Extremum:
 
 @dataclass(frozen=True, slots=True)
 class Cursor:
-    """When iteration k starts, the slot holds what the `Walk` in the setup does after k steps."""
+    """When iteration k starts, the slot holds the setup's `ListWalk` cursor after k steps."""
 
     slot: Slot
 

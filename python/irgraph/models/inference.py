@@ -1,4 +1,4 @@
-"""What running any of our models takes: onnxruntime, or else torch."""
+"""What all models need to run: an onnxruntime session, or a clear error if torch is missing."""
 
 import os
 from collections.abc import Iterator

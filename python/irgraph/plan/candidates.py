@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from irgraph.facts.guards import Constant, Expression, Let, Operation, Temporary, Walk, Wrap
+from irgraph.facts.guards import Constant, Expression, Let, ListWalk, Operation, Temporary, Wrap
 from irgraph.facts.loops import Loop
 from irgraph.facts.verdicts import Threading, Verdict
 from irgraph.plan.plans import MIN_WORK_CYCLES, Threads
@@ -72,7 +72,7 @@ def _is_tiny(verdict: Verdict) -> bool:
     trips = verdict.shape.trips
     if verdict.threading is None or (trips is not None and trips < 2):
         return True
-    if any(isinstance(step, Walk) for step in verdict.threading.setup):
+    if any(isinstance(step, ListWalk) for step in verdict.threading.setup):
         return verdict.shape.iteration_cycles < _LEAST_CYCLES_PER_LINK
     work = constant_work(verdict.threading)
     return work is not None and work < MIN_WORK_CYCLES

@@ -1,4 +1,4 @@
-"""Finds the code of a profiled unit in today's, whatever lines have moved or sizes have grown."""
+"""Matches a profiled unit's code to today's, though lines have moved or constants have changed."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""What has become of the other source files of a profiled program."""
+"""Checks whether a profiled program's other source files have changed, and recompiles them."""
 
 import hashlib
 import os

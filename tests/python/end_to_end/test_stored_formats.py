@@ -23,7 +23,7 @@ from irgraph.training.devices.table import read_table
 from irgraph.training.mvgnn import dataset as mvgnn_data
 from irgraph.training.mvgnn.suite import Marks, Program, read_suite
 from irgraph.training.ranker import dataset as ranker_data
-from irgraph.training.ranker.races import prepare
+from irgraph.training.ranker.prepared import prepare
 from irgraph.training.source import dataset as source_data
 from irgraph.training.source.presets import PRESETS
 from typer.testing import CliRunner

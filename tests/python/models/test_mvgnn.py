@@ -21,7 +21,7 @@ from irgraph.models.tensors import as_tensors
 from irgraph.models.weights import SHIPPED as RANKER
 from irgraph.models.weights import VERSION_KEY
 from irgraph.support.errors import IrgraphError
-from irgraph.training.mvgnn.skipgram import train_inst2vec
+from irgraph.training.mvgnn.train import train_inst2vec
 from irgraph.training.mvgnn.variants import SHIPPED, VARIANTS, weight_files
 from torch_geometric.nn import SortAggregation
 

@@ -24,10 +24,10 @@ from irgraph.plan.threads.choose import choose
 from irgraph.plan.viewing import Viewer
 from irgraph.support.errors import IrgraphError
 from irgraph.training.ablations import IN_CHECKOUT
+from irgraph.training.ranker.compiling import analyse_text
 from irgraph.training.ranker.generated import Generated
+from irgraph.training.ranker.generator.draft import HELD_OUT
 from irgraph.training.ranker.generator.nests import generate
-from irgraph.training.ranker.generator.registry import HELD_OUT
-from irgraph.training.ranker.sources import analyse_text
 
 DATA = Path(__file__).parents[3] / "data"
 HEAVY = "void f(int n, double *a) { for (int i = 0; i < n; i++) a[i] = a[i] / 3 + i; }\n"

@@ -12,9 +12,8 @@ from irgraph.support.errors import IrgraphError
 from irgraph.training.clauses import dataset
 from irgraph.training.clauses.directives import loop_directives
 from irgraph.training.clauses.evaluation import evaluate_on, score
-from irgraph.training.clauses.generated import generated_samples
+from irgraph.training.clauses.labelling import generated_samples, source_samples
 from irgraph.training.clauses.restyle import hoisted, restyled
-from irgraph.training.clauses.sources import source_samples
 from irgraph.training.clauses.suite import read_cases
 from irgraph.training.clauses.units import PIPELINES
 from irgraph.training.mvgnn.generator.programs import Generated

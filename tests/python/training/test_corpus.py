@@ -18,9 +18,9 @@ from irgraph.support.errors import IrgraphError
 from irgraph.training.ranker.compiling import HARNESS, link_steered
 from irgraph.training.ranker.dataset import read_samples
 from irgraph.training.ranker.generated import Generated, requests_for
+from irgraph.training.ranker.generator.draft import FAMILIES, TURNS
 from irgraph.training.ranker.generator.nests import CAPACITY, Nest, Size, generate
-from irgraph.training.ranker.generator.registry import FAMILIES, TURNS
-from irgraph.training.ranker.races import prepare
+from irgraph.training.ranker.prepared import prepare
 from typer.testing import CliRunner
 
 ONE_OF_EACH = sum(TURNS.get(family, 1) for family in FAMILIES)
@@ -142,9 +142,9 @@ def test_a_device_is_timed_against_the_heuristic_only_if_it_is_there(tmp_path, m
     step = Generated((nest_of("columns", COLUMNS),), device=("-fopenmp-targets=x86_64-linux-gnu",))
     step.build(tmp_path)
     sample = step.time(tmp_path)
-    (race,) = prepare(sample, sample.nests)
-    assert set(race.nest.times) == {"serial", "static @0", "restructured", "target"}
-    assert [posed.names for posed in race.rivalries] == [
+    (prepared,) = prepare(sample, sample.nests)
+    assert set(prepared.nest.times) == {"serial", "static @0", "restructured", "target"}
+    assert [posed.names for posed in prepared.replacements] == [
         ["serial", "static", "restructured", "target"]
     ]
     monkeypatch.setenv("OMP_TARGET_OFFLOAD", "disabled")

@@ -77,7 +77,7 @@ def data(tmp_path_factory):
     (folder / "theirs" / "twin.c").write_text(TWIN)
     (folder / "theirs" / "broken.c").write_text("for (")
     printed = irgraph("corpus", folder / "data.npz", "--nests", 40, "--sources", folder / "theirs")
-    assert "1 of 2 files have no loop" in printed
+    assert "1 of 2 files have no loop to learn from" in printed
     return folder / "data.npz"
 
 
@@ -138,7 +138,7 @@ def test_a_bad_suite_is_refused(suite, old, new, message):
 
 def test_a_program_that_fails_is_not_scored(suite):
     (suite / "sweep.c").write_text('#include <stdio.h>\nint main() { perror("why"); return 3; }')
-    with pytest.raises(IrgraphError, match="status 3\nwhy"):
+    with pytest.raises(IrgraphError, match="status 3:\nwhy"):
         irgraph("eval", suite)
 
 

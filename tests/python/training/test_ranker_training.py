@@ -13,10 +13,9 @@ from irgraph.plan.plans import Ranked
 from irgraph.support.errors import IrgraphError
 from irgraph.training.ranker import scores
 from irgraph.training.ranker.dataset import Rival, Sample, TimedNest, read_samples, write_samples
-from irgraph.training.ranker.examples import examples, regrets
-from irgraph.training.ranker.generator.registry import HELD_OUT
-from irgraph.training.ranker.projection import projected
-from irgraph.training.ranker.races import prepare
+from irgraph.training.ranker.examples import examples, projected, regrets
+from irgraph.training.ranker.generator.draft import HELD_OUT
+from irgraph.training.ranker.prepared import prepare
 from typer.testing import CliRunner
 
 ROOT = Path(__file__).parents[3]
@@ -41,7 +40,7 @@ SAMPLE = Sample(GRID, ".c", ["-O2"], Machine(cores=2), [NEST])
 
 
 @pytest.fixture(scope="module")
-def race():
+def prepared():
     (found,) = prepare(SAMPLE, SAMPLE.nests)
     return found
 
@@ -55,32 +54,32 @@ def preferring(*names):
     return lambda posed: tuple(Ranked(name, 0) for name in names if name in posed.names)
 
 
-def test_costs_are_mean_log_ratios_that_count_the_larger_size_twice(race):
+def test_costs_are_mean_log_ratios_that_count_the_larger_size_twice(prepared):
     def costs(posed):
-        pairs = zip(posed.names, posed.costs(race.costs()), strict=True)
+        pairs = zip(posed.names, posed.costs(prepared.costs()), strict=True)
         return {name: round(cost, 9) for name, cost in pairs if abs(cost) > 1e-9}
 
-    outer, inner = race.levels
+    outer, inner = prepared.levels
     assert costs(outer) == {"static": 1, "guided": -1, "inner": -1}
     assert costs(inner) == {"dynamic": -1}
-    assert costs(race.rivalries[0]) == costs(outer) | {"restructured": -2}
+    assert costs(prepared.replacements[0]) == costs(outer) | {"restructured": -2}
 
 
 def test_ties_stay_ties():
     assert regrets([0.5, 0.52, 0.75, 9]) == (0, 0, 0.25, 1)
 
 
-def test_on_many_cores_a_loop_of_four_trips_gains_less_than_one_of_many(race):
-    costs = projected(race, 16)
+def test_on_many_cores_a_loop_of_four_trips_gains_less_than_one_of_many(prepared):
+    costs = projected(prepared, 16)
     assert costs["guided @0"] == pytest.approx(-2 / 4)
     assert costs["dynamic @1"] == pytest.approx(-4 / 4)
     assert costs["restructured"] == pytest.approx((-2 - 3) / 4)
-    assert projected(race, 2) == pytest.approx(race.costs())
+    assert projected(prepared, 2) == pytest.approx(prepared.costs())
 
 
-def test_examples_differ_by_machine(race):
-    on_two, _, _, _, on_sixteen = next(examples(race))
-    guided = race.levels[0].names.index("guided")
+def test_examples_differ_by_machine(prepared):
+    on_two, _, _, _, on_sixteen = next(examples(prepared))
+    guided = prepared.levels[0].names.index("guided")
     assert (on_two.costs[guided], on_sixteen.costs[guided]) == (0, pytest.approx(0.5))
     assert on_two.view.facts != on_sixteen.view.facts
 
@@ -90,10 +89,10 @@ def test_a_nest_with_other_plans_than_were_timed_is_left_out():
     assert not list(prepare(SAMPLE, [replace(NEST, times=fewer), replace(NEST, sites=[0, 1, 2])]))
 
 
-def test_scores_follow_each_policy_to_its_measured_plan(race):
+def test_scores_follow_each_policy_to_its_measured_plan(prepared):
     judges = {"model": preferring("inner", "dynamic", "static", "restructured")}
     majority = {"plan": "serial", "schedule": "static", "loop order": "new"}
-    result = scores.evaluate([race], judges, majority)
+    result = scores.evaluate([prepared], judges, majority)
     assert {name: astuple(score) for name, score in result.policies.items()} == {
         "majority": pytest.approx((1, 0.25, 0, 0)),
         "outermost": pytest.approx((0.5, 0.125, 0, 1)),

@@ -22,13 +22,13 @@ from irgraph.facts.guards import (
     Disjoint,
     Expression,
     Let,
+    ListWalk,
     Load,
     Operation,
     Require,
     Scan,
     Step,
     Temporary,
-    Walk,
     Wrap,
 )
 
@@ -103,7 +103,7 @@ class GuardPrinter:
         """To be joined by `&&`. Inspectors need an open region, `__pcc_run`."""
         return [self._step(step) for step in steps]
 
-    def walk(self, step: Walk) -> tuple[Integer, str, Integer]:
+    def walk(self, step: ListWalk) -> tuple[Integer, str, Integer]:
         """The cursor, the statement that advances it, and the condition for going on."""
         if step.cursor not in self._meanings:
             self._define(step.cursor, _ANY_NARROW)
@@ -139,7 +139,7 @@ class GuardPrinter:
                 return str(self.value(condition))
             case Scan():
                 return self._scan(step)
-            case Walk():
+            case ListWalk():
                 cursor, advance, stays = self.walk(step)
                 length = self._define(step.length, Integer("", 0, _ANY_NARROW.high))
                 first = f"{length} = 0, {cursor} = {self.narrow(step.first)}"

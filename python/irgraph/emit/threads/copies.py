@@ -17,7 +17,7 @@ from irgraph.emit.c.storage import (
     store,
     symbol_literal,
 )
-from irgraph.facts.guards import Variable, Walk
+from irgraph.facts.guards import ListWalk, Variable
 from irgraph.facts.sites import CapturedVariable
 from irgraph.facts.verdicts import (
     OPERATORS,
@@ -62,7 +62,7 @@ class Copies:
         # Numbered as the run-time library has them.
         self._named = {n: each for n, each in enumerate(self._buffers) if not each.redirected}
         self._redirected = {n: each for n, each in enumerate(self._buffers) if each.redirected}
-        self._walk = next((step for step in threading.setup if isinstance(step, Walk)), None)
+        self._walk = next((step for step in threading.setup if isinstance(step, ListWalk)), None)
         pointing = [it.variable for it in self._named.values() if it.pointer_offset is not None]
         self._slotted = list(dict.fromkeys(slotted))
         self._offsets: dict[Variable, int] = {}

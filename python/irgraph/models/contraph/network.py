@@ -1,7 +1,4 @@
-"""The network's only definition. `views.collate` documents its inputs.
-
-A loop's graph and each candidate's text become unit vectors in one space; the nearest wins.
-"""
+"""ConTraPh's network in torch. The ONNX file is its export. `views.collate` lists its inputs."""
 
 from collections.abc import Mapping
 

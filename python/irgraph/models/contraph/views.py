@@ -1,4 +1,4 @@
-"""What the network sees of a loop and its candidates, as named arrays for both run times."""
+"""ConTraPh's input: a loop and its candidates as named arrays, for onnxruntime and for torch."""
 
 import json
 from collections.abc import Callable, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""What the node view knows of each node. Every feature is a flag or a bounded logarithm."""
+"""The node features of MV-GNN's node view: flags, bounded logarithms and inst2vec's words."""
 
 import zlib
 

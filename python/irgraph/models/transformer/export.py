@@ -1,4 +1,4 @@
-"""Between the network and its weights file, whose graph reads some ids after those in a cache."""
+"""Exports the Transformer to ONNX as one decoding step over a key-value cache."""
 
 import json
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""Runs a weights file with onnxruntime."""
+"""Runs the Transformer with onnxruntime, one step at a time, keeping its key-value cache."""
 
 import json
 from collections.abc import Sequence

@@ -1,6 +1,7 @@
-"""The numbers that the network reads and writes: marks, then slots, then pieces, then words.
+"""The Transformer's token ids: marks, then slots, then pieces, then words.
 
-A word is a common token. Any other token takes a slot, which pieces spell at its first use.
+A mark is a control token, and a word is a common source token. Any other token is given a slot,
+an id that stands for it in this text. At its first use, sub-word pieces spell it out.
 """
 
 import re

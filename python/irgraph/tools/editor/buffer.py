@@ -1,4 +1,4 @@
-"""One version of an open file. Clang counts bytes from 1; the editor, its own units from 0."""
+"""One version of an open file, and the conversion of clang's positions to the editor's."""
 
 from bisect import bisect_left, bisect_right
 from functools import cached_property

@@ -1,4 +1,4 @@
-"""Runs one analysis in a process of its own: it can be stopped, and threads make a fork unsafe."""
+"""Runs an analysis in a new process, which can be stopped. A fork is unsafe beside threads."""
 
 import asyncio
 import os

@@ -1,4 +1,4 @@
-"""Steers a small model towards what the user's text did before, and away from its own loops."""
+"""Biases a model's logits towards sequences in the user's text, and against repeating itself."""
 
 from collections.abc import Sequence
 

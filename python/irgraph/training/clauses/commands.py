@@ -8,7 +8,6 @@ from pathlib import Path
 
 from rich import box
 from rich.console import Console
-from rich.progress import track
 from rich.table import Table
 from rich.text import Text
 
@@ -16,11 +15,11 @@ from irgraph.models.clauses import SHIPPED
 from irgraph.models.inference import needs_torch
 from irgraph.report.sources import note
 from irgraph.support.errors import IrgraphError
-from irgraph.training.clauses.corpus import KERNELS_PER_PROGRAM, Corpus
+from irgraph.training.clauses.corpus import Corpus
 from irgraph.training.clauses.dataset import write_samples
 from irgraph.training.clauses.evaluation import Evaluation, evaluate_on
 from irgraph.training.contraph.examples import Recipe
-from irgraph.training.mvgnn.sources import Originals, source_files
+from irgraph.training.mvgnn.sources import Originals, collect, source_files
 
 _PAPER = (
     "The paper has a mean of 95.8% for OpenMP and 97.4% for OpenACC, on other loops and labels."
@@ -32,20 +31,11 @@ def make_corpus(
 ) -> None:
     if barren := [folder for folder in (*sources, *unlike) if not source_files(folder)]:
         raise IrgraphError(f"{barren[0]} holds no C or C++ source")
-    files = [(folder, source) for folder in sources for source in source_files(folder)]
     with tempfile.TemporaryDirectory(prefix="irgraph-") as scratch:
         work = work or Path(scratch)
         work.mkdir(parents=True, exist_ok=True)
         making = Corpus(work, Originals.read(unlike))
-        # No thread may redraw the bar, since the analysis forks.
-        for done in track(range(0, nests, KERNELS_PER_PROGRAM), "Profiling", auto_refresh=False):
-            making.add_generated(f"{seed}.{done}", min(KERNELS_PER_PROGRAM, nests - done))
-        empty = sum(
-            not making.add_source(folder, source)
-            for folder, source in (track(files, "Analysing", auto_refresh=False) if files else ())
-        )
-    if empty:
-        print(f"{empty} of {len(files)} files have no labelled loop, or do not compile alone")
+        collect(making, seed, nests, sources)
     for cause, count in making.dropped.items():
         print(f"left out as {cause}: {count}")
     if not making.samples:

@@ -10,15 +10,13 @@ from irgraph.support.errors import IrgraphError
 from irgraph.support.isolation import isolated
 from irgraph.training.clauses.dataset import VERSION, Sample, read_samples, write_samples
 from irgraph.training.clauses.families import WEIGHTS
-from irgraph.training.clauses.generated import generated_samples
-from irgraph.training.clauses.sources import source_samples
+from irgraph.training.clauses.labelling import generated_samples, source_samples
 from irgraph.training.clauses.units import PIPELINES, folder_flags
 from irgraph.training.mvgnn.compiled import place
 from irgraph.training.mvgnn.generator.programs import generate
 from irgraph.training.mvgnn.pragmas import written_loops
 from irgraph.training.mvgnn.sources import Originals
 
-KERNELS_PER_PROGRAM = 100
 _PIPELINES_PER_FILE = 2
 _SOURCE_LIMIT_S = 120
 

@@ -1,7 +1,4 @@
-"""The clauses that the paper's labels spell out, and that a programmer may leave unsaid.
-
-They follow from where a variable is declared and whether the loop's text assigns it.
-"""
+"""Completes a directive with the clauses that OpenMP implies and the paper's labels spell out."""
 
 from collections.abc import Collection, Iterator, Sequence
 

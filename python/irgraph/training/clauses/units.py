@@ -1,7 +1,6 @@
 """A compiled file, from which samples are cut."""
 
 import re
-import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,9 +8,8 @@ from pathlib import Path
 
 from irgraph._native import Module
 from irgraph.facts.loops import Loop
-from irgraph.facts.sites import plugin_arguments, read_unit
 from irgraph.graphs.perfograph import loop_graph
-from irgraph.legality.judging import Analysis, emit_bitcode, judge
+from irgraph.legality.judging import Analysis
 from irgraph.models.clauses import CLAUSES, NONE, ClauseSet
 from irgraph.models.contraph.tokens import lexemes
 from irgraph.report.clauses import is_independent, proved_clauses
@@ -20,6 +18,7 @@ from irgraph.support.errors import IrgraphError
 from irgraph.support.running import run_tool
 from irgraph.training.clauses.dataset import Sample
 from irgraph.training.clauses.implicit import completed
+from irgraph.training.mvgnn.compiled import analyse_with_bitcode
 from irgraph.training.mvgnn.sources import source_flags
 
 # The augmentation. None rotates a loop, which would hide whether a scalar's last value is used.
@@ -63,10 +62,7 @@ class Compiled:
 
 
 def compile_unit(source: Path, flags: Sequence[str], pipelines: Sequence[str] = ()) -> Compiled:
-    with tempfile.TemporaryDirectory(prefix="irgraph-") as folder:
-        sites = Path(folder, "sites.json")
-        bitcode = emit_bitcode(source, [*flags, *_NO_DIRECTIVES, *plugin_arguments(sites)])
-        analysis = judge(read_unit(sites), bitcode, fp_reductions=True)
+    analysis, bitcode = analyse_with_bitcode(source, [*flags, *_NO_DIRECTIVES])
     return Compiled(analysis, tuple(_after(bitcode, each) for each in pipelines if analysis.loops))
 
 

@@ -1,4 +1,4 @@
-"""What training takes, whatever the task."""
+"""The input of ConTraPh's training, for any task: examples, and the settings of a run."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

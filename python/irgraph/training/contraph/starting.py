@@ -1,4 +1,4 @@
-"""The network that training starts from."""
+"""Builds the network that training starts from: random, or from other weights or an encoder."""
 
 import json
 from dataclasses import replace

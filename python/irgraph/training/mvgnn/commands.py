@@ -15,11 +15,11 @@ from rich.text import Text
 from irgraph.models.inference import needs_torch
 from irgraph.support.errors import IrgraphError
 from irgraph.support.files import write_whole
-from irgraph.training.mvgnn.corpus import KERNELS_PER_PROGRAM, Corpus
+from irgraph.training.mvgnn.corpus import Corpus
 from irgraph.training.mvgnn.dataset import read_data, write_data
 from irgraph.training.mvgnn.evaluation import answer_suite, labels_digest, score_suite
 from irgraph.training.mvgnn.scores import Group, score_held_out
-from irgraph.training.mvgnn.sources import Originals, source_files
+from irgraph.training.mvgnn.sources import Originals, collect
 from irgraph.training.mvgnn.suite import read_suite
 from irgraph.training.mvgnn.variants import SHIPPED, VARIANTS, Variant, weight_files
 
@@ -27,21 +27,11 @@ from irgraph.training.mvgnn.variants import SHIPPED, VARIANTS, Variant, weight_f
 def make_corpus(
     output: Path, seed: int, nests: int, work: Path | None, folders: list[Path], unlike: list[Path]
 ) -> None:
-    originals = Originals.read(unlike)
-    files = [(folder, source) for folder in folders for source in source_files(folder)]
     with tempfile.TemporaryDirectory(prefix="irgraph-") as scratch:
         work = work or Path(scratch)
         work.mkdir(parents=True, exist_ok=True)
-        making = Corpus(work)
-        for done in track(range(0, nests, KERNELS_PER_PROGRAM), "Profiling", auto_refresh=False):
-            making.add_generated(f"{seed}.{done}", min(KERNELS_PER_PROGRAM, nests - done))
-        # No thread may redraw the bar, since the analysis forks.
-        empty = sum(
-            not making.add_source(folder, source, originals)
-            for folder, source in (track(files, "Analysing", auto_refresh=False) if files else ())
-        )
-    if empty:
-        print(f"{empty} of {len(files)} files have no loop, or do not compile alone")
+        making = Corpus(work, Originals.read(unlike))
+        collect(making, seed, nests, folders)
     data = making.data()
     write_data(output, data, {"seed": seed, "nests": nests})
     print(f"wrote {len(data.loops)} samples of {len(data.contexts)} families to {output}")

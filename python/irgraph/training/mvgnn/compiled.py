@@ -2,25 +2,56 @@
 
 import hashlib
 import json
+import os
 import shutil
+import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from irgraph._native import Module
 from irgraph.facts.sites import plugin_arguments, read_unit
 from irgraph.facts.verdicts import Position
 from irgraph.legality.judging import Analysis, emit_bitcode, judge
+from irgraph.profile.evidence import Evidence
+from irgraph.profile.instrumenting import compile_arguments, link_arguments
+from irgraph.profile.reading import read_profile
+from irgraph.support import toolchain
 from irgraph.support.errors import IrgraphError
 from irgraph.support.files import write_whole
 from irgraph.support.isolation import isolated
+from irgraph.support.running import run_tool
 from irgraph.training.mvgnn.generator.programs import SUPPORT
 from irgraph.training.mvgnn.labels import Truth
-from irgraph.training.mvgnn.running import build_profiled, run_profiled
 from irgraph.training.mvgnn.sources import Originals, label_loops
 
+_LIMIT_S = 600
 _OTHER_INPUTS = ("2", "3", "4")
 _SOURCE_LIMIT_S = 120
+
+
+def build_profiled(program: Path, words: Sequence[str]) -> None:
+    """`words` are clang's sources and flags."""
+    profiler = [*compile_arguments(program.parent), *link_arguments()]
+    _run([str(toolchain.clang()), "-w", *words, *profiler, "-o", str(program)])
+
+
+def run_profiled(program: Path, arguments: Sequence[str], profile: Path) -> None:
+    _run([str(program), *arguments], PCC_PROFILE_DIR=str(profile))
+
+
+def read_whole(folder: Path, module: Module) -> Mapping[tuple[str, Position], Evidence]:
+    """A compile makes do with part of a profile; labels and scores must not."""
+    profile = read_profile(folder, module)
+    if profile.notes:
+        raise IrgraphError(profile.notes[0])
+    return profile.loops
+
+
+def _run(command: Sequence[str], **variables: str) -> None:
+    none, environment = subprocess.DEVNULL, os.environ | variables
+    run_tool(command, tail=2000, stdin=none, stdout=none, env=environment, timeout=_LIMIT_S)
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +103,7 @@ def prove_source(
     listing, bitcode = stem.with_suffix(".json"), stem.with_suffix(".bc")
 
     def prove() -> list[dict[str, object]]:
-        analysis, code = _analyse(source, flags)
+        analysis, code = analyse_with_bitcode(source, flags)
         bitcode.write_bytes(code)
         return [
             asdict(LabelledLoop(verdict.function, verdict.position, truth))
@@ -92,7 +123,8 @@ def prove_source(
     return bitcode.read_bytes() if loops else b"", loops
 
 
-def _analyse(source: Path, flags: Sequence[str]) -> tuple[Analysis, bytes]:
+def analyse_with_bitcode(source: Path, flags: Sequence[str]) -> tuple[Analysis, bytes]:
+    """Floating-point reductions count as parallel, as they do for a programmer."""
     with tempfile.TemporaryDirectory(prefix="irgraph-") as folder:
         sites = Path(folder, "sites.json")
         bitcode = emit_bitcode(source, [*flags, *plugin_arguments(sites)])

@@ -21,14 +21,12 @@ from irgraph.profile.evidence import Evidence
 from irgraph.support import toolchain
 from irgraph.support.errors import IrgraphError
 from irgraph.support.running import run_tool
-from irgraph.training.mvgnn.compiled import profile_generated, prove_source
+from irgraph.training.mvgnn.compiled import profile_generated, prove_source, read_whole
 from irgraph.training.mvgnn.dataset import NO_PATTERN, DataSet, Loops
 from irgraph.training.mvgnn.generator.programs import generate
 from irgraph.training.mvgnn.labels import Labeller, Truth, saw_no_dependence
-from irgraph.training.mvgnn.running import read_whole
 from irgraph.training.mvgnn.sources import Originals, source_flags
 
-KERNELS_PER_PROGRAM = 100
 _LEVELS = ("-O0", "-O1", "-O2", "-O3", "-Os")
 # pcc shows the model IR that no pass has touched, so most samples are of that.
 _OPTIMISED_SHARE = 0.15
@@ -39,8 +37,8 @@ _LONG_RUN_SHARE = 0.6
 class Corpus:
     """Collects samples. One that equals an earlier one is left out, so none is in two families."""
 
-    def __init__(self, work: Path) -> None:
-        self._work = work
+    def __init__(self, work: Path, originals: Originals) -> None:
+        self._work, self._originals = work, originals
         self._rows: list[tuple[str, bool, int, bool, bool]] = []
         self._samples: list[Sample] = []
         self._digests: set[bytes] = set()
@@ -69,9 +67,10 @@ class Corpus:
                     seen = _lengthened(seen, random, pegs[0])
                 self._add(family, truth, with_evidence(pegs[0], [seen]))
 
-    def add_source(self, folder: Path, source: Path, originals: Originals) -> bool:
+    def add_source(self, folder: Path, source: Path) -> bool:
         """Return whether the file had loops. The folder's name is their family."""
-        bitcode, loops = prove_source(self._work, source, source_flags(folder, source), originals)
+        flags = source_flags(folder, source)
+        bitcode, loops = prove_source(self._work, source, flags, self._originals)
         if not loops:
             return False
         module, family = Module(bitcode), folder.resolve().name

@@ -18,8 +18,8 @@ from irgraph.models.mvgnn.advice import LIKELY, ran_two_iterations
 from irgraph.models.mvgnn.inference import Runner, load_runner, predict
 from irgraph.models.mvgnn.samples import peg_sample
 from irgraph.support.errors import IrgraphError
+from irgraph.training.mvgnn.compiled import build_profiled, read_whole, run_profiled
 from irgraph.training.mvgnn.labels import saw_no_dependence
-from irgraph.training.mvgnn.running import build_profiled, read_whole, run_profiled
 from irgraph.training.mvgnn.scores import Group, accuracy, majority_share
 from irgraph.training.mvgnn.suite import Program, label_sites
 from irgraph.training.mvgnn.variants import (

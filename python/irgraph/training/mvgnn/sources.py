@@ -3,6 +3,9 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
+
+from rich.progress import track
 
 from irgraph.facts.loops import Loop
 from irgraph.facts.verdicts import Verdict
@@ -15,6 +18,7 @@ _ORDERED = ("early-exit", "not-counted")
 _ORDERED_CALLS = ("printf", "fprintf", "puts", "fscanf", "fread", "fwrite", "rand")
 _RUN = 12  # tokens
 _COPIED_SHARE = 0.6
+_KERNELS_PER_PROGRAM = 100
 
 
 def source_files(folder: Path) -> list[Path]:
@@ -75,3 +79,22 @@ def loop_truth(loop: Loop, *, marked: bool) -> Truth | None:
     obstacle = verdict.obstacle
     ordered = obstacle and (obstacle.code in _ORDERED or obstacle.subject in _ORDERED_CALLS)
     return Truth(False, None) if ordered else None
+
+
+class Collector(Protocol):
+    """The corpus of MV-GNN, or that of the clause model."""
+
+    def add_generated(self, seed: str, kernels: int) -> None: ...
+
+    def add_source(self, folder: Path, source: Path) -> bool: ...
+
+
+def collect(corpus: Collector, seed: int, nests: int, folders: Iterable[Path]) -> None:
+    """Add generated nests to the corpus, and then the files of the folders."""
+    files = [(folder, source) for folder in folders for source in source_files(folder)]
+    # No thread may redraw the bar, since the analysis forks.
+    for done in track(range(0, nests, _KERNELS_PER_PROGRAM), "Profiling", auto_refresh=False):
+        corpus.add_generated(f"{seed}.{done}", min(_KERNELS_PER_PROGRAM, nests - done))
+    tracked = track(files, "Analysing", auto_refresh=False) if files else ()
+    if empty := sum(not corpus.add_source(*each) for each in tracked):
+        print(f"{empty} of {len(files)} files have no loop to learn from, or do not compile alone")

@@ -21,8 +21,8 @@ from irgraph.training.contraph.examples import Emphasis, Recipe
 from irgraph.training.ranker import scores
 from irgraph.training.ranker.dataset import read_samples
 from irgraph.training.ranker.examples import examples
-from irgraph.training.ranker.generator.registry import HELD_OUT
-from irgraph.training.ranker.races import PreparedNest, prepare
+from irgraph.training.ranker.generator.draft import HELD_OUT
+from irgraph.training.ranker.prepared import PreparedNest, prepare
 
 _EMPHASIS = Emphasis(batch=0.02, regret=4.0, hiding=0.5)
 _OTHER_VIEWS = {"graph": "graph alone", "text": "text alone", "neither": "facts alone"}
@@ -36,17 +36,21 @@ def train(data: Sequence[Path], output: Path, recipe: Recipe, hold_out: Sequence
     if unknown := sorted(set(hold_out) - families):
         raise IrgraphError(f"--hold-out {unknown[0]}: the data have no such family")
     left_out = {*HELD_OUT, *hold_out}
-    races = [race for path in data for race in _races(path, lambda f: f not in left_out)]
-    if not races:
+    timed = [
+        prepared
+        for path in data
+        for prepared in _prepare_families(path, lambda f: f not in left_out)
+    ]
+    if not timed:
         raise IrgraphError(f"{', '.join(map(str, data))} has no nest to train on")
-    loops = [variants for race in races for variants in examples(race)]
-    print(f"training on {len(loops)} choices in {len(races)} nests")
-    asked = (posed for race in races for posed in (*race.levels, *race.rivalries))
+    loops = [variants for prepared in timed for variants in examples(prepared)]
+    print(f"training on {len(loops)} choices in {len(timed)} nests")
+    asked = (posed for prepared in timed for posed in (*prepared.levels, *prepared.replacements))
     provenance = {
         "data_sha256": list(map(file_digest, data)),
-        "families": sorted({race.nest.family for race in races}),
+        "families": sorted({prepared.nest.family for prepared in timed}),
         "plans": sorted({name for posed in asked for name in posed.names}),
-        "majority": scores.majority_classes(races),
+        "majority": scores.majority_classes(timed),
     }
     train_weights(loops, output, recipe, _EMPHASIS, FEATURE_VERSION, provenance)
 
@@ -59,25 +63,25 @@ def evaluate(
     for views, path in other_views(weights, _OTHER_VIEWS, ablations).items():
         models[_OTHER_VIEWS[views]] = load_model(path, FEATURE_VERSION)
     seen = {family for model in models.values() for family in model.provenance["families"]}
-    races = _races(data, lambda family: family not in seen)
-    if not races:
+    timed = _prepare_families(data, lambda family: family not in seen)
+    if not timed:
         raise IrgraphError(f"{data} has no nest of a family that these weights have not seen")
-    judges = {name: scores.judge_with(model, races) for name, model in models.items()}
-    result = scores.evaluate(races, judges, models["model"].provenance["majority"])
+    judges = {name: scores.judge_with(model, timed) for name, model in models.items()}
+    result = scores.evaluate(timed, judges, models["model"].provenance["majority"])
     if as_json:
         print(json.dumps({"version": 1, **asdict(result)}, indent=2))
     else:
-        print(f"{len(races)} nests in {len(result.families)} unseen families")
+        print(f"{len(timed)} nests in {len(result.families)} unseen families")
         _print_plans(result)
         _print_tasks(result)
 
 
-def _races(data: Path, wanted: Callable[[str], bool]) -> list[PreparedNest]:
+def _prepare_families(data: Path, wanted: Callable[[str], bool]) -> list[PreparedNest]:
     parts = [(each, [n for n in each.nests if wanted(n.family)]) for each in read_samples(data)]
-    races = [race for sample, nests in parts for race in prepare(sample, nests)]
-    if stale := sum(len(nests) for _, nests in parts) - len(races):
+    timed = [prepared for sample, nests in parts for prepared in prepare(sample, nests)]
+    if stale := sum(len(nests) for _, nests in parts) - len(timed):
         note(f"{stale} nests of {data} now have other plans than were timed, and are left out")
-    return races
+    return timed
 
 
 def _print_plans(result: scores.Evaluation) -> None:

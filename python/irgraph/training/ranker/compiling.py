@@ -1,5 +1,6 @@
-"""Compiles and links the programs that are timed."""
+"""Analyses, compiles and links the programs that are timed."""
 
+import os
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,6 +8,8 @@ from pathlib import Path
 from irgraph.emit.overlay import write_overlay
 from irgraph.emit.runtime import link_arguments
 from irgraph.facts.sites import Unit
+from irgraph.invocation.flags import LONE_NESTS, load_arguments
+from irgraph.legality.judging import Analysis, analyse
 from irgraph.plan.plans import Choice
 from irgraph.support import toolchain
 from irgraph.support.running import run_tool
@@ -40,3 +43,11 @@ def link_steered(inputs: Sequence[str | Path], program: Path, *, cxx: bool = Fal
     wraps = (f"-Wl,--wrap={name}" for name in _STEERED)
     libraries = ("-lm", *link_arguments())
     clang(["-O2", *headers, *steering, *wraps, *inputs, *libraries, "-o", program], cxx=cxx)
+
+
+def analyse_text(path: Path, source: str, flags: Sequence[str]) -> Analysis:
+    """Write `source` to `path` and analyse it, with every nest if it is a generated file."""
+    path.write_bytes(os.fsencode(source))
+    return analyse(
+        path, [*flags, "-w", f"-I{HARNESS}", "-DWANTED=~0ULL", *load_arguments(LONE_NESTS)]
+    )

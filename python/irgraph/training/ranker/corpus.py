@@ -2,20 +2,53 @@
 
 import fcntl
 import hashlib
+import json
 import shutil
 import socket
 import tempfile
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any, Protocol
 
-from irgraph.training.ranker.dataset import read_samples, write_samples
-from irgraph.training.ranker.steps import Step
+from irgraph.training.ranker.dataset import Rival, Sample, TimedNest, read_samples, write_samples
 
+_UNTIMED = "untimed.json"
 Task = Callable[[], None]
 
 _TIMES = "times.jsonl"
+
+
+class Step(Protocol):
+    """One source file, which is first built and later timed in a folder of its own.
+
+    Its `repr` names that folder, so it must show all that decides the result.
+    """
+
+    def build(self, folder: Path) -> None: ...
+
+    def time(self, folder: Path) -> Sample: ...
+
+
+def save_untimed(folder: Path, nests: Sequence[tuple[TimedNest, Mapping[str, Any]]]) -> None:
+    """Each nest comes with a recipe for running each of its plans, by name."""
+    rows = [{**asdict(nest), "times": recipes} for nest, recipes in nests]
+    (folder / _UNTIMED).write_text(json.dumps(rows))
+
+
+def load_untimed(folder: Path) -> list[tuple[TimedNest, dict[str, Any]]]:
+    return [
+        (
+            TimedNest(**row | {"rivals": [Rival(**r) for r in row["rivals"]], "times": {}}),
+            row["times"],
+        )
+        for row in json.loads((folder / _UNTIMED).read_bytes())
+    ]
+
+
+def microseconds(seconds: Sequence[float]) -> list[float]:
+    return [float(f"{1e6 * each:.4g}") for each in seconds]
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,11 +12,10 @@ from irgraph.invocation.offload_flags import split_device_flags
 from irgraph.support.errors import IrgraphError
 from irgraph.tools.project.compilation import recorded_compilations
 from irgraph.tools.project.workers import local_workers
-from irgraph.training.ranker.corpus import Corpus, Task
+from irgraph.training.ranker.corpus import Corpus, Step, Task
 from irgraph.training.ranker.dataset import KEPT_FLAG
 from irgraph.training.ranker.generated import NESTS_PER_FILE, Generated
 from irgraph.training.ranker.generator.nests import generate
-from irgraph.training.ranker.steps import Step
 
 _SCALE_FOR_DEVICE = 40  # smaller nests never repay their copies
 _SECONDS_TO_CONNECT = 10

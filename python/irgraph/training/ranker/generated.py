@@ -6,22 +6,23 @@ from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
 from itertools import accumulate
 from pathlib import Path
-from subprocess import CompletedProcess, run
+from subprocess import CompletedProcess
 
 from irgraph.plan.machine import this_machine
 from irgraph.plan.plans import TARGET
 from irgraph.support.errors import IrgraphError
+from irgraph.support.running import run_tool
+from irgraph.training.ranker.corpus import load_untimed, microseconds, save_untimed
 from irgraph.training.ranker.dataset import Sample, TimedNest
 from irgraph.training.ranker.generator.draft import ELEMENTS
 from irgraph.training.ranker.generator.nests import Nest
-from irgraph.training.ranker.steps import load_untimed, microseconds, save_untimed
 
 NESTS_PER_FILE = 50  # at most 64: a build names its nests in a bit mask
 
 _PROGRAM = "timer"
 _HEADER = '#include "nest.h"\n'
 _WARM_UP_REQUESTS = 3
-_TELL_OF_LAUNCHES = "16"
+_LOG_LAUNCHES = "16"  # the bit of LIBOMPTARGET_INFO that logs each kernel launch
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,10 +46,13 @@ class Generated:
     def build(self, folder: Path) -> None:
         """Leave one program with every plan of every nest that has more than the serial one."""
         # Imported here, so that a machine with no compiler can do the timing.
-        from irgraph.training.ranker.compiling import HARNESS, compile_plans, link_steered
-        from irgraph.training.ranker.sources import analyse_text
-        from irgraph.training.ranker.targets import add_targets
-        from irgraph.training.ranker.variants import Variants
+        from irgraph.training.ranker.compiling import (
+            HARNESS,
+            analyse_text,
+            compile_plans,
+            link_steered,
+        )
+        from irgraph.training.ranker.variants import Variants, add_targets
 
         source = folder / "nests.c"
         analysis = analyse_text(source, self.source, self.flags)
@@ -85,10 +89,12 @@ class Generated:
         warm_up = requests[:_WARM_UP_REQUESTS]
         if self.device and timed:
             # With no device, its plans would quietly run on the CPU.
-            told = _run(folder, warm_up, LIBOMPTARGET_INFO=_TELL_OF_LAUNCHES).stderr
-            if "Launching kernel" not in told:
+            log = _run(folder, warm_up, LIBOMPTARGET_INFO=_LOG_LAUNCHES).stderr
+            if b"Launching kernel" not in log:
                 raise IrgraphError(f"no plan runs on the device of {' '.join(self.device)}")
-        answers = iter(_run(folder, warm_up + requests).stdout.splitlines()[len(warm_up) :])
+        answers = iter(
+            _run(folder, warm_up + requests).stdout.decode().splitlines()[len(warm_up) :]
+        )
         nests = [
             replace(nest, times=_times(self.nests[n], how, [next(answers) for _ in sizes]))
             for n, nest, how in timed
@@ -104,12 +110,9 @@ def requests_for(number: int, nest: Nest, recipes: Mapping[str, str]) -> list[st
     return [" ".join(map(str, line)) + "\n" for line in lines]
 
 
-def _run(folder: Path, requests: Sequence[str], **variables: str) -> "CompletedProcess[str]":
-    program, text, settings = folder / _PROGRAM, "".join(requests), os.environ | variables
-    done = run([program], input=text, env=settings, capture_output=True, text=True, check=False)
-    if done.returncode:
-        raise IrgraphError(f"{program} ended with status {done.returncode}: {done.stderr.strip()}")
-    return done
+def _run(folder: Path, requests: Sequence[str], **variables: str) -> "CompletedProcess[bytes]":
+    text = "".join(requests).encode()
+    return run_tool([folder / _PROGRAM], input=text, env=os.environ | variables)
 
 
 def _write_table(folder: Path, builds: Sequence[str]) -> Path:

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 import subprocess
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,14 +15,13 @@ from irgraph.plan.questions import sites_around
 from irgraph.support import toolchain
 from irgraph.support.errors import IrgraphError
 from irgraph.support.running import run_tool
-from irgraph.training.ranker.compiling import clang, compile_plans, link_steered
+from irgraph.tools.project.loop_stats import loop_stats
+from irgraph.training.ranker.compiling import analyse_text, clang, compile_plans, link_steered
+from irgraph.training.ranker.corpus import load_untimed, microseconds, save_untimed
 from irgraph.training.ranker.dataset import KEPT_FLAG, Sample, TimedNest
-from irgraph.training.ranker.sources import analyse_text
-from irgraph.training.ranker.steps import load_untimed, microseconds, save_untimed
 from irgraph.training.ranker.variants import SERIAL, Variants
 
 _ROUNDS = 5
-_ENTERED = re.compile(rb"^pcc: .+: [1-9]\d* entries", re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +63,7 @@ class Program:
 
     def time(self, folder: Path) -> Sample:
         nests = [
-            replace(nest, times=self._race(folder, nest.name, recipes))
+            replace(nest, times=self._time_plans(folder, nest.name, recipes))
             for nest, recipes in load_untimed(folder)
             if self._is_reached(folder, recipes)
         ]
@@ -74,9 +72,10 @@ class Program:
 
     def _is_reached(self, folder: Path, recipes: Mapping[str, Sequence[str]]) -> bool:
         programs = dict.fromkeys(program for program, _ in recipes.values())
-        return any(_ENTERED.search(self._run(folder / p, PCC_STATS="1").stderr) for p in programs)
+        runs = (self._run(folder / program, PCC_STATS="1") for program in programs)
+        return any(loop.entries for run in runs for loop in loop_stats(run.stderr))
 
-    def _race(
+    def _time_plans(
         self, folder: Path, nest: str, recipes: Mapping[str, Sequence[str]]
     ) -> dict[str, list[list[float]]]:
         seconds: dict[str, list[float]] = {name: [] for name in recipes}
@@ -153,7 +152,7 @@ def _symbols(binary: Path) -> set[bytes]:
 
 
 def _nests(loops: Sequence[Loop]) -> list[tuple[Loop, list[int]]]:
-    """Each outermost loop with a contest in its nest, and the nest's sites; the costliest first."""
+    """Each outermost loop whose nest has a candidate, with the nest's sites, costliest first."""
     roots = [[loop.site.id, *sites_around(loop.site.id, loops)][-1] for loop in loops]
     by_cost = sorted(contests(loops), key=lambda each: -each.verdict.shape.iteration_cycles)
     return [

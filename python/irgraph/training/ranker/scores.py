@@ -10,8 +10,8 @@ import numpy as np
 from irgraph.models.contraph.inference import Model
 from irgraph.plan.questions import Ranking
 from irgraph.plan.ranker import rank
-from irgraph.training.ranker.arenas import plan_name
-from irgraph.training.ranker.races import TIE, Posed, PreparedNest
+from irgraph.training.ranker.candidates import plan_name
+from irgraph.training.ranker.prepared import TIE, Posed, PreparedNest
 from irgraph.training.ranker.tasks import TASKS, Case, Task, cases
 
 WHOLE_PLAN = "plan"
@@ -62,16 +62,22 @@ class Evaluation:
     tasks: dict[str, TaskScores]
 
 
-def majority_classes(races: Sequence[PreparedNest]) -> dict[str, str]:
+def majority_classes(nests: Sequence[PreparedNest]) -> dict[str, str]:
     """What most often wins: by task, and as a whole plan."""
-    winners = {task.name: [case.answer for case in cases(task, races)] for task in TASKS}
-    winners[WHOLE_PLAN] = [_fastest(race.costs()) for race in races]
+    winners = {task.name: [case.answer for case in cases(task, nests)] for task in TASKS}
+    winners[WHOLE_PLAN] = [_fastest(prepared.costs()) for prepared in nests]
     return {name: Counter(each).most_common(1)[0][0] for name, each in winners.items() if each}
 
 
-def judge_with(model: Model, races: Sequence[PreparedNest]) -> Judge:
-    asked = [(race, posed) for race in races for posed in (*race.levels, *race.rivalries)]
-    found = model.distances(race.viewer.view(posed.question, race.machine) for race, posed in asked)
+def judge_with(model: Model, nests: Sequence[PreparedNest]) -> Judge:
+    asked = [
+        (prepared, posed)
+        for prepared in nests
+        for posed in (*prepared.levels, *prepared.replacements)
+    ]
+    found = model.distances(
+        prepared.viewer.view(posed.question, prepared.machine) for prepared, posed in asked
+    )
     rankings = {
         id(posed): rank(posed.names, distances, model.provenance["plans"])
         for (_, posed), distances in zip(asked, found, strict=True)
@@ -79,36 +85,43 @@ def judge_with(model: Model, races: Sequence[PreparedNest]) -> Judge:
     return lambda posed: rankings[id(posed)]
 
 
-def plan_chosen(race: PreparedNest, judge: Judge) -> str:
+def plan_chosen(prepared: PreparedNest, judge: Judge) -> str:
     """Follow the first choices inwards, and then to any plan that replaces the nest."""
-    firsts = (_first(judge(posed), "static") for posed in race.levels)
+    firsts = (_first(judge(posed), "static") for posed in prepared.levels)
     picks = ((first, depth) for depth, first in enumerate(firsts) if first != "inner")
     text, depth = next(picks, ("", 0))
-    chosen = written = {"": race.written, "serial": "serial"}.get(text, plan_name(text, depth))
-    for posed in race.rivalries:
+    chosen = written = {"": prepared.written, "serial": "serial"}.get(text, plan_name(text, depth))
+    for posed in prepared.replacements:
         # A new order inside a threaded loop was timed under the heuristic's choice of that loop.
-        is_kept = " " not in text and written.partition(" ")[2] == race.written.partition(" ")[2]
+        is_kept = (
+            " " not in text and written.partition(" ")[2] == prepared.written.partition(" ")[2]
+        )
         first = _first(judge(posed), "serial")
-        if any(first == each.name and (is_kept or not each.nested) for each in race.nest.rivals):
+        if any(
+            first == each.name and (is_kept or not each.nested) for each in prepared.nest.rivals
+        ):
             chosen = first
     return chosen
 
 
 def evaluate(
-    races: Sequence[PreparedNest], judges: Mapping[str, Judge], majority: Mapping[str, str]
+    nests: Sequence[PreparedNest], judges: Mapping[str, Judge], majority: Mapping[str, str]
 ) -> Evaluation:
     """`judges` has "model", and may have the same network with other views."""
-    measured = [race.costs() for race in races]
+    measured = [prepared.costs() for prepared in nests]
     picks = {
-        "majority": [majority[WHOLE_PLAN]] * len(races),
-        "outermost": [plan_name("static", 0)] * len(races),
-        "heuristic": [race.ruled for race in races],
-        **{name: [plan_chosen(race, judge) for race in races] for name, judge in judges.items()},
+        "majority": [majority[WHOLE_PLAN]] * len(nests),
+        "outermost": [plan_name("static", 0)] * len(nests),
+        "heuristic": [prepared.ruled for prepared in nests],
+        **{
+            name: [plan_chosen(prepared, judge) for prepared in nests]
+            for name, judge in judges.items()
+        },
         "best": list(map(_fastest, measured)),
     }
     costs = {
         name: np.array(
-            [c.get(p, c[r.written]) for r, c, p in zip(races, measured, own, strict=True)]
+            [c.get(p, c[r.written]) for r, c, p in zip(nests, measured, own, strict=True)]
         )
         for name, own in picks.items()
     }
@@ -123,23 +136,23 @@ def evaluate(
         for name, own in costs.items()
     }
     members = {
-        family: np.array([race.nest.family == family for race in races])
-        for family in sorted({race.nest.family for race in races})
+        family: np.array([prepared.nest.family == family for prepared in nests])
+        for family in sorted({prepared.nest.family for prepared in nests})
     }
     families = {f: {n: _speed(own[m]) for n, own in lost.items()} for f, m in members.items()}
     rivals = ("outermost", "heuristic")
     over = {name: _interval(costs[name] - costs["model"], members) for name in rivals}
-    tasks = {task.name: _task_scores(task, races, judges, majority) for task in TASKS}
-    return Evaluation(len(races), majority, policies, _repeatable(races), families, over, tasks)
+    tasks = {task.name: _task_scores(task, nests, judges, majority) for task in TASKS}
+    return Evaluation(len(nests), majority, policies, _repeatable(nests), families, over, tasks)
 
 
 def _task_scores(
     task: Task,
-    races: Sequence[PreparedNest],
+    nests: Sequence[PreparedNest],
     judges: Mapping[str, Judge],
     majority: Mapping[str, str],
 ) -> TaskScores:
-    found = list(cases(task, races))
+    found = list(cases(task, nests))
     if not found or task.name not in majority:
         return TaskScores(task.paper, 0, {})
 
@@ -166,8 +179,10 @@ def _class_score(found: Sequence[Case], picks: Sequence[str]) -> ClassScore:
     return ClassScore(accuracy, statistics.fmean(precisions), _speed(np.array(lost)))
 
 
-def _repeatable(races: Sequence[PreparedNest]) -> float:
-    halves = ((race.costs(slice(0, None, 2)), race.costs(slice(1, None, 2))) for race in races)
+def _repeatable(nests: Sequence[PreparedNest]) -> float:
+    halves = (
+        (prepared.costs(slice(0, None, 2)), prepared.costs(slice(1, None, 2))) for prepared in nests
+    )
     return _speed(np.array([other[_fastest(one)] - min(other.values()) for one, other in halves]))
 
 

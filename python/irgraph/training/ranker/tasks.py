@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from irgraph.plan.plans import TARGET, Reordered
 from irgraph.plan.threads.choose import schedule_by_rule
-from irgraph.training.ranker.races import TIE, Posed, PreparedNest
+from irgraph.training.ranker.prepared import TIE, Posed, PreparedNest
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +40,7 @@ TASKS = (
 class Case:
     """A nest in which one class is the fastest by more than a tie. `costs` is by class."""
 
-    race: PreparedNest
+    prepared: PreparedNest
     posed: Posed
     costs: Mapping[str, float]
 
@@ -49,17 +49,17 @@ class Case:
         return min(self.costs, key=self.costs.__getitem__)
 
     def by_rule(self, task: Task) -> str:
-        rivals = [each.name for each in self.race.nest.rivals if each.ruled]
-        shapes = [each.verdict.shape for each in self.race.arena.leaders[:1]]
+        rivals = [each.name for each in self.prepared.nest.rivals if each.ruled]
+        shapes = [each.verdict.shape for each in self.prepared.candidates.leaders[:1]]
         picks = [*reversed(rivals), *map(schedule_by_rule, shapes), "serial"]
         return next(label for pick in picks if (label := task.label(pick)) in self.costs and label)
 
 
-def cases(task: Task, races: Sequence[PreparedNest]) -> Iterator[Case]:
-    """At most one for a nest: its outermost level, or else its first rivalry, that has a choice."""
-    for race in races:
-        measured = race.costs()
-        for posed in (*race.levels[:1], *race.rivalries):
+def cases(task: Task, nests: Sequence[PreparedNest]) -> Iterator[Case]:
+    """At most one a nest: its outermost level, or else its first replacement, with a choice."""
+    for prepared in nests:
+        measured = prepared.costs()
+        for posed in (*prepared.levels[:1], *prepared.replacements):
             costs: dict[str, float] = {}
             for name, cost in zip(posed.names, posed.costs(measured), strict=True):
                 if label := task.label(name):
@@ -67,5 +67,5 @@ def cases(task: Task, races: Sequence[PreparedNest]) -> Iterator[Case]:
             if len(costs) > 1:
                 least, second, *_ = sorted(costs.values())
                 if second - least > TIE:
-                    yield Case(race, posed, costs)
+                    yield Case(prepared, posed, costs)
                 break

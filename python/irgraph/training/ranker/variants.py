@@ -2,16 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
+from irgraph.compiler.offloading import build_offloadings
 from irgraph.emit.nests.kernel import print_nest
+from irgraph.facts.sites import Unit
+from irgraph.invocation.jobs import list_jobs
+from irgraph.invocation.options import parse_options
 from irgraph.legality.judging import Analysis
 from irgraph.plan.candidates import contests
 from irgraph.plan.nests.questions import about_styles, rival_styles
 from irgraph.plan.nests.selection import Reorderer
-from irgraph.plan.plans import Choice, Reordered, Style, Threads
+from irgraph.plan.offload.profit import about_target, may_pay
+from irgraph.plan.offload.selection import propose_offloadings, with_offloadings
+from irgraph.plan.plans import Choice, Offloaded, Reordered, Style, Threads
 from irgraph.plan.questions import Question
 from irgraph.plan.threads.choose import choose, settle
-from irgraph.training.ranker.arenas import NestCandidates, arena_of, plan_name
+from irgraph.support import toolchain
+from irgraph.support.errors import IrgraphError
+from irgraph.training.ranker.candidates import NestCandidates, nest_candidates, plan_name
 from irgraph.training.ranker.dataset import Rival
 
 SERIAL = "serial"
@@ -47,7 +56,7 @@ class Variants:
         found = contests(analysis.loops)
         for number, sites in enumerate(nests):
             self._add(SERIAL, number, self._plain, SERIAL)
-            self._add_levels(number, arena_of(sites, found))
+            self._add_levels(number, nest_candidates(sites, found))
             self._add_orders(number)
 
     def add_rival(
@@ -68,11 +77,13 @@ class Variants:
             return choice.with_plan(plan)
         return choice if style else choice.without(Reordered)
 
-    def _add_levels(self, number: int, arena: NestCandidates) -> None:
-        for depth, (level, leader) in enumerate(zip(arena.levels, arena.leaders, strict=True)):
+    def _add_levels(self, number: int, candidates: NestCandidates) -> None:
+        for depth, (level, leader) in enumerate(
+            zip(candidates.levels, candidates.leaders, strict=True)
+        ):
             for plan in leader.plans:
                 name, built = plan_name(plan.text, depth), replace(plan, schedule="static").text
-                if not self._only_ruled or name == arena.plan_of(self._ruled):
+                if not self._only_ruled or name == candidates.plan_of(self._ruled):
                     picks = {each.loop.site.id: _named(built, each.plans) for each in level}
                     choices = settle(self._analysis.loops, picks)
                     self._add(plan_name(built, depth), number, choices, name, plan.schedule)
@@ -111,3 +122,23 @@ class Variants:
 def _named(text: str, plans: Sequence[Threads]) -> Threads:
     by_text = {plan.text: plan for plan in plans}
     return by_text.get(text, by_text["static"])
+
+
+def add_targets(
+    variants: Variants, unit: Unit, source: Path, flags: Sequence[str], device: Sequence[str]
+) -> None:
+    """`device` has the flags that name it. The plans skip their run-time test of the price."""
+    command = [str(toolchain.clang()), *flags, "-c", str(source)]
+    job = next(each for each in list_jobs(command, source.parent) if each.is_compile)
+    options = parse_options(["-fml-parallelize", "-fml-offload", *device])
+    proposals = [replace(each, forced=True) for each in propose_offloadings(variants.usual)]
+    built = build_offloadings(unit, proposals, options, job, source.parent)
+    choices = with_offloadings(variants.usual, built)
+    for number, sites in enumerate(variants.nests):
+        plans = [plan for site in sites if (plan := choices[site].find(Offloaded))]
+        if obstacle := next(filter(None, (plan.obstacle for plan in plans)), None):
+            raise IrgraphError(obstacle)
+        if plans:
+            plan = max(plans, key=lambda each: len(unit.sites[each.sites[0]].text))
+            question = about_target(plan)
+            variants.add_rival(number, choices, question, 0, ruled=may_pay(plan))

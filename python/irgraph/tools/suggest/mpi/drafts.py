@@ -1,4 +1,4 @@
-"""Decides which of a model's statements can stand where the data flow shows no need for them."""
+"""Decides which MPI calls that only the model proposed, and no data flow needs, can be kept."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping

@@ -1,4 +1,4 @@
-"""Values that are read and never set, those that could supply them, and their lengths."""
+"""Pairs each variable that is read but never set with one that could supply it by a message."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Where a collective call can stand: after its inputs, before its use, and on every rank's way."""
+"""Places a collective call: after its inputs are set, before its use, where all ranks pass."""
 
 from collections.abc import Sequence
 

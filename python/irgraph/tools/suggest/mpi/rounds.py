@@ -1,4 +1,4 @@
-"""What the root hands out to each worker in turn, and what it collects from each."""
+"""Finds loops in which the root sends to each worker in turn, or receives from each."""
 
 import re
 from collections.abc import Collection, Iterator

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from irgraph.training.ranker.generator.draft import Array, Draft, Length, Sketch
-from irgraph.training.ranker.generator.registry import varied
+from irgraph.training.ranker.generator.draft import Array, Draft, Length, Sketch, varied
 
 
 @dataclass(frozen=True, slots=True)

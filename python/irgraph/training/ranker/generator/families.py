@@ -1,7 +1,6 @@
 """Families of everyday nests, in which the level and the schedule decide the speed."""
 
-from irgraph.training.ranker.generator.draft import Draft, Sketch
-from irgraph.training.ranker.generator.registry import family, held_out
+from irgraph.training.ranker.generator.draft import Draft, Sketch, family, held_out
 
 
 @family

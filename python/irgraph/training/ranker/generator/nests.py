@@ -8,8 +8,16 @@ from dataclasses import dataclass
 from itertools import cycle, islice
 from random import Random
 
-from irgraph.training.ranker.generator.draft import ELEMENTS, OUTPUTS, TABLES, Draft, Length, Sketch
-from irgraph.training.ranker.generator.registry import FAMILIES, TURNS
+from irgraph.training.ranker.generator.draft import (
+    ELEMENTS,
+    FAMILIES,
+    OUTPUTS,
+    TABLES,
+    TURNS,
+    Draft,
+    Length,
+    Sketch,
+)
 
 CAPACITY = 1 << 21  # elements in each of the harness's arrays
 

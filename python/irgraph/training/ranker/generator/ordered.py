@@ -1,7 +1,6 @@
 """Families in which the order of the loops, or the style of a reduction, decides the speed."""
 
-from irgraph.training.ranker.generator.draft import Draft, Sketch
-from irgraph.training.ranker.generator.registry import family, held_out, varied
+from irgraph.training.ranker.generator.draft import Draft, Sketch, family, held_out, varied
 
 
 @varied(turns=2)

@@ -18,7 +18,7 @@ enum {
   CONTROL_STEPS = 20000
 };
 static const double least_sample_seconds = 200e-6, most_seconds_lost = 10, seconds_to_join = 1e-6;
-// After the first rounds, a plan that is this much slower than another is out of the race.
+// After the first rounds, a plan that is this much slower than another is no longer timed.
 static const double hopeless = 1.3;
 
 // A build's entry is null for a nest that lacks its plan.

@@ -1,4 +1,4 @@
-"""Timed nests as the ranker meets them: analysed afresh, with its questions and their answers."""
+"""Prepares timed nests for the ranker: analyses them again, and pairs each option with times."""
 
 import math
 import statistics
@@ -15,9 +15,9 @@ from irgraph.plan.plans import TARGET
 from irgraph.plan.questions import Option, Question, Tiling, about_threads, with_written
 from irgraph.plan.threads.choose import choose
 from irgraph.plan.viewing import Viewer
-from irgraph.training.ranker.arenas import NestCandidates, arena_of, plan_name
+from irgraph.training.ranker.candidates import NestCandidates, nest_candidates, plan_name
+from irgraph.training.ranker.compiling import analyse_text
 from irgraph.training.ranker.dataset import Rival, Sample, TimedNest, Times
-from irgraph.training.ranker.sources import analyse_text
 
 # By the name of a plan: how many times it doubles the serial time. A gain is negative.
 Costs = Mapping[str, float]
@@ -41,7 +41,7 @@ class Posed:
 
 @dataclass(frozen=True, slots=True)
 class PreparedNest:
-    """`levels` has a question for each level, and `rivalries` those about replacing the nest.
+    """`levels` has a question for each level, and `replacements` those about replacing the nest.
 
     `written` is the heuristic's plan for the loops as they are written. Beside a device's plan
     no other such plan was timed, so there are no `levels`.
@@ -50,9 +50,9 @@ class PreparedNest:
     nest: TimedNest
     machine: Machine
     viewer: Viewer
-    arena: NestCandidates
+    candidates: NestCandidates
     levels: tuple[Posed, ...]
-    rivalries: tuple[Posed, ...]
+    replacements: tuple[Posed, ...]
     written: str
 
     @property
@@ -81,26 +81,29 @@ def prepare(sample: Sample, nests: Sequence[TimedNest]) -> Iterator[PreparedNest
     found, viewer = contests(analysis.loops), Viewer(analysis.loops, analysis.module)
     ruled = choose(analysis.loops)
     for nest in nests:
-        arena, replacing = arena_of(nest.sites, found), [each.name for each in nest.rivals]
+        candidates, replacing = (
+            nest_candidates(nest.sites, found),
+            [each.name for each in nest.rivals],
+        )
         sites = {*nest.sites, *(each.site for each in nest.rivals)}
-        written, on_device = arena.plan_of(ruled), TARGET in replacing
-        expected = {"serial", written} if on_device else set(arena.plans)
+        written, on_device = candidates.plan_of(ruled), TARGET in replacing
+        expected = {"serial", written} if on_device else set(candidates.plans)
         if {*expected, *replacing} != set(nest.times) or not sites <= set(range(len(ruled))):
             continue
         levels = tuple(
-            _posed(about_threads(leader), arena, depth, {}, nest.times)
-            for depth, leader in enumerate(() if on_device else arena.leaders)
+            _posed(about_threads(leader), candidates, depth, {}, nest.times)
+            for depth, leader in enumerate(() if on_device else candidates.leaders)
         )
-        rivalries = tuple(
-            _rivalry(list(rivals), arena, written, analysis.loops, found, nest.times)
+        replacements = tuple(
+            _replacement(list(rivals), candidates, written, analysis.loops, found, nest.times)
             for _, rivals in groupby(nest.rivals, lambda each: (each.site, each.nested))
         )
-        yield PreparedNest(nest, sample.machine, viewer, arena, levels, rivalries, written)
+        yield PreparedNest(nest, sample.machine, viewer, candidates, levels, replacements, written)
 
 
-def _rivalry(
+def _replacement(
     rivals: Sequence[Rival],
-    arena: NestCandidates,
+    candidates: NestCandidates,
     written: str,
     loops: Sequence[Loop],
     found: Sequence[LoopCandidates],
@@ -112,17 +115,19 @@ def _rivalry(
         for r in rivals
     )
     question = with_written(Question(site, tuple(options), nested), loops, found)
-    depths = {each.loop.site.id: d for d, level in enumerate(arena.levels) for each in level}
+    depths = {each.loop.site.id: d for d, level in enumerate(candidates.levels) for each in level}
     inside = question.options[0].threaded
-    depth = depths.get(site, depths[inside] - 1 if inside is not None else len(arena.levels))
+    depth = depths.get(site, depths[inside] - 1 if inside is not None else len(candidates.levels))
     known = {each.name: each.name for each in rivals}
     is_alone = len(question.options) == len(rivals) + 1 and inside is None
-    return _posed(question, arena, depth, known | ({"serial": written} if is_alone else {}), timed)
+    return _posed(
+        question, candidates, depth, known | ({"serial": written} if is_alone else {}), timed
+    )
 
 
 def _posed(
     question: Question,
-    arena: NestCandidates,
+    candidates: NestCandidates,
     depth: int,
     known: Mapping[str, str],
     timed: Collection[str],
@@ -130,7 +135,7 @@ def _posed(
     """Options that were not timed are left out."""
     deeper = [
         plan_name(plan.text, further)
-        for further, leader in enumerate(arena.leaders)
+        for further, leader in enumerate(candidates.leaders)
         for plan in leader.plans
         if further > depth
     ]

@@ -1,4 +1,4 @@
-"""The plans that keep a nest's order, and their names in a data set."""
+"""A nest's threading plans, those that keep the order of its loops, and their stored names."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from irgraph.plan.questions import costliest
 
 @dataclass(frozen=True, slots=True)
 class NestCandidates:
-    """One nest's contests: the outermost, then those directly inside them, and so on.
+    """One nest's candidate loops: the outermost, then those directly inside them, and so on.
 
     A plan threads all loops of one level, and is named after that of the costliest.
     """
@@ -37,8 +37,8 @@ def plan_name(text: str, depth: int) -> str:
     return f"{text} @{depth}"
 
 
-def arena_of(sites: Collection[int], contests: Sequence[LoopCandidates]) -> NestCandidates:
-    own = [each for each in contests if each.loop.site.id in sites]
+def nest_candidates(sites: Collection[int], loops: Sequence[LoopCandidates]) -> NestCandidates:
+    own = [each for each in loops if each.loop.site.id in sites]
     inner = {child.loop.site.id for each in own for child in each.inner}
     levels, level = [], tuple(each for each in own if each.loop.site.id not in inner)
     while level:
