@@ -13,10 +13,17 @@ from irgraph.legality.nests.syntax import Tree, UnsupportedNestError, read_trees
 from irgraph.models.contraph import views
 from irgraph.models.contraph.views import LoopView, PlanView
 from irgraph.plan import facts
-from irgraph.plan.facts import Subject, device_facts, loop_facts, machine_facts, tiling_facts
+from irgraph.plan.facts import (
+    Subject,
+    Traffic,
+    device_facts,
+    loop_facts,
+    machine_facts,
+    tiling_facts,
+    traffic_of,
+)
 from irgraph.plan.machine import Machine
 from irgraph.plan.questions import Option, Question
-from irgraph.plan.traffic import Traffic, traffic_of
 
 FEATURE_VERSION = f"{views.VERSION}.plans{facts.VERSION}"
 

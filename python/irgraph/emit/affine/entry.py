@@ -4,9 +4,8 @@ import os
 import re
 from collections.abc import Iterable
 
-from irgraph.emit.affine.names import Names, outer_name
 from irgraph.emit.affine.ranges import c_condition
-from irgraph.emit.affine.statements import StatementPrinter
+from irgraph.emit.affine.statements import Names, StatementPrinter, outer_name
 from irgraph.emit.c.storage import address_of
 from irgraph.emit.c.text import string_literal
 from irgraph.facts.sites import Site

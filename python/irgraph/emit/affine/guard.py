@@ -4,9 +4,9 @@ from itertools import pairwise
 
 import islpy as isl
 
-from irgraph.emit.affine.names import Names
 from irgraph.emit.affine.ranges import c_bounds
 from irgraph.emit.affine.spaces import work
+from irgraph.emit.affine.statements import Names
 from irgraph.legality.nests.affine import bits
 from irgraph.legality.nests.conditions import holders, indices
 from irgraph.legality.nests.sets import Sets

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import islpy as isl
 
-from irgraph.emit.affine.names import outer_name, tile_names
 from irgraph.emit.affine.ranges import c_bounds
+from irgraph.emit.affine.statements import outer_name, tile_names
 from irgraph.legality.nests.affine import ALWAYS
 from irgraph.legality.nests.model import Statement
 from irgraph.legality.nests.polynomials import counter_name

@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass, field
 
+from irgraph.emit.c.text import string_literal
 from irgraph.facts.guards import Variable
 from irgraph.facts.sites import Site
 from irgraph.facts.verdicts import Kind
@@ -18,10 +19,6 @@ def c_type(kind: Kind, size: int) -> str:
 def address_of(lvalue: str, cxx: bool) -> str:
     """As a pointer to bytes. A C++ class may overload `&`."""
     return f"(__pcc_byte *){'__builtin_addressof' if cxx else '&'}({lvalue})"
-
-
-def symbol_literal(variable: Variable) -> str:
-    return '"' + "".join(f"\\{byte:03o}" for byte in os.fsencode(variable.name)) + '"'
 
 
 def copy_bytes(target: str, source: str, size: int | str) -> str:
@@ -67,7 +64,7 @@ class Storage:
     def address(self, variable: Variable) -> str:
         """Of the variable itself, which for a reference is a pointer."""
         if variable in self._redirected:
-            return f"__pcc_address_of({symbol_literal(variable)})"
+            return f"__pcc_address_of({string_literal(os.fsencode(variable.name))})"
         if variable.is_global and not capture(self.site, variable):
             return self._symbols.alias(variable.name)
         if self._stand_in_value(variable):

@@ -1,8 +1,8 @@
 """Cuts a tile into register blocks. Edges and diagonals go to the tile's ordinary loops."""
 
-from irgraph.emit.affine.names import Names, outer_name
 from irgraph.emit.affine.ranges import c_condition
 from irgraph.emit.affine.spaces import Space
+from irgraph.emit.affine.statements import Names, outer_name
 from irgraph.emit.nests.registers import RegisterBlock, vector_types
 from irgraph.legality.nests.conditions import where_block_fails
 from irgraph.legality.nests.polynomials import counter_name

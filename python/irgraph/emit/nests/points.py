@@ -4,11 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import islpy as isl
 
-from irgraph.emit.affine.loops import LoopPrinter
-from irgraph.emit.affine.names import Names, c_type
-from irgraph.emit.affine.ranges import c_condition, c_text
+from irgraph.emit.affine.ranges import LoopPrinter, c_condition, c_text
 from irgraph.emit.affine.spaces import Space
-from irgraph.emit.affine.statements import ROOTS, StatementPrinter
+from irgraph.emit.affine.statements import ROOTS, Names, StatementPrinter, c_type
 from irgraph.legality.nests.conditions import where_carried
 from irgraph.legality.nests.model import Nest, Statement
 from irgraph.legality.nests.polynomials import Polynomial

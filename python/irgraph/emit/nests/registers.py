@@ -3,8 +3,7 @@
 Each lane does the statement's operations in their order, and each sum gets its terms in theirs.
 """
 
-from irgraph.emit.affine.names import Names, c_type
-from irgraph.emit.affine.statements import StatementPrinter
+from irgraph.emit.affine.statements import Names, StatementPrinter, c_type
 from irgraph.legality.nests.affine import bits
 from irgraph.legality.nests.polynomials import counter_name
 from irgraph.legality.nests.products import Product, varies

@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from irgraph.emit.affine.names import Names, outer_name, tile_names
 from irgraph.emit.affine.spaces import Space, work
-from irgraph.emit.affine.statements import with_roots
+from irgraph.emit.affine.statements import Names, outer_name, tile_names, with_roots
 from irgraph.emit.nests.blocks import block_loops
 from irgraph.emit.nests.points import point_loops
 from irgraph.legality.nests.schedules import Phase, Repeat, Stage, source_row

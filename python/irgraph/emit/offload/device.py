@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 
 from irgraph.emit.affine.entry import Entry
-from irgraph.emit.affine.loops import LoopPrinter
-from irgraph.emit.affine.names import c_type, outer_name
+from irgraph.emit.affine.ranges import LoopPrinter
 from irgraph.emit.affine.spaces import Space
-from irgraph.emit.affine.statements import ROOTS, StatementPrinter
+from irgraph.emit.affine.statements import ROOTS, StatementPrinter, c_type, outer_name
 from irgraph.legality.nests.model import Statement
 from irgraph.legality.nests.polynomials import Polynomial
 from irgraph.legality.nests.syntax import Operation, expressions

@@ -7,7 +7,7 @@ import islpy as isl
 
 from irgraph.emit.affine.entry import Entry
 from irgraph.emit.affine.guard import memory_guard
-from irgraph.emit.affine.loops import LoopPrinter
+from irgraph.emit.affine.ranges import LoopPrinter
 from irgraph.emit.affine.spaces import trips, work
 from irgraph.emit.offload.device import DevicePrinter
 from irgraph.emit.offload.sections import map_clauses, transfer

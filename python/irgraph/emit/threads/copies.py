@@ -6,17 +6,12 @@ records, which have the same layout. So has `__pcc_totals`, which stands in for 
 all threads update in place.
 """
 
+import os
+
 from irgraph.emit.c.guards import GuardPrinter
 from irgraph.emit.c.integers import constant
-from irgraph.emit.c.storage import (
-    Storage,
-    address_of,
-    c_type,
-    copy_bytes,
-    load,
-    store,
-    symbol_literal,
-)
+from irgraph.emit.c.storage import Storage, address_of, c_type, copy_bytes, load, store
+from irgraph.emit.c.text import string_literal
 from irgraph.facts.guards import ListWalk, Variable
 from irgraph.facts.sites import CapturedVariable
 from irgraph.facts.verdicts import (
@@ -264,7 +259,7 @@ class Copies:
         lines, copy = [], _buffer_base(index)
         if buffer.pointer_offset is not None:
             lines, copy = [f"__pcc_holder{index} = {copy};"], f"(__pcc_byte *)&__pcc_holder{index}"
-        symbol = symbol_literal(buffer.variable)
+        symbol = string_literal(os.fsencode(buffer.variable.name))
         return [*lines, f"__pcc_redirect({symbol}, {buffer.redirected}, {copy});"]
 
     def _merge(self, scalar: Scalar) -> str:

@@ -10,10 +10,9 @@ import islpy as isl
 from irgraph.legality.nests.affine import ALWAYS
 from irgraph.legality.nests.model import Statement
 from irgraph.legality.nests.polynomials import Polynomial
+from irgraph.legality.nests.schedules import Row
 from irgraph.legality.nests.sets import Sets, point
 
-# One affine value for each instance of some statements, by their numbers.
-Row = Mapping[int, Polynomial]
 _LATER = "later"
 
 

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from irgraph.legality.nests.model import Statement
 from irgraph.legality.nests.polynomials import Polynomial
 
+# One affine value for each instance of some statements, by their numbers.
 Row = dict[int, Polynomial]
 # How threads share the first tile loop. In a pipeline each follows the one before along the second.
 Sharing = Literal["none", "even", "uneven", "pipeline"]

@@ -87,5 +87,19 @@ class Sets:
         return found.coalesce()
 
 
+def polynomial_of(function: isl.Aff, inputs: Sequence[str] = ()) -> Polynomial | None:
+    """Its terms in the parameters and in these names for its inputs, if it has no fractions."""
+    if function.dim(isl.dim_type.div) or not function.get_denominator_val().is_one():
+        return None
+    kind = isl.dim_type.param
+    parameters = [str(function.get_dim_name(kind, n)) for n in range(function.dim(kind))]
+    terms = (
+        Polynomial.of(name) * function.get_coefficient_val(kind, index).to_python()
+        for kind, names in ((kind, parameters), (isl.dim_type.in_, inputs))
+        for index, name in enumerate(names)
+    )
+    return sum(terms, Polynomial.of(function.get_constant_val().to_python()))
+
+
 def point(statement: Statement, prefix: str = "") -> str:
     return f"S{statement.number}[{', '.join(prefix + name for name in statement.counters)}]"

@@ -10,7 +10,7 @@ import islpy as isl
 from irgraph.legality.nests.affine import bits
 from irgraph.legality.nests.model import Access, Nest, Place, Statement
 from irgraph.legality.nests.polynomials import Polynomial
-from irgraph.legality.nests.sets import Sets
+from irgraph.legality.nests.sets import Sets, polynomial_of
 from irgraph.legality.nests.syntax import Assign, Element, If, Integer, Node, UnsupportedNestError
 
 Direction = Literal["to", "from", "tofrom"]
@@ -91,13 +91,8 @@ def affine_value(function: isl.PwAff, known: isl.Set) -> Polynomial | None:
     """The function of the parameters, if one polynomial gives it for all `known` ones."""
     function = function.intersect_params(known)
     for _, piece in function.get_pieces():
-        if piece.dim(isl.dim_type.div) or not piece.get_denominator_val().is_one():
-            continue
-        if function.is_equal(isl.PwAff.from_aff(piece).intersect_params(known)):
-            value = Polynomial.of(piece.get_constant_val().to_python())
-            for index in range(piece.dim(isl.dim_type.param)):
-                weight = piece.get_coefficient_val(isl.dim_type.param, index).to_python()
-                value += Polynomial.of(str(piece.get_dim_name(isl.dim_type.param, index))) * weight
+        is_whole = function.is_equal(isl.PwAff.from_aff(piece).intersect_params(known))
+        if is_whole and (value := polynomial_of(piece)) is not None:
             return value
     return None
 

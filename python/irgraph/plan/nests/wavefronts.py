@@ -8,9 +8,9 @@ import islpy as isl
 
 from irgraph.legality.nests.dependences import Dependences
 from irgraph.legality.nests.model import Nest, Statement
-from irgraph.legality.nests.polynomials import Polynomial
 from irgraph.legality.nests.products import find_product
 from irgraph.legality.nests.schedules import Block, Phase, Row, Step, Tile, Walk
+from irgraph.legality.nests.sets import polynomial_of
 from irgraph.plan.nests import blocks
 from irgraph.plan.nests.locality import Direction, deepest, strided, waits
 from irgraph.plan.nests.proposals import Proposal, source_order
@@ -176,7 +176,8 @@ def _permutable_rows(group: Sequence[Statement], dependences: Dependences, outer
         for function in map(functions.get_at, range(len(functions))):
             each = by_name[function.get_domain_space().get_tuple_name(isl.dim_type.set)]
             pieces = function.get_pieces()
-            if len(pieces) == 1 and (value := _polynomial(pieces[0][1], each, outer)) is not None:
+            value = polynomial_of(pieces[0][1], each.counters[outer:]) if len(pieces) == 1 else None
+            if value is not None:
                 row[each.number] = value
         if len(row) < len(group):
             break
@@ -195,19 +196,3 @@ def _without_sizes(pairs: isl.Map) -> isl.Map:
                 kept = kept.add_constraint(constraint)
         found |= kept.to_map()
     return found.coalesce()
-
-
-def _polynomial(function: isl.Aff, statement: Statement, outer: int) -> Polynomial | None:
-    if function.dim(isl.dim_type.div) or not function.get_denominator_val().is_one():
-        return None
-    count = function.dim(isl.dim_type.param)
-    names: dict[isl.dim_type, Sequence[object]] = {
-        isl.dim_type.param: [function.get_dim_name(isl.dim_type.param, n) for n in range(count)],
-        isl.dim_type.in_: statement.counters[outer:],
-    }
-    terms = (
-        Polynomial.of(str(name)) * function.get_coefficient_val(kind, index).to_python()
-        for kind, each in names.items()
-        for index, name in enumerate(each)
-    )
-    return sum(terms, Polynomial.of(function.get_constant_val().to_python()))

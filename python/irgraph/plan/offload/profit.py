@@ -4,7 +4,7 @@ Prices are in estimated cycles of serial work, for about eight cores beside a ca
 """
 
 import math
-from dataclasses import astuple, dataclass
+from typing import NamedTuple
 
 from irgraph.legality.nests.affine import bits
 from irgraph.legality.nests.model import Statement
@@ -22,8 +22,7 @@ _GUESSED_TRIPS = 1024  # for the ranker
 _MOST_BYTES = 1 << 34
 
 
-@dataclass(frozen=True, slots=True)
-class Estimate:
+class Estimate(NamedTuple):
     """Of one entry of the nest."""
 
     cycles: int
@@ -65,5 +64,5 @@ def may_pay(plan: Offloaded) -> bool:
 
 
 def about_target(plan: Offloaded) -> Question:
-    option = Option(TARGET, device=astuple(estimate(plan, _GUESSED_TRIPS)))
+    option = Option(TARGET, device=tuple(estimate(plan, _GUESSED_TRIPS)))
     return Question(plan.sites[0], (option,))

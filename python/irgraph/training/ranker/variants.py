@@ -11,8 +11,7 @@ from irgraph.invocation.jobs import list_jobs
 from irgraph.invocation.options import parse_options
 from irgraph.legality.judging import Analysis
 from irgraph.plan.candidates import contests
-from irgraph.plan.nests.questions import about_styles, rival_styles
-from irgraph.plan.nests.selection import Reorderer
+from irgraph.plan.nests.selection import Reorderer, about_styles, rival_styles
 from irgraph.plan.offload.profit import about_target, may_pay
 from irgraph.plan.offload.selection import propose_offloadings, with_offloadings
 from irgraph.plan.plans import Choice, Offloaded, Reordered, Style, Threads
