@@ -66,7 +66,8 @@ static Expr capped(Expr Cycles) {
                                                                    : Cycles;
 }
 
-Expr Cost::iteration(const Loop &L) {
+/// Of one iteration, less the loops inside.
+static Int ownCycles(LoopContext &Q, const Loop &L) {
   Int Quarters = 0;
   for (const BasicBlock *Block : L.blocks())
     if (Q.Where.loops().getLoopFor(Block) == &L)
@@ -77,10 +78,76 @@ Expr Cost::iteration(const Loop &L) {
   bool Chained = depthOf(L) && any_of(L.getHeader()->phis(), [](const PHINode &Phi) {
                    return Phi.getType()->isFloatingPointTy();
                  });
-  Expr Total = std::max((Quarters + 3) / 4, Chained ? Latency : 1);
+  return std::max((Quarters + 3) / 4, Chained ? Latency : 1);
+}
+
+Expr Cost::iteration(const Loop &L) {
+  Expr Total = ownCycles(Q, L);
   for (const Loop *Inner : L)
     Total = capped(Total + trips(*Inner) * iteration(*Inner));
   return Total;
+}
+
+/// Whether `quarterCycles` can only guess.
+static bool hasUnknownCost(const Instruction &I) {
+  if (const auto *Block = dyn_cast<MemIntrinsic>(&I))
+    return !isa<ConstantInt>(Block->getLength());
+  const auto *Call = dyn_cast<CallBase>(&I);
+  return Call && !isObservation(Call) && (visibleCallee(*Call) || isOpenCall(*Call));
+}
+
+/// The estimate of `L`, which copies `Source`, with every trip count at its greatest.
+static double mostCycles(LoopContext &Q, const Loop &L, const Loop &Source) {
+  double Trips = Q.Where.program().bounds().of(Source).Trips;
+  if (const Count *Known = Q.Values.count(L))
+    Trips = std::min(Trips, double(Known->Trips->High));
+  if (Trips <= 0)
+    return 0;
+  if (any_of(L.blocks(), [](const BasicBlock *Block) { return any_of(*Block, hasUnknownCost); }))
+    return TripBounds::Unlimited;
+  auto Cycles = double(ownCycles(Q, L));
+  for (const Loop *Inner : L)
+    Cycles += mostCycles(Q, *Inner, *Inner);
+  return Trips * Cycles;
+}
+
+double addMostCycles(LoopContext &Q, json::Object &Shape) {
+  double Cycles = mostCycles(Q, Q.Where.loop(), Q.Where.source());
+  if (Cycles < TripBounds::Unlimited)
+    Shape["most_cycles"] = Cycles;
+  return Cycles;
+}
+
+/// Whether each access may well find a new cache line, as a gather or a walk down a column does.
+static bool scatters(const Group &G) {
+  constexpr Int CacheLine = 64;
+  return any_of(G.Merged, [&](const Access &A) {
+    return (G.Base->Varies || A.Offset->Varies) && none_of(seq(DepthLimit), [&](unsigned Depth) {
+             Expr Step = A.Offset->Varies & depthBit(Depth) ? slope(A.Offset, Depth) : Expr();
+             return Step && Step->isConstant() && magnitude(Step->Value) <= CacheLine;
+           });
+  });
+}
+
+void addLimits(LoopContext &Q, ArrayRef<Group> Groups, json::Object &Shape) {
+  // MIN_WORK_CYCLES in irgraph/plan/plans.py, and the cycles that repay starting a worker in
+  // cpp/runtime/threads/admission.c. Cache misses and page faults can multiply an estimate.
+  constexpr double LeastPerEntry = 80000, LeastPerProgram = 2000000, Misses = 8;
+  TripBounds::Bound Whole = Q.Where.program().bounds().of(Q.Where.source());
+  double Cycles = addMostCycles(Q, Shape);
+  if (Cycles * (any_of(Groups, scatters) ? Misses : 1) < LeastPerEntry)
+    Shape["too_small"] = "entry";
+  else if (Cycles * Whole.Entries * Misses < LeastPerProgram)
+    Shape["too_small"] = "program";
+  json::Array Ways;
+  for (const TripBounds::Callers &Around : Whole.CalledFrom) {
+    json::Array Loops;
+    for (auto [Function, Line, Column] : Around)
+      Loops.push_back(json::Array{Function.str(), Line, Column});
+    Ways.push_back(std::move(Loops));
+  }
+  if (!Ways.empty())
+    Shape["called_from"] = std::move(Ways);
 }
 
 Expr Cost::points(const Sweep &Over) {

@@ -3,6 +3,8 @@
 
 #include "Legality/Memory/Accesses.h"
 
+#include "llvm/Support/JSON.h"
+
 namespace pcc {
 
 /// Throughput after optimisation, in which address arithmetic is free.
@@ -34,6 +36,11 @@ private:
   Int Guess;
   std::function<Expr(Expr)> AtRunTime;
 };
+
+/// These add to a shape what may rule out a gain. The first needs no legal loop; the second adds
+/// `too_small` and `called_from` as well.
+double addMostCycles(LoopContext &Q, llvm::json::Object &Shape);
+void addLimits(LoopContext &Q, llvm::ArrayRef<Group> Groups, llvm::json::Object &Shape);
 
 /// The scans that the guard runs.
 llvm::SmallSetVector<const Scan *, 4> scansInUse(const Threading &Plan);

@@ -38,6 +38,8 @@ static json::Object shapeOf(LoopContext &Q) {
       Shape["triangular"] = true;
   }
   Shape["depth"] = Depth;
+  if (Depth > 1) // A nest may get a new order, legal or not.
+    addMostCycles(Q, Shape);
   Shape["opaque"] = any_of(instructions(Q.Where.function()), [](const Instruction &I) {
     return isa<CallBase>(I) && isOpenCall(cast<CallBase>(I));
   });
@@ -49,6 +51,7 @@ static void completeShape(LoopContext &Q, ArrayRef<Group> Groups, json::Object &
   Cost Estimate(Q, GuessedTrips);
   Shape["inspector_cycles"] = double(Estimate.inspection()->Value) /
                               double(std::max<Int>(Estimate.trips(Q.Where.loop())->Value, 1));
+  addLimits(Q, Groups, Shape);
   Int Stride = MostTrips;
   for (const Group &G : Groups)
     for (const Access &A : G.Merged)

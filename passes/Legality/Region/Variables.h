@@ -2,6 +2,7 @@
 #define PCC_LEGALITY_VARIABLES_H
 
 #include "Effects/Callees.h"
+#include "Legality/TripBounds.h"
 
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/Module.h"
@@ -38,6 +39,7 @@ public:
 
   llvm::Module &working() { return *Working; }
   Callees &callees() { return Calls; }
+  TripBounds &bounds() { return Bounds; }
   /// Whether verdicts may rest on premises that someone else will check.
   bool isOptimistic() const { return Calls.isOptimistic(); }
   llvm::Value *inWorking(const llvm::GlobalValue &Original) { return ToWorking.lookup(&Original); }
@@ -71,6 +73,7 @@ private:
   llvm::ValueToValueMapTy ToWorking;
   std::unique_ptr<llvm::Module> Working;
   Callees Calls;
+  TripBounds Bounds{Original};
 
   std::deque<Variable> All;
   llvm::DenseMap<const llvm::Value *, Variable *> ByStorage, ByStandIn;

@@ -13,6 +13,7 @@ from irgraph.facts.loops import Loop
 from irgraph.facts.sites import Unit
 from irgraph.invocation.jobs import Job
 from irgraph.invocation.options import Options
+from irgraph.plan.candidates import without_covered
 from irgraph.plan.plans import Choice, Reordered
 from irgraph.plan.questions import Ranker
 from irgraph.plan.threads.choose import choose, choose_all, choose_none, is_all_bookkeeping
@@ -36,21 +37,22 @@ def choose_plans(
     else:
         choices = choose_none(loops) if is_all_bookkeeping(loops) else choose(loops, ranker, pinned)
     # The other kinds need a nest's syntax tree, and their modules take a while to load.
-    if not any(site.tree for site in unit.sites):
-        return choices
-    _skip_islpy_version()
-    if forced or not _OPTIMISING.isdisjoint(job.words):  # a new order pays only once optimised
+    has_trees = any(site.tree for site in unit.sites)
+    if has_trees:
+        _skip_islpy_version()
+    # A new order pays only once it is optimised.
+    if has_trees and (forced or not _OPTIMISING.isdisjoint(job.words)):
         from irgraph.legality.nests.sites import may_reorder_under
 
         if may_reorder_under(job.words):
             choices = _reordered(unit, choices, ranker, pinned, forced)
-    if options.offload:
+    if has_trees and options.offload:
         from irgraph.compiler.offloading import build_offloadings
         from irgraph.plan.offload.selection import choose_offloadings, with_offloadings
 
         plans = choose_offloadings(choices, ranker, forced=forced)
         choices = with_offloadings(choices, build_offloadings(unit, plans, options, job, folder))
-    return choices
+    return choices if forced else without_covered(choices, pinned)
 
 
 def _skip_islpy_version() -> None:

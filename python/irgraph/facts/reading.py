@@ -64,8 +64,13 @@ def _verdict(record: dict[str, Any]) -> verdicts.Verdict:
         status=known("status", record["status"], verdicts.Status),
         threading=_threading(record["threading"]) if "threading" in record else None,
         obstacle=_obstacle(*record["obstacle"]) if "obstacle" in record else None,
-        shape=verdicts.Shape(**record["shape"]),
+        shape=_shape(**record["shape"]),
     )
+
+
+def _shape(called_from: Iterable[Any] = (), **rest: Any) -> verdicts.Shape:
+    known("span", rest.get("too_small", "entry"), verdicts.Span)
+    return verdicts.Shape(**rest, called_from=tuple(tuple(map(tuple, way)) for way in called_from))
 
 
 def _position(file: str, line: int, column: int) -> verdicts.Position:

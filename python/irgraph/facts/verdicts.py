@@ -13,6 +13,9 @@ Combiner = Literal["add", "mul", "and", "or", "xor", "min", "max"]
 # As an OpenMP reduction clause spells each. All but the last two are operators of C.
 OPERATORS = {"add": "+", "mul": "*", "and": "&", "or": "|", "xor": "^", "min": "min", "max": "max"}
 Comparison = Literal["<", "<=", ">", ">="]
+Span = Literal["entry", "program"]
+# A loop's symbol, line and column. Debug information spells file names in its own way.
+LoopPlace = tuple[str, int, int]
 
 
 @dataclass(frozen=True, slots=True)
@@ -182,6 +185,12 @@ class Shape:
     irregular: bool  # an inner trip count depends on data
     write_stride: int | None  # least distance in bytes between neighbouring iterations' writes
     opaque: bool = False  # it makes a call whose cost is not known
+    # The rest rests on bounds that the whole file shows, not on guesses.
+    most_cycles: float | None = None  # of one entry
+    too_small: Span | None = None  # for threads to pay, in any entry or in the whole program
+    # For each way into the loop's function, the loops around the call that surely repeat. Empty
+    # unless every way has one.
+    called_from: tuple[tuple[LoopPlace, ...], ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

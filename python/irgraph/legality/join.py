@@ -5,13 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from irgraph.facts.loops import Loop
 from irgraph.facts.sites import Site, Unit, plain_symbol
-from irgraph.facts.verdicts import Obstacle, Status, Verdict
+from irgraph.facts.verdicts import LoopPlace, Obstacle, Status, Verdict
 from irgraph.legality.naming import naming_obstacle
 
 _WORST_FIRST: tuple[Status, ...] = ("dependent", "unknown", "observed", "guarded", "proved")
-
-# The symbol, line and column. Debug information spells file names in its own way.
-_Place = tuple[str, int, int]
 
 
 def functions_with_sites(unit: Unit, symbols: Iterable[str]) -> list[str]:
@@ -22,7 +19,7 @@ def functions_with_sites(unit: Unit, symbols: Iterable[str]) -> list[str]:
 
 def join_loops(unit: Unit, verdicts: Iterable[Verdict]) -> tuple[Loop, ...]:
     """One loop for each site, in the same order."""
-    found: dict[_Place, list[Verdict]] = {}
+    found: dict[LoopPlace, list[Verdict]] = {}
     for verdict in verdicts:
         place = plain_symbol(verdict.function), verdict.position.line, verdict.position.column
         found.setdefault(place, []).append(verdict)
@@ -30,7 +27,7 @@ def join_loops(unit: Unit, verdicts: Iterable[Verdict]) -> tuple[Loop, ...]:
     return tuple(_join(unit, site, found, claims) for site in unit.sites)
 
 
-def _places(site: Site) -> Counter[_Place]:
+def _places(site: Site) -> Counter[LoopPlace]:
     """How many of the site's instances are at each place."""
     return Counter(
         (symbol, instance.position.line, instance.position.column)
@@ -40,7 +37,7 @@ def _places(site: Site) -> Counter[_Place]:
 
 
 def _join(
-    unit: Unit, site: Site, found: Mapping[_Place, Sequence[Verdict]], claims: Counter[_Place]
+    unit: Unit, site: Site, found: Mapping[LoopPlace, Sequence[Verdict]], claims: Counter[LoopPlace]
 ) -> Loop:
     places = _places(site)
     if any(claims[place] > 1 or len(found.get(place, ())) > places[place] for place in places):

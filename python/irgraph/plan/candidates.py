@@ -1,14 +1,14 @@
 """Which plans compete for each legal loop."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from irgraph.facts.guards import Constant, Expression, Let, ListWalk, Operation, Temporary, Wrap
 from irgraph.facts.loops import Loop
 from irgraph.facts.verdicts import Threading, Verdict
-from irgraph.plan.plans import MIN_WORK_CYCLES, Threads
+from irgraph.plan.plans import MIN_WORK_CYCLES, Choice, Threads
 from irgraph.plan.threads.schedules import offers
 
 # `serial` threads nothing in the nest; `inner` leaves the choice to the legal loops inside.
@@ -43,13 +43,18 @@ class LoopCandidates:
     plans: tuple[Threads, ...]
 
 
-def contests(loops: Sequence[Loop]) -> tuple[LoopCandidates, ...]:
-    """One contest for each loop whose plans compete, in the order of `loops`."""
+def contests(loops: Sequence[Loop], pinned: Collection[int] = ()) -> tuple[LoopCandidates, ...]:
+    """One contest for each loop whose plans compete, in the order of `loops`.
+
+    A loop that a profile saw, or that tuning has `pinned`, competes whatever its bounds.
+    """
     found, offered = [], offers(loops)
     inside: dict[int | None, tuple[LoopCandidates, ...]] = {}
     for loop in reversed(loops):
         nearest = inside.get(loop.site.id, ())
         sizeable = [verdict for verdict in loop.verdicts if not _is_tiny(verdict)]
+        if not loop.usage and loop.site.id not in pinned:
+            sizeable = [verdict for verdict in sizeable if not verdict.shape.too_small]
         if loop.obstacle is None and sizeable:
             costliest = max(sizeable, key=lambda verdict: verdict.shape.iteration_cycles)
             plans = tuple(plan for plan in offered[loop.site.id].values() if not plan.chunk)
@@ -57,6 +62,46 @@ def contests(loops: Sequence[Loop]) -> tuple[LoopCandidates, ...]:
             nearest = (found[-1],)
         inside[loop.site.parent] = nearest + inside.get(loop.site.parent, ())
     return tuple(reversed(found))
+
+
+def why_serial(loop: Loop) -> str:
+    """The reason code of a legal loop that gets no threads, nor do the loops inside it."""
+    spans = {verdict.shape.too_small for verdict in loop.verdicts if not _is_tiny(verdict)}
+    if loop.usage or not spans or None in spans:
+        return "too-little-work"
+    return "set-up-code" if "program" in spans else "small-bound"
+
+
+def without_covered(choices: Sequence[Choice], pinned: Collection[int]) -> tuple[Choice, ...]:
+    """Take the plan from each loop that is only ever called while another has the threads."""
+    covering = {
+        (verdict.function, verdict.position.line, verdict.position.column)
+        for choice in choices
+        if choice.decision == "parallel"
+        for verdict in choice.loop.verdicts
+        # Its work test counts the callee's trips, and no inspector can turn it down.
+        if verdict.shape.depth > 1
+        and not (verdict.shape.irregular or verdict.shape.inspector_cycles)
+    }
+
+    def is_covered(verdict: Verdict) -> bool:
+        ways = verdict.shape.called_from
+        return bool(ways) and not any(covering.isdisjoint(way) for way in ways)
+
+    # A new order gains without threads too, and is printed as a part of the threaded copy.
+    kept: set[int | None] = set(pinned)
+    for choice in reversed(choices):
+        if choice.loop.site.id in kept or choice.without(Threads).plans:
+            kept |= {choice.loop.site.id, choice.loop.site.parent}
+    result, dropped = [], set[int | None]()
+    for choice in choices:
+        loop = choice.loop
+        is_free = choice.decision == "parallel" and loop.site.id not in kept and not loop.usage
+        if loop.site.parent in dropped or (is_free and all(map(is_covered, loop.verdicts))):
+            dropped.add(loop.site.id)
+            choice = Choice(loop, "serial", declined=None if loop.obstacle else "caller-threaded")
+        result.append(choice)
+    return tuple(result)
 
 
 def constant_work(threading: Threading) -> int | None:

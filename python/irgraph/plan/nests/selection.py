@@ -12,7 +12,7 @@ from irgraph.legality.nests.scopes import narrow_scopes
 from irgraph.legality.nests.sites import may_reorder_inside, may_reprint, reprintable_trees
 from irgraph.legality.nests.syntax import UnsupportedNestError, has_loop
 from irgraph.plan.nests.locality import deepest
-from irgraph.plan.nests.prefilter import has_long_loops, has_poor_order, is_large
+from irgraph.plan.nests.prefilter import LEAST_CYCLES, has_long_loops, has_poor_order, is_large
 from irgraph.plan.plans import STRESS, STYLES, USUAL, Choice, Ranked, Reordered, Style, Threads
 from irgraph.plan.questions import Option, Question, Ranker, Tiling, rank_rivals, with_ranking
 
@@ -98,6 +98,8 @@ class Reorderer:
         site, sites = run[0].loop.site, _sites(run)
         style = STRESS if self._forced else _STYLES.get(self._pinned.get(site.id, USUAL.name))
         if site.id not in self._trees or not style or sites in self._barred:
+            return None
+        if not self._forced and site.id not in self._pinned and _is_small(run):
             return None
         if threaded and (outer := threaded.find(Threads)):
             collapsed, in_place = bool(outer.collapsed), outer.reduction != "clause"
@@ -186,6 +188,12 @@ class Reorderer:
             shared=frozenset(number for number, holds in shared.items() if holds),
             waves=frozenset(waves),
         )
+
+
+def _is_small(run: Sequence[Choice]) -> bool:
+    """Whether the bounds on these neighbouring loops leave a new order too little to gain."""
+    cycles = (each.shape.most_cycles for choice in run for each in choice.loop.verdicts)
+    return sum(LEAST_CYCLES if each is None else each for each in cycles) < LEAST_CYCLES
 
 
 def _sites(run: Sequence[Choice]) -> tuple[int, ...]:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from irgraph.facts.loops import Loop
 from irgraph.facts.verdicts import Shape
-from irgraph.plan.candidates import Candidate, LoopCandidates, contests
+from irgraph.plan.candidates import Candidate, LoopCandidates, contests, why_serial
 from irgraph.plan.plans import MIN_WORK_CYCLES, Choice, Ranked, Threads
 from irgraph.plan.questions import Ranker, Ranking, about_threads
 from irgraph.plan.threads.schedules import Pick, refine, with_variations
@@ -23,7 +23,7 @@ def choose(
 
     With no `ranker`, the heuristic chooses. `pinned` has tuning's winners, by site id.
     """
-    found = contests(loops)
+    found = contests(loops, pinned or {})
     ruled = {contest.loop.site.id: pick_by_rule(contest) for contest in found}
     if not (ranker and found):
         return settle(loops, refine(loops, ruled, pinned or {}))
@@ -117,7 +117,7 @@ def settle(
             return Choice(loop, "parallel", (plan,), ranking=ranking)
         if loop.obstacle is not None:
             return Choice(loop, "serial")
-        declined = "inner-loop-chosen" if site.id in enclosing else "too-little-work"
+        declined = "inner-loop-chosen" if site.id in enclosing else why_serial(loop)
         overruled = site.parent in serial
         return Choice(loop, "serial", declined=declined, ranking=() if overruled else ranking)
 
