@@ -6,7 +6,7 @@ from pathlib import Path
 
 import lit.formats
 from irgraph.invocation.flags import UNOPTIMISED_IR
-from irgraph.support import toolchain
+from irgraph.support import installation, toolchain
 
 config = globals()["config"]  # lit provides it
 here = Path(__file__).parent
@@ -31,6 +31,6 @@ config.substitutions = [
     ("%passes", str(toolchain.pass_plugin())),
     ("%opt", f"{llvm / 'opt'} -load-pass-plugin={toolchain.pass_plugin()}"),
     ("%irgraph", str(scripts / "irgraph")),
-    ("%sites", str(libraries / f"PccSites-{toolchain.LLVM_MAJOR}.so")),
+    ("%sites", str(libraries / f"PccSites-{installation.LLVM_MAJOR}.so")),
     ("%emit_ir", f"{toolchain.clang()} -c -emit-llvm {' '.join(UNOPTIMISED_IR)} -o -"),
 ]

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from irgraph.compiler.source import Source, finish, header_text, without_side_files
-from irgraph.invocation.arguments import named_descriptor
 from irgraph.invocation.jobs import Job
+from irgraph.invocation.response_files import named_descriptor
 
 # With these, the compiler adds calls or counters that the analysis does not see, or there is no
 # hosted environment for the threads.

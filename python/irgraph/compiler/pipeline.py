@@ -15,6 +15,7 @@ from irgraph.facts.sites import SourceTooLargeError
 from irgraph.legality.judging import judge_loops
 from irgraph.plan.plans import Choice
 from irgraph.support.errors import describe_exception
+from irgraph.support.isolation import imposed
 from irgraph.support.limits import compile_limits
 
 
@@ -32,7 +33,7 @@ def compile_source(source: Source) -> Outcome:
     if cause := unsupported_build(source):
         return unanalysed(source, "unsupported-build", cause)
 
-    with limits.imposed():
+    with imposed(limits):
         with stage("legality", job):
             loops = judge_loops(facts, fp_reductions=options.fp_reductions)
         with stage("profile", job):
@@ -51,7 +52,7 @@ def compile_source(source: Source) -> Outcome:
         from irgraph.emit.overlay import write_overlay
 
         try:
-            with stage("emit", job), limits.imposed():
+            with stage("emit", job), imposed(limits):
                 overlay = write_overlay(facts.unit, choices, source.folder / "overlay")
             with stage("risks", job):
                 risk = risk_to_results(source, facts.bitcode, overlay)

@@ -17,6 +17,7 @@ from irgraph.legality.judging import Facts
 from irgraph.plan.demotion import demoted, reprinted_sites
 from irgraph.plan.plans import Choice
 from irgraph.support import cache
+from irgraph.support.isolation import imposed
 from irgraph.support.jobserver import spare_cores
 from irgraph.support.limits import compile_limits
 
@@ -89,7 +90,7 @@ def _demotions(
         choices = demoted(choices, blamed, doubted)
         if not any(choice.changes_code for choice in choices):
             return
-        with stage("emit", source.job), compile_limits().imposed():
+        with stage("emit", source.job), imposed(compile_limits()):
             overlay = write_overlay(facts.unit, choices, source.folder / f"overlay-{number}")
     yield sorted(_blamed(choices, ())), []
 

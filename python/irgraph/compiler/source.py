@@ -4,6 +4,7 @@ import re
 import signal
 import subprocess
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from irgraph.invocation.flags import LONE_NESTS, load_arguments
 from irgraph.invocation.jobs import Job, list_jobs
 from irgraph.invocation.options import Options
 from irgraph.support.errors import IrgraphError
+from irgraph.support.isolation import impose
 from irgraph.support.limits import Limits
 
 # What LLVM and the loader say when they are refused memory.
@@ -52,7 +54,7 @@ class Source(NamedTuple):
                 stdin=stdin,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
-                preexec_fn=limits.impose if limits else None,
+                preexec_fn=partial(impose, limits) if limits else None,
             )
 
     def run(self, job: Job, purpose: str, limits: Limits | None = None) -> None:

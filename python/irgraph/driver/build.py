@@ -7,11 +7,8 @@ turns out to have a loop for it.
 
 from __future__ import annotations
 
+import os
 import resource
-import subprocess
-from collections.abc import Sequence
-from contextlib import ExitStack
-from typing import TYPE_CHECKING
 
 from irgraph.driver.handover import Handover
 from irgraph.driver.link_line import LinkLine
@@ -20,6 +17,7 @@ from irgraph.invocation.options import Options
 from irgraph.support import process
 from irgraph.support.errors import describe_exception
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from irgraph.driver.sources import Sources
 
@@ -40,63 +38,99 @@ def build(program: str, clang: str, options: Options, line: LinkLine) -> int:
         from irgraph.compiler.ranking import check_ranker_files
 
         check_ranker_files(options)
-    needs_runtime = names_threaded_code(line)
-    links_runtime = needs_runtime or line.is_ordinary_build
-    linked = with_runtime(command, line) if links_runtime else list(command)
-    alone = linked if needs_runtime else command
+    one = _Build(program, command, options, line)
+    try:
+        return one.run()
+    finally:
+        one.close()
 
-    with ExitStack() as stack:
-        sources = failure = None
 
-        def open_sources() -> Sources:
-            from irgraph.driver.sources import Sources
+class _Build:
+    def __init__(self, program: str, command: tuple[str, ...], options: Options, line: LinkLine):
+        self._program, self._command, self._options, self._line = program, command, options, line
+        self._plain: process.Child | None = None
+        self._sources: Sources | None = None
+        self._failure: str | None = None  # as under a tight limit on memory or open files
+        needs_runtime = names_threaded_code(line)
+        # Whether clang may be handed threaded code: its link must then have the run-time library.
+        self._takes_threads = needs_runtime or line.is_ordinary_build or not line.is_final
+        self._linked = with_runtime(command, line) if self._takes_threads else list(command)
+        self._alone = self._linked if needs_runtime else list(command)
 
-            return sources or Sources(program, command, options, line, stack)
-
+    def run(self) -> int:
         try:
             if resource.getrlimit(resource.RLIMIT_NOFILE)[0] < _FEWEST_FILES:
                 raise OSError(f"fewer than {_FEWEST_FILES} files may be open")
-            stdin = stdout = None
-            if _must_list_first(options):
-                sources = open_sources()
-                sources.check_options()
-                stdin, stdout = sources.open_streams()
+            streams = {}
+            if _must_list_first(self._options):
+                self._listed().check_options()
+                streams = self._listed().open_streams()
             handover = Handover()
-            attached = handover.attach(linked, options)
-            plain = stack.enter_context(process.start_as_given(attached, stdin, stdout))
-            stack.callback(plain.terminate)
+            self._plain = process.Child(handover.attach(self._linked, self._options), streams)
         except OSError as error:
-            text = sources.input if sources else None
-            stack.close()
-            return _build_alone(program, alone, options, error.strerror or str(error), text)
+            return self._leave_to_clang(error.strerror or str(error))
 
-        for findings in handover.findings():
+        for number, is_replaceable in handover.waiting_sources():
             try:
-                sources = open_sources()
-                sources.take(findings, handover if links_runtime or not line.is_final else None)
-            except Exception as error:  # as under a tight limit on memory or open files
-                failure = describe_exception(error)
-        status = plain.wait()
-        if status > 0 and sources and sources.handed and line.is_final:
-            status = sources.link_as_clang(alone, status)
-        if not (status or failure) and (sources or not handover.is_attached):
-            try:
-                sources = open_sources()
-                sources.finish(handover.idle)
+                is_replaceable &= self._takes_threads
+                self._listed().take(number, handover, is_replaceable=is_replaceable)
             except Exception as error:
-                failure = describe_exception(error)
-        if sources:
-            sources.write_output()
-        if not status and (failure or (sources and sources.may_pass)):
+                self._failure = self._failure or describe_exception(error)
+        status = self._plain.wait()
+        if status > 0 and self._sources and self._sources.handed and self._line.is_final:
+            status = self._sources.link_as_clang(self._alone, status)
+        if not (status or self._failure) and (self._sources or not handover.is_attached):
+            try:
+                self._listed().finish(handover.idle)
+            except Exception as error:
+                self._failure = describe_exception(error)
+        if self._sources:
+            self._sources.write_output()
+        if not status:
+            self._conclude()
+        return status
+
+    def close(self) -> None:
+        if self._plain:
+            self._plain.stop()
+        if self._sources:
+            self._sources.close()
+
+    def _listed(self) -> Sources:
+        if not self._sources:
+            from irgraph.driver.sources import Sources
+
+            self._sources = Sources(self._program, self._command, self._options)
+            self._sources.list_jobs(self._line)
+        return self._sources
+
+    def _conclude(self) -> None:
+        if self._failure or (self._sources and self._sources.may_pass):
             from irgraph.driver import ccache
 
-            if ccache.withhold_output(options):
-                return 0
-        if failure and not status:
-            process.say(f"{program}: note: building without threads: {failure}")
-        elif sources and not status:
-            sources.emit_diagnostics()
-    return status
+            if ccache.withhold_output(self._options):
+                return
+        if self._failure:
+            process.say(f"{self._program}: note: building without threads: {self._failure}")
+        elif self._sources:
+            self._sources.emit_diagnostics()
+
+    def _leave_to_clang(self, cause: str) -> int:
+        """For want of files or processes."""
+        from irgraph.driver import ccache
+
+        self.close()
+        if ccache.withhold_output(self._options):
+            return 0
+        process.say(f"{self._program}: note: building without threads: {cause}")
+        if not self._sources or self._sources.input is None:
+            process.become(self._alone)
+        reader, writer = os.pipe()
+        self._plain = process.Child(self._alone, {0: reader})
+        os.close(reader)
+        with os.fdopen(writer, "wb") as pipe:
+            pipe.write(self._sources.input)
+        return self._plain.wait()
 
 
 def _must_list_first(options: Options) -> bool:
@@ -106,19 +140,3 @@ def _must_list_first(options: Options) -> bool:
         word in ("-", "-o-") or word.endswith(("=-", "/dev/stdout")) for word in options.words
     )
     return bool(options.report) or lacks_profile or any(streams)
-
-
-def _build_alone(
-    program: str, command: Sequence[str], options: Options, cause: str, text: bytes | None
-) -> int:
-    """Leave the build to clang, for want of files or processes. `text` was read from its input."""
-    from irgraph.driver import ccache
-
-    if ccache.withhold_output(options):
-        return 0
-    process.say(f"{program}: note: building without threads: {cause}")
-    if text is None:
-        process.become(command)
-    with process.start_as_given(command, subprocess.PIPE) as clang:
-        clang.communicate(text)
-    return clang.returncode

@@ -13,7 +13,7 @@ from pathlib import Path
 import irgraph
 from irgraph.invocation.options import Options
 from irgraph.support import toolchain
-from irgraph.support.process import start_as_given, write_output
+from irgraph.support.process import Child, write_output
 
 
 def is_asking() -> bool:
@@ -28,7 +28,7 @@ def is_asking() -> bool:
 
 
 def preprocess(clang: str, options: Options) -> int:
-    status = start_as_given([clang, *options.clang_arguments]).wait()
+    status = Child([clang, *options.clang_arguments]).wait()
     output = _output(options.words)
     if status == 0 and output:
         with output.open("ab") as file:

@@ -4,23 +4,23 @@ For each source in turn, once it is parsed, the plugin sends one byte of news. U
 no loop can get threads, it has put its findings into the mailbox, a file in memory, and waits. The
 answer has it go on as clang, or write out the code that the mailbox then holds. So the unchanged
 source need not be optimised for an object that would be thrown away.
-
-Nothing here may be slow to import: a file with no candidate loop is done when clang is.
 """
 
-import math
+from __future__ import annotations
+
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import suppress
-from typing import NamedTuple
 
 from irgraph.invocation.arguments import preceded
-from irgraph.invocation.flags import LONE_NESTS, load_arguments, site_plugin
+from irgraph.invocation.flags import LONE_NESTS, load_arguments
 from irgraph.invocation.options import Options
-from irgraph.support import toolchain
+from irgraph.support import installation
 from irgraph.support.errors import IrgraphError
 from irgraph.support.limits import compile_limits
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
 
 _NOTHING, _REPLACEABLE = b"n", b"r"
 _GO_ON, _USE_MAILBOX = b"g", b"u"
@@ -30,19 +30,6 @@ _SHOWS_ARGUMENTS = (
     *("-frecord-", "-grecord-", "--verbose", "-ccc-", "--config", "-no-integrated-cpp"),
     "-cc1",  # it must stay first
 )
-
-
-class Part(NamedTuple):
-    data: bytes
-    seconds: float  # the processor time of the analysis until it was posted
-
-
-class Findings(NamedTuple):
-    """`parts` are the source's name, sites, IR and verdicts, or as many as the plugin came to."""
-
-    number: int
-    parts: list[Part]
-    is_replaceable: bool
 
 
 class Handover:
@@ -63,12 +50,13 @@ class Handover:
         try:
             limits = compile_limits()
             settings = "news={} answers={} mailbox={}".format(*shared).split()
-            settings += [f"memory={limits.bytes}", f"seconds={math.ceil(limits.seconds)}"]
+            settings += [f"memory={limits.bytes}", f"seconds={-int(-limits.seconds // 1)}"]
             settings += [LONE_NESTS] if options.offload else []
             if _only_candidates_matter(options):
-                settings.append(f"screen={toolchain.pass_plugin()}")
+                settings.append(f"screen={installation.library(installation.PASS_PLUGIN)}")
                 settings += ["fp-reductions"] if options.fp_reductions else []
-            plugin = [*load_arguments(*settings), "-Xclang", f"-fpass-plugin={site_plugin()}"]
+            own = installation.library(installation.SITE_PLUGIN)
+            plugin = [*load_arguments(*settings), "-Xclang", f"-fpass-plugin={own}"]
         except IrgraphError:  # the pipeline tells of a missing plugin or a bad limit
             return command
         for descriptor in shared:
@@ -78,8 +66,8 @@ class Handover:
             command, ["--start-no-unused-arguments", *plugin, "--end-no-unused-arguments"]
         )
 
-    def findings(self) -> Iterator[Findings]:
-        """Call once the command has started. It waits at each item, and has ended after them."""
+    def waiting_sources(self) -> Iterator[tuple[int, bool]]:
+        """Each one's number, and whether its code may be replaced. Call once clang has started."""
         for descriptor in self._theirs:
             os.close(descriptor)
         for number, news in enumerate(iter(lambda: os.read(self._news, 1), b"")):
@@ -87,9 +75,11 @@ class Handover:
                 self.idle.add(number)
                 continue
             self._answer = _GO_ON
-            yield Findings(number, list(self._parts()), news == _REPLACEABLE)
-            with suppress(BrokenPipeError):  # clang was killed, as its status will say
+            yield number, news == _REPLACEABLE
+            try:
                 os.write(self._answers, self._answer)
+            except BrokenPipeError:  # clang was killed, as its status will say
+                return
 
     def hand_over(self, code: bytes) -> None:
         """Have the waiting compile write this as its output."""
@@ -99,21 +89,19 @@ class Handover:
         else:
             raise OSError("the threaded code is larger than a file may be")
 
-    def _parts(self) -> Iterator[Part]:
+    def findings(self) -> Iterator[tuple[bytes, float]]:
+        """The waiting source's name, sites, IR and verdicts, or as many as the plugin came to.
+
+        Each comes with the processor time that the analysis had taken until then.
+        """
         self._mailbox.seek(0)
         while len(header := self._mailbox.read(16)) == 16:
             size, microseconds = (int.from_bytes(header[at:][:8], sys.byteorder) for at in (0, 8))
             if len(data := self._mailbox.read(size)) == size:
-                yield Part(data, microseconds / 1e6)
+                yield data, microseconds / 1e6
 
 
 def _only_candidates_matter(options: Options) -> bool:
     """Whether no report, remark, profile or stress test has a use for the other loops."""
-    return options.policy != "all" and options == Options(
-        options.clang_arguments,
-        options.words,
-        parallelize=True,
-        fp_reductions=options.fp_reductions,
-        policy=options.policy,
-        inference=options.inference,
-    )
+    harmless = {"parallelize", "fp_reductions", "policy", "inference"}
+    return options.parallelize and options.policy != "all" and options.settings() <= harmless

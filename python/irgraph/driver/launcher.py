@@ -5,9 +5,10 @@ import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from irgraph.invocation.arguments import COMPILER_NAME, is_ours
+from irgraph.invocation.options import parse_options
+from irgraph.support import process
 
 _LAUNCHED_NAME = rf"(?:.*/)?(?!-)(?:{COMPILER_NAME}|[\w.-]*cache(?:-[\d.]+)?)"
 # clang's inputs may have the permission to execute too: objects, shared libraries and sources.
@@ -20,23 +21,14 @@ _TOLERANCE = (
 )
 
 
-class Launch(NamedTuple):
-    """If there is an `instead`, that command runs in place of clang.
+def without_compiler(program: str, arguments: list[str], *, cxx: bool) -> tuple[list[str], bool]:
+    """Clang stands in for a named compiler, so that one compiler makes all of a target's code.
 
-    `foreign` names the compiler in `arguments` if it is one that clang cannot stand in for.
+    Return clang's arguments and whether it is clang++, or else become the command that was named.
     """
-
-    arguments: list[str]
-    cxx: bool
-    instead: Sequence[str] = ()
-    foreign: str | None = None
-
-
-def without_compiler(arguments: Sequence[str], *, cxx: bool) -> Launch:
-    """Clang stands in for a named compiler, so that one compiler makes all of a target's code."""
-    at = next((at for at, word in enumerate(arguments) if not is_ours(word)), None)
-    if at is None or not _is_launched(arguments[at], arguments):
-        return Launch(list(arguments), cxx)
+    at = next(at for at, word in enumerate(arguments) if not is_ours(word))
+    if not _is_launched(arguments[at], arguments):
+        return arguments, cxx
     from irgraph.driver.stand_in import native_language
 
     end = at
@@ -46,13 +38,17 @@ def without_compiler(arguments: Sequence[str], *, cxx: bool) -> Launch:
             end += 1
     compiler = arguments[min(end, len(arguments) - 1)]
     if not (language := native_language(compiler)):
-        return Launch(list(arguments), cxx, foreign=compiler)
+        plain = parse_options(arguments).clang_arguments
+        if list(plain) != arguments:
+            cause = f"clang cannot stand in for {compiler}"
+            process.say(f"{program}: note: building without threads: {cause}")
+        process.become(plain)
     words, cxx = [*arguments[:at], *_TOLERANCE, *arguments[end + 1 :]], language == "c++"
-    if end == at:
-        return Launch(words, cxx)
-    # ccache would take a compiler's name among pcc's arguments for a second source.
-    own = Path(sys.argv[0]).with_name("pcc++" if cxx else "pcc")
-    return Launch(words, cxx, [*arguments[at:end], str(own), *words])
+    if end > at:
+        # ccache would take a compiler's name among pcc's arguments for a second source.
+        own = Path(sys.argv[0]).with_name("pcc++" if cxx else "pcc")
+        process.become([*arguments[at:end], str(own), *words])
+    return words, cxx
 
 
 def _is_launched(word: str, arguments: Sequence[str]) -> bool:

@@ -1,20 +1,26 @@
 """Adds the run-time libraries to a link line, if its objects need them."""
 
-from collections.abc import Sequence
+from __future__ import annotations
 
-from irgraph.driver.link_line import LinkLine, mentions
 from irgraph.invocation.arguments import extended
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from irgraph.driver.link_line import LinkLine
 
 _RUNTIME_PREFIX = b"__pcc_"
 _PROFILER_PREFIX = b"__pccprof_"
 
 
 def with_runtime(command: Sequence[str], line: LinkLine) -> list[str]:
-    from irgraph.emit import runtime
-
     if not line.is_final:
         return list(command)
-    if not line.has_libc:
+    from irgraph.driver.link_inputs import has_libc
+    from irgraph.emit import runtime
+
+    if not has_libc(line):
         return _with(command, runtime.link_arguments_without_libc(line.needs_every_symbol))
     # The user's own `-lc` came too early to serve the run-time library.
     return _with(command, [*runtime.link_arguments(), *["-lc"] * line.names_its_libraries])
@@ -34,8 +40,16 @@ def _with(command: Sequence[str], libraries: Sequence[str]) -> list[str]:
 
 def names_threaded_code(line: LinkLine) -> bool:
     """Whether this is a link line with an object or archive that calls the run-time library."""
-    return line.is_final and mentions(line, _RUNTIME_PREFIX)
+    return _links_with(line, _RUNTIME_PREFIX)
 
 
 def names_instrumented_code(line: LinkLine) -> bool:
-    return line.is_final and mentions(line, _PROFILER_PREFIX)
+    return _links_with(line, _PROFILER_PREFIX)
+
+
+def _links_with(line: LinkLine, prefix: bytes) -> bool:
+    if not line.is_final:
+        return False
+    from irgraph.driver.link_inputs import mentions
+
+    return mentions(line, prefix)

@@ -1,20 +1,21 @@
 """The `pcc` and `pcc++` commands. With no `-fml-*` flag they become clang before importing more."""
 
 import gc
-import signal
 import sys
 
-from irgraph.driver.launcher import without_compiler
-from irgraph.driver.link_line import read_link_line
+from irgraph.driver.link_line import LinkLine
 from irgraph.driver.linking import (
     names_instrumented_code,
     names_threaded_code,
     with_profiler,
     with_runtime,
 )
-from irgraph.invocation.options import Options, parse_options
-from irgraph.support import process, toolchain
+from irgraph.invocation.arguments import is_ours
+from irgraph.invocation.options import parse_options
+from irgraph.support import installation, process
 from irgraph.support.errors import IrgraphError
+
+_INPUTS = (".c", ".cpp", ".cxx", ".o")  # no compiler is named so
 
 
 def pcc() -> int:
@@ -28,24 +29,22 @@ def pcc_cxx() -> int:
 def _run(program: str, *, cxx: bool) -> int:
     gc.disable()  # collecting would take a tenth of a short life
     try:
-        launch = without_compiler(sys.argv[1:], cxx=cxx)
-        if launch.instead:
-            process.become(launch.instead)
-        options = parse_options(launch.arguments)
-        if launch.foreign:
-            if list(options.clang_arguments) != launch.arguments:
-                cause = f"clang cannot stand in for {launch.foreign}"
-                process.say(f"{program}: note: building without threads: {cause}")
-            process.become(options.clang_arguments)
-        clang, line = str(toolchain.clang(launch.cxx)), read_link_line(options.words)
+        arguments = sys.argv[1:]
+        first = next((word for word in arguments if not is_ours(word)), "-")
+        if not first.startswith("-") and not first.endswith(_INPUTS):
+            from irgraph.driver.launcher import without_compiler
+
+            arguments, cxx = without_compiler(program, arguments, cxx=cxx)
+        options = parse_options(arguments)
+        clang, line = installation.clang(cxx), LinkLine(options.words)
         if names_instrumented_code(line):
-            arguments = with_profiler(options.clang_arguments, line)
-            options = options._replace(clang_arguments=tuple(arguments))
+            linked = with_profiler(options.clang_arguments, line)
+            options = options.changed(clang_arguments=tuple(linked))
         if options.profile_generate:
             from irgraph.driver.profiling import instrumented
 
             options = instrumented(clang, options, line, options.profile_generate)
-        if "-E" in launch.arguments and options != Options(options.clang_arguments, options.words):
+        if "-E" in arguments and options.settings():
             from irgraph.driver import ccache
 
             if ccache.is_asking():
@@ -61,4 +60,4 @@ def _run(program: str, *, cxx: bool) -> int:
         process.say(f"{program}: error: {error}")
         return 1
     except KeyboardInterrupt as stop:
-        process.end(-(stop.args[0] if stop.args else signal.SIGINT))
+        process.end(-(stop.args[0] if stop.args else process.STOPPING_SIGNALS[0]))

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from irgraph.compiler.source import Source
-from irgraph.invocation.arguments import named_descriptor
 from irgraph.invocation.jobs import Job
+from irgraph.invocation.response_files import named_descriptor
 from irgraph.support.errors import IrgraphError, describe_exception
 
 STANDARD_OUTPUT = ("-", "/dev/stdout")

@@ -24,7 +24,7 @@ def instrumented(clang: str, options: Options, line: LinkLine, directory: Path) 
     # A library would turn `-v`, or the compile of a header, into a link.
     if any("-m" in job.words and "-r" not in job.words for job in jobs):
         arguments = with_profiler(arguments, line)
-    return options._replace(clang_arguments=tuple(arguments), parallelize=False)
+    return options.changed(clang_arguments=tuple(arguments), parallelize=False)
 
 
 def _jobs(command: Sequence[str]) -> tuple[Job, ...]:

@@ -11,8 +11,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from irgraph.invocation.arguments import named_descriptor
 from irgraph.invocation.jobs import Job
+from irgraph.invocation.response_files import named_descriptor
 from irgraph.report.document import VERSION
 from irgraph.report.records import LoopRecord
 from irgraph.support.errors import IrgraphError

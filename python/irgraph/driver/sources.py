@@ -2,13 +2,11 @@
 
 import os
 import resource
-import subprocess
 import sys
 import tempfile
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import IO
 
 from irgraph.compiler.frontend import PARTS
 from irgraph.compiler.outcome import Outcome, unanalysed
@@ -17,7 +15,7 @@ from irgraph.compiler.source import Source
 from irgraph.compiler.timing import print_time, stage
 from irgraph.driver import outputs
 from irgraph.driver.diagnostics import emit_diagnostics
-from irgraph.driver.handover import Findings, Handover
+from irgraph.driver.handover import Handover
 from irgraph.driver.link_line import LinkLine
 from irgraph.driver.linking import with_runtime
 from irgraph.invocation.jobs import Job, list_jobs
@@ -34,29 +32,30 @@ _PLUGIN_STAGES = ("sites (in clang)", "IR (in clang)", "legality (in clang)")
 class Sources:
     """A source is compiled while clang waits for its code, or else once clang has succeeded."""
 
-    def __init__(
-        self,
-        program: str,
-        command: tuple[str, ...],
-        options: Options,
-        line: LinkLine,
-        cleanup: ExitStack,
-    ) -> None:
-        self._program, self._options, self._cleanup = program, options, cleanup
+    def __init__(self, program: str, command: tuple[str, ...], options: Options) -> None:
+        self._program, self._command, self._options = program, command, options
+        self._cleanup = ExitStack()
+        self._sources: list[Source] = []
         self._outcomes: dict[int, Outcome] = {}
         self._worker: Worker[int, Outcome] | None = None
         self._captures = False
         self.handed: set[int] = set()  # the sources whose threaded code clang wrote out itself
         self.input: bytes | None = None  # what was read from standard input
-        self._scratch = self._scratch_folder()
+
+    def list_jobs(self, line: LinkLine) -> None:
+        """Call before all else but `close`."""
+        command, self._scratch = self._command, self._scratch_folder()
         self._jobs = list_jobs(with_runtime(command, line), self._scratch)
-        if options.offload:
+        if self._options.offload:
             from irgraph.invocation.offload_jobs import without_idle_device
 
             command, self._jobs = without_idle_device(command, self._jobs, self._scratch)
         compiles = [job for job in self._jobs if job.is_compile]
         self._stdin = self._scratch / "stdin" if any(it.source == "-" for it in compiles) else None
         self._sources = [self._source(command, *each) for each in enumerate(compiles)]
+
+    def close(self) -> None:
+        self._cleanup.close()
 
     @property
     def may_pass(self) -> bool:
@@ -73,34 +72,34 @@ class Sources:
 
             check_report_path(self._options.report, self._jobs)
 
-    def open_streams(self) -> tuple[IO[bytes] | None, IO[bytes] | None]:
+    def open_streams(self) -> dict[int, int]:
         """Files in place of standard input and output, if source or code passes through them."""
-        stdin = stdout = None
+        streams = {}
         if self._sources and any(job.output in outputs.STANDARD_OUTPUT for job in self._jobs):
             if resource.getrlimit(resource.RLIMIT_FSIZE)[0] != resource.RLIM_INFINITY:
                 raise OSError("the code goes to standard output, under a limit on file size")
-            stdout = self._cleanup.enter_context(outputs.captured_stdout(self._scratch).open("wb"))
+            streams[1] = self._opened(outputs.captured_stdout(self._scratch), "wb")
             self._captures = True
         if self._stdin:
             self.input = sys.stdin.buffer.read()
             self._stdin.write_bytes(self.input)
-            stdin = self._cleanup.enter_context(self._stdin.open("rb"))
-        return stdin, stdout
+            streams[0] = self._opened(self._stdin, "rb")
+        return streams
 
-    def take(self, findings: Findings, handover: Handover | None) -> None:
-        """Keep what the plugin found. With a `handover`, clang's link can use threaded code."""
-        names = [os.fsencode(source.job.source) for source in self._sources[findings.number :][:1]]
-        if not names or names != [part.data for part in findings.parts[:1]]:
+    def take(self, number: int, handover: Handover, *, is_replaceable: bool) -> None:
+        """Keep what the plugin found in a waiting source, and compile it now if that saves work."""
+        findings, before = handover.findings(), 0.0
+        name, _ = next(findings, (None, 0))
+        if number >= len(self._sources) or name != os.fsencode(self._sources[number].job.source):
             return
-        source, before = self._sources[findings.number], 0.0
-        for file, name, part in zip(PARTS, _PLUGIN_STAGES, findings.parts[1:], strict=False):
-            (source.folder / file).write_bytes(part.data)
-            print_time(name, source.job, part.seconds - before)
-            before = part.seconds
-        is_replaceable = findings.is_replaceable and source.job.makes_only_code
-        if handover and is_replaceable and self._compile(source).is_threaded:
+        source = self._sources[number]
+        for file, step, (data, seconds) in zip(PARTS, _PLUGIN_STAGES, findings, strict=False):
+            (source.folder / file).write_bytes(data)
+            print_time(step, source.job, seconds - before)
+            before = seconds
+        if is_replaceable and source.job.makes_only_code and self._compile(source).is_threaded:
             handover.hand_over(source.product.read_bytes())
-            self.handed.add(source.number)
+            self.handed.add(number)
 
     def finish(self, idle: Collection[int]) -> None:
         """Compile the sources that are left, and put their code in place of clang's."""
@@ -112,8 +111,8 @@ class Sources:
 
     def link_as_clang(self, command: Sequence[str], status: int) -> int:
         """The command failed after taking threaded code. It must not, if clang's own would not."""
-        silence = subprocess.DEVNULL
-        if process.start_as_given(command, silence, silence, silence).wait():
+        silence = dict.fromkeys(range(3), self._opened(Path(os.devnull), "r+b"))
+        if process.Child(command, silence).wait():
             return status
         self._abandon(dict.fromkeys(self.handed, "the link of the threaded code failed"))
         return 0
@@ -146,6 +145,9 @@ class Sources:
             source.product.unlink(missing_ok=True)
         self._outcomes[source.number] = outcome
         return outcome
+
+    def _opened(self, path: Path, mode: str) -> int:
+        return self._cleanup.enter_context(path.open(mode)).fileno()
 
     def _abandon(self, causes: dict[int, str]) -> None:
         for number, cause in causes.items():

@@ -1,6 +1,6 @@
 """The clang options under which the analyses see a program."""
 
-from irgraph.support import toolchain
+from irgraph.support import installation
 
 # Unoptimised IR still has every source variable, and debug information names them.
 # cpp/frontend/ForkedAnalysis.cpp sets the same options.
@@ -19,17 +19,13 @@ OPENCL = ("--target=spir64",)
 LONE_NESTS = "lone-nests"
 
 
-def site_plugin() -> str:
-    return str(toolchain.library(f"PccSites-{toolchain.LLVM_MAJOR}.so"))
-
-
 def load_arguments(*arguments: str) -> list[str]:
     """Return the clang arguments that load the site plugin and hand it `arguments`."""
-    words = ["-load", site_plugin()]
+    words = ["-load", installation.library(installation.SITE_PLUGIN)]
     for argument in arguments:
         words += ["-plugin-arg-pcc-sites", argument]
     return [part for word in words for part in ("-Xclang", word)]
 
 
 def pass_plugin_argument() -> str:
-    return f"-fpass-plugin={toolchain.pass_plugin()}"
+    return f"-fpass-plugin={installation.library(installation.PASS_PLUGIN)}"

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from irgraph.invocation.arguments import expand_response_files, extended, preceded
+from irgraph.invocation.arguments import extended, preceded
+from irgraph.invocation.response_files import expand_response_files
 
 _WORD = r' "((?:[^"\\]|\\.)*)"'
 _CODE_ACTIONS = frozenset({"-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc"})

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from irgraph.invocation.arguments import expand_response_files
 from irgraph.invocation.options import Options
+from irgraph.invocation.response_files import expand_response_files
 
 _TARGETS = ("-fopenmp-targets=", "--offload-targets=", "--offload-arch=")
 _JOINED = (

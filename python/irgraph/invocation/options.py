@@ -1,13 +1,17 @@
 """The `-fml-*` flags, and the few clang flags that bear on them."""
 
-import re
-from collections.abc import Sequence
-from itertools import filterfalse
-from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from __future__ import annotations
 
-from irgraph.invocation.arguments import is_ours, read_arguments
+from types import SimpleNamespace
+
+from irgraph.invocation.arguments import expanded, is_ours
 from irgraph.support.errors import IrgraphError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from pathlib import Path
+    from typing import Any, Literal
 
 REMARK_NAME = "ml-parallelize"
 
@@ -48,11 +52,11 @@ _REASSOCIATES = {
 }
 
 
-class Options(NamedTuple):  # importing `dataclasses` would hold up the start of clang
+class Options(SimpleNamespace):
     """`clang_arguments` is the command line without our flags, and `words` its expansion."""
 
     clang_arguments: tuple[str, ...]
-    words: tuple[str, ...] = ()
+    words: tuple[str, ...]
     parallelize: bool = False
     observed: bool = False
     fp_reductions: bool = False
@@ -67,11 +71,20 @@ class Options(NamedTuple):  # importing `dataclasses` would hold up the start of
     remark_threaded: bool = False
     remark_serial: bool = False
 
+    def changed(self, **settings: object) -> Options:
+        return Options(**vars(self) | settings)
+
+    def settings(self) -> set[str]:
+        """The names of those that are not as they would be with no flag."""
+        return {
+            name for name, value in vars(self).items() if value != getattr(Options, name, value)
+        }
+
 
 def parse_options(arguments: Sequence[str]) -> Options:
     """Split a command line into our settings and clang's arguments. The last flag wins."""
-    arguments, expanded = read_arguments(arguments)
-    for_clang, words = (tuple(filterfalse(is_ours, each)) for each in (arguments, expanded))
+    arguments, _ = both = expanded(arguments)
+    for_clang, words = (tuple(word for word in each if not is_ours(word)) for each in both)
     settings: dict[str, Any] = {
         "fp_reductions": _allows_reassociation(words),
         "remark_threaded": _wants_remarks(words, "pass"),
@@ -80,7 +93,7 @@ def parse_options(arguments: Sequence[str]) -> Options:
     settings.update(_setting(argument) for argument in arguments if is_ours(argument))
     modes = [word for word in arguments if _SETTINGS.get(word, ("",))[0] == "parallelize"]
     settings["observed"] = modes[-1:] == [_OBSERVED]
-    return Options(for_clang, words, **settings)
+    return Options(clang_arguments=for_clang, words=words, **settings)
 
 
 def _setting(flag: str) -> tuple[str, object]:
@@ -91,6 +104,8 @@ def _setting(flag: str) -> tuple[str, object]:
         setting, needed, example = _PATHS[name]
         if not value:
             raise IrgraphError(f"'{flag}' needs {needed}, as in '{name}={example}'")
+        from pathlib import Path
+
         return setting, Path(value)
     if values := [known.partition("=")[2] for known in _SETTINGS if known.startswith(f"{name}=")]:
         raise IrgraphError(f"invalid value '{value}' in '{flag}'; use one of: {', '.join(values)}")
@@ -115,6 +130,8 @@ def _wants_remarks(words: Sequence[str], group: str) -> bool:
         if word in (f"-Rno-{group}", "-Rno-everything"):
             return False
         if word.startswith(f"-R{group}="):
+            import re
+
             try:
                 return re.search(word.partition("=")[2], REMARK_NAME) is not None
             except re.error:  # clang reports it

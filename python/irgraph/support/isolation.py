@@ -2,9 +2,10 @@
 
 import os
 import pickle
+import resource
 import signal
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from typing import BinaryIO, Generic, NoReturn, TypeVar, cast
 
 from irgraph.support.errors import IrgraphError, describe_exception
@@ -23,11 +24,46 @@ def limited(work: Callable[[], Result], limits: Limits) -> Result:
     """Like `isolated`, with a limit on memory too."""
 
     def serve(_: None) -> Result:
-        with limits.imposed():
+        with imposed(limits):
             return work()
 
     with closing(Worker(serve, limits)) as worker:
         return worker.ask(None)
+
+
+def impose(limits: Limits) -> None:
+    """On the calling process, and on any program that it becomes."""
+    # The default action ends it even inside native code, and even if it is orphaned.
+    signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
+    signal.setitimer(signal.ITIMER_REAL, limits.seconds)
+    # Unlike RLIMIT_AS, this leaves out the libraries' code and what is only reserved.
+    present, hard = resource.getrlimit(resource.RLIMIT_DATA)
+    if limits.bytes and (present == resource.RLIM_INFINITY or limits.bytes < present):
+        resource.setrlimit(resource.RLIMIT_DATA, (limits.bytes, hard))
+    # Running out of memory aborts LLVM, which must not leave a core file in the user's folder.
+    if not os.environ.get("PCC_DEBUG"):
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+
+@contextmanager
+def imposed(limits: Limits) -> Iterator[None]:
+    """On a worker process, for the length of the block."""
+    memory = resource.getrlimit(resource.RLIMIT_DATA)
+    # A handler of Python's would wait for native code to return.
+    handler = signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    impose(limits)
+    try:
+        yield
+        # A failure of isl's only costs a nest its plan, so a result near the limit is doubted.
+        if 0 < limits.bytes * 0.9 < resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024:
+            raise MemoryError
+    except MemoryError as error:
+        raise IrgraphError(limits.out_of_memory()) if limits.bytes else error from None
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        resource.setrlimit(resource.RLIMIT_DATA, memory)
+        signal.signal(signal.SIGTERM, handler)
 
 
 class Worker(Generic[Request, Result]):

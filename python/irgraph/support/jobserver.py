@@ -5,11 +5,12 @@ A command may always run one process. The protocol is in "Sharing Job Slots with
 
 import os
 import re
+import signal
 import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from irgraph.support.process import undisturbed
+from irgraph.support.process import STOPPING_SIGNALS
 
 
 def _address() -> str | None:
@@ -27,12 +28,22 @@ def spare_cores(wanted: int) -> Iterator[int]:
         return
     tokens = b""
     with ExitStack() as stack:
-        with undisturbed(), suppress(OSError, ValueError):
+        with _undisturbed(), suppress(OSError, ValueError):
             pipe = os.open(_pipe_path(server), os.O_RDWR | os.O_NONBLOCK)
             stack.callback(os.close, pipe)
             tokens = os.read(pipe, wanted)
             stack.callback(os.write, pipe, tokens)
         yield len(tokens)
+
+
+@contextmanager
+def _undisturbed() -> Iterator[None]:
+    """A stopping signal waits until the block has ended."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, STOPPING_SIGNALS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _pipe_path(server: str) -> str:

@@ -1,17 +1,18 @@
 """What a caller sees of pcc as a process, and what clang inherits through it."""
 
+from __future__ import annotations
+
 import os
-import signal
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from typing import IO, TYPE_CHECKING, NoReturn
 
 from irgraph.support.startup import ignored_signals
 
+TYPE_CHECKING = False
 if TYPE_CHECKING:
-    import subprocess
-
-_Stream = IO[bytes] | int | None
+    import signal
+    from collections.abc import Mapping, Sequence
+    from typing import NoReturn
+else:
+    import _signal as signal  # the same functions, without `enum`
 
 # The signals with which a user, a build tool or a limit ends a command.
 STOPPING_SIGNALS = (
@@ -31,20 +32,36 @@ def become(command: Sequence[str]) -> NoReturn:
     os.execvp(command[0], list(command))
 
 
-def start_as_given(
-    command: Sequence[str], stdin: _Stream = None, stdout: _Stream = None, stderr: _Stream = None
-) -> "subprocess.Popen[bytes]":
-    """Start a command with the signals and descriptors that it would have had without pcc."""
-    import subprocess
+class Child:
+    """A command with the signals and descriptors that it would have had without pcc.
 
-    return subprocess.Popen(
-        command,
-        stdin=stdin,
-        stdout=stdout,
-        stderr=stderr,
-        close_fds=False,  # make's jobserver and `<(...)` arguments are among them
-        preexec_fn=restore_signals if ignored_signals else None,  # with one, starting is slower
-    )
+    make's jobserver and `<(...)` arguments are among them. `streams` replaces standard ones.
+    """
+
+    def __init__(self, command: Sequence[str], streams: Mapping[int, int] | None = None) -> None:
+        self._status: int | None = None
+        self._pid = os.fork()
+        if self._pid:
+            return
+        try:
+            for stream, descriptor in (streams or {}).items():
+                os.dup2(descriptor, stream)
+            become(command)
+        except OSError as error:
+            say(f"pcc: error: cannot run {command[0]}: {error.strerror}")
+        finally:
+            os._exit(1)
+
+    def wait(self) -> int:
+        """Its exit status, which is negative for a signal."""
+        if self._status is None:
+            self._status = os.waitstatus_to_exitcode(os.waitpid(self._pid, 0)[1])
+        return self._status
+
+    def stop(self) -> None:
+        if self._status is None:
+            os.kill(self._pid, signal.SIGTERM)
+            self.wait()
 
 
 def unwind_when_stopped() -> None:
@@ -58,16 +75,6 @@ def unwind_when_stopped() -> None:
     for number in STOPPING_SIGNALS:
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, unwind)
-
-
-@contextmanager
-def undisturbed() -> Iterator[None]:
-    """A stopping signal waits until the block has ended."""
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, STOPPING_SIGNALS)
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def end(status: int) -> NoReturn:
@@ -88,8 +95,10 @@ def end(status: int) -> NoReturn:
 
 def say(text: str) -> None:
     """Print lines on standard error. If nobody can hear them, the build stands all the same."""
-    with suppress(OSError):
+    try:
         _write(2, os.fsencode(f"{text}\n"))
+    except OSError:
+        return
 
 
 def write_output(data: bytes) -> None:

@@ -1,8 +1,17 @@
-"""Puts back what Python changes as it starts. cpp/launcher/launcher.c is the other end."""
+"""Puts back what Python changes as it starts. cpp/launcher/launcher.c is the other end.
+
+Importing `re`, `typing`, `pathlib` and `subprocess` would take as long as clang does for a small
+file. So until a source has a loop for us, pcc loads only modules that do without them, as this one.
+"""
 
 import os
-import signal
 import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import signal
+else:
+    import _signal as signal  # the same functions, without `enum`
 
 # Of SIGPIPE, SIGXFSZ and SIGCHLD, those that the command found ignored.
 ignored_signals: list[int] = []

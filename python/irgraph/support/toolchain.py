@@ -1,54 +1,26 @@
-"""Where clang and the files that CMake built are. Cheap to import: `_native` stays unloaded."""
+"""The programs and libraries of this installation, as paths."""
 
-from functools import cache
 from pathlib import Path
 
-import irgraph
+from irgraph.support import installation
 from irgraph.support.errors import IrgraphError
-
-LLVM_MAJOR = 22
+from irgraph.support.installation import LLVM_MAJOR, is_conda
 
 
 def library(name: str) -> Path:
-    """A file that CMake installed into `irgraph/lib`."""
-    # An editable install spreads the package over the source tree and site-packages.
-    for folder in irgraph.__path__:
-        path = Path(folder, "lib", name)
-        if path.exists():
-            return path
-    raise IrgraphError(f"the installation lacks {name}; reinstall irgraph")
+    return Path(installation.library(name))
 
 
-@cache
 def llvm_prefix() -> Path:
-    """The LLVM installation that the plugins were built against."""
-    return Path(library("llvm-prefix.txt").read_text().strip())
+    return Path(installation.llvm_prefix())
 
 
 def llvm_tool(name: str) -> Path:
-    path = llvm_prefix() / "bin" / name
-    if not path.exists():
-        raise IrgraphError(f"{path} is missing; run: {_install_command()}")
-    return path
-
-
-def is_conda() -> bool:
-    return (llvm_prefix() / "conda-meta").is_dir()
-
-
-def _install_command() -> str:
-    if is_conda():
-        packages = (f"{name}={LLVM_MAJOR}" for name in ("clangxx", "llvm-tools", "llvm-openmp"))
-        return f"conda install -p {llvm_prefix()} -c conda-forge {' '.join(packages)}"
-    return f"sudo apt-get install clang-{LLVM_MAJOR} llvm-{LLVM_MAJOR} libomp-{LLVM_MAJOR}-dev"
+    return Path(installation.llvm_tool(name))
 
 
 def clang(cxx: bool = False) -> Path:
-    path = llvm_tool("clang++" if cxx else "clang")
-    # Each clang has its own headers in such a folder. Another would crash on our plugins.
-    if not (path.resolve().parents[1] / "lib" / "clang" / str(LLVM_MAJOR)).is_dir():
-        raise IrgraphError(f"{path} is not clang {LLVM_MAJOR}; run: {_install_command()}")
-    return path
+    return Path(installation.clang(cxx))
 
 
 def libclang() -> Path:
@@ -59,7 +31,7 @@ def libclang() -> Path:
 
 
 def pass_plugin() -> Path:
-    return library(f"PccPasses-{LLVM_MAJOR}.so")
+    return library(installation.PASS_PLUGIN)
 
 
 def archer_environment() -> dict[str, str]:

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 
-from irgraph.support import toolchain
+from irgraph.support import installation, toolchain
 from irgraph.support.errors import IrgraphError
 from irgraph.support.running import run_tool
 from irgraph.tools.project.building import build_with_clang, build_with_pcc
 from irgraph.tools.project.compilation import Compilation
 from irgraph.tools.project.loop_stats import ON_REAL_THREADS, count_threaded
 
-_MAJOR = toolchain.LLVM_MAJOR
+_MAJOR = installation.LLVM_MAJOR
 _PROBE = """\
 static unsigned cells[100000];
 int main(void) {
@@ -125,6 +125,6 @@ def is_healthy() -> bool:
                 label = "warning" if check.needed_for else "FAILED"
                 purpose = f"for {check.needed_for}" if check.needed_for else "to mend it"
                 print(f"{label:8} {check.name}: {error}")
-                if not (check.remedy.startswith("apt-get") and toolchain.is_conda()):
+                if not (check.remedy.startswith("apt-get") and installation.is_conda()):
                     print(f"{'':8} {purpose}: {check.remedy}")
     return healthy

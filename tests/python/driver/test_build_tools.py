@@ -219,7 +219,7 @@ def test_ccache_hears_of_the_installation_and_of_profiles(shell, monkeypatch):
         for text in ("old", "newer"):
             shell.write(f"package/{name}", text)
             seen.append(fingerprint(options))
-    seen += [fingerprint(options._replace(profile_use=shell.folder)) for _ in range(2)]
+    seen += [fingerprint(options.changed(profile_use=shell.folder)) for _ in range(2)]
     assert len(set(seen)) == len(seen)
 
 

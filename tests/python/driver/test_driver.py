@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -301,9 +302,10 @@ def test_a_compile_imports_only_what_it_needs(shell):
 )
 def test_a_file_with_no_candidate_loop_never_loads_the_planner(shell, source):
     shell.write("kernel.c", source)
-    log = shell.run(*PYTHON_PCC, "-fml-parallelize", "-c", "kernel.c", PYTHONPROFILEIMPORTTIME="1")
-    assert "irgraph.driver.handover" in log.stderr
-    assert not re.search(r"irgraph\.(compiler|facts)|dataclasses|tempfile", log.stderr)
+    start = (sys.executable, "-X", "importtime", "-c", "import irgraph.driver.main as m; m.pcc()")
+    log = shell.run(*start, "-fml-parallelize", "-c", "kernel.c").stderr.partition("| site\n")[2]
+    assert "irgraph.driver.handover" in log
+    assert not re.search(r"irgraph\.(compiler|facts)| (re|typing|pathlib|enum|subprocess)\n", log)
 
 
 def test_the_plain_compile_hands_over_what_a_compile_for_analysis_would(shell):

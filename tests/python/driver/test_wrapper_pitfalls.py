@@ -251,12 +251,12 @@ def test_remarks_are_coloured_on_a_terminal_only(shell):
 def test_a_missing_or_other_clang_gets_the_command_that_mends_it(
     shell, monkeypatch, layout, complaint
 ):
-    from irgraph.support import toolchain
+    from irgraph.support import installation, toolchain
     from irgraph.support.errors import IrgraphError
 
     for name in layout:
         shell.write(name, "")
-    monkeypatch.setattr(toolchain, "llvm_prefix", lambda: shell.folder)
+    monkeypatch.setattr(installation, "llvm_prefix", lambda: str(shell.folder))
     with pytest.raises(IrgraphError, match=f"{complaint}; run: sudo apt-get install clang-22 "):
         toolchain.clang()
     (shell.folder / "conda-meta").mkdir()

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from irgraph.invocation.arguments import COMPILER_NAME, expand_response_files, is_ours
+from irgraph.invocation.arguments import COMPILER_NAME, is_ours
+from irgraph.invocation.response_files import expand_response_files
 from irgraph.support.errors import IrgraphError
 from irgraph.tools.project.build_options import options
 

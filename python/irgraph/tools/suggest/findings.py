@@ -9,8 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from irgraph.invocation.arguments import expand_response_files
 from irgraph.invocation.options import parse_options
+from irgraph.invocation.response_files import expand_response_files
 from irgraph.report.choices import record_choices
 from irgraph.report.explanation import outcome_lines
 from irgraph.report.records import Reason

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from clang import cindex
 
-from irgraph.support import toolchain
+from irgraph.support import installation, toolchain
 from irgraph.support.errors import IrgraphError
 
 SUFFIXES = frozenset(
@@ -56,7 +56,7 @@ def errors(unit: cindex.TranslationUnit) -> list[str]:
 def _parse_in_place(
     path: Path, text: bytes, flags: Sequence[str], options: int
 ) -> cindex.TranslationUnit:
-    builtins = toolchain.llvm_prefix() / "lib" / "clang" / str(toolchain.LLVM_MAJOR)
+    builtins = toolchain.llvm_prefix() / "lib" / "clang" / str(installation.LLVM_MAJOR)
     return _parse(path.absolute(), text, [f"-resource-dir={builtins}", *flags], options)
 
 
