@@ -3,13 +3,15 @@
     python benchmarks/compile_time.py
     python benchmarks/compile_time.py --flags='-O3 -Iinclude' src/*.c
 
-A file may take 2.5 times clang's time plus 0.3 s. One that pcc leaves as clang built it may take
-15% plus 60 ms more. Times are the best of interleaved runs. With no file it generates some, and
-also checks that ten times the loops take at most 15 times the time and 10 times the memory,
-and that the ranker adds at most 0.4 s to a file of 40 loops.
+Times are processor time, the best of interleaved runs. A small file may take 2.5 times clang's time
+plus 0.25 s, and any file 5 times plus as much. One that pcc leaves as clang built it may take 15%
+plus 40 ms more. With no file it generates some, and also checks that ten times the loops, or the
+depth of calls, take at most 15 times the time and 10 times the memory, and that the ranker adds at
+most 0.4 s to a file of 40 loops.
 """
 
 import argparse
+import os
 import resource
 import shlex
 import subprocess
@@ -19,12 +21,14 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import psutil
 from irgraph.support import toolchain
 
-THREADED_LIMIT, UNCHANGED_LIMIT = (2.5, 0.3), (1.15, 0.06)
+SMALL_LIMIT, LARGE_LIMIT, UNCHANGED_LIMIT = (2.5, 0.25), (5, 0.25), (1.15, 0.04)
+SMALL_SECONDS, USUAL_DEPTH = 0.1, 200
 USUAL_NESTS, SCALE, GROWTH_ALLOWED = 30, 10, 15
 NESTS_OF_40_LOOPS, MODEL_SECONDS = 24, 0.4
 MOST_RUNS, ENOUGH_SECONDS = 9, 6
@@ -42,7 +46,7 @@ NESTS = (
 @dataclass(frozen=True, slots=True, order=True)
 class Timing:
     seconds: float
-    processor_seconds: float
+    wall_seconds: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +64,13 @@ def program(nests: int, *, one_function: bool) -> str:
     )
 
 
+def call_chain(depth: int) -> str:
+    step = "double step{}(double x) {{ return step{}(x + 1) / 2; }}\n"
+    steps = "".join(step.format(number, number - 1) for number in range(1, depth))
+    loop = f"for (int i = 0; i < n; i++) a[i] = step{depth - 1}(a[i]);"
+    return f"double step0(double x) {{ return x; }}\n{steps}void f(double *a, int n) {{ {loop} }}\n"
+
+
 def timed(command: Sequence[str]) -> Timing:
     def used() -> float:
         usage = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -70,7 +81,7 @@ def timed(command: Sequence[str]) -> Timing:
     elapsed = time.perf_counter() - start
     if done.returncode or "without threads" in done.stderr:  # giving up on a file would be quick
         sys.exit(f"{shlex.join(command)} did not compile cleanly:\n{done.stderr}")
-    return Timing(elapsed, used() - before)
+    return Timing(used() - before, elapsed)
 
 
 def peak_megabytes(command: Sequence[str]) -> float:
@@ -94,9 +105,10 @@ def measure(label: str, source: Path, flags: Sequence[str], folder: Path) -> Cos
     while len(runs) < MOST_RUNS and sum(run[1].seconds for run in runs) < ENOUGH_SECONDS:
         runs.append((timed(clang), timed(pcc)))
     base, best = map(min, zip(*runs, strict=True))
-    factor, extra = UNCHANGED_LIMIT if theirs.read_bytes() == ours.read_bytes() else THREADED_LIMIT
+    threaded = SMALL_LIMIT if base.seconds < SMALL_SECONDS else LARGE_LIMIT
+    factor, extra = UNCHANGED_LIMIT if theirs.read_bytes() == ours.read_bytes() else threaded
     cost = Cost(best.seconds, peak_megabytes(pcc), factor * base.seconds + extra)
-    times = (base.seconds, best.seconds, cost.limit, best.processor_seconds)
+    times = (base.seconds, best.seconds, cost.limit, best.wall_seconds)
     cells = " | ".join(f"{seconds:.3f} s" for seconds in times)
     print(f"| {label} | {cells} | {cost.megabytes:.0f} MB |", flush=True)
     return cost
@@ -110,8 +122,8 @@ def added_by_model(flags: Sequence[str], folder: Path) -> float:
     policies = ("-fml-policy=heuristic", "-fml-policy=model")
     runs = [[timed([*command, policy]) for policy in policies] for _ in range(MOST_RUNS)]
     ruled, ranked = map(min, zip(*runs, strict=True))
-    added, busy = ranked.seconds - ruled.seconds, ranked.processor_seconds - ruled.processor_seconds
-    print(f"\nOn 40 loops the ranker adds {added:.3f} s, and {busy:.3f} s of processor time.")
+    added = ranked.seconds - ruled.seconds
+    print(f"\nOn 40 loops the ranker adds {added:.3f} s.")
     return added
 
 
@@ -127,15 +139,16 @@ def measure_generated(flags: Sequence[str], folder: Path) -> tuple[dict[str, Cos
     generated("No loop", NO_LOOP)
     generated("No candidate loop", NO_CANDIDATE)
     generated("1 loop nest", program(1, one_function=True))
-    for one_function, layout in ((False, "a function each"), (True, "in one function")):
-        usual, large = (
-            generated(f"{nests} nests, {layout}", program(nests, one_function=one_function))
-            for nests in (USUAL_NESTS, USUAL_NESTS * SCALE)
-        )
+    for layout, size, write in (
+        ("nests, a function each", USUAL_NESTS, partial(program, one_function=False)),
+        ("nests in one function", USUAL_NESTS, partial(program, one_function=True)),
+        ("functions in a chain", USUAL_DEPTH, call_chain),
+    ):
+        usual, large = (generated(f"{each} {layout}", write(each)) for each in (size, size * SCALE))
         if large.seconds > GROWTH_ALLOWED * usual.seconds:
-            misses.append(f"time grows out of proportion with nests {layout}")
+            misses.append(f"time grows out of proportion with {layout}")
         if large.megabytes > SCALE * usual.megabytes:
-            misses.append(f"memory grows out of proportion with nests {layout}")
+            misses.append(f"memory grows out of proportion with {layout}")
     if (added := added_by_model(flags, folder)) > MODEL_SECONDS:
         misses.append(f"the ranker adds {added:.2f} s to 40 loops")
     return costs, misses
@@ -148,7 +161,8 @@ def main() -> int:
     parser.add_argument("sources", nargs="*", type=Path)
     parser.add_argument("--flags", type=shlex.split, default="-O2", help="%(default)s")
     settings = parser.parse_args()
-    print("| File | clang | pcc | Limit | pcc's processor time | pcc's memory |")
+    os.environ["PCC_CACHE_DIR"] = ""  # every run is a first one
+    print("| File | clang | pcc | Limit | pcc's wall time | pcc's memory |")
     print("|---" + "|---:" * 5 + "|")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
