@@ -30,6 +30,7 @@ PYBIND11_MODULE(_native, Native) {
   Native.attr("LLVM_VERSION") = LLVM_VERSION_STRING;
   ModuleClass Module(Native, "Module");
   Module.def(py::init(&parse), py::arg("data"));
+  bindAnnotate(Module);
   bindGraphs(Module);
   bindLegality(Module);
   bindPeg(Module);

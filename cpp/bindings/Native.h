@@ -23,6 +23,7 @@ struct OwnedModule {
 
 using ModuleClass = pybind11::class_<OwnedModule>;
 
+void bindAnnotate(ModuleClass &Module);
 void bindGraphs(ModuleClass &Module);
 void bindLegality(ModuleClass &Module);
 void bindPeg(ModuleClass &Module);

@@ -4,7 +4,7 @@ add_library(pcc-sites MODULE Accesses.cpp Layout.cpp Obstacles.cpp Plugin.cpp Pr
 target_sources(pcc-sites PRIVATE ForkedAnalysis.cpp Handover.cpp Independence.cpp Perfect.cpp Screening.cpp Updates.cpp)
 target_sources(pcc-sites PRIVATE Bookkeeping.cpp ConstantEvaluation.cpp Limits.cpp LocalTypes.cpp)
 target_sources(pcc-sites PRIVATE Liveness.cpp NestCalls.cpp NestNames.cpp NestPlaces.cpp Nests.cpp NestValues.cpp)
-target_sources(pcc-sites PRIVATE MathFunctions.cpp)
+target_sources(pcc-sites PRIVATE Annotate.cpp MathFunctions.cpp)
 target_link_libraries(pcc-sites PRIVATE pcc-llvm)
 target_include_directories(pcc-sites PRIVATE ${PROJECT_SOURCE_DIR}/passes)
 target_precompile_headers(pcc-sites PRIVATE <clang/AST/AST.h> <clang/AST/Attr.h>

@@ -3,6 +3,7 @@
 // `mailbox=FD`, with `memory=BYTES`, `seconds=N`, `screen=PLUGIN` and `fp-reductions`, are for the
 // user's own compile: see ForkedAnalysis.h. `first=HEADER` has an `-include` read ahead of the
 // user's options. `lone-nests` adds the trees of single loops to either listing.
+// `annotate` adds what `irgraph annotate` needs to that of `out`.
 #include "ForkedAnalysis.h"
 #include "Independence.h"
 
@@ -35,9 +36,9 @@ void includeFirst(Preprocessor &PP, ArrayRef<std::string> Headers) {
 
 class SiteWriter : public ASTConsumer {
 public:
-  SiteWriter(CompilerInstance &CI, std::string Path, bool LoneNests)
+  SiteWriter(CompilerInstance &CI, std::string Path, bool LoneNests, bool Annotates)
       : PP(CI.getPreprocessor()), Path(std::move(Path)), Seen(&startTrace(CI)),
-        LoneNests(LoneNests) {}
+        LoneNests(LoneNests), Annotates(Annotates) {}
 
   void HandleTranslationUnit(ASTContext &AST) override {
     if (AST.getDiagnostics().hasErrorOccurred())
@@ -45,7 +46,7 @@ public:
     Unit U(AST, PP, *Seen);
     U.LoneNests = LoneNests;
     llvm::Error Failure = llvm::writeToOutput(Path, [&](raw_ostream &Out) {
-      Out << json::Value(listSites(U)) << '\n';
+      Out << json::Value(Annotates ? listSitesForAnnotate(U) : listSites(U)) << '\n';
       return llvm::Error::success();
     });
     if (Failure)
@@ -56,7 +57,7 @@ private:
   Preprocessor &PP;
   std::string Path;
   const Trace *Seen;
-  bool LoneNests;
+  bool LoneNests, Annotates;
 };
 
 class SitesAction : public PluginASTAction {
@@ -85,6 +86,8 @@ class SitesAction : public PluginASTAction {
         Fork.ReordersFloats = true;
       else if (Argument == "lone-nests")
         Fork.LoneNests = true;
+      else if (Argument == "annotate")
+        Annotates = true;
       else if (Argument == "regions")
         CompilesRegions = true;
       else if (Argument == "dormant")
@@ -109,13 +112,13 @@ class SitesAction : public PluginASTAction {
       return analyseInFork(CI, Fork);
     if (Path.empty())
       return std::make_unique<ASTConsumer>();
-    return std::make_unique<SiteWriter>(CI, Path, Fork.LoneNests);
+    return std::make_unique<SiteWriter>(CI, Path, Fork.LoneNests, Annotates);
   }
 
   std::string Path;
   std::vector<std::string> FirstHeaders;
   ForkOptions Fork;
-  bool CompilesRegions = false, SilencesOpenMP = false;
+  bool Annotates = false, CompilesRegions = false, SilencesOpenMP = false;
 };
 
 const FrontendPluginRegistry::Add<SitesAction> Registration("pcc-sites", "list source loops");

@@ -279,6 +279,8 @@ private:
     if (!Found && !Function.isDependentContext())
       Found = describeVariables(U, L, Record);
     describePerfectNest(L.Statement, Record);
+    if (!Found && U.OnLoop)
+      U.OnLoop(L);
     if (Found)
       Record["obstacle"] = json::Object{{"code", Found->Code},
                                         {"place", U.position(Found->Place)},

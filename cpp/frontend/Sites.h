@@ -27,6 +27,8 @@ namespace json = llvm::json;
 /// JSON holds only Unicode, so each byte travels as the code point of the same number.
 std::string bytes(llvm::StringRef Raw);
 
+struct Loop;
+
 /// What the records of one translation unit share.
 class Unit {
 public:
@@ -60,6 +62,8 @@ public:
   std::optional<llvm::DenseSet<const clang::Decl *>> ConstantCallees;
   /// Whether a loop with no other inside or beside it gets a tree too, as a device needs.
   bool LoneNests = false;
+  /// If set, it is called for each loop with no obstacle.
+  llvm::function_ref<void(const Loop &)> OnLoop;
 
 private:
   std::unique_ptr<clang::MangleContext> Mangler;
@@ -127,6 +131,8 @@ bool isBookkeeping(const clang::Stmt &Loop, const clang::ASTContext &AST);
 void listAccesses(Unit &U, const clang::FunctionDecl &Function, json::Array &Accesses);
 
 json::Object listSites(Unit &U);
+/// The same, with the facts that only `irgraph annotate` needs.
+json::Object listSitesForAnnotate(Unit &U);
 
 /// Makes `#pragma pcc_omp` an OpenMP directive in which no macro is expanded.
 void addRegionPragma(clang::Preprocessor &PP);

@@ -102,6 +102,10 @@ void Trace::MacroExpands(const Token &Name, const MacroDefinition &Definition, S
   const SourceManager &SM = PP.getSourceManager();
   if (isWord(Name, {"__COUNTER__"}))
     Counters.push_back(SM.getExpansionLoc(Name.getLocation()));
+  if (SourceLocation Loc = Name.getLocation();
+      isWord(Name, {"__LINE__"}) && SM.isWrittenInMainFile(SM.getExpansionLoc(Loc)) &&
+      (Loc.isFileID() || PP.getImmediateMacroName(Loc) != "assert"))
+    LastLineNumber = SM.getExpansionLoc(Loc);
   if (!Arguments || InSystemHeader || PP.getLangOpts().CPlusPlus)
     return;
   const MacroInfo &Macro = *Definition.getMacroInfo();
@@ -138,6 +142,8 @@ void Trace::PragmaDirective(SourceLocation Loc, PragmaIntroducerKind Introducer)
     return Word;
   };
   std::string First = NextWord(), Second = Tok.is(tok::eod) ? "" : NextWord();
+  if (!InSystemHeader)
+    Pragmas.emplace_back(Tokens.size(), First);
 
   if (First == "omp" && PP.getLangOpts().OpenMPSimd && Second != "simd" &&
       !(Second == "declare" && NextWord() == "simd"))

@@ -23,6 +23,9 @@ public:
   llvm::ArrayRef<clang::Token> tokens(clang::SourceLocation First,
                                       clang::SourceLocation Last) const;
 
+  /// The number of tokens before the one at `Loc`.
+  size_t indexOf(clang::SourceLocation Loc) const { return TokenAt.lookup(Loc); }
+
   /// What `#pragma pcc` says of the loop whose keyword is at `Loc`.
   Mark markAt(clang::SourceLocation Loc) const { return Marks.lookup(Loc); }
 
@@ -34,6 +37,10 @@ public:
   bool ExpandsMacros = true;
   /// Uses of `__COUNTER__`.
   std::vector<clang::SourceLocation> Counters;
+  /// The last use of `__LINE__` in the main file, other than for the message of an `assert`.
+  clang::SourceLocation LastLineNumber;
+  /// The first word of each pragma, after the number of tokens that came before it.
+  std::vector<std::pair<size_t, std::string>> Pragmas;
   /// Where each word is stringified or pasted after its own expansion, or tested for being a macro.
   /// There it would show if a macro stood for a variable. Only for C.
   llvm::DenseMap<const clang::IdentifierInfo *, llvm::SmallVector<clang::SourceLocation, 1>> Probed;

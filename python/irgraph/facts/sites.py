@@ -150,6 +150,8 @@ class Unit:
     _spellings: Mapping[str, str] = field(default_factory=dict)
     _quotes: Mapping[tuple[int, int], Sequence[tuple[str, _Quote]]] = field(default_factory=dict)
     math_functions: frozenset[str] = frozenset()  # in use, and declared only by <math.h>
+    # For `tools.annotate`, if the plugin was asked for it.
+    annotate: _Record = field(default_factory=dict, compare=False, repr=False)
 
     def describe(self, position: Position) -> str | None:
         """Return the source text of the access or call at a debug position."""
@@ -220,6 +222,7 @@ def read_unit(out: Path) -> Unit:
         {_symbol(symbol): _name(spelling) for symbol, spelling, _ in listing["globals"]},
         quotes,
         frozenset(listing["math_functions"]),
+        listing.get("annotate", {}),
     )
 
 

@@ -1,1 +1,5 @@
-"""Writes plans into the user's source, as pragmas that any OpenMP or OpenACC compiler takes."""
+"""`irgraph annotate`: writes pcc's plans into the source, as OpenMP or OpenACC pragmas."""
+
+
+class Refusal(Exception):
+    """A loop has no portable form. The message finishes the sentence "loop left alone: ..."."""

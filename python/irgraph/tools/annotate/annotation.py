@@ -17,10 +17,10 @@ from irgraph.invocation.options import Options
 from irgraph.legality.judging import analyse, emit_bitcode
 from irgraph.plan.plans import Choice, Threads
 from irgraph.plan.threads.choose import choose, choose_all
-from irgraph.tools.annotate.compiler import HOST_ONLY, Compiler, culprits
+from irgraph.tools.annotate import Refusal
+from irgraph.tools.annotate.compiler import HOST_ONLY, Compiler
 from irgraph.tools.annotate.directive import Directive
 from irgraph.tools.annotate.loops import Annotator, Dialect
-from irgraph.tools.annotate.refusal import Refusal
 from irgraph.tools.annotate.tokens import decoded, encoded, tokens, with_insertions
 
 _MACROS = {"openmp": "-D_OPENMP=201511", "openacc": "-D_OPENACC=201711"}
@@ -31,7 +31,6 @@ _OTHERS = {
     "openacc": re.compile(r"^\s*#pragma acc (?!parallel loop\b|routine seq\b)", re.M),
 }
 _LINE_NUMBERS = re.compile(r"\b(__LINE__|__builtin_LINE|source_location)\b")
-_ASSERTED_LINE = re.compile(r"\d+, __extension__ __PRETTY_FUNCTION__\)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,15 +72,15 @@ def annotate_source(
     if has_others and dialect == "openmp":
         compiler = Compiler(source, (*given, switch))
 
-    trees = load_arguments(LONE_NESTS) if dialect == "openacc" else []
-    analysis = analyse(source, [*compiler.flags, *trees], fp_reductions=options.fp_reductions)
+    asked = load_arguments("annotate", *[LONE_NESTS] * (dialect == "openacc"))
+    analysis = analyse(source, [*compiler.flags, *asked], fp_reductions=options.fp_reductions)
     files = analysis.unit.files
     own = {name for name, file in files.items() if file.text == original}
     sites = [site for site in analysis.unit.sites if site.file in own]
     if not sites:
         return Annotation(original, original, analysis.unit)
-    annotator = Annotator(analysis, compiler, text, sites, dialect)
-    keep_lines = _needs_its_lines(compiler, text, expanded or "", sites)
+    annotator = Annotator(analysis, compiler, text, dialect)
+    keep_lines = _needs_its_lines(analysis.unit, text, expanded or "", sites)
 
     def written(some: Iterable[Sequence[Directive]]) -> str:
         unique = dict.fromkeys(chain.from_iterable(some))
@@ -133,15 +132,12 @@ def annotate_source(
     return Annotation(original, annotated, analysis.unit, first, found, notes, wakes, keep_lines)
 
 
-def _needs_its_lines(compiler: Compiler, text: str, expanded: str, sites: Sequence[Site]) -> bool:
+def _needs_its_lines(unit: Unit, text: str, expanded: str, sites: Sequence[Site]) -> bool:
     """Whether it or a header uses their numbers, other than in the message of an `assert`."""
     if _LINE_NUMBERS.search(" ".join([*tokens(text.replace("#", " ")), expanded])):
         return True
-    moved = with_insertions(text, [(site.layout.begin, "\n") for site in sites if site.layout])
-    # The time of day, and the name of the copy, differ between any two runs.
-    fixed = ("-D__TIME__=0", "-D__TIMESTAMP__=0", "-D__FILE__=0", "-D__BASE_FILE__=0")
-    versions = (compiler.run(each, "-E", "-P", *fixed) or "" for each in (text, moved))
-    return len({"".join(_ASSERTED_LINE.sub("", each).split()) for each in versions}) > 1
+    last: int = unit.annotate["last_line_number"]
+    return any(site.layout.begin < last for site in sites if site.layout)
 
 
 def _without(loop: Loop) -> Loop:
@@ -161,5 +157,19 @@ def _rejected(
             return builds(written(found[number] for number in some))
 
         if not passes(list(found)) and passes([]):
-            return dict.fromkeys(culprits(list(found), passes), f"{name} rejects the pragma here")
+            culprits = _culprits([], list(found), passes)
+            return dict.fromkeys(culprits, f"{name} rejects the pragma here")
     return {}
+
+
+def _culprits(
+    kept: list[int], doubted: list[int], passes: Callable[[list[int]], bool]
+) -> list[int]:
+    """The `doubted` loops to leave out, so that the others pass together with those `kept`."""
+    if not doubted or passes([*kept, *doubted]):
+        return []
+    if len(doubted) == 1:
+        return doubted
+    first, second = doubted[: len(doubted) // 2], doubted[len(doubted) // 2 :]
+    found = _culprits(kept, first, passes)
+    return found + _culprits([*kept, *(it for it in first if it not in found)], second, passes)

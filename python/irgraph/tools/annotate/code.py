@@ -1,94 +1,116 @@
-"""What stretches of unoptimised IR text read, write and call."""
+"""What a loop's body and its callees touch, and how much stack they need.
 
-import re
-from collections.abc import Iterator, Sequence
+Function summaries say what is called, and cpp/bindings/Annotate.cpp describes each piece of code.
+"""
+
+import os
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+from irgraph._native import Module
+from irgraph.facts.sites import plain_symbol
+from irgraph.facts.summaries import Call, SummaryIndex, Target
+from irgraph.facts.verdicts import Verdict
+from irgraph.tools.annotate import Refusal
+from irgraph.tools.annotate.tokens import encoded
 
 ANY_TYPE = "i8"  # C lets bytes alias everything
 
-_FUNCTION = re.compile(r'^define [^@]*@"?([^"(]+)"?\([^\n]*\n(.*?)^}', re.MULTILINE | re.DOTALL)
-_DECLARATION = re.compile(r"^declare [^@]*@([\w.]+)\(", re.MULTILINE)
-_ACCESS = re.compile(r"\b(load|store) (?:volatile )?([^\s,]+)[^\n]*?, ptr ([^\s,]+)")
-_CALL = re.compile(r'\b(?:call|invoke) [^@]*@"?([^"(]+)"?\(')
-_SCALAR = re.compile(r"i\d+|ptr|float|double|x86_fp80")
-_COPIES = re.compile(r"\bmem(cpy|move|set|cmp)|%union\.|atomic")
-_ARITHMETIC = re.compile(r"(%[\w.]+) = (?:fneg|fadd|fsub|fmul|fdiv|fpext|fptrunc|[su]itofp) (.*)")
-_FUSED = re.compile(r"@llvm\.fmuladd\.\w+\(\S+ (\S+), \S+ (\S+),")
+# A pragma cannot choose its workers' stacks, which may be far smaller than the caller's: libgomp's
+# have 2 MB under `ulimit -s unlimited`, and `OMP_STACKSIZE` may ask for less.
+_MOST_STACK_BYTES = 256 << 10
+_CALL_BYTES = 128  # for the return address, saved registers and spills
 
 
-@dataclass(slots=True)
-class Effects:
-    """Types are LLVM's. The functions' own variables, where they are named, do not count."""
-
-    loaded: set[str] = field(default_factory=set)  # through pointers
-    stored: set[str] = field(default_factory=set)
-    named: dict[str, str] = field(default_factory=dict)  # the type loaded from each variable
-    callees: set[str] = field(default_factory=set)
-
-
+@dataclass(frozen=True, slots=True)
 class Code:
-    def __init__(self, ir: str) -> None:
-        self.ir = ir
-        self.functions = {found[1]: found[2].splitlines() for found in _FUNCTION.finditer(ir)}
-        self._declared = [found[1] for found in _DECLARATION.finditer(ir)]
-        self._has_fma = re.search(r'\+fma4?[,"]', ir) is not None
+    """A loop's body or a function, without its callees."""
 
-    def effects(self, function: str, lines: Sequence[str]) -> Effects:
-        """Of some of a function's lines, and of all that they call."""
-        found, pending = Effects(), [(function, lines)]
-        while pending:
-            owner, stretch = pending.pop()
-            own = {line.split()[0] for line in self.functions[owner] if " = alloca " in line}
-            for line in stretch:
-                if _COPIES.search(line):
-                    found.loaded.add(ANY_TYPE)
-                    found.stored.add(ANY_TYPE)
-                if call := _CALL.search(line):
-                    if call[1] in self.functions and call[1] not in found.callees:
-                        pending.append((call[1], self.functions[call[1]]))
-                    found.callees.add(call[1])
-                elif access := _ACCESS.search(line):
-                    action, kind, place = access.groups()
-                    kind = kind if _SCALAR.fullmatch(kind) else ANY_TYPE
-                    if action == "store":
-                        found.stored |= set() if place in own else {kind}
-                    elif not (place in own or place.startswith("@")):
-                        found.loaded.add(kind)
-                    elif owner == function or place not in own:
-                        found.named[place] = kind
-        return found
+    # LLVM's types, for all but its own variables and the local scalars that it names.
+    loaded: set[str]
+    stored: set[str]
+    calls: set[str | None]  # symbols, and None for a call through a pointer
+    globals: Mapping[bytes, bool]  # whether each is a constant; a loop's header counts too
+    frame_bytes: int
+    has_fixed_frame: bool
+    asserts: bool
+    fuses_fixed_product: bool = False  # a loop adds a product of values that it does not change
+    # By name, for the local scalars from outside a loop that only plain loads and stores use:
+    # whether an iteration may read an older value, and whether one may be read after the loop.
+    liveness: Mapping[bytes, tuple[bool, bool]] = field(default_factory=dict)
+    is_replaceable: bool = False  # another file's body may run in place of this function's
+    is_inline: bool = False
 
-    def declares(self, pattern: str) -> str | None:
-        """The name of a function that matches, and that the file uses without defining it."""
-        return next(filter(re.compile(pattern).fullmatch, self._declared), None)
 
-    def fuses_fixed_product(self, function: str, lines: Sequence[str], fixed: set[str]) -> bool:
-        """Whether the lines add a product of the `fixed` variables, which may be constants."""
-        if not self._has_fma:
-            fixed = fixed - set(_computed(self.functions[function]))
-        known: set[str] = set()
+class Program:
+    """The functions of one translation unit, by their symbols."""
 
-        def are_known(operands: str) -> bool:
-            values = set(re.findall(r"%[\w.]+", operands))
-            return bool(values) and values <= known
+    def __init__(self, module: Module) -> None:
+        self._module, self._index = module, SummaryIndex(module.summaries())
+        self._names = {name.partition("@")[0]: name for name in self._index.functions}
+        self._function = cache(lambda symbol: _code(module.function_code(symbol)))
+        self.declared = set(map(os.fsdecode, module.declared_functions()))
 
-        for line in lines:
-            access, arithmetic = _ACCESS.search(line), _ARITHMETIC.search(line)
-            if access and access[1] == "load" and access[3] in fixed:
-                known.add(line.split()[0])
-            elif arithmetic and are_known(arithmetic[2]):
-                known.add(arithmetic[1])
-            elif (fused := _FUSED.search(line)) and are_known(" ".join(fused.groups())):
-                return True
-        return False
+    def body(self, verdict: Verdict) -> Code:
+        symbol, place = os.fsencode(verdict.function), verdict.position
+        return _code(self._module.loop_code(symbol, place.line, place.column))
+
+    def reached(self, calls: Iterable[str | None]) -> dict[str, Code]:
+        """The definitions that calls may enter. One through a pointer may enter any it can."""
+        targets = (Call(Target(it and self._names.get(it, it), visible=True)) for it in calls)
+        found = self._index.callees(targets, sorted(self._index.addressed))
+        symbols = {each.name.partition("@")[0] for each in found} & self._names.keys()
+        return {symbol: self._function(symbol) for symbol in sorted(symbols)}
+
+    def reached_from_header(self, calls: Iterable[str]) -> dict[str, Code]:
+        """The Clang plugin does not know how code generation numbers lambdas."""
+        wanted = {plain_symbol(os.fsdecode(encoded(symbol))) for symbol in calls}
+        return self.reached(it for it in self._names if wanted and plain_symbol(it) in wanted)
+
+    def writes_globals(self, symbol: str) -> bool:
+        return any(summary.overwrites for summary in self._index.functions[self._names[symbol]])
+
+    def check_stack(self, body: Code, callees: Mapping[str, Code], copied_bytes: int) -> None:
+        if not all(each.has_fixed_frame for each in (body, *callees.values())):
+            raise Refusal("it has an array of variable length on the stack")
+        addressed = {name.partition("@")[0] for name in self._index.addressed}
+        graph = {
+            name: sorted(filter(None, it.calls | addressed if None in it.calls else it.calls))
+            for name, it in callees.items()
+        }
+        try:
+            TopologicalSorter(graph).prepare()
+        except CycleError as error:
+            name = Module.demangled(error.args[1][0])
+            raise Refusal(f"`{name}` is recursive, and could overflow a thread's stack") from None
+        # glibc takes a thread's own variables out of its stack.
+        total = copied_bytes + body.frame_bytes + self._module.thread_local_bytes()
+        # All frames count at once, since inlining may join them.
+        total += sum(each.frame_bytes + _CALL_BYTES for each in callees.values())
+        if total > _MOST_STACK_BYTES:
+            raise Refusal(
+                f"it needs {total >> 10} KB on each thread's stack, which may be too much"
+            )
+
+
+def check_bindings(callees: Mapping[str, Code]) -> None:
+    """The proof is of this file's bodies, and a pragma cannot test that they are what runs."""
+    for symbol, code in callees.items():
+        name = Module.demangled(symbol)
+        if code.is_replaceable and code.is_inline:
+            raise Refusal(f"the inline function `{name}` has another body in another file")
+        if code.is_replaceable:
+            raise Refusal(f"`{name}` is exported, so another library may replace it")
 
 
 def may_alias(some: set[str], others: set[str]) -> bool:
     return bool(some and others) and (ANY_TYPE in some | others or not some.isdisjoint(others))
 
 
-def _computed(lines: Sequence[str]) -> Iterator[str]:
-    """The variables that are given something other than a literal."""
-    for line in lines:
-        if store := re.match(r"\s*store \S+ %[\w.]+, ptr ([^\s,]+)", line):
-            yield store[1]
+def _code(record: Mapping[str, Any] | None) -> Code:
+    if record is None:
+        raise Refusal("its code cannot be found by its name and place")
+    return Code(**record)

@@ -8,12 +8,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from irgraph.support import toolchain
 from irgraph.tools.annotate.tokens import decoded, encoded
 
-_Item = TypeVar("_Item")
 _FOLDER = "-working-directory="
 # For a device's code clang would run the vendor's tools, from wherever the flags say they are.
 HOST_ONLY = "--offload-host-only"
@@ -61,18 +59,3 @@ def stand_in(source: Path, text: bytes) -> Iterator[tuple[Path, list[str]]]:
         copy.parent.mkdir(parents=True, exist_ok=True)
         copy.write_bytes(text)
         yield copy, ["-iquote", str(beside)]
-
-
-def culprits(items: Sequence[_Item], passes: Callable[[Sequence[_Item]], bool]) -> list[_Item]:
-    """The items to leave out, so that the others pass together."""
-
-    def search(kept: list[_Item], doubted: Sequence[_Item]) -> list[_Item]:
-        if not doubted or passes([*kept, *doubted]):
-            return []
-        if len(doubted) == 1:
-            return list(doubted)
-        first, second = doubted[: len(doubted) // 2], doubted[len(doubted) // 2 :]
-        found = search(kept, first)
-        return found + search([*kept, *(each for each in first if each not in found)], second)
-
-    return search([], items)

@@ -18,9 +18,9 @@ from irgraph.facts.guards import (
     Variable,
     Wrap,
 )
+from irgraph.tools.annotate import Refusal
 from irgraph.tools.annotate.facts import Facts, normalised
 from irgraph.tools.annotate.places import integer_range, loaded
-from irgraph.tools.annotate.refusal import Refusal
 from irgraph.tools.annotate.terms import (
     Atom,
     Polynomial,

@@ -3,14 +3,15 @@
 A false `if` clause only takes the threads away: the header is still evaluated just once.
 """
 
+from collections.abc import Callable
+
 from irgraph.facts.guards import Constant
 from irgraph.facts.loops import Loop
 from irgraph.facts.verdicts import Induction
 from irgraph.legality.naming import capture
-from irgraph.tools.annotate.code import Effects, may_alias
-from irgraph.tools.annotate.debug_types import Type
-from irgraph.tools.annotate.header import Counted, literal
-from irgraph.tools.annotate.refusal import Refusal
+from irgraph.tools.annotate import Refusal
+from irgraph.tools.annotate.code import may_alias
+from irgraph.tools.annotate.source import SIDE_EFFECT, Counted, Reads, Type, literal
 from irgraph.tools.annotate.subject import Subject
 from irgraph.tools.annotate.tokens import decoded, is_name
 
@@ -23,7 +24,7 @@ def checked_counter(subject: Subject) -> Induction:
         if isinstance(each, Induction) and facts and decoded(facts.name) == wanted:
             if isinstance(header, Counted):
                 _check_step(subject, header, each)
-                _check_types(subject, header, subject.type(each.slot.variable))
+                _check_types(header, subject.declared(each.slot.variable).type)
             _check_memory(subject)
             return each
     raise Refusal("it has no plain counter")
@@ -41,7 +42,7 @@ def may_overflow_count(subject: Subject, collapsed: Loop | None) -> bool:
     if trips or not isinstance(header, Counted):
         return False
     is_open = all(any(map(is_name, end)) for end in (header.start, header.bound))
-    return is_open and subject.answer.types[header.counter].kind == "signed"
+    return is_open and subject.source.variables[header.counter].type.kind == "signed"
 
 
 def falls_unsigned(subject: Subject) -> bool:
@@ -49,19 +50,17 @@ def falls_unsigned(subject: Subject) -> bool:
     header = subject.header
     if not isinstance(header, Counted):
         return False
-    kind = subject.answer.types[header.counter]
+    kind = subject.source.variables[header.counter].type
     return (kind.kind, kind.size) == ("unsigned", 4) and ">" in header.comparison
 
 
 def _check_step(subject: Subject, header: Counted, counter: Induction) -> None:
-    variable, answer = counter.slot.variable, subject.answer
+    variable = counter.slot.variable
     if not isinstance(counter.step, Constant):
         raise Refusal("its step is not a constant")
-    kind, step = subject.type(variable), counter.step.value
-    place = f", ptr {answer.storage[header.counter]},"
-    is_set = any(line.startswith("  store ") and place in line for line in answer.body_lines)
+    kind, step, is_set = subject.declared(variable).type, counter.step.value, header.is_set
     if header.literal_step is None:
-        is_set |= subject.uses(variable).escapes
+        is_set |= subject.declared(variable).escapes
     elif kind.is_integer:
         is_set |= header.literal_step != step
     elif element := kind.pointee:
@@ -82,12 +81,12 @@ def _check_step(subject: Subject, header: Counted, counter: Induction) -> None:
             raise Refusal("its counter may wrap")
 
 
-def _check_types(subject: Subject, header: Counted, kind: Type) -> None:
+def _check_types(header: Counted, kind: Type) -> None:
     """Compilers convert the bound to the counter's type."""
-    bound = subject.answer.types[header.typed_bound]
+    bound = header.bound_type
     if kind.pointee:
         fits = bound.pointee is not None and (kind.kind == "pointer" or header.declares)
-    elif not (kind.is_integer and bound.is_integer) or kind.is_enum or kind.size not in (4, 8):
+    elif not (kind.is_integer and bound.is_integer) or kind.size not in (4, 8):
         fits = False
     elif kind.kind == "unsigned":
         fits = bound.size <= kind.size or (bound.kind == "unsigned" and header.adds)
@@ -101,17 +100,19 @@ def _check_types(subject: Subject, header: Counted, kind: Type) -> None:
 
 
 def _check_memory(subject: Subject) -> None:
-    answer, stored = subject.answer, subject.effects.stored
+    header, program = subject.header, subject.program
 
-    def reads(effects: Effects, risky: set[str]) -> set[str]:
-        return effects.loaded | {kind for place, kind in effects.named.items() if place in risky}
+    def may_change(reads: Reads, is_risky: Callable[[str, bool], bool]) -> bool:
+        types = [kind.scalars() for name, kind, escapes in reads.loads if is_risky(name, escapes)]
+        types += [each.loaded for each in program.reached_from_header(reads.calls).values()]
+        return may_alias(set().union(*types), subject.stored)
 
+    if any(map(program.writes_globals, program.reached_from_header(header.start_reads.calls))):
+        raise Refusal(SIDE_EFFECT)
     # Each thread may evaluate the start while others have begun.
-    start = answer.code.effects(answer.function, answer.start_lines)
-    if may_alias(reads(start, {it for it in start.named if answer.uses(it).escapes}), stored):
+    if may_change(header.start_reads, lambda _, escapes: escapes):
         raise Refusal("its body may change its start; copy that to a local variable")
-    if isinstance(subject.header, Counted) and subject.threading.guard:
-        exposed = {answer.storage[subject.name(each)] for each in subject.exposed}
-        test = answer.code.effects(answer.function, answer.test_lines)
-        if may_alias(reads(test, exposed), stored):
+    if isinstance(header, Counted) and subject.threading.guard:
+        exposed = {subject.name(each) for each in subject.exposed}
+        if may_change(header.test_reads, lambda name, _: not name or name in exposed):
             raise Refusal("its body may change its bound; copy that to a local variable")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from irgraph.tools.annotate.refusal import Refusal
+from irgraph.tools.annotate import Refusal
 from irgraph.tools.annotate.sharing import Clause
 
 _WIDTH = 100

@@ -6,7 +6,7 @@ A guard may ask for more than the analysis does, since failing it only keeps the
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from irgraph.tools.annotate.refusal import Refusal
+from irgraph.tools.annotate import Refusal
 from irgraph.tools.annotate.terms import Atom, Polynomial, Range, compared
 
 _LIMIT = (1 << 63) - 1

@@ -5,12 +5,12 @@ from functools import partial
 
 from irgraph.facts.guards import Variable
 from irgraph.legality.naming import capture
+from irgraph.tools.annotate import Refusal
 from irgraph.tools.annotate.code import may_alias
 from irgraph.tools.annotate.conditions import Conditions
 from irgraph.tools.annotate.facts import Facts
-from irgraph.tools.annotate.header import Counted, literal
 from irgraph.tools.annotate.places import address_of, ends_of, integer, pointer
-from irgraph.tools.annotate.refusal import Refusal
+from irgraph.tools.annotate.source import Counted, literal
 from irgraph.tools.annotate.subject import Subject
 from irgraph.tools.annotate.terms import Atom, Polynomial
 from irgraph.tools.annotate.tokens import decoded, is_name
@@ -42,37 +42,40 @@ def guard_tests(
         conditions.run(threading.guard)
         is_fragile |= conditions.is_fragile
     # One instance's tests are evaluated in the others too.
-    integers = {
-        frozenset((name, it.kind, it.size) for name, it in types.items() if it.is_integer)
-        for types in (subject.answer.types for subject in subjects)
-    }
+    integers = {_integers(subject) for subject in subjects}
     differ = len({subject.threading for subject in subjects}) > 1
     if facts.tests() and (len(integers) > 1 or (differ and is_fragile)):
         raise Refusal("its instantiations need different guards")
     return facts.tests()
 
 
+def _integers(subject: Subject) -> frozenset[tuple[str, str, int]]:
+    types = {name: each.type for name, each in subject.source.variables.items()}
+    if isinstance(header := subject.header, Counted):
+        types |= {"the start": header.start_type, "the bound": header.bound_type}
+    return frozenset((name, it.kind, it.size) for name, it in types.items() if it.is_integer)
+
+
 def _held(subject: Subject, variable: Variable) -> Polynomial | None:
     """The clause is evaluated before the loop's initialiser, and sees none of its variables."""
-    header, types = subject.header, subject.answer.types
-    facts = capture(subject.site, variable)
+    header, facts = subject.header, capture(subject.site, variable)
     name = decoded(facts.name) if facts else ""
     if subject.unit.cxx and variable.name == "this":
-        return pointer("this", types["this"].target)
+        return pointer("this", subject.declared(variable).type.target)
     if name.startswith("__pcc_hidden_") and not isinstance(header, Counted):
         if name == "__pcc_hidden_range":
-            return address_of(header.range, types[header.range])
-        return ends_of(header.range, types[header.range])[name == "__pcc_hidden_end"]
+            return address_of(header.range, header.range_type)
+        return ends_of(header.range, header.range_type)[name == "__pcc_hidden_end"]
     if isinstance(header, Counted) and name == header.counter:
-        return _start(subject, header)
+        return _start(header)
     return _place(subject, variable) if variable.is_reference else None
 
 
-def _start(subject: Subject, header: Counted) -> Polynomial:
-    kind = subject.answer.types[header.typed_start]
+def _start(header: Counted) -> Polynomial:
+    kind = header.start_type
     text = header.start_text if is_name(header.start_text) else f"({header.start_text})"
-    if header.range:
-        return ends_of(header.range, subject.answer.types[header.range])[0]
+    if header.container:
+        return ends_of(header.container.range, header.container.range_type)[0]
     if kind.kind == "pointer":
         return pointer(text, kind.target)
     number = literal(header.start)
@@ -89,12 +92,12 @@ def _address(subject: Subject, variable: Variable) -> Polynomial:
 
 
 def _place(subject: Subject, variable: Variable) -> Polynomial:
-    return address_of(subject.name(variable), subject.type(variable))
+    return address_of(subject.name(variable), subject.declared(variable).type)
 
 
 def _are_apart(subject: Subject, apart: Collection[str], bases: Sequence[Atom]) -> bool:
     """They are if one is an object that none of the loop's stores has the type for."""
     objects = [it.target for it in bases if it.names and it.target and it.target.kind != "array"]
     return all(each.text in apart for each in bases) or not all(
-        may_alias(each.scalars(), subject.effects.stored) for each in objects
+        may_alias(each.scalars(), subject.stored) for each in objects
     )

@@ -1,5 +1,6 @@
 """A plan's words in OpenACC, with the data and the functions that a device would need."""
 
+import os
 import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import combinations
@@ -7,6 +8,7 @@ from itertools import combinations
 import islpy as isl
 
 from irgraph.emit.offload.sections import Transfer, condition, transfer
+from irgraph.facts.sites import plain_symbol
 from irgraph.legality.nests.extraction import extract
 from irgraph.legality.nests.model import Nest
 from irgraph.legality.nests.scopes import narrow_scopes
@@ -14,15 +16,15 @@ from irgraph.legality.nests.sets import Sets
 from irgraph.legality.nests.syntax import UnsupportedNestError, Variable, read_trees
 from irgraph.legality.offload.footprints import find_footprints
 from irgraph.plan.plans import Threads
+from irgraph.tools.annotate import Refusal
 from irgraph.tools.annotate.code import may_alias
 from irgraph.tools.annotate.counting import may_overflow_count
 from irgraph.tools.annotate.directive import Directive, joined
 from irgraph.tools.annotate.guard import guard_tests
-from irgraph.tools.annotate.header import Counted
-from irgraph.tools.annotate.refusal import Refusal
 from irgraph.tools.annotate.sharing import PRIVATE, Clause
+from irgraph.tools.annotate.source import Counted
 from irgraph.tools.annotate.subject import Subject
-from irgraph.tools.annotate.tokens import decoded, is_name, scan
+from irgraph.tools.annotate.tokens import decoded, encoded, is_name, scan
 
 ROUTINE = "acc routine seq"
 
@@ -33,21 +35,21 @@ def openacc_words(
     subject: Subject, plan: Threads, clauses: Sequence[Clause]
 ) -> tuple[list[str], list[str]]:
     """The words, and the tests of the guard."""
-    answer = subject.answer
+    types = {name: each.type for name, each in subject.source.variables.items()}
     if not isinstance(subject.header, Counted) or subject.header.comparison == "!=":
         raise Refusal("OpenACC needs a counter that is compared with `<`, `<=`, `>` or `>=`")
-    if any("%this" in line for line in answer.lines(answer.before, answer.after)):
+    if subject.source.in_object:
         raise Refusal("a device would need a copy of the object or closure that it belongs to")
     for form, name in clauses:
-        is_scalar = name in answer.types and answer.types[name].is_scalar
+        is_scalar = name in types and types[name].is_scalar
         if form != PRIVATE and not (form.startswith("reduction") and is_scalar):
             raise Refusal(f"an OpenACC loop has nothing like `{form.format(name)}`")
     own = {subject.header.counter, *(name for _, name in clauses)}
     named = {decoded(each.name) for each in subject.site.instances[0].captured} - own
-    if not named <= answer.types.keys():
-        raise Refusal(f"no data clause can name `{min(named - answer.types.keys())}`")
+    if not named <= types.keys():
+        raise Refusal(f"no data clause can name `{min(named - types.keys())}`")
     _check_implicit_copies(subject, named)
-    data, tests = _data(subject, sorted(it for it in named if not answer.types[it].is_number))
+    data, tests = _data(subject, sorted(it for it in named if not types[it].is_number))
     collapses = plan.collapsed and not may_overflow_count(subject, plan.collapsed)
     collapse = ["collapse(2)"] if collapses else []
     words = ["acc parallel loop", *collapse, *joined([*clauses, *data])]
@@ -58,13 +60,16 @@ def openacc_words(
 
 def routines(subject: Subject, text: str) -> Iterator[Directive]:
     """One for each function that the loop calls and that lacks it."""
-    code = subject.answer.code
-    if "__assert_fail" in subject.effects.callees:
+    header = subject.header
+    assert isinstance(header, Counted)
+    calls = [*header.start_reads.calls, *header.test_reads.calls]
+    callees = {**subject.callees, **subject.program.reached_from_header(calls)}
+    if any(each.asserts for each in (subject.body, *callees.values())):
         raise Refusal("a device cannot run `assert`")
-    for symbol in sorted(subject.effects.callees & code.functions.keys()):
-        name = decoded(subject.unit.spelling(symbol))
-        for other in re.findall(r"ptr (@[\w.]+)", "\n".join(code.functions[symbol])):
-            raise Refusal(f"a device would need `{subject.unit.spelling(other[1:])}` in `{name}`")
+    for symbol, code in callees.items():
+        name = _spelled(subject, symbol)
+        for other in code.globals:
+            raise Refusal(f"a device would need `{_spelled(subject, other)}` in `{name}`")
         offset, before = _declaration(text, name)
         if "routine" not in before:
             yield Directive(offset, (ROUTINE,))
@@ -109,37 +114,35 @@ def _declaration(text: str, name: str) -> tuple[int, str]:
 
 def _check_implicit_copies(subject: Subject, names: Collection[str]) -> None:
     """Scalars are copied even where the guard fails, and nothing copies what a pointer reaches."""
-    answer = subject.answer
+    variables = subject.source.variables
     for name in sorted(names) if subject.verdict.status != "proved" else ():
-        kind = answer.types[name]
-        is_reached = kind.is_scalar and answer.uses(answer.storage[name]).escapes
-        if is_reached and may_alias(kind.scalars(), subject.effects.stored):
+        kind = variables[name].type
+        if kind.is_scalar and variables[name].escapes and may_alias(kind.scalars(), subject.stored):
             raise Refusal(f"its body may change `{name}`; copy that to a local variable")
-    used = re.findall(r"ptr (@[\w.]+)", "\n".join(answer.lines(answer.before, answer.after)))
-    for place in sorted({*used} - {*answer.storage.values()}):
-        if not _is_constant(subject, place):
-            raise Refusal(f"no data clause can name `{subject.unit.spelling(place[1:])}`")
+    captured = {each.symbol for each in subject.site.instances[0].captured if each.is_global}
+    for symbol, is_constant in sorted(subject.body.globals.items()):
+        if not (is_constant or plain_symbol(os.fsdecode(symbol)) in captured):
+            raise Refusal(f"no data clause can name `{_spelled(subject, symbol)}`")
 
 
-def _is_constant(subject: Subject, place: str) -> bool:
-    definition = rf"^{re.escape(place)} = [\w ]*\bconstant "
-    return re.search(definition, subject.answer.code.ir, re.M) is not None
+def _spelled(subject: Subject, symbol: str | bytes) -> str:
+    return decoded(subject.unit.spelling(os.fsdecode(symbol)))
 
 
 def _data(subject: Subject, names: Sequence[str]) -> tuple[list[Clause], list[str]]:
-    types = subject.answer.types
+    variables = subject.source.variables
     transfers, tests = _transfers(subject)
     if transfers and {each.variable for each in transfers} == set(names):
         # A device holds one copy of each byte, so even sections that are only read must be apart.
         for a, b in combinations(transfers, 2):
-            if "pointer" in (types[a.variable].kind, types[b.variable].kind):
+            if "pointer" in (variables[a.variable].type.kind, variables[b.variable].type.kind):
                 tests.append(f"({_precedes(a, b)} || {_precedes(b, a)})")
         return [(_DIRECTIONS[each.direction], each.section) for each in transfers], tests
     found = []
     for name in names:
-        if not types[name].size or "ptr" in types[name].scalars():
+        if not variables[name].type.size or "ptr" in variables[name].type.scalars():
             raise Refusal(f"no data clause can say which part of `{name}` a device would need")
-        is_constant = _is_constant(subject, subject.answer.storage[name])
+        is_constant = subject.body.globals.get(encoded(variables[name].symbol))
         found.append((_DIRECTIONS["to" if is_constant else "tofrom"], name))
     return found, []
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from irgraph.tools.annotate.debug_types import Member, Type
+from irgraph.tools.annotate import Refusal
 from irgraph.tools.annotate.facts import Facts
-from irgraph.tools.annotate.refusal import Refusal
+from irgraph.tools.annotate.source import Member, Type
 from irgraph.tools.annotate.terms import ADDRESSES, Atom, Polynomial, Range, collected, printed
 
 _UNNAMED = "its guard reads memory that has no name here"
@@ -30,7 +30,7 @@ def pointer(text: str, target: Type, *, fragile: bool = False) -> Polynomial:
 
 
 def address_of(name: str, kind: Type, *, fragile: bool = False) -> Polynomial:
-    if "operator&" in kind.methods:
+    if kind.overloads_address:
         raise Refusal(_UNNAMED)
     text = name if kind.kind == "array" else f"&{name}"
     return Polynomial.of(Atom(text, ADDRESSES, "pointer", fragile, kind, name))
@@ -91,7 +91,7 @@ class _Reader:
         """`owner` ends in `.` or `->`. Code `inside` a class may name its private members."""
         if kind.is_standard and not kind.name.startswith("pair<"):
             return self._accessor(owner, kind, offset)
-        for member in kind.members():
+        for member in kind.members:
             if not 0 <= offset.constant - member.offset < member.type.size:
                 continue
             if not (member.public or inside):
@@ -99,7 +99,7 @@ class _Reader:
             if member.name:
                 return self.read(owner + member.name, member.type, offset - member.offset)
             # A member of the derived class may hide one of its base.
-            if not {it.name for it in kind.members()} & _names(member.type):
+            if not {it.name for it in kind.members} & _names(member.type):
                 return self.member(owner, member.type, offset - member.offset, inside)
         raise Refusal(_UNNAMED)
 
@@ -134,11 +134,11 @@ def _elements(owner: str, element: Type, fragile: bool) -> tuple[Polynomial, Pol
 
 
 def _names(kind: Type) -> set[str]:
-    return {name for it in kind.members() for name in ([it.name] if it.name else _names(it.type))}
+    return {name for it in kind.members for name in ([it.name] if it.name else _names(it.type))}
 
 
 def _leaves(kind: Type, start: int = 0) -> Iterator[tuple[int, Member]]:
-    for member in kind.members():
+    for member in kind.members:
         if member.type.kind == "record" and member.name not in ("_M_start", "_M_finish"):
             yield from _leaves(member.type, start + member.offset)
         else:

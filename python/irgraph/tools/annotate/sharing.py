@@ -18,9 +18,8 @@ from irgraph.facts.verdicts import (
     Scalar,
 )
 from irgraph.legality.naming import capture, slots_of
-from irgraph.tools.annotate.debug_types import Type
-from irgraph.tools.annotate.header import Counted
-from irgraph.tools.annotate.refusal import Refusal
+from irgraph.tools.annotate import Refusal
+from irgraph.tools.annotate.source import Counted, Type
 from irgraph.tools.annotate.subject import Subject
 
 # A clause with `{}` for its variables, and one of them.
@@ -52,7 +51,8 @@ def _counter_clauses(subject: Subject, counter: Induction) -> Iterator[Clause]:
     header = subject.header
     if not isinstance(header, Counted) or header.declares:
         return
-    if subject.uses(counter.slot.variable).read_after:
+    _, read_after = subject.liveness(counter.slot.variable)
+    if read_after:
         if not subject.always_runs:
             raise Refusal(
                 f"`{header.counter}` may be read later, and `lastprivate` does not set it "
@@ -62,8 +62,12 @@ def _counter_clauses(subject: Subject, counter: Induction) -> Iterator[Clause]:
 
 
 def _check_copy(subject: Subject, variable: Variable, name: str) -> None:
-    facts, kind, header = capture(subject.site, variable), subject.type(variable), subject.header
-    if not (facts and facts.shadowable) or variable.is_reference or not kind.is_trivial:
+    facts, kind, header = (
+        capture(subject.site, variable),
+        subject.declared(variable).type,
+        subject.header,
+    )
+    if not (facts and facts.shadowable) or variable.is_reference or kind.cell.runs_code:
         raise Refusal(f"no clause can give each thread its own `{name}`")
     if not 0 < kind.size <= _MOST_BYTES:
         raise Refusal(f"a copy of `{name}` may not fit a thread's stack")
@@ -76,8 +80,8 @@ def _check_copy(subject: Subject, variable: Variable, name: str) -> None:
 def _variable_clauses(
     subject: Subject, variable: Variable, roles: Sequence[Scalar | Buffer], fp_reductions: bool
 ) -> list[Clause]:
-    name, kind, uses = subject.name(variable), subject.type(variable), subject.uses(variable)
-    is_proved = subject.verdict.status == "proved"
+    name, uses = subject.name(variable), subject.declared(variable)
+    kind, is_proved = uses.type, subject.verdict.status == "proved"
 
     def private(*, first: bool, last: bool) -> list[Clause]:
         # The first value stays if there is no iteration, or where the last one does not write.
@@ -91,7 +95,7 @@ def _variable_clauses(
                 f"a `reduction` of `{name}` could change the result at a NaN or a zero; "
                 "if that is acceptable, pass -fml-fp-reductions"
             )
-        is_number = (cell.is_integer or cell.kind == "float") and not cell.is_enum
+        is_number = cell.is_integer or cell.kind == "float"
         agrees = how == cell.kind or (cell.kind == "bool" and how == "unsigned")
         is_ordered = combiner in ("min", "max") or "float" in (how, cell.kind)
         if is_number and size == cell.size and combiner in operators and (agrees or not is_ordered):
@@ -115,12 +119,11 @@ def _variable_clauses(
         case [Induction(slot, Constant(step))] if slot.size == kind.size in (4, 8):
             unit = kind.target.size if kind.kind == "pointer" else int(kind.is_integer)
             # Clang multiplies any other step in the counter's type, where it may wrap.
-            if step == unit > 0 and not kind.is_enum and not uses.escapes:
+            if step == unit > 0 and not uses.escapes:
                 return [(LINEAR, name)]
         case _ if all(isinstance(each, Private) for each in roles):
             kept = any(each.keep_last for each in roles if isinstance(each, Private))
-            first = not kind.is_scalar or (uses.read_first and not is_proved)
-            return private(
-                first=first, last=uses.read_after and (kept or (first and not is_proved))
-            )
+            read_first, read_after = subject.liveness(variable)
+            first = not kind.is_scalar or (read_first and not is_proved)
+            return private(first=first, last=read_after and (kept or (first and not is_proved)))
     raise Refusal(f"no portable clause describes how it uses `{name}`")

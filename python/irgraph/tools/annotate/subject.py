@@ -1,5 +1,6 @@
 """One instance of a legal loop, with all that has been found out about it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,13 +8,11 @@ from irgraph.facts.expressions import computed, operands_of, parts
 from irgraph.facts.guards import Address, Load, Variable
 from irgraph.facts.sites import Site, Unit, plain_symbol
 from irgraph.facts.verdicts import Threading, Verdict
-from irgraph.legality.naming import capture, variables_in
-from irgraph.tools.annotate.code import ANY_TYPE, Effects
-from irgraph.tools.annotate.debug_types import Type
-from irgraph.tools.annotate.header import Counted, Header
-from irgraph.tools.annotate.probe import Answer, Question, Uses
-from irgraph.tools.annotate.refusal import Refusal
-from irgraph.tools.annotate.tokens import decoded, is_name
+from irgraph.legality.naming import capture
+from irgraph.tools.annotate import Refusal
+from irgraph.tools.annotate.code import ANY_TYPE, Code, Program
+from irgraph.tools.annotate.source import Counted, Declared, Ranged, SourceLoop
+from irgraph.tools.annotate.tokens import decoded, encoded
 
 
 @dataclass(frozen=True)
@@ -21,9 +20,13 @@ class Subject:
     unit: Unit
     site: Site
     verdict: Verdict
-    header: Header
-    answer: Answer
+    source: SourceLoop
+    program: Program
     strict_aliasing: bool
+
+    @property
+    def header(self) -> Counted | Ranged:
+        return self.source.header
 
     @property
     def threading(self) -> Threading:
@@ -35,11 +38,18 @@ class Subject:
         return bool(self.verdict.shape.trips)
 
     @cached_property
-    def effects(self) -> Effects:
-        """Of the body."""
-        found = self.answer.code.effects(self.answer.function, self.answer.body_lines)
-        found.stored |= set() if self.strict_aliasing else {ANY_TYPE}
-        return found
+    def body(self) -> Code:
+        return self.program.body(self.verdict)
+
+    @cached_property
+    def callees(self) -> Mapping[str, Code]:
+        return self.program.reached(self.body.calls)
+
+    @cached_property
+    def stored(self) -> set[str]:
+        """The types that the body stores, in its callees too."""
+        found = self.body.stored.union(*(each.stored for each in self.callees.values()))
+        return found if self.strict_aliasing else found | {ANY_TYPE}
 
     @cached_property
     def exposed(self) -> set[Variable]:
@@ -50,36 +60,26 @@ class Subject:
         return {each.variable for each in used if isinstance(each, Address)}
 
     def name(self, variable: Variable) -> str:
-        name = _spelled(self.unit, self.site, variable)
-        place = self.answer.storage.get(name)
-        is_other = variable.is_global and not capture(self.site, variable)
-        if not place or (is_other and plain_symbol(place) != f"@{plain_symbol(variable.name)}"):
+        return self._lookup(variable)[0]
+
+    def declared(self, variable: Variable) -> Declared:
+        return self._lookup(variable)[1]
+
+    def liveness(self, variable: Variable) -> tuple[bool, bool]:
+        """Whether an iteration may read an older value, and whether the last one may be read."""
+        is_plain = not self.declared(variable).escapes
+        known = self.body.liveness if is_plain else {}
+        return known.get(encoded(self.name(variable)), (True, True))
+
+    def _lookup(self, variable: Variable) -> tuple[str, Declared]:
+        facts, symbol = capture(self.site, variable), variable.name * variable.is_global
+        name = decoded(facts.name if facts else self.unit.spelling(symbol) or variable.name)
+        named = {} if symbol and not facts else self.source.variables
+        found = named.get(name) or self.source.others.get(name)
+        if (
+            not found
+            or variable.hidden
+            or plain_symbol(found.symbol) != plain_symbol(decoded(symbol))
+        ):
             raise Refusal(f"its pragma would need `{name}`, which has no name here")
-        return name
-
-    def type(self, variable: Variable) -> Type:
-        return self.answer.types[self.name(variable)]
-
-    def uses(self, variable: Variable) -> Uses:
-        return self.answer.uses(self.answer.storage[self.name(variable)])
-
-
-def question(unit: Unit, site: Site, verdicts: tuple[Verdict, ...], header: Header) -> Question:
-    """What a `Subject` has to know."""
-    needed = variables_in(tuple(verdict.threading for verdict in verdicts))
-    names = [_spelled(unit, site, each) for each in needed if not each.hidden]
-    names += [decoded(each.name) for instance in site.instances for each in instance.captured]
-    usable = [name for name in dict.fromkeys(names) if is_name(name) and name[:2] != "__"]
-    expressions = [header.range] if header.range else []
-    if isinstance(header, Counted):
-        expressions += [header.typed_start, header.typed_bound]
-    if unit.cxx and "this" in usable:
-        usable.remove("this")
-        expressions.append("this")
-    return Question(site, tuple(expressions), tuple(usable))
-
-
-def _spelled(unit: Unit, site: Site, variable: Variable) -> str:
-    if facts := capture(site, variable):
-        return decoded(facts.name)
-    return decoded(unit.spelling(variable.name) if variable.is_global else variable.name)
+        return name, found

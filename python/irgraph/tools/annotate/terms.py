@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from itertools import product
 from typing import Literal
 
-from irgraph.tools.annotate.debug_types import Type
+from irgraph.tools.annotate.source import Type
 
 Range = tuple[int, int]
 INT: Range = -(1 << 31), (1 << 31) - 1

@@ -50,16 +50,6 @@ def is_name(token: str) -> bool:
     return _NAME.fullmatch(token) is not None
 
 
-def outermost(words: Sequence[str]) -> Iterator[tuple[int, str]]:
-    """The tokens outside all brackets, with their places."""
-    depth = 0
-    for place, word in enumerate(words):
-        depth -= word in (")", "]", "}")
-        if depth == 0:
-            yield place, word
-        depth += word in ("(", "[", "{")
-
-
 def with_insertions(text: str, insertions: Sequence[tuple[int, str]]) -> str:
     """Those at one offset keep their order."""
     pieces, done = [], 0

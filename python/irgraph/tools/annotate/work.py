@@ -7,8 +7,8 @@ from contextlib import suppress
 
 from irgraph.facts.guards import Constant, Expression, Operation, Temporary
 from irgraph.plan.plans import MIN_WORK_CYCLES
+from irgraph.tools.annotate import Refusal
 from irgraph.tools.annotate.conditions import Conditions
-from irgraph.tools.annotate.refusal import Refusal
 from irgraph.tools.annotate.terms import Atom, Polynomial, collected, compared
 
 _SATURATED = 1 << 24  # the analysis caps its estimates from here on
