@@ -5,7 +5,6 @@
 
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
-#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
@@ -17,7 +16,7 @@ static constexpr int64_t FormatVersion = 2;
 
 /// Folders are left out, since an overlay may spell them in another way.
 static std::string place(StringRef File, unsigned Line, unsigned Column) {
-  std::string Text = formatv("{0}:{1}:{2}", sys::path::filename(File), Line, Column);
+  std::string Text = (sys::path::filename(File) + ":" + Twine(Line) + ":" + Twine(Column)).str();
   return json::isUTF8(Text) ? Text : json::fixUTF8(Text);
 }
 
@@ -86,7 +85,8 @@ bool FoldLog::keepsAny(const Function &Callee) const {
 
 void FoldLog::addInlinedCalls(const DILocation *At) {
   while (At && (At = At->getInlinedAt()) && SeenCalls.insert(At).second)
-    InlinedCalls.insert(placeOf(*At));
+    if (SeenPlaces.insert({At->getFile(), At->getLine(), At->getColumn()}).second)
+      InlinedCalls.insert(placeOf(*At));
 }
 
 void FoldLog::addInContexts(Fact Partial, const DILocation *At, Function &F,

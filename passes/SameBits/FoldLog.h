@@ -61,6 +61,7 @@ private:
   bool MixedTargets = false;
   std::set<Fact> Folds, Survivors;
   llvm::DenseSet<const llvm::DILocation *> SeenCalls;
+  llvm::DenseSet<std::tuple<const llvm::DIFile *, unsigned, unsigned>> SeenPlaces;
 };
 
 } // namespace pcc

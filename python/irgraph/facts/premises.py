@@ -4,10 +4,14 @@ The loop may be threaded if no iteration touches what another one writes, leavin
 holdings; if those are reached only as listed; and if its calls are fit for threads.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
+from irgraph._native import Module
 from irgraph.facts.guards import Variable
-from irgraph.facts.summaries import Call, PassedTo
+from irgraph.facts.reading import read_obstacle, read_position, read_verdict
+from irgraph.facts.summaries import Call, PassedTo, Target, read_loans
 from irgraph.facts.verdicts import Obstacle, Verdict
 
 Spot = tuple[int, int]  # line and column
@@ -56,3 +60,43 @@ class ConditionalVerdict:
 
     verdict: Verdict
     premises: Premises | None
+
+
+def conditional_verdicts(
+    module: Module, loops: Sequence[Verdict], *, fp_reductions: bool
+) -> tuple[ConditionalVerdict, ...]:
+    """Judge these loops again, supposing that what cannot be tested is independent."""
+    functions = list(dict.fromkeys(loop.function for loop in loops))
+    starts = {(loop.function, loop.position.line, loop.position.column) for loop in loops}
+    return tuple(
+        ConditionalVerdict(read_verdict(record), _premises(record.get("premises")))
+        for record in module.conditional_verdicts(functions, starts, fp_reductions=fp_reductions)
+    )
+
+
+def _premises(record: dict[str, Any] | None) -> Premises | None:
+    if record is None:
+        return None
+    return Premises(
+        function=record["function"],
+        holdings=tuple(map(_holding, record["holdings"])),
+        accesses=tuple({(_reference(*each), owner): None for each, owner in record["accesses"]}),
+        links=tuple(_reference(*each) for each in record["links"]),
+        calls=tuple(
+            Call(Target(*target), (read_position(*place),) if place else ())
+            for target, place in record["calls"]
+        ),
+    )
+
+
+def _holding(record: dict[str, Any]) -> PrivatisedVariable:
+    parts: dict[str, Any] = {
+        "variable": Variable(*record["variable"]),
+        "loans": read_loans(record["loans"]),
+        "shown": record["shown"] and read_obstacle(*record["shown"]),
+    }
+    return PrivatisedVariable(**record | parts)
+
+
+def _reference(through: list[int], at: list[int] | None) -> Reference:
+    return Reference((through[0], through[1]), (at[0], at[1]) if at else None)

@@ -1,69 +1,25 @@
 """Reads the records of passes/Legality into verdicts. A tag that it does not know is an error."""
 
 import os
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from typing import Any
 
-from irgraph.facts import guards, premises, verdicts
-from irgraph.facts.summaries import Call, Target, read_loans
+from irgraph.facts import guards, verdicts
 from irgraph.facts.tags import UnknownTagError, known
-
-if TYPE_CHECKING:
-    from irgraph._native import Module
 
 
 def read_verdicts(records: Iterable[dict[str, Any]]) -> tuple[verdicts.Verdict, ...]:
     """The records may come from the extension module, or from JSON that a plugin wrote."""
-    return tuple(map(_verdict, records))
+    return tuple(map(read_verdict, records))
 
 
-def conditional_verdicts(
-    module: "Module", loops: Sequence[verdicts.Verdict], *, fp_reductions: bool
-) -> tuple[premises.ConditionalVerdict, ...]:
-    """Judge these loops again, supposing that what cannot be tested is independent."""
-    functions = list(dict.fromkeys(loop.function for loop in loops))
-    starts = {(loop.function, loop.position.line, loop.position.column) for loop in loops}
-    return tuple(
-        premises.ConditionalVerdict(_verdict(record), _premises(record.get("premises")))
-        for record in module.conditional_verdicts(functions, starts, fp_reductions=fp_reductions)
-    )
-
-
-def _premises(record: dict[str, Any] | None) -> premises.Premises | None:
-    if record is None:
-        return None
-    return premises.Premises(
-        function=record["function"],
-        holdings=tuple(map(_holding, record["holdings"])),
-        accesses=tuple({(_reference(*each), owner): None for each, owner in record["accesses"]}),
-        links=tuple(_reference(*each) for each in record["links"]),
-        calls=tuple(
-            Call(Target(*target), (_position(*place),) if place else ())
-            for target, place in record["calls"]
-        ),
-    )
-
-
-def _holding(record: dict[str, Any]) -> premises.PrivatisedVariable:
-    parts: dict[str, Any] = {
-        "variable": guards.Variable(*record["variable"]),
-        "loans": read_loans(record["loans"]),
-        "shown": record["shown"] and _obstacle(*record["shown"]),
-    }
-    return premises.PrivatisedVariable(**record | parts)
-
-
-def _reference(through: list[int], at: list[int] | None) -> premises.Reference:
-    return premises.Reference((through[0], through[1]), (at[0], at[1]) if at else None)
-
-
-def _verdict(record: dict[str, Any]) -> verdicts.Verdict:
+def read_verdict(record: dict[str, Any]) -> verdicts.Verdict:
     return verdicts.Verdict(
         function=record["function"],
-        position=_position(*record["position"]),
+        position=read_position(*record["position"]),
         status=known("status", record["status"], verdicts.Status),
         threading=_threading(record["threading"]) if "threading" in record else None,
-        obstacle=_obstacle(*record["obstacle"]) if "obstacle" in record else None,
+        obstacle=read_obstacle(*record["obstacle"]) if "obstacle" in record else None,
         shape=_shape(**record["shape"]),
     )
 
@@ -73,12 +29,12 @@ def _shape(called_from: Iterable[Any] = (), **rest: Any) -> verdicts.Shape:
     return verdicts.Shape(**rest, called_from=tuple(tuple(map(tuple, way)) for way in called_from))
 
 
-def _position(file: str, line: int, column: int) -> verdicts.Position:
+def read_position(file: str, line: int, column: int) -> verdicts.Position:
     return verdicts.Position(os.fsdecode(bytes.fromhex(file)), line, column)
 
 
-def _obstacle(code: str, subject: str, places: list[Any]) -> verdicts.Obstacle:
-    return verdicts.Obstacle(code, subject, tuple(_position(*place) for place in places))
+def read_obstacle(code: str, subject: str, places: list[Any]) -> verdicts.Obstacle:
+    return verdicts.Obstacle(code, subject, tuple(read_position(*place) for place in places))
 
 
 def _threading(record: dict[str, Any]) -> verdicts.Threading:

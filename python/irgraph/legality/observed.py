@@ -6,8 +6,7 @@ from dataclasses import replace
 
 from irgraph._native import Module
 from irgraph.facts.loops import Loop
-from irgraph.facts.premises import ConditionalVerdict
-from irgraph.facts.reading import conditional_verdicts
+from irgraph.facts.premises import ConditionalVerdict, conditional_verdicts
 from irgraph.facts.sites import Unit, plain_symbol
 from irgraph.facts.summaries import SummaryIndex
 from irgraph.facts.verdicts import Obstacle, Verdict

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from irgraph._native import Module
 from irgraph.facts.loops import Loop
-from irgraph.facts.reading import conditional_verdicts
+from irgraph.facts.premises import conditional_verdicts
 from irgraph.facts.sites import Unit
 from irgraph.facts.verdicts import Verdict
 from irgraph.graphs.enrich import carried_dependences

@@ -51,7 +51,7 @@ def _build(
         *(["--driver-mode=g++"] if cxx else []),
         *([f"-x{language}"] if language else []),
         f"./{source}" if str(source).startswith("-") else str(source),
-        *(*flags, *more, "-Qunused-arguments", "-o", str(output)),
+        *(*flags, "-Qunused-arguments", "-o", str(output), *more),
     ]
     environment = {**module_environment(), **(variables or {})}
     said = run_tool(command, f"cannot build {source}", env=environment).stderr

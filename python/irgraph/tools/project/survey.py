@@ -1,6 +1,7 @@
 """Runs pcc over a project's compiles, on every core, and collects what it says of each loop."""
 
 import io
+import os
 import signal
 import tempfile
 import threading
@@ -64,7 +65,7 @@ def _work(compilation: Compilation, *, detailed: bool) -> Compiled:
 def _entries(compilation: Compilation, *, detailed: bool) -> tuple[tuple[Entry, ...], list[str]]:
     with tempfile.TemporaryDirectory(prefix="irgraph-") as scratch:
         # Without -w, a build's -Werror would fail on the warning options that only GCC has.
-        records = build_with_pcc(compilation, Path(scratch, "unit.o"), ["-c", "-w"])
+        records = build_with_pcc(compilation, Path(scratch, "unit"), ["-c", "-w", "-o", os.devnull])
     folder = compilation.folder
     absolute = cache(lambda file: str((folder / file).resolve()))
     details, notes = {}, []
