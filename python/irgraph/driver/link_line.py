@@ -1,6 +1,6 @@
 """What a clang command asks of the linker."""
 
-from irgraph.invocation.arguments import expanded
+from irgraph.invocation.options import expanded
 
 _COMPILED = (".c", ".cc", ".cpp", ".cxx", ".C")
 _NO_LINK = frozenset({"-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"})

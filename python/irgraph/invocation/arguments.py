@@ -19,15 +19,6 @@ def is_ours(argument: str) -> bool:
     return argument.startswith(("-fml-", "-fno-ml-"))
 
 
-def expanded(arguments: Sequence[str]) -> tuple[Sequence[str], Sequence[str]]:
-    """As `response_files.read_arguments`, which few commands need."""
-    if not any(argument.startswith("@") for argument in arguments):
-        return arguments, arguments
-    from irgraph.invocation.response_files import read_arguments
-
-    return read_arguments(arguments)
-
-
 def preceded(command: Sequence[str], more: Iterable[str]) -> list[str]:
     """Put options first in a clang command, where nothing of the user's can change their sense."""
     return [command[0], *more, *command[1:]]

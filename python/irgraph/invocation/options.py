@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from types import SimpleNamespace
 
-from irgraph.invocation.arguments import expanded, is_ours
+from irgraph.invocation.arguments import is_ours
 from irgraph.support.errors import IrgraphError
 
 TYPE_CHECKING = False
@@ -94,6 +94,15 @@ def parse_options(arguments: Sequence[str]) -> Options:
     modes = [word for word in arguments if _SETTINGS.get(word, ("",))[0] == "parallelize"]
     settings["observed"] = modes[-1:] == [_OBSERVED]
     return Options(clang_arguments=for_clang, words=words, **settings)
+
+
+def expanded(arguments: Sequence[str]) -> tuple[Sequence[str], Sequence[str]]:
+    """As `response_files.read_arguments`, which few commands need."""
+    if not any(argument.startswith("@") for argument in arguments):
+        return arguments, arguments
+    from irgraph.invocation.response_files import read_arguments
+
+    return read_arguments(arguments)
 
 
 def _setting(flag: str) -> tuple[str, object]:
