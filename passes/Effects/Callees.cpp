@@ -28,8 +28,8 @@ namespace pcc {
 /// Instructions that inlining may add to one function.
 static constexpr unsigned InlineBudget = 12'000;
 /// Inlining bottom-up copies a body once for each level of callers, which is quadratic on a chain.
-/// So a function with this many levels in it is inlined only into loops, top-down.
-static constexpr unsigned MostLevels = 64;
+/// So a function larger than this is inlined only into loops, top-down.
+static constexpr unsigned LargestHelper = 150;
 
 void collectGlobals(Value *V, GlobalSet &Found) {
   if (auto *Global = dyn_cast<GlobalVariable>(V))
@@ -83,8 +83,15 @@ Function &Callees::flattened(Function &Root) {
   // Depth first, with a stack of its own, since a chain of calls may be of any length.
   SmallVector<std::pair<CallNode *, SmallVector<CallBase *>>, 0> Stack;
   auto Enter = [&](CallNode &Node) {
-    if (Node.Progress == CallNode::Flattening)
-      Node.Progress = CallNode::Recursive;
+    // All of a cycle is marked, so that it does not matter which loop came to it first.
+    CallNode *Top = &Node;
+    while (Top->Progress == CallNode::Flat && Top->Cycle && Top->Cycle != Top)
+      Top = Top->Cycle;
+    if (Top->Progress == CallNode::Flattening) {
+      Top->Cycle = Top->Cycle ? Top->Cycle : Top;
+      for (auto Frame = Stack.rbegin(); Frame != Stack.rend() && Frame->first != Top; ++Frame)
+        Frame->first->Cycle = Top;
+    }
     if (Node.Progress != CallNode::Untouched)
       return;
     Node.Progress = CallNode::Flattening;
@@ -98,15 +105,13 @@ Function &Callees::flattened(Function &Root) {
       continue;
     }
     CallNode &Node = *Stack.pop_back_val().first;
-    inlineCalls(*Node.Code, &Node);
-    if (Node.Progress == CallNode::Flattening)
-      Node.Progress = CallNode::Flat;
+    inlineCalls(*Node.Code, /*IsLoop=*/false);
+    Node.Progress = CallNode::Flat;
   }
   return Root;
 }
 
-/// `Caller` is F's node, or null if F is a loop's function.
-GlobalSet Callees::inlineCalls(Function &F, CallNode *Caller) {
+GlobalSet Callees::inlineCalls(Function &F, bool IsLoop) {
   GlobalSet Named;
   SmallPtrSet<Function *, 8> Scanned;
   unsigned Spent = 0;
@@ -117,19 +122,11 @@ GlobalSet Callees::inlineCalls(Function &F, CallNode *Caller) {
     SmallVector<CallBase *> Calls = visibleCalls(F);
     for (size_t Next = 0; Next < Calls.size(); ++Next) {
       Function &Callee = flattened(*visibleCallee(*Calls[Next]));
-      const CallNode &Node = node(Callee);
-      bool IsDeep = Node.Levels >= MostLevels;
-      unsigned Size = Callee.getInstructionCount();
-      // Each link of a chain brings a call and a return, which do not stay.
-      if (IsDeep)
-        Size = std::max(Size, 3U) - 2;
-      if (Node.Progress != CallNode::Flat || Spent + Size > InlineBudget)
+      // The call and the return do not stay.
+      unsigned Size = std::max(Callee.getInstructionCount(), 3U) - 2;
+      if (node(Callee).Cycle || Spent + Size > InlineBudget || (!IsLoop && Size > LargestHelper))
         continue;
-      if (Caller)
-        Caller->Levels = std::max(Caller->Levels, Node.Levels + 1);
-      if (Caller && IsDeep)
-        continue;
-      if (!Caller && Scanned.insert(&Callee).second)
+      if (IsLoop && Scanned.insert(&Callee).second)
         for (Instruction &I : instructions(Callee))
           for (Value *Operand : I.operands())
             collectGlobals(Operand, Named);
@@ -141,7 +138,7 @@ GlobalSet Callees::inlineCalls(Function &F, CallNode *Caller) {
         continue;
       Spent += Size;
       Changed = true;
-      if (IsDeep)
+      if (IsLoop)
         copy_if(Info.InlinedCallSites, std::back_inserter(Calls),
                 [](CallBase *Inner) { return visibleCallee(*Inner); });
     }

@@ -20,8 +20,8 @@ void collectGlobals(llvm::Value *V, GlobalSet &Found);
 /// A function in the graph of the calls that inlining leaves.
 struct CallNode {
   llvm::Function *Code;
-  enum { Untouched, Flattening, Flat, Recursive } Progress = Untouched;
-  unsigned Levels = 0; ///< Of calls within calls that were inlined into it, or left for the loop.
+  enum { Untouched, Flattening, Flat } Progress = Untouched;
+  CallNode *Cycle = nullptr; ///< If it is recursive: the member of its cycle that led to it.
   std::optional<std::vector<CallNode *>> Below = std::nullopt;
   CallEffects *Effects = nullptr;
 };
@@ -37,7 +37,7 @@ public:
 
   /// Inlines the calls of a loop's function and tidies it. Returns the globals that the callees
   /// name.
-  GlobalSet flatten(llvm::Function &Loop) { return inlineCalls(Loop, nullptr); }
+  GlobalSet flatten(llvm::Function &Loop) { return inlineCalls(Loop, /*IsLoop=*/true); }
   llvm::Function &flattened(llvm::Function &F);
   /// F and the functions below it that are left as calls, all flattened.
   llvm::SmallSetVector<llvm::Function *, 8> reachableFrom(llvm::Function &F);
@@ -52,7 +52,7 @@ public:
 
 private:
   CallNode &node(llvm::Function &F) { return Nodes.try_emplace(&F, &F).first->second; }
-  GlobalSet inlineCalls(llvm::Function &F, CallNode *Caller);
+  GlobalSet inlineCalls(llvm::Function &F, bool IsLoop);
   void summariseCycle(llvm::ArrayRef<CallNode *> Members);
   bool extendEffects(CallNode &Node);
   Behaviour behaviour(llvm::Instruction &I, bool WithGlobals);

@@ -154,11 +154,19 @@ static void attempt(LoopContext &Q, Origins &Pointers, Distrusted &Doubts, json:
   completeShape(Q, Groups, *Verdict.getObject("shape"));
 }
 
+/// Operations for all attempts at one loop; each takes about a microsecond. Loops do not share a
+/// budget, so a verdict depends neither on the machine nor on which other loops are judged.
+static uint64_t budgetOf(const Region &Where) {
+  constexpr uint64_t ForAnyLoop = 200'000, PerInstruction = 50;
+  return ForAnyLoop + PerInstruction * Where.function().getInstructionCount();
+}
+
 static void judge(Variables &Program, Origins &Pointers, Loop &Source, bool ReorderFloats,
                   json::Object &Verdict) {
   Region Where(Program, Source);
-  ExprPool Expressions;
-  Solver Solve;
+  uint64_t Budget = budgetOf(Where);
+  ExprPool Expressions(2 * Budget); // Making one is far cheaper than an operation of isl.
+  Solver Solve(Budget);
   Distrusted Doubts;
   std::optional<Walk> Walked;
   bool GuardMayFail = false;

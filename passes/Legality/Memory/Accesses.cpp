@@ -86,7 +86,7 @@ static void file(std::vector<Group> &Groups, Expr Base, Access A) {
   (Home == Groups.end() ? Groups.emplace_back(Base) : *Home).Accesses.push_back(A);
 }
 
-static std::vector<Access> merged(ArrayRef<Access> Accesses) {
+std::vector<Access> merged(ArrayRef<Access> Accesses) {
   std::map<std::tuple<bool, bool, bool, Expr, Expr, Expr>, std::multimap<Int, const Access *>>
       Families;
   for (const Access &A : Accesses)

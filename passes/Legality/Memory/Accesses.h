@@ -24,7 +24,7 @@ struct Group {
 
   Expr Base;
   std::vector<Access> Accesses = {};
-  std::vector<Access> Merged = {}; ///< The same bytes, with neighbours joined.
+  std::vector<Access> Merged = {};
   Use Treatment = Use::Shared;
 
   bool writes() const;
@@ -33,6 +33,9 @@ struct Group {
   /// The variable from which the user's expression starts.
   llvm::StringRef name() const;
 };
+
+/// The same bytes, with neighbours joined and writes first.
+std::vector<Access> merged(llvm::ArrayRef<Access> Accesses);
 
 /// All that the loop does to memory which other iterations can see.
 std::vector<Group> collectAccesses(LoopContext &Q);

@@ -208,8 +208,8 @@ static bool canMove(LoopContext &Q, const Group &G, Buffer &Plan) {
   // Locals reach callees as arguments, and those are made from the copy.
   Plan.Redirected = Q.Where.calleeNames(V) && V.IsGlobal;
   // A callee's copy of a holder has only the pointer in it.
-  if (Q.Where.calleeNames(V) && (!Q.isOptimistic() || isInInitialiser(*V.StandIn) || !V.Size ||
-                                 V.IsReference || (Plan.PointerOffset && V.Size != 8)))
+  if (Q.Where.calleeNames(V) && (!Q.isOptimistic() || V.InInitialiser || !V.Size || V.IsReference ||
+                                 (Plan.PointerOffset && V.Size != 8)))
     throw Obstacle(Reason::SharedWithCallee, V.Name, G.culprit().At);
   return all_of(G.Accesses, [&](const Access &A) { return isMadeFrom(Q, A.Pointer, V); }) &&
          !noticesMove(Q, G, Plan);
@@ -289,7 +289,7 @@ bool supposeScratch(LoopContext &Q, const Group &G, const Subscripts &Layout,
               .CopyIn = true,
               .Supposed = true,
               .Shown = Shown};
-  if (isInInitialiser(*V->StandIn) || !canMove(Q, G, Plan))
+  if (V->InInitialiser || !canMove(Q, G, Plan))
     return false;
   // Without a dependence to remove, the iterations may yet have their own elements.
   if (Shown) {

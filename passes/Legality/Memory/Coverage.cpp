@@ -1,5 +1,6 @@
 #include "Legality/Memory/Coverage.h"
 
+#include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/PostOrderIterator.h"
 
 using namespace llvm;
@@ -17,33 +18,37 @@ Coverage::Coverage(LoopContext &Q, const Group &G, const Subscripts &Layout)
   Byte = opaque(this, 1, -Unbounded, Unbounded) * std::max<Int>(Unit, 1);
 }
 
-/// Whether bytes from X and from Y can overlap, as far as remainders tell. They part the columns of
-/// a table without the solver.
-static bool mayShareBytes(Expr X, Expr XSize, Expr Y, Expr YSize) {
-  Int Gap = constantTerm(X - Y), Period = contentOf(X - Y - Gap);
-  if (!Period || !XSize->isConstant() || !YSize->isConstant())
-    return lt(X, Y + YSize) != 0 && lt(Y, X + XSize) != 0;
-  Int Ahead = (Gap % Period + Period) % Period;
-  return Ahead < YSize->Value || Period - Ahead < XSize->Value;
-}
-
 bool Coverage::covers(const Access &A, function_ref<Expr(const Access &)> Timely, bool Hopeful) {
   SmallVector<Expr> Wanted = Layout.of(A.Offset), Excuses;
+  // A place that data may put anywhere lies outside whatever is written.
+  if (!Hopeful && A.Offset->Irregular && !Q.Solve.span(A.Offset, A.Domain))
+    return false;
+  // Writes that differ only in a constant offset are joined, since isl subtracts each on its own.
+  MapVector<std::pair<const Node *, const Node *>, std::multimap<Int, Expr>> Families;
   for (const Access &W : G.Accesses) {
     if (!W.Writes)
       continue;
     SmallVector<Expr> Given = to_vector(map_range(Layout.of(W.Offset), prime));
-    if (!mayShareBytes(Wanted[0], A.Size, Given[0], prime(W.Size)) || !all_of(Given, isAffine) ||
-        !isAffine(W.Size))
+    if (!mayShareBytes(Wanted[0], A.Size, Given[0], prime(W.Size)) || !Layout.isRegular(W))
       continue;
     Expr Sure = without(W.Domain, [](Expr Test) { return !isAffine(Test); }, Hopeful);
-    SmallVector<Expr> Tests{prime(Sure), Timely(W), le(Given[0], Byte),
-                            lt(Byte, Given[0] + prime(W.Size))};
+    SmallVector<Expr> Tests{prime(Sure), Timely(W)};
     for (auto [X, Y] : drop_begin(zip(Wanted, Given)))
       Tests.push_back(eq(X, Y));
-    if (Expr Excuse = allOf(Tests); Excuse != 0 && !is_contained(Excuses, Excuse))
-      Excuses.push_back(Excuse);
+    Int First = constantTerm(Given[0]);
+    Families[{allOf(Tests).node(), (Given[0] - First).node()}].emplace(First,
+                                                                       prime(W.Size) + First);
   }
+  for (const auto &[Key, Runs] : Families)
+    for (auto Run = Runs.begin(); Run != Runs.end();) {
+      auto [First, End] = *Run;
+      while (++Run != Runs.end() && le(Run->first, End) == 1)
+        End = maximum({End, Run->second});
+      Expr Place = Byte - Expr::of(*Key.second);
+      if (Expr Excuse = allOf({Expr::of(*Key.first), le(First, Place), lt(Place, End)});
+          Excuse != 0)
+        Excuses.push_back(Excuse);
+    }
   Expr Domain = relevantTo(A.Offset, A.Domain);
   if (Hopeful && Wanted.size() == 1)
     Domain = allOf({Domain, le(0, A.Offset), lt(A.Offset, *variableAt(G.Base).Size)});
@@ -68,29 +73,54 @@ Expr Coverage::earlier(const Access &W, const Access &R) const {
   };
   Expr Result =
       W.At->getParent() == R.At->getParent() ? W.At->comesBefore(R.At) : Rank(W) < Rank(R);
-  for (unsigned Depth = depthOf(*Common); Depth; --Depth)
-    Result = anyOf({lt(counter(Depth + Primed), counter(Depth)),
+  SmallVector<Expr> Given = conjuncts(R.Domain);
+  bool Precedes = Result == 1;
+  for (unsigned Depth = depthOf(*Common); Depth; --Depth) {
+    // If each round of a loop makes the same write before the read, earlier rounds add nothing.
+    Precedes &= !((W.Offset->Varies | W.Size->Varies) & depthBit(Depth)) &&
+                all_of(conjuncts(W.Domain), [&](Expr Test) {
+                  return !(Test->Varies & depthBit(Depth)) ||
+                         (Test->Varies == depthBit(Depth) && is_contained(Given, Test));
+                });
+    Result = anyOf({Precedes ? 0 : lt(counter(Depth + Primed), counter(Depth)),
                     allOf({eq(counter(Depth + Primed), counter(Depth)), Result})});
+  }
   return allOf({eq(counter(Primed), counter(0)), Result});
 }
 
-bool Coverage::isFilledFor(const Access &Read) {
-  auto Repeats = [&](const Access &W) {
+bool Coverage::repeatsWrite(const Access &Read) const {
+  return any_of(G.Accesses, [&](const Access &W) {
     return W.Writes && W.Offset == Read.Offset && le(Read.Size, W.Size) == 1 && W.At != Read.At &&
            Q.Where.dominators().dominates(W.At, Read.At) &&
            Q.Where.loops().getLoopFor(W.At->getParent())->contains(Read.At) &&
            W.Domain == Q.Values.instances(W.At->getParent());
+  });
+}
+
+bool Coverage::isFilledFor(const Access &Read) {
+  auto Spans = [&](const Access &Run) {
+    return Run.Domain == Read.Domain && Run.At->getParent() == Read.At->getParent() &&
+           (Read.Offset - Run.Offset)->isConstant() && le(Run.Offset, Read.Offset) == 1 &&
+           le(Read.Offset + Read.Size, Run.Offset + Run.Size) == 1;
   };
-  auto Precedes = [&](const Access *Done) {
-    return Done->Offset == Read.Offset && Done->Size == Read.Size && Done->Domain == Read.Domain &&
-           Done->At->getParent() == Read.At->getParent() && Done->At->comesBefore(Read.At);
-  };
-  if (any_of(Filled, Precedes) || any_of(G.Accesses, Repeats))
+  if (repeatsWrite(Read) ||
+      any_of(Filled, [&](const Access &Run) { return Spans(Run) && Run.At->comesBefore(Read.At); }))
     return true;
-  if (!covers(Read, [&](const Access &W) { return earlier(W, Read); }, false))
-    return false;
-  Filled.push_back(&Read);
-  return true;
+  // One proof serves the neighbouring bytes too, if the rest of the block reads them.
+  std::vector<Access> Rest{Read};
+  copy_if(G.Accesses, std::back_inserter(Rest), [&](const Access &A) {
+    return !A.Writes && A.At->getParent() == Read.At->getParent() && Read.At->comesBefore(A.At) &&
+           !repeatsWrite(A);
+  });
+  Rest = merged(Rest);
+  erase_if(Rest, [&](const Access &Run) { return !Spans(Run) || Run.Size == Read.Size; });
+  Rest.push_back(Read);
+  for (Access &Run : Rest)
+    if (covers(Run, [&](const Access &W) { return earlier(W, Read); }, false)) {
+      Filled.emplace_back(Run).At = Read.At;
+      return true;
+    }
+  return false;
 }
 
 bool Coverage::mayBeFilledFor(const Access &Read) {
@@ -102,6 +132,11 @@ bool Coverage::mayBeFilledFor(const Access &Read) {
 }
 
 bool Coverage::isRewrittenLast(const Access &Write) {
+  // Most scratch space is written in the same way by every iteration.
+  if (Expr When = Q.Values.domain(Write.At->getParent());
+      Write.Domain == Q.Values.instances(Write.At->getParent()) && isAffine(When) &&
+      Layout.isRegular(Write) && !((When->Varies | Write.Offset->Varies | Write.Size->Varies) & 1))
+    return true;
   Expr Last = eq(counter(Primed), Q.Values.outermost().Trips - 1);
   return covers(Write, [&](const Access &) { return Last; }, false);
 }

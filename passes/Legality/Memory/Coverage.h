@@ -22,6 +22,8 @@ public:
   llvm::SmallVector<Expr> Guards;
 
 private:
+  /// Whether a write of the very same place comes first on every path.
+  bool repeatsWrite(const Access &Read) const;
   /// Whether a write, at a time that `Timely` accepts, covers each byte that A touches.
   bool covers(const Access &A, llvm::function_ref<Expr(const Access &)> Timely, bool Hopeful);
   /// That a primed instance of W runs before an instance of R, in the same outermost iteration.
@@ -32,7 +34,7 @@ private:
   const Subscripts &Layout;
   llvm::DenseMap<const llvm::BasicBlock *, unsigned> Order;
   Expr Byte;
-  llvm::SmallVector<const Access *> Filled;
+  std::vector<Access> Filled;
 };
 
 } // namespace pcc

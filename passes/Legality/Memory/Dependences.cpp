@@ -103,6 +103,8 @@ static std::pair<Expr, Expr> guardsFor(LoopContext &Q, const Subscripts &Layout,
 static std::pair<Expr, Expr> guardsFor(LoopContext &Q, const Subscripts &Layout,
                                        const std::optional<Subscripts> &Rows, const Access &A,
                                        const Access &B) {
+  if (!mayShareBytes(A.Offset, A.Size, prime(B.Offset), prime(B.Size)))
+    return {1, 1};
   if (Rows && Rows->hidesStrides()) {
     std::pair<Expr, Expr> ByStrides = guardsFor(Q, Layout, A, B);
     return ByStrides.first ? ByStrides : guardsFor(Q, *Rows, A, B);
@@ -124,16 +126,18 @@ void separateIterations(LoopContext &Q, Group &G) {
       // Writes come first; slots never overlap what stays in memory.
       if (!A.Writes || !A.At || !B.At || !Inspectable)
         continue;
+      bool Regular = Layout.isRegular(A) && Layout.isRegular(B);
+      // Once a pair needs an inspector, only a regular one can make matters worse.
+      if (Problem && !Regular)
+        continue;
       auto [Apart, InRow] = guardsFor(Q, Layout, Rows, A, B);
       if (InRow) {
         Guards.append({Apart, InRow});
         continue;
       }
-      bool Regular = Layout.isRegular(A) && Layout.isRegular(B);
       Inspectable = !Regular;
-      if (Regular || !Problem)
-        Problem = between(Regular && !Apart ? Reason::CarriedDependence : Reason::UnknownSubscript,
-                          G, A, B);
+      Problem = between(Regular && !Apart ? Reason::CarriedDependence : Reason::UnknownSubscript, G,
+                        A, B);
     }
 
   if (!Problem) {

@@ -19,6 +19,14 @@ static Expr quotient(ArrayRef<Expr> Factors, ArrayRef<Expr> Divisor) {
   return product(Rest);
 }
 
+bool mayShareBytes(Expr X, Expr XSize, Expr Y, Expr YSize) {
+  Int Gap = constantTerm(X - Y), Period = contentOf(X - Y - Gap);
+  if (!Period || !XSize->isConstant() || !YSize->isConstant())
+    return lt(X, Y + YSize) != 0 && lt(Y, X + XSize) != 0;
+  Int Ahead = (Gap % Period + Period) % Period;
+  return Ahead < YSize->Value || Period - Ahead < XSize->Value;
+}
+
 Subscripts::Subscripts(const Group &G) : Dimensions{{{}, 1}} {
   for (const Access &A : G.Merged)
     for (const Term &T : terms(A.Offset)) {

@@ -5,6 +5,10 @@
 
 namespace pcc {
 
+/// Whether bytes from X and from Y can overlap, as far as remainders tell. They part the columns of
+/// a table without the solver.
+bool mayShareBytes(Expr X, Expr XSize, Expr Y, Expr YSize);
+
 /// Reads the offsets of a group as subscripts of an array whose strides are known only at run time.
 ///
 /// `a[i * n + j]` becomes `a[i][j]`. Two accesses overlap only if they `meet` or one of them

@@ -120,7 +120,7 @@ public:
   }
 
   Value *constantIn(const Variable &V, LoadInst &Load) {
-    const StoreInst *Store = Program.onlyStore(V);
+    const StoreInst *Store = V.OnlyStore;
     auto *Fixed = Store ? dyn_cast<ConstantInt>(Store->getOperand(0)) : nullptr;
     return Fixed && Fixed->getType() == Load.getType() && Dominators.dominates(Store, &Load)
                ? Fixed
@@ -131,7 +131,7 @@ public:
   bool isUnchanged(Instruction &Since, const Variable &V) {
     if (V.isThis() && !isa<StoreInst>(Since))
       return true;
-    if (const StoreInst *Store = Program.onlyStore(V); Store && Dominators.dominates(Store, &Since))
+    if (V.OnlyStore && Dominators.dominates(V.OnlyStore, &Since))
       return true;
     if (Since.getParent() != Source.getLoopPreheader())
       return false;

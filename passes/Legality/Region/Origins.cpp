@@ -11,6 +11,8 @@ struct Origins::Search {
   Sources Found;
   SmallSetVector<std::pair<const Value *, int>, 8> Seen;
   bool FollowsCallers;
+  /// Every function of a long chain would otherwise trace all of its callers again.
+  int StepsLeft = 256;
 };
 
 bool Origins::traceCallers(const Argument &Parameter, bool ViaGlobal, Search &State) {
@@ -38,7 +40,7 @@ bool Origins::traceContents(const Variable &V, bool ViaGlobal, Search &State) {
 }
 
 bool Origins::trace(const Value *Pointer, bool ViaGlobal, Search &State) {
-  if (!Pointer->getType()->isPointerTy())
+  if (!Pointer->getType()->isPointerTy() || --State.StepsLeft < 0)
     return false;
   SmallVector<const Value *> Objects;
   getUnderlyingObjects(Pointer, Objects, nullptr, /*MaxLookup=*/0);
@@ -52,11 +54,13 @@ bool Origins::trace(const Value *Pointer, bool ViaGlobal, Search &State) {
     if (const auto *Parameter = dyn_cast<Argument>(Object)) {
       if (Parameter->hasByValAttr() || Parameter->hasStructRetAttr())
         return false;
-      if (Search Trial = State;
-          State.FollowsCallers && traceCallers(*Parameter, ViaGlobal, Trial)) {
-        State = Trial;
+      size_t Found = State.Found.size(), Seen = State.Seen.size();
+      if (State.FollowsCallers && traceCallers(*Parameter, ViaGlobal, State))
         return true;
-      }
+      while (State.Found.size() > Found)
+        State.Found.pop_back();
+      while (State.Seen.size() > Seen)
+        State.Seen.pop_back();
       // `restrict` speaks of one call, and a global outlives it.
       if (ViaGlobal || (State.FollowsCallers && !Parameter->hasNoAliasAttr()))
         return false;

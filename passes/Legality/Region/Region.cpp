@@ -182,16 +182,9 @@ void Region::liftSlots() {
     S.Entering->addIncoming(S.next(), IterationEnd->getParent());
 }
 
-bool isInInitialiser(const Constant &Address) {
-  return any_of(Address.users(), [](const User *U) {
-    return isa<GlobalValue, ConstantAggregate>(U) ||
-           (isa<ConstantExpr>(U) && isInInitialiser(*cast<Constant>(U)));
-  });
-}
-
 bool Region::calleeNames(const Variable &V) const {
   // A load from a constant table of pointers folds to the variable, and leaves no other trace.
-  return NamedByCallees.contains(V.StandIn) || isInInitialiser(*V.StandIn);
+  return NamedByCallees.contains(V.StandIn) || V.InInitialiser;
 }
 
 bool Region::isReadAfter(const Variable &V) const {

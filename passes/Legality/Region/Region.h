@@ -23,9 +23,6 @@ struct Slot {
   llvm::Value *next() const { return Leaving->getArgOperand(0); }
 };
 
-/// Whether some global starts out holding this address.
-bool isInInitialiser(const llvm::Constant &Address);
-
 /// One loop as a function of its own, with its callees inlined.
 ///
 /// Every variable from outside is a global here, and every alloca is private to an iteration.

@@ -43,6 +43,25 @@ static void describeType(Variable &V, const DIType *Type) {
     V.ReferentSize = Referent->getSizeInBits() / 8;
 }
 
+static bool isInInitialiser(const Constant &Address) {
+  return any_of(Address.users(), [](const User *U) {
+    return isa<GlobalValue, ConstantAggregate>(U) ||
+           (isa<ConstantExpr>(U) && isInInitialiser(*cast<Constant>(U)));
+  });
+}
+
+static const StoreInst *onlyStore(const AllocaInst &Local) {
+  const StoreInst *Only = nullptr;
+  for (const User *U : Local.users()) {
+    if (const auto *Load = dyn_cast<LoadInst>(U); Load && Load->isSimple())
+      continue;
+    if (Only || !isa<StoreInst>(U))
+      return nullptr;
+    Only = cast<StoreInst>(U);
+  }
+  return Only;
+}
+
 Variables::Variables(Module &Original, bool Optimistic)
     : Original(Original), Working(CloneModule(Original, ToWorking)), Calls(Optimistic) {}
 
@@ -106,6 +125,7 @@ Variable &Variables::addLocal(Value *Storage, const DIType *Type) {
     if (auto Size = Local->getAllocationSize(Original.getDataLayout()))
       V.Size = Size->getKnownMinValue();
     V.Escapes = fateOf(Local) != Fate::Contained;
+    V.OnlyStore = V.Escapes ? nullptr : onlyStore(*Local);
   } else if (const DIType *Plain = plainType(Type); Plain && Plain->getSizeInBits()) {
     V.Size = Plain->getSizeInBits() / 8;
   }
@@ -173,6 +193,8 @@ const Variable *Variables::capturedAt(GetElementPtrInst &Field) {
 void Variables::declareLocals(Function &F) {
   if (!Declared.insert(&F).second)
     return;
+  if (F.callsFunctionThatReturnsTwice())
+    CallingSetjmp.insert(&F);
   for (Instruction &I : instructions(F))
     for (DbgVariableRecord &Record : filterDbgVars(I.getDbgRecordRange())) {
       const DILocalVariable *Debug = Record.getVariable();
@@ -222,6 +244,7 @@ const Variable &Variables::standingFor(GlobalVariable &StandIn) {
   V.StandIn = &StandIn;
   V.Storage = Original.getNamedGlobal(StandIn.getName());
   V.IsGlobal = true;
+  V.InInitialiser = isInInitialiser(StandIn);
   if (!StandIn.hasPrivateLinkage())
     V.Name = StandIn.getName();
   V.Escapes = !StandIn.hasLocalLinkage() || !V.Storage || fateOf(V.Storage) != Fate::Contained;
@@ -243,25 +266,11 @@ const Variable &Variables::standingFor(GlobalVariable &StandIn) {
   return V;
 }
 
-const StoreInst *Variables::onlyStore(const Variable &V) const {
-  if (V.Escapes || !isa_and_nonnull<AllocaInst>(V.Storage))
-    return nullptr;
-  const StoreInst *Only = nullptr;
-  for (const User *U : V.Storage->users()) {
-    if (const auto *Load = dyn_cast<LoadInst>(U); Load && Load->isSimple())
-      continue;
-    if (Only || !isa<StoreInst>(U))
-      return nullptr;
-    Only = cast<StoreInst>(U);
-  }
-  return Only;
-}
-
 bool Variables::isReadAfter(const Variable &V, const BasicBlock *Exit,
                             function_ref<bool(const BasicBlock *)> Ignored) const {
   // After a longjmp, control comes back by an edge that the IR does not show.
   if (V.Escapes || !isa_and_nonnull<AllocaInst>(V.Storage) ||
-      Exit->getParent()->callsFunctionThatReturnsTwice())
+      CallingSetjmp.contains(Exit->getParent()))
     return true;
   auto Overwrites = [&](const Instruction *I) {
     const auto *Store = dyn_cast<StoreInst>(I);

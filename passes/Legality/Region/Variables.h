@@ -26,6 +26,9 @@ struct Variable {
   bool IsGlobal = false, IsReference = false, IsUnsigned = false;
   bool MayBeVector = true; ///< It, or what it refers to, is not known to be other than std::vector.
   bool Escapes = true;     ///< Some pointer in memory, or some other file, may refer to it.
+  bool InInitialiser = false; ///< Some global starts out holding its address.
+  /// The one store that it ever sees, if it is only otherwise loaded.
+  const llvm::StoreInst *OnlyStore = nullptr;
 
   bool isThis() const { return !IsGlobal && Name == "this"; }
 };
@@ -51,8 +54,6 @@ public:
   /// For a value that a loop takes from its function, but that no variable holds.
   const Variable &nameless(llvm::Type *Holds);
 
-  /// The one store that the variable ever sees, if it is only otherwise loaded.
-  const llvm::StoreInst *onlyStore(const Variable &V) const;
   /// Whether the value that V has at `Exit` may be read, other than in the `Ignored` blocks.
   bool isReadAfter(const Variable &V, const llvm::BasicBlock *Exit,
                    llvm::function_ref<bool(const llvm::BasicBlock *)> Ignored) const;
@@ -81,7 +82,7 @@ private:
   llvm::DenseMap<std::pair<const llvm::DIScope *, llvm::StringRef>, const llvm::DILocalVariable *>
       ByScope;
   llvm::DenseMap<std::pair<const Variable *, uint64_t>, const Variable *> Captures;
-  llvm::SmallPtrSet<const llvm::Function *, 8> Declared;
+  llvm::SmallPtrSet<const llvm::Function *, 8> Declared, CallingSetjmp;
   std::map<const llvm::Function *, llvm::DominatorTree> Dominators;
 };
 

@@ -1,30 +1,22 @@
 #include "Legality/Symbolic/Solver.h"
-#include "Legality/Obstacle.h"
+#include "Legality/Symbolic/Isl.h"
 
 #include "llvm/ADT/IntEqClasses.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 
 #include <isl/aff.h>
-#include <isl/constraint.h>
-#include <isl/ctx.h>
-#include <isl/local_space.h>
 #include <isl/options.h>
-#include <isl/set.h>
 #include <isl/space.h>
-#include <isl/val.h>
 
 using namespace llvm;
 
 namespace pcc {
 
-/// For one loop. It is a count, not a time, so that builds repeat.
-static constexpr unsigned long OperationLimit = 4'000'000;
 /// isl's count misses the cost of multiplying out a union.
 static constexpr unsigned MostPieces = 512;
 
-/// Whether isl gets an unknown in place of E.
-static bool isLeaf(Expr E) {
+bool isLeaf(Expr E) {
   constexpr unsigned MostIntricate = 32;
   switch (E->Kind) {
   case Op::Product:
@@ -128,18 +120,7 @@ static Expr withRemainderFacts(Expr Condition) {
 
 namespace {
 
-template <auto Free> struct Release {
-  template <typename T> void operator()(T *Object) const { Free(Object); }
-};
-using Set = std::unique_ptr<isl_set, Release<isl_set_free>>;
-using Number = std::unique_ptr<isl_val, Release<isl_val_free>>;
-
-/// isl passes a failure on as null, so one test at the end of a computation is enough.
-template <typename T> T *needed(T *Result) {
-  if (!Result)
-    throw Obstacle(Reason::AnalysisLimit);
-  return Result;
-}
+using Set = Owned<isl_set, isl_set_free>;
 
 isl_set *bounded(isl_set *Points) {
   return isl_set_n_basic_set(Points) > int(MostPieces) ? isl_set_free(Points) : Points;
@@ -167,14 +148,14 @@ public:
     Kept = std::stable_partition(Leaves.begin(), FirstPrimed, Keep) - Leaves.begin();
   }
 
-  /// With `Wide`, bounds that come only from a type's width count too.
-  isl_set *bounds(bool Wide) {
+  /// Bounds that come only from a type's width are left out.
+  isl_set *bounds() {
     isl_set *Result = universe();
     for (auto [Index, Leaf] : enumerate(Leaves)) {
       bool Narrow = Leaf->High - Leaf->Low <= power(24);
-      if (Leaf->Low > -Unbounded && (Wide || Narrow || Leaf->Low == 0))
+      if (Leaf->Low > -Unbounded && (Narrow || Leaf->Low == 0))
         Result = isl_set_lower_bound_val(Result, isl_dim_set, Index, number(Leaf->Low));
-      if (Leaf->High < Unbounded && (Wide || Narrow))
+      if (Leaf->High < Unbounded && Narrow)
         Result = isl_set_upper_bound_val(Result, isl_dim_set, Index, number(Leaf->High));
     }
     return Result;
@@ -213,11 +194,11 @@ public:
         isl_set_project_out(Points.release(), isl_dim_set, Kept, Leaves.size() - Kept);
     Set Plain(
         needed(isl_set_remove_redundancies(isl_set_coalesce(isl_set_remove_divs(Projected)))));
-    std::unique_ptr<isl_basic_set_list, Release<isl_basic_set_list_free>> Pieces(
+    Owned<isl_basic_set_list, isl_basic_set_list_free> Pieces(
         needed(isl_set_get_basic_set_list(Plain.get())));
     SmallVector<SmallVector<Expr>> Result;
     for (int Index : seq(isl_basic_set_list_size(Pieces.get()))) {
-      std::unique_ptr<isl_basic_set, Release<isl_basic_set_free>> Piece(
+      Owned<isl_basic_set, isl_basic_set_free> Piece(
           needed(isl_basic_set_remove_divs(isl_basic_set_list_get_at(Pieces.get(), Index))));
       Result.push_back(constraints(Piece.get()));
     }
@@ -226,15 +207,15 @@ public:
 
 private:
   SmallVector<Expr> constraints(isl_basic_set *Piece) {
-    std::unique_ptr<isl_constraint_list, Release<isl_constraint_list_free>> List(
+    Owned<isl_constraint_list, isl_constraint_list_free> List(
         needed(isl_basic_set_get_constraint_list(Piece)));
     SmallVector<Expr> Result;
     for (int Index : seq(isl_constraint_list_size(List.get()))) {
-      std::unique_ptr<isl_constraint, Release<isl_constraint_free>> Row(
+      Owned<isl_constraint, isl_constraint_free> Row(
           needed(isl_constraint_list_get_at(List.get(), Index)));
-      Expr Total = integer(isl_constraint_get_constant_val(Row.get()));
+      Expr Total = fromIsl(isl_constraint_get_constant_val(Row.get()));
       for (unsigned Column : seq(Kept))
-        Total = Total + Leaves[Column] * integer(isl_constraint_get_coefficient_val(
+        Total = Total + Leaves[Column] * fromIsl(isl_constraint_get_coefficient_val(
                                              Row.get(), isl_dim_set, int(Column)));
       Result.push_back(Total);
       if (isl_constraint_is_equality(Row.get()))
@@ -243,21 +224,7 @@ private:
     return Result;
   }
 
-  static Int integer(isl_val *Taken) {
-    Number Value(needed(Taken));
-    if (isl_val_n_abs_num_chunks(Value.get(), 1) >= int(sizeof(Int)))
-      throw Obstacle(Reason::AnalysisLimit);
-    Int Magnitude = 0;
-    isl_val_get_abs_num_chunks(Value.get(), sizeof(Int), &Magnitude);
-    return isl_val_is_neg(Value.get()) ? -Magnitude : Magnitude;
-  }
-
-  isl_val *number(Int X) const {
-    Int Magnitude = magnitude(X);
-    isl_val *Value = isl_val_int_from_chunks(Context, 1, sizeof(Int), &Magnitude);
-    return X < 0 ? isl_val_neg(Value) : Value;
-  }
-
+  isl_val *number(Int X) const { return toIsl(Context, X); }
   isl_space *space() const { return isl_space_set_alloc(Context, 0, Leaves.size()); }
   isl_set *universe() const { return isl_set_universe(space()); }
 
@@ -320,9 +287,9 @@ private:
 
 } // namespace
 
-Solver::Solver() : Context(isl_ctx_alloc()) {
+Solver::Solver(uint64_t Budget) : Context(isl_ctx_alloc()) {
   isl_options_set_on_error(Context, ISL_ON_ERROR_CONTINUE);
-  isl_ctx_set_max_operations(Context, OperationLimit);
+  isl_ctx_set_max_operations(Context, Budget);
 }
 
 Solver::~Solver() { isl_ctx_free(Context); }
@@ -360,8 +327,7 @@ bool Solver::possible(Expr Condition) {
     return Condition->Value;
   if (auto Known = Possible.find(Condition); Known != Possible.end())
     return Known->second;
-  Space All(Context, Condition, [](Expr) { return false; });
-  bool Answer = !isEmpty(Set(isl_set_intersect(All.bounds(true), All.points(Condition))));
+  bool Answer = isSatisfiable(Context, Condition);
   return Possible[Condition] = Answer;
 }
 
@@ -402,8 +368,17 @@ Expr Solver::whenever(Expr Instances, Expr Event) {
     Expr Joint = allOf(map_to_vector(Members, [&](unsigned Index) { return Parts[Index]; }));
 
     Expr &Shadow = Shadows[Joint];
-    if (!Shadow)
-      Shadow = Joint->Varies ? wheneverUnless(Joint, {}) : Joint;
+    if (!Shadow && (!Joint->Varies || !possible(Joint)))
+      Shadow = Joint->Varies ? 0 : Joint;
+    if (!Shadow) {
+      // Each piece is projected on its own, and a guard gains little from telling them apart.
+      constexpr unsigned MostProjected = 32;
+      SmallVector<Expr> Tests;
+      for (unsigned Index : Members)
+        if (Index < EventParts || Parts[Index]->Kind != Op::Or || piecesOf(Joint) <= MostProjected)
+          Tests.push_back(Parts[Index]);
+      Shadow = wheneverUnless(allOf(Tests), {});
+    }
     if (Shadow == 0)
       return Known = 0;
     // That the other loops run at all would only make the guard longer.
@@ -416,13 +391,29 @@ Expr Solver::wheneverUnless(Expr Condition, ArrayRef<Expr> Excuses) {
   if (!possible(Condition))
     return 0;
   SmallVector<Expr> Conditions{withFacts(Condition)};
-  append_range(Conditions, Excuses);
-  Space All(Context, Conditions, [](Expr Leaf) { return !Leaf->Varies; });
-  Set Points(isl_set_intersect(All.bounds(false), All.points(Conditions[0])));
   for (Expr Excuse : Excuses) {
+    // Subtracting is dear even where it takes nothing away.
+    auto Applies = [&](Expr Way) { return possible(allOf({Condition, Excuse, Way})); };
+    if (!Applies(1))
+      continue;
+    SmallVector<Expr> Tests = conjuncts(Excuse);
+    for (Expr &Test : Tests)
+      if (Test->Kind == Op::Or)
+        Test = anyOf(filter_to_vector(Test->Operands, Applies));
+    // Each counter that equals its twin, and each test that is given anyway, is less for isl.
+    Excuse = allOf(Tests);
+    for (unsigned Depth = 0; Condition->Varies >> Depth; ++Depth)
+      if (is_contained(conjuncts(Excuse), eq(counter(Depth + Primed), counter(Depth))))
+        Excuse = substitute(Excuse, Depth + Primed, counter(Depth));
+    Conditions.push_back(
+        without(Excuse, [&](Expr Test) { return is_contained(conjuncts(Condition), Test); }, true));
+  }
+  Space All(Context, Conditions, [](Expr Leaf) { return !Leaf->Varies; });
+  Set Points(isl_set_intersect(All.bounds(), All.points(Conditions[0])));
+  for (Expr Excuse : drop_begin(Conditions)) {
     if (isEmpty(Points))
       return 0;
-    isl_set *Excused = All.forAnyPrimed(isl_set_intersect(All.bounds(false), All.points(Excuse)));
+    isl_set *Excused = All.forAnyPrimed(isl_set_intersect(All.bounds(), All.points(Excuse)));
     Points.reset(isl_set_coalesce(bounded(isl_set_subtract(Points.release(), Excused))));
   }
   if (isEmpty(Points))
@@ -448,7 +439,7 @@ Expr Solver::peak(Expr E, Expr Domain, Depths Kept) {
   Space All(Context, Condition, [&](Expr Leaf) { return isKept(Leaf, Kept); });
   SmallVector<Expr> Peaks;
   for (const auto &Piece :
-       All.shadow(Set(isl_set_intersect(All.bounds(false), All.points(Condition))))) {
+       All.shadow(Set(isl_set_intersect(All.bounds(), All.points(Condition))))) {
     SmallVector<Expr> Limits;
     for (Expr Row : Piece)
       for (const Term &T : terms(Row))

@@ -18,10 +18,11 @@ struct Span {
 /// Answers questions about expressions with isl.
 ///
 /// A part that is not affine becomes an unknown with that part's static bounds, so every answer
-/// errs towards "it can happen". Past its limit of operations it throws `analysis-limit`.
+/// errs towards "it can happen". Once it has used its budget of operations, isl's and its own,
+/// it throws `analysis-limit`.
 class Solver {
 public:
-  Solver();
+  explicit Solver(uint64_t Budget);
   ~Solver();
   Solver(const Solver &) = delete;
   Solver &operator=(const Solver &) = delete;

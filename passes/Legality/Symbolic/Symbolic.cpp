@@ -133,10 +133,13 @@ static Interval deriveBounds(const Node &N) {
 
 static thread_local ExprPool *CurrentPool;
 
-ExprPool::ExprPool() { CurrentPool = this; }
+ExprPool::ExprPool(uint64_t Budget) : Budget(Budget) { CurrentPool = this; }
 ExprPool::~ExprPool() { CurrentPool = nullptr; }
 
 Expr ExprPool::intern(Node N) {
+  if (!CurrentPool->Budget)
+    throw Obstacle(Reason::AnalysisLimit);
+  --CurrentPool->Budget;
   for (Expr Operand : N.Operands) {
     N.Varies |= Operand->Varies;
     N.Irregular |= Operand->Irregular;
@@ -273,7 +276,12 @@ Expr operator+(Expr A, Expr B) {
   return sum(Terms);
 }
 
-Expr operator-(Expr A, Expr B) { return A + B * -1; }
+Expr operator-(Expr A, Expr B) {
+  SmallVector<Term> Terms = terms(A);
+  for (const Term &T : terms(B))
+    Terms.push_back({-T.Weight, T.Atom});
+  return sum(Terms);
+}
 
 Expr operator*(Expr A, Expr B) {
   if (!A->isConstant() && !B->isConstant())
@@ -526,6 +534,8 @@ Expr atFirstIteration(Expr E, Depths Of) {
 }
 
 Expr prime(Expr E) {
+  if (E->Twin)
+    return E->Twin;
   return E->Twin = rewrite(E, [](Expr Part) {
            if (!Part->Varies)
              return Part;

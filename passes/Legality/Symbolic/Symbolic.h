@@ -107,12 +107,14 @@ struct Node {
 /// Owns every expression made on this thread during its life.
 class ExprPool {
 public:
-  ExprPool();
+  /// After so many expressions, new or not, asking for one throws `analysis-limit`.
+  explicit ExprPool(uint64_t Budget);
   ~ExprPool();
   static Expr intern(Node N);
   static Expr constant(Int Value);
 
 private:
+  uint64_t Budget;
   std::array<Expr, 3> Units; ///< -1, 0 and 1, which nearly every operation needs.
 
   std::unordered_multimap<size_t, std::unique_ptr<Node>> Nodes;

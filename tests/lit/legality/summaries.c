@@ -8,7 +8,7 @@ void odd(double *, double *, int);
 
 // The write to `a` is found only by going round the cycle, where the arguments change places.
 // CHECK:      even: {"calls":{{\[}}["odd",true]],
-// CHECK-SAME: "effects":{{\[\[}}[0,1,"",true],[0,0,"",true],[3,0,"even",false]],true,null],
+// CHECK-SAME: "effects":{{\[\[}}[0,1,"",true],[3,0,"odd",false],[0,0,"",true]],true,null],
 // CHECK-SAME: "parameters":{{\[\[}}["odd",1]],{{\[}}["odd",0]],null],"replaceable":false}
 void even(double *a, double *b, int n) {
   if (n)
