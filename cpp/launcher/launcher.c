@@ -1,7 +1,7 @@
 // The commands `pcc`, `pcc++` and `irgraph`: starts Python, deaf to the user's settings for Python.
 //
 // A script could not do this. Before its first line, Python dies of a bad PYTHONHOME, and changes
-// signals and variables that clang must inherit. python/irgraph/support/startup.py is the other
+// signals and variables that clang must inherit. python/irgraph/startup.py is the other
 // end.
 
 #include <errno.h>
@@ -120,8 +120,8 @@ int main(int count, char **arguments) {
       // Outside an environment, we may be in the user's site-packages ourselves. Under a limit on
       // file size, Python would cache bytecode that is cut short, and fail on it ever after.
       formatted("-%s%sc", is_isolated ? "I" : "EP", file_size.rlim_cur == RLIM_INFINITY ? "" : "B"),
-      formatted("from irgraph.support.startup import start; start(%s, %d, %s, %d)",
-                ignored_signals(), hold_interrupts(), closed, move_folder_from_input()),
+      formatted("from irgraph.startup import start; start(%s, %d, %s, %d)", ignored_signals(),
+                hold_interrupts(), closed, move_folder_from_input()),
       // Python sets the first in the C locale, and heeds the other two even under -I.
       setting("LC_CTYPE"),
       withdrawn("PYTHONEXECUTABLE"),

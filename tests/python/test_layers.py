@@ -11,7 +11,7 @@ PASSES = Path(__file__).parents[2] / "passes"
 # From low to high. A layer may import those before it.
 PYTHON_LAYERS = (
     *("support", "invocation", "facts", "profile", "legality", "graphs", "models", "plan"),
-    *("emit", "report", "compiler", "driver", "tools", "training", "cli"),
+    *("emit", "report", "compiler", "driver", "tools", "training", "cli", "startup"),
 )
 # What each folder of passes/ may include, besides its own headers and those at the top.
 INCLUDES = {
@@ -27,9 +27,6 @@ INCLUDES = {
 @pytest.fixture(scope="module")
 def imports():
     graph = grimp.build_graph("irgraph", cache_dir=None)
-    # The launchers enter by `startup`, which prepares the process and then calls either command.
-    for command in ("irgraph.cli.app", "irgraph.driver.main"):
-        graph.remove_import(importer="irgraph.support.startup", imported=command)
     return {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
 
 

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import os
 
-from irgraph.support.startup import ignored_signals
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import signal
@@ -14,6 +12,8 @@ if TYPE_CHECKING:
 else:
     import _signal as signal  # the same functions, without `enum`
 
+# Of SIGPIPE, SIGXFSZ and SIGCHLD, those that the command found ignored.
+ignored_signals: list[int] = []
 # The signals with which a user, a build tool or a limit ends a command.
 STOPPING_SIGNALS = (
     *(signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT),

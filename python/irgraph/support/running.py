@@ -1,7 +1,9 @@
 """Runs a tool to its end, or raises with what it said."""
 
+import os
 import shlex
 import subprocess
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -34,3 +36,15 @@ def run_tool(
             f"{start or f'{words} ended with status {status}'}:\n{said}".strip(":\n")
         )
     return done
+
+
+def module_command(module: str) -> list[str]:
+    """Runs a module of ours in another Python, which finds the same packages as this one."""
+    flags = "-P" + "E" * sys.flags.ignore_environment + "s" * sys.flags.no_user_site
+    return [sys.executable, flags, "-m", module]
+
+
+def module_environment() -> dict[str, str]:
+    """The environment for `module_command`. No flag makes Python overlook these two."""
+    heeded = ("PYTHONEXECUTABLE", "__PYVENV_LAUNCHER__")
+    return {name: value for name, value in os.environ.items() if name not in heeded}

@@ -17,10 +17,13 @@ from irgraph.tools.project.loop_stats import ON_REAL_THREADS, count_threaded
 
 _MAJOR = installation.LLVM_MAJOR
 _PROBE = """\
+void fill(unsigned *cells, int count) {
+  for (int i = 0; i < count; i++)
+    cells[i] = 3u * i;
+}
 static unsigned cells[100000];
 int main(void) {
-  for (int i = 0; i < 100000; i++)
-    cells[i] = 3u * i;
+  fill(cells, 100000);
   return cells[99999] != 299997u;
 }
 """

@@ -11,7 +11,7 @@ EXAMPLE = Path(__file__).parents[3] / "examples" / "ripples.c"
 PROGRAM = """\
 #include <stdio.h>
 #include <stdlib.h>
-static unsigned cells[4096];
+static unsigned cells[1 << 20];
 int main(int argc, char **argv) {
   int n = argc > 1 ? atoi(argv[1]) : 100;
   for (int i = 0; i < n; i++)

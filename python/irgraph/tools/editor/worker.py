@@ -12,7 +12,7 @@ from pathlib import Path
 from subprocess import PIPE
 from typing import cast
 
-from irgraph.support.startup import module_command, module_environment
+from irgraph.support.running import module_command, module_environment
 from irgraph.tools.suggest.findings import Findings, analyse
 
 

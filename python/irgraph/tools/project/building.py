@@ -8,8 +8,7 @@ from irgraph.report.document import read_report
 from irgraph.report.records import LoopRecord
 from irgraph.support import toolchain
 from irgraph.support.errors import IrgraphError
-from irgraph.support.running import run_tool
-from irgraph.support.startup import module_command, module_environment
+from irgraph.support.running import module_command, module_environment, run_tool
 from irgraph.tools.project.compilation import CXX_SUFFIXES, Compilation, named_language
 
 LIBRARIES = ("-lm", "-pthread")  # for a program that a command builds from one file

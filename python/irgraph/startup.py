@@ -7,14 +7,13 @@ file. So until a source has a loop for us, pcc loads only modules that do withou
 import os
 import sys
 
+from irgraph.support.process import ignored_signals
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import signal
 else:
     import _signal as signal  # the same functions, without `enum`
-
-# Of SIGPIPE, SIGXFSZ and SIGCHLD, those that the command found ignored.
-ignored_signals: list[int] = []
 
 
 def start(ignored: list[int], holds_interrupts: bool, closed: list[int], moved_input: int) -> None:
@@ -46,15 +45,3 @@ def start(ignored: list[int], holds_interrupts: bool, closed: list[int], moved_i
         from irgraph.driver.main import pcc, pcc_cxx
 
         sys.exit(pcc() if command == "pcc" else pcc_cxx())
-
-
-def module_command(module: str) -> list[str]:
-    """Runs a module of ours in another Python, which finds the same packages as this one."""
-    flags = "-P" + "E" * sys.flags.ignore_environment + "s" * sys.flags.no_user_site
-    return [sys.executable, flags, "-m", module]
-
-
-def module_environment() -> dict[str, str]:
-    """The environment for `module_command`. No flag makes Python overlook these two."""
-    heeded = ("PYTHONEXECUTABLE", "__PYVENV_LAUNCHER__")
-    return {name: value for name, value in os.environ.items() if name not in heeded}
