@@ -13,7 +13,7 @@ namespace pcc {
 
 using LineAndColumn = std::pair<int64_t, int64_t>;
 
-// Well under MIN_WORK_CYCLES in irgraph/plan/plans.py, which decides.
+// LEAST_CYCLES in irgraph/plan/nests/prefilter.py, and well under the MIN_WORK_CYCLES of a loop.
 static constexpr uint64_t TinyCycles = 40000;
 
 /// Of a site's record or a verdict.
@@ -33,11 +33,12 @@ static std::set<LineAndColumn> rewritableLoops(const json::Object &Listing, bool
 }
 
 /// A nest may get threads in a new order, though none of its loops is legal as written.
-static bool hasNest(const json::Object &Listing) {
+static bool hasNest(const json::Object &Listing, const std::set<LineAndColumn> &Tiny = {}) {
   const json::Object *Outer = nullptr;
   for (const json::Value &Record : *Listing.getArray("loops")) {
     const json::Object *Next = Record.getAsObject(); // A function's loops are listed in order.
-    if (Outer && Outer->get("nest") && Next->getInteger("begin") < Outer->getInteger("last"))
+    if (Outer && Outer->get("nest") && Next->getInteger("begin") < Outer->getInteger("last") &&
+        !Tiny.contains(lineAndColumn(*Outer)))
       return true;
     Outer = Next;
   }
@@ -85,15 +86,28 @@ static bool isTiny(const json::Object &Threading) {
          Cycles < TinyCycles;
 }
 
+/// The places at which every verdict has a tiny bound on its work.
+static std::set<LineAndColumn> tinyLoops(const json::Array &Verdicts) {
+  std::set<LineAndColumn> Tiny, Others;
+  for (const json::Value &Record : Verdicts) {
+    const json::Object &Verdict = *Record.getAsObject();
+    auto Cycles = Verdict.getObject("shape")->getNumber("most_cycles");
+    (Cycles && *Cycles < TinyCycles ? Tiny : Others).insert(lineAndColumn(Verdict));
+  }
+  std::erase_if(Tiny, [&](LineAndColumn Place) { return Others.contains(Place); });
+  return Tiny;
+}
+
 bool mayHaveCandidate(const json::Object &Listing, const json::Array &Verdicts) {
   auto IsPromised = [](const json::Value &Record) { return Record.getAsObject()->get("promised"); };
   std::set<LineAndColumn> Loops = rewritableLoops(Listing, false);
   auto IsCandidate = [&](const json::Value &Record) {
     const json::Object &Verdict = *Record.getAsObject(),
                        *Threading = Verdict.getObject("threading");
-    return Threading && !isTiny(*Threading) && Loops.contains(lineAndColumn(Verdict));
+    return Threading && !isTiny(*Threading) && !Verdict.getObject("shape")->get("too_small") &&
+           Loops.contains(lineAndColumn(Verdict));
   };
-  return hasNest(Listing) || any_of(*Listing.getArray("loops"), IsPromised) ||
+  return hasNest(Listing, tinyLoops(Verdicts)) || any_of(*Listing.getArray("loops"), IsPromised) ||
          any_of(Verdicts, IsCandidate);
 }
 

@@ -298,7 +298,15 @@ def test_a_compile_imports_only_what_it_needs(shell):
 
 
 @pytest.mark.parametrize(
-    "source", ["int next(int x) { return x + 1; }", SUM, KERNEL.replace("< n", "< 9")]
+    "source",
+    [
+        "int next(int x) { return x + 1; }",
+        SUM,
+        KERNEL.replace("< n", "< 9"),
+        "double a[64]; void f(int n) { for (int i = 0; i < n; i++) a[i] *= 2; }",
+        "double a[8][8]; void f(int n) { for (int i = 1; i < n; i++)"
+        " for (int j = 1; j < n; j++) a[i][j] = a[i - 1][j] + a[i][j - 1]; }",
+    ],
 )
 def test_a_file_with_no_candidate_loop_never_loads_the_planner(shell, source):
     shell.write("kernel.c", source)
