@@ -1,6 +1,6 @@
 add_library(pcc-runtime STATIC
   threads/admission.c threads/aliasing.c threads/blocks.c threads/buffers.c threads/capacity.c
-  threads/claims.c threads/clocks.c threads/division.c threads/elf_tables.c threads/files.c
+  threads/claims.c threads/clocks.c threads/arithmetic.c threads/elf_tables.c threads/files.c
   threads/handlers.c threads/holder.c threads/ledger.c threads/memory.c threads/nest_guard.c
   threads/nest_phases.c threads/places.c threads/pool.c threads/program.c threads/region.c
   threads/samples.c threads/scan.c threads/settings.c threads/stacks.c threads/stats.c
@@ -17,7 +17,7 @@ install(FILES offload/pcc_device.h offload/pcc_offload.h threads/pcc_nest.h thre
               threads/pcc_no_direct_mode.h DESTINATION ${PCC_INSTALL_DIR})
 
 # For links that have no C library.
-add_library(pcc-serial STATIC threads/division.c threads/without_libc.c)
+add_library(pcc-serial STATIC threads/arithmetic.c threads/without_libc.c)
 add_library(pcc-bytes STATIC threads/bytes.c)
 foreach(library pcc-serial pcc-bytes)
   set_target_properties(${library} PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidden)

@@ -18,7 +18,8 @@ static bool isOnlyCompared(Instruction &Address) {
       if (isa<BinaryOperator, ZExtInst, SExtInst, TruncInst, SelectInst, PHINode, FreezeInst,
               MinMaxIntrinsic>(Reader))
         Derived.insert(cast<Instruction>(Reader));
-      else if (!isa<ICmpInst>(Reader))
+      else if (auto *Call = dyn_cast<CallBase>(Reader);
+               Call ? Call->getCalledOperand()->getName() != "__pcc_apart" : !isa<ICmpInst>(Reader))
         return false;
     }
   return true;

@@ -100,6 +100,12 @@ enum { __pcc_add, __pcc_mul, __pcc_and, __pcc_or, __pcc_xor, __pcc_min, __pcc_ma
 __attribute__((__nothrow__)) __pcc_region *__pcc_open(__pcc_site *, __pcc_i64 __trips,
                                                       __pcc_i64 __work, int __flags);
 
+/* Whether `__a - __b + __ahead` or `__b - __a + __behind` is not negative, or the two addresses are
+   equal and may be. A margin of `-__pcc_largest` may have been clamped, so it proves nothing. */
+__attribute__((__nothrow__, __const__)) int __pcc_apart(__pcc_i64 __a, __pcc_i64 __b,
+                                                        __pcc_i64 __ahead, __pcc_i64 __behind,
+                                                        int __may_coincide);
+
 /* Widens `*__low` and `*__high` to hold one or more integers of 4 or 8 bytes that lie in a row. */
 __attribute__((__nothrow__)) void __pcc_scan(__pcc_region *, const __pcc_byte *__cells,
                                              __pcc_i64 __count, int __cell_size, int __signed_cells,

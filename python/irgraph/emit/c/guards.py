@@ -1,6 +1,8 @@
 """Prints the expressions and steps of `facts.guards` as C."""
 
+import collections
 from collections.abc import Iterable, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from irgraph.emit.c.integers import (
@@ -13,7 +15,7 @@ from irgraph.emit.c.integers import (
     wrapped,
 )
 from irgraph.emit.c.storage import Storage, c_type, load
-from irgraph.facts.expressions import operands_of
+from irgraph.facts.expressions import loads_in, operands_of
 from irgraph.facts.guards import (
     Address,
     Claim,
@@ -33,6 +35,7 @@ from irgraph.facts.guards import (
 )
 
 _ANY_NARROW = clamped(Integer(""))
+_ANY_64 = _ANY_NARROW.low, _ANY_NARROW.high
 
 
 class _Rows(NamedTuple):
@@ -44,6 +47,18 @@ class _Rows(NamedTuple):
     high: Expression
 
 
+class _Apart(NamedTuple):
+    """An overlap test: `first - second` plus the terms `ahead` is not negative, or `second - first`
+    plus those `behind`, or the two are equal and `may_coincide`.
+    """
+
+    first: Expression
+    second: Expression
+    ahead: list[Expression]
+    behind: list[Expression]
+    may_coincide: bool
+
+
 class GuardPrinter:
     """Print steps in the order in which they run, and then what uses their temporaries."""
 
@@ -51,6 +66,7 @@ class GuardPrinter:
         self._storage = storage
         self._meanings: dict[str, Integer] = {}
         self._literals: set[str] = set()
+        self._computed: dict[Integer, Integer] = {}
         self.declarations: list[str] = []
 
     def is_literal(self, expression: Expression) -> bool:
@@ -110,12 +126,35 @@ class GuardPrinter:
         cursor = self._meanings[step.cursor]
         return cursor, f"{cursor} = {self.narrow(step.next)};", self.value(step.stays)
 
-    def _define(self, name: str, like: Integer) -> Integer:
+    def _declare(self, like: Integer) -> Integer:
         variable = Integer(f"__pcc_t{len(self.declarations)}", like.low, like.high)
         self.declarations.append(f"{variable.c_type} {variable};")
-        self._literals.discard(name)
-        self._meanings[name] = variable
         return variable
+
+    def _define(self, name: str, like: Integer) -> Integer:
+        self._literals.discard(name)
+        self._meanings[name] = self._declare(like)
+        return self._meanings[name]
+
+    def _apart(self, test: _Apart) -> str:
+        """A guard has one such test for each pair of arrays. Inline, in 128 bits, they would take
+        longer to compile than the loop, so each is a call, and each extent is computed once.
+        """
+        first_uses = []
+
+        def once(value: Integer) -> Integer:
+            if value.low != value.high and value not in self._computed:
+                self._computed[value] = self._declare(value)
+                first_uses.append(f"{self._computed[value]} = {value}, ")
+            return self._computed.get(value, value)
+
+        ahead, behind = (
+            once(clamped(operation("add", [once(self.value(term)) for term in terms])))
+            for terms in (test.ahead, test.behind)
+        )
+        bases = f"{self.value(test.first)}, {self.value(test.second)}"
+        call = f"__pcc_apart({bases}, {ahead}, {behind}, {int(test.may_coincide)})"
+        return f"({''.join(first_uses)}{call})"
 
     def _pointer(self, address: Expression) -> str:
         # A variable whose address became an integer could no longer live in a register.
@@ -136,6 +175,10 @@ class GuardPrinter:
                 printed = self.value(value)
                 return f"({self._define(name, printed)} = {printed}, 1)"
             case Require(condition):
+                test = _overlap_test(condition)
+                # Narrower values are no addresses, and are compared in a few instructions.
+                if test and self.value(test.first)[1:] == self.value(test.second)[1:] == _ANY_64:
+                    return self._apart(test)
                 return str(self.value(condition))
             case Scan():
                 return self._scan(step)
@@ -219,6 +262,37 @@ class GuardPrinter:
             at = self._define(counter.name, Integer("", 0, max(trips.high, 0)))
             text += f"{{ __pcc_i64 {at}_end = {trips}; for ({at} = 0; {at} < {at}_end; ++{at}) "
         return f"{text}if ({self.value(when)}) {{", "}" * (len(nest) + 1)
+
+
+def _overlap_test(condition: Expression) -> _Apart | None:
+    """The condition as an overlap test, if it is one. It must read no memory, even lazily."""
+    match condition:
+        case Operation(
+            "or",
+            (
+                Operation("le", (Constant(0), Operation("add", ahead))),
+                Operation("le", (Constant(0), Operation("add", behind))),
+                *others,
+            ),
+        ) if not loads_in([condition], {}):
+            for first, second in product(ahead, behind):
+                forward, back = (first, _minus(second)), (second, _minus(first))
+                if forward[1] not in ahead or back[1] not in behind or first == second:
+                    continue
+                distances = (forward, forward[::-1], back, back[::-1])
+                equal = [Operation("eq", (Constant(0), Operation("add", it))) for it in distances]
+                if all(each in equal for each in others):
+                    rests = _less(ahead, forward), _less(behind, back)
+                    return _Apart(first, second, *rests, may_coincide=bool(others))
+    return None
+
+
+def _minus(term: Expression) -> Expression:
+    return Operation("mul", (Constant(-1), term))
+
+
+def _less(terms: Sequence[Expression], taken: Sequence[Expression]) -> list[Expression]:
+    return list((collections.Counter(terms) - collections.Counter(taken)).elements())
 
 
 def _rows_of(claim: Claim) -> _Rows | None:

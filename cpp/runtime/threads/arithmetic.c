@@ -1,5 +1,13 @@
-// Long division of 128 bits, for guards over sizes that no array has.
+// The 128-bit arithmetic that guards leave to a call.
 #include "pcc_region.h"
+
+static int reaches(__pcc_i64 from, __pcc_i64 to, __pcc_i64 margin) {
+  return margin > -__pcc_largest && (__pcc_i128)to - from + margin >= 0;
+}
+
+int __pcc_apart(__pcc_i64 a, __pcc_i64 b, __pcc_i64 ahead, __pcc_i64 behind, int may_coincide) {
+  return reaches(b, a, ahead) || reaches(a, b, behind) || (may_coincide && a == b);
+}
 
 static __pcc_u128 magnitude(__pcc_i128 value) {
   return value < 0 ? -(__pcc_u128)value : (__pcc_u128)value;
