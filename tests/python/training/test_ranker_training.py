@@ -84,6 +84,11 @@ def test_examples_differ_by_machine(prepared):
     assert on_two.view.facts != on_sixteen.view.facts
 
 
+def test_stored_times_still_count_where_bounds_rule_a_loop_out():
+    sample = replace(SAMPLE, source=GRID.replace("j < n;", "j < (n & 63);"))
+    assert len(list(prepare(sample, sample.nests))) == 1
+
+
 def test_a_nest_with_other_plans_than_were_timed_is_left_out():
     fewer = {name: times for name, times in TIMES.items() if name != "cyclic @1"}
     assert not list(prepare(SAMPLE, [replace(NEST, times=fewer), replace(NEST, sites=[0, 1, 2])]))

@@ -3,10 +3,12 @@
 import os
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from irgraph.emit.overlay import write_overlay
 from irgraph.emit.runtime import link_arguments
+from irgraph.facts.loops import Loop
 from irgraph.facts.sites import Unit
 from irgraph.invocation.flags import LONE_NESTS, load_arguments
 from irgraph.legality.judging import Analysis, analyse
@@ -46,8 +48,20 @@ def link_steered(inputs: Sequence[str | Path], program: Path, *, cxx: bool = Fal
 
 
 def analyse_text(path: Path, source: str, flags: Sequence[str]) -> Analysis:
-    """Write `source` to `path` and analyse it, with every nest if it is a generated file."""
+    """Write `source` to `path` and analyse it, with every nest if it is a generated file.
+
+    Bounds take no loop out of the contest here, so that stored times keep matching their nests.
+    """
     path.write_bytes(os.fsencode(source))
-    return analyse(
+    found = analyse(
         path, [*flags, "-w", f"-I{HARNESS}", "-DWANTED=~0ULL", *load_arguments(LONE_NESTS)]
     )
+    return replace(found, loops=tuple(map(_without_bounds, found.loops)))
+
+
+def _without_bounds(loop: Loop) -> Loop:
+    verdicts = (
+        replace(each, shape=replace(each.shape, most_cycles=None, too_small=None))
+        for each in loop.verdicts
+    )
+    return replace(loop, verdicts=tuple(verdicts))
