@@ -12,8 +12,8 @@ from pathlib import Path
 from timeit import repeat
 
 import torch
-from irgraph.models.contraph.export import from_onnx
 from irgraph.models.contraph.inference import load_model
+from irgraph.models.contraph.network import from_onnx
 from irgraph.models.contraph.views import array_maker, collate
 from irgraph.models.tensors import as_tensors, inference_device
 from irgraph.models.weights import SHIPPED

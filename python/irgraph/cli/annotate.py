@@ -17,7 +17,7 @@ def annotate(
     build_folder: BuildFolder = None,
     diff: Annotated[bool, typer.Option("--diff", help="Print only the changes.")] = False,
     in_place: Annotated[bool, typer.Option("--in-place", help="Change the file.")] = False,
-    dialect: Annotated[Dialect, typer.Option(help="The kind of pragma.")] = Dialect.OPENMP,
+    dialect: Annotated[Dialect, typer.Option(help="The kind of pragma.")] = "openmp",
 ) -> None:
     """Print the source with pragmas that GCC and clang build without pcc."""
     from irgraph.compiler.ranking import check_ranker_files
@@ -31,12 +31,7 @@ def annotate(
     if options.observed:
         raise IrgraphError("annotate writes only what is proved; drop -fml-parallelize=observed")
     check_ranker_files(options)
-    result = annotate_source(
-        compilation.source,
-        compilation.flags,
-        "openacc" if dialect is Dialect.OPENACC else "openmp",
-        options,
-    )
+    result = annotate_source(compilation.source, compilation.flags, dialect, options)
     if in_place and result.count:
         replace_file(source, result.original, result.annotated)
     if diff:

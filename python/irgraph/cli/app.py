@@ -22,20 +22,9 @@ from irgraph.support import toolchain
 from irgraph.support.errors import IrgraphError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-app.command()(graph)
-app.command()(explain)
-app.command()(annotate)
-app.command()(lsp)
-app.command()(prompt)
-app.command()(suggest)
-app.command()(complete)
-app.command()(tokenize)
-app.command()(verify)
-app.command()(tune)
-app.command()(doctor)
-app.command()(cmake_dir)
-app.command()(corpus)
-app.command()(train)
+_ON_SOURCE = (graph, explain, annotate, lsp, prompt, suggest, complete, tokenize, verify, tune)
+for command in (*_ON_SOURCE, doctor, cmake_dir, corpus, train):
+    app.command()(command)
 app.command("eval")(evaluate)
 
 

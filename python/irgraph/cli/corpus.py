@@ -72,34 +72,28 @@ def corpus(
     refuse_options(model, set(Model) - set(SOURCE_LEVEL), work=work)
     refuse_options(model, [Model.RANKER], run_with=run_with, cluster=cluster, build_only=build_only)
     if model is Model.RANKER:
-        from irgraph.training.ranker.corpus_command import (
-            generated_steps,
-            make_corpus,
-            program_steps,
-        )
+        from irgraph.training.ranker import corpus_command as ranker
 
         if run_with is not None and not build_folder:
             raise IrgraphError("--run-with needs -p BUILD_DIR")
         work = (work or output.with_name(f"{output.name}.work")).absolute()
         if build_folder:
-            steps = program_steps(build_folder, flags or [], run_with or "", nests, work)
+            steps = ranker.program_steps(build_folder, flags or [], run_with or "", nests, work)
         else:
-            steps = generated_steps(seed, nests, flags or [])
-        make_corpus(output, steps, work, cluster, build_only=build_only)
+            steps = ranker.generated_steps(seed, nests, flags or [])
+        ranker.make_corpus(output, steps, work, cluster, build_only=build_only)
     elif build_folder or flags:
         raise IrgraphError(f"-p and compiler flags do not apply to --model {model}")
     elif model in SOURCE_LEVEL:
-        from irgraph.training.source.commands import make_corpus as make_source_corpus
+        from irgraph.training.source.corpus import make_corpus as make_source_corpus
 
         make_source_corpus(output, seed, programs or 0, preset, sources or [], unlike or [])
-    elif model is Model.CLAUSES:
-        from irgraph.training.clauses.commands import make_corpus as make_clauses_corpus
-
-        make_clauses_corpus(output, seed, nests, work, sources or [], unlike or [])
     else:
-        from irgraph.training.mvgnn.commands import make_corpus as make_mvgnn_corpus
-
-        make_mvgnn_corpus(output, seed, nests, work, sources or [], unlike or [])
+        if model is Model.CLAUSES:
+            from irgraph.training.clauses.corpus import make_corpus
+        else:
+            from irgraph.training.mvgnn.corpus import make_corpus
+        make_corpus(output, seed, nests, work, sources or [], unlike or [])
 
 
 def _may_replace(path: Path) -> bool:

@@ -42,16 +42,16 @@ def evaluate(
     refuse_options(model, [Model.HPCL], neighbours=neighbours)
     refuse_options(model, set(Model) - set(SOURCE_LEVEL), ablations=ablations)
     if model in SOURCE_LEVEL:
-        from irgraph.training.source.commands import evaluate as evaluate_source
+        from irgraph.training.source.evaluation import evaluate as evaluate_source
 
         evaluate_source(data, model, weights, neighbours, run, as_json)
         return
     if model is Model.RANKER:
         from irgraph.training.ranker.commands import evaluate as score
     elif model is Model.CLAUSES:
-        from irgraph.training.clauses.commands import evaluate as score
+        from irgraph.training.clauses.evaluation import evaluate as score
     elif model is Model.DEVICES:
-        from irgraph.training.devices.commands import evaluate as score
+        from irgraph.training.devices.evaluation import evaluate as score
     else:
-        from irgraph.training.mvgnn.commands import evaluate as score
+        from irgraph.training.mvgnn.evaluation import evaluate as score
     score(data, weights, as_json, ablations)

@@ -2,8 +2,7 @@
 
 import sys
 import warnings
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -12,24 +11,15 @@ from irgraph.report.sources import note
 from irgraph.support.errors import IrgraphError
 from irgraph.tools.project.compilation import find_compilation
 
-
-class Kind(StrEnum):
-    PERFOGRAPH = "perfograph"
-    PEG = "peg"
-
-
-class Format(StrEnum):
-    JSON = "json"
-    DOT = "dot"
-    GRAPHML = "graphml"
-    SVG = "svg"
+Kind = Literal["perfograph", "peg"]
+Format = Literal["json", "dot", "graphml", "svg"]
 
 
 def graph(
     source: Source,
     flags: Flags = None,
-    kind: Annotated[Kind, typer.Option(help="Which graph.")] = Kind.PERFOGRAPH,
-    form: Annotated[Format, typer.Option("--format", help="How to print it.")] = Format.JSON,
+    kind: Annotated[Kind, typer.Option(help="Which graph.")] = "perfograph",
+    form: Annotated[Format, typer.Option("--format", help="How to print it.")] = "json",
     line: Annotated[
         int | None,
         typer.Option("--loop", metavar="LINE", min=1, help="Only the loop that starts there."),
@@ -44,15 +34,15 @@ def graph(
 
     compilation = find_compilation(source, flags, build_folder)
     source, clang_flags = compilation.source, compilation.flags
-    if kind is Kind.PERFOGRAPH:
+    if kind == "perfograph":
         if profile:
             raise IrgraphError("a profile enriches only '--kind peg'")
-        text = render(file_graph(source, clang_flags, line=line), form.value)
+        text = render(file_graph(source, clang_flags, line=line), form)
     else:
         profile = profile or parse_options(compilation.pcc_flags).profile_use
         with warnings.catch_warnings(record=True, action="always") as notes:
             peg = file_peg(source, clang_flags, line=line, profile=profile)
         for each in notes:
             note(str(each.message))
-        text = render(peg, form.value)
+        text = render(peg, form)
     sys.stdout.buffer.write(text.encode())

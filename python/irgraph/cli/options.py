@@ -27,6 +27,7 @@ ProfileFolder = Annotated[
         help="Use the profile there, as -fml-profile-use=DIR does.",
     ),
 ]
+Dialect = Literal["openmp", "openacc"]
 
 
 class Model(StrEnum):
@@ -50,8 +51,3 @@ def refuse_options(model: Model, takers: Collection[Model], **given: object) -> 
     for name, value in given.items():
         if model not in takers and value is not None and value is not False:
             raise IrgraphError(f"--{name.replace('_', '-')} does not apply to --model {model}")
-
-
-class Dialect(StrEnum):
-    OPENMP = "openmp"
-    OPENACC = "openacc"

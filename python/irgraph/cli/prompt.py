@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from irgraph.facts.loops import Loop
 
 
-_NAMES = {Dialect.OPENMP: "OpenMP", Dialect.OPENACC: "OpenACC"}
+_NAMES = {"openmp": "OpenMP", "openacc": "OpenACC"}
 
 
 def prompt(
@@ -26,7 +26,7 @@ def prompt(
     line: Annotated[
         int | None, typer.Option("--loop", metavar="LINE", help="Only the loop that starts there.")
     ] = None,
-    dialect: Dialect = Dialect.OPENMP,
+    dialect: Dialect = "openmp",
 ) -> None:
     """Print a prompt that asks a language model to parallelize a loop with the right clauses.
 

@@ -1,6 +1,5 @@
 """`irgraph train`: fit a model to a data set."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -10,12 +9,6 @@ from irgraph.cli.options import SOURCE_LEVEL, Model, ModelOption, Preset, refuse
 from irgraph.support.errors import IrgraphError
 
 _CONTRAPH = (Model.RANKER, Model.CLAUSES, Model.DEVICES)
-
-
-class Device(StrEnum):
-    AUTO = "auto"
-    CPU = "cpu"
-    CUDA = "cuda"
 
 
 def train(
@@ -30,7 +23,7 @@ def train(
     model: ModelOption = Model.RANKER,
     seed: Annotated[int, typer.Option(min=0, max=2**63)] = 1,
     epochs: Annotated[int, typer.Option(min=1)] = 20,
-    device: Device = Device.AUTO,
+    device: Literal["auto", "cpu", "cuda"] = "auto",
     hold_out: Annotated[
         list[str] | None, typer.Option(metavar="FAMILY", help="Keep it for irgraph eval.")
     ] = None,
@@ -62,6 +55,7 @@ def train(
     ] = None,
 ) -> None:
     """Train a model on all but the held-out families, and write its weights as ONNX."""
+    from irgraph.models.inference import needs_torch
     from irgraph.training.contraph.examples import Recipe
 
     refuse_options(model, [Model.MV_GNN], calibrate_on=calibrate_on)
@@ -73,43 +67,33 @@ def train(
     refuse_options(model, [Model.HPCL], curriculum=curriculum)
     if len(data) > 1 and model is not Model.RANKER:
         raise IrgraphError(f"--model {model} trains on one data set, not {len(data)}")
-    if model is Model.MV_GNN:
-        from irgraph.training.mvgnn.commands import train as train_mvgnn
+    recipe = Recipe(seed, epochs, views or "both", shifted, text_encoder, start, device, checkpoint)
+    if model is not Model.MV_GNN:
+        _check_outputs(data, output, checkpoint)
+    with needs_torch("irgraph train"):
+        if model is Model.MV_GNN:
+            from irgraph.training.mvgnn.train import train as train_mvgnn
 
-        train_mvgnn(data[0], output, seed, epochs, device, calibrate_on or [], hold_out or [])
-        return
-    _check_outputs(data, output, checkpoint)
-    if model in SOURCE_LEVEL:
-        from irgraph.training.source.commands import train as train_source
+            train_mvgnn(data[0], output, recipe, calibrate_on or [], hold_out or [])
+        elif model is Model.RANKER:
+            from irgraph.training.ranker.commands import train as train_ranker
 
-        train_source(
-            data[0],
-            output,
-            model,
-            preset=preset,
-            curriculum=curriculum,
-            seed=seed,
-            epochs=epochs,
-            steps=steps,
-            device=device,
-            start=start,
-            checkpoint=checkpoint,
-        )
-        return
-    seen = views or "both"
-    recipe = Recipe(seed, epochs, seen, shifted, text_encoder, start, device.value, checkpoint)
-    if model is Model.RANKER:
-        from irgraph.training.ranker.commands import train as train_ranker
+            train_ranker(data, output, recipe, hold_out or [])
+        elif model is Model.CLAUSES:
+            from irgraph.training.clauses.train import train_on
 
-        train_ranker(data, output, recipe, hold_out or [])
-    elif model is Model.CLAUSES:
-        from irgraph.training.clauses.commands import train as train_clauses
+            train_on(data[0], output, recipe, hold_out or [])
+        elif model is Model.DEVICES:
+            from irgraph.training.devices.train import train as train_devices
 
-        train_clauses(data[0], output, recipe, hold_out or [])
-    else:
-        from irgraph.training.devices.commands import train as train_devices
+            train_devices(data[0], output, recipe, hold_out or [])
+        else:
+            from irgraph.models.transformer.shape import Task
+            from irgraph.training.source import fit
 
-        train_devices(data[0], output, recipe, hold_out or [])
+            curriculum = curriculum or ("hpcl" if model is Model.HPCL else "plain")
+            settings = fit.Recipe(Task(model), preset or "small", seed, epochs, curriculum, steps)
+            fit.train_on(data[0], output, settings, device, start, checkpoint)
 
 
 def _check_outputs(data: list[Path], output: Path, checkpoint: Path | None) -> None:

@@ -62,19 +62,19 @@ def seal(model: onnx.ModelProto) -> bytes:
     return body + weights.digest(body)
 
 
-def read_model(path: Path, version: str) -> onnx.ModelProto:
+def read_model(path: Path, prefix: str = "") -> tuple[dict[str, str], dict[str, torch.Tensor]]:
+    """The metadata, and the stored tensors by what their names have after `prefix`."""
     model = onnx.load_from_string(weights.read_weights(path))
-    weights.check_version(path, {entry.key: entry.value for entry in model.metadata_props}, version)
-    return model
-
-
-def load_parameters(network: torch.nn.Module, model: onnx.ModelProto, path: Path) -> None:
     state = {
-        tensor.name: torch.tensor(onnx.numpy_helper.to_array(tensor))
-        for tensor in model.graph.initializer
-        if tensor.name in network.state_dict()
+        each.name.removeprefix(prefix): torch.tensor(onnx.numpy_helper.to_array(each))
+        for each in model.graph.initializer
+        if each.name.startswith(prefix)
     }
+    return {entry.key: entry.value for entry in model.metadata_props}, state
+
+
+def load_parameters(network: torch.nn.Module, state: Mapping[str, object], path: Path) -> None:
     try:
-        network.load_state_dict(state)
+        network.load_state_dict({name: state[name] for name in state.keys() & network.state_dict()})
     except RuntimeError as error:
         raise IrgraphError(f"{path} holds another network than this irgraph's") from error

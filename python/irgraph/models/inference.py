@@ -1,15 +1,18 @@
 """What all models need to run: an onnxruntime session, or a clear error if torch is missing."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
-from irgraph.models.weights import check_version, read_weights
+from numpy.typing import NDArray
+
+from irgraph.models.weights import Batch, check_version, read_weights
 from irgraph.support.errors import IrgraphError
 
 Inference = Literal["onnx", "torch"]
+Runner = Callable[[Batch], Sequence[NDArray[Any]]]  # from a network's inputs to its outputs
 
 
 @contextmanager
@@ -34,3 +37,8 @@ def open_session(weights: Path, version: str, *, optimised: bool = False) -> Any
     session = onnxruntime.InferenceSession(data, options, providers=["CPUExecutionProvider"])
     check_version(weights, session.get_modelmeta().custom_metadata_map, version)
     return session
+
+
+def session_runner(session: Any) -> Runner:
+    wanted = [one.name for one in session.get_inputs()]
+    return lambda batch: session.run(None, {name: batch[name] for name in wanted})

@@ -1,8 +1,12 @@
 """From NumPy to torch, for every model."""
 
+from typing import Any
+
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
+from irgraph.models.inference import Runner
 from irgraph.models.weights import Batch
 
 
@@ -16,3 +20,15 @@ def inference_device() -> str:
         return "cpu"
     torch.backends.cudnn.allow_tf32 = False
     return "cuda"
+
+
+def torch_runner(network: torch.nn.Module) -> Runner:
+    device = inference_device()
+    network = network.to(device).eval()
+
+    def run(batch: Batch) -> list[NDArray[Any]]:
+        with torch.inference_mode():
+            found = network(as_tensors(batch, device))
+        return [each.cpu().numpy() for each in (found if isinstance(found, tuple) else [found])]
+
+    return run

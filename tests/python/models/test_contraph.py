@@ -16,10 +16,9 @@ import onnx
 import torch
 from irgraph.graphs.vocabulary import token_index
 from irgraph.models.contraph import tokens
-from irgraph.models.contraph.export import from_onnx
 from irgraph.models.contraph.inference import Model, load_model, scores
 from irgraph.models.contraph.loss import batch_loss, candidate_loss, expected_regret, mean_shifted
-from irgraph.models.contraph.network import SHARED_WIDTH, Embedder, Ranker
+from irgraph.models.contraph.network import SHARED_WIDTH, Embedder, Ranker, from_onnx
 from irgraph.models.contraph.text_view import OwnEncoder
 from irgraph.models.contraph.views import VERSION, Design, PlanView, array_maker, collate
 from irgraph.models.export import seal
@@ -54,7 +53,7 @@ def trained(recipe, loops=LOOPS, emphasis=EMPHASIS, report=lambda epoch, loss: N
 
 def in_torch(embedder):
     ranker = Ranker(embedder).eval()
-    return Model(embedder.design, {}, lambda batch: ranker(as_tensors(batch)).tolist())
+    return Model(embedder.design, {}, lambda batch: [ranker(as_tensors(batch))])
 
 
 def assert_close(found, expected, tolerance=1e-5):

@@ -13,11 +13,11 @@ from irgraph.legality.judging import emit_bitcode
 from irgraph.models.export import seal
 from irgraph.models.mvgnn import inference, network
 from irgraph.models.mvgnn.coarsening import MOST_NODES
-from irgraph.models.mvgnn.export import to_onnx
 from irgraph.models.mvgnn.features import context_pairs, statement_ids
+from irgraph.models.mvgnn.network import to_onnx
 from irgraph.models.mvgnn.samples import RELATIONS, collate, peg_sample
 from irgraph.models.mvgnn.walks import WALKS, walk_distributions
-from irgraph.models.tensors import as_tensors
+from irgraph.models.tensors import as_tensors, torch_runner
 from irgraph.models.weights import SHIPPED as RANKER
 from irgraph.models.weights import VERSION_KEY
 from irgraph.support.errors import IrgraphError
@@ -136,7 +136,7 @@ def test_an_export_agrees_with_its_network(tmp_path, batch):
     net.temperatures[:] = 0.25
     path.write_bytes(to_onnx(net, {"seed": 1}))
     assert inference.read_provenance(path) == {"seed": 1}
-    expected = network.torch_runner(net)(batch)
+    expected = torch_runner(net)(batch)
     for way in ("onnx", "torch"):
         for found, wanted in zip(inference.load_runner(way, path)(batch), expected, strict=True):
             np.testing.assert_allclose(found, wanted, atol=1e-5)

@@ -14,12 +14,10 @@ from irgraph.graphs.files import file_graph, file_peg
 from irgraph.models.contraph.inference import load_model
 from irgraph.support.errors import IrgraphError
 from irgraph.training.contraph.examples import Recipe
-from irgraph.training.devices import commands
-from irgraph.training.devices.commands import costs
-from irgraph.training.devices.evaluation import score
+from irgraph.training.devices.evaluation import evaluate, score
 from irgraph.training.devices.kernels import FEATURE_VERSION, row_views
-from irgraph.training.devices.split import held_out
 from irgraph.training.devices.table import Row, read_table
+from irgraph.training.devices.train import costs, held_out, train
 
 SMOOTH = """\
 inline float2 half_of(float2 x) { return x / 2; }
@@ -195,13 +193,13 @@ def weights(tmp_path_factory: pytest.TempPathFactory) -> Path:
     pytest.importorskip("torch")
     folder = tmp_path_factory.mktemp("devices")
     table = write(folder / "t.csv", as_csv(HEADER, *timings()))
-    commands.train(table, folder / "w.onnx", Recipe(epochs=80, device="cpu"), ["b3", "b4"])
+    train(table, folder / "w.onnx", Recipe(epochs=80, device="cpu"), ["b3", "b4"])
     return folder / "w.onnx"
 
 
 def test_training_learns_from_the_kernel_and_its_size(weights: Path, capsys: Capture) -> None:
     assert load_model(weights, FEATURE_VERSION).provenance["held_out"] == ["b3", "b4"]
-    commands.evaluate(weights.with_name("t.csv"), weights, as_json=True)
+    evaluate(weights.with_name("t.csv"), weights, as_json=True)
     result = json.loads(capsys.readouterr().out)
     assert [(row["benchmark"], row["pick"]) for row in result["rows"] if row["scored"]] == [
         ("b3", "cpu"), ("b3", "gpu"), ("b4", "cpu"), ("b4", "cpu"),
@@ -220,7 +218,7 @@ def test_eval_prints_the_baselines(weights: Path, tmp_path: Path, capsys: Captur
     for path in (tmp_path / "w.onnx", tmp_path / "w.text.onnx"):
         path.symlink_to(weights)
     rows = [*timings()[4:6], ("renamed", "", 256, 64, "GPU", 4, 16, kernel(1))]
-    commands.evaluate(write(tmp_path / "t.csv", as_csv(HEADER, *rows)), tmp_path / "w.onnx", False)
+    evaluate(write(tmp_path / "t.csv", as_csv(HEADER, *rows)), tmp_path / "w.onnx", False)
     out, err = capsys.readouterr()
     text = " ".join(out.split())
     assert "scored 2 of 3 rows" in text
@@ -232,13 +230,13 @@ def test_eval_prints_the_baselines(weights: Path, tmp_path: Path, capsys: Captur
 
 def test_rows_without_times_get_a_pick(weights: Path, tmp_path: Path, capsys: Capture) -> None:
     text = as_csv(("benchmark", "transfer", "wgsize", "src"), ("[/new]", 2**30, 64, kernel(9)))
-    commands.evaluate(write(tmp_path / "new.csv", text), weights, as_json=False)
+    evaluate(write(tmp_path / "new.csv", text), weights, as_json=False)
     assert "| 2 | [/new] | | gpu |" in " ".join(capsys.readouterr().out.split())
 
 
 def test_no_weights_are_shipped(tmp_path: Path) -> None:
     with pytest.raises(IrgraphError, match=r"no weights are shipped.*irgraph train"):
-        commands.evaluate(tmp_path / "t.csv", None, as_json=False)
+        evaluate(tmp_path / "t.csv", None, as_json=False)
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -16,8 +16,8 @@ from irgraph.models.contraph.views import (
     collate,
     read_design,
 )
-from irgraph.models.inference import Inference, needs_torch, open_session
-from irgraph.models.weights import PROVENANCE_KEY, Batch
+from irgraph.models.inference import Inference, Runner, needs_torch, open_session, session_runner
+from irgraph.models.weights import PROVENANCE_KEY
 
 _LOOPS_PER_BATCH = 48  # with the caps on nodes and tokens, this bounds memory
 
@@ -26,13 +26,13 @@ _LOOPS_PER_BATCH = 48  # with the caps on nodes and tokens, this bounds memory
 class Model:
     design: Design
     provenance: Mapping[str, Any]
-    run: Callable[[Batch], list[float]]
+    run: Runner
 
     def distances(self, loops: Iterable[LoopView]) -> list[tuple[float, ...]]:
         """For each loop, the distance of each of its candidates."""
         found, arrays, remaining = [], array_maker(self.design), iter(loops)
         while batch := list(islice(remaining, _LOOPS_PER_BATCH)):
-            flat = iter(self.run(collate(list(map(arrays, batch)))))
+            flat = iter(self.run(collate(list(map(arrays, batch))))[0].tolist())
             found += [tuple(islice(flat, len(loop.plans))) for loop in batch]
         return found
 
@@ -41,12 +41,13 @@ def load_model(weights: Path, version: str, inference: Inference = "onnx") -> Mo
     """`version` is the task's feature version; weights for any other are refused."""
     session = open_session(weights, version)
     metadata = session.get_modelmeta().custom_metadata_map
-    wanted = [one.name for one in session.get_inputs()]
+    runner = session_runner(session)
+    if inference == "torch":
+        with needs_torch("-fml-inference=torch"):
+            from irgraph.models.contraph.network import from_onnx
+            from irgraph.models.tensors import torch_runner
 
-    def run(batch: Batch) -> list[float]:
-        return list(session.run(None, {name: batch[name] for name in wanted})[0].tolist())
-
-    runner = run if inference == "onnx" else _torch_runner(weights, version)
+            runner = torch_runner(from_onnx(weights, version))
     return Model(read_design(weights, metadata), json.loads(metadata[PROVENANCE_KEY]), runner)
 
 
@@ -54,20 +55,3 @@ def scores(distances: Sequence[float]) -> list[float]:
     """The softmax of the cosine similarities that these distances stand for."""
     odds = [math.exp(-(distance**2) / 2 / TEMPERATURE) for distance in distances]
     return [each / sum(odds) for each in odds]
-
-
-def _torch_runner(weights: Path, version: str) -> Callable[[Batch], list[float]]:
-    with needs_torch("-fml-inference=torch"):
-        import torch
-
-        from irgraph.models.contraph.export import from_onnx
-        from irgraph.models.tensors import as_tensors, inference_device
-
-        device = inference_device()
-        network = from_onnx(weights, version).to(device)
-
-    def run(batch: Batch) -> list[float]:
-        with torch.inference_mode():
-            return list(network(as_tensors(batch, device)).tolist())
-
-    return run

@@ -1,15 +1,22 @@
-"""ConTraPh's network in torch. The ONNX file is its export. `views.collate` lists its inputs."""
+"""ConTraPh's network in torch, and as an ONNX file. `views.collate` lists its inputs."""
 
+import json
 from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from irgraph.models.contraph import tokens
 from irgraph.models.contraph.graph_view import GRAPH_WIDTH, GraphEncoder
 from irgraph.models.contraph.loss import mean_shifted
 from irgraph.models.contraph.text_view import OwnEncoder, PretrainedEncoder
-from irgraph.models.contraph.views import Design
+from irgraph.models.contraph.views import DESIGN_KEY, RELATIONS, Design, read_design
+from irgraph.models.export import export_network, load_parameters, read_model
+from irgraph.models.weights import PROVENANCE_KEY, VERSION_KEY, Batch, check_version
 
 HIDDEN_WIDTH = 128
 SHARED_WIDTH = 128
@@ -84,3 +91,54 @@ def _projection() -> nn.Module:
         nn.GELU(),
         nn.Linear(HIDDEN_WIDTH, SHARED_WIDTH),
     )
+
+
+def to_onnx(embedder: Embedder, version: str, provenance: Mapping[str, object]) -> bytes:
+    """Return a weights file for batches of any size."""
+    example, dynamic = _example(embedder.design), torch.export.Dim.AUTO
+    shapes = {
+        name: dict.fromkeys(
+            (0, 1) if name.startswith(("text_", "pair_")) else [int(name.endswith("_edges"))],
+            dynamic,
+        )
+        for name in example
+    }
+    metadata = {
+        VERSION_KEY: version,
+        DESIGN_KEY: json.dumps(asdict(embedder.design)),
+        PROVENANCE_KEY: json.dumps(provenance),
+    }
+    return export_network(Ranker(embedder), example, shapes, ["distance"], metadata)
+
+
+def from_onnx(path: Path, version: str) -> Ranker:
+    """Return the network whose export is at `path`."""
+    metadata, state = read_model(path)
+    check_version(path, metadata, version)
+    network = Ranker(Embedder(read_design(path, metadata)))
+    load_parameters(network, state, path)
+    return network.eval()
+
+
+def _example(design: Design) -> Batch:
+    """Tracing needs shapes only. No two sizes are equal, or it could take them for one."""
+    loops, plans, length = 5, 17, 23
+    sizes = {
+        **dict.fromkeys(("node_kind", "node_token", "node_depth", "node_loop"), (37,)),
+        **dict.fromkeys(("digit_node", "digit_symbol", "digit_place"), (41,)),
+        **{f"{name}_edges": (3, 43 + index) for index, name in enumerate(RELATIONS)},
+        "plan_loop": (plans,),
+    }
+    reals = {
+        "loop_facts": (loops, 1 + design.loop_facts),
+        "plan_facts": (plans, 1 + design.plan_facts),
+    }
+    if design.encoder:
+        sizes["pair_token"] = reals["pair_weight"] = (plans, length)
+    else:
+        sizes["text_token"] = sizes["text_role"] = (loops, length)
+        sizes["plan_clauses"] = (plans, tokens.MOST_CLAUSE_WORDS)
+    return {
+        **{name: np.zeros(size, np.int64) for name, size in sizes.items()},
+        **{name: np.ones(size, np.float32) for name, size in reals.items()},
+    }

@@ -1,24 +1,19 @@
 """Run MV-GNN: through onnxruntime, or through torch-geometric."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from irgraph.models.inference import Inference, needs_torch, open_session
+from irgraph.models.inference import Inference, Runner, needs_torch, open_session, session_runner
 from irgraph.models.mvgnn.samples import FEATURE_VERSION, PATTERNS, Sample, collate
 from irgraph.models.weights import PROVENANCE_KEY
 
 PROFILED = Path(__file__).with_name("profiled.onnx")
 STATIC = Path(__file__).with_name("static.onnx")
 
-# From a batch to its probabilities of being parallel, [B], and of each pattern, [B, len(PATTERNS)].
-Runner = Callable[[Sample], Sequence[NDArray[np.float32]]]
 
 _LOOPS_PER_BATCH = 256
 
@@ -46,13 +41,12 @@ def predict(samples: Iterable[Sample], runner: Runner) -> list[Prediction]:
 
 
 def load_runner(inference: Inference, weights: Path) -> Runner:
+    """Its outputs are the probabilities of being parallel, [B], and of each pattern."""
     if inference == "onnx":
-        session = open_session(weights, FEATURE_VERSION)
-        wanted = [one.name for one in session.get_inputs()]
-        return lambda batch: session.run(None, {name: batch[name] for name in wanted})
+        return session_runner(open_session(weights, FEATURE_VERSION))
     with needs_torch("-fml-inference=torch"):
-        from irgraph.models.mvgnn.export import from_onnx
-        from irgraph.models.mvgnn.network import torch_runner
+        from irgraph.models.mvgnn.network import from_onnx
+        from irgraph.models.tensors import torch_runner
     return torch_runner(from_onnx(weights))
 
 

@@ -1,19 +1,28 @@
-"""MV-GNN's only definition. `samples.peg_sample` documents the inputs, B of which make a batch."""
+"""MV-GNN in torch, and as an ONNX file. `samples.peg_sample` documents each of B inputs."""
 
+import json
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 from torch_geometric.nn import DenseGraphConv
 
+from irgraph.models.export import export_network, load_parameters, read_model
+from irgraph.models.mvgnn.coarsening import MOST_NODES
 from irgraph.models.mvgnn.features import FEATURES, STATEMENT_WIDTH, STATEMENTS
-from irgraph.models.mvgnn.samples import PATTERNS, RELATIONS, Sample
+from irgraph.models.mvgnn.samples import (
+    FEATURE_VERSION,
+    PATTERNS,
+    RELATIONS,
+    STATEMENTS_PER_NODE,
+    Sample,
+)
 from irgraph.models.mvgnn.walks import WALKS
-from irgraph.models.tensors import as_tensors, inference_device
+from irgraph.models.weights import PROVENANCE_KEY, VERSION_KEY, check_version
 
 View = Literal["node", "structure"]
 VIEWS: tuple[View, ...] = ("node", "structure")
@@ -168,18 +177,37 @@ class MvGnn(nn.Module):
             )
 
 
-def torch_runner(network: MvGnn) -> Callable[[Sample], list[NDArray[np.float32]]]:
-    """Return a function from a batch to the network's outputs, on CUDA if there is one."""
-    device = inference_device()
-    network = network.to(device).eval()
-
-    def run(batch: Sample) -> list[NDArray[np.float32]]:
-        with torch.inference_mode():
-            return [output.cpu().numpy() for output in network(as_tensors(batch, device))]
-
-    return run
-
-
 def _best_temperature(loss: Callable[[float], Tensor]) -> float:
     with torch.no_grad():
         return min((2 ** (step / 16) for step in range(-32, 65)), key=lambda t: float(loss(t)))
+
+
+def to_onnx(network: MvGnn, provenance: Mapping[str, object]) -> bytes:
+    """Return a weights file for batches of any size. `provenance` goes into it as JSON."""
+    example = _example()
+    shapes = {name: {0: torch.export.Dim.DYNAMIC} for name in example}
+    metadata = {VERSION_KEY: FEATURE_VERSION, PROVENANCE_KEY: json.dumps(dict(provenance))}
+    return export_network(network, example, shapes, ["parallel", "patterns"], metadata)
+
+
+def from_onnx(path: Path) -> MvGnn:
+    """Return the network whose export is at `path`."""
+    metadata, state = read_model(path)
+    check_version(path, metadata, FEATURE_VERSION)
+    views = [view for view in VIEWS if any(name.startswith(f"views.{view}.") for name in state)]
+    network = MvGnn(views or VIEWS)
+    load_parameters(network, state, path)
+    return network.eval()
+
+
+def _example() -> Sample:
+    """Tracing needs shapes and types only."""
+    nodes = (7, MOST_NODES)
+    return {
+        "mask": np.ones(nodes, np.bool_),
+        "features": np.zeros((*nodes, FEATURES), np.float32),
+        "statements": np.zeros((*nodes, STATEMENTS_PER_NODE), np.int64),
+        "statement_shares": np.zeros((*nodes, STATEMENTS_PER_NODE), np.float32),
+        "walks": np.zeros((*nodes, len(WALKS)), np.float32),
+        "edges": np.zeros((*nodes, MOST_NODES), np.uint8),
+    }

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 
-import onnx
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -15,7 +14,7 @@ from irgraph.models.transformer.inference import OUTPUTS, Cache
 from irgraph.models.transformer.network import Network
 from irgraph.models.transformer.shape import SHAPE_KEY, VOCABULARY_KEY, Shape, Task
 from irgraph.models.transformer.vocabulary import Vocabulary
-from irgraph.models.weights import PROVENANCE_KEY, VERSION_KEY
+from irgraph.models.weights import PROVENANCE_KEY, VERSION_KEY, check_version
 from irgraph.support.errors import IrgraphError
 
 _PREFIX = "network."
@@ -45,14 +44,6 @@ def round_in_place(network: Network) -> Network:
         if isinstance(module, nn.Linear):
             network.set_submodule(name, _Rounded(module.weight.detach()))
     return network
-
-
-def unrounded(state: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    """From a rounded network's state, that of one to train further."""
-    plain = dict(state)
-    for name in [name.removesuffix("steps") for name in state if name.endswith("steps")]:
-        plain[f"{name}weight"] = plain.pop(f"{name}steps") * plain.pop(f"{name}scale")
-    return plain
 
 
 class _Step(nn.Module):
@@ -103,17 +94,13 @@ def to_onnx(
 
 
 def starting_state(path: Path, shape: Shape, vocabulary: Vocabulary) -> dict[str, Tensor]:
-    """The parameters of a language model, for a network of that shape and vocabulary."""
-    model = read_model(path, Task.LANGUAGE.version)
-    metadata = {entry.key: entry.value for entry in model.metadata_props}
+    """A language model's parameters, unrounded, for a network of that shape and vocabulary."""
+    metadata, state = read_model(path, _PREFIX)
+    check_version(path, metadata, Task.LANGUAGE.version)
     if json.loads(metadata[SHAPE_KEY]) != asdict(shape):
         raise IrgraphError(f"{path} was trained with another --preset")
     if metadata[VOCABULARY_KEY] != vocabulary.dumps():
         raise IrgraphError(f"{path} has another vocabulary than the data set")
-    return unrounded(
-        {
-            each.name.removeprefix(_PREFIX): torch.tensor(onnx.numpy_helper.to_array(each))
-            for each in model.graph.initializer
-            if each.name.startswith(_PREFIX)
-        }
-    )
+    for name in [name.removesuffix("steps") for name in state if name.endswith("steps")]:
+        state[f"{name}weight"] = state.pop(f"{name}steps") * state.pop(f"{name}scale")
+    return state

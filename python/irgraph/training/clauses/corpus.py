@@ -1,5 +1,6 @@
 """Turns generated programs and directories of source into samples, one resumable step a file."""
 
+import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -15,7 +16,7 @@ from irgraph.training.clauses.units import PIPELINES, folder_flags
 from irgraph.training.mvgnn.compiled import place
 from irgraph.training.mvgnn.generator.programs import generate
 from irgraph.training.mvgnn.pragmas import written_loops
-from irgraph.training.mvgnn.sources import Originals
+from irgraph.training.mvgnn.sources import Originals, collect, source_files
 
 _PIPELINES_PER_FILE = 2
 _SOURCE_LIMIT_S = 120
@@ -67,3 +68,23 @@ class Corpus:
                 self._texts.add(text)
                 self.samples.append(sample)
         return bool(samples)
+
+
+def make_corpus(
+    output: Path, seed: int, nests: int, work: Path | None, folders: list[Path], unlike: list[Path]
+) -> None:
+    if barren := [folder for folder in (*folders, *unlike) if not source_files(folder)]:
+        raise IrgraphError(f"{barren[0]} holds no C or C++ source")
+    with tempfile.TemporaryDirectory(prefix="irgraph-") as scratch:
+        work = work or Path(scratch)
+        work.mkdir(parents=True, exist_ok=True)
+        making = Corpus(work, Originals.read(unlike))
+        collect(making, seed, nests, folders)
+    for cause, count in making.dropped.items():
+        print(f"left out as {cause}: {count}")
+    if not making.samples:
+        raise IrgraphError("no loop got a label")
+    write_samples(output, making.samples, {"seed": seed, "nests": nests})
+    origins = Counter(sample.origin for sample in making.samples)
+    labels = ", ".join(f"{count} by {origin}" for origin, count in origins.items())
+    print(f"wrote {len(making.samples)} loops to {output}; labelled: {labels}")

@@ -10,16 +10,23 @@ from irgraph.models.clauses import (
     CLASSES,
     FEATURE_VERSION,
     NONE,
+    SHIPPED,
     ClauseSet,
     clause_view,
     rank_sets,
     set_name,
 )
 from irgraph.models.contraph.inference import Model, load_model
+from irgraph.report.sources import note
 from irgraph.support.errors import IrgraphError
 from irgraph.training.ablations import other_views
 from irgraph.training.clauses.dataset import Sample, read_samples
 from irgraph.training.clauses.suite import read_cases
+from irgraph.training.printing import percent, print_json, print_table
+
+_PAPER = (
+    "The paper has a mean of 95.8% for OpenMP and 97.4% for OpenACC, on other loops and labels."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,3 +148,27 @@ def _evaluate(name: str, samples: Sequence[Sample], models: Mapping[str, Model])
     )
     scores = {key: score(labels, each) for key, each in picks.items()}
     return Evaluation(name, class_counts(labels), set_name(majority), scores, loops)
+
+
+def evaluate(data: Path, weights: Path | None, as_json: bool, ablations: Path | None) -> None:
+    results = evaluate_on(data, weights or SHIPPED, note, ablations)
+    if as_json:
+        print_json(sets=results)
+        return
+    for result in results:
+        _print_scores(result)
+    print("A class's accuracy is the share of its loops whose first choice has that class.")
+    print(_PAPER)
+
+
+def _print_scores(result: Evaluation) -> None:
+    print(f"{result.name}: {len(result.loops)} loops")
+    scores = result.methods.values()
+    shares = {name: [each.accuracy[name] for each in scores] for name in result.counts}
+    means: dict[str, Sequence[float | None]] = {
+        "mean accuracy": [each.mean_accuracy for each in scores],
+        "mean precision": [each.mean_precision for each in scores],
+        "exact set": [each.exact for each in scores],
+    }
+    rows = ((it, result.counts.get(it, ""), *map(percent, x)) for it, x in (shares | means).items())
+    print_table([("", "Loops", *result.methods), *rows])

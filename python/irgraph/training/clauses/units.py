@@ -13,12 +13,10 @@ from irgraph.legality.judging import Analysis
 from irgraph.models.clauses import CLAUSES, NONE, ClauseSet
 from irgraph.models.contraph.tokens import lexemes
 from irgraph.report.clauses import is_independent, proved_clauses
-from irgraph.support import toolchain
 from irgraph.support.errors import IrgraphError
-from irgraph.support.running import run_tool
 from irgraph.training.clauses.dataset import Sample
 from irgraph.training.clauses.implicit import completed
-from irgraph.training.mvgnn.compiled import analyse_with_bitcode
+from irgraph.training.mvgnn.compiled import analyse_with_bitcode, optimised
 from irgraph.training.mvgnn.sources import source_flags
 
 # The augmentation. None rotates a loop, which would hide whether a scalar's last value is used.
@@ -63,7 +61,8 @@ class Compiled:
 
 def compile_unit(source: Path, flags: Sequence[str], pipelines: Sequence[str] = ()) -> Compiled:
     analysis, bitcode = analyse_with_bitcode(source, [*flags, *_NO_DIRECTIVES])
-    return Compiled(analysis, tuple(_after(bitcode, each) for each in pipelines if analysis.loops))
+    others = (optimised(bitcode, f"function({each})") for each in pipelines if analysis.loops)
+    return Compiled(analysis, tuple(others))
 
 
 def folder_flags(folder: Path, source: Path) -> list[str]:
@@ -73,8 +72,3 @@ def folder_flags(folder: Path, source: Path) -> list[str]:
     holders = [each for each in near if any(x.suffix in _HEADERS for x in each.iterdir())]
     # After the system's, so that another program's `time.h` cannot stand in for it.
     return [*source_flags(folder, source), *(f"-idirafter{each}" for each in holders)]
-
-
-def _after(bitcode: bytes, pipeline: str) -> Module:
-    command = [str(toolchain.llvm_tool("opt")), f"-passes=function({pipeline})"]
-    return Module(run_tool(command, f"opt failed on {pipeline}", input=bitcode).stdout)

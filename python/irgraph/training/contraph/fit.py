@@ -12,9 +12,8 @@ from rich.progress import Progress
 from torch import Tensor, nn
 from torch_geometric.utils import to_dense_batch
 
-from irgraph.models.contraph.export import to_onnx
 from irgraph.models.contraph.loss import batch_loss, candidate_loss, expected_regret
-from irgraph.models.contraph.network import Embedder
+from irgraph.models.contraph.network import Embedder, to_onnx
 from irgraph.models.contraph.views import array_maker, collate
 from irgraph.models.tensors import as_tensors
 from irgraph.models.weights import Batch

@@ -4,18 +4,16 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
-import onnx
 import torch
 
 from irgraph.models import weights
 from irgraph.models.contraph import views
 from irgraph.models.contraph.network import Embedder
 from irgraph.models.contraph.views import Design, LoopView, read_design
+from irgraph.models.export import read_model
 from irgraph.models.hub import load_pretrained
 from irgraph.support.errors import IrgraphError
 from irgraph.training.contraph.examples import Recipe
-
-_PREFIX = "embedder."
 
 
 def first_network(recipe: Recipe, sample: LoopView, hiding: float) -> Embedder:
@@ -50,8 +48,7 @@ def _with_encoder(name: str, design: Design, hiding: float) -> Embedder:
 
 def _take_shared_parameters(network: Embedder, path: Path) -> None:
     """Any task's weights will do. Layers that read another task's facts start afresh."""
-    model = onnx.load_from_string(weights.read_weights(path))
-    metadata = {entry.key: entry.value for entry in model.metadata_props}
+    metadata, state = read_model(path, "embedder.")
     found = metadata.get(weights.VERSION_KEY, "")
     if not found.startswith(f"{views.VERSION}."):
         raise IrgraphError(
@@ -63,12 +60,7 @@ def _take_shared_parameters(network: Embedder, path: Path) -> None:
     if theirs.tokenizer != ours.tokenizer or _layout(theirs) != _layout(ours):
         # Another encoder's layers may have the same names and shapes.
         own = {name: own[name] for name in own if not name.startswith(("text.", "from_text."))}
-    shared = {
-        name: torch.tensor(onnx.numpy_helper.to_array(tensor))
-        for tensor in model.graph.initializer
-        if (name := tensor.name.removeprefix(_PREFIX)) in own
-        and tuple(tensor.dims) == own[name].shape
-    }
+    shared = {name: it for name, it in state.items() if name in own and it.shape == own[name].shape}
     network.load_state_dict(shared, strict=False)
 
 

@@ -1,17 +1,21 @@
 """Applies weights to a table, and scores them on the timed rows that they have not seen."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from statistics import fmean, geometric_mean
 
 from irgraph.models.contraph.inference import Model, load_model
 from irgraph.models.contraph.views import LoopView
+from irgraph.report.sources import note
 from irgraph.support.errors import IrgraphError
 from irgraph.training.ablations import other_views
 from irgraph.training.devices.kernels import FEATURE_VERSION, row_views
-from irgraph.training.devices.split import has_seen
-from irgraph.training.devices.table import DEVICES, Row
+from irgraph.training.devices.table import DEVICES, Row, read_table
+from irgraph.training.devices.train import has_seen
+from irgraph.training.printing import PAPER_CAVEAT, percent, print_json, print_table
+
+_PAPER = {"paper, AMD": 0.955, "paper, NVIDIA": 0.925}
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,15 +62,8 @@ class Evaluation:
     rows: tuple[Pick, ...]
 
 
-def evaluate_on(
-    data: Path,
-    rows: Sequence[Row],
-    weights: Path,
-    ablations: Path | None,
-    note: Callable[[str], None],
-) -> Evaluation:
-    """`rows` are those of the table `data`."""
-    model = load_model(weights, FEATURE_VERSION)
+def _evaluation(data: Path, weights: Path, ablations: Path | None) -> Evaluation:
+    rows, model = read_table(data), load_model(weights, FEATURE_VERSION)
     usable = row_views(rows, data.parent, note)
     if not usable:
         raise IrgraphError(f"{data} has no kernel that compiles")
@@ -102,3 +99,37 @@ def evaluate_on(
 
 def _picks(model: Model, rows: Sequence[tuple[Row, LoopView]]) -> list[str]:
     return [DEVICES[each.index(min(each))] for each in model.distances(view for _, view in rows)]
+
+
+def evaluate(
+    data: Path, weights: Path | None, as_json: bool, ablations: Path | None = None
+) -> None:
+    if weights is None:
+        raise IrgraphError(
+            "no weights are shipped for choosing a device; train on your own timings with"
+            " 'irgraph train --model devices TABLE -o WEIGHTS', then pass --weights WEIGHTS"
+        )
+    result = _evaluation(data, weights, ablations)
+    if as_json:
+        print_json(**asdict(result))
+        return
+    _print_scores(result)
+    if untimed := [row for row in result.rows if not row.fastest]:
+        rows = ((row.row, row.benchmark, row.dataset, row.pick) for row in untimed)
+        # Long names often differ only at their ends.
+        print_table([("Row", "Benchmark", "Data set", "Pick"), *rows], overflow="fold")
+
+
+def _print_scores(result: Evaluation) -> None:
+    if not result.policies:
+        print("nothing to score: no row has both times and a kernel that is new to these weights")
+        return
+    scored = [row.benchmark for row in result.rows if row.scored]
+    print(f"scored {len(scored)} of {len(result.rows)} rows; unseen benchmarks: {len(set(scored))}")
+    rows = [["Policy", "Accuracy", "CPU precision", "GPU precision", "Of best speed"]]
+    for name, score in result.policies.items():
+        label = f"{name} ({result.majority})" if name == "majority" else name
+        shares = (score.accuracy, *score.precision.values(), score.speed)
+        rows.append([label, *map(percent, shares)])
+    print_table([*rows, *((name, percent(accuracy)) for name, accuracy in _PAPER.items())])
+    print(PAPER_CAVEAT)

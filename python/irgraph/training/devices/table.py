@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from irgraph.report.sources import note
 from irgraph.support.errors import IrgraphError
 
 DEVICES = ("cpu", "gpu")
@@ -55,6 +56,11 @@ def read_table(path: Path) -> list[Row]:
             raise IrgraphError(f"{path}: row {number}, {error}") from error
     if not rows:
         raise IrgraphError(f"{path} has no row below its header")
+    if odd := [row for row in rows if row.oracle and row.times and row.oracle not in row.fastest]:
+        note(
+            f"column oracle names the slower device in {len(odd)} of {len(rows)} rows, first in"
+            f" row {odd[0].number}; the times decide"
+        )
     return rows
 
 

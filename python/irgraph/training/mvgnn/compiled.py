@@ -129,3 +129,8 @@ def analyse_with_bitcode(source: Path, flags: Sequence[str]) -> tuple[Analysis, 
         sites = Path(folder, "sites.json")
         bitcode = emit_bitcode(source, [*flags, *plugin_arguments(sites)])
         return judge(read_unit(sites), bitcode, fp_reductions=True), bitcode
+
+
+def optimised(bitcode: bytes, pipeline: str, *options: str) -> Module:
+    command = [str(toolchain.llvm_tool("opt")), f"-passes={pipeline}", *options]
+    return Module(run_tool(command, f"opt failed on {pipeline}", input=bitcode).stdout)

@@ -1,6 +1,7 @@
 """Turns generated programs and directories of source into a data set."""
 
 import hashlib
+import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,14 +19,12 @@ from irgraph.models.mvgnn.advice import ran_two_iterations
 from irgraph.models.mvgnn.features import context_pairs
 from irgraph.models.mvgnn.samples import PATTERNS, Sample, collate, peg_sample
 from irgraph.profile.evidence import Evidence
-from irgraph.support import toolchain
 from irgraph.support.errors import IrgraphError
-from irgraph.support.running import run_tool
-from irgraph.training.mvgnn.compiled import profile_generated, prove_source, read_whole
-from irgraph.training.mvgnn.dataset import NO_PATTERN, DataSet, Loops
+from irgraph.training.mvgnn.compiled import optimised, profile_generated, prove_source, read_whole
+from irgraph.training.mvgnn.dataset import NO_PATTERN, DataSet, Loops, write_data
 from irgraph.training.mvgnn.generator.programs import generate
 from irgraph.training.mvgnn.labels import Labeller, Truth, saw_no_dependence
-from irgraph.training.mvgnn.sources import Originals, source_flags
+from irgraph.training.mvgnn.sources import Originals, collect, source_flags
 
 _LEVELS = ("-O0", "-O1", "-O2", "-O3", "-Os")
 # pcc shows the model IR that no pass has touched, so most samples are of that.
@@ -48,7 +47,8 @@ class Corpus:
         random, program = Random(seed), generate(seed, kernels)
         made = profile_generated(self._work, program.source, random.choice(_LEVELS))
         bitcode = made.bitcode.read_bytes()
-        module, optimised = Module(bitcode), _optimised(bitcode, random.choice(_PIPELINES))
+        module = Module(bitcode)
+        other = optimised(bitcode, random.choice(_PIPELINES), "--disable-loop-unrolling")
         labeller = Labeller(made.source.name, program.source)
         one_run = read_whole(made.one_run, module)
         all_runs = read_whole(made.all_runs, module)
@@ -59,7 +59,7 @@ class Corpus:
             pegs = [loop_peg(module, *place)]
             self._contexts[family].append(context_pairs(pegs[0]))
             if random.random() < _OPTIMISED_SHARE:
-                pegs += _surviving(optimised, *place)
+                pegs += _surviving(other, *place)
             for peg in pegs:
                 self._add(family, truth, peg)
             if (seen := one_run.get(place)) and ran_two_iterations(seen):
@@ -103,11 +103,6 @@ class Corpus:
         )
 
 
-def _optimised(bitcode: bytes, pipeline: str) -> Module:
-    command = [str(toolchain.llvm_tool("opt")), f"-passes={pipeline}", "--disable-loop-unrolling"]
-    return Module(run_tool(command, input=bitcode).stdout)
-
-
 def _surviving(module: Module, function: str, position: Position) -> Sequence[Peg]:
     try:
         return [loop_peg(module, function, position)]
@@ -125,3 +120,16 @@ def _lengthened(seen: Evidence, random: Random, peg: Peg) -> Evidence:
         iterations=seen.iterations * entries * trips,
         longest=seen.longest * trips,
     )
+
+
+def make_corpus(
+    output: Path, seed: int, nests: int, work: Path | None, folders: list[Path], unlike: list[Path]
+) -> None:
+    with tempfile.TemporaryDirectory(prefix="irgraph-") as scratch:
+        work = work or Path(scratch)
+        work.mkdir(parents=True, exist_ok=True)
+        making = Corpus(work, Originals.read(unlike))
+        collect(making, seed, nests, folders)
+    data = making.data()
+    write_data(output, data, {"seed": seed, "nests": nests})
+    print(f"wrote {len(data.loops)} samples of {len(data.contexts)} families to {output}")

@@ -1,4 +1,4 @@
-"""Profiles a suite's programs, and scores every method on their labelled loops."""
+"""`irgraph eval` for MV-GNN: on held-out families, or on the labelled loops of a suite."""
 
 import contextlib
 import hashlib
@@ -9,25 +9,32 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from rich.console import Console
+from rich.progress import track
 
 from irgraph.facts.loops import Loop
 from irgraph.graphs.enrich import with_evidence
 from irgraph.graphs.peg import Peg, loop_peg
 from irgraph.legality.judging import analyse
+from irgraph.models.inference import Runner
 from irgraph.models.mvgnn.advice import LIKELY, ran_two_iterations
-from irgraph.models.mvgnn.inference import Runner, load_runner, predict
+from irgraph.models.mvgnn.inference import load_runner, predict
 from irgraph.models.mvgnn.samples import peg_sample
 from irgraph.support.errors import IrgraphError
 from irgraph.training.mvgnn.compiled import build_profiled, read_whole, run_profiled
+from irgraph.training.mvgnn.dataset import read_data
 from irgraph.training.mvgnn.labels import saw_no_dependence
-from irgraph.training.mvgnn.scores import Group, accuracy, majority_share
-from irgraph.training.mvgnn.suite import Program, label_sites
+from irgraph.training.mvgnn.scores import Group, accuracy, majority_share, score_held_out
+from irgraph.training.mvgnn.suite import Program, label_sites, read_suite
 from irgraph.training.mvgnn.variants import (
     ABLATIONS,
+    SHIPPED,
     WITH_PROFILE,
     WITHOUT_PROFILE,
     Variant,
+    weight_files,
 )
+from irgraph.training.printing import percent, print_json, print_table
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,14 +62,6 @@ def labels_digest(programs: Iterable[Program]) -> str:
         for source, marks in program.marks.items()
     )
     return hashlib.sha256(json.dumps(rows).encode()).hexdigest()
-
-
-def answer_suite(
-    folder: Path, programs: Iterable[Program], weights: Mapping[Variant, Path]
-) -> list[Answer]:
-    runners = {variant: load_runner("onnx", path) for variant, path in weights.items()}
-    with contextlib.chdir(folder):
-        return [answer for program in programs for answer in _answers(program, runners)]
 
 
 def score_suite(answers: Sequence[Answer]) -> list[SuiteGroup]:
@@ -125,3 +124,48 @@ def _methods(
         method: sample is not None and predict([sample], runners[variant])[0].probability >= LIKELY
         for method, (variant, sample) in asked.items()
     } | {"analysis": proved, "profile rule": saw_no_dependence(profiled) if profiled else proved}
+
+
+def evaluate(data: Path, weights: Path | None, as_json: bool, ablations: Path | None) -> None:
+    files = weight_files(weights or SHIPPED, ablations)
+    (_score_suite if data.is_dir() else _score_held_out)(data, files, as_json)
+
+
+def _score_suite(folder: Path, weights: Mapping[Variant, Path], as_json: bool) -> None:
+    programs = read_suite(folder)
+    progress = track(programs, "Profiling", console=Console(stderr=True), transient=True)
+    runners = {variant: load_runner("onnx", path) for variant, path in weights.items()}
+    with contextlib.chdir(folder):
+        answers = [answer for program in progress for answer in _answers(program, runners)]
+    groups, digest = score_suite(answers), labels_digest(programs)
+    if as_json:
+        print_json(labels_sha256=digest, groups=groups, loops=answers)
+        return
+    counts = {
+        "labelled parallel": [str(group.parallel) for group in groups],
+        "run by the profile": [str(group.profiled) for group in groups],
+    }
+    _print_groups(groups, counts)
+    print(f"SHA-256 of the labels: {digest}")
+
+
+def _score_held_out(data: Path, weights: Mapping[Variant, Path], as_json: bool) -> None:
+    groups = score_held_out(read_data(data).loops, weights)
+    if as_json:
+        print_json(groups=groups)
+        return
+    others = {
+        "calibration error": [f"{group.calibration_error:.3f}" for group in groups],
+        "pattern": [percent(group.pattern_accuracy) for group in groups],
+        "commonest pattern": [percent(group.pattern_majority) for group in groups],
+    }
+    _print_groups(groups, others)
+
+
+def _print_groups(groups: Sequence[Group], others: dict[str, list[str]]) -> None:
+    rows = {
+        "": [group.name for group in groups],
+        **{way: [percent(it.accuracy.get(way)) for it in groups] for way in groups[0].accuracy},
+        "loops": [str(group.loops) for group in groups],
+    }
+    print_table(((name, *cells) for name, cells in (rows | others).items()), justify="right")

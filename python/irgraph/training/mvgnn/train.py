@@ -1,23 +1,27 @@
 """From a data set to the weights of every variant."""
 
 import hashlib
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from rich.progress import Progress
 from torch import Tensor
 from torch.nn import functional
 
-from irgraph.models.mvgnn.export import to_onnx
 from irgraph.models.mvgnn.features import STATEMENT_WIDTH, STATEMENTS
+from irgraph.models.mvgnn.network import to_onnx
 from irgraph.support.errors import IrgraphError
+from irgraph.support.files import write_whole
+from irgraph.training.contraph.examples import Recipe
 from irgraph.training.mvgnn.dataset import read_data
 from irgraph.training.mvgnn.fit import fit
 from irgraph.training.mvgnn.generator.programs import HELD_OUT, VALIDATION
 from irgraph.training.mvgnn.variants import VARIANTS, Variant
+from irgraph.training.process_group import prepare_device
 
 _STEPS = 300
 _LEARNING_RATE = 0.05
@@ -25,17 +29,13 @@ _LEARNING_RATE = 0.05
 _DAMPING = 0.5
 
 
-def train_variants(
-    path: Path,
-    *,
-    calibrate_on: Collection[str],
-    hold_out: Collection[str],
-    seed: int,
-    epochs: int,
-    device: str,
-    report: Callable[[Variant, float], None],
-) -> Iterator[tuple[Variant, bytes]]:
-    """The two collections name families to set aside, besides the generator's own."""
+def train(
+    path: Path, output: Path, recipe: Recipe, calibrate_on: Sequence[str], hold_out: Sequence[str]
+) -> None:
+    """The two lists name families to set aside, besides the generator's own."""
+    if not output.parent.is_dir() or output.is_file():
+        raise IrgraphError(f"cannot write into {output}: it must be a directory, or a new one")
+    seed, epochs, device = recipe.seed, recipe.epochs, prepare_device(recipe.device)
     data = read_data(path)
     loops, families = data.loops, set(data.loops.family.tolist())
     if missing := sorted({*calibrate_on, *hold_out} - families):
@@ -56,18 +56,22 @@ def train_variants(
         "families": trained,
         "calibrated_on": calibrating,
     }
-    for variant, (training, validation) in parts.items():
-        network = fit(
-            loops[training],
-            loops[validation],
-            variant.views,
-            inst2vec,
-            seed=seed,
-            epochs=epochs,
-            device=device,
-            report=partial(report, variant),
-        )
-        yield variant, to_onnx(network, provenance | {"samples": int(training.sum())})
+    files = {}
+    with Progress() as bar:
+        task = bar.add_task("Training", total=epochs * len(VARIANTS))
+
+        def report(variant: Variant, loss: float) -> None:
+            bar.update(task, advance=1, description=f"{variant.file}: loss {loss:.4f}")
+
+        fitted = partial(fit, inst2vec=inst2vec, seed=seed, epochs=epochs, device=device)
+        for variant, (training, validation) in parts.items():
+            progress = partial(report, variant)
+            network = fitted(loops[training], loops[validation], variant.views, report=progress)
+            files[variant] = to_onnx(network, provenance | {"samples": int(training.sum())})
+    output.mkdir(exist_ok=True)
+    for variant, weights in files.items():
+        write_whole(variant.path(output), weights)
+        print(f"wrote {variant.path(output)}")
 
 
 def train_inst2vec(pairs: NDArray[np.int64], *, seed: int) -> Tensor:

@@ -2,23 +2,31 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from random import Random
 
+from rich.progress import track
+
+from irgraph.models.transformer.inference import load
 from irgraph.models.transformer.shape import Task
 from irgraph.models.transformer.vocabulary import BYTES, SLOTS, Vocabulary, parts_of
+from irgraph.support.errors import IrgraphError
 from irgraph.tools.suggest.document import Document
 from irgraph.tools.suggest.frameworks import Written, written_directives
 from irgraph.tools.suggest.lexing import Kind
 from irgraph.tools.suggest.suggestion import Framework
-from irgraph.training.source.dataset import Example
+from irgraph.training.source.dataset import Example, write_examples
 from irgraph.training.source.examples import clause_examples, gap_examples, language_examples
+from irgraph.training.source.mpi_programs.programs import generate
+from irgraph.training.source.presets import PRESETS
 from irgraph.training.source.stripping import Stripped
-from irgraph.training.source.trees import Originals, Unit
+from irgraph.training.source.trees import Originals, Unit, units
 
 _ANONYMOUS_SHARE = 0.3
 _PARTIAL_SHARE = 0.25  # of files, which appear again with only some directives removed
 _MINOR_SHARE = 0.15  # of generated programs, for the models that have real code enough
 _EMPTY_SHARES = {Task.DIRECTIVES: 0.08, Task.MPI: 0.3}
+_VOCABULARY_SAMPLE = 4000  # files
 
 
 def learn(documents: Iterable[Document], size: int) -> Vocabulary:
@@ -93,3 +101,37 @@ class Corpus:
             else:
                 self._seen.add(key)
                 self.examples[task].append(each)
+
+
+def make_corpus(
+    output: Path,
+    seed: int,
+    programs: int,
+    preset: str | None,
+    sources: list[Path],
+    unlike: list[Path],
+) -> None:
+    """Without a preset, the examples are for the shipped weights' vocabulary."""
+    real = units(sources)
+    made = [Unit(Path(each.family), each.text, cxx=False) for each in generate(seed, programs)]
+    if not real and not made:
+        raise IrgraphError("there is nothing to learn from; give --sources or --programs")
+    originals = Originals(unit.document() for unit in units(unlike))
+    if preset:
+        everything = [*real, *made[: len(real) // 10 + 100]]
+        sample = Random(seed).sample(everything, min(len(everything), _VOCABULARY_SAMPLE))
+        vocabulary = learn((unit.document() for unit in sample), PRESETS[preset].entries)
+    else:
+        vocabulary = load(Task.LANGUAGE).vocabulary
+    corpus = Corpus(vocabulary, originals, seed, PRESETS[preset or "small"].shape.context)
+    for at, unit in enumerate(track([*real, *made], "Reading")):
+        corpus.add(unit, generated=at >= len(real))
+    names = {"sources": [each.name for each in sources], "unlike": [each.name for each in unlike]}
+    write_examples(
+        output, vocabulary, corpus.examples, {"seed": seed, "programs": programs} | names
+    )
+    for cause, count in corpus.dropped.items():
+        print(f"left out {cause}: {count}")
+    for task, examples in corpus.examples.items():
+        print(f"{task}: {len(examples)} examples, {sum(len(each.ids) for each in examples)} ids")
+    print(f"wrote {output}")

@@ -151,11 +151,7 @@ def train_on(
     with joined(device) as group:
         network = fit(data, recipe, group, report, state, checkpoint)
     if group.rank == 0:
-        record = provenance(data, recipe, start)
+        counts = {"examples": len(data.examples), "start": start and start.name}
+        record = asdict(recipe) | counts | {"data": data.provenance}
         write_whole(output, to_onnx(network, recipe.task, data.vocabulary, record))
         print(f"wrote {output}, trained on {len(data.examples)} examples")
-
-
-def provenance(data: DataSet, recipe: Recipe, start: Path | None) -> dict[str, object]:
-    counts = {"examples": len(data.examples), "start": start and start.name}
-    return asdict(recipe) | counts | {"data": data.provenance}

@@ -1,17 +1,50 @@
-"""Which rows training leaves out, and what a weights file records of those that it learnt from."""
+"""Trains on a table less some of its benchmarks, and records in the weights what they met."""
 
 import hashlib
 import math
 import random
 from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import networkx as nx
 
+from irgraph.report.sources import note
 from irgraph.support.errors import IrgraphError
-from irgraph.training.devices.table import DEVICES, Row
+from irgraph.training.contraph.examples import Emphasis, Example, Recipe
+from irgraph.training.devices.kernels import FEATURE_VERSION, row_views
+from irgraph.training.devices.table import DEVICES, Row, read_table
 
+# With two candidates, the batch loss would push apart kernels that want the same device.
+_EMPHASIS = Emphasis(batch=0.0, regret=1.0, hiding=0.1)
 _SHARE = 0.2
+
+
+def train(data: Path, output: Path, recipe: Recipe, hold_out: list[str]) -> None:
+    rows = read_table(data)
+    timed = [row for row in rows if row.times]
+    if 0 < len(timed) < len(rows):
+        note(f"left out {len(rows) - len(timed)} of {len(rows)} rows, which lack a time")
+    usable = row_views(timed, data.parent, note)
+    if not usable:
+        raise IrgraphError(f"{data} has no row with both times and a kernel that compiles")
+    held = held_out([row for row, _ in usable], hold_out, recipe.seed)
+    kept = [(row, view) for row, view in usable if row.benchmark not in held]
+    # Scoring uses this file too, and needs no torch.
+    from irgraph.training.contraph.fit import file_digest, train_weights
+
+    names = ", ".join(sorted(held)) or "none"
+    print(f"training on {len(kept)} of {len(rows)} rows; held out: {names}")
+    provenance = {"data_sha256": file_digest(data), **describe([row for row, _ in kept], held)}
+    examples = [[Example(view, costs(row))] for row, view in kept]
+    train_weights(examples, output, recipe, _EMPHASIS, FEATURE_VERSION, provenance)
+
+
+def costs(row: Row) -> tuple[float, ...]:
+    """For each device, how many times it halves the best speed."""
+    assert row.times
+    logarithms = [math.log2(row.times[device]) for device in DEVICES]
+    return tuple(each - min(logarithms) for each in logarithms)
 
 
 def held_out(rows: Sequence[Row], named: Collection[str], seed: int) -> set[str]:
