@@ -4,8 +4,8 @@
 #include "Legality/Memory/Aliases.h"
 #include "Legality/Memory/Dependences.h"
 #include "Legality/Optimistic/Premises.h"
+#include "Legality/Optimistic/Walks.h"
 #include "Legality/Scalars/Scalars.h"
-#include "Legality/Scalars/Walks.h"
 
 #include "llvm/IR/InstIterator.h"
 

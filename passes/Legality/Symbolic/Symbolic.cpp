@@ -421,7 +421,12 @@ Expr eq(Expr A, Expr B) {
   Expr Gap = B - A;
   if (Gap->isConstant() || Gap->Low > 0 || Gap->High < 0)
     return Gap == 0;
-  return make(Op::Zero, terms(Gap)[0].Weight < 0 ? Gap * -1 : Gap);
+  if (terms(Gap)[0].Weight < 0)
+    Gap = Gap * -1;
+  // In C, `(a || b) == 0` goes through an integer, which would hide how many cases there are.
+  if (Gap->Kind == Op::Select && Gap->Operands[1] == 1 && Gap->Operands[2] == 0)
+    return negate(Gap->Operands[0]);
+  return make(Op::Zero, Gap);
 }
 
 static Expr opposite(Expr Condition) {

@@ -11,8 +11,8 @@ from irgraph.legality.nests.model import Access, Nest, Statement
 from irgraph.legality.nests.polynomials import Polynomial, counter_name
 from irgraph.legality.nests.syntax import UnsupportedNestError
 
-# For one nest; a typical one takes a hundredth of this.
-MOST_OPERATIONS = 6_000_000
+# A nest's budget of isl's operations. No nest of PolyBench takes a quarter of its own.
+_FOR_ANY_NEST, _PER_ACCESS, _MOST_OPERATIONS = 1_000_000, 80_000, 6_000_000
 
 
 class Sets:
@@ -21,7 +21,8 @@ class Sets:
     def __init__(self, nest: Nest) -> None:
         self.nest = nest
         self.isl = isl.Context()
-        self.isl.set_max_operations(MOST_OPERATIONS)
+        accesses = sum(len(each.accesses) for each in nest.statements)
+        self.isl.set_max_operations(min(_FOR_ANY_NEST + _PER_ACCESS * accesses, _MOST_OPERATIONS))
         # isl's parser is slow, and about half of the texts come again.
         self._set = cache(partial(isl.Set, context=self.isl))
         self._map = cache(partial(isl.Map, context=self.isl))

@@ -1,4 +1,4 @@
-#include "Legality/Scalars/Walks.h"
+#include "Legality/Optimistic/Walks.h"
 
 using namespace llvm;
 
