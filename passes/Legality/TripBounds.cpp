@@ -76,7 +76,8 @@ public:
   double trips(const Loop &L) {
     auto [Known, IsNew] = Trips.try_emplace(&L);
     if (IsNew)
-      Known->second = std::min(tripsByCondition(L), tripsByArrays(L, L));
+      Known->second =
+          isCrowded(L.getHeader()) ? Unlimited : std::min(tripsByCondition(L), tripsByArrays(L, L));
     return Known->second;
   }
 
@@ -94,11 +95,12 @@ public:
                   SmallPtrSetImpl<Function *> &Seen) {
     if (!Seen.insert(&F).second)
       return true;
-    return hasKnownCallers(F) && all_of(F.users(), [&](User *U) {
+    constexpr size_t MostCallers = 64; // or each link of a chain would walk all of it
+    return Seen.size() <= MostCallers && hasKnownCallers(F) && all_of(F.users(), [&](User *U) {
              BasicBlock *Block = cast<Instruction>(U)->getParent();
              auto &Evolution = get<ScalarEvolutionAnalysis>(Block);
              TripBounds::Callers Long;
-             for (const Loop *L = around(Block); L; L = L->getParentLoop())
+             for (const Loop *L = around(Block); L && !isCrowded(Block); L = L->getParentLoop())
                if (const SCEV *Count = Evolution.getBackedgeTakenCount(L);
                    !isa<SCEVCouldNotCompute>(Count) && Evolution.getUnsignedRangeMin(Count).ugt(1))
                  Long.push_back(Places.lookup(L->getHeader()));
@@ -112,6 +114,15 @@ public:
 private:
   template <typename Analysis> Analysis::Result &get(BasicBlock *Block) {
     return Analyses.getResult<Analysis>(*Block->getParent());
+  }
+
+  /// To count a loop, ScalarEvolution combines the exit tests of all before it, in cubic time.
+  bool isCrowded(BasicBlock *Block) {
+    constexpr size_t MostLoops = 128;
+    auto [Known, IsNew] = LoopCounts.try_emplace(Block->getParent());
+    if (IsNew)
+      Known->second = get<LoopAnalysis>(Block).getLoopsInPreorder().size();
+    return Known->second > MostLoops;
   }
 
   static bool hasKnownCallers(const Function &F) {
@@ -186,6 +197,7 @@ private:
   FunctionAnalysisManager &Analyses;
   DenseMap<const Loop *, double> Trips;
   DenseMap<const Function *, double> Calls;
+  DenseMap<const Function *, size_t> LoopCounts;
 };
 
 } // namespace

@@ -17,7 +17,7 @@ HERE = Path(__file__).parent
 SUPPORT_FILES = ("support.c", "schedule.c", "support.h")
 _BUILD_LIMIT_S = 600
 _WRAPPED = ("__pcc_run_job", "__pcc_open")
-_SUPPORT_FLAGS = ("-O2", f"-I{HERE.parents[1] / 'cpp' / 'runtime'}", "-c")
+_SUPPORT_FLAGS = ("-O2", f"-I{HERE.parents[1] / 'cpp' / 'runtime' / 'threads'}", "-c")
 _SANITIZE = "-fsanitize=thread"
 _FP_REDUCTIONS = "-fml-fp-reductions"
 _ALL = "-fml-policy=all"
