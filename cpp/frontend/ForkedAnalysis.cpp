@@ -12,6 +12,7 @@
 
 #include <csignal>
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -40,6 +41,7 @@ void imposeLimits(const ForkOptions &Options) {
   sigemptyset(&None);
   sigprocmask(SIG_SETMASK, &None, nullptr);
   alarm(Options.MostSeconds);
+  prctl(PR_SET_PDEATHSIG, SIGKILL); // A stopped compile leaves nothing running.
   rlimit Memory, NoCoreFile{0, 0};
   getrlimit(RLIMIT_DATA, &Memory);
   if (Options.MostBytes)

@@ -14,7 +14,7 @@ from irgraph.invocation.response_files import named_descriptor
 # hosted environment for the threads.
 _UNSUPPORTED_OPTIONS = {
     "-finstrument-function": "-finstrument-functions",
-    "-coverage-data-file": "--coverage",
+    "-coverage-": "--coverage",
     "-fprofile-instrument=": "profile instrumentation",
     "-fsanitize-coverage": "-fsanitize-coverage",
     "-ffreestanding": "-ffreestanding",

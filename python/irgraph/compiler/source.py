@@ -73,9 +73,10 @@ def finish(process: "subprocess.Popen[bytes]", purpose: str, limits: Limits | No
         raise IrgraphError(limits.out_of_memory())
     if process.returncode:
         messages = said.decode(errors="replace")
-        lines = messages.splitlines()
-        errors = [line for line in lines if "error:" in line] or lines
-        cause = errors[0] if errors else f"exit status {process.returncode}"
+        lines, status = messages.splitlines(), process.returncode
+        errors = [line for line in lines if "error:" in line]
+        others = [signal.strsignal(-status)] if status < 0 else lines
+        cause = [*errors, *others, f"exit status {status}"][0]
         failure = IrgraphError(f"{purpose} failed: {cause}")
         failure.add_note(messages)  # shown under PCC_DEBUG
         raise failure

@@ -51,11 +51,10 @@ class _Build:
         self._plain: process.Child | None = None
         self._sources: Sources | None = None
         self._failure: str | None = None  # as under a tight limit on memory or open files
-        needs_runtime = names_threaded_code(line)
         # Whether clang may be handed threaded code: its link must then have the run-time library.
-        self._takes_threads = needs_runtime or line.is_ordinary_build or not line.is_final
-        self._linked = with_runtime(command, line) if self._takes_threads else list(command)
-        self._alone = self._linked if needs_runtime else list(command)
+        self._takes_threads = line.is_ordinary_build or not line.is_final
+        self._alone = with_runtime(command, line) if names_threaded_code(line) else list(command)
+        self._linked = with_runtime(command, line) if self._takes_threads else self._alone
 
     def run(self) -> int:
         try:
@@ -70,7 +69,7 @@ class _Build:
         except OSError as error:
             return self._leave_to_clang(error.strerror or str(error))
 
-        for number, is_replaceable in handover.waiting_sources():
+        for number, is_replaceable in handover.waiting_sources(self._plain):
             try:
                 is_replaceable &= self._takes_threads
                 self._listed().take(number, handover, is_replaceable=is_replaceable)

@@ -1,7 +1,7 @@
 """The driver's end of the talk with the plugin in the user's own compile (cpp/frontend/Handover.h).
 
 For each source in turn, once it is parsed, the plugin sends one byte of news. Unless that says that
-no loop can get threads, it has put its findings into the mailbox, a file in memory, and waits. The
+no loop can get threads, it has put its findings into the mailbox, a nameless file, and waits. The
 answer has it go on as clang, or write out the code that the mailbox then holds. So the unchanged
 source need not be optimised for an object that would be thrown away.
 """
@@ -9,6 +9,7 @@ source need not be optimised for an object that would be thrown away.
 from __future__ import annotations
 
 import os
+import select
 import sys
 
 from irgraph.invocation.arguments import preceded
@@ -17,6 +18,7 @@ from irgraph.invocation.options import Options
 from irgraph.support import installation
 from irgraph.support.errors import IrgraphError
 from irgraph.support.limits import compile_limits
+from irgraph.support.process import Child, nameless_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
 
 _NOTHING, _REPLACEABLE = b"n", b"r"
 _GO_ON, _USE_MAILBOX = b"g", b"u"
+_PATIENCE_MS = 100
 # With these, the plugin's arguments would show in an output, or a compile is split into steps.
 _SHOWS_ARGUMENTS = (
     *("-###", "-MJ", "-gen-cdb-fragment-path", "-save-temps", "--save-temps", "-fembed-bitcode"),
@@ -39,7 +42,7 @@ class Handover:
         self._news, their_news = os.pipe()
         their_answers, self._answers = os.pipe()
         self._theirs = their_news, their_answers
-        self._mailbox = os.fdopen(os.memfd_create("pcc"), "r+b", buffering=0)
+        self._mailbox = os.fdopen(nameless_file(), "r+b", buffering=0)
         self._answer = _GO_ON
 
     def attach(self, command: list[str], options: Options) -> list[str]:
@@ -59,18 +62,19 @@ class Handover:
             plugin = [*load_arguments(*settings), "-Xclang", f"-fpass-plugin={own}"]
         except IrgraphError:  # the pipeline tells of a missing plugin or a bad limit
             return command
-        for descriptor in shared:
+        # With our end of the news too, a compile that outlives us goes on, and gets no SIGPIPE.
+        for descriptor in (*shared, self._news):
             os.set_inheritable(descriptor, True)
         self.is_attached = True
         return preceded(
             command, ["--start-no-unused-arguments", *plugin, "--end-no-unused-arguments"]
         )
 
-    def waiting_sources(self) -> Iterator[tuple[int, bool]]:
-        """Each one's number, and whether its code may be replaced. Call once clang has started."""
+    def waiting_sources(self, clang: Child) -> Iterator[tuple[int, bool]]:
+        """Each one's number, and whether its code may be replaced."""
         for descriptor in self._theirs:
             os.close(descriptor)
-        for number, news in enumerate(iter(lambda: os.read(self._news, 1), b"")):
+        for number, news in enumerate(self._heard(clang)):
             if news == _NOTHING:
                 self.idle.add(number)
                 continue
@@ -79,6 +83,19 @@ class Handover:
             try:
                 os.write(self._answers, self._answer)
             except BrokenPipeError:  # clang was killed, as its status will say
+                return
+
+    def _heard(self, clang: Child) -> Iterator[bytes]:
+        """The pipe may outlast clang, if the linker has left a server running."""
+        pipe = select.poll()
+        pipe.register(self._news, select.POLLIN)
+        while True:
+            has_ended = clang.has_ended()
+            if pipe.poll(0 if has_ended else _PATIENCE_MS):
+                if not (news := os.read(self._news, 1)):
+                    return
+                yield news
+            elif has_ended:
                 return
 
     def hand_over(self, code: bytes) -> None:

@@ -1,8 +1,12 @@
 """What a clang command asks of the linker."""
 
+import os
+
 from irgraph.invocation.options import expanded
 
 _COMPILED = (".c", ".cc", ".cpp", ".cxx", ".C")
+# These may show the link, change its target or its kind, or make an input a header or a stream.
+_UNUSUAL = ("-T", "-t", "-z", "-v", "-###", "--", "-m16", "-m32", "-mx32", "-cc1", "-x")
 _NO_LINK = frozenset({"-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"})
 _PARTIAL = frozenset({"-r", "-i", "-Ur", "--relocatable", "-relocatable"})
 _STATIC = frozenset({"-static", "--static", "-static-pie"})
@@ -44,10 +48,11 @@ class LinkLine:
 
     @property
     def is_ordinary_build(self) -> bool:
-        """Whether it compiles and links a source, with no option that one more archive shows in."""
-        unusual = self.linker or any(word.startswith(("-T", "-t", "-z")) for word in self.driver)
-        sources = (word.endswith(_COMPILED) and word[0] != "-" for word in self.driver)
-        return self.is_final and not unusual and not self.names_its_libraries and any(sources)
+        """Whether it compiles and links sources, may run twice, and can take one more archive."""
+        unusual = self.linker or any(word.startswith(_UNUSUAL) for word in self.driver)
+        sources = [word for word in self.driver if word.endswith(_COMPILED) and word[0] != "-"]
+        are_files = bool(sources) and all(map(os.path.isfile, sources))
+        return self.is_final and not unusual and not self.names_its_libraries and are_files
 
     @property
     def needs_every_symbol(self) -> bool:

@@ -33,9 +33,9 @@ def with_profiler(command: Sequence[str], line: LinkLine) -> list[str]:
 
 
 def _with(command: Sequence[str], libraries: Sequence[str]) -> list[str]:
-    # A `-x c` still in force would have the libraries compiled.
-    quietly = ["--start-no-unused-arguments", "-x", "none", *libraries]
-    return extended(command, [*quietly, "--end-no-unused-arguments"])
+    # As an input of clang's, an archive would be read as C: after `-x c`, or for a crash report.
+    words = (word for it in libraries for word in [*["-Xlinker"] * it.endswith((".a", ".so")), it])
+    return extended(command, ["--start-no-unused-arguments", *words, "--end-no-unused-arguments"])
 
 
 def names_threaded_code(line: LinkLine) -> bool:

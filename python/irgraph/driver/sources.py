@@ -18,6 +18,7 @@ from irgraph.driver.diagnostics import emit_diagnostics
 from irgraph.driver.handover import Handover
 from irgraph.driver.link_line import LinkLine
 from irgraph.driver.linking import with_runtime
+from irgraph.invocation.arguments import preceded
 from irgraph.invocation.jobs import Job, list_jobs
 from irgraph.invocation.options import Options
 from irgraph.support import process
@@ -112,7 +113,7 @@ class Sources:
     def link_as_clang(self, command: Sequence[str], status: int) -> int:
         """The command failed after taking threaded code. It must not, if clang's own would not."""
         silence = dict.fromkeys(range(3), self._opened(Path(os.devnull), "r+b"))
-        if process.Child(command, silence).wait():
+        if process.Child(preceded(command, ["-fno-crash-diagnostics"]), silence).wait():
             return status
         self._abandon(dict.fromkeys(self.handed, "the link of the threaded code failed"))
         return 0

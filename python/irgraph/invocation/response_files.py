@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from irgraph.invocation.arguments import is_ours
+from irgraph.support.process import nameless_file
 
 _PIECE = r"""\\.|"(?:\\.|[^"])*"?|'(?:\\.|[^'])*'?"""
 
@@ -85,7 +86,8 @@ def _fitting(words: list[str]) -> list[str]:
     if sum(map(len, words)) < _LONGEST_EXPANSION:
         return words
     quoted = (re.sub(r"""(?s)([\s\\'"])""", r"\\\1", word) for word in words if not is_ours(word))
-    descriptor = os.memfd_create("arguments", 0)  # it lasts as long as we, or what we become
+    descriptor = nameless_file()
+    os.set_inheritable(descriptor, True)  # it lasts as long as we, or what we become
     with open(descriptor, "wb", closefd=False) as file:
         file.write(os.fsencode("\n".join(quoted)))
     return [*filter(is_ours, words), f"@/proc/{os.getpid()}/fd/{descriptor}"]

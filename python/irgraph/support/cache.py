@@ -55,5 +55,5 @@ def _path(key: bytes) -> Path | None:
         return None
     folder.mkdir(0o700, parents=True, exist_ok=True)
     status = folder.stat()
-    is_private = status.st_uid == os.geteuid() and not status.st_mode & 0o002
+    is_private = status.st_uid == os.geteuid() and not status.st_mode & 0o022
     return folder / f"{int.from_bytes(key[:4]) % _SLOTS}.entry" if is_private else None

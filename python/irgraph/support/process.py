@@ -52,6 +52,9 @@ class Child:
         finally:
             os._exit(1)
 
+    def has_ended(self) -> bool:
+        return bool(os.waitid(os.P_PID, self._pid, os.WEXITED | os.WNOHANG | os.WNOWAIT))
+
     def wait(self) -> int:
         """Its exit status, which is negative for a signal."""
         if self._status is None:
@@ -62,6 +65,17 @@ class Child:
         if self._status is None:
             os.kill(self._pid, signal.SIGTERM)
             self.wait()
+
+
+def nameless_file() -> int:
+    """A descriptor of an empty file that goes when it is closed."""
+    if hasattr(os, "memfd_create"):  # conda-forge's Python is built without it
+        return os.memfd_create("pcc")
+    folder = os.environ.get("TMPDIR", "")
+    path = f"{folder if os.access(folder, os.W_OK) else '/tmp'}/pcc-{os.urandom(8).hex()}"
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
+    os.unlink(path)  # noqa: PTH108
+    return descriptor
 
 
 def unwind_when_stopped() -> None:

@@ -1,6 +1,9 @@
 """The user's own compile writes out threaded code in place of its own, unless that could show."""
 
+import os
 import re
+import signal
+import sys
 
 import pytest
 
@@ -10,6 +13,12 @@ from tests.toy_program import KERNEL, MAIN, THREAD, assert_threaded_and_right, i
 def stages(shell, *flags):
     log = shell.run("pcc", *THREAD, "-O2", *flags, PCC_DEBUG="1", TMPDIR=".").stderr
     return re.findall(r"^pcc: time: kernel.c: (.*) \d+\.\d+ s$", log, re.MULTILINE)
+
+
+def linker_after(shell, script):
+    """The option for a linker that runs `script` first."""
+    shell.write("tools/ld", f'#!/bin/sh\n{script}\nexec ld "$@"\n').chmod(0o755)
+    return "-Btools"
 
 
 @pytest.fixture(autouse=True)
@@ -67,8 +76,85 @@ def test_llvms_own_warnings_still_come(shell, code, flag):
 
 def test_a_link_that_refuses_threaded_code_is_done_again_as_clangs(shell):
     script = 'for word; do case $word in *.o) ! grep -q __pcc_fork "$word" || exit 1; esac; done'
-    shell.write("picky", f'#!/bin/sh\n{script}\nexec ld "$@"\n').chmod(0o755)
-    done = shell.run("pcc", *THREAD, f"--ld-path={shell.folder}/picky", "kernel.c", "main.c")
+    done = shell.run("pcc", *THREAD, linker_after(shell, script), "kernel.c", "main.c")
     assert "kernel.c is built without threads: the link" in done.stderr
     shell.run("clang", "kernel.c", "main.c", "-o", "plain")
     assert shell.read("a.out") == shell.read("plain")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "echo 'int x = ;' | pcc {} kernel.c main.c -x c -",
+        "echo 'no such instruction' | pcc {} kernel.c main.c -x assembler -",
+        "mkfifo pipe.c; echo 'int x = ;' >pipe.c & pcc {} kernel.c main.c pipe.c",
+    ],
+)
+def test_an_error_in_a_stream_is_not_tried_again(shell, line):
+    shell.run("sh", "-c", line.format(" ".join(THREAD)), status=1)
+    assert not (shell.folder / "a.out").exists()
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "-cc1 -emit-obj kernel.c -o kernel.o",
+        "-x c-header kernel.c -o kernel.pch",
+        "-### --emit-static-lib kernel.c",
+        "-### --target=arm-none-eabi kernel.c",
+        "-v -shared kernel.c",
+    ],
+)
+def test_only_an_ordinary_link_gets_the_runtime_before_it_is_needed(shell, line):
+    shell.write("kernel.c", "int x;")
+    assert "libpcc" not in shell.run("pcc", *THREAD, *line.split()).stderr
+
+
+def test_a_server_that_the_linker_starts_is_not_waited_for(shell):
+    linker = linker_after(shell, "sleep 999 <&- >&- 2>&- & echo $! >server")
+    try:
+        shell.run("pcc", *THREAD, linker, "kernel.c", "main.c")
+    finally:
+        os.kill(int(shell.read("server")), signal.SIGKILL)
+    assert_threaded_and_right(shell, "a.out")
+
+
+def test_a_python_without_memfd_create_builds_the_same(shell):
+    """conda-forge's is one. A very long response file needs a nameless file too."""
+    pcc = "import os; vars(os).pop('memfd_create', 0); import irgraph.driver.main as m; m.pcc()"
+    shell.write("long", " ".join([*THREAD, *["-DAN_UNUSED_MACRO_" + "X" * 999] * 110]))
+    (shell.folder / "tmp").mkdir()
+    shell.run(sys.executable, "-c", pcc, "@long", "-c", "kernel.c", "-o", "theirs", TMPDIR="tmp")
+    shell.run("pcc", *THREAD, "-c", "kernel.c")
+    assert shell.read("theirs") == shell.read("kernel.o")
+    assert not list((shell.folder / "tmp").iterdir())
+
+
+def test_notes_for_coverage_are_clangs(shell):
+    shell.run("clang", "-ftest-coverage", "-c", "kernel.c")
+    expected = shell.read("kernel.gcno")
+    shell.run("pcc", *THREAD, "-ftest-coverage", "-c", "kernel.c")
+    assert shell.read("kernel.gcno") == expected
+
+
+def test_a_compile_that_outlives_pcc_goes_on_as_clang(shell):
+    """The pipe holds clang back until pcc is dead, and `cat` lasts as long as clang."""
+    os.mkfifo(shell.folder / "late.h")
+    shell.write("kernel.c", f'#include "late.h"\n{KERNEL}')
+    pcc = "pcc -fml-parallelize -c kernel.c"
+    script = f"({pcc} & exec 9>late.h; kill -KILL $!; wait $! 2>&-) 2>&1 | cat"
+    assert not shell.run("sh", "-c", script).stdout
+    assert not is_threaded(shell, "kernel.o")
+
+
+def test_a_crash_is_reported_once(shell):
+    shell.write("main.c", "#pragma clang __debug crash\n")
+    variables = {"TMPDIR": ".", "LLVM_DISABLE_SYMBOLIZATION": "1"}
+    shell.run("pcc", *THREAD, "kernel.c", "main.c", status=1, **variables)
+    assert len(list(shell.folder.glob("*.sh"))) == 1
+    assert not list(shell.folder.glob("libpcc*"))
+
+
+def test_a_signal_is_named_as_the_cause(shell):
+    done = shell.run("sh", "-c", "ulimit -f 4; pcc -fml-parallelize -O2 -c kernel.c")
+    assert done.stderr.endswith("failed: File size limit exceeded\n")

@@ -73,7 +73,7 @@ def test_keys_that_share_a_file_never_get_each_others_data(folder, monkeypatch):
 @pytest.mark.parametrize("name", ["", "/dev/full/cache", "shared"])
 def test_a_folder_that_cannot_be_used_keeps_nothing(folder, monkeypatch, name):
     folder.mkdir()
-    folder.chmod(0o777)
+    folder.chmod(0o770)
     monkeypatch.setenv("PCC_CACHE_DIR", str(folder) if name == "shared" else name)
     cache.store(key := cache.key_of(b"a"), b"data")
     assert cache.load(key) is None
