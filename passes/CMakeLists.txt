@@ -1,11 +1,21 @@
 find_library(ISL_LIBRARY isl REQUIRED)
 
-# Each folder is one object library, linked into both the plugin and the Python module.
-function(pcc_pass_library name)
-  add_library(${name} OBJECT ${ARGN})
-  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/passes)
-  target_link_libraries(${name} PUBLIC pcc-llvm)
-endfunction()
+# The analyses are linked into both the plugin and the Python module.
+file(GLOB_RECURSE analyses CONFIGURE_DEPENDS Effects/*.cpp Graphs/*.cpp Legality/*.cpp Profile/*.cpp)
+add_library(pcc-analyses OBJECT ${analyses})
+target_include_directories(pcc-analyses PUBLIC . PRIVATE ${PROJECT_SOURCE_DIR}/cpp)
+target_link_libraries(pcc-analyses PUBLIC pcc-llvm ${ISL_LIBRARY})
+target_precompile_headers(pcc-analyses PRIVATE Precompiled.h)
+# libstdc++ 12's own stable_sort calls a function that it marks deprecated.
+target_compile_options(pcc-analyses PRIVATE -Wno-deprecated-declarations
+                                            -Wno-missing-designated-field-initializers)
+
+file(GLOB transforms CONFIGURE_DEPENDS Lowering/*.cpp SameBits/*.cpp)
+add_library(pcc-passes MODULE Plugin.cpp ${transforms})
+target_link_libraries(pcc-passes PRIVATE pcc-analyses)
+target_precompile_headers(pcc-passes REUSE_FROM pcc-analyses)
+set_target_properties(pcc-passes PROPERTIES PREFIX "" OUTPUT_NAME PccPasses-${PCC_LLVM_MAJOR})
+install(TARGETS pcc-passes DESTINATION ${PCC_INSTALL_DIR})
 
 # Gives Python the rows of a .def file, as `ROWS` in the module irgraph.<module>.
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
@@ -18,17 +28,15 @@ function(pcc_python_table module table)
   install(FILES ${output} DESTINATION irgraph)
 endfunction()
 pcc_python_table(_reasons Reasons.def)
+pcc_python_table(_library Effects/Library.def)
 
-add_subdirectory(Legality)
-add_subdirectory(Effects)
-add_subdirectory(Graphs/Peg)
-add_subdirectory(Graphs/PerfoGraph)
-add_subdirectory(Lowering)
-add_subdirectory(Profile)
-add_subdirectory(SameBits)
-
-add_library(pcc-passes MODULE Plugin.cpp)
-target_link_libraries(pcc-passes PRIVATE
-  pcc-llvm pcc-effects pcc-legality pcc-lowering pcc-peg pcc-perfograph pcc-profile pcc-same-bits)
-set_target_properties(pcc-passes PROPERTIES PREFIX "" OUTPUT_NAME PccPasses-${PCC_LLVM_MAJOR})
-install(TARGETS pcc-passes DESTINATION ${PCC_INSTALL_DIR})
+# Every symbol that the standard libraries export, for `irgraph.facts.library.is_standard`.
+foreach(name libc.so.6 libm.so.6 libpthread.so.0 libstdc++.so.6)
+  find_library(PCC_${name} ${name} REQUIRED
+               HINTS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES} ${PCC_LLVM_PREFIX}/lib)
+  list(APPEND standard_libraries ${PCC_${name}})
+endforeach()
+set(symbols ${CMAKE_CURRENT_BINARY_DIR}/standard-symbols.txt)
+execute_process(COMMAND ${CMAKE_NM} --dynamic --defined-only --portability ${standard_libraries}
+                OUTPUT_FILE ${symbols} COMMAND_ERROR_IS_FATAL ANY)
+install(FILES ${symbols} DESTINATION ${PCC_INSTALL_DIR})

@@ -5,13 +5,8 @@
 #include "Graphs/Peg/Peg.h"
 #include "Graphs/PerfoGraph/PerfoGraph.h"
 #include "Legality/Legality.h"
-#include "Lowering/Alignment.h"
-#include "Lowering/Assertions.h"
-#include "Lowering/Forks.h"
-#include "Lowering/Interposition.h"
-#include "Lowering/Redirect.h"
 #include "Profile/Profile.h"
-#include "SameBits/Pipeline.h"
+#include "SameBits/SameBits.h"
 #include "Verdicts.h"
 
 #include "llvm/Passes/PassBuilder.h"
@@ -22,13 +17,13 @@ using namespace llvm;
 static bool parseModulePass(StringRef Name, ModulePassManager &Passes,
                             ArrayRef<PassBuilder::PipelineElement>) {
   if (Name == "print<perfograph>")
-    Passes.addPass(pcc::PerfoGraphPrinterPass(outs()));
+    Passes.addPass(pcc::PerfoGraphPrinterPass());
   else if (Name == "print<peg>")
-    Passes.addPass(pcc::PegPrinterPass(outs()));
+    Passes.addPass(pcc::PegPrinterPass());
   else if (Name == "print<loop-legality>" || Name == "print<loop-legality;fp-reductions>")
-    Passes.addPass(pcc::LegalityPrinterPass(outs(), Name.contains(';')));
+    Passes.addPass(pcc::LegalityPrinterPass{{}, Name.contains(';'), false});
   else if (Name == "print<loop-legality;optimistic>")
-    Passes.addPass(pcc::LegalityPrinterPass(outs(), false, true));
+    Passes.addPass(pcc::LegalityPrinterPass{{}, false, true});
   else if (Name == "print<function-summaries>")
     Passes.addPass(pcc::SummaryPrinterPass());
   else if (Name == "pcc-align-loops")
@@ -47,15 +42,10 @@ static bool parseModulePass(StringRef Name, ModulePassManager &Passes,
 }
 
 static void registerPasses(PassBuilder &Builder) {
-  Builder.registerAnalysisRegistrationCallback([](ModuleAnalysisManager &Analyses) {
-    Analyses.registerPass([] { return pcc::PerfoGraphAnalysis(); });
-  });
   Builder.registerPipelineParsingCallback(parseModulePass);
   Builder.registerPipelineStartEPCallback([](ModulePassManager &Passes, OptimizationLevel) {
     Passes.addPass(pcc::InstrumentForProfilePass());
-  });
-  // The folding passes must see the forks and their clones from the start, and to the end.
-  Builder.registerPipelineStartEPCallback([](ModulePassManager &Passes, OptimizationLevel) {
+    // The folding passes must see the forks and their clones from the start, and to the end.
     Passes.addPass(pcc::ClaimForksPass());
     Passes.addPass(pcc::RedirectPass());
   });
@@ -63,6 +53,7 @@ static void registerPasses(PassBuilder &Builder) {
   Builder.registerPipelineStartEPCallback([](ModulePassManager &Passes, OptimizationLevel) {
     Passes.addPass(pcc::MarkInlineDefinitionsPass());
   });
+  pcc::registerAliasFacts(Builder);
   Builder.registerOptimizerLastEPCallback(
       [](ModulePassManager &Passes, OptimizationLevel, ThinOrFullLTOPhase) {
         Passes.addPass(pcc::GuardInterpositionPass());

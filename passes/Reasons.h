@@ -1,6 +1,5 @@
 /// The rows of Reasons.def as an enum, so that a misspelt reason does not compile.
-#ifndef PCC_REASONS_H
-#define PCC_REASONS_H
+#pragma once
 
 #include "llvm/Support/JSON.h"
 
@@ -40,5 +39,3 @@ inline bool showsDependence(Reason Why) {
 }
 
 } // namespace pcc
-
-#endif

@@ -1,7 +1,6 @@
 /// Legality for the Clang plugin, which loads the pass plugin only if it has a loop to ask about.
 
-#ifndef PCC_VERDICTS_H
-#define PCC_VERDICTS_H
+#pragma once
 
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/JSON.h"
@@ -17,5 +16,3 @@ extern "C" LLVM_ATTRIBUTE_VISIBILITY_DEFAULT void
 pccJudgeLoops(llvm::Module &M, llvm::ArrayRef<llvm::Function *> Functions,
               const llvm::StringSet<> &MathFunctions, bool ReordersFloats,
               llvm::json::Array &Verdicts);
-
-#endif

@@ -5,15 +5,6 @@
 #include "Legality/Obstacle.h"
 #include "Native.h"
 
-#include "llvm/ADT/SetVector.h"
-#include "llvm/Analysis/LoopInfo.h"
-#include "llvm/Analysis/ValueTracking.h"
-#include "llvm/IR/DebugInfo.h"
-#include "llvm/IR/Dominators.h"
-#include "llvm/IR/IntrinsicInst.h"
-#include "llvm/Support/JSON.h"
-#include "llvm/Transforms/Utils/PromoteMemToReg.h"
-
 #include <pybind11/stl.h>
 
 namespace py = pybind11;

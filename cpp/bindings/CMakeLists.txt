@@ -1,10 +1,10 @@
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 
-pybind11_add_module(_native NO_EXTRAS
-  Annotate.cpp Graphs.cpp Legality.cpp Native.cpp Peg.cpp Profile.cpp)
-target_link_libraries(_native PRIVATE
-  pcc-llvm pcc-effects pcc-legality pcc-peg pcc-perfograph pcc-profile)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+pybind11_add_module(_native NO_EXTRAS ${sources})
+target_link_libraries(_native PRIVATE pcc-analyses)
+target_precompile_headers(_native REUSE_FROM pcc-analyses)
 install(TARGETS _native DESTINATION irgraph)
 
 # pybind11 includes libstdc++'s cxxabi.h, which libc++abi's would hide from LLVM's include folder.

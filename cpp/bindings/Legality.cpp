@@ -4,6 +4,7 @@
 #include "Native.h"
 
 #include "llvm/Demangle/Demangle.h"
+#include "llvm/Support/ScopedPrinter.h"
 
 #include <pybind11/stl.h>
 
@@ -11,28 +12,7 @@ namespace py = pybind11;
 using namespace llvm;
 
 static py::object toPython(const json::Value &Tree) {
-  switch (Tree.kind()) {
-  case json::Value::Null:
-    return py::none();
-  case json::Value::Boolean:
-    return py::cast(*Tree.getAsBoolean());
-  case json::Value::Number:
-    return Tree.getAsInteger() ? py::cast(*Tree.getAsInteger()) : py::cast(*Tree.getAsNumber());
-  case json::Value::String:
-    return py::cast(Tree.getAsString()->str());
-  case json::Value::Array: {
-    py::list Items;
-    for (const json::Value &Item : *Tree.getAsArray())
-      Items.append(toPython(Item));
-    return Items;
-  }
-  case json::Value::Object:
-    break;
-  }
-  py::dict Fields;
-  for (const auto &[Key, Item] : *Tree.getAsObject())
-    Fields[py::cast(Key.str())] = toPython(Item);
-  return Fields;
+  return py::module_::import("json").attr("loads")(to_string(Tree));
 }
 
 static SmallVector<Function *> definitions(Module &IR, ArrayRef<std::string> Symbols) {

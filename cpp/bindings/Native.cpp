@@ -1,12 +1,12 @@
 /// The extension module `irgraph._native`.
 
 #include "Native.h"
+#include "Profile/Profile.h"
 
 #include "llvm/IR/Verifier.h"
 #include "llvm/IRReader/IRReader.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/SourceMgr.h"
-#include "llvm/Support/raw_ostream.h"
 
 namespace py = pybind11;
 using namespace llvm;
@@ -30,9 +30,9 @@ PYBIND11_MODULE(_native, Native) {
   Native.attr("LLVM_VERSION") = LLVM_VERSION_STRING;
   ModuleClass Module(Native, "Module");
   Module.def(py::init(&parse), py::arg("data"));
+  Module.def("profile_unit",
+             [](OwnedModule &Owned) { return py::bytes(describeForProfile(*Owned.IR)); });
   bindAnnotate(Module);
   bindGraphs(Module);
   bindLegality(Module);
-  bindPeg(Module);
-  bindProfile(Module);
 }

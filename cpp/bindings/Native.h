@@ -1,12 +1,6 @@
-#ifndef PCC_BINDINGS_NATIVE_H
-#define PCC_BINDINGS_NATIVE_H
-
-#include "llvm/IR/LLVMContext.h"
-#include "llvm/IR/Module.h"
+#pragma once
 
 #include <pybind11/pybind11.h>
-
-#include <memory>
 
 namespace pcc {
 
@@ -26,9 +20,5 @@ using ModuleClass = pybind11::class_<OwnedModule>;
 void bindAnnotate(ModuleClass &Module);
 void bindGraphs(ModuleClass &Module);
 void bindLegality(ModuleClass &Module);
-void bindPeg(ModuleClass &Module);
-void bindProfile(ModuleClass &Module);
 
 } // namespace pcc
-
-#endif

@@ -2,8 +2,6 @@
 // uses of its variables. irgraph/tools/annotate/source.py documents the fields.
 #include "Sites.h"
 
-#include "clang/AST/Attr.h"
-#include "clang/AST/DynamicRecursiveASTVisitor.h"
 #include "clang/AST/RecordLayout.h"
 
 using namespace clang;
@@ -247,10 +245,9 @@ private:
         !(Restates ? Step.is({"+", "-"}) && Step.Right : Step.is({"++", "--", "+=", "-="})))
       return nullptr;
 
-    bool IsSet = false;
-    forEachStatement(For.getBody(), [&](const Stmt &S) {
+    bool IsSet = anyStatement(For.getBody(), [&](const Stmt &S) {
       Operation Change(&S);
-      IsSet |= Change.assigns() && variableOf(Change.Left->IgnoreParens()) == Counter;
+      return Change.assigns() && variableOf(Change.Left->IgnoreParens()) == Counter;
     });
     const auto *Begin = dyn_cast<CXXMemberCallExpr>(Start->IgnoreUnlessSpelledInSource());
     return json::Object{
@@ -274,19 +271,17 @@ private:
   /// Whether evaluating it again could change something. With `CountsCalls`, a call counts unless
   /// it looks like a query; the summaries of those are checked later.
   static bool hasEffects(const Expr *E, bool CountsCalls) {
-    bool Found = false;
-    forEachStatement(E, [&](const Stmt &S) {
+    return anyStatement(E, [&](const Stmt &S) {
       const FunctionDecl *Callee = calleeOf(S);
       bool IsQuery =
           Callee && (Callee->getIdentifier()
                          ? llvm::is_contained({"min", "max", "size", "data", "begin", "cbegin"},
                                               Callee->getName())
                          : Callee->getOverloadedOperator() != OO_Call);
-      Found |= Operation(&S).assigns() || (CountsCalls && isa<CallExpr>(S) && !IsQuery) ||
-               isa<StmtExpr, VAArgExpr, AtomicExpr, CXXNewExpr, CXXDeleteExpr, LambdaExpr,
-                   CXXTemporaryObjectExpr, CompoundLiteralExpr, CXXThrowExpr>(S);
+      return Operation(&S).assigns() || (CountsCalls && isa<CallExpr>(S) && !IsQuery) ||
+             isa<StmtExpr, VAArgExpr, AtomicExpr, CXXNewExpr, CXXDeleteExpr, LambdaExpr,
+                 CXXTemporaryObjectExpr, CompoundLiteralExpr, CXXThrowExpr>(S);
     });
-    return Found;
   }
 
   /// Its tokens after macros are expanded, its text if it has one of its own, and its type.

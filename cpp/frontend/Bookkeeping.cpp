@@ -6,12 +6,6 @@ using namespace clang;
 namespace pcc {
 namespace {
 
-template <typename Test> bool anyIn(const Stmt *Root, Test Holds) {
-  bool Found = false;
-  forEachStatement(Root, [&](const Stmt &S) { Found = Found || Holds(S); });
-  return Found;
-}
-
 class Judge {
 public:
   Judge(const ASTContext &AST, const Stmt *Increment) : AST(AST), Increment(Increment) {}
@@ -31,7 +25,8 @@ public:
       return true;
     if (const auto *Element = dyn_cast<ArraySubscriptExpr>(&S)) {
       Subscripts.insert(Element->getIdx()->IgnoreParenCasts());
-      return anyIn(Element->getIdx(), [](const Stmt &In) { return isa<ArraySubscriptExpr>(In); });
+      return anyStatement(Element->getIdx(),
+                          [](const Stmt &In) { return isa<ArraySubscriptExpr>(In); });
     }
     if (const auto *Unary = dyn_cast<UnaryOperator>(&S); Unary && Unary->isIncrementDecrementOp())
       return !Unary->getType()->isPointerType() && !Subscripts.contains(Unary);
@@ -50,7 +45,7 @@ private:
     if (Source.getType()->isPointerType() || Value->isEvaluatable(AST))
       return true;
     if (const auto *Name = dyn_cast<DeclRefExpr>(Value))
-      return !anyIn(Increment, [&](const Stmt &S) {
+      return !anyStatement(Increment, [&](const Stmt &S) {
         return isa<DeclRefExpr>(S) && cast<DeclRefExpr>(S).getDecl() == Name->getDecl();
       });
     return Value->isLValue();
@@ -77,8 +72,8 @@ bool isBookkeeping(const Stmt &Loop, const ASTContext &AST) {
   if (!(For || While) || hasConstantBound(For ? For->getCond() : While->getCond(), AST))
     return false;
   Judge Body(AST, For ? For->getInc() : nullptr);
-  return !anyIn(For ? For->getBody() : While->getBody(),
-                [&](const Stmt &S) { return Body.computes(S); });
+  return !anyStatement(For ? For->getBody() : While->getBody(),
+                       [&](const Stmt &S) { return Body.computes(S); });
 }
 
 } // namespace pcc

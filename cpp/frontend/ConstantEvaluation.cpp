@@ -1,8 +1,4 @@
-#include "ConstantEvaluation.h"
-
-#include "clang/AST/ASTLambda.h"
-#include "clang/AST/DynamicRecursiveASTVisitor.h"
-#include "clang/Basic/Builtins.h"
+#include "Sites.h"
 
 using namespace clang;
 
@@ -96,13 +92,11 @@ bool isInitialisedByCompiler(const VarDecl &Variable) {
 }
 
 bool callsTemplateArgument(const Expr &Code) {
-  bool Found = false;
-  forEachStatement(&Code, [&](const Stmt &S) {
+  return anyStatement(&Code, [&](const Stmt &S) {
     const auto *Call = dyn_cast<CallExpr>(&S);
-    Found |= Call && (isa<CXXUnresolvedConstructExpr>(Call->getCallee()->IgnoreParens()) ||
-                      isa_and_nonnull<NonTypeTemplateParmDecl>(Call->getCalleeDecl()));
+    return Call && (isa<CXXUnresolvedConstructExpr>(Call->getCallee()->IgnoreParens()) ||
+                    isa_and_nonnull<NonTypeTemplateParmDecl>(Call->getCalleeDecl()));
   });
-  return Found;
 }
 
 class ConstantFinder : public ConstDynamicRecursiveASTVisitor {

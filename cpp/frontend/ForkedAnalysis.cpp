@@ -5,8 +5,6 @@
 #include "clang/Frontend/CompilerInstance.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
-#include "llvm/IR/LLVMContext.h"
-#include "llvm/IR/Module.h"
 #include "llvm/Support/Errno.h"
 #include "llvm/Support/ScopedPrinter.h"
 

@@ -6,8 +6,7 @@
 ///
 /// Promises: the same listing and IR as a compile with `irgraph.invocation.flags.UNOPTIMISED_IR`.
 /// Never:    changes what the compile prints, even if the copy crashes.
-#ifndef PCC_FRONTEND_FORKEDANALYSIS_H
-#define PCC_FRONTEND_FORKEDANALYSIS_H
+#pragma once
 
 #include "Handover.h"
 #include "Sites.h"
@@ -34,5 +33,3 @@ const Trace &startTrace(clang::CompilerInstance &CI);
 std::unique_ptr<clang::ASTConsumer> analyseInFork(clang::CompilerInstance &CI, ForkOptions Options);
 
 } // namespace pcc
-
-#endif

@@ -1,12 +1,5 @@
 /// The plugin's end of the talk with the pcc driver. irgraph/driver/handover.py describes it.
-#ifndef PCC_FRONTEND_HANDOVER_H
-#define PCC_FRONTEND_HANDOVER_H
-
-#include "llvm/ADT/StringRef.h"
-
-namespace llvm {
-class Module;
-}
+#pragma once
 
 namespace pcc {
 
@@ -29,5 +22,3 @@ struct Handover {
 bool backendMayWarn(const llvm::Module &M);
 
 } // namespace pcc
-
-#endif

@@ -1,8 +1,6 @@
 // Cuts a loop's text into its parts, and checks that each means the same when copied.
 #include "Sites.h"
 
-#include "clang/AST/Attr.h"
-
 using namespace clang;
 
 namespace pcc {
@@ -150,8 +148,7 @@ private:
   void addPart(StringRef Name, SourceLocation From, SourceLocation To) {
     PresumedLoc Place = U.SM.getPresumedLoc(From);
     ChangesFileName |= StringRef(Place.getFilename()) != U.SM.getPresumedLoc(Begin).getFilename();
-    Parts[Name] = json::Array{U.SM.getFileOffset(From), U.SM.getFileOffset(To), Place.getLine(),
-                              Place.getColumn()};
+    Parts[Name] = U.part(From, To);
   }
 
   /// Hints may come from macros or stand in conditionals, so they are spelled anew.

@@ -1,6 +1,6 @@
 // Tells, in time linear in the source, that a file is too large to analyse, or would read
 // differently in the threaded compile.
-#include "Limits.h"
+#include "Sites.h"
 
 using namespace clang;
 

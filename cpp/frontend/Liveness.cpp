@@ -1,8 +1,5 @@
 #include "Nests.h"
 
-#include "clang/AST/DynamicRecursiveASTVisitor.h"
-#include "llvm/Support/SaveAndRestore.h"
-
 using namespace clang;
 
 namespace pcc {
@@ -76,16 +73,14 @@ bool mayEndPath(const Stmt &S) {
 /// The graph lacks edges into handlers, out of `setjmp` and past `analyzer_noreturn`, and the code
 /// in captured regions.
 bool hasHiddenPaths(const FunctionDecl &Function, const llvm::DenseSet<const Stmt *> &Doubtful) {
-  bool Found = false;
-  forEachStatement(Function.getBody(), [&](const Stmt &S) {
+  return anyStatement(Function.getBody(), [&](const Stmt &S) {
     const auto *Call = dyn_cast<CallExpr>(&S);
     const Decl *Callee = Call ? Call->getCalleeDecl() : nullptr;
-    Found |= isa<CXXTryStmt, CapturedStmt, BlockExpr>(S) ||
-             (Callee &&
-              (Callee->hasAttr<ReturnsTwiceAttr>() || Callee->hasAttr<AnalyzerNoReturnAttr>())) ||
-             (Doubtful.contains(&S) && mayEndPath(S));
+    return isa<CXXTryStmt, CapturedStmt, BlockExpr>(S) ||
+           (Callee &&
+            (Callee->hasAttr<ReturnsTwiceAttr>() || Callee->hasAttr<AnalyzerNoReturnAttr>())) ||
+           (Doubtful.contains(&S) && mayEndPath(S));
   });
-  return Found;
 }
 
 /// The graph leaves out what is evaluated in a type, such as the `n` of `double (*p)[n]`, and does

@@ -1,7 +1,6 @@
-#include "LocalTypes.h"
-
-#include "clang/AST/ASTLambda.h"
-#include "clang/AST/DynamicRecursiveASTVisitor.h"
+// A lambda, class or enumeration that a loop defines is another type in each copy of the loop, and
+// every template that it reaches is instantiated once more for each.
+#include "Sites.h"
 
 using namespace clang;
 

@@ -1,7 +1,4 @@
-#include "MathFunctions.h"
-
-#include "clang/AST/DeclCXX.h"
-#include "clang/Basic/SourceManager.h"
+#include "Sites.h"
 
 using namespace clang;
 

@@ -1,11 +1,6 @@
 // The calls in a nest's tree. A function of one statement is written in place of its call.
 #include "Nests.h"
 
-#include "clang/AST/ASTLambda.h"
-#include "clang/AST/Attr.h"
-#include "clang/Basic/Builtins.h"
-#include "llvm/Support/SaveAndRestore.h"
-
 using namespace clang;
 
 namespace pcc {
@@ -13,10 +8,9 @@ namespace pcc {
 /// Unoptimised code calls the copy that the linker chooses, maybe from a file that fuses products.
 /// With the optimiser on, the fold log tells whether such a call is left.
 static bool mayRoundOtherwise(const FunctionDecl &Definition) {
-  bool Multiplies = false;
-  forEachStatement(Definition.getBody(), [&](const Stmt &S) {
+  bool Multiplies = anyStatement(Definition.getBody(), [&](const Stmt &S) {
     const auto *Binary = dyn_cast<BinaryOperator>(&S);
-    Multiplies |= Binary && Binary->getOpcode() == BO_Mul && Binary->getType()->isFloatingType();
+    return Binary && Binary->getOpcode() == BO_Mul && Binary->getType()->isFloatingType();
   });
   return Multiplies && !Definition.hasAttr<AlwaysInlineAttr>() &&
          !Definition.getASTContext().Idents.get("__OPTIMIZE__").hasMacroDefinition();

@@ -1,10 +1,6 @@
 // The lvalues that stay the same throughout a nest, and how code in front of it names them.
 #include "Nests.h"
 
-#include "clang/AST/Attr.h"
-#include "clang/AST/DynamicRecursiveASTVisitor.h"
-#include "llvm/Support/SaveAndRestore.h"
-
 using namespace clang;
 
 namespace pcc {

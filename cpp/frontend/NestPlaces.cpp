@@ -2,7 +2,6 @@
 #include "Nests.h"
 
 #include "clang/AST/RecordLayout.h"
-#include "llvm/Support/SaveAndRestore.h"
 
 using namespace clang;
 

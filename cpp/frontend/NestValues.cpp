@@ -1,8 +1,6 @@
 // The expressions of a nest's tree.
 #include "Nests.h"
 
-#include "llvm/Support/SaveAndRestore.h"
-
 using namespace clang;
 
 namespace pcc {

@@ -1,7 +1,6 @@
 // The statements of a nest's tree.
 #include "Nests.h"
 
-#include "clang/AST/ASTLambda.h"
 #include "clang/Basic/TargetInfo.h"
 
 using namespace clang;

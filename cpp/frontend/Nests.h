@@ -4,8 +4,7 @@
 /// Promises: printed back as C, a tree has the operations of the source, in the same order and
 ///           with the same conversions, so clang contracts and rounds it alike.
 /// Never:    judges subscripts or dependences.
-#ifndef PCC_FRONTEND_NESTS_H
-#define PCC_FRONTEND_NESTS_H
+#pragma once
 
 #include "Sites.h"
 
@@ -165,5 +164,3 @@ private:
 };
 
 } // namespace pcc
-
-#endif

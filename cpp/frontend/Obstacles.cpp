@@ -1,13 +1,6 @@
 // Finds the constructs that would change their meaning, or not compile, in a copy of the loop that
 // is a function of its own.
-#include "ConstantEvaluation.h"
-#include "LocalTypes.h"
 #include "Sites.h"
-
-#include "clang/AST/ASTLambda.h"
-#include "clang/AST/Attr.h"
-#include "clang/AST/StmtOpenMP.h"
-#include "clang/Basic/Builtins.h"
 
 using namespace clang;
 
@@ -268,13 +261,9 @@ private:
 
 /// Whether an initialiser makes a temporary, also in a default argument, besides `Bound`.
 bool hasTemporary(const Expr *Init, const Expr *Bound) {
-  bool Found = false;
-  forEachStatement(Init, [&](const Stmt &S) {
-    if (const Expr *Implied = impliedCode(S))
-      Found |= hasTemporary(Implied, Bound);
-    Found |= isa<MaterializeTemporaryExpr>(S) && &S != Bound;
+  return anyStatement(Init, [&](const Stmt &S) {
+    return hasTemporary(impliedCode(S), Bound) || (isa<MaterializeTemporaryExpr>(S) && &S != Bound);
   });
-  return Found;
 }
 
 /// Says how the range's ends are found, so that the loop can be written out.

@@ -1,4 +1,4 @@
-#include "Perfect.h"
+#include "Sites.h"
 
 using namespace clang;
 

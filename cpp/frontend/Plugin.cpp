@@ -5,7 +5,6 @@
 // user's options. `lone-nests` adds the trees of single loops to either listing.
 // `annotate` adds what `irgraph annotate` needs to that of `out`.
 #include "ForkedAnalysis.h"
-#include "Independence.h"
 
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Frontend/FrontendPluginRegistry.h"
@@ -105,8 +104,6 @@ class SitesAction : public PluginASTAction {
     if (CompilesRegions) {
       includeFirst(CI.getPreprocessor(), FirstHeaders);
       addRegionPragma(CI.getPreprocessor());
-      keepRestrict(CI.getCodeGenOpts());
-      keepIndependence(CI.getCodeGenOpts());
     }
     if (Fork.Driver.Mailbox >= 0)
       return analyseInFork(CI, Fork);

@@ -1,8 +1,6 @@
 // The pragmas of the threaded compile: ours are on, and the user's stay as they were.
 #include "Sites.h"
 
-#include "clang/Lex/Pragma.h"
-
 using namespace clang;
 
 namespace pcc {

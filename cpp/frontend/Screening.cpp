@@ -2,7 +2,6 @@
 #include "Verdicts.h"
 
 #include "llvm/IR/DebugInfoMetadata.h"
-#include "llvm/IR/Module.h"
 
 #include <dlfcn.h>
 #include <set>

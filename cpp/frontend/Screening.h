@@ -1,12 +1,5 @@
 /// Tells, without loading the planner, that a file has no loop for it.
-#ifndef PCC_FRONTEND_SCREENING_H
-#define PCC_FRONTEND_SCREENING_H
-
-#include "llvm/Support/JSON.h"
-
-namespace llvm {
-class Module;
-}
+#pragma once
 
 namespace pcc {
 
@@ -21,5 +14,3 @@ std::optional<llvm::json::Array> judgeRewritable(const llvm::json::Object &Listi
 bool mayHaveCandidate(const llvm::json::Object &Listing, const llvm::json::Array &Verdicts);
 
 } // namespace pcc
-
-#endif

@@ -1,13 +1,7 @@
 // Finds every function and loop, and puts the records together.
 #include "Sites.h"
-#include "Limits.h"
-#include "MathFunctions.h"
 #include "Nests.h"
-#include "Perfect.h"
 
-#include "clang/AST/ASTLambda.h"
-#include "clang/AST/DynamicRecursiveASTVisitor.h"
-#include "clang/AST/StmtOpenMP.h"
 #include "clang/Lex/PreprocessorOptions.h"
 
 using namespace clang;
@@ -37,6 +31,12 @@ void forEachStatement(const Stmt *Root, llvm::function_ref<void(const Stmt &)> V
       std::reverse(Pending.begin() + Old, Pending.end());
     }
   }
+}
+
+bool anyStatement(const Stmt *Root, llvm::function_ref<bool(const Stmt &)> Holds) {
+  bool Found = false;
+  forEachStatement(Root, [&](const Stmt &S) { Found = Found || Holds(S); });
+  return Found;
 }
 
 const Expr *impliedCode(const Stmt &S) {
@@ -87,6 +87,12 @@ json::Array Unit::position(SourceLocation Loc) const {
   if (Place.isInvalid())
     return json::Array{"", 0, 0};
   return json::Array{bytes(Place.getFilename()), Place.getLine(), Place.getColumn()};
+}
+
+json::Array Unit::part(SourceLocation From, SourceLocation To) const {
+  PresumedLoc Place = SM.getPresumedLoc(From);
+  return json::Array{SM.getFileOffset(From), SM.getFileOffset(To), Place.getLine(),
+                     Place.getColumn()};
 }
 
 bool Unit::isRedefined(StringRef Word, SourceLocation Loc, bool BeforeParenthesis) const {

@@ -3,22 +3,12 @@
 /// Promises: one record for each loop statement outside system headers, and one more for each of
 ///           its instantiations. A record with no obstacle can be copied into an OpenMP region.
 /// Never:    changes the AST, or judges whether iterations are independent.
-#ifndef PCC_FRONTEND_SITES_H
-#define PCC_FRONTEND_SITES_H
+#pragma once
 
 #include "Reasons.h"
 #include "Trace.h"
 
-#include "clang/AST/AST.h"
 #include "clang/AST/Mangle.h"
-#include "llvm/ADT/MapVector.h"
-#include "llvm/Support/JSON.h"
-
-#include <optional>
-
-namespace clang {
-class CodeGenOptions;
-}
 
 namespace pcc {
 
@@ -39,6 +29,8 @@ public:
   json::Array files() const;
   /// `[file, line, column]` as debug information has it.
   json::Array position(clang::SourceLocation Loc) const;
+  /// `[begin, end, line, column]` of a stretch of text that generated code copies.
+  json::Array part(clang::SourceLocation From, clang::SourceLocation To) const;
   /// Whether generated code at `Loc` cannot use a word, since a macro would change it or it is
   /// poisoned.
   bool isRedefined(llvm::StringRef Word, clang::SourceLocation Loc, bool BeforeParenthesis) const;
@@ -107,6 +99,8 @@ struct Loop {
 
 /// Calls `Visit` on a statement and on all that is written inside it.
 void forEachStatement(const clang::Stmt *S, llvm::function_ref<void(const clang::Stmt &)> Visit);
+/// Whether one of those passes the test.
+bool anyStatement(const clang::Stmt *S, llvm::function_ref<bool(const clang::Stmt &)> Holds);
 
 /// The code that runs as part of a statement without being its child: a default argument, a default
 /// member initialiser, or what fills the rest of an array.
@@ -140,9 +134,35 @@ void addRegionPragma(clang::Preprocessor &PP);
 void acceptMarks(clang::Preprocessor &PP);
 /// Makes `#pragma omp` do nothing and its attributes seem unknown, although OpenMP is on.
 void silenceOpenMPPragmas(clang::Preprocessor &PP, clang::LangOptions &Language);
-/// Makes the pointers that a region passes to `__pcc_unaliased` `restrict` in it.
-void keepRestrict(clang::CodeGenOptions &Options);
+
+/// Each says which limit was passed, in words that follow "foo.c is built without threads: ".
+std::optional<std::string> passedLimit(const Unit &U);
+std::optional<std::string> passedLimit(const clang::FunctionDecl &Function,
+                                       llvm::function_ref<bool(const clang::Stmt &)> IsLoop);
+
+/// Whether a function must stay `constexpr`, as one with a region cannot. A lambda is `constexpr`
+/// whenever it can be, which matters only if it says so, or if clang may call it while compiling.
+bool mustStayConstexpr(Unit &U, const clang::FunctionDecl &Function);
+
+/// If the statement is a `for` whose body is just another, and both headers can be evaluated again
+/// with no effect but on their counters, sets `perfect` to the variables that they name. The inner
+/// counter is among them only if its first value depends on it.
+void describePerfectNest(const clang::Stmt &Statement, json::Object &Record);
+
+/// The names of the functions that the program uses and that only <math.h> or <complex.h> declares.
+/// IR cannot tell libm's `sincos` or `y0` from one that another file of the program defines.
+json::Array listMathFunctions(clang::ASTContext &AST);
+
+/// Whether other translation units may hold the same function. Its types and static variables are
+/// numbered in their symbols, and a copy would shift the numbers here but not there.
+bool isSharedBetweenUnits(const clang::FunctionDecl &Function);
+
+/// Says so if the program could tell the types of one copy from those of another.
+std::optional<Obstacle> checkLocalTypes(Unit &U, const Loop &L);
+
+/// Each update's record, by the place where its target names the variable that it starts from.
+using Updates = llvm::MapVector<clang::SourceLocation, json::Value>;
+
+Updates findUpdates(const Unit &U, const Loop &L);
 
 } // namespace pcc
-
-#endif

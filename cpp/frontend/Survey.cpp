@@ -1,9 +1,6 @@
 // What code anywhere in the translation unit means for the loops elsewhere.
 #include "Sites.h"
 
-#include "clang/AST/DynamicRecursiveASTVisitor.h"
-#include "llvm/Support/SaveAndRestore.h"
-
 using namespace clang;
 
 namespace pcc {

@@ -1,12 +1,6 @@
-#ifndef PCC_FRONTEND_TRACE_H
-#define PCC_FRONTEND_TRACE_H
-
-#include "clang/Lex/PPCallbacks.h"
-#include "clang/Lex/Preprocessor.h"
+#pragma once
 
 #include <set>
-#include <string>
-#include <vector>
 
 namespace pcc {
 
@@ -109,5 +103,3 @@ private:
 clang::Lexer rawLexer(clang::SourceLocation Loc, const clang::Preprocessor &PP);
 
 } // namespace pcc
-
-#endif

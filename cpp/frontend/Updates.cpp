@@ -1,6 +1,10 @@
-#include "Updates.h"
-
-#include "clang/AST/Attr.h"
+// Finds the statements of a loop's body that fold an integer into a cell, such as `h[k] += w`.
+//
+// Promises: each is written out in the loop's own text, its value is unused, and its cell is an
+//           aligned integer of at most 64 bits. So its target and its operand can be cut out and
+//           handed to a function that does the same with wrapping arithmetic.
+// Never:    says that they make a reduction.
+#include "Sites.h"
 
 using namespace clang;
 
@@ -139,12 +143,6 @@ bool hasDirective(const Unit &U, SourceLocation Begin, SourceLocation End) {
   return false;
 }
 
-json::Array part(const Unit &U, SourceLocation From, SourceLocation To) {
-  PresumedLoc Place = U.SM.getPresumedLoc(From);
-  return json::Array{U.SM.getFileOffset(From), U.SM.getFileOffset(To), Place.getLine(),
-                     Place.getColumn()};
-}
-
 /// Macros may stand for the target or the operand, or parts of them, but for nothing more.
 std::optional<json::Object> cut(const Unit &U, const Loop &L, const Stmt &S, const Operation &Op) {
   const LangOptions &Language = U.AST.getLangOpts();
@@ -161,9 +159,9 @@ std::optional<json::Object> cut(const Unit &U, const Loop &L, const Stmt &S, con
     return std::nullopt;
   return json::Object{
       {"begin", U.SM.getFileOffset(Begin)},
-      {"target", Begin == Op.Operator ? part(U, Behind, End) : part(U, Begin, Op.Operator)},
-      {"operand", Op.Operand ? json::Value(part(U, Behind, End)) : nullptr},
-      {"after", part(U, End, End)}};
+      {"target", Begin == Op.Operator ? U.part(Behind, End) : U.part(Begin, Op.Operator)},
+      {"operand", Op.Operand ? json::Value(U.part(Behind, End)) : nullptr},
+      {"after", U.part(End, End)}};
 }
 
 } // namespace

@@ -1,11 +1,5 @@
 // Says how each variable from outside a loop can be passed to, or replaced in, a copy of the loop.
 #include "Sites.h"
-#include "Updates.h"
-
-#include "clang/AST/ASTLambda.h"
-#include "clang/AST/Attr.h"
-#include "clang/AST/DynamicRecursiveASTVisitor.h"
-#include "llvm/Support/SaveAndRestore.h"
 
 using namespace clang;
 

@@ -3,14 +3,6 @@
 #include "Legality/Region/Cleanup.h"
 
 #include "llvm/ADT/SCCIterator.h"
-#include "llvm/ADT/StringSwitch.h"
-#include "llvm/Analysis/ValueTracking.h"
-#include "llvm/IR/InstIterator.h"
-#include "llvm/IR/IntrinsicInst.h"
-#include "llvm/IR/Module.h"
-#include "llvm/Transforms/Utils/Cloning.h"
-
-#include <set>
 
 using namespace llvm;
 

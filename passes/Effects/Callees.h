@@ -1,14 +1,8 @@
-#ifndef PCC_EFFECTS_CALLEES_H
-#define PCC_EFFECTS_CALLEES_H
+#pragma once
 
 #include "Effects/Library.h"
 #include "Effects/Summaries.h"
 #include "Legality/Obstacle.h"
-
-#include "llvm/ADT/SetVector.h"
-#include "llvm/IR/Function.h"
-
-#include <map>
 
 namespace pcc {
 
@@ -65,5 +59,3 @@ private:
 };
 
 } // namespace pcc
-
-#endif

@@ -1,12 +1,7 @@
 #include "Effects/Escapes.h"
 #include "Effects/Library.h"
 
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/IR/IntrinsicInst.h"
-#include "llvm/IR/Module.h"
-#include "llvm/IR/Operator.h"
 #include "llvm/Support/xxhash.h"
-#include "llvm/Transforms/Utils/PromoteMemToReg.h"
 
 using namespace llvm;
 

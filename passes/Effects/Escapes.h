@@ -1,10 +1,6 @@
-#ifndef PCC_EFFECTS_ESCAPES_H
-#define PCC_EFFECTS_ESCAPES_H
+#pragma once
 
 #include "Effects/Summaries.h"
-
-#include "llvm/ADT/SetVector.h"
-#include "llvm/IR/Instructions.h"
 
 namespace pcc {
 
@@ -32,5 +28,3 @@ std::string programWideName(const llvm::GlobalValue &Global);
 CallTarget targetOf(const llvm::CallBase &Call);
 
 } // namespace pcc
-
-#endif

@@ -2,11 +2,6 @@
 #include "Legality/Obstacle.h"
 #include "Legality/Region/Cleanup.h"
 
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/IR/IRBuilder.h"
-#include "llvm/IR/IntrinsicInst.h"
-#include "llvm/IR/Module.h"
-
 using namespace llvm;
 
 namespace pcc {

@@ -1,13 +1,8 @@
 /// What instructions, intrinsics and C library functions do, as far as threads are concerned.
 
-#ifndef PCC_EFFECTS_LIBRARY_H
-#define PCC_EFFECTS_LIBRARY_H
+#pragma once
 
 #include "Effects/LibraryTable.h"
-
-#include "llvm/IR/Instructions.h"
-
-#include <optional>
 
 namespace pcc {
 
@@ -43,5 +38,3 @@ void dropSizeCheck(llvm::CallInst &Call);
 bool isOpenCall(const llvm::CallBase &Call);
 
 } // namespace pcc
-
-#endif

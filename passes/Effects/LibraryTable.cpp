@@ -1,8 +1,5 @@
 #include "Effects/LibraryTable.h"
 
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/IR/Module.h"
-
 using namespace llvm;
 
 namespace pcc {

@@ -1,11 +1,9 @@
 /// The rows of Library.def, which explains each column, and the tests of whether a call is to the
 /// library's function and not to another of the same name.
 
-#ifndef PCC_EFFECTS_LIBRARY_TABLE_H
-#define PCC_EFFECTS_LIBRARY_TABLE_H
+#pragma once
 
 #include "llvm/ADT/StringSet.h"
-#include "llvm/IR/InstrTypes.h"
 
 namespace pcc {
 namespace library {
@@ -69,5 +67,3 @@ bool isReentrantCall(const llvm::CallBase &Call);
 void keepMathExtensions(llvm::Module &M, const llvm::StringSet<> &FromHeader);
 
 } // namespace pcc
-
-#endif

@@ -3,11 +3,6 @@
 #include "Legality/Region/Cleanup.h"
 #include "Legality/Region/Region.h"
 
-#include "llvm/ADT/StringSwitch.h"
-#include "llvm/IR/InstIterator.h"
-
-#include <set>
-
 using namespace llvm;
 
 namespace pcc {

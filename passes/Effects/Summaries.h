@@ -3,14 +3,9 @@
 /// Functions and globals go by their `programWideName`. Paths that unwind or that end the program
 /// are left out. Profiles store the saved form, and irgraph/facts/summaries.py reads it.
 
-#ifndef PCC_EFFECTS_SUMMARIES_H
-#define PCC_EFFECTS_SUMMARIES_H
+#pragma once
 
 #include "Reasons.h"
-
-#include "llvm/IR/PassManager.h"
-
-#include <map>
 
 namespace pcc {
 
@@ -91,5 +86,3 @@ llvm::json::Value toJSON(const CallTarget &Target);
 llvm::json::Value toJSON(const Loan &Lent);
 
 } // namespace pcc
-
-#endif

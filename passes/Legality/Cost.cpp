@@ -1,8 +1,6 @@
 #include "Legality/Cost.h"
 #include "Legality/Region/Cleanup.h"
 
-#include "llvm/IR/IntrinsicInst.h"
-
 using namespace llvm;
 
 namespace pcc {

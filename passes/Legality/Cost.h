@@ -1,9 +1,6 @@
-#ifndef PCC_LEGALITY_COST_H
-#define PCC_LEGALITY_COST_H
+#pragma once
 
 #include "Legality/Memory/Accesses.h"
-
-#include "llvm/Support/JSON.h"
 
 namespace pcc {
 
@@ -46,5 +43,3 @@ void addLimits(LoopContext &Q, llvm::ArrayRef<Group> Groups, llvm::json::Object 
 llvm::SmallSetVector<const Scan *, 4> scansInUse(const Threading &Plan);
 
 } // namespace pcc
-
-#endif

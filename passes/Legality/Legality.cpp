@@ -1,13 +1,9 @@
 #include "Legality/Legality.h"
 #include "Legality/Cost.h"
 #include "Legality/Encoding/Encoder.h"
-#include "Legality/Memory/Aliases.h"
-#include "Legality/Memory/Dependences.h"
-#include "Legality/Optimistic/Premises.h"
-#include "Legality/Optimistic/Walks.h"
+#include "Legality/Memory/Memory.h"
+#include "Legality/Optimistic/Optimistic.h"
 #include "Legality/Scalars/Scalars.h"
-
-#include "llvm/IR/InstIterator.h"
 
 using namespace llvm;
 
@@ -207,7 +203,7 @@ const DILocation *startOf(const Loop &L) {
 }
 
 static json::Array verdictsOf(Variables &Program, ArrayRef<Function *> Functions,
-                              bool ReorderFloats, LoopFilter Wanted, VerdictTest Last = nullptr) {
+                              bool ReorderFloats, LoopFilter Wanted) {
   Origins Pointers(Program);
   json::Array Verdicts;
   for (Function *F : Functions) {
@@ -226,8 +222,6 @@ static json::Array verdictsOf(Variables &Program, ArrayRef<Function *> Functions
         Verdict["obstacle"] = encodeObstacle(Why);
       }
       Verdicts.push_back(std::move(Verdict));
-      if (Last && Last(*Verdicts.back().getAsObject()))
-        return Verdicts;
     }
   }
   return Verdicts;
@@ -236,13 +230,6 @@ static json::Array verdictsOf(Variables &Program, ArrayRef<Function *> Functions
 json::Array judgeLoops(Module &M, ArrayRef<Function *> Functions, bool ReorderFloats) {
   Variables Program(M);
   return verdictsOf(Program, Functions, ReorderFloats, [](auto &, auto &) { return true; });
-}
-
-bool anyVerdict(Module &M, ArrayRef<Function *> Functions, bool ReorderFloats, LoopFilter Wanted,
-                VerdictTest Holds) {
-  Variables Program(M);
-  json::Array Verdicts = verdictsOf(Program, Functions, ReorderFloats, Wanted, Holds);
-  return !Verdicts.empty() && Holds(*Verdicts.back().getAsObject());
 }
 
 json::Array judgeLoopsOptimistically(Module &M, ArrayRef<Function *> Functions, bool ReorderFloats,

@@ -1,13 +1,4 @@
-#ifndef PCC_LEGALITY_LEGALITY_H
-#define PCC_LEGALITY_LEGALITY_H
-
-#include "llvm/IR/DebugInfoMetadata.h"
-#include "llvm/IR/PassManager.h"
-#include "llvm/Support/JSON.h"
-
-namespace llvm {
-class Loop;
-}
+#pragma once
 
 namespace pcc {
 
@@ -26,12 +17,6 @@ llvm::json::Array judgeLoops(llvm::Module &M, llvm::ArrayRef<llvm::Function *> F
 /// Picks a loop by its function and the place of its keyword.
 using LoopFilter = llvm::function_ref<bool(const llvm::Function &, const llvm::DILocation &)>;
 
-using VerdictTest = llvm::function_ref<bool(const llvm::json::Object &)>;
-
-/// Judges the wanted loops only until a verdict passes the test.
-bool anyVerdict(llvm::Module &M, llvm::ArrayRef<llvm::Function *> Functions, bool ReorderFloats,
-                LoopFilter Wanted, VerdictTest Holds);
-
 /// Like `judgeLoops`, but supposes that what it cannot test is independent.
 ///
 /// Promises: an "observed" verdict holds whenever its checks pass and its premises are true. A
@@ -42,18 +27,11 @@ llvm::json::Array judgeLoopsOptimistically(llvm::Module &M,
 
 /// `opt -passes='print<loop-legality>'`, `print<loop-legality;fp-reductions>`, or
 /// `print<loop-legality;optimistic>`.
-class LegalityPrinterPass : public llvm::PassInfoMixin<LegalityPrinterPass> {
-public:
-  LegalityPrinterPass(llvm::raw_ostream &OS, bool ReorderFloats, bool Optimistic = false)
-      : OS(OS), ReorderFloats(ReorderFloats), Optimistic(Optimistic) {}
+struct LegalityPrinterPass : llvm::PassInfoMixin<LegalityPrinterPass> {
+  bool ReorderFloats, Optimistic;
+
   llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &);
   static bool isRequired() { return true; }
-
-private:
-  llvm::raw_ostream &OS;
-  bool ReorderFloats, Optimistic;
 };
 
 } // namespace pcc
-
-#endif

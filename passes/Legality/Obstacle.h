@@ -1,13 +1,7 @@
-#ifndef PCC_LEGALITY_OBSTACLE_H
-#define PCC_LEGALITY_OBSTACLE_H
+#pragma once
 
+#include "IRUtils.h"
 #include "Reasons.h"
-
-#include "llvm/IR/DebugInfoMetadata.h"
-#include "llvm/IR/Instruction.h"
-
-#include <string>
-#include <vector>
 
 namespace pcc {
 
@@ -26,13 +20,10 @@ struct Obstacle {
 
   /// What happens inside a callee is shown at the call that the user wrote in the loop.
   void addPlace(const llvm::DILocation *Place) {
-    while (Place && Place->getInlinedAt())
-      Place = Place->getInlinedAt();
+    Place = outermostPlace(Place);
     if (Place && Place->getLine())
       Places.push_back(Place);
   }
 };
 
 } // namespace pcc
-
-#endif

@@ -1,11 +1,8 @@
 /// How a loop may run on threads. irgraph/facts/verdicts.py defines what each part means.
 
-#ifndef PCC_LEGALITY_THREADING_H
-#define PCC_LEGALITY_THREADING_H
+#pragma once
 
 #include "Legality/Symbolic/Evaluator.h"
-
-#include <set>
 
 namespace pcc {
 
@@ -121,5 +118,3 @@ struct LoopContext {
 };
 
 } // namespace pcc
-
-#endif

@@ -1,14 +1,4 @@
-#ifndef PCC_LEGALITY_TRIPBOUNDS_H
-#define PCC_LEGALITY_TRIPBOUNDS_H
-
-#include "llvm/ADT/DenseMap.h"
-#include "llvm/IR/Module.h"
-
-#include <limits>
-
-namespace llvm {
-class Loop;
-} // namespace llvm
+#pragma once
 
 namespace pcc {
 
@@ -45,5 +35,3 @@ private:
 };
 
 } // namespace pcc
-
-#endif

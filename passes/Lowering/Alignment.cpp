@@ -1,9 +1,5 @@
-#include "Lowering/Alignment.h"
+#include "Lowering/Lowering.h"
 
-#include "Lowering/Forks.h"
-
-#include "llvm/Analysis/LoopInfo.h"
-#include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
 
 using namespace llvm;

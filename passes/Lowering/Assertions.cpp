@@ -1,12 +1,5 @@
-#include "Lowering/Assertions.h"
-
 #include "Effects/Library.h"
-#include "Lowering/Reach.h"
-#include "SameBits/Regions.h"
-
-#include "llvm/IR/IRBuilder.h"
-#include "llvm/IR/InstIterator.h"
-#include "llvm/IR/Module.h"
+#include "Lowering/Lowering.h"
 
 using namespace llvm;
 using namespace pcc;

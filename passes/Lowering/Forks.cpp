@@ -1,12 +1,6 @@
-#include "Lowering/Forks.h"
+#include "Lowering/Lowering.h"
 
-#include "Lowering/StackUse.h"
-
-#include "llvm/IR/Dominators.h"
-#include "llvm/IR/IRBuilder.h"
-#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/MDBuilder.h"
-#include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/Local.h"
 
 using namespace llvm;
@@ -16,12 +10,7 @@ static constexpr StringLiteral ForkName = "__pcc_fork_call";
 // __pcc_run_phase(site, task, ..., stack use)
 static constexpr unsigned TaskOperand = 1;
 
-static bool calls(const Instruction &I, StringRef Name) {
-  const auto *Call = dyn_cast<CallBase>(&I);
-  return Call && Call->getCalledOperand()->getName() == Name;
-}
-
-bool pcc::isFork(const CallBase &Call) { return calls(Call, ForkName); }
+bool pcc::isFork(const CallBase &Call) { return isCallTo(Call, ForkName); }
 
 SmallVector<CallBase *> pcc::forksOf(Function &F) {
   SmallVector<CallBase *> Forks;
@@ -30,6 +19,27 @@ SmallVector<CallBase *> pcc::forksOf(Function &F) {
         Call && U.getOperandNo() == RegionOperand && isFork(*Call))
       Forks.push_back(Call);
   return Forks;
+}
+
+SetVector<GlobalValue *> pcc::reachedFrom(Function &Region) {
+  SetVector<Constant *> Seen;
+  auto AddOperands = [&](User &U) {
+    for (Value *Operand : U.operands())
+      if (isa<GlobalValue, ConstantExpr, ConstantAggregate>(Operand))
+        Seen.insert(cast<Constant>(Operand));
+  };
+  SetVector<GlobalValue *> Reached;
+  Seen.insert(&Region);
+  for (unsigned Index = 0; Index < Seen.size(); ++Index) {
+    Constant *Next = Seen[Index];
+    if (isa<Function, GlobalAlias>(Next) && cast<GlobalValue>(Next)->getValueType()->isFunctionTy())
+      Reached.insert(cast<GlobalValue>(Next));
+    if (auto *F = dyn_cast<Function>(Next))
+      for_each(instructions(F), AddOperands);
+    else if (auto *Table = dyn_cast<GlobalVariable>(Next); !Table || Table->isConstant())
+      AddOperands(*Next);
+  }
+  return Reached;
 }
 
 static SmallVector<CallBase *> callsOf(Module &M, StringRef Name) {
@@ -51,7 +61,7 @@ static CallBase *findEntry(Function &Region) {
   for (Instruction &I : instructions(Region)) {
     auto *Call = dyn_cast<CallBase>(&I);
     Function *Callee = Call ? Call->getCalledFunction() : nullptr;
-    if (calls(I, "__pcc_enter"))
+    if (isCallTo(I, "__pcc_enter"))
       return Call;
     // Under -g, clang puts the region's body in a second function with the same first parameters.
     if (Callee && Callee->getName().contains(".omp_outlined_debug__"))
@@ -63,7 +73,7 @@ static CallBase *findEntry(Function &Region) {
 static CallBase *findLaunch(CallBase &Fork, const DominatorTree &Dominators) {
   for (DomTreeNode *Node = Dominators.getNode(Fork.getParent()); Node; Node = Node->getIDom())
     for (Instruction &I : *Node->getBlock())
-      if (calls(I, "__pcc_launch"))
+      if (isCallTo(I, "__pcc_launch"))
         return cast<CallBase>(&I);
   return nullptr;
 }

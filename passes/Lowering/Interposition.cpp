@@ -1,13 +1,5 @@
-#include "Lowering/Interposition.h"
-
 #include "Effects/Library.h"
-#include "Lowering/Reach.h"
-#include "SameBits/Regions.h"
-
-#include "llvm/ADT/MapVector.h"
-#include "llvm/IR/IRBuilder.h"
-#include "llvm/IR/Module.h"
-#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "Lowering/Lowering.h"
 
 using namespace llvm;
 using namespace pcc;
@@ -33,9 +25,8 @@ static SmallVector<CallBase *> opensBefore(CallBase &Fork) {
   Seen.insert(&Fork);
   for (unsigned Index = 0; Index < Seen.size(); ++Index) {
     Instruction *I = Seen[Index];
-    if (auto *Call = dyn_cast<CallBase>(I);
-        Call && Call->getCalledOperand()->getName() == "__pcc_open")
-      Opens.push_back(Call);
+    if (isCallTo(*I, "__pcc_open"))
+      Opens.push_back(cast<CallBase>(I));
     else if (I->getPrevNode())
       Seen.insert(I->getPrevNode());
     else

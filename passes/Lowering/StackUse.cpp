@@ -1,10 +1,4 @@
-#include "Lowering/StackUse.h"
-
-#include "Lowering/Forks.h"
-
-#include "llvm/IR/InstIterator.h"
-#include "llvm/IR/Instructions.h"
-#include "llvm/IR/Module.h"
+#include "Lowering/Lowering.h"
 
 using namespace llvm;
 using namespace pcc;

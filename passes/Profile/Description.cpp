@@ -1,11 +1,7 @@
 #include "Description.h"
-#include "Effects/Summaries.h"
-#include "Fingerprint.h"
 #include "Legality/Cost.h"
 #include "Profile.h"
 
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/IR/InstIterator.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
@@ -72,9 +68,8 @@ void Description::addStorage(const Value *Origin, pcc_storage Storage) {
 }
 
 uint32_t Description::addGlobal(const GlobalVariable &Global) {
-  SmallVector<DIGlobalVariableExpression *, 1> Declarations;
-  Global.getDebugInfo(Declarations);
-  uint32_t Line = Declarations.empty() ? 0 : Declarations.front()->getVariable()->getLine();
+  const DIGlobalVariable *Declared = declarationOf(Global);
+  uint32_t Line = Declared ? Declared->getLine() : 0;
   pcc_storage_kind Kind = Global.hasLocalLinkage() ? PCC_STATIC : PCC_GLOBAL;
   addStorage(&Global, {Kind, addText(Global.getName()), 0, Line});
   return storageOf(&Global);

@@ -1,10 +1,6 @@
 #include "Effects.h"
 #include "Legality/Obstacle.h"
 
-#include "llvm/Analysis/ValueTracking.h"
-#include "llvm/IR/IntrinsicInst.h"
-#include "llvm/IR/Module.h"
-
 using namespace llvm;
 
 namespace pcc::profile {

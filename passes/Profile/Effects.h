@@ -1,5 +1,4 @@
-#ifndef PCC_PROFILE_EFFECTS_H
-#define PCC_PROFILE_EFFECTS_H
+#pragma once
 
 #include "Effects/Library.h"
 #include "runtime/profiler/format.h"
@@ -29,5 +28,3 @@ struct Effect {
 std::optional<Effect> effectOf(llvm::Instruction &I);
 
 } // namespace pcc::profile
-
-#endif

@@ -1,4 +1,4 @@
-#include "Fingerprint.h"
+#include "Description.h"
 
 #include "llvm/IR/GetElementPtrTypeIterator.h"
 #include "llvm/IR/InlineAsm.h"

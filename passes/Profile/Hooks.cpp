@@ -1,7 +1,5 @@
 #include "Hooks.h"
 
-#include "llvm/Transforms/Utils/BasicBlockUtils.h"
-
 using namespace llvm;
 
 namespace pcc::profile {

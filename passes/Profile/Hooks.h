@@ -1,11 +1,8 @@
 /// Puts calls to the run-time library into functions. cpp/runtime/profiler defines each hook.
 
-#ifndef PCC_PROFILE_HOOKS_H
-#define PCC_PROFILE_HOOKS_H
+#pragma once
 
 #include "Description.h"
-
-#include "llvm/IR/IRBuilder.h"
 
 namespace pcc::profile {
 
@@ -23,5 +20,3 @@ llvm::CallInst *hook(llvm::IRBuilder<> &Builder, const llvm::Twine &Name,
 void addHooks(UnitState &Shared, Described &Function);
 
 } // namespace pcc::profile
-
-#endif

@@ -1,8 +1,4 @@
-#include "Locals.h"
-
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/IR/DebugInfo.h"
-#include "llvm/Transforms/Utils/PromoteMemToReg.h"
+#include "Outline.h"
 
 using namespace llvm;
 

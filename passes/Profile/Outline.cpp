@@ -1,18 +1,9 @@
 #include "Outline.h"
 #include "Legality/Legality.h"
 
-#include "llvm/IR/Instructions.h"
-
 using namespace llvm;
 
 namespace pcc::profile {
-
-static bool dominatesLatches(const DominatorTree &Dominators, const BasicBlock *Block,
-                             const Loop &L) {
-  return all_of(predecessors(L.getHeader()), [&](const BasicBlock *From) {
-    return !L.contains(From) || Dominators.dominates(Block, From);
-  });
-}
 
 Outline::Outline(Function &F) : F(F), Dominators(F), Nest(Dominators) {
   Loops.reserve(Nest.getLoopsInPreorder().size());

@@ -1,13 +1,10 @@
-#ifndef PCC_PROFILE_OUTLINE_H
-#define PCC_PROFILE_OUTLINE_H
+/// A function's loops and local variables, as the profiler sees them.
+#pragma once
 
+#include "IRUtils.h"
 #include "runtime/profiler/hooks.h"
 
 #include "llvm/ADT/SmallVectorExtras.h"
-#include "llvm/Analysis/LoopInfo.h"
-#include "llvm/IR/Dominators.h"
-
-#include <vector>
 
 namespace pcc::profile {
 
@@ -45,6 +42,28 @@ private:
   llvm::DenseMap<const llvm::BasicBlock *, const SourceLoop *> Innermost;
 };
 
-} // namespace pcc::profile
+struct ScalarEdge {
+  llvm::Instruction *Source, *Sink;
+  pcc_dependence_kind Kind;
+  unsigned Zone;
+};
 
-#endif
+/// A stack object, or an argument that is passed in memory.
+struct Local {
+  llvm::StringRef Name; ///< Empty for a temporary.
+  unsigned Line = 0;
+  /// A new object starts before this instruction, each time that it runs.
+  llvm::Instruction *Birth = nullptr;
+  /// If not, `Edges` stand in for the accesses, which need not be recorded.
+  bool InShadow = true;
+  std::vector<ScalarEdge> Edges;
+};
+
+using Locals = llvm::MapVector<llvm::Value *, Local>;
+
+Locals findLocals(const Outline &Code);
+
+/// Whether this is its loop's only store to a variable, and adds an invariant in each iteration.
+bool stepsCounter(const Outline &Code, llvm::StoreInst &Store);
+
+} // namespace pcc::profile

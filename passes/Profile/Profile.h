@@ -5,12 +5,7 @@
 /// Promises: each access and call is either recorded or listed as one whose effects are unseen.
 /// Never:    changes what the program computes.
 
-#ifndef PCC_PROFILE_PROFILE_H
-#define PCC_PROFILE_PROFILE_H
-
-#include "llvm/IR/PassManager.h"
-
-#include <string>
+#pragma once
 
 namespace pcc {
 
@@ -24,5 +19,3 @@ struct InstrumentForProfilePass : llvm::PassInfoMixin<InstrumentForProfilePass> 
 std::string describeForProfile(llvm::Module &M);
 
 } // namespace pcc
-
-#endif

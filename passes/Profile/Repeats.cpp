@@ -1,9 +1,5 @@
 #include "Repeats.h"
 
-#include "llvm/Analysis/ValueTracking.h"
-#include "llvm/IR/Module.h"
-#include "llvm/Transforms/Utils/PromoteMemToReg.h"
-
 using namespace llvm;
 
 namespace pcc::profile {

@@ -1,17 +1,14 @@
 /// Finds the loads that need not be recorded each time, because they are sure to read the same
 /// write as an earlier load did, and so have its dependences.
 
-#ifndef PCC_PROFILE_REPEATS_H
-#define PCC_PROFILE_REPEATS_H
+#pragma once
 
 #include "Effects.h"
-#include "Locals.h"
+#include "Outline.h"
 
 #include "llvm/Analysis/AliasAnalysis.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Analysis/TypeBasedAliasAnalysis.h"
-
-#include <map>
 
 namespace pcc::profile {
 
@@ -88,5 +85,3 @@ private:
 };
 
 } // namespace pcc::profile
-
-#endif

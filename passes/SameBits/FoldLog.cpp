@@ -1,11 +1,8 @@
 #include "SameBits/FoldLog.h"
 
-#include "SameBits/Regions.h"
-#include "SameBits/SharedDefinitions.h"
+#include "Effects/Library.h"
+#include "SameBits/SameBits.h"
 
-#include "llvm/IR/InstIterator.h"
-#include "llvm/IR/Module.h"
-#include "llvm/Support/JSON.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Path.h"
 
@@ -45,6 +42,33 @@ static bool isAtStake(const Instruction &I, bool MixedTargets) {
   if (Kind == "extremum")
     return none_of(cast<CallBase>(I).args(), IsaPred<Constant>);
   return (!Kind.empty() && Kind != "strict") || (MixedTargets && dependsOnTarget(I));
+}
+
+/// Whether the static or the dynamic linker may choose another definition than this one, so that a
+/// call that is not inlined may run another file's copy.
+static bool isSharedDefinition(const Function &F) {
+  return !F.isDeclaration() && !F.isInterposable() && (!F.hasExactDefinition() || isReplaceable(F));
+}
+
+/// Those whose other copies may act differently, so that it matters which calls are inlined. An
+/// inline function's copies differ by their files' options: in what they fuse, and in the
+/// instructions that they need. The second counts only where a region has changed its size.
+///
+/// Requires: ClaimForksPass, and IR straight from clang.
+static SmallVector<Function *> definitionsThatMayDiffer(Module &M) {
+  SetVector<Function *> Affected;
+  for (Function &F : M)
+    if (!forksOf(F).empty() || any_of(instructions(F), dependsOnTarget))
+      Affected.insert(&F);
+  for (unsigned Index = 0; Index < Affected.size(); ++Index)
+    for (User *U : Affected[Index]->users())
+      if (auto *I = dyn_cast<Instruction>(U))
+        Affected.insert(I->getFunction());
+  SmallVector<Function *> Found;
+  for (Function &F : M)
+    if (isSharedDefinition(F) && !F.use_empty() && (isReplaceable(F) || Affected.contains(&F)))
+      Found.push_back(&F);
+  return Found;
 }
 
 void FoldLog::addSource(Module &M) {

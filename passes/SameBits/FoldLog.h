@@ -1,13 +1,6 @@
-#ifndef PCC_SAMEBITS_FOLDLOG_H
-#define PCC_SAMEBITS_FOLDLOG_H
+#pragma once
 
 #include "SameBits/Operations.h"
-
-#include "llvm/ADT/DenseSet.h"
-#include "llvm/IR/DebugInfoMetadata.h"
-#include "llvm/Support/Error.h"
-
-#include <set>
 
 namespace pcc {
 
@@ -56,7 +49,7 @@ private:
 
   std::set<std::string> Operations, InlinedCalls;
   std::set<std::pair<std::string, std::string>> Regions; ///< Fork, and the function around it.
-  std::set<std::string> Shared, MayDiffer;               ///< Symbols: see SharedDefinitions.h.
+  std::set<std::string> Shared, MayDiffer;               ///< Symbols: see `isSharedDefinition`.
   std::set<std::vector<std::string>> KeptCalls;          ///< Symbol and place, if it has one.
   bool MixedTargets = false;
   std::set<Fact> Folds, Survivors;
@@ -64,6 +57,11 @@ private:
   llvm::DenseSet<std::tuple<const llvm::DIFile *, unsigned, unsigned>> SeenPlaces;
 };
 
-} // namespace pcc
+/// The fold log knows operations by their source positions, and a `nodebug` function has none.
+/// This positions each instruction of such a function by the function's name and its own number.
+void inventPositions(llvm::Module &M);
 
-#endif
+/// Undoes that, so that the debug information is what clang would have written.
+void removeInventedPositions(llvm::Module &M);
+
+} // namespace pcc

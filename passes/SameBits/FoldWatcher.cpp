@@ -1,13 +1,8 @@
 #include "SameBits/FoldWatcher.h"
 
-#include "SameBits/Positions.h"
-
 #include "llvm/Analysis/LazyCallGraph.h"
-#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/BinaryFormat/Dwarf.h"
-#include "llvm/IR/InstIterator.h"
-#include "llvm/IR/Module.h"
 
 using namespace llvm;
 using namespace pcc;

@@ -1,13 +1,8 @@
-#ifndef PCC_SAMEBITS_FOLDWATCHER_H
-#define PCC_SAMEBITS_FOLDWATCHER_H
+#pragma once
 
 #include "SameBits/FoldLog.h"
 
-#include "llvm/ADT/MapVector.h"
-#include "llvm/ADT/SetVector.h"
 #include "llvm/IR/PassInstrumentation.h"
-#include "llvm/IR/PassManager.h"
-#include "llvm/IR/ValueMap.h"
 
 namespace pcc {
 
@@ -59,5 +54,3 @@ private:
 };
 
 } // namespace pcc
-
-#endif

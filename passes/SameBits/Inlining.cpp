@@ -1,8 +1,4 @@
-#include "SameBits/Inlining.h"
-
-#include "llvm/IR/Dominators.h"
-#include "llvm/IR/InstIterator.h"
-#include "llvm/IR/IntrinsicInst.h"
+#include "SameBits/SameBits.h"
 
 using namespace llvm;
 using namespace pcc;
@@ -28,9 +24,9 @@ PreservedAnalyses DiscountRegionsPass::run(Function &F, FunctionAnalysisManager 
   SmallVector<std::pair<CallBase *, unsigned>> Discounts;
   SmallPtrSet<const BasicBlock *, 32> Discounted;
   for (Instruction &I : instructions(F)) {
-    auto *Open = dyn_cast<CallBase>(&I);
-    if (!Open || Open->getCalledOperand()->getName() != "__pcc_open")
+    if (!isCallTo(I, "__pcc_open"))
       continue;
+    auto *Open = cast<CallBase>(&I);
     SmallVector<BasicBlock *> Blocks;
     FAM.getResult<DominatorTreeAnalysis>(F).getDescendants(Open->getParent(), Blocks);
     unsigned Discount = WorkTestCost;

@@ -1,10 +1,6 @@
-#include "SameBits/LocalConstants.h"
-
-#include "SameBits/Regions.h"
+#include "SameBits/SameBits.h"
 
 #include "llvm/Analysis/ConstantFolding.h"
-#include "llvm/IR/DataLayout.h"
-#include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;
 using namespace pcc;

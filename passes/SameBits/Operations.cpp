@@ -1,15 +1,9 @@
 #include "SameBits/Operations.h"
 #include "Effects/LibraryTable.h"
 
-#include "SameBits/Regions.h"
+#include "SameBits/SameBits.h"
 
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/IR/Constants.h"
-#include "llvm/IR/IRBuilder.h"
-#include "llvm/IR/IntrinsicInst.h"
-#include "llvm/IR/Module.h"
 #include "llvm/IR/PatternMatch.h"
-#include "llvm/Support/FormatVariadic.h"
 
 using namespace llvm;
 using namespace llvm::PatternMatch;

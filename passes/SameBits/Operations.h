@@ -1,12 +1,6 @@
 /// The floating-point operations whose bits depend on what the optimiser knows about them.
 
-#ifndef PCC_SAMEBITS_OPERATIONS_H
-#define PCC_SAMEBITS_OPERATIONS_H
-
-#include "llvm/IR/Instruction.h"
-
-#include <string>
-#include <vector>
+#pragma once
 
 namespace pcc {
 
@@ -53,5 +47,3 @@ struct Setting {
 std::string survivorForm(llvm::Instruction &Operation, const Setting &In);
 
 } // namespace pcc
-
-#endif

@@ -1,12 +1,8 @@
-#include "SameBits/Pipeline.h"
+#include "SameBits/SameBits.h"
 
 #include "SameBits/FoldWatcher.h"
-#include "SameBits/Fusing.h"
-#include "SameBits/Inlining.h"
-#include "SameBits/Regions.h"
 
 #include "llvm/Passes/PassBuilder.h"
-#include "llvm/Support/CommandLine.h"
 
 using namespace llvm;
 using namespace pcc;
@@ -20,6 +16,25 @@ static cl::opt<bool> FuseProducts("pcc-fuse-products",
                                   cl::desc("Fuse every multiply-add, as a host with FMA does"));
 
 namespace {
+
+/// Makes each multiply-add that may be fused one that must be, for a device whose host fuses.
+///
+/// Requires: to run before any optimisation.
+/// Promises: the same single rounding on any target, and whatever inputs become known.
+/// Never:    fuses a product and a sum that clang's front end left apart.
+struct FuseProductsPass : PassInfoMixin<FuseProductsPass> {
+  PreservedAnalyses run(Module &M, ModuleAnalysisManager &) {
+    for (Function &Optional : M) {
+      if (Optional.getIntrinsicID() != Intrinsic::fmuladd)
+        continue;
+      Function *Fused =
+          Intrinsic::getOrInsertDeclaration(&M, Intrinsic::fma, Optional.getReturnType());
+      for (User *Call : make_early_inc_range(Optional.users()))
+        cast<CallInst>(Call)->setCalledFunction(Fused);
+    }
+    return PreservedAnalyses::none();
+  }
+};
 
 struct StartWatchingPass : PassInfoMixin<StartWatchingPass> {
   std::shared_ptr<FoldWatcher> Watcher;

@@ -1,10 +1,6 @@
-#include "SameBits/Positions.h"
-
-#include "SameBits/Operations.h"
+#include "SameBits/FoldLog.h"
 
 #include "llvm/IR/DIBuilder.h"
-#include "llvm/IR/DebugInfo.h"
-#include "llvm/IR/InstIterator.h"
 
 using namespace llvm;
 

@@ -1,12 +1,6 @@
-#include "SameBits/Regions.h"
-
-#include "Lowering/Forks.h"
-#include "SameBits/LocalConstants.h"
+#include "SameBits/SameBits.h"
 
 #include "llvm/Analysis/TargetTransformInfo.h"
-#include "llvm/IR/Constants.h"
-#include "llvm/IR/Module.h"
-#include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
 using namespace pcc;

@@ -19,7 +19,7 @@ INCLUDES = {
     "Legality": {"Effects"},
     "Graphs": {"Effects", "Legality"},
     "Profile": {"Effects", "Legality"},
-    "Lowering": {"Effects", "SameBits"},
+    "Lowering": {"Effects"},
     "SameBits": {"Effects", "Lowering"},
 }
 

@@ -1,7 +1,6 @@
 /// One profile file, checked so that every index in it can be followed.
 
-#ifndef PCC_PROFILER_RUN_H
-#define PCC_PROFILER_RUN_H
+#pragma once
 
 #include "format.h"
 
@@ -58,5 +57,3 @@ private:
 };
 
 } // namespace pcc
-
-#endif

@@ -1,7 +1,6 @@
 /// Adds up what runs say about the loops of one unit.
 
-#ifndef PCC_PROFILER_TALLY_H
-#define PCC_PROFILER_TALLY_H
+#pragma once
 
 #include "Run.h"
 
@@ -33,5 +32,3 @@ void tallyLoops(const Run &Counted, uint32_t Unit, std::span<LoopTally> Loops);
 double cyclesOf(const Run &Counted);
 
 } // namespace pcc
-
-#endif

@@ -3,10 +3,6 @@
 #include "Effects/Library.h"
 
 #include "llvm/IR/GetElementPtrTypeIterator.h"
-#include "llvm/IR/Module.h"
-#include "llvm/IR/Operator.h"
-#include "llvm/Support/SaveAndRestore.h"
-#include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
 

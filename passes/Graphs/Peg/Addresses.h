@@ -1,12 +1,9 @@
 /// Addresses as subscripts in the iteration numbers of loops, followed through calls.
 
-#ifndef PCC_PEG_ADDRESSES_H
-#define PCC_PEG_ADDRESSES_H
+#pragma once
 
 #include "Bodies.h"
 #include "Polynomial.h"
-
-#include <set>
 
 namespace pcc::peg {
 
@@ -104,5 +101,3 @@ private:
 };
 
 } // namespace pcc::peg
-
-#endif

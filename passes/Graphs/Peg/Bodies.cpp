@@ -3,23 +3,11 @@
 #include "Effects/Library.h"
 #include "Legality/Region/Cleanup.h"
 
-#include "llvm/IR/DebugInfo.h"
-#include "llvm/IR/IRBuilder.h"
-#include "llvm/IR/InstIterator.h"
-#include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/Local.h"
-#include "llvm/Transforms/Utils/PromoteMemToReg.h"
 
 using namespace llvm;
 
 namespace pcc::peg {
-
-const DILocation *placeOf(const Instruction &I) {
-  const DILocation *At = I.getDebugLoc();
-  while (At && At->getInlinedAt())
-    At = At->getInlinedAt();
-  return At;
-}
 
 BasicBlock *testOf(const Loop &L) {
   for (BasicBlock *Block : {L.getHeader(), L.getLoopLatch()})
@@ -30,9 +18,7 @@ BasicBlock *testOf(const Loop &L) {
 
 bool alwaysRuns(const Body &B, const BasicBlock *Block, const Loop *L) {
   if (L)
-    return all_of(predecessors(L->getHeader()), [&](const BasicBlock *Latch) {
-      return !L->contains(Latch) || B.Dominators.dominates(Block, Latch);
-    });
+    return dominatesLatches(B.Dominators, Block, *L);
   return all_of(B.Order, [&](const BasicBlock *Last) {
     return !isa<ReturnInst>(Last->getTerminator()) || B.Dominators.dominates(Block, Last);
   });
@@ -40,9 +26,8 @@ bool alwaysRuns(const Body &B, const BasicBlock *Block, const Loop *L) {
 
 std::string Body::nameOf(const Value *Storage) const {
   if (const auto *Global = dyn_cast<GlobalVariable>(Storage)) {
-    SmallVector<DIGlobalVariableExpression *, 1> Described;
-    Global->getDebugInfo(Described);
-    return (Described.empty() ? Global->getName() : Described[0]->getVariable()->getName()).str();
+    const DIGlobalVariable *Declared = declarationOf(*Global);
+    return (Declared ? Declared->getName() : Global->getName()).str();
   }
   return Names.lookup(Storage);
 }

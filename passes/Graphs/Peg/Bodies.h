@@ -1,16 +1,9 @@
 /// A function cut into computational units, with its accesses to memory in order.
 
-#ifndef PCC_PEG_BODIES_H
-#define PCC_PEG_BODIES_H
+#pragma once
 
+#include "IRUtils.h"
 #include "Peg.h"
-
-#include "llvm/Analysis/LoopInfo.h"
-#include "llvm/IR/DebugInfoMetadata.h"
-#include "llvm/IR/Dominators.h"
-
-#include <deque>
-#include <map>
 
 namespace pcc::peg {
 
@@ -78,8 +71,6 @@ unsigned traitsOf(const llvm::Instruction &I);
 /// Whether it belongs to the C++ standard library.
 bool isLibraryFunction(const llvm::Function &F);
 
-/// Where in the user's source an instruction is, if it has been inlined or not.
-const llvm::DILocation *placeOf(const llvm::Instruction &I);
 /// The block that tests whether the loop goes on; null if it is left only from its middle.
 llvm::BasicBlock *testOf(const llvm::Loop &L);
 /// If V differs by a fixed amount from a phi of L's header, the values from V back to that phi.
@@ -88,5 +79,3 @@ llvm::SmallVector<const llvm::Value *> stepsTo(const llvm::Value *V, const llvm:
 bool alwaysRuns(const Body &B, const llvm::BasicBlock *Block, const llvm::Loop *L);
 
 } // namespace pcc::peg
-
-#endif

@@ -1,10 +1,6 @@
-#ifndef PCC_PEG_DEPENDENCES_H
-#define PCC_PEG_DEPENDENCES_H
+#pragma once
 
 #include "Addresses.h"
-
-#include "llvm/ADT/MapVector.h"
-#include "llvm/ADT/SetVector.h"
 
 namespace pcc::peg {
 
@@ -33,5 +29,3 @@ struct Dependences {
 Dependences findDependences(Program &Whole, const Body &Code, const llvm::Loop *Scope);
 
 } // namespace pcc::peg
-
-#endif

@@ -1,7 +1,5 @@
 #include "Overlap.h"
 
-#include <numeric>
-
 using namespace llvm;
 
 namespace pcc::peg {

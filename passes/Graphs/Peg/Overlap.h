@@ -1,7 +1,6 @@
 /// Whether two accesses may touch one cell: the GCD test, and Blume and Eigenmann's range test.
 
-#ifndef PCC_PEG_OVERLAP_H
-#define PCC_PEG_OVERLAP_H
+#pragma once
 
 #include "Addresses.h"
 
@@ -36,5 +35,3 @@ private:
 };
 
 } // namespace pcc::peg
-
-#endif

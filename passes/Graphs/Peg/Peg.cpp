@@ -2,8 +2,6 @@
 
 #include "Dependences.h"
 
-#include "llvm/IR/Module.h"
-
 using namespace llvm;
 
 namespace pcc {
@@ -125,7 +123,7 @@ void Assembly::addScope(const Dependences &Found, bool WithOutside) {
   for (auto [U, Traits] : Found.Traits)
     Graph.Nodes[Numbers.at(U)].Traits |= Traits;
   for (const auto &[R, Use] : Found.Uses)
-    if (const DILocation *At = placeOf(*R->At); At && Listed.insert(R).second)
+    if (const DILocation *At = outermostPlace(R->At->getDebugLoc()); At && Listed.insert(R).second)
       Graph.Accesses.push_back({Numbers.at(R->In), At->getLine(), At->getColumn(), R->Writes,
                                 R->Direct, Use.Role, Use.Cells,
                                 Use.Variable.empty() ? R->Variable : Use.Variable});

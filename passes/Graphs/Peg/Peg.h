@@ -1,12 +1,4 @@
-#ifndef PCC_PEG_PEG_H
-#define PCC_PEG_PEG_H
-
-#include "llvm/IR/PassManager.h"
-#include "llvm/Support/Error.h"
-
-#include <memory>
-#include <string>
-#include <vector>
+#pragma once
 
 namespace pcc {
 
@@ -100,16 +92,9 @@ private:
 };
 
 /// `opt -passes='print<peg>'`
-class PegPrinterPass : public llvm::PassInfoMixin<PegPrinterPass> {
-public:
-  explicit PegPrinterPass(llvm::raw_ostream &OS) : OS(OS) {}
+struct PegPrinterPass : llvm::PassInfoMixin<PegPrinterPass> {
   llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &);
   static bool isRequired() { return true; }
-
-private:
-  llvm::raw_ostream &OS;
 };
 
 } // namespace pcc
-
-#endif

@@ -1,11 +1,4 @@
-#ifndef PCC_PEG_POLYNOMIAL_H
-#define PCC_PEG_POLYNOMIAL_H
-
-#include <algorithm>
-#include <cstdint>
-#include <map>
-#include <optional>
-#include <vector>
+#pragma once
 
 namespace pcc::peg {
 
@@ -105,5 +98,3 @@ struct Polynomial {
 };
 
 } // namespace pcc::peg
-
-#endif

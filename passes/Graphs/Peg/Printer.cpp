@@ -1,7 +1,5 @@
 #include "Peg.h"
 
-#include "llvm/ADT/StringExtras.h"
-
 using namespace llvm;
 
 namespace pcc {
@@ -34,7 +32,7 @@ void Peg::print(raw_ostream &OS) const {
 }
 
 PreservedAnalyses PegPrinterPass::run(Module &M, ModuleAnalysisManager &) {
-  PegBuilder(M).ofModule().print(OS);
+  PegBuilder(M).ofModule().print(outs());
   return PreservedAnalyses::all();
 }
 

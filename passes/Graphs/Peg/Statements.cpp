@@ -4,8 +4,6 @@
 
 #include "Effects/Library.h"
 
-#include "llvm/IR/IntrinsicInst.h"
-
 using namespace llvm;
 
 namespace pcc::peg {

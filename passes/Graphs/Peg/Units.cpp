@@ -9,8 +9,6 @@
 
 #include "llvm/ADT/IntEqClasses.h"
 #include "llvm/ADT/SmallVectorExtras.h"
-#include "llvm/Analysis/ValueTracking.h"
-#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Support/Path.h"
 
 using namespace llvm;
@@ -120,7 +118,7 @@ static const Loop *controlledBy(const Body &B, ArrayRef<Instruction *> Members) 
   DebugLoc Start = L->getStartLoc();
   bool InHeading =
       Start && all_of(Members, [&](Instruction *I) {
-        const DILocation *At = placeOf(*I);
+        const DILocation *At = outermostPlace(I->getDebugLoc());
         return At && At->getLine() == Start.getLine() && At->getColumn() >= Start.getCol();
       });
   return InHeading ? L : nullptr;
@@ -139,7 +137,7 @@ static Unit &unitFor(Body &B, ArrayRef<Instruction *> Members) {
   std::vector<unsigned> &Lines = Made.Shown.Lines;
   std::optional<std::pair<unsigned, unsigned>> Start;
   for (const Instruction *I : Members)
-    if (const DILocation *At = placeOf(*I); At && At->getLine()) {
+    if (const DILocation *At = outermostPlace(I->getDebugLoc()); At && At->getLine()) {
       Made.Shown.File = pathOf(*At->getScope());
       Lines.push_back(At->getLine());
       std::pair Here(At->getLine(), At->getColumn());

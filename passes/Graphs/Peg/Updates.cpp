@@ -2,8 +2,6 @@
 
 #include "Bodies.h"
 
-#include "llvm/IR/IntrinsicInst.h"
-
 using namespace llvm;
 
 namespace pcc::peg {

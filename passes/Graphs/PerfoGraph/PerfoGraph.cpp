@@ -1,16 +1,6 @@
 #include "Graphs/PerfoGraph/PerfoGraph.h"
 #include "Effects/LibraryTable.h"
 
-#include "llvm/ADT/StringExtras.h"
-#include "llvm/Analysis/ValueTracking.h"
-#include "llvm/IR/DebugInfo.h"
-#include "llvm/IR/Dominators.h"
-#include "llvm/IR/IntrinsicInst.h"
-#include "llvm/IR/Module.h"
-#include "llvm/Support/FormatVariadic.h"
-
-#include <deque>
-
 using namespace llvm;
 using namespace pcc;
 using NodeKind = PerfoGraph::NodeKind;
@@ -287,9 +277,7 @@ void PerfoGraph::print(raw_ostream &OS) const {
                   E.Position);
 }
 
-AnalysisKey PerfoGraphAnalysis::Key;
-
-PreservedAnalyses PerfoGraphPrinterPass::run(Module &M, ModuleAnalysisManager &MAM) {
-  MAM.getResult<PerfoGraphAnalysis>(M).print(OS);
+PreservedAnalyses PerfoGraphPrinterPass::run(Module &M, ModuleAnalysisManager &) {
+  buildPerfoGraph(M).print(outs());
   return PreservedAnalyses::all();
 }

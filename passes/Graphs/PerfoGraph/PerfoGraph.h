@@ -1,13 +1,4 @@
-#ifndef PCC_PERFOGRAPH_PERFOGRAPH_H
-#define PCC_PERFOGRAPH_PERFOGRAPH_H
-
-#include "llvm/ADT/DenseMap.h"
-#include "llvm/Analysis/LoopInfo.h"
-#include "llvm/IR/PassManager.h"
-
-#include <memory>
-#include <string>
-#include <vector>
+#pragma once
 
 namespace pcc {
 
@@ -48,32 +39,18 @@ struct GraphPart {
 
 /// Values defined outside the parts become variables that no instruction produces.
 PerfoGraph buildPerfoGraph(llvm::ArrayRef<GraphPart> Parts);
-PerfoGraph buildPerfoGraph(llvm::Module &M);
 
 /// Builds the graph of every function that a module defines.
 ///
 /// Requires: nothing.
 /// Promises: the same graph, labels aside, whatever the names and debug information.
 /// Never:    edits IR.
-class PerfoGraphAnalysis : public llvm::AnalysisInfoMixin<PerfoGraphAnalysis> {
-public:
-  using Result = PerfoGraph;
-  Result run(llvm::Module &M, llvm::ModuleAnalysisManager &) { return buildPerfoGraph(M); }
-
-private:
-  friend llvm::AnalysisInfoMixin<PerfoGraphAnalysis>;
-  static llvm::AnalysisKey Key;
-};
+PerfoGraph buildPerfoGraph(llvm::Module &M);
 
 /// `opt -passes='print<perfograph>'`
-class PerfoGraphPrinterPass : public llvm::PassInfoMixin<PerfoGraphPrinterPass> {
-public:
-  explicit PerfoGraphPrinterPass(llvm::raw_ostream &OS) : OS(OS) {}
-  llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &MAM);
+struct PerfoGraphPrinterPass : llvm::PassInfoMixin<PerfoGraphPrinterPass> {
+  llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &);
   static bool isRequired() { return true; }
-
-private:
-  llvm::raw_ostream &OS;
 };
 
 /// Graphs of single loops, cut from one private copy of a module.
@@ -97,5 +74,3 @@ private:
 };
 
 } // namespace pcc
-
-#endif

@@ -1,8 +1,5 @@
 #include "Legality/Encoding/Encoder.h"
 #include "Legality/Cost.h"
-#include "Legality/Memory/Accesses.h"
-
-#include "llvm/ADT/StringExtras.h"
 
 using namespace llvm;
 

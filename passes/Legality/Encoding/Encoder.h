@@ -1,9 +1,6 @@
-#ifndef PCC_LEGALITY_ENCODER_H
-#define PCC_LEGALITY_ENCODER_H
+#pragma once
 
 #include "Legality/Threading.h"
-
-#include "llvm/Support/JSON.h"
 
 namespace pcc {
 
@@ -18,5 +15,3 @@ llvm::json::Value encodeObstacle(const Obstacle &Why);
 llvm::json::Value encodeVariable(const Region &Where, const Variable &V);
 
 } // namespace pcc
-
-#endif

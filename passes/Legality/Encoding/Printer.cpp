@@ -2,9 +2,6 @@
 
 #include "Legality/Legality.h"
 
-#include "llvm/IR/Module.h"
-#include "llvm/Support/raw_ostream.h"
-
 using namespace llvm;
 
 namespace pcc {
@@ -73,6 +70,7 @@ static void printThreading(raw_ostream &OS, const json::Object &Threading) {
 }
 
 PreservedAnalyses LegalityPrinterPass::run(Module &M, ModuleAnalysisManager &) {
+  raw_ostream &OS = outs();
   SmallVector<Function *> Defined;
   for (Function &F : M)
     if (!F.isDeclaration())

@@ -1,8 +1,5 @@
 #include "Legality/Memory/Accesses.h"
 
-#include "llvm/ADT/PostOrderIterator.h"
-#include "llvm/Analysis/ValueTracking.h"
-
 using namespace llvm;
 
 namespace pcc {

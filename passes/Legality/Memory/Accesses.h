@@ -1,5 +1,4 @@
-#ifndef PCC_LEGALITY_ACCESSES_H
-#define PCC_LEGALITY_ACCESSES_H
+#pragma once
 
 #include "Legality/Threading.h"
 
@@ -47,5 +46,3 @@ Expr followsNoNull(LoopContext &Q, Expr E);
 Obstacle between(Reason Code, const Group &G, const Access &A, const Access &B);
 
 } // namespace pcc
-
-#endif

@@ -1,6 +1,4 @@
-#include "Legality/Memory/Aliases.h"
-#include "Legality/Memory/Dependences.h"
-#include "Legality/Memory/Extents.h"
+#include "Legality/Memory/Memory.h"
 
 using namespace llvm;
 

@@ -1,14 +1,7 @@
-#include "Legality/Memory/Buffers.h"
 #include "Legality/Memory/Coverage.h"
-#include "Legality/Memory/Extents.h"
-#include "Legality/Memory/Leaks.h"
+#include "Legality/Memory/Memory.h"
 #include "Legality/Region/Cleanup.h"
-#include "Legality/Scalars/Reductions.h"
 #include "Legality/Scalars/Scalars.h"
-
-#include "llvm/Analysis/ValueTracking.h"
-#include "llvm/IR/InstIterator.h"
-#include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;
 

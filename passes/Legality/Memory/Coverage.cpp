@@ -1,8 +1,5 @@
 #include "Legality/Memory/Coverage.h"
 
-#include "llvm/ADT/MapVector.h"
-#include "llvm/ADT/PostOrderIterator.h"
-
 using namespace llvm;
 
 namespace pcc {

@@ -1,5 +1,4 @@
-#ifndef PCC_LEGALITY_COVERAGE_H
-#define PCC_LEGALITY_COVERAGE_H
+#pragma once
 
 #include "Legality/Memory/Subscripts.h"
 
@@ -38,5 +37,3 @@ private:
 };
 
 } // namespace pcc
-
-#endif

@@ -1,8 +1,4 @@
-#include "Legality/Memory/Dependences.h"
-#include "Legality/Memory/Buffers.h"
-#include "Legality/Memory/Subscripts.h"
-
-#include <set>
+#include "Legality/Memory/Memory.h"
 
 using namespace llvm;
 

@@ -1,4 +1,4 @@
-#include "Legality/Memory/Extents.h"
+#include "Legality/Memory/Memory.h"
 
 using namespace llvm;
 

@@ -1,8 +1,4 @@
-#include "Legality/Memory/Leaks.h"
-
-#include "llvm/Analysis/ValueTracking.h"
-#include "llvm/IR/InstIterator.h"
-#include "llvm/IR/IntrinsicInst.h"
+#include "Legality/Region/Region.h"
 
 using namespace llvm;
 

@@ -2,8 +2,6 @@
 
 #include "llvm/IR/GetElementPtrTypeIterator.h"
 
-#include <set>
-
 using namespace llvm;
 
 namespace pcc {

@@ -1,5 +1,4 @@
-#ifndef PCC_LEGALITY_SUBSCRIPTS_H
-#define PCC_LEGALITY_SUBSCRIPTS_H
+#pragma once
 
 #include "Legality/Memory/Accesses.h"
 
@@ -49,5 +48,3 @@ private:
 };
 
 } // namespace pcc
-
-#endif

@@ -1,9 +1,6 @@
-#include "Legality/Optimistic/Premises.h"
 #include "Effects/Escapes.h"
 #include "Legality/Encoding/Encoder.h"
-
-#include "llvm/ADT/DepthFirstIterator.h"
-#include "llvm/IR/InstIterator.h"
+#include "Legality/Optimistic/Optimistic.h"
 
 using namespace llvm;
 
@@ -11,9 +8,7 @@ namespace pcc {
 
 /// The place in the loop's own text, and the place of the access if it is one.
 static json::Value reference(const Instruction &I) {
-  const DILocation *Inner = I.getDebugLoc(), *Outer = Inner;
-  while (Outer && Outer->getInlinedAt())
-    Outer = Outer->getInlinedAt();
+  const DILocation *Inner = I.getDebugLoc(), *Outer = outermostPlace(Inner);
   auto Spot = [](const DILocation *Place) {
     return Place ? json::Array{Place->getLine(), Place->getColumn()} : json::Array{0, 0};
   };

@@ -1,4 +1,4 @@
-#include "Legality/Optimistic/Walks.h"
+#include "Legality/Optimistic/Optimistic.h"
 
 using namespace llvm;
 

@@ -1,17 +1,11 @@
 #include "Legality/Region/Cleanup.h"
 #include "Effects/Library.h"
+#include "IRUtils.h"
 
-#include "llvm/Analysis/AssumptionCache.h"
 #include "llvm/Analysis/InstructionSimplify.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
-#include "llvm/IR/Dominators.h"
-#include "llvm/IR/IRBuilder.h"
-#include "llvm/IR/InstIterator.h"
-#include "llvm/IR/IntrinsicInst.h"
-#include "llvm/IR/Module.h"
 #include "llvm/IR/PassInstrumentation.h"
 #include "llvm/Transforms/Scalar/SROA.h"
-#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Local.h"
 
 using namespace llvm;
@@ -26,10 +20,7 @@ CallInst *observe(Value *V, Instruction *Before) {
   return Builder.CreateCall(Before->getModule()->getOrInsertFunction(ObserverName, Signature), V);
 }
 
-bool isObservation(const Value *V) {
-  const auto *Call = dyn_cast<CallInst>(V);
-  return Call && Call->getCalledOperand()->getName() == ObserverName;
-}
+bool isObservation(const Value *V) { return isCallTo(*V, ObserverName); }
 
 bool isAssertionFailure(const BasicBlock &Block) {
   if (isa<UnreachableInst>(Block.front()))
@@ -65,16 +56,9 @@ bool endsProgram(const BasicBlock &Block) {
   return endsProgramWithin(Block, MostSteps);
 }
 
-static bool catchesExceptions(Function &F) {
-  return any_of(instructions(F), [](Instruction &I) {
-    auto *Call = dyn_cast<CallBase>(&I);
-    return Call && Call->getCalledOperand()->getName() == "__cxa_begin_catch";
-  });
-}
-
 void dropAbnormalPaths(Function &F, bool AllFatal) {
   // A handler may keep what the function was given.
-  if (catchesExceptions(F))
+  if (any_of(instructions(F), [](Instruction &I) { return isCallTo(I, "__cxa_begin_catch"); }))
     for (Argument &Parameter : F.args())
       observe(&Parameter, F.getEntryBlock().getTerminator());
   for (BasicBlock &Block : F) {

@@ -3,10 +3,7 @@
 /// LLVM's own simplifications would not do: they drop a store of the value just loaded, which is
 /// a race in the user's code, and they move loads out from under their conditions.
 
-#ifndef PCC_LEGALITY_CLEANUP_H
-#define PCC_LEGALITY_CLEANUP_H
-
-#include "llvm/IR/Instructions.h"
+#pragma once
 
 namespace pcc {
 
@@ -30,5 +27,3 @@ llvm::CallInst *observe(llvm::Value *V, llvm::Instruction *Before);
 bool isObservation(const llvm::Value *V);
 
 } // namespace pcc
-
-#endif

@@ -1,9 +1,5 @@
-#include "Legality/Region/Extraction.h"
 #include "Legality/Region/Cleanup.h"
-
-#include "llvm/ADT/DepthFirstIterator.h"
-#include "llvm/IR/IRBuilder.h"
-#include "llvm/Transforms/Utils/Cloning.h"
+#include "Legality/Region/Region.h"
 
 using namespace llvm;
 

@@ -1,7 +1,6 @@
 #include "Legality/Region/Origins.h"
 
 #include "llvm/Analysis/AliasAnalysis.h"
-#include "llvm/Analysis/ValueTracking.h"
 
 using namespace llvm;
 

@@ -1,5 +1,4 @@
-#ifndef PCC_LEGALITY_ORIGINS_H
-#define PCC_LEGALITY_ORIGINS_H
+#pragma once
 
 #include "Legality/Region/Variables.h"
 
@@ -31,5 +30,3 @@ private:
 };
 
 } // namespace pcc
-
-#endif

@@ -1,17 +1,10 @@
 #include "Legality/Region/Region.h"
-#include "Legality/Memory/Leaks.h"
 #include "Legality/Region/Cleanup.h"
-#include "Legality/Region/Extraction.h"
 #include "Legality/Symbolic/Symbolic.h"
 
-#include "llvm/ADT/MapVector.h"
-#include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/Analysis/CFG.h"
-#include "llvm/IR/IRBuilder.h"
-#include "llvm/IR/InstIterator.h"
 #include "llvm/Transforms/Utils/LoopSimplify.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
-#include "llvm/Transforms/Utils/PromoteMemToReg.h"
 
 using namespace llvm;
 
@@ -197,9 +190,8 @@ bool Region::isReadAtNextEntry(const Variable &V) const {
 }
 
 bool Region::hides(const Variable &Global) const {
-  SmallVector<DIGlobalVariableExpression *, 1> Descriptions;
-  Global.StandIn->getDebugInfo(Descriptions);
-  StringRef Name = Descriptions.empty() ? Global.Name : Descriptions[0]->getVariable()->getName();
+  const DIGlobalVariable *Declared = declarationOf(*Global.StandIn);
+  StringRef Name = Declared ? Declared->getName() : StringRef(Global.Name);
   return Program.lookUp(*Source.getHeader()->getParent(), Name, Scope);
 }
 

@@ -1,9 +1,6 @@
-#ifndef PCC_LEGALITY_REGION_H
-#define PCC_LEGALITY_REGION_H
+#pragma once
 
 #include "Legality/Region/Variables.h"
-
-#include "llvm/Analysis/LoopInfo.h"
 
 namespace pcc {
 
@@ -80,6 +77,23 @@ private:
   bool SetsErrno = false, AssertsPointers = false;
 };
 
-} // namespace pcc
+struct Extraction {
+  llvm::Function *Body; ///< In the working module; the caller erases it.
+  const llvm::BasicBlock *SourceExit;
+  const llvm::DIScope *Scope; ///< Where the loop's condition looks names up.
+  /// For a stand-in that the loop's initialiser sets: an observation of that value in Body's entry.
+  llvm::DenseMap<const llvm::Value *, llvm::WeakTrackingVH> FirstValues;
+  /// Observations of what the loops around this one suggest about their counters. Not facts.
+  llvm::SmallVector<llvm::CallInst *> Surroundings;
+};
 
-#endif
+/// Copies a loop into a new function. Throws an obstacle unless its condition is its only way out.
+Extraction extract(Variables &Program, llvm::Loop &Source);
+
+constexpr uint64_t PageBytes = 4096;
+
+/// Throws an obstacle if the address of an iteration's own variable outlasts the iteration, or
+/// counts as a number. It is the same in every serial iteration, but each thread has a stack.
+void refuseLeakedLocals(const Region &Where);
+
+} // namespace pcc

@@ -1,11 +1,6 @@
 #include "Legality/Region/Variables.h"
 
 #include "llvm/BinaryFormat/Dwarf.h"
-#include "llvm/IR/DebugProgramInstruction.h"
-#include "llvm/IR/InstIterator.h"
-#include "llvm/IR/IntrinsicInst.h"
-#include "llvm/IR/Operator.h"
-#include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
 
@@ -254,11 +249,10 @@ const Variable &Variables::standingFor(GlobalVariable &StandIn) {
   if (Declared->isSized() && ((!StandIn.isDeclaration() && !StandIn.isInterposable()) ||
                               Declared->isSingleValueType() || (isOptimistic() && HasLength)))
     V.Size = Original.getDataLayout().getTypeAllocSize(Declared).getKnownMinValue();
-  SmallVector<DIGlobalVariableExpression *, 1> Descriptions;
-  StandIn.getDebugInfo(Descriptions);
-  if (Descriptions.empty())
+  const DIGlobalVariable *Source = declarationOf(StandIn);
+  if (!Source)
     return V;
-  const DIType *Described = plainType(Descriptions[0]->getVariable()->getType());
+  const DIType *Described = plainType(Source->getType());
   describeType(V, Described);
   // An initialised flexible array member makes the object larger than a copy of its type.
   if (Described && V.Size > Described->getSizeInBits() / 8)

@@ -1,14 +1,7 @@
-#ifndef PCC_LEGALITY_VARIABLES_H
-#define PCC_LEGALITY_VARIABLES_H
+#pragma once
 
 #include "Effects/Callees.h"
 #include "Legality/TripBounds.h"
-
-#include "llvm/IR/Dominators.h"
-#include "llvm/IR/Module.h"
-#include "llvm/Transforms/Utils/ValueMapper.h"
-
-#include <deque>
 
 namespace pcc {
 
@@ -87,5 +80,3 @@ private:
 };
 
 } // namespace pcc
-
-#endif

@@ -1,8 +1,4 @@
 #include "Legality/Scalars/Flow.h"
-#include "Effects/Library.h"
-
-#include "llvm/IR/InstIterator.h"
-#include "llvm/IR/IntrinsicInst.h"
 
 using namespace llvm;
 

@@ -1,7 +1,6 @@
 /// Follows the value that a slot brings into an iteration, for as long as nothing overwrites it.
 
-#ifndef PCC_LEGALITY_FLOW_H
-#define PCC_LEGALITY_FLOW_H
+#pragma once
 
 #include "Legality/Threading.h"
 
@@ -47,5 +46,3 @@ private:
 };
 
 } // namespace pcc
-
-#endif

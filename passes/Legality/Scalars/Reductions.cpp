@@ -1,9 +1,7 @@
-#include "Legality/Scalars/Reductions.h"
 #include "Legality/Region/Cleanup.h"
 #include "Legality/Scalars/Flow.h"
+#include "Legality/Scalars/Scalars.h"
 
-#include "llvm/Analysis/ValueTracking.h"
-#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;

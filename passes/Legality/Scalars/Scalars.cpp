@@ -1,6 +1,5 @@
 #include "Legality/Scalars/Scalars.h"
 #include "Legality/Scalars/Flow.h"
-#include "Legality/Scalars/Reductions.h"
 
 using namespace llvm;
 

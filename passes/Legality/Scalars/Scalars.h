@@ -1,5 +1,4 @@
-#ifndef PCC_LEGALITY_SCALARS_H
-#define PCC_LEGALITY_SCALARS_H
+#pragma once
 
 #include "Legality/Threading.h"
 
@@ -12,6 +11,12 @@ void classifyScalars(LoopContext &Q);
 /// iteration reads what an earlier one wrote.
 bool mayDropLastValue(LoopContext &Q, const Variable &V, llvm::ArrayRef<Expr> Grounds);
 
-} // namespace pcc
+/// The combiner with which I folds something into its operand `Accumulator`: "" if it only
+/// converts it and keeps its `Bits`, and nothing if it does anything else.
+std::optional<llvm::StringRef> accumulation(llvm::Instruction &I, const llvm::Value *Accumulator,
+                                            unsigned Bits);
 
-#endif
+/// Recognises a slot that only gathers a result. Throws if only its rounding stands in the way.
+std::optional<Scalar> asReduction(LoopContext &Q, const Slot &S);
+
+} // namespace pcc

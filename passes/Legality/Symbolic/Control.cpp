@@ -2,8 +2,6 @@
 
 #include "Legality/Symbolic/Evaluator.h"
 
-#include "llvm/Support/SaveAndRestore.h"
-
 using namespace llvm;
 
 namespace pcc {

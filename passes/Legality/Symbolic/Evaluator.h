@@ -1,10 +1,7 @@
-#ifndef PCC_LEGALITY_EVALUATOR_H
-#define PCC_LEGALITY_EVALUATOR_H
+#pragma once
 
 #include "Legality/Region/Region.h"
 #include "Legality/Symbolic/Solver.h"
-
-#include "llvm/IR/Operator.h"
 
 namespace pcc {
 
@@ -138,5 +135,3 @@ inline const Variable &variableAt(Expr Address) {
 }
 
 } // namespace pcc
-
-#endif

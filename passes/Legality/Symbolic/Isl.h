@@ -1,7 +1,6 @@
 /// What the solver's two halves share: isl's objects, and the budget that its work is taken from.
 
-#ifndef PCC_LEGALITY_ISL_H
-#define PCC_LEGALITY_ISL_H
+#pragma once
 
 #include "Legality/Obstacle.h"
 #include "Legality/Symbolic/Symbolic.h"
@@ -54,5 +53,3 @@ bool isLeaf(Expr E);
 bool isSatisfiable(isl_ctx *Context, Expr Condition);
 
 } // namespace pcc
-
-#endif

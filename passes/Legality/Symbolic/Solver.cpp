@@ -2,7 +2,6 @@
 #include "Legality/Symbolic/Isl.h"
 
 #include "llvm/ADT/IntEqClasses.h"
-#include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 
 #include <isl/aff.h>

@@ -1,10 +1,6 @@
-#ifndef PCC_LEGALITY_SOLVER_H
-#define PCC_LEGALITY_SOLVER_H
+#pragma once
 
 #include "Legality/Symbolic/Symbolic.h"
-
-#include <map>
-#include <optional>
 
 struct isl_ctx;
 
@@ -62,5 +58,3 @@ bool isAffine(Expr E);
 Expr relevantTo(Expr Subject, Expr Domain);
 
 } // namespace pcc
-
-#endif

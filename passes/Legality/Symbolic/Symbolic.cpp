@@ -1,13 +1,6 @@
 #include "Legality/Symbolic/Symbolic.h"
 #include "Legality/Obstacle.h"
 
-#include "llvm/ADT/DenseMap.h"
-#include "llvm/ADT/Hashing.h"
-#include "llvm/ADT/STLExtras.h"
-#include "llvm/ADT/SmallPtrSet.h"
-
-#include <algorithm>
-
 using namespace llvm;
 
 namespace pcc {

@@ -4,17 +4,8 @@
 /// is an expression whose value is 0 or 1; `And` and `Or` keep their operands' order, since a later
 /// one may read memory that only an earlier one makes safe.
 
-#ifndef PCC_LEGALITY_SYMBOLIC_H
-#define PCC_LEGALITY_SYMBOLIC_H
+#pragma once
 
-#include "llvm/ADT/ArrayRef.h"
-#include "llvm/ADT/STLFunctionalExtras.h"
-#include "llvm/ADT/SmallVector.h"
-
-#include <array>
-#include <cstdint>
-#include <memory>
-#include <string>
 #include <unordered_map>
 
 namespace pcc {
@@ -168,5 +159,3 @@ Expr without(Expr Condition, llvm::function_ref<bool(Expr)> Unwanted, bool Truth
 Expr slope(Expr E, unsigned Depth);
 
 } // namespace pcc
-
-#endif

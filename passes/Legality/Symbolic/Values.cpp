@@ -2,10 +2,7 @@
 
 #include "Legality/Symbolic/Evaluator.h"
 
-#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/GetElementPtrTypeIterator.h"
-#include "llvm/IR/IntrinsicInst.h"
-#include "llvm/Support/SaveAndRestore.h"
 
 using namespace llvm;
 

@@ -47,7 +47,7 @@ class Part:
 
 @dataclass(frozen=True, slots=True)
 class Update:
-    """`target op= operand`, or `++` or `--`, in the body: see cpp/frontend/Updates.h."""
+    """`target op= operand`, or `++` or `--`, in the body: see cpp/frontend/Updates.cpp."""
 
     begin: int
     target: Part
@@ -86,7 +86,7 @@ class Instance:
     position: Position
     captured: tuple[CapturedVariable, ...]
     captures: tuple[str, ...]  # of the enclosing lambda, if their order must be kept
-    perfect: tuple[str, ...] | None = None  # the headers' variables: see cpp/frontend/Perfect.h
+    perfect: tuple[str, ...] | None = None  # the headers' variables: see cpp/frontend/Sites.h
 
 
 @dataclass(frozen=True, slots=True)

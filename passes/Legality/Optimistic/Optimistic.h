@@ -1,5 +1,5 @@
-#ifndef PCC_LEGALITY_WALKS_H
-#define PCC_LEGALITY_WALKS_H
+/// The steps that only a supposed verdict needs.
+#pragma once
 
 #include "Legality/Memory/Accesses.h"
 
@@ -12,6 +12,8 @@ std::optional<Walk> findWalk(const Region &Where, Solver &Solve);
 /// Throws `not-counted` if the loop visibly writes what the walk reads.
 void refuseRelinking(LoopContext &Q, llvm::ArrayRef<Group> Groups);
 
-} // namespace pcc
+/// What a supposed verdict rests on, in terms that can be held against a run of the program.
+/// irgraph/facts/premises.py defines the result.
+llvm::json::Object encodePremises(LoopContext &Q, llvm::ArrayRef<Group> Groups);
 
-#endif
+} // namespace pcc

@@ -1,1 +1,0 @@
-pcc_pass_library(pcc-perfograph LoopGraphs.cpp PerfoGraph.cpp)

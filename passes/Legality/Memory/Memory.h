@@ -1,0 +1,71 @@
+/// The steps that keep the memory accesses of a loop's iterations apart.
+#pragma once
+
+#include "Legality/Memory/Subscripts.h"
+#include "Legality/Region/Origins.h"
+
+namespace pcc {
+
+// Dependences.cpp tests accesses that are made from the same pointer against each other.
+
+/// Throws StartAgain if the loop may write what the evaluator took to be constant.
+void confirmTrustedLoads(LoopContext &Q, llvm::ArrayRef<Group> Groups, Distrusted &Doubts);
+
+/// Keeps the group's iterations apart by proof, a guard, private copies or an inspector, in that
+/// order of preference. Throws an obstacle if none will do.
+void separateIterations(LoopContext &Q, Group &G);
+
+/// Throws if rows that are read from one table of pointers are sure to conflict, so that no
+/// inspector is planned which could never pass.
+void refuseConflictingRows(LoopContext &Q, llvm::ArrayRef<Group> Groups);
+
+/// Like `separateIterations`, but supposes the best of each pair that it cannot test.
+void supposeIterationsApart(LoopContext &Q, Group &G);
+
+/// A guard under which two groups may be supposed independent though they have the same base; 0 if
+/// there is none.
+Expr apartAsOneArray(LoopContext &Q, const Group &G, const Group &H);
+
+/// Whether isl sees where each access goes.
+bool isRegular(const Group &G);
+
+// Aliases.cpp tests those from different pointers.
+
+/// Keeps accesses that are made from different pointers apart, by their origins, by a guard on
+/// their extents or by an inspector. Throws an obstacle if none will do.
+///
+/// Types are never taken as evidence, so a verdict is the same with or without strict aliasing.
+void separateGroups(LoopContext &Q, Origins &Pointers, llvm::ArrayRef<Group> Groups);
+
+/// Guards those pairs of groups that a comparison can keep apart, and leaves the rest open.
+void separateRegularGroups(LoopContext &Q, Origins &Pointers, llvm::ArrayRef<Group> Groups);
+
+/// Notes the pointers through which the loop could see the errno that its libm calls set. On
+/// threads, those calls set other errnos.
+void separateFromErrno(LoopContext &Q, Origins &Pointers, llvm::ArrayRef<Group> Groups);
+
+// Buffers.cpp gives each thread a copy of its own.
+
+/// Plans a buffer if the group is scratch space or an array of accumulators.
+///
+/// Throws an obstacle where it is one of these, and yet something else stands in the way.
+bool giveEachThreadACopy(LoopContext &Q, const Group &G, const Subscripts &Layout);
+
+/// Plans a copy of the whole variable, for the case that a run shows it to be scratch space.
+///
+/// `Shown` is the dependence that there is without a copy. Throws one that a copy leaves.
+bool supposeScratch(LoopContext &Q, const Group &G, const Subscripts &Layout,
+                    const std::optional<Obstacle> &Shown);
+
+// Extents.cpp finds which bytes accesses cover, by looking at the data where it must.
+
+/// Invariant offsets from the group's base; High is one past the end. The base must not vary.
+std::optional<Span> extentOf(LoopContext &Q, const Group &G);
+
+/// The addresses that each iteration touches through A.
+std::optional<Claim> claimOf(LoopContext &Q, const Group &G, const Access &A);
+
+/// Whether evaluating the span takes an inspector.
+bool needsScan(Span Extent);
+
+} // namespace pcc

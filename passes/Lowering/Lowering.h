@@ -1,0 +1,115 @@
+/// The passes that turn the overlay's regions and markers into code for pcc's run-time library.
+#pragma once
+
+#include "IRUtils.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
+
+namespace llvm {
+class PassBuilder;
+}
+
+namespace pcc {
+
+/// While a module is optimised, each of pcc's forks keeps the form that clang gave it:
+/// `__pcc_fork_call(run, count, region, captures...)` calls `region(member, unused, captures...)`.
+enum : unsigned {
+  RunOperand = 0,
+  CountOperand = 1,
+  RegionOperand = 2,
+  FirstCaptureOperand = 3,
+  FirstCaptureParameter = 2
+};
+
+bool isFork(const llvm::CallBase &Call);
+
+/// The calls that start threads on `F`, if it is a loop that pcc had outlined; otherwise none.
+llvm::SmallVector<llvm::CallBase *> forksOf(llvm::Function &F);
+
+/// Takes pcc's parallel regions from OpenMP. They differ from the user's by calling `__pcc_enter`.
+///
+/// Requires: IR straight from clang, in which `__pcc_launch` dominates each such region's fork.
+/// Promises: `isFork` knows those forks, and the run-time library is told how much stack each
+///           region and each phase of a nest uses.
+/// Never:    touches the user's own regions.
+struct ClaimForksPass : llvm::PassInfoMixin<ClaimForksPass> {
+  llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &);
+  static bool isRequired() { return true; }
+};
+
+/// Turns each fork into a call of `__pcc_fork`, with its captures in one structure.
+///
+/// Requires: ClaimForksPass. It comes last, since constants cannot follow captures any further.
+/// Promises: pcc's regions need nothing of an OpenMP library.
+struct LowerForksPass : llvm::PassInfoMixin<LowerForksPass> {
+  llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &);
+  static bool isRequired() { return true; }
+};
+
+/// The region, and each function or alias that it may call: by name, or through a constant table.
+llvm::SetVector<llvm::GlobalValue *> reachedFrom(llvm::Function &Region);
+
+/// The bytes of local variables in `F` and all that it calls, as `__pcc_launch` wants them: with
+/// `__pcc_unbounded_stack` set if recursion, sizes from data or unseen callees may add to them.
+uint64_t stackUse(const llvm::Function &F, const llvm::TargetLibraryInfo &Library);
+
+/// Makes the callees of a threaded loop use a block's own copy of a global.
+///
+/// `__pcc_redirect("symbol", size, copy)` holds for the rest of its block of iterations. Each
+/// function that is called from there, and names the global or calls one that does, is replaced by
+/// a clone that takes the copy as one more argument. `__pcc_address_of("symbol")` becomes the
+/// global's address, for a static variable that has no name at the loop.
+///
+/// Requires: unoptimised IR, in which no such loop can reach itself.
+/// Never:    changes the original functions, so the serial loop runs as it did.
+struct RedirectPass : llvm::PassInfoMixin<RedirectPass> {
+  llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &);
+  static bool isRequired() { return true; }
+};
+
+// Legality judges a replaceable callee by the body in this file, which is right wherever clang
+// inlines it. The next two passes make it right for the calls that are left.
+
+/// Marks C's inline definitions, which the optimiser turns into plain declarations.
+///
+/// Requires: IR straight from clang.
+struct MarkInlineDefinitionsPass : llvm::PassInfoMixin<MarkInlineDefinitionsPass> {
+  static llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &);
+  static bool isRequired() { return true; }
+};
+
+/// Keeps a loop serial at run time unless each function that its region calls is this file's own.
+///
+/// Requires: ClaimForksPass and MarkInlineDefinitionsPass, and that inlining is over.
+/// Promises: `__pcc_open` is skipped, as if it had refused, when the dynamic linker has bound one
+///           of those calls elsewhere, and always when one needs an inline definition's twin.
+struct GuardInterpositionPass : llvm::PassInfoMixin<GuardInterpositionPass> {
+  static llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &);
+  static bool isRequired() { return true; }
+};
+
+/// Makes a thread whose assertion fails wait for the iterations before its own, so that the one
+/// failure reported is the one that the serial loop would have met.
+///
+/// Requires: ClaimForksPass, and that inlining is over, since the added calls would sway it.
+/// Never:    adds an instruction to a path on which the assertions hold.
+struct OrderAssertionsPass : llvm::PassInfoMixin<OrderAssertionsPass> {
+  static llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &);
+  static bool isRequired() { return true; }
+};
+
+/// Starts the innermost loops of regions and restructured nests on a cache line. They are known to
+/// be hot, and where a short one happens to land can change its speed by a third.
+///
+/// Requires: that loops have their final form, and that LowerForksPass has not run.
+/// Never:    touches the user's own copy of a loop.
+struct AlignLoopsPass : llvm::PassInfoMixin<AlignLoopsPass> {
+  static llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &MAM);
+};
+
+/// Makes the pointers that a region passes to `__pcc_unaliased` `restrict` in it, and tells the
+/// vectorizer that a loop which calls `__pcc_independent` needs no dependence checks.
+///
+/// Unlike `omp simd`, this forces nothing, so no floating-point sum is reordered.
+void registerAliasFacts(llvm::PassBuilder &Builder);
+
+} // namespace pcc
