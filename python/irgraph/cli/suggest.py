@@ -42,9 +42,8 @@ def suggest(
     """Suggest directives and calls. Only those that score 1 are proved; a build uses none."""
     from irgraph.compiler.ranking import check_ranker_files
     from irgraph.tools.annotate.changes import replace_file, unified_diff
-    from irgraph.tools.suggest import applying, suggesting
-    from irgraph.tools.suggest.applying import NO_LIMIT, say
-    from irgraph.tools.suggest.checking import together
+    from irgraph.tools.suggest import checking, suggesting
+    from irgraph.tools.suggest.checking import NO_LIMIT, say, together
     from irgraph.tools.suggest.findings import Findings, analyse
 
     if not source.is_file():
@@ -60,15 +59,15 @@ def suggest(
     found = [it for it in isolated(advise, limit_s=NO_LIMIT) if it.score >= (min_score or 0)]
     if apply:
         unproved = min_score is not None
-        found = applying.writable(source, text, found, frameworks or (), unproved=unproved)
-    if applying.lacks_init(text, found):
+        found = checking.writable(source, text, found, frameworks or (), unproved=unproved)
+    if checking.lacks_init(text, found):
         say(f"{source}: note: no MPI call is suggested, since main has no line for MPI_Init")
         found = [each for each in found if each.framework is not Framework.MPI]
     found, findings = together(path, text, all_flags, found, findings)
     changed = inserted(text, found)
     has_pragmas = any(each.framework is Framework.OPENMP for each in found)
     if apply:
-        applying.check_parses(path, text, found, compilation.flags)
+        checking.check_parses(path, text, found, compilation.flags)
     if findings.error and (has_pragmas or not apply):
         say(f"{source}: note: no loop was checked for dependences: {findings.error}")
     if findings.wakes and has_pragmas:
@@ -83,7 +82,7 @@ def suggest(
         (sys.stderr if as_json else sys.stdout).buffer.write(unified_diff(source, text, changed))
     sys.stdout.flush()
     if run:
-        is_same = applying.passes_trial(source, text, found, compilation, time_limit)
+        is_same = checking.passes_trial(source, text, found, compilation, time_limit)
         if apply and not is_same:
             raise IrgraphError(f"the trial's output differs; {source} is left as it is")
     if apply and found:

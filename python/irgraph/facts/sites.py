@@ -200,16 +200,16 @@ def read_unit(out: Path) -> Unit:
     if listing["version"] != FORMAT_VERSION:
         raise IrgraphError("the Clang plugin is from another version of pcc; reinstall irgraph")
     if "limit" in listing:
-        raise SourceTooLargeError(f"{_name(listing['limit'])}, which is past pcc's limit")
+        raise SourceTooLargeError(f"{decoded(listing['limit'])}, which is past pcc's limit")
     files = [
         SourceFile(
-            tuple(dict.fromkeys(map(_name, file["names"]))), _raw(file["text"]), file["modified"]
+            tuple(dict.fromkeys(map(decoded, file["names"]))), _raw(file["text"]), file["modified"]
         )
         for file in listing["files"]
     ]
     quotes: dict[tuple[int, int], list[tuple[str, _Quote]]] = {}
     for (name, line, column), file, *extent in listing["accesses"]:
-        quotes.setdefault((line, column), []).append((_name(name), _Quote(files[file], *extent)))
+        quotes.setdefault((line, column), []).append((decoded(name), _Quote(files[file], *extent)))
     return Unit(
         _sites(listing["loops"], files),
         {file.names[0]: file for file in files},
@@ -217,9 +217,9 @@ def read_unit(out: Path) -> Unit:
         listing["openmp_pragmas"],
         listing["openmp_macro"],
         frozenset(
-            _name(name) for name, _, links in listing["globals"] if links and "$_" not in name
+            decoded(name) for name, _, links in listing["globals"] if links and "$_" not in name
         ),
-        {_symbol(symbol): _name(spelling) for symbol, spelling, _ in listing["globals"]},
+        {_symbol(symbol): decoded(spelling) for symbol, spelling, _ in listing["globals"]},
         quotes,
         frozenset(listing["math_functions"]),
         listing.get("annotate", {}),
@@ -231,20 +231,20 @@ def _raw(text: str) -> bytes:
     return text.encode("latin-1")
 
 
-def _name(text: str) -> str:
+def decoded(text: str) -> str:
     return os.fsdecode(_raw(text))
 
 
 def _symbol(text: str) -> str:
-    return plain_symbol(_name(text))
+    return plain_symbol(decoded(text))
 
 
 def _readable(source: bytes) -> str:
     return source.decode(errors="replace")
 
 
-def _position(record: Sequence[Any]) -> Position:
-    return Position(_name(record[0]), record[1], record[2])
+def position_of(record: Sequence[Any]) -> Position:
+    return Position(decoded(record[0]), record[1], record[2])
 
 
 def _sites(records: Sequence[_Record], files: Sequence[SourceFile]) -> tuple[Site, ...]:
@@ -279,7 +279,7 @@ def _site(number: int, parent: int | None, file: SourceFile, records: Sequence[_
         file.names[0],
         first["line"],
         file.column(first["begin"]),
-        _name(first["function"]),
+        decoded(first["function"]),
         tuple(dict.fromkeys(symbol for instance in instances for symbol in instance.symbols)),
         obstacle,
         _readable(file.text[first["begin"] : end]),
@@ -295,7 +295,7 @@ def _site(number: int, parent: int | None, file: SourceFile, records: Sequence[_
 
 
 def _obstacle(record: _Record) -> Obstacle:
-    return Obstacle(record["code"], _name(record["subject"]), (_position(record["place"]),))
+    return Obstacle(record["code"], decoded(record["subject"]), (position_of(record["place"]),))
 
 
 def _common_layout(records: Sequence[_Record]) -> tuple[Layout | None, Obstacle | None]:
@@ -317,15 +317,15 @@ def _layout(record: _Record) -> Layout:
         record["begin"],
         record["position"][1],
         {known("part", name, PartName): Part(*extent) for name, extent in record["parts"].items()},
-        tuple(map(_name, record["hints"])),
-        tuple(map(_name, record["labels"])),
+        tuple(map(decoded, record["hints"])),
+        tuple(map(decoded, record["labels"])),
         known("range", record["range"], RangeAccess) if "range" in record else None,
     )
 
 
 def _captured_variable(record: _Record) -> CapturedVariable:
     read: dict[str, Any] = {
-        "name": _name(record["name"]),
+        "name": decoded(record["name"]),
         "symbol": _symbol(record["symbol"]),
         "updates": tuple(map(_update, record.get("updates", ()))),
     }
@@ -342,8 +342,8 @@ def _instance(record: _Record) -> Instance:
     return Instance(
         tuple(map(_symbol, record["symbols"])),
         _raw(record["signature"]),
-        _position(record["position"]),
+        position_of(record["position"]),
         tuple(map(_captured_variable, record.get("variables", ()))),
-        tuple(map(_name, record.get("captures", ()))),
-        perfect=tuple(map(_name, record["perfect"])) if "perfect" in record else None,
+        tuple(map(decoded, record.get("captures", ()))),
+        perfect=tuple(map(decoded, record["perfect"])) if "perfect" in record else None,
     )

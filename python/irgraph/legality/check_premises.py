@@ -18,18 +18,7 @@ _KINDS = {
 }
 
 
-def compare(
-    threading: Threading,
-    premises: Premises,
-    evidence: Evidence,
-    summaries: SummaryIndex,
-    followed: Set[str],
-) -> Threading | Obstacle:
-    """The threading with only the copies that it needs, or what speaks against it."""
-    return _Comparison(threading, premises, evidence, summaries, followed).outcome()
-
-
-class _Comparison:
+class Comparison:
     def __init__(
         self,
         threading: Threading,
@@ -50,6 +39,7 @@ class _Comparison:
         self._traced = {each for each in self._holdings if self._is_traced(each)}
 
     def outcome(self) -> Threading | Obstacle:
+        """The threading with only the copies that it needs, or what speaks against it."""
         obstacle = (
             self._shown()
             or self._seen()

@@ -10,7 +10,7 @@ from irgraph.facts.premises import ConditionalVerdict, conditional_verdicts
 from irgraph.facts.sites import Unit, plain_symbol
 from irgraph.facts.summaries import SummaryIndex
 from irgraph.facts.verdicts import Obstacle, Verdict
-from irgraph.legality.check_premises import compare
+from irgraph.legality.check_premises import Comparison
 from irgraph.legality.join import judged_loop
 from irgraph.legality.judging import Analysis
 from irgraph.profile.evidence import Evidence, Profile, Survey
@@ -98,7 +98,7 @@ def _weighed(
     if survey.has_edits and _concerns_other_files(supposition, profile):
         evidence = replace(evidence, surroundings_changed=True)
 
-    outcome = compare(verdict.threading, premises, evidence, summaries, followed)
+    outcome = Comparison(verdict.threading, premises, evidence, summaries, followed).outcome()
     if isinstance(outcome, Obstacle):
         return _refused(verdict, outcome)
     if evidence.unseen:

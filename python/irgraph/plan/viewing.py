@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 
 from irgraph._native import Module
 from irgraph.facts.loops import Loop
@@ -13,15 +14,7 @@ from irgraph.legality.nests.syntax import Tree, UnsupportedNestError, read_trees
 from irgraph.models.contraph import views
 from irgraph.models.contraph.views import LoopView, PlanView
 from irgraph.plan import facts
-from irgraph.plan.facts import (
-    Subject,
-    Traffic,
-    device_facts,
-    loop_facts,
-    machine_facts,
-    tiling_facts,
-    traffic_of,
-)
+from irgraph.plan.facts import Subject, Traffic
 from irgraph.plan.machine import Machine
 from irgraph.plan.questions import Option, Question
 
@@ -34,46 +27,41 @@ class Viewer:
     def __init__(self, loops: Sequence[Loop], module: Module) -> None:
         self._loops, self._module = {loop.site.id: loop for loop in loops}, module
         self._parents = {loop.site.parent for loop in loops}
-        self._subjects: dict[int, Subject] = {}
-        self._graphs: dict[int, PerfoGraph] = {}
+        self._subject, self._graph = cache(self._find_subject), cache(self._find_graph)
         self._trees: dict[int, dict[int, Tree]] = {}
 
     def view(self, question: Question, machine: Machine) -> LoopView:
-        setting = (*machine_facts(machine), float(question.nested))
+        setting = (*facts.machine_facts(machine), float(question.nested))
         subject = self._subject(question.site)
-        own = loop_facts(subject, machine)
+        own = facts.loop_facts(subject, machine)
 
         def plan(option: Option) -> PlanView:
             threaded = own
             if option.threaded is not None:
-                threaded = loop_facts(self._subject(option.threaded), machine)
+                threaded = facts.loop_facts(self._subject(option.threaded), machine)
             clauses = " ".join((option.name, *option.details))
             own_facts = (
                 float(option.sites > 1),
-                *device_facts(*option.device),
-                *tiling_facts(option.tiling, subject.traffic, machine),
+                *facts.device_facts(*option.device),
+                *facts.tiling_facts(option.tiling, subject.traffic, machine),
             )
             return PlanView(clauses, (*setting, *own_facts, *threaded))
 
         text, plans = self._loops[question.site].site.text, tuple(map(plan, question.options))
         return LoopView(self._graph(question.site), text, plans, (*setting, *own))
 
-    def _graph(self, site: int) -> PerfoGraph:
-        if site not in self._graphs:
-            verdict = self._subject(site).verdict
-            assert verdict, "a loop with a plan has been compiled"
-            self._graphs[site] = loop_graph(self._module, verdict.function, verdict.position)
-        return self._graphs[site]
+    def _find_graph(self, site: int) -> PerfoGraph:
+        verdict = self._subject(site).verdict
+        assert verdict, "a loop with a plan has been compiled"
+        return loop_graph(self._module, verdict.function, verdict.position)
 
-    def _subject(self, site: int) -> Subject:
-        if site not in self._subjects:
-            loop = self._loops[site]
-            chain = [loop.site]
-            while (parent := chain[-1].parent) is not None:
-                chain.append(self._loops[parent].site)
-            verdict = max(loop.verdicts, key=lambda it: it.shape.iteration_cycles, default=None)
-            self._subjects[site] = Subject(verdict, self._traffic(chain), len(chain) - 1)
-        return self._subjects[site]
+    def _find_subject(self, site: int) -> Subject:
+        loop = self._loops[site]
+        chain = [loop.site]
+        while (parent := chain[-1].parent) is not None:
+            chain.append(self._loops[parent].site)
+        verdict = max(loop.verdicts, key=lambda it: it.shape.iteration_cycles, default=None)
+        return Subject(verdict, self._traffic(chain), len(chain) - 1)
 
     def _traffic(self, chain: Sequence[Site]) -> Traffic | None:
         """`chain` has a loop and then those around it, one of which may hold its tree."""
@@ -85,5 +73,5 @@ class Viewer:
             self._trees[root.id] = read_trees(root.tree)
         with suppress(UnsupportedNestError):
             if tree := self._trees[root.id].get(layout.begin):
-                return traffic_of(extract(tree, narrow_scopes(tree)))
+                return facts.traffic_of(extract(tree, narrow_scopes(tree)))
         return None

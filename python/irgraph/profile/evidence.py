@@ -93,9 +93,7 @@ class Profile:
     # Why there is no evidence on these loops, although they ran.
     stale: Mapping[tuple[str, Position], str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()  # for the user
-    summaries: tuple[
-        str, ...
-    ] = ()  # of the other profiled units, where they are known to be current
+    summaries: tuple[str, ...] = ()  # of the other profiled units that are known to be current
     # The symbols of the functions whose every access was recorded, if they ran at all.
     followed: frozenset[str] = frozenset()
     survey: Callable[[], Survey] = field(default=Survey, compare=False)  # takes time

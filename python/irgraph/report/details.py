@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from irgraph.facts.loops import Loop
+from irgraph.facts.verdicts import LoopPlace
 from irgraph.graphs.enrich import with_evidence
 from irgraph.graphs.peg import EdgeKind, NodeKind, Peg, Trait, loop_peg
 from irgraph.legality.judging import Analysis
@@ -14,7 +15,6 @@ from irgraph.report.project import Details, Key, keys_of
 from irgraph.report.sketches import sketch
 from irgraph.support.errors import IrgraphError
 
-_Place = tuple[str, int, int]  # a symbol, line and column
 # For trip counts that are not constants.
 _OUTER_TRIPS, _INNER_TRIPS = 1000, 32
 _UNSEEN_CALL = 20  # operations
@@ -28,7 +28,7 @@ def loop_details(
     """`absolute` gives the name by which the project knows a file."""
     loops = analysis.loops
     keys = keys_of((absolute(loop.site.file), loop.site.line, loop.site.column) for loop in loops)
-    key_at: dict[_Place, Key] = {
+    key_at: dict[LoopPlace, Key] = {
         (verdict.function, verdict.position.line, verdict.position.column): key
         for key, loop in zip(keys, loops, strict=True)
         for verdict in loop.verdicts
@@ -64,7 +64,7 @@ def _graph(analysis: Analysis, loop: Loop, profile: Profile) -> tuple[Peg | None
     return peg, loop.site.line - verdict.position.line
 
 
-def _loops_in(peg: Peg) -> list[_Place]:
+def _loops_in(peg: Peg) -> list[LoopPlace]:
     nodes = peg.nodes[["kind", "symbol", "column"]].tolist()
     return [
         (peg.texts[symbol], line, column)

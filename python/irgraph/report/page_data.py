@@ -1,6 +1,7 @@
 """The JSON in the page: an index, read at once, and a part for each file, read when shown."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -86,13 +87,9 @@ def _groups(record: LoopRecord) -> Iterator[tuple[Sequence[Note], str]]:
         yield reason.notes, "directed" if "Directed" in classes_of(reason.code) else kind
     if record.profile and not (reason and reason.code == "seen-dependence"):
         for seen in blocking_dependences(record.profile)[:_MOST_SEEN]:
-            source = Note(*_place(seen.source), f"the profile saw {_quoted(seen.source)}")
-            sink = Note(*_place(seen.sink), f"and then {_quoted(seen.sink)} in a later iteration")
-            yield (source, sink), "directed"
-
-
-def _place(note: Note) -> tuple[str, int, int]:
-    return note.file, note.line, note.column
+            source = replace(seen.source, message=f"the profile saw {_quoted(seen.source)}")
+            later = f"and then {_quoted(seen.sink)} in a later iteration"
+            yield (source, replace(seen.sink, message=later)), "directed"
 
 
 def _quoted(note: Note) -> str:

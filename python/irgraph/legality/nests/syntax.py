@@ -3,11 +3,11 @@
 Types are spelled `i8` to `u64`, `f32` and `f64`. A truth value is an `i32`.
 """
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
+from irgraph.facts.sites import decoded, position_of
 from irgraph.facts.tags import UnknownTagError, known
 from irgraph.facts.verdicts import Position
 
@@ -141,29 +141,21 @@ def read_trees(record: Mapping[str, Any]) -> dict[int, Tree]:
     """A tree for each counted loop of the record that has only counted loops in it, by offset."""
     sources = {
         key: Source(
-            _name(each["text"]),
+            decoded(each["text"]),
             each["type"],
             each["private"],
-            tuple(map(_name, each["holders"])),
-            tuple(map(_name, each["followed"])),
+            tuple(map(decoded, each["holders"])),
+            tuple(map(decoded, each["followed"])),
         )
         for key, each in record["variables"].items()
     }
-    lines = frozenset((_name(file), line) for file, line in record["lines"])
+    lines = frozenset((decoded(file), line) for file, line in record["lines"])
     reader = _Reader(sources)
     reader.nodes([record["tree"]])
     return {
         loop.begin: Tree((loop,), sources, lines, record["vector_bytes"], record["signed_wraps"])
         for loop in reader.loops
     }
-
-
-def _name(text: str) -> str:
-    return os.fsdecode(text.encode("latin-1"))
-
-
-def _position(record: list[Any]) -> Position:
-    return Position(_name(record[0]), record[1], record[2])
 
 
 def _expression(record: list[Any]) -> Expression:
@@ -200,14 +192,14 @@ class _Reader:
         match record:
             case ["assign", operator, target, value, place]:
                 known("assignment", operator, _Assignment)
-                return Assign(operator, _expression(target), _expression(value), _position(place))
+                return Assign(operator, _expression(target), _expression(value), position_of(place))
             case ["declare", key]:
                 return Declare(Variable(self._sources[key].type, key))
             case ["if", condition, first, second, place]:
                 then, otherwise = self.nodes(first), self.nodes(second)
                 if then is None or otherwise is None:
                     return None
-                return If(_expression(condition), then, otherwise, _position(place))
+                return If(_expression(condition), then, otherwise, position_of(place))
             case ["for", *parts]:
                 return self._loop(*parts)
         raise UnknownTagError("statement", record[0])

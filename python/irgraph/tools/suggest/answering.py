@@ -9,12 +9,11 @@ from irgraph.models.transformer.shape import Task
 from irgraph.tools.suggest.coding import Coder
 from irgraph.tools.suggest.document import Document
 from irgraph.tools.suggest.spacing import as_line
-from irgraph.tools.suggest.suggestion import Framework, Suggestion
+from irgraph.tools.suggest.suggestion import SUREST, Framework, Suggestion
 from irgraph.tools.suggest.windows import Window, read, windows
 from irgraph.tools.suggest.writing import Answer, Writer
 
 _REMEMBERED = 1024  # windows
-_SUREST = 0.99  # 1 is for what is proved
 
 
 def answers(
@@ -43,7 +42,7 @@ def _remembered(*_: object) -> list[Sequence[Answer]]:
 
 def as_suggestion(document: Document, window: Window, answer: Answer) -> Suggestion:
     line = document.tokens[window.places[answer.place]].line
-    score = min(answer.score, _SUREST)
+    score = min(answer.score, SUREST)
     return Suggestion(line, answer.framework, as_line(answer.words), score)
 
 

@@ -1,20 +1,31 @@
-"""Whether suggestions hold together, and a text compiles with its parallel code turned on."""
+"""The checks that suggestions must pass: that they hold together, parse, and may be written."""
 
+import re
+import sys
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 from irgraph.support.errors import IrgraphError
 from irgraph.support.isolation import isolated
+from irgraph.tools.project.compilation import Compilation
 from irgraph.tools.suggest import libclang
 from irgraph.tools.suggest.document import Document
 from irgraph.tools.suggest.findings import Findings, analyse
+from irgraph.tools.suggest.frameworks import mentioned
 from irgraph.tools.suggest.mpi.installation import include_flags
+from irgraph.tools.suggest.mpi.splitting import splits_work
+from irgraph.tools.suggest.mpi.trial import trial
 from irgraph.tools.suggest.openmp.advice import is_known_wrong
 from irgraph.tools.suggest.screening import is_for_loop, lines_of
 from irgraph.tools.suggest.suggestion import Framework, Suggestion, inserted
 
 _LIMIT_S = 60
+NO_LIMIT = 0
+_MAIN = re.compile(rb"\bint\s+main\s*\(")
+_MPI_CALL = re.compile(rb"\bMPI_[A-Z][a-z_]+\s*\(")
 
 
 def first_error(path: Path, text: bytes, flags: Sequence[str]) -> str | None:
@@ -66,3 +77,71 @@ def _first_error(path: Path, text: bytes, flags: Sequence[str]) -> str | None:
         return isolated(parse, limit_s=_LIMIT_S)
     except IrgraphError as error:
         return f"with -fopenmp, {error}"
+
+
+def writable(
+    source: Path,
+    text: bytes,
+    found: Sequence[Suggestion],
+    frameworks: Sequence[Framework],
+    *,
+    unproved: bool,
+) -> list[Suggestion]:
+    """What `--apply` may write. Notes name the rest."""
+
+    def obstacle(each: Suggestion) -> str | None:
+        if each.framework is Framework.OPENMP:
+            return None if unproved or each.score == 1 else "unproved pragmas need --min-score"
+        if each.framework not in frameworks:
+            return f"these calls need --framework {each.framework}"
+        if each.framework is Framework.MPI and not splits():
+            return "the program does not split its work among MPI ranks"
+        return None
+
+    splits = cache(lambda: isolated(partial(splits_work, source, text), limit_s=NO_LIMIT))
+    for why, count in Counter(filter(None, map(obstacle, found))).items():
+        say(f"{source}: note: {count} not added, since {why}")
+    return [each for each in found if not obstacle(each)]
+
+
+def passes_trial(
+    source: Path, text: bytes, found: Sequence[Suggestion], compilation: Compilation, limit_s: float
+) -> bool:
+    """Whether the result prints the same on any number of ranks, and without its new pragmas."""
+    calls = [each for each in found if each.framework is not Framework.OPENMP]
+    changed, has_pragmas = inserted(text, found), len(calls) < len(found)
+    run = partial(trial, compilation.source, limit_s=limit_s)
+    flags = [*compilation.flags, *["-fopenmp"] * has_pragmas]
+    result = run(changed, flags, one_rank=Framework.MPI not in mentioned(changed))
+    say("\n".join(f"{source}: {line}" for line in result.report()))
+    if not result.finished:
+        raise IrgraphError(f"the trial failed; {source} is left as it is")
+    if has_pragmas:
+        is_same = result.prints_like(run(inserted(text, calls), flags, one_rank=True))
+        say(f"{source}: the output {'is the same' if is_same else 'differs'} without the pragmas")
+        return is_same and not result.outputs_differ
+    return not result.outputs_differ
+
+
+def lacks_init(text: bytes, found: Sequence[Suggestion]) -> bool:
+    """A file without `main`, or with calls of its own, may start MPI somewhere else."""
+    calls = b" ".join(each.directive for each in found if each.framework is Framework.MPI)
+    is_due = calls and _MAIN.search(text) and not _MPI_CALL.search(text)
+    return bool(is_due) and b"MPI_Init" not in calls
+
+
+def check_parses(
+    path: Path, text: bytes, found: Sequence[Suggestion], flags: Sequence[str]
+) -> None:
+    """Adding `mpi.h` may mend a file. A call that does so only hides what was left unwritten."""
+    headers = [each for each in found if each.directive.startswith(b"#include")]
+    if (error := first_error(path, text, flags)) and (
+        not headers or first_error(path, inserted(text, headers), flags)
+    ):
+        raise IrgraphError(f"{path} is left as it is, since it does not parse: {error}")
+    if found and (error := first_error(path, inserted(text, found), flags)):
+        raise IrgraphError(f"{path} is left as it is, since the result would not parse: {error}")
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr)

@@ -57,9 +57,7 @@ class Document:
     def _is_users(self, name: bytes) -> bool:
         if name == b"main" or (name.startswith(b"__") and name not in self.declared):
             return False
-        return name in self.declared or not (
-            name in library.NAMES or library.has_library_prefix(name)
-        )
+        return name in self.declared or not library.is_known(name)
 
     def _is_library_member(self, at: int, own: Sequence[bool]) -> bool:
         owner, link, name = self.tokens[at - 2 : at + 1]

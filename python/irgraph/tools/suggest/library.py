@@ -70,5 +70,5 @@ _PREFIXED = re.compile(
 )
 
 
-def has_library_prefix(name: bytes) -> bool:
-    return _PREFIXED.match(name) is not None
+def is_known(name: bytes) -> bool:
+    return name in NAMES or _PREFIXED.match(name) is not None

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 _LINE_END = re.compile(rb"\r\n|\r|\n")
+SUREST = 0.99  # of the scores of what is not proved
 
 
 class Framework(StrEnum):

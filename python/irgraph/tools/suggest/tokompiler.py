@@ -84,12 +84,8 @@ def _hidden(document: Document) -> list[bool]:
             # One letter is a component, as in `threadIdx.x`.
             is_member = at > 0 and tokens[at - 1].text in (b".", b"->") and len(token.text) > 1
             if token.kind is Kind.NAME and (is_member or at - start >= free_from):
-                hidden[at] |= not _is_librarys(token.text)
+                hidden[at] |= not (library.is_known(token.text) or token.text in library.METHODS)
     return hidden
-
-
-def _is_librarys(name: bytes) -> bool:
-    return name in library.NAMES or name in library.METHODS or library.has_library_prefix(name)
 
 
 def _laid_out(document: Document, words: Sequence[bytes]) -> bytes:
@@ -107,10 +103,8 @@ def _laid_out(document: Document, words: Sequence[bytes]) -> bytes:
             is_changed = word != token.text or words[at - 1] != before.text
             would_join = _WORD_BYTE.match(words[at - 1][-1:]) and _WORD_BYTE.match(word)
             is_member = b"." in (word, before.text)
-            pieces.append(
-                b" "
-                * bool(before.end < token.start or (is_changed and would_join and not is_member))
-            )
+            needs_space = is_changed and would_join and not is_member
+            pieces.append(b" " * bool(before.end < token.start or needs_space))
         pieces.append(word)
     is_ended = pieces and not document.tokens[-1].text.rstrip(b" \t").endswith(b"\\")
     return b"".join([*pieces, b"\n" * bool(is_ended)])

@@ -3,19 +3,12 @@
 MV-GNN's families, which are mostly about arrays, are drawn beside these.
 """
 
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
+from contextlib import ExitStack, nullcontext
 
 from irgraph.training.mvgnn.generator.kernel import Kernel
 from irgraph.training.mvgnn.generator.programs import FAMILIES, Family
 from irgraph.training.mvgnn.generator.storage import Counter
-
-
-@contextmanager
-def _nest(k: Kernel, rank: int, low: int) -> Iterator[list[Counter]]:
-    """Unlike `Kernel.nest` it stays in one function, so that it sees the local scalars."""
-    with ExitStack() as stack:
-        yield [stack.enter_context(k.loop(low)) for _ in range(rank)]
 
 
 def _settings(k: Kernel) -> list[str]:
@@ -67,7 +60,7 @@ def _body(k: Kernel, *, sums: int, lasts: int) -> None:
     totals = [k.scalar(k.pick("0", "0", "1")) for _ in range(sums)]
     kept = [k.scalar("0", k.pick(None, "int")) for _ in range(lasts)]
     flaw = k.pick(*[None] * 14, "early", "seen", "shifted")
-    with _nest(k, k.pick(1, 1, 1, k.rank), int(flaw == "shifted" or k.chance(0.2))) as at:
+    with k.loops(k.pick(1, 1, 1, k.rank), int(flaw == "shifted" or k.chance(0.2))) as at:
         values, out = _values(k, at, settings), k.array(*at)
         for last in kept:
             if flaw == "early":
@@ -75,9 +68,7 @@ def _body(k: Kernel, *, sums: int, lasts: int) -> None:
             k.line(f"{last} = {_mix(k, [*values, *map(str, at), str(at[-1])], settings)};")
             values += [last] * k.pick(0, 2)
         for total in totals:
-            with ExitStack() as stack:
-                if k.chance(0.15):
-                    stack.enter_context(k.block(f"if ({values[0]} > {k.middle})"))
+            with k.block(f"if ({values[0]} > {k.middle})") if k.chance(0.15) else nullcontext():
                 _update(k, total, _mix(k, values, settings))
         if flaw == "shifted":
             k.assign(out[at], out[k.near(at)], *settings)
@@ -104,7 +95,7 @@ def last_values(k: Kernel) -> None:
 def shifts(k: Kernel) -> None:
     """One statement, which reads a neighbour in its own array or in another."""
     settings, grid = _settings(k), k.grid()
-    with _nest(k, k.rank, k.pick(1, 1, 2)) as at:
+    with k.loops(k.rank, k.pick(1, 1, 2)) as at:
         cells = [grid[at], k.pick(grid, grid, k.grid())[k.near(at)]]
         k.random.shuffle(cells)
         spelling = k.pick("=", "=", "+=")
@@ -169,7 +160,7 @@ def long_bodies(k: Kernel) -> None:
     """More statements than the text view reads. A flawed one sweeps its own output."""
     settings, width = _settings(k), k.pick(3, 4, 6, 8)
     total, is_flawed = k.scalar("0") if k.chance(0.15) else None, k.chance(0.25)
-    with _nest(k, k.rank, 1) as at:
+    with k.loops(k.rank, 1) as at:
         out, near = k.array(*at, width), k.near(at)
         source = out if is_flawed else k.array(*at, width)
         values = [source[[*cell, part]] for cell in (at, near) for part in range(width)]

@@ -1,11 +1,11 @@
-"""Broadcasts, scatters, gathers and reductions, from the values that ranks lack."""
+"""Broadcasts, scatters, gathers and reductions: from the values that ranks lack, to their lines."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from irgraph.tools.suggest.mpi import pairing
-from irgraph.tools.suggest.mpi.blocks import Who
+from irgraph.tools.suggest.mpi.blocks import Block, Who
 from irgraph.tools.suggest.mpi.flow import RANK, SIZE, Flow
 from irgraph.tools.suggest.mpi.lengths import (
     grouped,
@@ -16,17 +16,9 @@ from irgraph.tools.suggest.mpi.lengths import (
     ratio,
     swept,
 )
-from irgraph.tools.suggest.mpi.needs import Need, datatype, need
+from irgraph.tools.suggest.mpi.needs import Need, Site, communicator, datatype, need, ready, site
 from irgraph.tools.suggest.mpi.operators import reduction
-from irgraph.tools.suggest.mpi.pairing import (
-    Pair,
-    assigned,
-    is_blank,
-    is_unused,
-    next_read,
-    suppliers,
-)
-from irgraph.tools.suggest.mpi.placing import placed
+from irgraph.tools.suggest.mpi.pairing import Pair, assigned, is_blank, is_unused, suppliers
 from irgraph.tools.suggest.mpi.variables import Access, Use, Variable, is_zero
 
 # The weight that a pair needs, by how its target starts out.
@@ -47,9 +39,9 @@ def collectives(flow: Flow, served: Collection[Variable | None]) -> list[Need]:
     shares = [each for each in _unused_shares(flow) if each.statement not in spent]
     refills = (pair for write in shares for each in targets for pair in _refills(flow, write, each))
     pairs += assigned(pair for pair in refills if pair.read not in met)
-    for pair in sorted(pairs, key=lambda pair: (pair.write.variable.declaration.at, pair.read.at)):
+    for pair in sorted(pairs, key=lambda pair: (pair.source.declaration.at, pair.read.at)):
         found += _transfer(flow, pair)
-    left = set(targets) - {pair.write.variable for pair in pairs}
+    left = set(targets) - {pair.source for pair in pairs}
     return found + [
         each for write in shares if write.variable in left for each in _in_place(flow, write)
     ]
@@ -82,7 +74,7 @@ def _pairs(flow: Flow, target: Variable) -> Iterator[Pair]:
                 each for each in later if each.write.at > read.at and each.weight >= _CONVINCING
             ]
     for pair in found:
-        source = pair.write.variable
+        source = pair.source
         is_rooted = not flow.writes(source, Who.WORKERS) and not flow.is_given(source)
         if is_rooted and not (source.depth and read.who & Who.WORKERS):
             continue
@@ -109,7 +101,7 @@ def _refills(flow: Flow, write: Use, target: Variable) -> Iterator[Pair]:
     """The share may belong in an array that has old values and is read again."""
     reads, loops = flow.reads(target, Who.ROOT), write.statement.loops()
     if reads and is_split(flow, target, write.variable, write.at):
-        read = next_read(flow, target, loops[-1].end if loops else write.at)
+        read = pairing.next_read(flow, target, loops[-1].end if loops else write.at)
         if len(loops) > 1 and any(loops[-1] in use.statement.loops() for use in reads):
             read = replace(reads[0], at=loops[-1].blocks[0].end)
         pairs = suppliers(flow, read, read.at, Who.WORKERS) if read else ()
@@ -119,7 +111,9 @@ def _refills(flow: Flow, write: Use, target: Variable) -> Iterator[Pair]:
 def _in_place(flow: Flow, write: Use) -> list[Need]:
     """Each rank has filled its own rows of an array, and the root reads it from the start."""
     array, (first, count) = write.variable, swept(flow, write)
-    read = next_read(flow, array, write.statement.loops()[-1].end) if first and count else None
+    read = (
+        pairing.next_read(flow, array, write.statement.loops()[-1].end) if first and count else None
+    )
     if read is None or swept(flow, read)[0] or not is_share(flow, first, write.at):
         return []
     rank, shape = flow.holder(RANK, read.at), [count, datatype(array.type)]
@@ -129,7 +123,7 @@ def _in_place(flow: Flow, write: Use) -> list[Need]:
 
 
 def _transfer(flow: Flow, pair: Pair) -> list[Need]:
-    source, target = pair.write.variable, pair.read.variable
+    source, target = pair.source, pair.target
     to_all = _reaches_workers(flow, target, set())
     proportion, writes = ratio(flow, source, target, pair.read.at), flow.writes(source, Who.WORKERS)
     is_part = any(use.statement.varies for use in writes)
@@ -144,11 +138,7 @@ def _transfer(flow: Flow, pair: Pair) -> list[Need]:
 
 
 def _scatter(flow: Flow, pair: Pair) -> list[Need]:
-    source, target, kind = (
-        pair.write.variable,
-        pair.read.variable,
-        datatype(pair.read.variable.type),
-    )
+    source, target, kind = pair.source, pair.target, datatype(pair.target.type)
     count = length(flow, target, Who.WORKERS) or _local_count(flow)
     if not count and all(source.extents) and (size := flow.holder(SIZE, pair.read.at)):
         count = b"%b / %b" % (grouped(product(source.extents)), size)
@@ -158,11 +148,7 @@ def _scatter(flow: Flow, pair: Pair) -> list[Need]:
 
 
 def _gather(flow: Flow, pair: Pair, to_all: bool) -> list[Need]:
-    source, target, kind = (
-        pair.write.variable,
-        pair.read.variable,
-        datatype(pair.read.variable.type),
-    )
+    source, target, kind = pair.source, pair.target, datatype(pair.target.type)
     count, table = length(flow, source, Who.WORKERS) or _local_count(flow), _table(flow, pair)
     first = swept(flow, pair.write)[0] if source.depth else b""
     if halo := re.fullmatch(rb"\(?(\w+) ?\+ ?2\)?", count):  # a cell of each neighbour's
@@ -173,7 +159,7 @@ def _gather(flow: Flow, pair: Pair, to_all: bool) -> list[Need]:
 
 
 def _reduce(flow: Flow, pair: Pair, to_all: bool) -> list[Need]:
-    source, target = pair.write.variable, pair.read.variable
+    source, target = pair.source, pair.target
     count = product(source.extents) or length(flow, source, Who.WORKERS) if target.depth else b"1"
     operator = reduction(flow, source, target)
     arguments = [source.address(), target.address(), count, datatype(target.type)]
@@ -184,18 +170,16 @@ def _reduce(flow: Flow, pair: Pair, to_all: bool) -> list[Need]:
 
 def _need(flow: Flow, pair: Pair, name: bytes, arguments: list[bytes]) -> list[Need]:
     sites = placed(flow, name, arguments, pair.write, pair.read) if all(arguments) else []
-    return need(sites, min(0.4 + pair.weight / 16, 0.92), pair.read.variable)
+    return need(sites, min(0.4 + pair.weight / 16, 0.92), pair.target)
 
 
 def _local_count(flow: Flow) -> bytes:
-    return next(
-        (each.name for each in flow.parameters() if each.sounds_local and not each.depth), b""
-    )
+    return next((it.name for it in flow.parameters() if it.sounds_local and not it.depth), b"")
 
 
 def _table(flow: Flow, pair: Pair) -> list[bytes]:
     """The counts and displacements, where the program has worked out unequal shares."""
-    buffers = (pair.write.variable, pair.read.variable)
+    buffers = (pair.source, pair.target)
     arrays = (
         each for each in flow.visible(pair.read.at) if each.depth == 1 and each.type == b"int"
     )
@@ -218,3 +202,41 @@ def _reaches_workers(flow: Flow, variable: Variable, seen: set[Variable]) -> boo
             if each.depth or each.sounds_local or _reaches_workers(flow, each, seen):
                 return True
     return False
+
+
+def placed(
+    flow: Flow, name: bytes, arguments: Sequence[bytes], write: Use, read: Use
+) -> list[Site | None]:
+    """After its inputs are set and before its use: where all ranks pass, or else on each side."""
+    arguments = [*arguments, communicator(flow)]
+    after, limit = ready(flow, arguments, read.at), read.statement
+    before = limit.blocks[0].end if limit.keyword == b"do" else read.at
+    freeing = b"free(%b);" % write.variable.name
+    for each in flow.statements:
+        if (
+            each.first == b"free"
+            and write.at < each.start < before
+            and flow.text(each.head) == freeing
+        ):
+            before, limit = each.start, each
+    for block in flow.block_at(max(after, flow.body.start)).outward():
+        gaps = block.gaps(after, before)
+        if block.is_shared and block.holds(before) and gaps and write.at <= after:
+            return [site(flow, name, arguments, gaps)]
+    branches = (each.blocks for each in limit.around() if each.block.who is Who.ALL)
+    sides = [side for blocks in branches for side in blocks if side.who is not Who.ALL]
+    if len(sides) != 2:
+        return []
+    return [_in_branch(flow, name, arguments, write, read, side) for side in sides]
+
+
+def _in_branch(
+    flow: Flow, name: bytes, arguments: Sequence[bytes], write: Use, read: Use, side: Block
+) -> Site | None:
+    target, start = read.variable, write.at if side.who is Who.ROOT else 0
+    reads = (use.at for use in flow.reads(target, side.who) if side.holds(use.at))
+    before = next((at for at in reads if at > start), side.end)
+    gaps = side.gaps(ready(flow, arguments, before, side.who), before)
+    if target not in flow.named(target.name, before):
+        arguments = [b"NULL" if each == target.address() else each for each in arguments]
+    return site(flow, name, arguments, gaps[:1])

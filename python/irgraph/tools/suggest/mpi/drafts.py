@@ -32,6 +32,7 @@ _SIGNATURES = {
     RANK: ".O",
     SIZE: ".O",
 }
+_DIRECTIONS = {SEND: SEND, b"MPI_Ssend": SEND, b"MPI_Isend": SEND, RECV: RECV, b"MPI_Irecv": RECV}
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,11 +46,7 @@ class _Draft:
 
 def direction(name: bytes) -> bytes:
     """MPI_Send or MPI_Recv for each of their variants, and nothing for other calls."""
-    return (
-        SEND
-        if name in (SEND, b"MPI_Ssend", b"MPI_Isend")
-        else RECV * (name in (RECV, b"MPI_Irecv"))
-    )
+    return _DIRECTIONS.get(name, b"")
 
 
 def usable(
@@ -66,16 +63,8 @@ def usable(
     unpaired = _written_messages(program)
     groups = {key: key for key, draft in found.items() if not direction(draft.name)}
     for key, draft in found.items():
-        partner = (
-            next((each for each in unpaired if _are_pair(draft, each[1])), None)
-            if key not in groups
-            else None
-        )
-        if partner:
-            unpaired.remove(partner)
-            groups |= {key: key, partner[0]: key}
-        elif key not in groups:
-            unpaired.append((key, draft))
+        if key not in groups and (partner := _pair_off(unpaired, key, draft)) is not None:
+            groups |= {key: key, partner: key}
     kept = {key: draft for key, draft in found.items() if key in groups}
     names = program.document.names | {draft.name for draft in kept.values()}
     has_requests = any(
@@ -102,13 +91,7 @@ def _written_messages(program: Program) -> list[tuple[int, _Draft]]:
     for at, word in enumerate(program.outline.words):
         flow = program.flow_at(at) if direction(word) else None
         if flow and len(given := arguments(program.outline, at + 1)) > 5:
-            draft = _Draft(word, b"", flow.block_at(at), tuple(given))
-            partner = next((each for each in found if _are_pair(draft, each[1])), None)
-            found = (
-                [each for each in found if each is not partner]
-                if partner
-                else [*found, (-1, draft)]
-            )
+            _pair_off(found, -1, _Draft(word, b"", flow.block_at(at), tuple(given)))
     return found
 
 
@@ -165,11 +148,9 @@ def _corrected(
     for position, (role, argument) in enumerate(zip(signature, given, strict=True)):
         named = flow.named(argument, at)
         if role in "IO" and argument != b"MPI_IN_PLACE":
-            if (
-                not named
-                or named[0].is_jagged
-                or (role == "O" and not _may_receive(flow, name, named[0], given, at, served))
-            ):
+            if not named or named[0].is_jagged:
+                return None
+            if role == "O" and not _may_receive(flow, name, named[0], given, at, served):
                 return None
             buffers.append(named[0])
             if NAME.fullmatch(argument.lstrip(b"&")):
@@ -195,19 +176,24 @@ def _may_receive(
     served: Collection[Variable | None],
 ) -> bool:
     writes = [use for use in flow.writes(target, Who.WORKERS) if use.at < at]
+    is_free = target not in served and target not in flow.program.roles
     if direction(name) or given[0] == b"MPI_IN_PLACE":
-        return target not in flow.program.roles and target not in served
+        return is_free
     if name in (RANK, SIZE):
-        is_free = not writes and target not in served and target.type == b"int" and not target.depth
-        return is_free and _is_unset(target) and flow.program.roles.get(target, name) == name
+        is_unset = target.initial in (b"", b"0", b"-1", b"1") and not (
+            target.is_parameter or writes
+        )
+        fits = target.is_int and flow.program.roles.get(target, name) == name
+        return is_unset and fits and target not in served
     is_own = any(use.statement.varies for use in writes)
-    is_missing = (
-        bool(target.depth) and not all(target.extents) and not target.is_parameter and not writes
-    )
-    return (
-        target not in served and target not in flow.program.roles and not is_own and not is_missing
-    )
+    is_missing = target.depth and not (all(target.extents) or target.is_parameter or writes)
+    return is_free and not is_own and not is_missing
 
 
-def _is_unset(variable: Variable) -> bool:
-    return variable.initial in (b"", b"0", b"-1", b"1") and not variable.is_parameter
+def _pair_off(unpaired: list[tuple[int, _Draft]], key: int, draft: _Draft) -> int | None:
+    """Take the draft's partner from `unpaired` and return its key, or else add the draft."""
+    for at, (_, other) in enumerate(unpaired):
+        if _are_pair(draft, other):
+            return unpaired.pop(at)[0]
+    unpaired.append((key, draft))
+    return None

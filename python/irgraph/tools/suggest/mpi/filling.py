@@ -18,7 +18,7 @@ from irgraph.tools.suggest.mpi.flow import NAME, Program
 from irgraph.tools.suggest.mpi.needs import UNKNOWN_TYPE, Call, Need, Site, datatype
 from irgraph.tools.suggest.mpi.variables import Variable
 from irgraph.tools.suggest.screening import takes_new_line
-from irgraph.tools.suggest.suggestion import Framework, Suggestion, inserted
+from irgraph.tools.suggest.suggestion import SUREST, Framework, Suggestion, inserted
 
 _KIN = {
     b"MPI_Allreduce": b"MPI_Reduce",
@@ -32,7 +32,6 @@ _INCLUDE = b"#include <mpi.h>"
 _FRAME = re.compile(rb"#include|\bMPI_(Init|Init_thread|Finalize) ?\(")
 _QUERY = re.compile(rb"\bMPI_Comm_(rank|size) ?\(")
 _ABOUT_MPI = re.compile(rb"(?<!CO)MPI", re.I)  # and not COMPILER
-_SUREST = 0.99  # 1 is for what is proved
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,13 +57,8 @@ def fill(path: Path, text: bytes, flags: Sequence[str], calls: Sequence[Call]) -
     rest = {at: call for at, call in enumerate(calls) if at not in answers}
     for group, at, statement, buffer in drafts.usable(program, rest, served):
         call = calls[at]
-        before = [
-            number
-            for other, (number, _) in answers.items()
-            if other < at
-            and calls[other].line == call.line
-            and calls[other].name != b"MPI_Finalize"
-        ]
+        earlier = (it for it in answers if it < at and calls[it].line == call.line)
+        before = [answers[it][0] for it in earlier if calls[it].name != b"MPI_Finalize"]
         order = len(needs) if call.name == b"MPI_Finalize" else max(before, default=-1) + 0.5
         suggestion = Suggestion(call.line, Framework.MPI, statement, call.score)
         entries.append(
@@ -82,7 +76,7 @@ def _scored(header: Sequence[Suggestion], entries: Sequence[_Entry]) -> list[Sug
     """Nothing scores higher than what it needs, so that any threshold leaves a whole."""
     groups: dict[int, float] = {}
     for each in entries:
-        groups[each.group] = min(groups.get(each.group, _SUREST), each.suggestion.score)
+        groups[each.group] = min(groups.get(each.group, SUREST), each.suggestion.score)
     calls = [replace(each.suggestion, score=groups[each.group]) for each in entries]
     work = (it for it in calls if not _FRAME.search(it.directive))
     best_work = max((it.score for it in work if not _QUERY.search(it.directive)), default=0)
@@ -145,12 +139,9 @@ def _answered(
             statement = site.statement
             if call and need.guesses_operator and (operator := _OPERATOR.search(call.draft)):
                 statement = statement.replace(b"MPI_SUM", operator[0])
-            suggestion = Suggestion(
-                line, Framework.MPI, statement, call.score if call else max(scores)
-            )
-            yield _Entry(
-                suggestion, number, number, need.target, UNKNOWN_TYPE not in site.statement
-            )
+            score, is_certain = call.score if call else max(scores), UNKNOWN_TYPE not in statement
+            suggestion = Suggestion(line, Framework.MPI, statement, score)
+            yield _Entry(suggestion, number, number, need.target, is_certain)
 
 
 def _conditions(document: Document) -> list[range]:
@@ -195,10 +186,11 @@ def _misplaced(program: Program, entries: Sequence[_Entry]) -> set[int]:
             for place, text in statements.items()
             if main.body.holds(place[0]) and main.block_at(place[0]) is main.body
         }
-    first = min((place for place, text in outermost.items() if b"MPI_Init" in text), default=(0, 0))
-    last = min(
-        (place for place, text in outermost.items() if b"MPI_Finalize" in text),
-        default=(len(outline.words), len(entries)),
+    inits = (place for place, text in outermost.items() if b"MPI_Init" in text)
+    finals = (place for place, text in outermost.items() if b"MPI_Finalize" in text)
+    first, last = (
+        min(inits, default=(0, 0)),
+        min(finals, default=(len(outline.words), len(entries))),
     )
     wrong = set()
     for (at, number), statement in statements.items():
@@ -271,11 +263,8 @@ def _compiled(
             )
             statement = statement.replace(UNKNOWN_TYPE, _element_datatype(cursor))
         # Without mpi.h every call is an error, and only those that follow from the flow are safe.
-        is_faulty = (
-            entry.suggestion.line + number in faulty
-            if found
-            else not entry.is_certain and entry.buffer is None
-        )
+        is_guess = not entry.is_certain and entry.buffer is None
+        is_faulty = entry.suggestion.line + number in faulty if found else is_guess
         if is_faulty or UNKNOWN_TYPE in statement:
             wrong.add(entry.group)
         kept.append(replace(entry, suggestion=replace(entry.suggestion, directive=statement)))
@@ -283,15 +272,10 @@ def _compiled(
 
 
 def _element_datatype(cursor: cindex.Cursor | None) -> bytes:
-    if (
-        cursor is None
-        or not cursor.kind.is_declaration()
-        or cindex.conf.lib.clang_isInvalidDeclaration(cursor)
-    ):
+    is_invalid = cindex.conf.lib.clang_isInvalidDeclaration
+    if cursor is None or not cursor.kind.is_declaration() or is_invalid(cursor):
         return UNKNOWN_TYPE
-    spelling = re.sub(
-        r"^(const )?std::(vector|array)<([^,>]*).*", r"\3", cursor.type.get_canonical().spelling
-    )
-    return datatype(
-        re.sub(r"\[.*|[*&()]|\b(const|volatile|restrict|signed)\b", "", spelling).strip().encode()
-    )
+    spelling = cursor.type.get_canonical().spelling
+    element = re.sub(r"^(const )?std::(vector|array)<([^,>]*).*", r"\3", spelling)
+    bare = re.sub(r"\[.*|[*&()]|\b(const|volatile|restrict|signed)\b", "", element)
+    return datatype(bare.strip().encode())

@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 
 from irgraph.tools.suggest.document import Document
 from irgraph.tools.suggest.mpi.blocks import Block, Statement, Who, body
@@ -28,11 +29,13 @@ _SIZE_NAME = re.compile(
     rb".*(size|sz|procs|processes|processors|tasks|ranks|nodes|pes)|n(um)?_?(p|proc)|p|world|\w*proc_?(count|num)",
     re.I,
 )
+_RANK_PARAMETER = re.compile(rb"(my_?)?rank")
 # Each matches the two tokens before a variable, an @ for it, and the two after.
 _RANK_USE = re.compile(rb"@ [=!]= (0|[A-Z_]+|root|master)$| 0 [=!]= @|^0 [=!]= @|\( ! @|@ > 0")
 _SIZE_USE = re.compile(rb"(/|%|\+=) @|\w <=? @ ;")
 _QUERIES = {b"MPI_Comm_rank": (_RANK_NAME, _RANK_USE), b"MPI_Comm_size": (_SIZE_NAME, _SIZE_USE)}
 RANK, SIZE = _QUERIES
+_PLAIN_WORDS = {b"world", b"comm", b"my"}
 _OTHERS = {Who.ROOT: Who.WORKERS, Who.WORKERS: Who.ROOT, Who.ALL: None}
 
 
@@ -62,12 +65,8 @@ class Flow:
         return [each for each in found if each]
 
     def visible(self, at: int) -> list[Variable]:
-        variables = self.program.variables
-        alive = (
-            each
-            for each in variables.at.values()
-            if each.declaration.at < at < each.declaration.end
-        )
+        variables = self.program.variables.at.values()
+        alive = (each for each in variables if each.declaration.at < at < each.declaration.end)
         return list({each.name: each for each in alive}.values())
 
     def holder(self, query: bytes, at: int) -> bytes:
@@ -101,12 +100,8 @@ class Flow:
         return max(inner, key=lambda each: each.start, default=self.body)
 
     def parameters(self) -> list[Variable]:
-        variables = self.program.variables.at
-        return [
-            variables[at]
-            for at in range(self.function.start, self.function.body)
-            if at in variables
-        ]
+        variables, head = self.program.variables.at, range(self.function.start, self.function.body)
+        return [variables[at] for at in head if at in variables]
 
     def trace(self) -> None:
         if self.is_traced:
@@ -117,10 +112,8 @@ class Flow:
         for statement in self.statements:
             is_guard, owner = self._divide(statement), statement.block.owner
             statement.varies = bool(owner and owner.varies)
-            uses = self.own[statement] = [
-                *self._through_calls(statement),
-                *self._resolved(statement),
-            ]
+            uses = [*self._through_calls(statement), *self._resolved(statement)]
+            self.own[statement] = uses
             read: set[Variable] = set()
             for use in uses:
                 variable, use.who = use.variable, use.who & statement.block.who or use.who
@@ -166,11 +159,8 @@ class Flow:
 
     def _is_root(self, name: bytes, at: int) -> bool:
         is_zero_macro = re.search(rb"define\s+%b\s+0\s" % name, self.program.document.text)
-        fixed = (
-            each
-            for each in self.named(name, at)
-            if all(use.access is not Access.WRITE for use in each.uses)
-        )
+        named = self.named(name, at)
+        fixed = (it for it in named if all(use.access is not Access.WRITE for use in it.uses))
         is_named = re.fullmatch(rb"(?i)0|\w*(root|master)\w*", name)
         return bool(is_named or is_zero_macro or any(each.initial == b"0" for each in fixed))
 
@@ -187,23 +177,15 @@ class Flow:
     def _resolved(self, statement: Statement) -> Iterator[Use]:
         """Its own uses, with reads and writes in the place of addresses passed."""
         for use in self.own[statement]:
-            variable, (name, opener, position) = use.variable, use.call
-            callee = self.program.flows.get(name)
-            parameters = callee.parameters()[position:][:1] if callee else []
-            is_reference = any(
-                self.outline.word(each.declaration.at - 1) == b"&" for each in parameters
-            )
+            variable, (name, opener, _) = use.variable, use.call
+            callee, parameter = self.program.flows.get(name), self.program.parameter_for(use)
+            is_reference = parameter and self.outline.word(parameter.declaration.at - 1) == b"&"
             if use.access is not Access.PASS and not is_reference:
-                is_choice = (
-                    statement.varies and not variable.depth and use.value != variable.initial
-                )
-                yield (
-                    replace(use, access=Access.WRITE)
-                    if is_choice and use.access is Access.BLANK
-                    else use
-                )
+                may_choose = use.access is Access.BLANK and statement.varies and not variable.depth
+                is_choice = may_choose and use.value != variable.initial
+                yield replace(use, access=Access.WRITE) if is_choice else use
                 continue
-            effects = callee.effects(parameters[0]) if callee and parameters else []
+            effects = callee.effects(parameter) if callee and parameter else []
             if not effects and callee is not self:
                 is_read = bool(self.writes(variable)) or b"sort" in name
                 if name.startswith(b"MPI_"):
@@ -212,9 +194,8 @@ class Flow:
                 effects = [(Access.READ, Who.ALL), (Access.WRITE, Who.ALL)][not is_read :]
             end = max(self.outline.past(opener) - 1, use.at)
             for access, who in effects:
-                yield replace(
-                    use, access=access, who=who, at=use.at if access is Access.READ else end
-                )
+                at = use.at if access is Access.READ else end
+                yield replace(use, access=access, who=who, at=at)
 
     def effects(self, variable: Variable) -> list[tuple[Access, Who]]:
         """What a call does to a global variable, or through a parameter."""
@@ -252,6 +233,17 @@ class Program:
     def flow_at(self, at: int) -> Flow | None:
         return next((each for each in self.flows.values() if each.body.holds(at)), None)
 
+    def parameter_for(self, use: Use) -> Variable | None:
+        """The one that the use is passed to, if the file defines the callee."""
+        name, _, position = use.call
+        parameters = self.flows[name].parameters() if name in self.flows else []
+        return parameters[position] if position < len(parameters) else None
+
+    def home_of(self, variable: Variable) -> Flow | None:
+        """The function that declares it, or `main` for a global."""
+        at = variable.declaration.at
+        return self.flows.get(b"main") if variable.is_global else self.flow_at(at)
+
     def calls(self, block: Block, *names: bytes) -> dict[int, list[bytes]]:
         """The arguments of those that are written already, by the token of their name."""
         words = self.outline.words
@@ -264,35 +256,17 @@ class Program:
             for use in variable.uses:
                 if use.call[0] in _QUERIES and use.call[2]:
                     self.roles[variable] = use.call[0]
-            flow = (
-                self.flows.get(b"main")
-                if variable.is_global
-                else self.flow_at(variable.declaration.at)
-            )
-            if (
-                variable.type == b"int"
-                and not variable.depth
-                and not variable.is_parameter
-                and (flow or variable.uses)
-            ):
+            flow = self.home_of(variable)
+            if variable.is_int and not variable.is_parameter and (flow or variable.uses):
                 scopes[flow].append(variable)
         for flow, variables in scopes.items():
             least = 1 if flow is None or flow.function.name == b"main" else 3
-            ranked = [
-                (self._evidence(each, query), each, query)
-                for each in variables
-                for query in _QUERIES
-            ]
+            ranked = [(self._evidence(*pair), *pair) for pair in product(variables, _QUERIES)]
             for evidence, variable, query in sorted(ranked, key=lambda each: -each[0]):
-                if (
-                    evidence >= least
-                    and variable not in self.roles
-                    and query not in map(self.roles.get, variables)
-                ):
-                    self.roles[variable], self.unasked[variable] = (
-                        query,
-                        min(0.5 + evidence / 10, 0.97),
-                    )
+                is_open = variable not in self.roles and query not in map(self.roles.get, variables)
+                if evidence >= least and is_open:
+                    self.roles[variable] = query
+                    self.unasked[variable] = min(0.5 + evidence / 10, 0.97)
         self._pass_roles(list(self.roles))
 
     def _evidence(self, variable: Variable, query: bytes) -> float:
@@ -305,11 +279,7 @@ class Program:
         is_named, is_used = bool(name.fullmatch(variable.name)), any(map(usage.search, around))
         if variable.initial or len(reads) < len(variable.uses):
             return (1 + is_used) * (is_named and variable.initial in (b"", b"0", b"1", b"-1"))
-        is_plain = variable.name.lower() in (b"rank", b"size") or variable.words & {
-            b"world",
-            b"comm",
-            b"my",
-        }
+        is_plain = variable.name.lower() in (b"rank", b"size") or variable.words & _PLAIN_WORDS
         is_early = bool(reads) and reads[0] < self._first_loop_end(reads[0])
         return (
             is_named * (2 + bool(is_plain) / 2) + is_used * 1.5 + bool(reads) * 0.5 + is_early * 0.5
@@ -318,26 +288,16 @@ class Program:
     def _first_loop_end(self, at: int) -> int:
         """A result is read after the work, and the rank and the size before its end."""
         flow = self.flow_at(at)
-        loops: Sequence[Statement] = (
-            [each for each in flow.statements if each.keyword == b"for"] if flow else []
-        )
-        return loops[0].end if loops else 0
+        return next((it.end for it in flow.statements if it.keyword == b"for"), 0) if flow else 0
 
     def _pass_roles(self, waiting: list[Variable]) -> None:
         for variable in waiting:
             for use in variable.uses:
-                name, opener, position = use.call
-                if name in self.flows and arguments(self.outline, opener)[position:][:1] == [
-                    variable.name
-                ]:
-                    for parameter in self.flows[name].parameters()[position:][:1]:
-                        if parameter not in self.roles:
-                            self.roles[parameter] = self.roles[variable]
-                            waiting.append(parameter)
-        for variable in self.variables.at.values():
-            if (
-                variable.is_parameter
-                and variable.type == b"int"
-                and re.fullmatch(rb"(my_?)?rank", variable.name)
-            ):
-                self.roles.setdefault(variable, RANK)
+                (_, opener, position), parameter = use.call, self.parameter_for(use)
+                given = arguments(self.outline, opener)[position:][:1] if parameter else []
+                if parameter and parameter not in self.roles and given == [variable.name]:
+                    self.roles[parameter] = self.roles[variable]
+                    waiting.append(parameter)
+        for each in self.variables.at.values():
+            if each.is_parameter and each.type == b"int" and _RANK_PARAMETER.fullmatch(each.name):
+                self.roles.setdefault(each, RANK)

@@ -27,13 +27,9 @@ def bounds(flow: Flow, loop: Statement) -> tuple[bytes, bytes, bytes] | None:
     first, last = found[2].strip(), found[4].strip()
     if first == b"1" and found[3] == b"<=":
         return found[1], first, last
-    count = (
-        last
-        if is_zero(first)
-        else last.removeprefix(first + b" + ")
-        if last.startswith(first + b" + ")
-        else b"%b - %b" % (last, grouped(first))
-    )
+    count = last if is_zero(first) else last.removeprefix(first + b" + ")
+    if count == last and not is_zero(first):
+        count = b"%b - %b" % (last, grouped(first))
     return found[1], first, count + b" + 1" * (found[3] == b"<=")
 
 
@@ -75,13 +71,8 @@ def swept(flow: Flow, use: Use) -> tuple[bytes, bytes]:
         values = {each.name: grouped(value) for each, value in zip(parameters, given, strict=False)}
         for inner in callee.select(parameters[position], Who.ALL, Access.READ, Access.WRITE):
             first, count = swept(callee, inner) if inner.subscript else (b"", b"")
-            if (
-                count
-                and not first
-                and all(
-                    each.name in values or each.is_global for each in callee.named(count, inner.at)
-                )
-            ):
+            named = callee.named(count, inner.at)
+            if count and not first and all(it.name in values or it.is_global for it in named):
                 return b"", NAME.sub(lambda found: values.get(found[0], found[0]), count)
     shares = (each.removesuffix(b" - 1") for each in given if is_share(flow, each, use.at))
     return b"", product([next(shares, b""), *variable.extents[1:]])

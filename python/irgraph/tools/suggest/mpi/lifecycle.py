@@ -18,7 +18,7 @@ def opening(program: Program) -> list[Need]:
     """Init, and the questions that follow it."""
     main, found = program.flows.get(b"main"), []
     for variable in sorted(program.unasked, key=program.roles.__getitem__):
-        if flow := main if variable.is_global else program.flow_at(variable.declaration.at):
+        if flow := program.home_of(variable):
             arguments, gaps = [communicator(flow), variable.address()], _early_gaps(flow, variable)
             query = site(flow, program.roles[variable], arguments, gaps)
             found += need([query], program.unasked[variable], variable)
@@ -67,9 +67,7 @@ def _early_gaps(flow: Flow, variable: Variable | None = None) -> list[int]:
 def _is_work(flow: Flow, statement: Statement) -> bool:
     """Anything but a declaration that has no use for the rank or the size."""
     read = {use.variable for use in flow.own[statement] if use.access is Access.READ}
-    declares = not statement.keyword and any(
-        at in flow.program.variables.at for at in statement.head
-    )
+    declares = not statement.keyword and flow.program.variables.at.keys() & statement.head
     return not declares or not read.isdisjoint(flow.program.roles)
 
 
@@ -85,13 +83,8 @@ def _processor_name(flow: Flow, asked: int) -> list[Need]:
         return []
     name, length = names[0], lengths[0]
     last = max(name, length, key=lambda each: each.declaration.at)
-    after = max(
-        [
-            last.declaration.at,
-            flow.outline.previous_code(asked),
-            *(gap - 1 for gap in _early_gaps(flow, last)[:1]),
-        ]
-    )
+    early = (gap - 1 for gap in _early_gaps(flow, last)[:1])
+    after = max(last.declaration.at, flow.outline.previous_code(asked), *early)
     gaps = flow.body.gaps(after, flow.reads(name)[0].at)
     call = site(flow, b"MPI_Get_processor_name", [name.name, length.address()], gaps[:1])
     return need([call], 0.9, name)
@@ -124,32 +117,27 @@ def barriers(flow: Flow) -> Iterator[Need]:
             condition = {flow.outline.words[at] for at in body.statements[0].head}
             is_turn = condition == {turn[1], b"==", flow.holder(RANK, loop.start)}
             if is_turn and not flow.program.calls(body, b"MPI_Barrier"):
-                yield from need(
-                    [site(flow, b"MPI_Barrier", [communicator(flow)], last_gaps(body))], 0.7
-                )
+                call = site(flow, b"MPI_Barrier", [communicator(flow)], last_gaps(body))
+                yield from need([call], 0.7)
 
 
 def closing(main: Flow) -> Iterator[Need]:
     """Finalize, before each way out of `main` that all ranks take."""
     program = main.program
-    asked = min(
-        (use.at for each in program.roles for use in main.reads(each)), default=main.body.end
-    )
+    reads = (use.at for each in program.roles for use in main.reads(each))
+    asked = min(reads, default=main.body.end)
     exits = (each for each in main.statements if each.first in EXITS and each.start > asked)
     early = [each.block for each in exits if each.block is not main.body]
-    written = [
-        (flow, at)
+    final = [
+        at
         for flow in program.flows.values()
         for at in program.calls(flow.body, b"MPI_Finalize")
+        if not _leaves_early(flow, flow.block_at(at))
     ]
-    final = [at for flow, at in written if not _leaves_early(flow, flow.block_at(at))]
     for block in dict.fromkeys(early):
         is_ended = program.calls(block, b"MPI_Finalize", b"MPI_Abort")
-        if (
-            block.is_shared
-            and not is_ended
-            and not any(main.body.start < at < block.start for at in final)
-        ):
+        is_late = any(main.body.start < at < block.start for at in final)
+        if block.is_shared and not (is_ended or is_late):
             yield from need([site(main, b"MPI_Finalize", [], last_gaps(block)[:1])], 0.55)
     if not final:
         yield from need([site(main, b"MPI_Finalize", [], last_gaps(main.body)[:1])], 0.95)

@@ -47,9 +47,8 @@ def _without_loop(flow: Flow, side: Block, owner: Statement) -> list[Need]:
     single = re.fullmatch(rank + rb" ?== ?([1-9]\d*)", flow.text(owner.head))
     peer = single[1] if single else b""
     neighbour = rb"\b%b ?(\+ ?%b ?)?[-+] ?1\b(?! ?\) ?\*)" % (rank, size)
-    if not peer and not (
-        size and re.search(neighbour, flow.text(range(flow.body.start, flow.body.end)))
-    ):
+    text = flow.text(range(flow.body.start, flow.body.end))
+    if not peer and not (size and re.search(neighbour, text)):
         return []
     reads = [found[1] for each in flow.uses if (found := stale(flow, each))]
     passed = [
@@ -62,11 +61,8 @@ def _without_loop(flow: Flow, side: Block, owner: Statement) -> list[Need]:
 
 def _passed_on(flow: Flow, read: Use, side: Block, peer: bytes) -> Iterator[Need]:
     """From the root to `peer` and perhaps back, or without one from each rank to the next."""
-    variable, rank, size = (
-        read.variable,
-        flow.holder(RANK, side.start),
-        flow.holder(SIZE, side.start),
-    )
+    variable = read.variable
+    rank, size = flow.holder(RANK, side.start), flow.holder(SIZE, side.start)
     uses = flow.select(variable, Who.ROOT, Access.WRITE, Access.BLANK)
     writes = [use for use in uses if use.who is Who.ROOT]
     homes = [each for each in writes[0].statement.block.outward() if each.who is Who.ROOT]

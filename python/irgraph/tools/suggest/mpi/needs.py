@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from irgraph.tools.suggest.mpi.blocks import Block, lines_at
+from irgraph.tools.suggest.mpi.blocks import Block, Who, lines_at
 from irgraph.tools.suggest.mpi.flow import Flow
-from irgraph.tools.suggest.mpi.variables import Variable
+from irgraph.tools.suggest.mpi.variables import Access, Variable
 
 SEND, RECV = b"MPI_Send", b"MPI_Recv"
 EXITS = (b"return", b"exit")
@@ -121,3 +121,12 @@ class Call:
     name: bytes
     score: float = 1.0
     draft: bytes = b""
+
+
+def ready(flow: Flow, arguments: Sequence[bytes], before: int, who: Who = Who.ALL) -> int:
+    """The token after which every variable in the arguments is declared, allocated and set."""
+    found = [0]
+    for variable in flow.named(b" ".join(arguments), before):
+        uses = flow.select(variable, who, Access.WRITE, Access.BLANK, Access.ALLOCATE)
+        found += [variable.declaration.at, *(use.at for use in uses if use.at < before)]
+    return max(found)

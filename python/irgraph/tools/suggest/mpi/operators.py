@@ -5,6 +5,8 @@ import re
 from irgraph.tools.suggest.mpi.flow import NAME, Flow
 from irgraph.tools.suggest.mpi.variables import Use, Variable
 
+_BITWISE = {b"^=": b"MPI_BXOR", b"|=": b"MPI_BOR", b"&=": b"MPI_BAND"}
+
 
 def extreme(name: bytes) -> bytes:
     if re.search(rb"(?i)max|largest|highest|slowest", name):
@@ -29,18 +31,14 @@ def operator(flow: Flow, variable: Variable, depth: int = 0) -> bytes:
         value, owner = write.value, write.statement.block.owner
         is_looped, is_own = bool(write.statement.loops()), re.search(rb"\b" + name, value)
         condition = flow.text(owner.head) if owner and owner.keyword == b"if" else b""
-        if write.operator in (b"+=", b"++", b"-=") or re.search(
-            rb"^%b ?[-+]|\+ ?%b$" % (name, name), value
-        ):
+        adds = re.search(rb"^%b ?[-+]|\+ ?%b$" % (name, name), value)
+        multiplies = re.search(rb"^\(?%b ?\*|\* ?%b$" % (name, name), value)
+        if write.operator in (b"+=", b"++", b"-=") or adds:
             return b"MPI_SUM"
-        if is_looped and (
-            write.operator == b"*=" or re.search(rb"^\(?%b ?\*|\* ?%b$" % (name, name), value)
-        ):
+        if is_looped and (write.operator == b"*=" or multiplies):
             return b"MPI_PROD"
-        if bitwise := {b"^=": b"MPI_BXOR", b"|=": b"MPI_BOR", b"&=": b"MPI_BAND"}.get(
-            write.operator
-        ):
-            return bitwise
+        if write.operator in _BITWISE:
+            return _BITWISE[write.operator]
         if is_own and b"?" in value:
             condition, _, choices = value.partition(b"?")
             if re.match(rb" ?\(?" + name, choices):

@@ -28,12 +28,19 @@ class Pair:
     write: Use
     weight: float
 
+    @property
+    def source(self) -> Variable:
+        return self.write.variable
+
+    @property
+    def target(self) -> Variable:
+        return self.read.variable
+
 
 def unmet(flow: Flow, variable: Variable, who: Who) -> Use | None:
     """Its first read by these ranks, if they have given it no value by then."""
-    if variable in flow.program.roles or variable.type.startswith(b"MPI_") or variable.is_jagged:
-        return None
-    if is_status(variable):
+    is_mpis = variable in flow.program.roles or variable.type.startswith(b"MPI_")
+    if is_mpis or is_status(variable) or variable.is_jagged:
         return None
     uses = flow.select(variable, who, Access.READ, Access.WRITE)
     if flow.is_given(variable) or not uses or uses[0].access is Access.WRITE:
@@ -69,12 +76,7 @@ def next_read(flow: Flow, variable: Variable, after: int) -> Use | None:
 
 def is_status(variable: Variable) -> bool:
     """Whether it is meant for what MPI's functions return."""
-    return (
-        variable.type == b"int"
-        and not variable.depth
-        and bool(_STATUS.fullmatch(variable.name))
-        and variable.name != b"errors"
-    )
+    return variable.is_int and variable.name != b"errors" and bool(_STATUS.fullmatch(variable.name))
 
 
 def is_blank(flow: Flow, variable: Variable) -> bool:
@@ -126,9 +128,8 @@ def _fitness(flow: Flow, writes: Sequence[Use], read: Use) -> float:
     write, source, target = writes[-1], writes[-1].variable, read.variable
     weight: float = 3 * is_unused(flow, write) + (bool(source.depth) == bool(target.depth))
     if source.depth or target.depth:
-        weight += 2 * is_split(flow, source, target, read.at) + 2 * is_split(
-            flow, target, source, read.at
-        )
+        weight += 2 * is_split(flow, source, target, read.at)
+        weight += 2 * is_split(flow, target, source, read.at)
         weight += bool(source.depth and unmet(flow, source, Who.ALL))
     if not source.depth:
         varies = any(use.statement.varies for use in writes)
@@ -149,20 +150,17 @@ def _same_type(one: Variable, other: Variable) -> bool:
 def assigned(pairs: Iterable[Pair]) -> list[Pair]:
     """A source for each target, the best pairs first. Ties go by the order of declaration."""
     found: list[Pair] = []
-    waiting = sorted(
-        pairs,
-        key=lambda pair: (pair.read.variable.declaration.at, pair.write.variable.declaration.at),
-    )
+    waiting = sorted(pairs, key=lambda it: (it.target.declaration.at, it.source.declaration.at))
     while waiting:
-        taken = {pair.write.variable for pair in found}
-        best = max(waiting, key=lambda pair: pair.weight - 2.5 * (pair.write.variable in taken))
-        target, source = best.read.variable, best.write.variable
-        served = [target, *(each.read.variable for each in found if each.write.variable is source)]
+        taken = {pair.source for pair in found}
+        best = max(waiting, key=lambda pair: pair.weight - 2.5 * (pair.source in taken))
+        target, source = best.target, best.source
+        served = [target, *(each.target for each in found if each.source is source)]
         # One value may give both a sum and a maximum, or both a sum and a list.
         is_varied = len({(each.depth, extreme(each.name)) for each in served}) == len(served)
         if source not in taken or (is_varied and best.weight >= 4 and not source.depth):
             found.append(best)
-        waiting = [pair for pair in waiting if pair.read.variable is not best.read.variable]
+        waiting = [pair for pair in waiting if pair.target is not best.target]
     return found
 
 

@@ -8,9 +8,8 @@ from irgraph.tools.suggest.mpi import pairing
 from irgraph.tools.suggest.mpi.blocks import Block, Statement, Who
 from irgraph.tools.suggest.mpi.flow import NAME, SIZE, Flow
 from irgraph.tools.suggest.mpi.lengths import bounds, is_split, length, product, swept
-from irgraph.tools.suggest.mpi.needs import End, Need, last_gaps, message
+from irgraph.tools.suggest.mpi.needs import End, Need, last_gaps, message, ready
 from irgraph.tools.suggest.mpi.pairing import Pair, assigned, is_blank, is_unused, suppliers, unmet
-from irgraph.tools.suggest.mpi.placing import ready
 from irgraph.tools.suggest.mpi.variables import Access, Use, Variable
 
 _POSITION = re.compile(rb"(?i)off|start|ind|idx|pos|first|begin|^lo(w|$)|disp")
@@ -109,18 +108,18 @@ def _inputs(
         others = list(suppliers(flow, read, loop.body.end, Who.ROOT))
         # The root copies its own share, and sends the others.
         copied = {use.value.partition(b"[")[0] for use in rooted}
-        wholes = (each.write.variable for each in others if each.write.variable.name in copied)
+        wholes = (each.source for each in others if each.source.name in copied)
         if whole := next((each for each in wholes if is_split(flow, each, target, read.at)), None):
             found[read] = whole
         elif rooted and rooted[0].at < loop.body.end and pairing.stale(flow, target):
             found[read] = target
         else:
             pairs += [each for pair in others if (each := _as_input(flow, loop, pair))]
-    return found | {pair.read: pair.write.variable for pair in assigned(pairs)}
+    return found | {pair.read: pair.source for pair in assigned(pairs)}
 
 
 def _as_input(flow: Flow, loop: Round, pair: Pair) -> Pair | None:
-    source, target = pair.write.variable, pair.read.variable
+    source, target = pair.source, pair.target
     fits = bool(source.depth) == bool(target.depth) or is_split(flow, source, target, pair.read.at)
     is_position = source.name == _offset(flow, loop) and not _POSITION.search(target.name)
     if not fits or is_position or (pair.weight < 2 and is_blank(flow, target)):
@@ -137,12 +136,8 @@ def _results(flow: Flow, loop: Round, side: Block) -> dict[Use, Variable]:
     pairs: list[Pair] = []
     for target in flow.uses:
         read = pairing.next_read(flow, target, loop.body.start)
-        if (
-            not read
-            or target in flow.program.roles
-            or target.is_jagged
-            or target.name == loop.index
-        ):
+        is_barred = target in flow.program.roles or target.is_jagged or target.name == loop.index
+        if not read or is_barred:
             continue
         if read.at > loop.body.end and not (target.depth and is_idle):
             continue
@@ -153,16 +148,15 @@ def _results(flow: Flow, loop: Round, side: Block) -> dict[Use, Variable]:
             continue
         is_unmet, is_free = unmet(flow, target, Who.ROOT) is read, is_idle or target not in written
         for pair in suppliers(flow, read, side.end, Who.WORKERS):
-            source = pair.write.variable
+            source = pair.source
             fits = (target.depth or not source.depth) and pair.weight >= 3 * is_blank(flow, target)
-            is_part = is_split(flow, target, source, read.at) and is_unused(
-                flow, pair.write, Who.WORKERS
-            )
+            is_share = is_split(flow, target, source, read.at)
+            is_part = is_share and is_unused(flow, pair.write, Who.WORKERS)
             if (is_unmet and fits) or (is_part and is_free):
                 is_total = source in written and NAME.fullmatch(pair.write.value)
                 bonus = -5 if is_total else is_unmet + 5 * _is_seed(flow, loop, source)
                 pairs.append(replace(pair, weight=pair.weight + bonus))
-    return found | {pair.read: pair.write.variable for pair in assigned(pairs)}
+    return found | {pair.read: pair.source for pair in assigned(pairs)}
 
 
 def _is_seed(flow: Flow, loop: Round, source: Variable) -> bool:

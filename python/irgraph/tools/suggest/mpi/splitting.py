@@ -8,7 +8,7 @@ from irgraph.tools.suggest.mpi.blocks import Statement, Who
 from irgraph.tools.suggest.mpi.flow import RANK, SIZE, Flow, Program
 from irgraph.tools.suggest.mpi.needs import EXITS
 from irgraph.tools.suggest.mpi.rules import survey
-from irgraph.tools.suggest.mpi.variables import Access, Use
+from irgraph.tools.suggest.mpi.variables import Access
 
 _MOVES_DATA = re.compile(
     rb"MPI_\w*?(send|recv|bcast|reduce|scatter|gather|alltoall|scan)\w*|MPI_(Put|Get|File_open)",
@@ -43,7 +43,9 @@ def _splits(flow: Flow, statement: Statement) -> bool:
     if statement.first in EXITS or statement.first.startswith(b"MPI_"):
         return False
     reads = [use for use in flow.own[statement] if use.access is Access.READ]
-    roles = {flow.program.roles.get(use.variable) for use in reads if not _is_passed_on(flow, use)}
+    # If it is passed to a parameter that then has its role, the callee's statements tell.
+    kept = (use for use in reads if flow.program.parameter_for(use) not in flow.program.roles)
+    roles = {flow.program.roles.get(use.variable) for use in kept}
     if statement.block.who is Who.WORKERS:
         # To print one's own rank is no share of the work, but to print what another sent is.
         is_data = any(use.variable not in flow.program.roles for use in reads)
@@ -51,10 +53,3 @@ def _splits(flow: Flow, statement: Statement) -> bool:
     if statement.keyword == b"if":
         return RANK in roles and all(block.who is Who.ALL for block in statement.blocks)
     return not _PRINTS.fullmatch(statement.first) and not roles.isdisjoint((RANK, SIZE))
-
-
-def _is_passed_on(flow: Flow, use: Use) -> bool:
-    """To a parameter that then has its role, so that the callee's statements tell."""
-    name, _, position = use.call
-    callee = flow.program.flows.get(name)
-    return bool(callee and flow.program.roles.keys() & callee.parameters()[position:][:1])

@@ -23,6 +23,7 @@ _READERS = re.compile(rb"f?printf|f?puts|fwrite|str(len|n?cmp|to.*)|ato.*|accumu
 _COPIERS = re.compile(rb"mem(cpy|move)|strn?(cpy|cat)|sn?printf")
 _SCATTERS = (b"MPI_Scatter", b"MPI_Scatterv")
 _TWO_BUFFERS = re.compile(rb"MPI_I?((all)?(reduce|gatherv?|toallv?)|scatterv?|(ex)?scan)", re.I)
+_VALUE_ENDS = (b",", b";", b")", b"}")
 
 
 class Access(Enum):
@@ -53,6 +54,10 @@ class Variable:
     @property
     def words(self) -> set[bytes]:
         return {word.lower() for word in re.findall(rb"[A-Z]?[a-z]+|[A-Z]+|\d+", self.name)}
+
+    @property
+    def is_int(self) -> bool:
+        return self.type == b"int" and not self.depth
 
     @property
     def sounds_local(self) -> bool:
@@ -166,19 +171,17 @@ class Variables:
         elif extents and not extents[0] and not is_parameter:
             extents[0] = b"sizeof(%b) / sizeof(%b[0])" % (declaration.name, declaration.name)
         kind = b" ".join(word for word in head if word not in _UNTYPED)
-        is_jagged = stars + vectors > 1 or bool(
-            stars and depth > 1 and after > at + 1 and outline.word(at + 1) != b")"
-        )
+        has_pointer_cells = stars and depth > 1 and after > at + 1 and outline.word(at + 1) != b")"
         variable = Variable(
             declaration,
             declaration.name,
             kind,
             depth,
             extents,
-            bool(vectors),
-            is_parameter,
-            not function,
-            is_jagged,
+            is_vector=bool(vectors),
+            is_parameter=is_parameter,
+            is_global=not function,
+            is_jagged=stars + vectors > 1 or bool(has_pointer_cells),
         )
         if outline.word(after) == b"=":
             variable.initial = spelled(outline, after + 1, self._value_end(after + 1))
@@ -186,9 +189,7 @@ class Variables:
 
     def _value_end(self, start: int) -> int:
         rest = self.outline.outermost(start, len(self.outline.words))
-        return next(
-            (at for at in rest if self.outline.words[at] in (b",", b";", b")", b"}")), start
-        )
+        return next((at for at in rest if self.outline.words[at] in _VALUE_ENDS), start)
 
     def _uses(self, variable: Variable, at: int, statement: Statement) -> Iterator[Use]:
         outline, is_declared = self.outline, at in self.at
@@ -209,6 +210,9 @@ class Variables:
         taken = len(subscripts) + (before == b"*" and is_unary) + (outline.word(at + 1) == b"->")
         is_pointer = variable.depth > (0 if is_declared else taken)
         subscript = b"" if is_declared else b", ".join(subscripts)
+        method = outline.word(after + 1) if following == b"." else b""
+        earlier = outline.words[statement.start : at]
+        is_tested = before == b"!" or following in (b"==", b"!=")
 
         def use(access: Access, where: int = at, value: bytes = b"") -> Use:
             operator = before if before in (b"++", b"--") else following
@@ -226,31 +230,19 @@ class Variables:
         elif following in _UPDATES or before in (b"++", b"--"):
             end = after if following in (b"++", b"--") else self._value_end(after)
             yield from (use(Access.READ), use(Access.WRITE, end, spelled(outline, after + 1, end)))
-        elif before == b">>" and b"cin" in outline.words[statement.start : at]:
+        elif before == b">>" and b"cin" in earlier:
             yield use(Access.WRITE)
-        elif following == b"." and outline.word(after + 1) in (b"resize", b"assign"):
+        elif method in (b"resize", b"assign"):
             variable.extents[:1] = arguments(outline, after + 2)[:1]
             yield use(Access.ALLOCATE)
-        elif following == b"." and outline.word(after + 1).endswith(b"_back"):
+        elif method.endswith(b"_back"):
             yield use(Access.WRITE)
-        elif (following == b"." and outline.word(after + 1) == b"size") or (
-            is_pointer
-            and (
-                before == b"!"
-                or following in (b"==", b"!=")
-                or b"delete" in outline.words[statement.start : at]
-            )
-        ):
-            return
-        else:
+        elif method != b"size" and not (is_pointer and (is_tested or b"delete" in earlier)):
             found = use(Access.READ)
             found.call = name, _, position = self._call_around(at, statement)
             has_address = before == b"&" and (is_unary or outline.word(at - 2) == b")")
-            if (name in _NO_ACCESS and is_pointer) or b"sizeof" in (
-                name,
-                before,
-                outline.word(at - 2),
-            ):
+            is_measured = b"sizeof" in (name, before, outline.word(at - 2))
+            if is_measured or (name in _NO_ACCESS and is_pointer):
                 return
             if name and (is_pointer or has_address):
                 found.access = _through_pointer(name, position)
@@ -286,13 +278,9 @@ class Variables:
     def _call_around(self, at: int, statement: Statement) -> tuple[bytes, int, int]:
         outline, position = self.outline, 0
         while (at := at - 1) > statement.head.start:
-            word = outline.words[at]
-            if (
-                word == b"("
-                and re.match(rb"\w", outline.words[at - 1])
-                and outline.words[at - 1] != b"return"
-            ):
-                return outline.words[at - 1], at, position
+            before, word = outline.words[at - 1], outline.words[at]
+            if word == b"(" and re.match(rb"\w", before) and before != b"return":
+                return before, at, position
             position += word == b","
             at = min(outline.partners.get(at, at), at)
         return b"", 0, 0
@@ -304,8 +292,7 @@ def _through_pointer(function: bytes, position: int) -> Access:
     if function == b"memset":
         return Access.BLANK
     is_sent = _TWO_BUFFERS.fullmatch(function) or re.match(rb"MPI_\w?send|MPI_Sendrecv$", function)
-    if _READERS.fullmatch(function) or (
-        not position if is_sent else position and _COPIERS.fullmatch(function)
-    ):
+    copies = _COPIERS.fullmatch(function)
+    if _READERS.fullmatch(function) or (not position if is_sent else position and copies):
         return Access.READ
-    return Access.WRITE if _COPIERS.fullmatch(function) or b"scanf" in function else Access.PASS
+    return Access.WRITE if copies or b"scanf" in function else Access.PASS

@@ -1,7 +1,7 @@
 """Families of numerical loops over grids, with subscripts that are affine in the counters."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 
 from irgraph.training.mvgnn.generator.kernel import Kernel
 from irgraph.training.mvgnn.generator.storage import Array, Counter, Subscript
@@ -29,9 +29,7 @@ def elementwise(k: Kernel) -> None:
         values = _reads(k, at)
         for _ in k.some(1, 5):
             target = k.array(*at)[at]
-            with ExitStack() as stack:
-                if k.chance(0.2):
-                    stack.enter_context(k.block(f"if ({values[0]} > {k.middle})"))
+            with k.block(f"if ({values[0]} > {k.middle})") if k.chance(0.2) else nullcontext():
                 if k.chance(0.3):
                     k.accumulate(target, k.pick(*values))
                 else:

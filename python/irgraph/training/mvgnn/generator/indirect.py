@@ -1,7 +1,5 @@
 """Families of loops that reach memory through index arrays, pointers and calls."""
 
-from contextlib import ExitStack
-
 from irgraph.training.mvgnn.generator.kernel import Kernel
 
 
@@ -210,13 +208,12 @@ def trees(k: Kernel) -> None:
     lines = ["if (!node) return 0;", "double total = 1;", visit, walk, call, "}", "return total;"]
     name = _recursive(k, "struct node *node", lines)
     roots = k.given("struct node *", "tree(3)")
-    with ExitStack() as stack:
-        if k.chance(0.5):
-            at = stack.enter_context(k.loop(0, 4))
+    if k.chance(0.5):
+        with k.loop(0, 4) as at:
             k.tag("task", at)
             k.assign(k.array(at)[at], f"{name}({roots}->child[{at}], c)")
-        else:
-            k.result(f"{name}({roots}, c)")
+    else:
+        k.result(f"{name}({roots}, c)")
 
 
 def divide_and_conquer(k: Kernel) -> None:

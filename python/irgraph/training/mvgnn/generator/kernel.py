@@ -203,6 +203,12 @@ class Kernel:
                 yield counter
 
     @contextmanager
+    def loops(self, rank: int, low: int = 0) -> Iterator[list[Counter]]:
+        """Unlike `nest` they stay in one function, so that they see the local scalars."""
+        with ExitStack() as stack:
+            yield [stack.enter_context(self.loop(low)) for _ in range(rank)]
+
+    @contextmanager
     def nest(self, rank: int | None = None, low: int = 0) -> Iterator[list[Counter]]:
         """Loops over a grid, perhaps interchanged, and perhaps partly in a callee."""
         with ExitStack() as stack:

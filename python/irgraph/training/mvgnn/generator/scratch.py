@@ -1,7 +1,5 @@
 """Families whose work arrays only a profile can show to be private, each with a flawed twin."""
 
-from contextlib import ExitStack
-
 from irgraph.training.mvgnn.generator.kernel import Kernel
 
 
@@ -86,8 +84,7 @@ def double_buffers(k: Kernel) -> None:
     )
     size = k.given("int", "16")
     loaded = f"{size} - 3" if k.chance(0.25) else size
-    with ExitStack() as stack:
-        at = [stack.enter_context(k.loop()) for _ in range(min(k.rank, 2))]
+    with k.loops(min(k.rank, 2)) as at:
         data = k.array(*at, 16)
         with k.loop(0, loaded) as cell:
             k.line(f"{first}[{cell}] = {data[*at, cell]};")

@@ -1,6 +1,6 @@
 """Families of loops that carry scalars, leave early or do input and output."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 
 from irgraph.training.mvgnn.generator.kernel import Kernel
 
@@ -105,8 +105,7 @@ def searches(k: Kernel) -> None:
 def convergence(k: Kernel) -> None:
     """Iteration until a test holds, for each element or for a whole vector."""
     values = k.grid(1)
-    with ExitStack() as stack:
-        at = stack.enter_context(k.loop()) if k.chance(0.6) else None
+    with k.loop() if k.chance(0.6) else nullcontext() as at:
         guess, rounds = k.scalar(values[at or 0] + " + 2", "double"), k.scalar("0", "int")
         with k.repeat(f"while ({rounds} < 6 && fabs({guess}) > 1e-3)", "ordered"):
             if at is None:
