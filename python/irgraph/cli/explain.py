@@ -1,12 +1,10 @@
 """`irgraph explain`: each loop's verdict, reason and best plans, for a file or a whole build."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from rich.console import Console
@@ -15,13 +13,11 @@ from irgraph.cli.options import BuildFolder, Flags, ProfileFolder
 from irgraph.invocation.options import parse_options
 from irgraph.report.destination import Destination
 from irgraph.report.project import Project, gather, renamed, shortened
+from irgraph.report.records import LoopRecord
 from irgraph.report.sources import readable
 from irgraph.report.terminal import listing, totals
 from irgraph.support.errors import IrgraphError
 from irgraph.tools.project.compilation import Compilation, find_compilation, project_compilations
-
-if TYPE_CHECKING:
-    from irgraph.report.records import LoopRecord
 
 _Outputs = dict[Destination, Callable[[Project], str]]
 

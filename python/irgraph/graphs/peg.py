@@ -1,7 +1,5 @@
 """The program execution graph (Chen et al., IPDPSW 2022): computational units and dependences."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass

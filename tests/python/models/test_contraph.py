@@ -27,8 +27,7 @@ from irgraph.models.tensors import as_tensors
 from irgraph.models.weights import VERSION_KEY
 from irgraph.support.errors import IrgraphError
 from irgraph.training.contraph.examples import Emphasis, Recipe
-from irgraph.training.contraph.fit import fit, train_weights
-from irgraph.training.contraph.starting import first_network
+from irgraph.training.contraph.fit import first_network, fit, train_weights
 from irgraph.training.devices.kernels import FEATURE_VERSION as DEVICES_VERSION
 from irgraph.training.process_group import ProcessGroup, prepare_device
 

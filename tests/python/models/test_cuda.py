@@ -31,7 +31,7 @@ from irgraph.models.mvgnn.walks import WALKS
 from irgraph.training.contraph.examples import Emphasis, Recipe
 from irgraph.training.contraph.fit import fit, train_weights
 from irgraph.training.mvgnn.dataset import NO_PATTERN, Loops
-from irgraph.training.mvgnn.fit import fit as fit_mvgnn
+from irgraph.training.mvgnn.train import fit as fit_mvgnn
 from irgraph.training.process_group import joined
 
 from tests.toy_loops import examples, picks

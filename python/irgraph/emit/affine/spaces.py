@@ -1,6 +1,7 @@
 """A stage's instances in one iteration of the loops around it and in one tile, and their count."""
 
 from collections.abc import Iterable, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import islpy as isl
@@ -61,11 +62,10 @@ def trips(statement: Statement, outer: int = 0) -> list[str]:
     return found
 
 
+def repeated(cycles: int, counts: Iterable[str]) -> str:
+    """Their product, which saturates."""
+    return reduce("__pcc_times({}, {})".format, counts, str(cycles))
+
+
 def work(statements: Iterable[Statement], outer: int = 0) -> str:
-    terms = []
-    for statement in statements:
-        cycles = str(statement.cycles)
-        for count in trips(statement, outer):
-            cycles = f"__pcc_times({cycles}, {count})"
-        terms.append(cycles)
-    return f"({' + '.join(terms)})"
+    return f"({' + '.join(repeated(each.cycles, trips(each, outer)) for each in statements)})"

@@ -8,7 +8,7 @@ import islpy as isl
 from irgraph.emit.affine.entry import Entry
 from irgraph.emit.affine.guard import memory_guard
 from irgraph.emit.affine.ranges import LoopPrinter
-from irgraph.emit.affine.spaces import trips, work
+from irgraph.emit.affine.spaces import repeated, trips, work
 from irgraph.emit.offload.device import DevicePrinter
 from irgraph.emit.offload.sections import map_clauses, transfer
 from irgraph.facts.sites import Unit
@@ -66,12 +66,8 @@ class OffloadPrinter:
         return Code(f"{entry.line_directive()}\n{' '.join(lines)}\n", call)
 
     def _profit_test(self) -> list[str]:
-        launches = []
-        for kernel in self.plan.kernels:
-            cycles = str(profit.CYCLES_PER_CALL)
-            for count in trips(self._nest.statements[kernel.statements[0]])[: kernel.depth]:
-                cycles = f"__pcc_times({cycles}, {count})"
-            launches.append(cycles)
+        firsts = ((self._nest.statements[it.statements[0]], it.depth) for it in self.plan.kernels)
+        launches = (repeated(profit.CYCLES_PER_CALL, trips(it)[:depth]) for it, depth in firsts)
         cost = " + ".join([f"__pcc_times(__bytes, {profit.CYCLES_PER_BYTE})", *launches])
         total = f"&{self._names.prefix}_work"
         return [

@@ -7,6 +7,7 @@ import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from irgraph.compiler.tuning import SERIAL_TRIAL, TRIAL_VARIABLE, Offer, take_offers
@@ -16,6 +17,8 @@ from irgraph.support.running import run_tool
 from irgraph.tools.project.building import LIBRARIES, build_with_pcc
 from irgraph.tools.project.compilation import Compilation
 from irgraph.tools.project.loop_stats import loop_stats
+
+Builder = Callable[[Mapping[str, str]], object]  # it gets the variables to add to its environment
 
 
 def ignored_lines(pattern: str | None) -> re.Pattern[bytes] | None:
@@ -37,9 +40,7 @@ class Run:
 
 @dataclass(frozen=True, slots=True)
 class Trials:
-    """`build` gets the variables to add to its environment."""
-
-    build: Callable[[Mapping[str, str]], None]
+    build: Builder
     command: Sequence[str]
     folder: Path
     stdin: bytes
@@ -90,24 +91,16 @@ class Trials:
         return shares
 
 
-def file_builder(compilation: Compilation, folder: Path) -> Callable[[Mapping[str, str]], None]:
+def file_builder(compilation: Compilation, folder: Path) -> Builder:
     # Only the ranker makes a ranking.
     ranked = replace(compilation, pcc_flags=(*compilation.pcc_flags, "-fml-policy=model"))
-
-    def build(variables: Mapping[str, str]) -> None:
-        build_with_pcc(ranked, folder / "program", LIBRARIES, variables)
-
-    return build
+    return partial(build_with_pcc, ranked, folder / "program", LIBRARIES)
 
 
-def command_builder(command: str) -> Callable[[Mapping[str, str]], None]:
-    def build(variables: Mapping[str, str]) -> None:
-        shell = ["/bin/sh", "-c", f"exec >&2; {command}"]
-        run_tool(
-            shell,
-            lambda status: f"the build ended with status {status}",
-            stdin=subprocess.DEVNULL,
-            env={**os.environ, **variables},
-        )
-
-    return build
+def command_builder(command: str) -> Builder:
+    return lambda variables: run_tool(
+        ["/bin/sh", "-c", f"exec >&2; {command}"],
+        lambda status: f"the build ended with status {status}",
+        stdin=subprocess.DEVNULL,
+        env={**os.environ, **variables},
+    )

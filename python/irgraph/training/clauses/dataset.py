@@ -69,17 +69,13 @@ def read_samples(path: Path) -> list[Sample]:
                 f" {vocabulary.VERSION}"
             )
         graphs = _graphs(arrays)
-        samples = [
-            Sample(
-                *(_string(family), _string(place), _string(origin)),
-                *(_SETS[clauses], _SETS[analysed]),
-                _string(text),
-                tuple(islice(graphs, count)),
-            )
-            for family, place, origin, clauses, analysed, text, count in json.loads(
-                arrays["loops"].tobytes()
-            )
-        ]
+        samples = []
+        for *words, clauses, analysed, text, count in json.loads(arrays["loops"].tobytes()):
+            if not all(isinstance(each, str) for each in (*words, text)):
+                raise TypeError("a loop's family, place, origin and text must be strings")
+            family, place, origin = words
+            sets, own = (_SETS[clauses], _SETS[analysed]), tuple(islice(graphs, count))
+            samples.append(Sample(family, place, origin, *sets, text, own))
         if not all(sample.graphs for sample in samples):
             raise ValueError("a loop has no graph")
     return samples
@@ -87,12 +83,6 @@ def read_samples(path: Path) -> list[Sample]:
 
 def _encoded(value: object) -> NDArray[np.uint8]:
     return np.frombuffer(json.dumps(value).encode(), np.uint8)
-
-
-def _string(value: object) -> str:
-    if not isinstance(value, str):
-        raise TypeError(f"{value!r} is not a string")
-    return value
 
 
 def _graphs(arrays: Mapping[str, NDArray[Any]]) -> Iterator[PerfoGraph]:

@@ -83,18 +83,11 @@ def _evaluation(data: Path, weights: Path, ablations: Path | None) -> Evaluation
                 policies[f"{view} view alone"] = score(scored, _picks(alone, unseen))
         policies["majority"] = score(scored, [majority] * len(scored))
     counted = {row.number for row in scored}
-    listed = tuple(
-        Pick(
-            row.number,
-            row.benchmark,
-            row.dataset,
-            picks[row.number],
-            row.fastest,
-            row.number in counted,
-        )
-        for row, _ in usable
+    listed = (
+        Pick(x.number, x.benchmark, x.dataset, picks[x.number], x.fastest, x.number in counted)
+        for x, _ in usable
     )
-    return Evaluation(majority, policies, listed)
+    return Evaluation(majority, policies, tuple(listed))
 
 
 def _picks(model: Model, rows: Sequence[tuple[Row, LoopView]]) -> list[str]:

@@ -1,7 +1,7 @@
 """`irgraph corpus` for the ranker: time every legal plan of generated nests, or of a build's."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, as_completed
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,8 +12,8 @@ from irgraph.invocation.offload_flags import split_device_flags
 from irgraph.support.errors import IrgraphError
 from irgraph.tools.project.compilation import recorded_compilations
 from irgraph.tools.project.workers import local_workers
-from irgraph.training.ranker.corpus import Corpus, Step, Task
-from irgraph.training.ranker.dataset import KEPT_FLAG
+from irgraph.training.ranker.corpus import TIMES, Step, build_step, step_folder, time_step
+from irgraph.training.ranker.dataset import KEPT_FLAG, read_samples, write_samples
 from irgraph.training.ranker.generated import NESTS_PER_FILE, Generated
 from irgraph.training.ranker.generator.nests import generate
 
@@ -47,21 +47,29 @@ def program_steps(
 def make_corpus(
     output: Path, steps: Sequence[Step], work: Path, cluster: str | None, *, build_only: bool
 ) -> None:
-    making = Corpus(steps, work)
+    """Every worker must see `work` under that name. The timings need an idle machine."""
     work.mkdir(parents=True, exist_ok=True)
+    folders = {step_folder(work, step): step for step in steps}
     with workers(cluster) as executor:
-        _run(executor, making.builds(), "Compiling")
+        unbuilt = {it: step for it, step in folders.items() if not it.exists()}
+        _run(executor, build_step, unbuilt, "Compiling")
         if build_only:
-            print(f"compiled into {making.work}; run again without --build-only to time the plans")
+            print(f"compiled into {work}; run again without --build-only to time the plans")
             return
-        _run(executor, making.timings(), "Timing")
-    print(f"wrote {making.write(output)} timed nests to {output}; {making.work} can now go")
+        untimed = {it: step for it, step in folders.items() if not (it / TIMES).exists()}
+        _run(executor, time_step, untimed, "Timing")
+    samples = [each for folder in folders for each in read_samples(folder / TIMES) if each.nests]
+    write_samples(output, samples, {})
+    count = sum(len(sample.nests) for sample in samples)
+    print(f"wrote {count} timed nests to {output}; {work} can now go")
 
 
-def _run(executor: Executor, tasks: Sequence[Task], title: str) -> None:
-    finished = as_completed([executor.submit(task) for task in tasks])
+def _run(
+    executor: Executor, task: Callable[[Step, Path], None], steps: Mapping[Path, Step], title: str
+) -> None:
+    finished = as_completed([executor.submit(task, step, it) for it, step in steps.items()])
     # A bar that redraws itself would take a core from the timings.
-    for future in track(finished, title, total=len(tasks), auto_refresh=False):
+    for future in track(finished, title, total=len(steps), auto_refresh=False):
         future.result()
 
 

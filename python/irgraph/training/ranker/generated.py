@@ -2,7 +2,7 @@
 
 import bisect
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass, replace
 from itertools import accumulate
 from pathlib import Path
@@ -92,14 +92,9 @@ class Generated:
             log = _run(folder, warm_up, LIBOMPTARGET_INFO=_LOG_LAUNCHES).stderr
             if b"Launching kernel" not in log:
                 raise IrgraphError(f"no plan runs on the device of {' '.join(self.device)}")
-        answers = iter(
-            _run(folder, warm_up + requests).stdout.decode().splitlines()[len(warm_up) :]
-        )
-        nests = [
-            replace(nest, times=_times(self.nests[n], how, [next(answers) for _ in sizes]))
-            for n, nest, how in timed
-            for sizes in [self.nests[n].sizes]
-        ]
+        lines = _run(folder, warm_up + requests).stdout.decode().splitlines()
+        answers = iter(lines[len(warm_up) :])
+        nests = [replace(nest, times=_times(self.nests[n], how, answers)) for n, nest, how in timed]
         return Sample(self.source, ".c", self.flags, this_machine(), nests)
 
 
@@ -125,8 +120,9 @@ def _write_table(folder: Path, builds: Sequence[str]) -> Path:
 
 
 def _times(
-    nest: Nest, recipes: Mapping[str, str], answers: Sequence[str]
+    nest: Nest, recipes: Mapping[str, str], lines: Iterator[str]
 ) -> dict[str, list[list[float]]]:
+    answers = [next(lines) for _ in nest.sizes]
     if "differs" in answers:
         raise IrgraphError(f"a plan changed the result of this nest, a bug in pcc:\n{nest.source}")
     by_plan = zip(*(answer.split() for answer in answers), strict=True)

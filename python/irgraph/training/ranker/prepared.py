@@ -81,10 +81,8 @@ def prepare(sample: Sample, nests: Sequence[TimedNest]) -> Iterator[PreparedNest
     found, viewer = contests(analysis.loops), Viewer(analysis.loops, analysis.module)
     ruled = choose(analysis.loops)
     for nest in nests:
-        candidates, replacing = (
-            nest_candidates(nest.sites, found),
-            [each.name for each in nest.rivals],
-        )
+        candidates = nest_candidates(nest.sites, found)
+        replacing = [each.name for each in nest.rivals]
         sites = {*nest.sites, *(each.site for each in nest.rivals)}
         written, on_device = candidates.plan_of(ruled), TARGET in replacing
         expected = {"serial", written} if on_device else set(candidates.plans)

@@ -69,11 +69,8 @@ def samples(data: Path) -> dict[Framework, list[Sample]]:
         stripped = Stripped(original, written_directives(original))
         for gaps in stripped.gaps():
             window, function = gaps.window, gaps.window.function
-            if (
-                gaps.missing
-                and function
-                and (window.start, window.end) == (function.start, function.end)
-            ):
+            is_whole = function and (window.start, window.end) == (function.start, function.end)
+            if gaps.missing and is_whole:
                 truth = [Answer(at, it.framework, stripped.words(it), 1) for at, it in gaps.missing]
                 ((framework, _),) = Counter(each.framework for each in truth).most_common(1)
                 words = tuple(stripped.document.outline.words[window.start : window.end])

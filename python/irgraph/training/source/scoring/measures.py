@@ -34,12 +34,8 @@ def code_bleu(references: Sequence[Sequence[bytes]], guesses: Sequence[Sequence[
     finally:
         logging.disable(logging.NOTSET)
     # The package counts a data-flow match of nothing as a full one.
-    names = [
-        "ngram",
-        "weighted_ngram",
-        "syntax",
-        *["dataflow"] * bool(parts["dataflow_match_score"]),
-    ]
+    names = ["ngram", "weighted_ngram", "syntax"]
+    names += ["dataflow"] if parts["dataflow_match_score"] else []
     return float(sum(parts[f"{name}_match_score"] for name in names) / len(names))
 
 
