@@ -44,9 +44,7 @@ static bool isAtStake(const Instruction &I, bool MixedTargets) {
   return (!Kind.empty() && Kind != "strict") || (MixedTargets && dependsOnTarget(I));
 }
 
-/// Whether the static or the dynamic linker may choose another definition than this one, so that a
-/// call that is not inlined may run another file's copy.
-static bool isSharedDefinition(const Function &F) {
+bool pcc::isSharedDefinition(const Function &F) {
   return !F.isDeclaration() && !F.isInterposable() && (!F.hasExactDefinition() || isReplaceable(F));
 }
 

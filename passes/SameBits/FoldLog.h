@@ -7,6 +7,10 @@ namespace pcc {
 /// `file:line:column`, the same in the plain and the threaded compile.
 std::string placeOf(const llvm::DILocation &At);
 
+/// Whether the static or the dynamic linker may choose another definition than this one, so that a
+/// call that is not inlined may run another file's copy.
+bool isSharedDefinition(const llvm::Function &F);
+
 /// What became of a module's operations. irgraph/compiler/folds.py reads and compares two logs.
 class FoldLog {
 public:

@@ -154,6 +154,23 @@ void FoldWatcher::start(Module &M) {
       look(F);
 }
 
+void FoldWatcher::skipUnwatched(Module &M) {
+  // Which calls are left is logged too, and a local function counts only while it is used.
+  SmallPtrSet<const Function *, 32> Logged;
+  for (Function &F : M) {
+    bool HasOperation = any_of(instructions(F), [](auto &I) { return !operationKind(&I).empty(); });
+    if (HasOperation || !Watches[&F].empty())
+      Logged.insert(&F);
+    if (Logged.contains(&F) || isSharedDefinition(F))
+      for (const User *U : F.users())
+        if (const auto *I = dyn_cast<Instruction>(U))
+          Logged.insert(I->getFunction());
+  }
+  for (Function &F : M)
+    if (!F.isDeclaration() && !Logged.contains(&F))
+      F.addFnAttr(Attribute::OptimizeNone);
+}
+
 const FoldLog &FoldWatcher::finish(Module &M, FunctionAnalysisManager &FAM, bool BeforeLink,
                                    const FoldLog *Plain) {
   Started = false;

@@ -20,6 +20,8 @@ class FoldWatcher {
 public:
   void attach(llvm::PassInstrumentationCallbacks &Callbacks);
   void start(llvm::Module &M);
+  /// Keeps the passes after inlining from each function in which they could change no log.
+  void skipUnwatched(llvm::Module &M);
   /// With `Plain`, the log of clang's own compile, first rounds each product that was rounded there
   /// and whose constants did not get through here.
   const FoldLog &finish(llvm::Module &M, llvm::FunctionAnalysisManager &FAM, bool BeforeLink,

@@ -12,6 +12,7 @@ static cl::opt<std::string> LogPath("pcc-fold-log", cl::value_desc("file"),
 static cl::opt<std::string>
     PlainLogPath("pcc-follow-log", cl::value_desc("file"),
                  cl::desc("Inline calls and round products as in the compile that wrote this log"));
+static cl::opt<bool> LogOnly("pcc-log-only", cl::desc("Optimise only as far as the log needs"));
 static cl::opt<bool> FuseProducts("pcc-fuse-products",
                                   cl::desc("Fuse every multiply-add, as a host with FMA does"));
 
@@ -41,6 +42,15 @@ struct StartWatchingPass : PassInfoMixin<StartWatchingPass> {
 
   PreservedAnalyses run(Module &M, ModuleAnalysisManager &) {
     Watcher->start(M);
+    return PreservedAnalyses::all();
+  }
+};
+
+struct SkipUnwatchedPass : PassInfoMixin<SkipUnwatchedPass> {
+  std::shared_ptr<FoldWatcher> Watcher;
+
+  PreservedAnalyses run(Module &M, ModuleAnalysisManager &) {
+    Watcher->skipUnwatched(M);
     return PreservedAnalyses::all();
   }
 };
@@ -112,6 +122,11 @@ static void registerWatching(PassBuilder &Builder, const std::shared_ptr<const F
   Builder.registerPipelineStartEPCallback([Watcher](ModulePassManager &Passes, OptimizationLevel) {
     Passes.addPass(StartWatchingPass{{}, Watcher});
   });
+  if (LogOnly)
+    Builder.registerOptimizerEarlyEPCallback(
+        [Watcher](ModulePassManager &Passes, OptimizationLevel, ThinOrFullLTOPhase) {
+          Passes.addPass(SkipUnwatchedPass{{}, Watcher});
+        });
   Builder.registerOptimizerLastEPCallback(
       [Watcher, Plain](ModulePassManager &Passes, OptimizationLevel, ThinOrFullLTOPhase Phase) {
         bool BeforeLink = Phase == ThinOrFullLTOPhase::ThinLTOPreLink ||

@@ -2,13 +2,11 @@
 
 import json
 import os
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from irgraph.compiler import folds
-from irgraph.compiler.source import Source, finish
+from irgraph.compiler.source import Source
 from irgraph.compiler.timing import stage
 from irgraph.emit.overlay import write_overlay
 from irgraph.invocation.flags import pass_plugin_argument
@@ -18,7 +16,6 @@ from irgraph.plan.demotion import demoted, reprinted_sites
 from irgraph.plan.plans import Choice
 from irgraph.support import cache
 from irgraph.support.isolation import imposed
-from irgraph.support.jobserver import spare_cores
 from irgraph.support.limits import compile_limits
 
 _MOST_COMPILES = 5
@@ -28,7 +25,6 @@ _WAIVERS = frozenset({"-ffast-math", "-funsafe-math-optimizations", "-mreassocia
 _RECORDED_COMMAND_LINES = ("-dwarf-debug-flags", "-record-command-line")
 # Options of a compile job that bear on its messages alone.
 _MESSAGE_OPTIONS = ("-W", "-w", "-R", "-fmessage-length", "-fdiagnostics")
-_PROBE = "the compile that shows clang's rounding"
 
 # The sites that were made serial, and those whose nests were left as written.
 _Demotion = tuple[list[int], list[int]]
@@ -69,21 +65,24 @@ def _demotions(
         _compile(source, [*overlay, *folds.log_arguments(threaded_log, follow=follow)])
         return folds.read_log(threaded_log)
 
-    with _probe(source, plain_log, is_likely=b"llvm.fmuladd" in facts.bitcode) as finish_probe:
-        threaded = attempt(None)
-        if not threaded.operations and not threaded.may_differ:
-            return
-        with stage("probe", source.job):
-            finish_probe()
-    expected = folds.read_log(plain_log)
+    # With a multiply-add or a threaded template the probe is needed. Most other files need none.
+    has_template = any(each.changes_code and each.loop.site.is_template for each in choices)
+    threaded = None if has_template or b"llvm.fmuladd" in facts.bitcode else attempt(None)
+    if threaded and not threaded.operations and not threaded.may_differ:
+        return
+    expected = _probe(source, plain_log)
+    # Forced inlining makes more copies of regions, so it starts only if the bits may hang on it.
+    follows = not threaded and (has_template or folds.depends_on_inlining(expected))
 
     for number in range(_MOST_COMPILES):
-        threaded = attempt(plain_log) if number else threaded
+        has_followed = follows or number > 0
+        if has_followed or not threaded:
+            threaded = attempt(plain_log if has_followed else None)
         found = folds.differences(expected, threaded)
         doubted = _doubted_nests(choices, expected, threaded)
         if not found and not doubted:
             return
-        if not number and not doubted:  # following clang's log may mend it
+        if not has_followed and not doubted:  # following may mend it
             continue
         blamed = set() if doubted else _blamed(choices, folds.likeliest_causes(found, threaded))
         yield sorted(blamed), sorted(doubted)
@@ -107,23 +106,13 @@ def _compile(source: Source, arguments: Sequence[str]) -> None:
         source.run(job.with_value("-o", str(source.product)), "the threaded compile")
 
 
-@contextmanager
-def _probe(source: Source, log: Path, *, is_likely: bool) -> Iterator[Callable[[], object]]:
-    """Yield a function that finishes the user's own compile as far as the end of the optimiser.
-
-    If it `is_likely` to be called and a core is spare, the compile starts now.
-    """
-    arguments = [pass_plugin_argument(), *folds.log_arguments(log), "-w"]
+def _probe(source: Source, log: Path) -> folds.FoldLog:
+    """The user's own compile, as far as the end of the optimiser."""
+    arguments = [pass_plugin_argument(), *folds.log_arguments(log), "-mllvm", "-pcc-log-only", "-w"]
     job = source.compile_job(arguments).writing(os.devnull, "-emit-llvm-only")
-    with spare_cores(int(is_likely)) as spare:
-        if not spare:
-            yield partial(source.run, job, _PROBE)
-            return
-        with source.start(job) as process:
-            try:
-                yield partial(finish, process, _PROBE)
-            finally:
-                process.terminate()
+    with stage("probe", job):
+        source.run(job, "the compile that shows clang's rounding")
+    return folds.read_log(log)
 
 
 def _cache_key(source: Source, facts: Facts) -> bytes:
