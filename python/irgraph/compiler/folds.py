@@ -137,12 +137,6 @@ def deviating_places(log: FoldLog) -> set[str]:
     return calls | {place for (place, kind), fate in log.fates.items() if deviates(kind, fate)}
 
 
-def depends_on_inlining(log: FoldLog) -> bool:
-    """Whether some bits come from an inlined call, or a linker could choose another callee."""
-    folded = (fold for history in log.fates.values() for fold in history.folds)
-    return bool(log.may_differ) or any(fold.deviates and fold.calls for fold in folded)
-
-
 def likeliest_causes(found: Iterable[Difference], threaded: FoldLog) -> frozenset[str]:
     """The loops to give up first: a difference that points at all may follow from another."""
     every = frozenset(threaded.regions)

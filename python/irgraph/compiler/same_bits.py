@@ -71,8 +71,9 @@ def _demotions(
     if threaded and not threaded.operations and not threaded.may_differ:
         return
     expected = _probe(source, plain_log)
-    # Forced inlining makes more copies of regions, so it starts only if the bits may hang on it.
-    follows = not threaded and (has_template or folds.depends_on_inlining(expected))
+    # Forced inlining makes more copies of regions, so it starts at once only where a linker's
+    # choice among definitions could show. There the logs often differ without it.
+    follows = not threaded and (has_template or bool(expected.may_differ))
 
     for number in range(_MOST_COMPILES):
         has_followed = follows or number > 0
