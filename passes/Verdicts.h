@@ -3,12 +3,8 @@
 #pragma once
 
 #include "llvm/ADT/StringSet.h"
+#include "llvm/IR/Module.h"
 #include "llvm/Support/JSON.h"
-
-namespace llvm {
-class Function;
-class Module;
-} // namespace llvm
 
 /// Sets `Verdicts` to what `pcc::judgeLoops` says of these functions. `MathFunctions` are the
 /// functions that only <math.h> has declared.

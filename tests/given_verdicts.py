@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import pytest
+from irgraph.driver.linking import link_arguments
 from irgraph.emit.overlay import write_overlay
-from irgraph.emit.runtime import link_arguments
 from irgraph.facts.guards import (
     Address,
     Constant,

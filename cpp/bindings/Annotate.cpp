@@ -2,8 +2,8 @@
 /// irgraph/tools/annotate/code.py documents the fields.
 
 #include "Effects/Library.h"
-#include "Legality/Obstacle.h"
 #include "Native.h"
+#include "Obstacle.h"
 
 #include <pybind11/stl.h>
 

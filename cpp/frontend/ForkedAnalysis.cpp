@@ -1,5 +1,4 @@
 #include "ForkedAnalysis.h"
-#include "Screening.h"
 
 #include "clang/CodeGen/ModuleBuilder.h"
 #include "clang/Frontend/CompilerInstance.h"

@@ -1,4 +1,4 @@
-#include "Screening.h"
+#include "ForkedAnalysis.h"
 #include "Verdicts.h"
 
 #include "llvm/IR/DebugInfoMetadata.h"
@@ -12,7 +12,7 @@ namespace pcc {
 
 using LineAndColumn = std::pair<int64_t, int64_t>;
 
-// LEAST_CYCLES in irgraph/plan/nests/prefilter.py, and well under the MIN_WORK_CYCLES of a loop.
+// LEAST_CYCLES in irgraph/plan/nests/prefilter.py.
 static constexpr uint64_t TinyCycles = 40000;
 
 /// Of a site's record or a verdict.
@@ -21,7 +21,7 @@ static LineAndColumn lineAndColumn(const json::Object &Record) {
   return {Position[1].getAsInteger().value_or(0), Position[2].getAsInteger().value_or(0)};
 }
 
-/// Bookkeeping gets threads only beside another loop: see irgraph/plan/choose.py.
+/// Bookkeeping gets threads only beside another loop: see irgraph/plan/threads/choose.py.
 static std::set<LineAndColumn> rewritableLoops(const json::Object &Listing, bool WithBookkeeping) {
   std::set<LineAndColumn> Places;
   for (const json::Value &Record : *Listing.getArray("loops"))
@@ -78,13 +78,6 @@ std::optional<json::Array> judgeRewritable(const json::Object &Listing, Module &
   return Verdicts;
 }
 
-static bool isTiny(const json::Object &Threading) {
-  const json::Array &Work = *Threading.getArray("work");
-  uint64_t Cycles = 0;
-  return Work[0] == "constant" && !Work[1].getAsString().value_or("").getAsInteger(10, Cycles) &&
-         Cycles < TinyCycles;
-}
-
 /// The places at which every verdict has a tiny bound on its work.
 static std::set<LineAndColumn> tinyLoops(const json::Array &Verdicts) {
   std::set<LineAndColumn> Tiny, Others;
@@ -101,9 +94,8 @@ bool mayHaveCandidate(const json::Object &Listing, const json::Array &Verdicts) 
   auto IsPromised = [](const json::Value &Record) { return Record.getAsObject()->get("promised"); };
   std::set<LineAndColumn> Loops = rewritableLoops(Listing, false);
   auto IsCandidate = [&](const json::Value &Record) {
-    const json::Object &Verdict = *Record.getAsObject(),
-                       *Threading = Verdict.getObject("threading");
-    return Threading && !isTiny(*Threading) && !Verdict.getObject("shape")->get("too_small") &&
+    const json::Object &Verdict = *Record.getAsObject();
+    return Verdict.get("threading") && !Verdict.getObject("shape")->get("too_small") &&
            Loops.contains(lineAndColumn(Verdict));
   };
   return hasNest(Listing, tinyLoops(Verdicts)) || any_of(*Listing.getArray("loops"), IsPromised) ||

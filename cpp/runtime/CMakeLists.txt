@@ -1,10 +1,6 @@
-add_library(pcc-runtime STATIC
-  threads/admission.c threads/aliasing.c threads/blocks.c threads/buffers.c threads/capacity.c
-  threads/claims.c threads/clocks.c threads/arithmetic.c threads/elf_tables.c threads/files.c
-  threads/handlers.c threads/holder.c threads/ledger.c threads/memory.c threads/nest_guard.c
-  threads/nest_phases.c threads/places.c threads/pool.c threads/program.c threads/region.c
-  threads/samples.c threads/scan.c threads/settings.c threads/stacks.c threads/stats.c
-  threads/thread_state.c threads/trials.c offload/offload.c)
+file(GLOB hosted CONFIGURE_DEPENDS threads/*.c offload/*.c)
+list(FILTER hosted EXCLUDE REGEX "/(bytes|without_libc)\\.c$")
+add_library(pcc-runtime STATIC ${hosted})
 target_include_directories(pcc-runtime PRIVATE threads)
 set_target_properties(pcc-runtime PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidden)
 # Binding a function at its first call would take kilobytes of a stack that may be small.

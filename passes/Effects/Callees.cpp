@@ -1,6 +1,6 @@
 #include "Effects/Callees.h"
-#include "Effects/Escapes.h"
-#include "Legality/Region/Cleanup.h"
+#include "Effects/Cleanup.h"
+#include "Effects/Summaries.h"
 
 #include "llvm/ADT/SCCIterator.h"
 

@@ -2,10 +2,12 @@
 
 #include "Effects/Library.h"
 #include "Effects/Summaries.h"
-#include "Legality/Obstacle.h"
+#include "Obstacle.h"
 
 namespace pcc {
 
+/// Bytes of local variables that a worker's stack is sure to hold.
+constexpr uint64_t LargestFrame = 1 << 20;
 using GlobalSet = llvm::SmallSetVector<llvm::GlobalVariable *, 8>;
 
 /// Adds each global that appears in V, inside constant expressions too.

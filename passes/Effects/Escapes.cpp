@@ -1,5 +1,5 @@
-#include "Effects/Escapes.h"
 #include "Effects/Library.h"
+#include "Effects/Summaries.h"
 
 #include "llvm/Support/xxhash.h"
 

@@ -1,6 +1,6 @@
 #include "Effects/Library.h"
-#include "Legality/Obstacle.h"
-#include "Legality/Region/Cleanup.h"
+#include "Effects/Cleanup.h"
+#include "Obstacle.h"
 
 using namespace llvm;
 

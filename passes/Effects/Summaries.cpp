@@ -1,7 +1,6 @@
 #include "Effects/Summaries.h"
-#include "Effects/Escapes.h"
-#include "Legality/Region/Cleanup.h"
-#include "Legality/Region/Region.h"
+#include "Effects/Callees.h"
+#include "Effects/Cleanup.h"
 
 using namespace llvm;
 
@@ -191,20 +190,6 @@ bool fromJSON(const json::Value &Saved, SummaryIndex &Index, json::Path At) {
 
 Expected<SummaryIndex> SummaryIndex::load(StringRef Text) {
   return json::parse<SummaryIndex>(Text, "summaries");
-}
-
-PreservedAnalyses SummaryPrinterPass::run(Module &M, ModuleAnalysisManager &) {
-  SummaryIndex Index = summarise(M);
-  Variables Program(M);
-  for (Function &F : Program.working())
-    if (!F.isDeclaration())
-      Index.Functions[programWideName(F)].Effects = Program.callees().effectsOf(F);
-  SummaryIndex Loaded = cantFail(SummaryIndex::load(Index.save()));
-  for (const auto &[Name, Summary] : Loaded.Functions)
-    outs() << Name << ": " << toJSON(Summary) << '\n';
-  outs() << "kept: " << json::Value(Loaded.Kept) << " addressed: " << json::Value(Loaded.Addressed)
-         << '\n';
-  return PreservedAnalyses::all();
 }
 
 } // namespace pcc

@@ -1,5 +1,5 @@
 #include "Legality/Cost.h"
-#include "Legality/Region/Cleanup.h"
+#include "Effects/Cleanup.h"
 
 using namespace llvm;
 

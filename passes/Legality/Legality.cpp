@@ -1,9 +1,7 @@
 #include "Legality/Legality.h"
 #include "Legality/Cost.h"
-#include "Legality/Encoding/Encoder.h"
 #include "Legality/Memory/Memory.h"
-#include "Legality/Optimistic/Optimistic.h"
-#include "Legality/Scalars/Scalars.h"
+#include "Legality/Threading.h"
 
 using namespace llvm;
 

@@ -117,4 +117,29 @@ struct LoopContext {
   }
 };
 
+/// Orders a plan's checks so that each reads only what the serial loop would, and writes the plan
+/// as irgraph/facts/reading.py reads it. Throws an obstacle if a check cannot be made.
+llvm::json::Object encodeThreading(LoopContext &Q);
+
+/// The file's name is in hexadecimal, as it need not be text.
+llvm::json::Value encodePlace(const llvm::DILocation &Place);
+
+llvm::json::Value encodeObstacle(const Obstacle &Why);
+llvm::json::Value encodeVariable(const Region &Where, const Variable &V);
+
+/// Gives every slot a role under which iterations do not depend on it, or throws an obstacle.
+void classifyScalars(LoopContext &Q);
+
+/// Whether the loop need not leave its last value in V, given a proof from `Grounds` that no
+/// iteration reads what an earlier one wrote.
+bool mayDropLastValue(LoopContext &Q, const Variable &V, llvm::ArrayRef<Expr> Grounds);
+
+/// The combiner with which I folds something into its operand `Accumulator`: "" if it only
+/// converts it and keeps its `Bits`, and nothing if it does anything else.
+std::optional<llvm::StringRef> accumulation(llvm::Instruction &I, const llvm::Value *Accumulator,
+                                            unsigned Bits);
+
+/// Recognises a slot that only gathers a result. Throws if only its rounding stands in the way.
+std::optional<Scalar> asReduction(LoopContext &Q, const Slot &S);
+
 } // namespace pcc

@@ -1,5 +1,5 @@
 #include "Effects.h"
-#include "Legality/Obstacle.h"
+#include "Obstacle.h"
 
 using namespace llvm;
 

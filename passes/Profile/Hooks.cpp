@@ -1,4 +1,4 @@
-#include "Hooks.h"
+#include "Description.h"
 
 using namespace llvm;
 

@@ -1,4 +1,4 @@
-#include "Hooks.h"
+#include "Description.h"
 #include "Profile.h"
 
 #include "llvm/Support/FileSystem.h"

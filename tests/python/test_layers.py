@@ -15,7 +15,7 @@ PYTHON_LAYERS = (
 )
 # What each folder of passes/ may include, besides its own headers and those at the top.
 INCLUDES = {
-    "Effects": {"Legality"},  # for Obstacle, and for the clean-up that precedes a summary
+    "Effects": set(),
     "Legality": {"Effects"},
     "Graphs": {"Effects", "Legality"},
     "Profile": {"Effects", "Legality"},

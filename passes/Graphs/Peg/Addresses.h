@@ -100,4 +100,57 @@ private:
   unsigned Nesting = 0;
 };
 
+// Whether two accesses may touch one cell: the GCD test, and Blume and Eigenmann's range test.
+/// Compares the addresses of one object within a scope.
+class Overlap {
+public:
+  /// `Own` is the iteration of the scope's loop, if it is one.
+  Overlap(const Evaluator &Values, std::optional<unsigned> Own) : Values(Values), Own(Own) {}
+
+  bool inOneIteration(const Address &First, const Address &Second);
+  bool acrossIterations(const Address &Earlier, const Address &Later);
+  /// Whether in each dimension, one iteration's writes reach as low and as high as its read.
+  bool spans(llvm::ArrayRef<const Address *> Writes, const Address &Read);
+  /// How the cells of two iterations meet, and for Distance, how many iterations apart.
+  std::pair<Peg::Relation, int64_t> relation(const Address &Earlier, const Address &Later) const;
+
+private:
+  enum class Over { InnerLoops, OneIteration, TwoIterations };
+
+  bool mayMeet(const Address &First, const Address &Second, Over Range);
+  bool mayBeZero(const Polynomial &P, Over Range) const;
+  std::optional<Polynomial> extreme(Polynomial P, int Direction, Over Range) const;
+  Polynomial second(const Polynomial &P, Over Range) const;
+  bool isInner(unsigned Number) const;
+  bool isUnknown(unsigned Number) const;
+
+  const Evaluator &Values;
+  std::optional<unsigned> Own;
+  std::map<std::tuple<Polynomial, Polynomial, Over>, bool> Tested;
+};
+
+/// The likely dependences of one loop or function, those of its callees included.
+///
+/// As in a profile, an access depends on the nearest one before it, not on all.
+struct Dependences {
+  struct Link {
+    const Unit *Source, *Sink;
+    Peg::Edge Shown;
+  };
+  struct Use {
+    Peg::Role Role = Peg::Role::Plain;
+    Peg::Relation Cells = Peg::Relation::Same;
+    std::string Variable; ///< As the scope's own function names it, where it does.
+  };
+
+  std::vector<Link> Links;
+  llvm::MapVector<const Reference *, Use> Uses;
+  llvm::SetVector<const Body *> Callees;
+  llvm::DenseMap<const Unit *, unsigned> Traits; ///< Those that depend on the scope.
+  int64_t Trips = -1;
+};
+
+/// With a null loop, of the whole function.
+Dependences findDependences(Program &Whole, const Body &Code, const llvm::Loop *Scope);
+
 } // namespace pcc::peg

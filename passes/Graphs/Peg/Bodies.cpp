@@ -1,7 +1,7 @@
 #include "Bodies.h"
 
+#include "Effects/Cleanup.h"
 #include "Effects/Library.h"
-#include "Legality/Region/Cleanup.h"
 
 #include "llvm/Transforms/Utils/Local.h"
 

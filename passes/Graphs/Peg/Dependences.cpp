@@ -1,6 +1,5 @@
-#include "Dependences.h"
 
-#include "Overlap.h"
+#include "Addresses.h"
 
 using namespace llvm;
 

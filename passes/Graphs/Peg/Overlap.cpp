@@ -1,4 +1,4 @@
-#include "Overlap.h"
+#include "Addresses.h"
 
 using namespace llvm;
 

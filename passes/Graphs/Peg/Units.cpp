@@ -4,8 +4,8 @@
 
 #include "Bodies.h"
 
+#include "Effects/Cleanup.h"
 #include "Effects/Library.h"
-#include "Legality/Region/Cleanup.h"
 
 #include "llvm/ADT/IntEqClasses.h"
 #include "llvm/ADT/SmallVectorExtras.h"

@@ -1,5 +1,5 @@
-#include "Legality/Encoding/Encoder.h"
 #include "Legality/Cost.h"
+#include "Legality/Threading.h"
 
 using namespace llvm;
 

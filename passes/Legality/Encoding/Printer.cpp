@@ -1,6 +1,7 @@
 /// Prints verdicts for people and for FileCheck, from the same data that Python is given.
 
 #include "Legality/Legality.h"
+#include "Legality/Region/Variables.h"
 
 using namespace llvm;
 
@@ -67,6 +68,20 @@ static void printThreading(raw_ostream &OS, const json::Object &Threading) {
     }
   printTree(OS << "  trips ", *Threading.get("trips"));
   OS << '\n';
+}
+
+PreservedAnalyses SummaryPrinterPass::run(Module &M, ModuleAnalysisManager &) {
+  SummaryIndex Index = summarise(M);
+  Variables Program(M);
+  for (Function &F : Program.working())
+    if (!F.isDeclaration())
+      Index.Functions[programWideName(F)].Effects = Program.callees().effectsOf(F);
+  SummaryIndex Loaded = cantFail(SummaryIndex::load(Index.save()));
+  for (const auto &[Name, Summary] : Loaded.Functions)
+    outs() << Name << ": " << toJSON(Summary) << '\n';
+  outs() << "kept: " << json::Value(Loaded.Kept) << " addressed: " << json::Value(Loaded.Addressed)
+         << '\n';
+  return PreservedAnalyses::all();
 }
 
 PreservedAnalyses LegalityPrinterPass::run(Module &M, ModuleAnalysisManager &) {

@@ -1,7 +1,7 @@
-#include "Legality/Memory/Coverage.h"
+#include "Effects/Cleanup.h"
 #include "Legality/Memory/Memory.h"
-#include "Legality/Region/Cleanup.h"
-#include "Legality/Scalars/Scalars.h"
+#include "Legality/Memory/Subscripts.h"
+#include "Legality/Threading.h"
 
 using namespace llvm;
 

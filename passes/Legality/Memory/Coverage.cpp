@@ -1,4 +1,4 @@
-#include "Legality/Memory/Coverage.h"
+#include "Legality/Memory/Subscripts.h"
 
 using namespace llvm;
 

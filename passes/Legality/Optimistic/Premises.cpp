@@ -1,6 +1,6 @@
-#include "Effects/Escapes.h"
-#include "Legality/Encoding/Encoder.h"
-#include "Legality/Optimistic/Optimistic.h"
+#include "Effects/Summaries.h"
+#include "Legality/Memory/Memory.h"
+#include "Legality/Threading.h"
 
 using namespace llvm;
 

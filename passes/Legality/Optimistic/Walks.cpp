@@ -1,4 +1,4 @@
-#include "Legality/Optimistic/Optimistic.h"
+#include "Legality/Memory/Memory.h"
 
 using namespace llvm;
 

@@ -1,4 +1,4 @@
-#include "Legality/Region/Origins.h"
+#include "Legality/Region/Variables.h"
 
 #include "llvm/Analysis/AliasAnalysis.h"
 

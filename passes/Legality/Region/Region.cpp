@@ -1,5 +1,5 @@
 #include "Legality/Region/Region.h"
-#include "Legality/Region/Cleanup.h"
+#include "Effects/Cleanup.h"
 #include "Legality/Symbolic/Symbolic.h"
 
 #include "llvm/Analysis/CFG.h"

@@ -6,8 +6,6 @@ namespace pcc {
 
 /// A thread copies the whole of a variable to have its own slot or pointer in it.
 constexpr uint64_t LargestCopiedVariable = 1024;
-/// Bytes of local variables that a worker's stack is sure to hold.
-constexpr uint64_t LargestFrame = 1 << 20;
 
 /// A scalar that the loop writes in a variable from outside it, lifted into a register.
 struct Slot {

@@ -1,6 +1,6 @@
-#include "Legality/Region/Cleanup.h"
+#include "Effects/Cleanup.h"
 #include "Legality/Scalars/Flow.h"
-#include "Legality/Scalars/Scalars.h"
+#include "Legality/Threading.h"
 
 #include "llvm/IR/PatternMatch.h"
 

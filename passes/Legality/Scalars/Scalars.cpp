@@ -1,5 +1,5 @@
-#include "Legality/Scalars/Scalars.h"
 #include "Legality/Scalars/Flow.h"
+#include "Legality/Threading.h"
 
 using namespace llvm;
 

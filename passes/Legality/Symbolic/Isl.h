@@ -2,8 +2,8 @@
 
 #pragma once
 
-#include "Legality/Obstacle.h"
 #include "Legality/Symbolic/Symbolic.h"
+#include "Obstacle.h"
 
 #include <isl/constraint.h>
 #include <isl/set.h>

@@ -1,5 +1,5 @@
 #include "Legality/Symbolic/Symbolic.h"
-#include "Legality/Obstacle.h"
+#include "Obstacle.h"
 
 using namespace llvm;
 

@@ -1,23 +1,18 @@
-"""The `irgraph` command. Each subcommand is one file, which imports heavy things when it runs."""
+"""The `irgraph` command. Each subcommand imports heavy things only when it runs."""
 
 import sys
 
 import typer
 
 from irgraph.cli.annotate import annotate
-from irgraph.cli.complete import complete
-from irgraph.cli.corpus import corpus
 from irgraph.cli.doctor import cmake_dir, doctor
-from irgraph.cli.eval import evaluate
 from irgraph.cli.explain import explain
 from irgraph.cli.graph import graph
-from irgraph.cli.lsp import lsp
 from irgraph.cli.prompt import prompt
-from irgraph.cli.suggest import suggest
-from irgraph.cli.tokenize import tokenize
-from irgraph.cli.train import train
-from irgraph.cli.tune import tune
-from irgraph.cli.verify import verify
+from irgraph.cli.running import tune, verify
+from irgraph.cli.suggest import lsp, suggest
+from irgraph.cli.tokens import complete, tokenize
+from irgraph.cli.training import corpus, evaluate, train
 from irgraph.support import toolchain
 from irgraph.support.errors import IrgraphError
 

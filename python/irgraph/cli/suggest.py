@@ -1,4 +1,4 @@
-"""`irgraph suggest`: parallel code that a file may be lacking."""
+"""`irgraph suggest` and `lsp`: parallel code that a file may be lacking, also in an editor."""
 
 import json
 import sys
@@ -11,7 +11,7 @@ from irgraph.cli.options import BuildFolder, Flags, Source
 from irgraph.invocation.options import parse_options
 from irgraph.support.errors import IrgraphError
 from irgraph.support.isolation import isolated
-from irgraph.tools.project.compilation import find_compilation
+from irgraph.tools.project.compilation import find_compilation, nearest_flags
 from irgraph.tools.suggest.suggestion import Framework, Suggestion, inserted
 
 
@@ -98,3 +98,12 @@ def _record(each: Suggestion) -> dict[str, object]:
         "directive": each.directive.decode(errors="replace"),
         "score": round(each.score, 3),
     }
+
+
+def lsp(flags: Flags = None, build_folder: BuildFolder = None) -> None:
+    """Serve loop verdicts, pragmas and MPI calls to an editor, on standard input and output."""
+    from irgraph.tools.editor.server import serve
+    from irgraph.tools.suggest.suggesting import suggest
+
+    parse_options(flags or ())  # a misspelt flag is an error now, and not in every file
+    serve(partial(nearest_flags, flags=flags or (), build_folder=build_folder), suggest)

@@ -51,7 +51,7 @@ class OperationHistory:
 
 @dataclass(frozen=True, slots=True)
 class FoldLog:
-    """`fates` is keyed by place and kind; `regions` gives the function of each threaded loop.
+    """`histories` is keyed by place and kind; `regions` gives the function of each threaded loop.
 
     `inlined` are the places of inlined calls. `kept` has the symbol of each call left for a linker
     to bind, with its place unless it was merged with others, and `may_differ` the symbols for which
@@ -59,7 +59,7 @@ class FoldLog:
     """
 
     operations: frozenset[str]
-    fates: Mapping[tuple[str, str], OperationHistory]
+    histories: Mapping[tuple[str, str], OperationHistory]
     regions: Mapping[str, str]
     inlined: frozenset[str] = frozenset()
     kept: frozenset[tuple[str, str]] = frozenset()
@@ -86,13 +86,13 @@ def read_log(log: Path) -> FoldLog:
     if document["version"] != _LOG_VERSION:
         raise IrgraphError("the pass plugin is of another version; reinstall irgraph")
     folds, survivors = _copies(document["folds"]), _copies(document["survivors"])
-    fates = {
+    histories = {
         key: OperationHistory(tuple(folds[key]), tuple(survivors[key]))
         for key in [*folds, *survivors]
     }
     return FoldLog(
         frozenset(document["operations"]),
-        fates,
+        histories,
         document["regions"],
         frozenset(document["inlined"]),
         frozenset(map(tuple, document["kept"])),
@@ -108,9 +108,9 @@ def differences(plain: FoldLog, threaded: FoldLog) -> tuple[Difference, ...]:
         for symbol, place in rebound
         if symbol in threaded.may_differ
     ]
-    for place, kind in sorted(plain.fates.keys() | threaded.fates.keys()):
+    for place, kind in sorted(plain.histories.keys() | threaded.histories.keys()):
         before, after = (
-            log.fates.get((place, kind), OperationHistory()) for log in (plain, threaded)
+            log.histories.get((place, kind), OperationHistory()) for log in (plain, threaded)
         )
         copies = [*before.folds, *before.survivors, *after.folds, *after.survivors]
         if place not in plain.operations or not any(copy.deviates for copy in copies):
@@ -128,13 +128,13 @@ def deviating_places(log: FoldLog) -> set[str]:
     There each runs as written, but for `pow(x, 2)`, which is a product, and every call is inlined.
     """
 
-    def deviates(kind: str, fate: OperationHistory) -> bool:
+    def deviates(kind: str, past: OperationHistory) -> bool:
         if kind == "pow":
-            return bool(fate.survivors) or any(fold.text not in _SQUARES for fold in fate.folds)
-        return any(copy.deviates for copy in (*fate.folds, *fate.survivors))
+            return bool(past.survivors) or any(fold.text not in _SQUARES for fold in past.folds)
+        return any(copy.deviates for copy in (*past.folds, *past.survivors))
 
     calls = {place for symbol, place in log.kept if symbol in log.may_differ}
-    return calls | {place for (place, kind), fate in log.fates.items() if deviates(kind, fate)}
+    return calls | {place for (place, kind), past in log.histories.items() if deviates(kind, past)}
 
 
 def likeliest_causes(found: Iterable[Difference], threaded: FoldLog) -> frozenset[str]:
@@ -170,8 +170,8 @@ def _inlined_only_by(one: FoldLog, other: FoldLog) -> list[tuple[str, str]]:
 
 def _alike(before: OperationHistory, after: OperationHistory) -> bool:
     """The same folds were made, before or after inlining, and the same copies were left."""
-    folds = [{fold.text for fold in fate.folds} for fate in (before, after)]
-    left = [{(copy.calls, copy.text) for copy in fate.survivors} for fate in (before, after)]
+    folds = [{fold.text for fold in history.folds} for history in (before, after)]
+    left = [{(copy.calls, copy.text) for copy in history.survivors} for history in (before, after)]
     if _FOLLOWED in folds[1]:
         stood_for = {text for text in folds[0] if text.startswith(_FOLLOWED)}
         folds[1] = folds[1] - {_FOLLOWED} | stood_for
@@ -197,10 +197,10 @@ def _uneven_in_a_region(before: OperationHistory, after: OperationHistory) -> bo
     )
 
 
-def _fused_and_unfused(fate: OperationHistory) -> bool:
+def _fused_and_unfused(history: OperationHistory) -> bool:
     """Whether a region's product was fused in one fold and rounded in another, which sets hide."""
-    texts = {fold.text for fold in fate.folds}
-    products = (fold.text.partition(" ")[2] for fold in fate.folds if fold.regions)
+    texts = {fold.text for fold in history.folds}
+    products = (fold.text.partition(" ")[2] for fold in history.folds if fold.regions)
     return any({f"fused {bits}", f"rounded {bits}"} <= texts for bits in products)
 
 

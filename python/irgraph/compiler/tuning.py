@@ -8,8 +8,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from irgraph.facts.sites import Unit
+from irgraph.invocation.options import TUNING_FILE
 from irgraph.plan.plans import Choice
-from irgraph.plan.tuning import FILE_NAME, loop_keys, pins, read_tuning
+from irgraph.plan.tuning import loop_keys, pins, read_tuning
 from irgraph.support.errors import IrgraphError
 
 # The folder of a trial build. Its tuning file stands in for every other, and with a file of the
@@ -41,13 +42,13 @@ def is_serial_trial() -> bool:
 
 
 def tuning_file(source: str) -> Path:
-    return Path(source).with_name(FILE_NAME)
+    return Path(source).with_name(TUNING_FILE)
 
 
 def pinned_plans(unit: Unit, source: str) -> tuple[dict[int, str], tuple[str, ...]]:
     """The tuned plans by site id, and a note if the file cannot be used."""
     trial = _trial()
-    path = trial / FILE_NAME if trial else tuning_file(source)
+    path = trial / TUNING_FILE if trial else tuning_file(source)
     if not path.exists():
         return {}, ()
     try:

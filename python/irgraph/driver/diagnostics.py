@@ -1,10 +1,12 @@
-"""What pcc has to say after a build: notes, remarks, optimisation records and the report."""
+"""What pcc adds after a build: notes, remarks, dependencies, optimisation records and a report."""
 
 import os
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from irgraph.compiler.outcome import Outcome
+from irgraph.compiler.tuning import tuning_file
 from irgraph.invocation.jobs import Job
 from irgraph.invocation.options import Options
 from irgraph.support.process import say
@@ -27,8 +29,6 @@ def emit_diagnostics(program: str, options: Options, pairs: Sequence[tuple[Job, 
         say(_MESSAGE.sub(_as_clang_colours, text) if _wants_colour(options) else text)
     for job, outcome in pairs:
         if outcome.has_loops and options.parallelize and job.value("-dependency-file"):
-            from irgraph.driver.dependencies import add_tuning_file
-
             add_tuning_file(job)
         if job.value("-opt-record-file"):
             from irgraph.driver.optimisation_record import add_remarks
@@ -74,3 +74,14 @@ def _as_clang_colours(match: re.Match[str]) -> str:
     if kind == "note":
         return f"\33[1m{place}\33[0;1;36mnote: \33[0m{message}"
     return f"\33[1m{place}\33[0;1;34mremark: \33[0;1m{message}\33[0m"
+
+
+def add_tuning_file(job: Job) -> None:
+    """List it as a dependency. clang's -fdepfile-entry would put it where tools seek the source."""
+    tuning, listed = tuning_file(job.source), Path(job.value("-dependency-file") or "-")
+    if str(listed) == "-" or listed.is_symlink() or not (listed.is_file() and tuning.is_file()):
+        return
+    name = re.sub(rb"(\\*)([ #])", rb"\1\1\\\2", os.fsencode(tuning)).replace(b"$", b"$$")
+    rule, rest = re.split(rb"(?<!\\)\n", listed.read_bytes(), maxsplit=1)
+    # With an empty rule of its own, make goes on when the file has been deleted.
+    listed.write_bytes(b"%s \\\n  %s\n%s%s:\n" % (rule, name, rest, name))

@@ -14,7 +14,7 @@ import sys
 
 from irgraph.invocation.arguments import preceded
 from irgraph.invocation.flags import LONE_NESTS, load_arguments
-from irgraph.invocation.options import Options
+from irgraph.invocation.options import TUNING_FILE, Options
 from irgraph.support import installation
 from irgraph.support.errors import IrgraphError
 from irgraph.support.limits import compile_limits
@@ -119,6 +119,9 @@ class Handover:
 
 
 def _only_candidates_matter(options: Options) -> bool:
-    """Whether no report, remark, profile or stress test has a use for the other loops."""
+    """Whether no report, remark, profile, tuning or stress test has a use for the other loops."""
+    beside = (f"{word[: word.rfind('/') + 1]}{TUNING_FILE}" for word in options.words)
+    if any(os.access(path, os.F_OK) for path in beside):
+        return False
     harmless = {"parallelize", "fp_reductions", "policy", "inference"}
     return options.parallelize and options.policy != "all" and options.settings() <= harmless

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from irgraph.invocation.arguments import extended
+from irgraph.support import installation
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,18 +19,17 @@ def with_runtime(command: Sequence[str], line: LinkLine) -> list[str]:
     if not line.is_final:
         return list(command)
     from irgraph.driver.link_inputs import has_libc
-    from irgraph.emit import runtime
 
     if not has_libc(line):
-        return _with(command, runtime.link_arguments_without_libc(line.needs_every_symbol))
+        return _with(command, link_arguments_without_libc(line.needs_every_symbol))
     # The user's own `-lc` came too early to serve the run-time library.
-    return _with(command, [*runtime.link_arguments(), *["-lc"] * line.names_its_libraries])
+    return _with(command, [*link_arguments(), *["-lc"] * line.names_its_libraries])
 
 
 def with_profiler(command: Sequence[str], line: LinkLine) -> list[str]:
-    from irgraph.profile.instrumenting import link_arguments
+    from irgraph.profile import instrumenting
 
-    return _with(command, link_arguments(static=line.is_static))
+    return _with(command, instrumenting.link_arguments(static=line.is_static))
 
 
 def _with(command: Sequence[str], libraries: Sequence[str]) -> list[str]:
@@ -53,3 +53,14 @@ def _links_with(line: LinkLine, prefix: bytes) -> bool:
     from irgraph.driver.link_inputs import mentions
 
     return mentions(line, prefix)
+
+
+def link_arguments() -> list[str]:
+    """The clang arguments that go at the end of a link line."""
+    return [installation.library("libpcc-runtime.a"), "-lpthread"]
+
+
+def link_arguments_without_libc(needs_every_symbol: bool) -> list[str]:
+    """Likewise for a link that has no C library. Its loops then run as they were written."""
+    names = ["libpcc-serial.a", *["libpcc-bytes.a"] * needs_every_symbol]
+    return [installation.library(name) for name in names]

@@ -13,8 +13,7 @@ from typing import Any
 
 from irgraph.invocation.jobs import Job
 from irgraph.invocation.response_files import named_descriptor
-from irgraph.report.document import VERSION
-from irgraph.report.records import LoopRecord
+from irgraph.report.records import VERSION, LoopRecord
 from irgraph.support.errors import IrgraphError
 from irgraph.support.files import write_whole
 

@@ -2,29 +2,18 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from irgraph.facts.guards import (
-    Address,
-    Expression,
-    Let,
-    Load,
-    Operation,
-    Require,
-    Step,
-    Temporary,
-    Variable,
-    Wrap,
-)
+from irgraph.facts import guards
 
 
-def operands_of(expression: Expression) -> tuple[Expression, ...]:
-    if isinstance(expression, Operation):
+def operands_of(expression: guards.Expression) -> tuple[guards.Expression, ...]:
+    if isinstance(expression, guards.Operation):
         return expression.operands
-    if isinstance(expression, Load):
+    if isinstance(expression, guards.Load):
         return (expression.address,)
-    return (expression.operand,) if isinstance(expression, Wrap) else ()
+    return (expression.operand,) if isinstance(expression, guards.Wrap) else ()
 
 
-def parts(expression: Expression) -> Iterator[Expression]:
+def parts(expression: guards.Expression) -> Iterator[guards.Expression]:
     """The expression and all that are in it."""
     pending = [expression]
     while pending:
@@ -32,37 +21,39 @@ def parts(expression: Expression) -> Iterator[Expression]:
         pending += operands_of(found)
 
 
-def is_arithmetic(steps: Iterable[Step]) -> bool:
+def is_arithmetic(steps: Iterable[guards.Step]) -> bool:
     """Whether there is no inspector among the steps."""
-    return all(isinstance(step, Let | Require) for step in steps)
+    return all(isinstance(step, guards.Let | guards.Require) for step in steps)
 
 
-def computed(steps: Iterable[Step]) -> list[Expression]:
+def computed(steps: Iterable[guards.Step]) -> list[guards.Expression]:
     """What the steps evaluate, inspectors aside."""
     return [
-        step.value if isinstance(step, Let) else step.condition
+        step.value if isinstance(step, guards.Let) else step.condition
         for step in steps
-        if isinstance(step, Let | Require)
+        if isinstance(step, guards.Let | guards.Require)
     ]
 
 
-def meanings(steps: Iterable[Step]) -> dict[str, Expression]:
-    return {step.name: step.value for step in steps if isinstance(step, Let)}
+def meanings(steps: Iterable[guards.Step]) -> dict[str, guards.Expression]:
+    return {step.name: step.value for step in steps if isinstance(step, guards.Let)}
 
 
-def loads_in(expressions: Iterable[Expression], known: Mapping[str, Expression]) -> set[Load]:
+def loads_in(
+    expressions: Iterable[guards.Expression], known: Mapping[str, guards.Expression]
+) -> set[guards.Load]:
     """Those in the expressions, and in the `known` temporaries that they use."""
     pending, seen, found = list(expressions), set(), set()
     while pending:
         for part in parts(pending.pop()):
-            if isinstance(part, Load):
+            if isinstance(part, guards.Load):
                 found.add(part)
-            elif isinstance(part, Temporary) and part.name in known and part not in seen:
+            elif isinstance(part, guards.Temporary) and part.name in known and part not in seen:
                 seen.add(part)
                 pending.append(known[part.name])
     return found
 
 
-def loaded_variable(load: Load) -> Variable | None:
+def loaded_variable(load: guards.Load) -> guards.Variable | None:
     """The variable of which this is the value, if it reads nothing else."""
-    return load.address.variable if isinstance(load.address, Address) else None
+    return load.address.variable if isinstance(load.address, guards.Address) else None

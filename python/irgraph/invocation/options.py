@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from typing import Any, Literal
 
 REMARK_NAME = "ml-parallelize"
+TUNING_FILE = "pcc-tuning.json"  # beside a source, it acts as further options
 
 _OBSERVED = "-fml-parallelize=observed"
 # For each flag that takes a path: its setting, what it needs, and an example.

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import subprocess
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,6 +18,7 @@ from irgraph.invocation.flags import OPENCL, UNOPTIMISED_IR
 from irgraph.legality.join import functions_with_sites, join_loops
 from irgraph.support import cache, toolchain
 from irgraph.support.errors import IrgraphError
+from irgraph.support.running import run_tool
 
 if TYPE_CHECKING:
     from irgraph._native import Module
@@ -51,6 +51,7 @@ class Analysis:
     module: Module
     loops: tuple[Loop, ...]
     fp_reductions: bool = False
+    bitcode: bytes = b""
 
 
 def emit_bitcode(source: Path, flags: Sequence[str]) -> bytes:
@@ -58,8 +59,8 @@ def emit_bitcode(source: Path, flags: Sequence[str]) -> bytes:
     # A name that starts with a dash would be taken for an option.
     name = f"./{source}" if str(source).startswith("-") else str(source)
     command = [str(toolchain.clang()), *flags, *UNOPTIMISED_IR, "-c", "-emit-llvm", name, "-o", "-"]
-    done = subprocess.run(command, capture_output=True, check=False)
-    if done.returncode or not done.stdout:
+    done = run_tool(command, f"cannot compile {source}")
+    if not done.stdout:
         complaint = done.stderr.decode(errors="replace").strip() or "it is not C or C++ source"
         raise IrgraphError(f"cannot compile {source}:\n{complaint}")
     if done.stdout.startswith(b"CPCH"):
@@ -76,10 +77,7 @@ def emit_kernels(source: Path, flags: Sequence[str], passes: Sequence[str] = ())
         f"-passes={','.join(['internalize', 'globaldce', *passes])}",
     ]
     bitcode = emit_bitcode(source, [*OPENCL, *flags])
-    done = subprocess.run(command, input=bitcode, capture_output=True, check=False)
-    if done.returncode:
-        raise IrgraphError(f"cannot compile {source}:\n{done.stderr.decode(errors='replace')}")
-    return done.stdout
+    return run_tool(command, f"cannot compile {source}", input=bitcode).stdout
 
 
 def judge_loops(facts: Facts, *, fp_reductions: bool) -> tuple[Loop, ...]:
@@ -109,15 +107,10 @@ def _records(facts: Facts, *, fp_reductions: bool) -> list[dict[str, Any]]:
     return list(records)
 
 
-def judge(unit: Unit, bitcode: bytes, *, fp_reductions: bool) -> Analysis:
-    facts = Facts(unit, bitcode)
-    loops = judge_loops(facts, fp_reductions=fp_reductions)
-    return Analysis(unit, facts.module, loops, fp_reductions)
-
-
 def analyse(source: Path, flags: Sequence[str], *, fp_reductions: bool = False) -> Analysis:
     with tempfile.TemporaryDirectory(prefix="irgraph-") as folder:
         sites = Path(folder, "sites.json")
         bitcode = emit_bitcode(source, [*flags, *plugin_arguments(sites)])
-        unit = read_unit(sites)
-    return judge(unit, bitcode, fp_reductions=fp_reductions)
+        facts = Facts(read_unit(sites), bitcode)
+    loops = judge_loops(facts, fp_reductions=fp_reductions)
+    return Analysis(facts.unit, facts.module, loops, fp_reductions, bitcode)

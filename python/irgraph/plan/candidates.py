@@ -43,8 +43,10 @@ class LoopCandidates:
     plans: tuple[Threads, ...]
 
 
-def contests(loops: Sequence[Loop], pinned: Collection[int] = ()) -> tuple[LoopCandidates, ...]:
-    """One contest for each loop whose plans compete, in the order of `loops`.
+def loop_candidates(
+    loops: Sequence[Loop], pinned: Collection[int] = ()
+) -> tuple[LoopCandidates, ...]:
+    """The candidates of each loop whose plans compete, in the order of `loops`.
 
     A loop that a profile saw, or that tuning has `pinned`, competes whatever its bounds.
     """

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from irgraph.facts.loops import Loop
-from irgraph.plan.candidates import LoopCandidates, contests
+from irgraph.plan.candidates import LoopCandidates, loop_candidates
 from irgraph.plan.plans import Choice, Ranked
 
 
@@ -48,29 +48,29 @@ Ranking = tuple[Ranked, ...]
 Ranker = Callable[[Sequence[Question]], list[Ranking]]
 
 
-def costliest(contests: Sequence[LoopCandidates]) -> LoopCandidates:
-    return max(contests, key=lambda contest: contest.verdict.shape.iteration_cycles)
+def costliest(candidates: Sequence[LoopCandidates]) -> LoopCandidates:
+    return max(candidates, key=lambda competing: competing.verdict.shape.iteration_cycles)
 
 
-def about_threads(contest: LoopCandidates, barred: Sequence[str] = ()) -> Question:
+def about_threads(competing: LoopCandidates, barred: Sequence[str] = ()) -> Question:
     """Among the plans that keep the order of the source. A barred `static` bars all its like."""
-    plans = () if "static" in barred else contest.plans
+    plans = () if "static" in barred else competing.plans
     options = [
         Option("serial"),
         *(Option(plan.text, plan.collapsed.site.id if plan.collapsed else None) for plan in plans),
     ]
-    if contest.inner:
-        options.append(Option("inner", costliest(contest.inner).loop.site.id))
-    return Question(contest.loop.site.id, tuple(o for o in options if o.name not in barred))
+    if competing.inner:
+        options.append(Option("inner", costliest(competing.inner).loop.site.id))
+    return Question(competing.loop.site.id, tuple(o for o in options if o.name not in barred))
 
 
 def with_written(
-    rivals: Question, loops: Sequence[Loop], contests: Sequence[LoopCandidates]
+    rivals: Question, loops: Sequence[Loop], candidates: Sequence[LoopCandidates]
 ) -> Question:
     """Add to plans that replace a whole nest those for its loops as they are written."""
     site = rivals.site
-    inside = [each for each in contests if site in sites_around(each.loop.site.id, loops)]
-    own = next((each for each in contests if each.loop.site.id == site), None)
+    inside = [each for each in candidates if site in sites_around(each.loop.site.id, loops)]
+    own = next((each for each in candidates if each.loop.site.id == site), None)
     if rivals.nested or not (own or inside):
         written: tuple[Option, ...] = (Option("serial"),)
     elif own:
@@ -96,7 +96,7 @@ def rank_rivals(
     if not rivals:
         return {}
     loops = [choice.loop for choice in choices]
-    found = contests(loops)
+    found = loop_candidates(loops)
     answers = ranker([with_written(each, loops, found) for each in rivals])
     return {
         question.site: ranking

@@ -4,6 +4,7 @@ It can only pick among the plans that analysis offers now, so a stale or edited 
 speed, but cannot change a result.
 """
 
+import hashlib
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -15,7 +16,6 @@ from irgraph.support.errors import IrgraphError
 from irgraph.support.files import write_whole
 
 VERSION = 1
-FILE_NAME = "pcc-tuning.json"
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,8 +30,6 @@ class Tuned:
 
 def loop_keys(sites: Sequence[Site]) -> dict[int, str]:
     """By site id, a key that lasts until the text of the loop's nest changes, white space aside."""
-    import hashlib  # slow to load, and most compiles have no tuning file
-
     keys: dict[int, str] = {}
     seen: Counter[tuple[str, ...]] = Counter()
     for site in sites:

@@ -1,13 +1,12 @@
 """Turns one program's runs into evidence on today's loops, leaving out what is stale."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from irgraph.facts.verdicts import Position
-from irgraph.profile.deferred import Deferred
 from irgraph.profile.evidence import Access, Dependence, Evidence, Storage, Survey
 from irgraph.profile.library import KINDS, REACHES, Build, SourceLoop, Summary, Unit, c
 from irgraph.profile.matching import Comparison, Fit, paired_loops
@@ -168,3 +167,36 @@ class Judge:
             )
             for found in summary.dependences
         )
+
+
+_Item = TypeVar("_Item")
+
+
+class Deferred(Sequence[_Item]):
+    def __init__(self, make: Callable[[], tuple[_Item, ...]]) -> None:
+        self._make = make
+
+    @cached_property
+    def _items(self) -> tuple[_Item, ...]:
+        return self._make()
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._items[index]
+
+    def __iter__(self) -> Iterator[_Item]:
+        return iter(self._items)
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __eq__(self, other: object) -> bool:
+        return self._items == other
+
+    def __hash__(self) -> int:
+        return hash(self._items)
+
+    def __repr__(self) -> str:
+        return repr(self._items)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tuple, (self._items,)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
 
 from irgraph.facts.reasons import REASONS
+from irgraph.plan.plans import Ranked
 
 if TYPE_CHECKING:
     from irgraph.facts.sites import Site, Unit
@@ -183,3 +186,29 @@ def obstacle_reason(unit: Unit, obstacle: Obstacle) -> Reason:
         message = template.format(subject=subject, code=code)
         notes.append(Note(place.file, place.line, place.column, message))
     return replace(plain_reason(obstacle.code, subject, obstacle.detail), notes=tuple(notes))
+
+
+VERSION = 1
+# By a field's name, the class of its value or of each of its items.
+_CLASSES: dict[str, Any] = {
+    "loops": LoopRecord,
+    "reason": Reason,
+    "ranking": Ranked,
+    "copies": PrivateCopy,
+    "offload": Offload,
+    "likely_clauses": RankedClauses,
+    "profile": Seen,
+    "dependences": SeenDependence,
+    **dict.fromkeys(("notes", "source", "sink"), Note),
+}
+
+
+def read_report(path: Path) -> tuple[LoopRecord, ...]:
+    """Read a report that this version of pcc wrote."""
+    return tuple(_read("loops", json.loads(path.read_text())["loops"]))
+
+
+def _read(field: str, value: Any) -> Any:
+    if isinstance(value, dict):
+        return _CLASSES[field](**{name: _read(name, each) for name, each in value.items()})
+    return tuple(_read(field, each) for each in value) if isinstance(value, list) else value

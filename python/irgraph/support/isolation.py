@@ -119,7 +119,7 @@ class Worker(Generic[Request, Result]):
 
     def _answer(self, requests: BinaryIO, answers: BinaryIO) -> NoReturn:
         try:
-            # Unwinding ends the compiles that it has started, and returns make's tokens.
+            # Unwinding ends the compiles that it has started.
             signal.signal(signal.SIGTERM, signal.default_int_handler)
             signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
             # What pcc prints is what clang prints: isl's and LLVM's own complaints stay out of it.

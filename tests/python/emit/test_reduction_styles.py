@@ -5,9 +5,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from irgraph.invocation.options import TUNING_FILE
 from irgraph.legality.judging import analyse
 from irgraph.plan.threads.schedules import offers
-from irgraph.plan.tuning import FILE_NAME, Tuned, loop_keys, write_tuning
+from irgraph.plan.tuning import Tuned, loop_keys, write_tuning
 from irgraph.support import toolchain
 
 PINNED = (sys.executable, Path(__file__).parents[2] / "fuzz" / "pinned_pcc.py")
@@ -190,7 +191,7 @@ def test_a_tuning_file_picks_the_style(shell, style, sign):
         " for (int i = 0; i < n; i++) counts[keys[i]]++; }",
     )
     (key,) = loop_keys(analyse(source, []).unit.sites).values()
-    write_tuning(shell.folder / FILE_NAME, {key: Tuned(f"static {style}", "a.c", "f", 1)})
+    write_tuning(shell.folder / TUNING_FILE, {key: Tuned(f"static {style}", "a.c", "f", 1)})
     flags = ("-fml-parallelize", "-fml-policy=heuristic", "-fml-report=report.json", "-O2")
     ir = shell.run("pcc", *flags, "-fno-discard-value-names", "-S", "-emit-llvm", "a.c", "-o-")
     assert shell.loops()[0]["pragma"] == f"omp parallel for; omp {style} on counts"

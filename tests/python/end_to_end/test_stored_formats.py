@@ -15,7 +15,7 @@ from irgraph.models.mvgnn.samples import collate
 from irgraph.models.transformer.shape import Shape, Task
 from irgraph.plan.machine import Machine, read_machine
 from irgraph.plan.tuning import Tuned, read_tuning
-from irgraph.report.document import read_report
+from irgraph.report.records import read_report
 from irgraph.training.clauses import dataset as clause_data
 from irgraph.training.clauses.suite import read_cases
 from irgraph.training.devices import kernels

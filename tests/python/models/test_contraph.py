@@ -17,8 +17,16 @@ import torch
 from irgraph.graphs.vocabulary import token_index
 from irgraph.models.contraph import tokens
 from irgraph.models.contraph.inference import Model, load_model, scores
-from irgraph.models.contraph.loss import batch_loss, candidate_loss, expected_regret, mean_shifted
-from irgraph.models.contraph.network import SHARED_WIDTH, Embedder, Ranker, from_onnx
+from irgraph.models.contraph.network import (
+    SHARED_WIDTH,
+    Embedder,
+    Ranker,
+    batch_loss,
+    candidate_loss,
+    expected_regret,
+    from_onnx,
+    mean_shifted,
+)
 from irgraph.models.contraph.text_view import OwnEncoder
 from irgraph.models.contraph.views import VERSION, Design, PlanView, array_maker, collate
 from irgraph.models.export import seal

@@ -13,6 +13,9 @@ from irgraph.invocation.jobs import Job
 from irgraph.invocation.options import parse_options
 from irgraph.legality.judging import analyse
 from irgraph.plan.plans import Reordered
+from irgraph.plan.tuning import Tuned, loop_keys, write_tuning
+
+from tests.toy_program import is_threaded
 
 SOURCE = """\
 #include <stdlib.h>
@@ -168,6 +171,15 @@ def test_the_user_a_profile_and_tuning_keep_their_say(analysis, usual, case):
     assert by_line(analysis, loops=profiled)[line].decision == "parallel"
     tuned = by_line(analysis, pinned={usual[line].loop.site.id: "guided"})
     assert tuned[line].plans[0].text == "guided"
+
+
+def test_a_tuned_plan_reaches_a_file_that_has_no_other_candidate(shell):
+    source = shell.write("a.c", "float a[9]; void f(int n) { for (int i = 0; i < n; i++) a[i]++; }")
+    shell.run("pcc", "-O2", "-fml-parallelize", "-c", "a.c", "-o", "plain.o")
+    (key,) = loop_keys(analyse(source, ["-O2"]).unit.sites).values()
+    write_tuning(shell.folder / "pcc-tuning.json", {key: Tuned("guided", "a.c", "f", 1)})
+    shell.run("pcc", "-O2", "-fml-parallelize", "-c", "a.c")
+    assert [is_threaded(shell, name) for name in ("plain.o", "a.o")] == [False, True]
 
 
 @pytest.mark.parametrize(("size", "is_reordered"), [(6, False), (600, True)])

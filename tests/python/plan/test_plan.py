@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from irgraph.legality.judging import Analysis, analyse
-from irgraph.plan.candidates import contests
+from irgraph.plan.candidates import loop_candidates
 from irgraph.plan.plans import Threads
 from irgraph.plan.questions import about_threads
 from irgraph.plan.threads.choose import choose, choose_all, settle
@@ -49,8 +49,8 @@ def outcomes(choices, function):
 
 def test_only_legal_loops_of_some_size_compete(analysis):
     found = {
-        contest.loop.site.line: [option.name for option in about_threads(contest).options]
-        for contest in contests(analysis.loops)
+        competing.loop.site.line: [option.name for option in about_threads(competing).options]
+        for competing in loop_candidates(analysis.loops)
     }
     schedules = ["static", "dynamic", "guided", "cyclic"]
     assert list(found) == [2, 3, 6, 7, 10, 11, 15]

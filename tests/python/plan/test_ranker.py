@@ -16,7 +16,7 @@ from irgraph.models import clauses, weights
 from irgraph.models.contraph.views import MOST_NODES
 from irgraph.models.export import seal
 from irgraph.models.inference import needs_torch
-from irgraph.plan.candidates import contests
+from irgraph.plan.candidates import loop_candidates
 from irgraph.plan.machine import Machine, read_machine
 from irgraph.plan.questions import about_threads
 from irgraph.plan.ranker import load_ranker, load_weights, rank
@@ -44,7 +44,7 @@ def analysis(tmp_path_factory):
 
 def views_of(analysis, machine):
     viewer = Viewer(analysis.loops, analysis.module)
-    return [viewer.view(about_threads(each), machine) for each in contests(analysis.loops)]
+    return [viewer.view(about_threads(each), machine) for each in loop_candidates(analysis.loops)]
 
 
 @pytest.fixture(scope="module")

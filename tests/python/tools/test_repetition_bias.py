@@ -1,7 +1,7 @@
 """How a completion is steered by the text before it."""
 
 import numpy as np
-from irgraph.tools.suggest.repetition_bias import steered
+from irgraph.tools.suggest.completion import steered
 
 LEVEL = np.zeros(10, np.float32)
 

@@ -3,22 +3,10 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from irgraph.legality.nests import syntax
 from irgraph.legality.nests.affine import bits
 from irgraph.legality.nests.model import Array, Nest, Place
 from irgraph.legality.nests.polynomials import counter_name
-from irgraph.legality.nests.syntax import (
-    Assign,
-    Counter,
-    Declare,
-    Element,
-    Expression,
-    If,
-    Integer,
-    Node,
-    Operation,
-    Real,
-    Variable,
-)
 
 ROOTS = ("sqrt", "sqrtf")
 _NEGATIVE = "__negative"
@@ -88,22 +76,22 @@ class StatementPrinter:
     def __init__(self, names: Names, cells: Mapping[int, str] | None = None) -> None:
         self._names = names
         self._cells = cells or {}
-        self._own: dict[Variable, str] = {}
+        self._own: dict[syntax.Variable, str] = {}
 
-    def lines(self, nodes: Sequence[Node]) -> list[str]:
+    def lines(self, nodes: Sequence[syntax.Node]) -> list[str]:
         """Each statement is on its own line of the source, for debuggers."""
         return [line for node in nodes for line in self._node(node)]
 
-    def _node(self, node: Node) -> list[str]:
+    def _node(self, node: syntax.Node) -> list[str]:
         match node:
-            case Declare(variable):
+            case syntax.Declare(variable):
                 name = self._own.setdefault(variable, f"__own{len(self._own)}")
                 return [f"{c_type(variable.type)} {name};"]
-            case Assign(operator, target, value, position):
+            case syntax.Assign(operator, target, value, position):
                 return [
                     f"#line {position.line}\n{self.value(target)} {operator} {self.value(value)};"
                 ]
-        assert isinstance(node, If), "a statement holds no loop"
+        assert isinstance(node, syntax.If), "a statement holds no loop"
         test = f"#line {node.position.line}\nif ({self.value(node.condition)}) {{"
         return [test, *self.lines(node.then), "} else {", *self.lines(node.otherwise), "}"]
 
@@ -118,26 +106,26 @@ class StatementPrinter:
             base = f"*(__pcc_pointer_anywhere *)({base} + {offsets.pop(0)})"
         return f"(({c_type(kind)}_anywhere *)({base} + ({' + '.join(offsets) or 0})) + ({last}))"
 
-    def value(self, expression: Expression) -> str:
+    def value(self, expression: syntax.Expression) -> str:
         kind = c_type(expression.type)
         match expression:
-            case Integer(_, number):
+            case syntax.Integer(_, number):
                 return f"(({kind}){number % (1 << 64)}UL)"
-            case Real(_, digits):
+            case syntax.Real(_, digits):
                 return f"(({kind}){digits})"
-            case Counter(_, depth):
+            case syntax.Counter(_, depth):
                 return f"(({kind}){counter_name(depth)})"
-            case Operation():
+            case syntax.Operation():
                 return self._operation(expression)
-            case Variable() if expression in self._own:
+            case syntax.Variable() if expression in self._own:
                 return self._own[expression]
-            case Variable(_, key) if expression not in self._names.nest.places:
+            case syntax.Variable(_, key) if expression not in self._names.nest.places:
                 return self._names.fields[key]
-        assert isinstance(expression, Variable | Element)
+        assert isinstance(expression, syntax.Variable | syntax.Element)
         place = self._names.nest.places[expression]
         return self._cells.get(place.array) or f"(*{self.address(place, expression.type)})"
 
-    def _operation(self, operation: Operation) -> str:
+    def _operation(self, operation: syntax.Operation) -> str:
         kind, operands = c_type(operation.type), list(map(self.value, operation.operands))
         match operation.operator, operands:
             case "call", [operand] if operation.callee in ROOTS:

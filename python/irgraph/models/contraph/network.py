@@ -1,6 +1,7 @@
 """ConTraPh's network in torch, and as an ONNX file. `views.collate` lists its inputs."""
 
 import json
+import math
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
@@ -12,9 +13,8 @@ from torch.nn import functional
 
 from irgraph.models.contraph import tokens
 from irgraph.models.contraph.graph_view import GRAPH_WIDTH, GraphEncoder
-from irgraph.models.contraph.loss import mean_shifted
 from irgraph.models.contraph.text_view import OwnEncoder, PretrainedEncoder
-from irgraph.models.contraph.views import DESIGN_KEY, RELATIONS, Design, read_design
+from irgraph.models.contraph.views import DESIGN_KEY, RELATIONS, TEMPERATURE, Design, read_design
 from irgraph.models.export import export_network, load_parameters, read_model
 from irgraph.models.weights import PROVENANCE_KEY, VERSION_KEY, Batch, check_version
 
@@ -142,3 +142,44 @@ def _example(design: Design) -> Batch:
         **{name: np.zeros(size, np.int64) for name, size in sizes.items()},
         **{name: np.ones(size, np.float32) for name, size in reals.items()},
     }
+
+
+def mean_shifted(vectors: Tensor, centre: Tensor) -> Tensor:
+    """Their directions as seen from `centre`: the step that the paper's loss is named after."""
+    return functional.normalize(vectors - centre)
+
+
+def batch_loss(graphs: Tensor, texts: Tensor) -> Tensor:
+    """The paper's loss over B loops and their right candidates, both [B, D].
+
+    Each of the 2B vectors has its other view as the positive, among all the other vectors.
+    """
+    both = torch.cat([texts, graphs])
+    itself = torch.eye(len(both), dtype=torch.bool, device=both.device)
+    logits = (both @ both.T / TEMPERATURE).masked_fill(itself, -math.inf)
+    partners = torch.arange(len(both), device=both.device).roll(len(graphs))
+    return functional.cross_entropy(logits, partners)
+
+
+def candidate_loss(similarity: Tensor, cost: Tensor) -> Tensor:
+    """The mean loss of G loops with up to C candidates. Both are [G, C]; NaN costs mark padding.
+
+    Each of the cheapest candidates p is a positive, with the loop's others n as its negatives:
+
+        -log(exp(s_p / T) / (exp(s_p / T) + sum_n (cost_n - cost_p) * exp(s_n / T)))
+
+    So ties repel nothing, and with one candidate of cost 0 among others of cost 1 it is InfoNCE.
+    """
+    logit = similarity / TEMPERATURE
+    regret = cost - cost.nan_to_num(math.inf).amin(dim=1, keepdim=True)
+    is_positive = regret == 0
+    negatives = (regret.nan_to_num(0) * logit.exp()).sum(dim=1, keepdim=True)
+    each = (negatives / logit.exp()).log1p() * is_positive
+    return (each.sum(dim=1) / is_positive.sum(dim=1)).mean()
+
+
+def expected_regret(similarity: Tensor, cost: Tensor) -> Tensor:
+    """What a choice drawn by the scores costs beyond the cheapest, for the same arguments."""
+    regret = cost - cost.nan_to_num(math.inf).amin(dim=1, keepdim=True)
+    scores = (similarity / TEMPERATURE).masked_fill(cost.isnan(), -math.inf).softmax(dim=1)
+    return (scores * regret.nan_to_num(0)).sum(dim=1).mean()

@@ -6,7 +6,7 @@ from typing import Literal
 
 from irgraph.facts.loops import Loop
 from irgraph.facts.verdicts import Shape
-from irgraph.plan.candidates import Candidate, LoopCandidates, contests, why_serial
+from irgraph.plan.candidates import Candidate, LoopCandidates, loop_candidates, why_serial
 from irgraph.plan.plans import MIN_WORK_CYCLES, Choice, Ranked, Threads
 from irgraph.plan.questions import Ranker, Ranking, about_threads
 from irgraph.plan.threads.schedules import Pick, refine, with_variations
@@ -23,8 +23,8 @@ def choose(
 
     With no `ranker`, the heuristic chooses. `pinned` has tuning's winners, by site id.
     """
-    found = contests(loops, pinned or {})
-    ruled = {contest.loop.site.id: pick_by_rule(contest) for contest in found}
+    found = loop_candidates(loops, pinned or {})
+    ruled = {competing.loop.site.id: pick_by_rule(competing) for competing in found}
     if not (ranker and found):
         return settle(loops, refine(loops, ruled, pinned or {}))
     rankings = _rank(found, ranker, ruled, pinned or {})
@@ -41,15 +41,15 @@ def _rank(
 ) -> dict[int, Ranking]:
     """From the outside in: a loop is ranked only if the one around it leaves it the choice."""
     rankings: dict[int, Ranking] = {}
-    asked = [contest for contest in found if contest.loop.site.parent not in ruled]
+    asked = [competing for competing in found if competing.loop.site.parent not in ruled]
     while asked:
-        answers = ranker([about_threads(contest, ruled_out(contest)) for contest in asked])
+        answers = ranker([about_threads(competing, ruled_out(competing)) for competing in asked])
         inside: list[LoopCandidates] = []
-        for contest, ranking in zip(asked, answers, strict=True):
-            site = contest.loop.site.id
+        for competing, ranking in zip(asked, answers, strict=True):
+            site = competing.loop.site.id
             rankings[site] = ranking or (Ranked(ruled[site], 1.0),)
             if "inner" in (rankings[site][0].plan, pinned.get(site)):
-                inside += (each for each in contest.inner if each.loop.site.parent == site)
+                inside += (each for each in competing.inner if each.loop.site.parent == site)
         asked = inside
     return rankings
 
@@ -66,7 +66,7 @@ def choose_all(loops: Sequence[Loop]) -> tuple[Choice, ...]:
 
 def is_all_bookkeeping(loops: Sequence[Loop]) -> bool:
     """Whether threads could speed up too little here to be worth compiling the file again."""
-    found = [contest.loop for contest in contests(loops)]
+    found = [competing.loop for competing in loop_candidates(loops)]
     return bool(found) and all(loop.site.bookkeeping and not loop.usage for loop in found)
 
 
@@ -128,12 +128,12 @@ def schedule_by_rule(shape: Shape) -> Literal["static", "dynamic"]:
     return "dynamic" if shape.triangular or shape.irregular else "static"
 
 
-def ruled_out(contest: LoopCandidates) -> tuple[Candidate, ...]:
+def ruled_out(competing: LoopCandidates) -> tuple[Candidate, ...]:
     """The candidates that a profile speaks against. It never speaks for `serial`."""
-    usage = contest.loop.usage
+    usage = competing.loop.usage
     if usage is None or usage.share < _HOT_SHARE:
         return ()
-    inside = (each.loop.usage for each in contest.inner)
+    inside = (each.loop.usage for each in competing.inner)
     covered = sum(each.share for each in inside if each and each.cycles >= MIN_WORK_CYCLES)
     if covered < usage.share / 2:
         return ("serial", "inner") if usage.trips >= _FEWEST_TRIPS else ("serial",)
@@ -141,15 +141,15 @@ def ruled_out(contest: LoopCandidates) -> tuple[Candidate, ...]:
     return ("serial", "static", "dynamic") if usage.trips < _FEWEST_TRIPS else ("serial",)
 
 
-def pick_by_rule(contest: LoopCandidates) -> Candidate:
+def pick_by_rule(competing: LoopCandidates) -> Candidate:
     """Thread the outermost loop that has trips to share and no costly inspector."""
-    shape, barred = contest.verdict.shape, ruled_out(contest)
+    shape, barred = competing.verdict.shape, ruled_out(competing)
     if "static" in barred:
         return "inner"
     if "inner" in barred:
         return schedule_by_rule(shape)
     if shape.inspector_cycles > _INSPECTOR_SHARE * shape.iteration_cycles:
-        return "inner" if contest.inner else "serial"
-    if contest.inner and shape.trips is not None and shape.trips < _FEWEST_TRIPS:
+        return "inner" if competing.inner else "serial"
+    if competing.inner and shape.trips is not None and shape.trips < _FEWEST_TRIPS:
         return "inner"
     return schedule_by_rule(shape)

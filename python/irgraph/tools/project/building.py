@@ -4,8 +4,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from irgraph.report.document import read_report
-from irgraph.report.records import LoopRecord
+from irgraph.report.records import LoopRecord, read_report
 from irgraph.support import toolchain
 from irgraph.support.errors import IrgraphError
 from irgraph.support.running import module_command, module_environment, run_tool

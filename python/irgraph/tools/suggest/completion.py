@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
-from irgraph.models.transformer.inference import Cache, load
+import numpy as np
+
+from irgraph.models.transformer.inference import Cache, Floats, load
 from irgraph.models.transformer.shape import Task
 from irgraph.models.transformer.vocabulary import SLOTS, Mark
 from irgraph.tools.suggest.coding import Coder
 from irgraph.tools.suggest.document import Document
-from irgraph.tools.suggest.repetition_bias import steered
 from irgraph.tools.suggest.spacing import as_code
 from irgraph.tools.suggest.tokompiler import ROLES
+from irgraph.tools.suggest.windows import Ids
 from irgraph.tools.suggest.writing import next_id
 
 _IDS_PER_TOKEN = 2
@@ -83,3 +85,29 @@ def _numbered(coder: Coder, written: Sequence[int]) -> list[bytes]:
 
 def _depth(words: Sequence[bytes]) -> int:
     return max(words.count(b"{") - words.count(b"}"), 0)
+
+
+_LONGEST_MATCH = 6
+_GAIN = 3.0  # to a logit, for each id that matches
+_LOOP = 8  # ids
+_LOSS = 30.0
+
+
+def steered(logits: Floats, given: Sequence[int], written: Sequence[int]) -> Floats:
+    """An id gains for following the same ids in `given`, and loses for that in `written`."""
+    ids = np.array([*given, *written])
+    matches = _matches(ids)
+    bias = np.zeros_like(logits)
+    np.maximum.at(bias, ids[: len(given)], _GAIN * matches[: len(given)].clip(max=_LONGEST_MATCH))
+    bias[ids[len(given) :][matches[len(given) :] >= _LOOP]] -= _LOSS
+    return logits + bias
+
+
+def _matches(ids: Ids) -> Ids:
+    """For each id, how many of those before it are also the last ones."""
+    lengths, unbroken = np.zeros_like(ids), np.ones(len(ids), bool)
+    for back in range(1, min(_LOOP, len(ids)) + 1):
+        unbroken[:back] = False
+        unbroken[back:] &= ids[:-back] == ids[-back]
+        lengths += unbroken
+    return lengths

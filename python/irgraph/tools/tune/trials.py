@@ -11,7 +11,8 @@ from functools import partial
 from pathlib import Path
 
 from irgraph.compiler.tuning import SERIAL_TRIAL, TRIAL_VARIABLE, Offer, take_offers
-from irgraph.plan.tuning import FILE_NAME, Tuned, write_tuning
+from irgraph.invocation.options import TUNING_FILE
+from irgraph.plan.tuning import Tuned, write_tuning
 from irgraph.support.errors import IrgraphError
 from irgraph.support.running import run_tool
 from irgraph.tools.project.building import LIBRARIES, build_with_pcc
@@ -49,7 +50,7 @@ class Trials:
 
     def prepare(self, plans: Mapping[str, Tuned], *, serial: bool = False) -> dict[str, Offer]:
         """Build with these plans, and return what the compiles offer."""
-        write_tuning(self.folder / FILE_NAME, plans)
+        write_tuning(self.folder / TUNING_FILE, plans)
         if serial:
             (self.folder / SERIAL_TRIAL).touch()
         self.build({TRIAL_VARIABLE: str(self.folder)})

@@ -9,14 +9,14 @@ from pathlib import Path
 from irgraph._native import Module
 from irgraph.facts.loops import Loop
 from irgraph.graphs.perfograph import loop_graph
-from irgraph.legality.judging import Analysis
+from irgraph.legality.judging import Analysis, analyse
 from irgraph.models.clauses import CLAUSES, NONE, ClauseSet
 from irgraph.models.contraph.tokens import lexemes
 from irgraph.report.clauses import is_independent, proved_clauses
 from irgraph.support.errors import IrgraphError
 from irgraph.training.clauses.dataset import Sample
 from irgraph.training.clauses.implicit import completed
-from irgraph.training.mvgnn.compiled import analyse_with_bitcode, optimised
+from irgraph.training.mvgnn.compiled import optimised
 from irgraph.training.mvgnn.sources import source_flags
 
 # The augmentation. None rotates a loop, which would hide whether a scalar's last value is used.
@@ -60,7 +60,8 @@ class Compiled:
 
 
 def compile_unit(source: Path, flags: Sequence[str], pipelines: Sequence[str] = ()) -> Compiled:
-    analysis, bitcode = analyse_with_bitcode(source, [*flags, *_NO_DIRECTIVES])
+    analysis = analyse(source, [*flags, *_NO_DIRECTIVES], fp_reductions=True)
+    bitcode = analysis.bitcode
     others = (optimised(bitcode, f"function({each})") for each in pipelines if analysis.loops)
     return Compiled(analysis, tuple(others))
 

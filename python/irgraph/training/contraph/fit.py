@@ -15,8 +15,13 @@ from torch_geometric.utils import to_dense_batch
 
 from irgraph.models import weights
 from irgraph.models.contraph import views
-from irgraph.models.contraph.loss import batch_loss, candidate_loss, expected_regret
-from irgraph.models.contraph.network import Embedder, to_onnx
+from irgraph.models.contraph.network import (
+    Embedder,
+    batch_loss,
+    candidate_loss,
+    expected_regret,
+    to_onnx,
+)
 from irgraph.models.contraph.views import Design, LoopView, array_maker, collate, read_design
 from irgraph.models.export import read_model
 from irgraph.models.hub import load_pretrained

@@ -5,15 +5,13 @@ import json
 import os
 import shutil
 import subprocess
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from irgraph._native import Module
-from irgraph.facts.sites import plugin_arguments, read_unit
 from irgraph.facts.verdicts import Position
-from irgraph.legality.judging import Analysis, emit_bitcode, judge
+from irgraph.legality.judging import analyse, emit_bitcode
 from irgraph.profile.evidence import Evidence
 from irgraph.profile.instrumenting import compile_arguments, link_arguments
 from irgraph.profile.reading import read_profile
@@ -103,7 +101,8 @@ def prove_source(
     listing, bitcode = stem.with_suffix(".json"), stem.with_suffix(".bc")
 
     def prove() -> list[dict[str, object]]:
-        analysis, code = analyse_with_bitcode(source, flags)
+        analysis = analyse(source, flags, fp_reductions=True)  # as a programmer sees reductions
+        code = analysis.bitcode
         bitcode.write_bytes(code)
         return [
             asdict(LabelledLoop(verdict.function, verdict.position, truth))
@@ -121,14 +120,6 @@ def prove_source(
         for x in json.loads(listing.read_bytes())
     ]
     return bitcode.read_bytes() if loops else b"", loops
-
-
-def analyse_with_bitcode(source: Path, flags: Sequence[str]) -> tuple[Analysis, bytes]:
-    """Floating-point reductions count as parallel, as they do for a programmer."""
-    with tempfile.TemporaryDirectory(prefix="irgraph-") as folder:
-        sites = Path(folder, "sites.json")
-        bitcode = emit_bitcode(source, [*flags, *plugin_arguments(sites)])
-        return judge(read_unit(sites), bitcode, fp_reductions=True), bitcode
 
 
 def optimised(bitcode: bytes, pipeline: str, *options: str) -> Module:

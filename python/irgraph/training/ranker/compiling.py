@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from irgraph.driver.linking import link_arguments
 from irgraph.emit.overlay import write_overlay
-from irgraph.emit.runtime import link_arguments
 from irgraph.facts.loops import Loop
 from irgraph.facts.sites import Unit
 from irgraph.invocation.flags import LONE_NESTS, load_arguments
@@ -50,7 +50,7 @@ def link_steered(inputs: Sequence[str | Path], program: Path, *, cxx: bool = Fal
 def analyse_text(path: Path, source: str, flags: Sequence[str]) -> Analysis:
     """Write `source` to `path` and analyse it, with every nest if it is a generated file.
 
-    Bounds take no loop out of the contest here, so that stored times keep matching their nests.
+    Bounds take no loop out of the competing here, so that stored times keep matching their nests.
     """
     path.write_bytes(os.fsencode(source))
     found = analyse(

@@ -9,7 +9,7 @@ from itertools import groupby
 from pathlib import Path
 
 from irgraph.facts.loops import Loop
-from irgraph.plan.candidates import LoopCandidates, contests
+from irgraph.plan.candidates import LoopCandidates, loop_candidates
 from irgraph.plan.machine import Machine
 from irgraph.plan.plans import TARGET
 from irgraph.plan.questions import Option, Question, Tiling, about_threads, with_written
@@ -78,7 +78,7 @@ def prepare(sample: Sample, nests: Sequence[TimedNest]) -> Iterator[PreparedNest
         return
     with tempfile.TemporaryDirectory(prefix="irgraph-") as folder:
         analysis = analyse_text(Path(folder, f"source{sample.suffix}"), sample.source, sample.flags)
-    found, viewer = contests(analysis.loops), Viewer(analysis.loops, analysis.module)
+    found, viewer = loop_candidates(analysis.loops), Viewer(analysis.loops, analysis.module)
     ruled = choose(analysis.loops)
     for nest in nests:
         candidates = nest_candidates(nest.sites, found)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from irgraph.facts.loops import Loop
-from irgraph.plan.candidates import contests
+from irgraph.plan.candidates import loop_candidates
 from irgraph.plan.machine import this_machine
 from irgraph.plan.questions import sites_around
 from irgraph.support import toolchain
@@ -154,7 +154,7 @@ def _symbols(binary: Path) -> set[bytes]:
 def _nests(loops: Sequence[Loop]) -> list[tuple[Loop, list[int]]]:
     """Each outermost loop whose nest has a candidate, with the nest's sites, costliest first."""
     roots = [[loop.site.id, *sites_around(loop.site.id, loops)][-1] for loop in loops]
-    by_cost = sorted(contests(loops), key=lambda each: -each.verdict.shape.iteration_cycles)
+    by_cost = sorted(loop_candidates(loops), key=lambda each: -each.verdict.shape.iteration_cycles)
     return [
         (loops[root], [site for site, own in enumerate(roots) if own == root])
         for root in dict.fromkeys(roots[each.loop.site.id] for each in by_cost)

@@ -10,7 +10,7 @@ from irgraph.facts.sites import Unit
 from irgraph.invocation.jobs import list_jobs
 from irgraph.invocation.options import parse_options
 from irgraph.legality.judging import Analysis
-from irgraph.plan.candidates import contests
+from irgraph.plan.candidates import loop_candidates
 from irgraph.plan.nests.selection import Reorderer, about_styles, rival_styles
 from irgraph.plan.offload.profit import about_target, may_pay
 from irgraph.plan.offload.selection import propose_offloadings, with_offloadings
@@ -52,7 +52,7 @@ class Variants:
         self.usual = list(map(self._printed, self._reorderer.choose()))
         self.builds: dict[str, Variant] = {}
         self.rivals: list[list[Rival]] = [[] for _ in nests]
-        found = contests(analysis.loops)
+        found = loop_candidates(analysis.loops)
         for number, sites in enumerate(nests):
             self._add(SERIAL, number, self._plain, SERIAL)
             self._add_levels(number, nest_candidates(sites, found))

@@ -1,9 +1,10 @@
-// Shares one phase of a restructured nest among the threads.
+// Runs a restructured nest: checks its guard, and shares each phase among the threads.
 #include "pcc_nest.h"
 #include "runtime.h"
 
 #include <errno.h>
 #include <immintrin.h>
+#include <string.h>
 #include <time.h>
 
 enum { SPINS = 2000, YIELDS = 200, NAP_NANOSECONDS = 50000 };
@@ -93,4 +94,31 @@ void __pcc_run_phase(__pcc_site *site, __pcc_task *task, void *inputs, int64_t f
     __pcc_close(region);
   if (!done)
     __pcc_call_with_room(stack_use, run_whole, &phase);
+}
+
+// Whether the arrays are the distinct memory that the proof took them for.
+int __pcc_may_reorder(const __pcc_extent *extents, int count) {
+  // A trap must come from the first iteration that raises it.
+  if (__pcc_traps(__pcc_float_state()))
+    return 0;
+  int caller_errno = errno;
+  __pcc_region ranges = {0};
+  int64_t owner = 0, bytes = 0; // a byte takes about a cycle, or more
+  for (const __pcc_extent *each = extents; each < extents + count; ++each) {
+    int64_t base = (int64_t)each->__base;
+    bytes += (each->__high - each->__low) * greatest(each->__rows, 1);
+    if (!each->__rows)
+      __pcc_claim(&ranges, base + each->__low, base + each->__high, owner++, (int)each->__writes);
+    else
+      __pcc_claim(&ranges, base, base + each->__rows * each->__row_step, owner++, false);
+    for (int64_t row = 0; row < each->__rows; ++row) {
+      int64_t start;
+      memcpy(&start, each->__base + row * each->__row_step, sizeof start);
+      __pcc_claim(&ranges, start + each->__low, start + each->__high, owner++, (int)each->__writes);
+    }
+  }
+  int apart = __pcc_disjoint(&ranges) && !__pcc_may_be_mapped_twice(bytes);
+  __pcc_free(ranges.claims.items);
+  errno = caller_errno;
+  return apart;
 }

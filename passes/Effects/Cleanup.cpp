@@ -1,4 +1,4 @@
-#include "Legality/Region/Cleanup.h"
+#include "Effects/Cleanup.h"
 #include "Effects/Library.h"
 #include "IRUtils.h"
 
