@@ -99,6 +99,8 @@ static double mostCycles(LoopContext &Q, const Loop &L, const Loop &Source) {
   double Trips = Q.Where.program().bounds().of(Source).Trips;
   if (const Count *Known = Q.Values.count(L))
     Trips = std::min(Trips, double(Known->Trips->High));
+  // The bounds count back edges, and a loop that is left further down has begun one more trip.
+  Trips += L.getExitingBlock() != L.getHeader();
   if (Trips <= 0)
     return 0;
   if (any_of(L.blocks(), [](const BasicBlock *Block) { return any_of(*Block, hasUnknownCost); }))

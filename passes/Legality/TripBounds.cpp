@@ -3,6 +3,7 @@
 
 #include "llvm/Analysis/LazyValueInfo.h"
 #include "llvm/Analysis/MemoryBuiltins.h"
+#include "llvm/Analysis/MustExecute.h"
 #include "llvm/Analysis/ScalarEvolutionExpressions.h"
 #include "llvm/IR/PatternMatch.h"
 #include "llvm/Passes/PassBuilder.h"
@@ -23,11 +24,12 @@ static std::optional<TripBounds::Place> placeOf(const Loop &L) {
 }
 
 /// The length of a subscripted array by its type. Programs run past the end of a struct's last
-/// array, and through a whole matrix from `a[0]`, so only other fields and varying rows have one.
+/// array, of one with a single element, and through a whole matrix from `a[0]`, so only other
+/// fields and varying rows have one.
 static double declaredLength(const GetElementPtrInst &Element) {
   const auto *Array = dyn_cast<ArrayType>(Element.getSourceElementType());
   const auto *Part = dyn_cast<GetElementPtrInst>(Element.getPointerOperand());
-  if (!Array || !Array->getNumElements() || Element.getNumIndices() != 2 || !Part)
+  if (!Array || Array->getNumElements() < 2 || Element.getNumIndices() != 2 || !Part)
     return Unlimited;
   const auto *Index = dyn_cast<ConstantInt>(Part->getOperand(Part->getNumIndices()));
   const auto *Record = dyn_cast<StructType>(Part->getSourceElementType());
@@ -84,6 +86,8 @@ public:
   /// How often the program can come to a block that lies in `Outer`.
   double entries(Function &F, const Loop *Outer) {
     double Count = calls(F);
+    if (Count && hasHiddenCycles(F))
+      return Unlimited;
     for (; Outer && Count; Outer = Outer->getParentLoop())
       Count *= trips(*Outer) + 1; // its condition runs once more than its body
     return Count;
@@ -123,6 +127,15 @@ private:
     if (IsNew)
       Known->second = get<LoopAnalysis>(Block).getLoopsInPreorder().size();
     return Known->second > MostLoops;
+  }
+
+  /// LoopInfo knows neither a cycle with two entries, nor one that `longjmp` closes.
+  bool hasHiddenCycles(Function &F) {
+    auto [Known, IsNew] = HiddenCycles.try_emplace(&F);
+    if (IsNew)
+      Known->second = F.callsFunctionThatReturnsTwice() ||
+                      mayContainIrreducibleControl(F, &Analyses.getResult<LoopAnalysis>(F));
+    return Known->second;
   }
 
   static bool hasKnownCallers(const Function &F) {
@@ -198,6 +211,7 @@ private:
   DenseMap<const Loop *, double> Trips;
   DenseMap<const Function *, double> Calls;
   DenseMap<const Function *, size_t> LoopCounts;
+  DenseMap<const Function *, bool> HiddenCycles;
 };
 
 } // namespace

@@ -81,9 +81,9 @@ def without_covered(choices: Sequence[Choice], pinned: Collection[int]) -> tuple
         for choice in choices
         if choice.decision == "parallel"
         for verdict in choice.loop.verdicts
-        # Its work test counts the callee's trips, and no inspector can turn it down.
-        if verdict.shape.depth > 1
-        and not (verdict.shape.irregular or verdict.shape.inspector_cycles)
+        # Its work test counts the callee's trips, and no guard can turn it down.
+        if verdict.shape.depth > 1 and not (verdict.shape.irregular or verdict.shape.opaque)
+        if verdict.threading and not verdict.threading.guard
     }
 
     def is_covered(verdict: Verdict) -> bool:

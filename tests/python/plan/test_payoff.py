@@ -18,6 +18,7 @@ from irgraph.plan.tuning import Tuned, loop_keys, write_tuning
 from tests.toy_program import is_threaded
 
 SOURCE = """\
+#include <setjmp.h>
 #include <stdlib.h>
 #define STEP a[i] = a[i] * 0.5 + 1
 void kernel(double *a, int n) {
@@ -72,6 +73,16 @@ void ranges(double *a, int n, int m, unsigned char narrow) {
     for (int j = 0; j < m; j++) a[(long)i * m + j] *= 2;
 }
 
+static int passes = 1;
+void tested_last(double *a, int n) {
+  for (long k = 0; k < 1000; k++) { // around-a-single-pass parallel
+    int done = 0;
+    do
+      for (long i = k * n; i < k * n + n; i++) STEP;
+    while (++done < passes);
+  }
+}
+
 static double small[64], large[1 << 20], matrix[4096][64];
 struct record { double head[16]; long count; double tail[4]; };
 void arrays(double *restrict a, struct record *r, double (*rows)[64], int n, int k) {
@@ -86,6 +97,10 @@ void arrays(double *restrict a, struct record *r, double (*rows)[64], int n, int
   for (int i = 0; i < n; i++) a[i] *= rows[0][i]; // all-rows parallel
   for (int i = 0; i < n; i++) a[i] *= small[i & 63]; // wrapping-subscript parallel
   for (int i = 0; i < n; i++) a[i] *= i < k ? small[i] : 2; // conditional-subscript parallel
+}
+union cell { double reals[1]; long integers[1]; };
+void one_element(double *restrict a, union cell *cells, int n, int k) {
+  for (int i = 0; i < n; i++) a[i] *= cells[k].reals[i]; // open-ended-union parallel
 }
 void fill(int i, double x) { small[i] = large[i] = matrix[i][i] = x; }
 
@@ -102,7 +117,11 @@ static void under_serial(double *a, int n) {
 static void also_alone(double *a, int n) {
   for (int i = 0; i < n; i++) STEP; // also-called-outside parallel
 }
-void outer(double *a, int n, int count) {
+static void under_guard(double *a, double *b, int n) {
+  for (int i = 0; i < n; i++) a[i] = b[i] + 1; // callers-guard-may-fail parallel
+}
+void outer(double *a, double *b, int n, int count) {
+  for (long k = 0; k < 1000; k++) under_guard(a + k * n, b + k * n, n); // guarded parallel
   for (long k = 0; k < 1000; k++) between(a + k * n, n); // covering-loop parallel
   for (long k = 0; k < count; k++) under_unknown(a + k * n, n);
   for (long k = 0; k < 1000; k++) under_serial(a, n), rand();
@@ -113,12 +132,28 @@ void outer(double *a, int n, int count) {
 static void prepare(double *a) {
   for (int i = 0; i < 50000; i++) STEP; // called-once set-up-code
 }
+static void prepare_again(double *a) {
+  for (int i = 0; i < 50000; i++) STEP; // after-setjmp parallel
+}
 static void step(double *a) {
   for (int i = 0; i < 50000; i++) STEP; // called-often parallel
 }
+static void two_entries(double *a, int n) {
+  if (n) goto middle;
+again:
+  for (int i = 0; i < 50000; i++) STEP; // irreducible-cycle parallel
+middle:
+  if (rand()) goto again;
+}
+static void jumps_back(double *a) {
+  jmp_buf start;
+  setjmp(start);
+  prepare_again(a);
+  if (rand()) longjmp(start, 1);
+}
 int main(int argc, char **argv) {
   double *a = (double *)argv;
-  prepare(a);
+  prepare(a), two_entries(a, argc), jumps_back(a);
   for (int i = 0; i < 5000000; i++) STEP; // once-but-long parallel
   while (rand()) step(a);
 }
