@@ -110,6 +110,8 @@ def _compile(source: Source, arguments: Sequence[str]) -> None:
 def _probe(source: Source, log: Path) -> folds.FoldLog:
     """The user's own compile, as far as the end of the optimiser."""
     arguments = [pass_plugin_argument(), *folds.log_arguments(log), "-mllvm", "-pcc-log-only", "-w"]
+    # The plugin marks functions `optnone` whatever else they are, which the verifier refuses.
+    arguments += ["-Xclang", "-disable-llvm-verifier"]
     job = source.compile_job(arguments).writing(os.devnull, "-emit-llvm-only")
     with stage("probe", job):
         source.run(job, "the compile that shows clang's rounding")

@@ -45,6 +45,7 @@ static void work(void) {
   for (int i = 0; i < N; i++) // threaded
     y[i] = (a * b + x[i]) * (c * d + x[i]);
 }"""
+BESIDE_INTEGER_CODE = LOCAL_CONSTANTS + "\nint triple(int n) { return 3 * n; }"
 CONSTANTS_AFTER_INLINING = """
 static void choose(double *a, double *b) { *a = 0.1, *b = 0.3; }
 static void add(double a, double b) {
@@ -207,6 +208,7 @@ CASES = [
     ("CONTRACTED_ACROSS_STATEMENTS", f"{FMA} -ffp-contract=fast"),
     ("OPEN_UNTIL_THE_LINK", f"{FMA} -flto"),
     ("LONG_DOUBLE", "-O2"),
+    ("BESIDE_INTEGER_CODE", "-O2 -fverify-intermediate-code"),
     ("MEMBERS_AND_LAMBDAS", f"{FMA} -x c++"),
     ("BESIDE_THE_USERS_REGION", f"{FMA} -fopenmp"),
 ]
