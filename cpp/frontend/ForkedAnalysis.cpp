@@ -4,6 +4,7 @@
 #include "clang/Frontend/CompilerInstance.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
+#include "llvm/Support/CrashRecoveryContext.h"
 #include "llvm/Support/Errno.h"
 #include "llvm/Support/ScopedPrinter.h"
 
@@ -150,7 +151,9 @@ private:
     const json::Object &Listing = *Document.getAsObject();
     if (Screens && !Listing.get("limit") && !hasRewritableLoop(Listing))
       end(News::Nothing);
-    post(Source);
+    // clang runs a job in its own process, under crash recovery, only if it has no other.
+    std::string Command = llvm::join(CI.getCodeGenOpts().CommandLineArgs, StringRef("\0", 1));
+    post(llvm::CrashRecoveryContext::GetCurrent() ? Command : Source);
     post(llvm::to_string(Document));
     if (Listing.get("limit"))
       end(News::Listed);

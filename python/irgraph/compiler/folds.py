@@ -8,13 +8,13 @@ import json
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 from irgraph.facts.verdicts import Position
 from irgraph.support.errors import IrgraphError
+from irgraph.support.immutable import immutable
 
 _LOG_VERSION = 2
 # The fold that the plugin makes itself, with no constants at hand, where the plain compile made it.
@@ -25,7 +25,7 @@ _SQUARES = ("_ 4000000000000000", "_ 40000000")
 _UNSETTLED_FORMS = ("vector", "open")
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Copy:
     """One copy of a source operation: how it was folded, or the form in which it survived.
 
@@ -41,7 +41,7 @@ class Copy:
     regions: frozenset[str]
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class OperationHistory:
     """Every copy of one source operation."""
 
@@ -49,7 +49,7 @@ class OperationHistory:
     survivors: tuple[Copy, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class FoldLog:
     """`histories` is keyed by place and kind; `regions` gives the function of each threaded loop.
 
@@ -66,7 +66,7 @@ class FoldLog:
     may_differ: frozenset[str] = frozenset()
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Difference:
     """An operation whose bits may differ, and the places of the loops likeliest to cause that."""
 

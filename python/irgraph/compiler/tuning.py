@@ -4,7 +4,7 @@ import json
 import os
 import tempfile
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 
 from irgraph.facts.sites import Unit
@@ -12,6 +12,7 @@ from irgraph.invocation.options import TUNING_FILE
 from irgraph.plan.plans import Choice
 from irgraph.plan.tuning import loop_keys, pins, read_tuning
 from irgraph.support.errors import IrgraphError
+from irgraph.support.immutable import immutable
 
 # The folder of a trial build. Its tuning file stands in for every other, and with a file of the
 # name below in it, no loop is threaded.
@@ -19,7 +20,7 @@ TRIAL_VARIABLE = "PCC_TUNING_TRIAL"
 SERIAL_TRIAL = "serial"
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Offer:
     """A loop with plans to choose from, the one in use first. `store` is its tuning file."""
 

@@ -72,7 +72,7 @@ class _Build:
         for number, is_replaceable in handover.waiting_sources(self._plain):
             try:
                 is_replaceable &= self._takes_threads
-                self._listed().take(number, handover, is_replaceable=is_replaceable)
+                self._listed(handover).take(number, handover, is_replaceable=is_replaceable)
             except Exception as error:
                 self._failure = self._failure or describe_exception(error)
         status = self._plain.wait()
@@ -95,12 +95,12 @@ class _Build:
         if self._sources:
             self._sources.close()
 
-    def _listed(self) -> Sources:
+    def _listed(self, handover: Handover | None = None) -> Sources:
         if not self._sources:
             from irgraph.driver.sources import Sources
 
             self._sources = Sources(self._program, self._command, self._options)
-            self._sources.list_jobs(self._line)
+            self._sources.list_jobs(self._line, handover.only_job() if handover else ())
         return self._sources
 
     def _conclude(self) -> None:

@@ -59,7 +59,7 @@ class Handover:
                 settings.append(f"screen={installation.library(installation.PASS_PLUGIN)}")
                 settings += ["fp-reductions"] if options.fp_reductions else []
             own = installation.library(installation.SITE_PLUGIN)
-            plugin = [*load_arguments(*settings), "-Xclang", f"-fpass-plugin={own}"]
+            self._plugin = [*load_arguments(*settings), "-Xclang", f"-fpass-plugin={own}"]
         except IrgraphError:  # the pipeline tells of a missing plugin or a bad limit
             return command
         # With our end of the news too, a compile that outlives us goes on, and gets no SIGPIPE.
@@ -67,7 +67,7 @@ class Handover:
             os.set_inheritable(descriptor, True)
         self.is_attached = True
         return preceded(
-            command, ["--start-no-unused-arguments", *plugin, "--end-no-unused-arguments"]
+            command, ["--start-no-unused-arguments", *self._plugin, "--end-no-unused-arguments"]
         )
 
     def waiting_sources(self, clang: Child) -> Iterator[tuple[int, bool]]:
@@ -106,8 +106,14 @@ class Handover:
         else:
             raise OSError("the threaded code is larger than a file may be")
 
+    def only_job(self) -> list[str]:
+        """The waiting compile's arguments without ours, if the command has no other job."""
+        ours = "".join(f"\0{word}" for word in self._plugin[1::2])
+        posted = os.fsdecode(next(self.findings(), (b"",))[0])
+        return posted.replace(ours, "").split("\0") if ours in posted else []
+
     def findings(self) -> Iterator[tuple[bytes, float]]:
-        """The waiting source's name, sites, IR and verdicts, or as many as the plugin came to.
+        """The waiting source's command or name, sites, IR and verdicts, or the first few.
 
         Each comes with the processor time that the analysis had taken until then.
         """

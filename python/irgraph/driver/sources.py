@@ -43,10 +43,11 @@ class Sources:
         self.handed: set[int] = set()  # the sources whose threaded code clang wrote out itself
         self.input: bytes | None = None  # what was read from standard input
 
-    def list_jobs(self, line: LinkLine) -> None:
-        """Call before all else but `close`."""
+    def list_jobs(self, line: LinkLine, only_job: Sequence[str]) -> None:
+        """Call before all else but `close`. Knowing the `only_job` spares a run of clang."""
         command, self._scratch = self._command, self._scratch_folder()
-        self._jobs = list_jobs(with_runtime(command, line), self._scratch)
+        known = (Job((os.path.realpath(command[0]), *only_job)),) if only_job else ()
+        self._jobs = known or list_jobs(with_runtime(command, line), self._scratch)
         if self._options.offload:
             from irgraph.invocation.offload_jobs import without_idle_device
 
@@ -90,7 +91,7 @@ class Sources:
     def take(self, number: int, handover: Handover, *, is_replaceable: bool) -> None:
         """Keep what the plugin found in a waiting source, and compile it now if that saves work."""
         findings, before = handover.findings(), 0.0
-        name, _ = next(findings, (None, 0))
+        name = next(findings, (b"",))[0].rpartition(b"\0")[2]
         if number >= len(self._sources) or name != os.fsencode(self._sources[number].job.source):
             return
         source = self._sources[number]

@@ -4,8 +4,9 @@ Values are mathematical integers; addresses are integers too. Evaluated in 128 b
 given, nothing overflows and nothing reads memory that the serial loop would not read.
 """
 
-from dataclasses import dataclass
 from typing import Literal
+
+from irgraph.support.immutable import immutable
 
 Operator = Literal[
     "add", "mul", "min", "max", "and", "or",  # any number of operands; and/or short-circuit
@@ -18,7 +19,7 @@ Operator = Literal[
 ]  # fmt: skip
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Variable:
     """A source variable that lives outside the loop's body.
 
@@ -33,26 +34,26 @@ class Variable:
     hidden: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Constant:
     value: int
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Temporary:
     """A value named by a `Let`, a `Scan`, a `Counter` or a `ListWalk`."""
 
     name: str
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Address:
     """Where a variable is stored. For a reference or `this` it appears only inside a `Load`."""
 
     variable: Variable
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Load:
     """The integer or pointer of `size` bytes in memory, after the loop's initialiser has run."""
 
@@ -61,7 +62,7 @@ class Load:
     signed: bool
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Wrap:
     """The operand's low `bits` bits, read as a signed or unsigned number."""
 
@@ -70,7 +71,7 @@ class Wrap:
     signed: bool
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Operation:
     operator: Operator
     operands: tuple["Expression", ...]
@@ -79,20 +80,20 @@ class Operation:
 Expression = Constant | Temporary | Address | Load | Wrap | Operation
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Let:
     name: str
     value: Expression
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Require:
     """If the condition is false, no later step runs and the loop stays serial."""
 
     condition: Expression
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Counter:
     """One level of an inspector's nest: `name` runs from 0 to `trips` - 1, which may be no trip."""
 
@@ -100,7 +101,7 @@ class Counter:
     trips: Expression
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Scan:
     """Names the least and greatest `value` over the points of `nest` at which `when` holds.
 
@@ -114,7 +115,7 @@ class Scan:
     value: Expression
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Claim:
     """The bytes from `low` up to but without `high`, at each point of `nest` where `when` holds.
 
@@ -129,14 +130,14 @@ class Claim:
     writes: bool
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Disjoint:
     """Like `Require`: a written range may overlap another only if both have the same owner."""
 
     claims: tuple[Claim, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class ListWalk:
     """Names as `length` the rounds of `for (cursor = first; stays; cursor = next)`.
 

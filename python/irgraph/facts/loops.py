@@ -1,12 +1,11 @@
 """One source loop, with all that is known about it: the planner's and the report's input."""
 
-from dataclasses import dataclass
-
 from irgraph.facts.sites import Site
 from irgraph.facts.verdicts import Obstacle, Status, Verdict
+from irgraph.support.immutable import immutable
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Usage:
     """How a profile saw the loop used. The first two are means over its entries."""
 
@@ -16,7 +15,7 @@ class Usage:
     resized: bool = False  # the profiled build had other constants
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Loop:
     """A site with one verdict per IR loop that it became (templates, headers included twice).
 

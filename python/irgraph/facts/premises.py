@@ -5,7 +5,6 @@ holdings; if those are reached only as listed; and if its calls are fit for thre
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from irgraph._native import Module
@@ -13,11 +12,12 @@ from irgraph.facts.guards import Variable
 from irgraph.facts.reading import read_obstacle, read_position, read_verdict
 from irgraph.facts.summaries import Call, PassedTo, Target, read_loans
 from irgraph.facts.verdicts import Obstacle, Verdict
+from irgraph.support.immutable import immutable
 
 Spot = tuple[int, int]  # line and column
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Reference:
     """An access, or with `at` None all that a call does. `through` is in the loop's own text."""
 
@@ -25,7 +25,7 @@ class Reference:
     at: Spot | None
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class PrivatisedVariable:
     """A variable of which each block of iterations gets its own, or its own of what it points to.
 
@@ -44,7 +44,7 @@ class PrivatisedVariable:
     shown: Obstacle | None
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Premises:
     function: str  # as in `SummaryIndex`
     holdings: tuple[PrivatisedVariable, ...]
@@ -54,7 +54,7 @@ class Premises:
     calls: tuple[Call, ...]  # in the loop's own text
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class ConditionalVerdict:
     """`premises` is set exactly if the verdict has a threading."""
 

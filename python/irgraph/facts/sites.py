@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from itertools import takewhile
 from pathlib import Path
 from typing import Any, Literal
@@ -13,6 +13,7 @@ from irgraph.facts.tags import known
 from irgraph.facts.verdicts import Combiner, Obstacle, Position
 from irgraph.invocation.flags import load_arguments as load_arguments
 from irgraph.support.errors import IrgraphError
+from irgraph.support.immutable import immutable
 
 FORMAT_VERSION = 1
 
@@ -23,7 +24,7 @@ RangeAccess = Literal["array", "member", "free"]
 _Record = Mapping[str, Any]
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class SourceFile:
     """A file as clang read it, with every name by which clang reached it."""
 
@@ -35,7 +36,7 @@ class SourceFile:
         return offset - max(self.text.rfind(end, 0, offset) for end in (b"\n", b"\r"))
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Part:
     """Bytes of the loop's file, with the `__LINE__` and the column at which they start."""
 
@@ -45,7 +46,7 @@ class Part:
     column: int
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Update:
     """`target op= operand`, or `++` or `--`, in the body: see cpp/frontend/Updates.cpp."""
 
@@ -59,7 +60,7 @@ class Update:
     inside: bool  # the target lies in the variable itself, and not behind a pointer
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class CapturedVariable:
     """A variable that the condition, increment or body names, and that is declared outside them."""
 
@@ -77,7 +78,7 @@ class CapturedVariable:
     updates: tuple[Update, ...] = ()  # if the loop uses it only to find their targets
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Instance:
     """The loop in one function: a template's instantiation, or one inclusion of a header."""
 
@@ -89,7 +90,7 @@ class Instance:
     perfect: tuple[str, ...] | None = None  # the headers' variables: see cpp/frontend/Sites.h
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Layout:
     """A loop's text. `after` is the empty part at its end; other empty parts may be missing."""
 
@@ -101,7 +102,7 @@ class Layout:
     range: RangeAccess | None
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Site:
     """One loop as written. `file`, `line` and `column` are its physical place.
 
@@ -129,7 +130,7 @@ class Site:
     bookkeeping: bool = False  # see cpp/frontend/Bookkeeping.cpp
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class _Quote:
     file: SourceFile
     line: int
@@ -137,7 +138,7 @@ class _Quote:
     end: int
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Unit:
     """Every loop outside system headers, outer before inner."""
 

@@ -6,11 +6,12 @@ that end the program are left out.
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, TypeVar
 
 from irgraph.facts.sites import plain_symbol
 from irgraph.facts.verdicts import Position
+from irgraph.support.immutable import immutable
 
 FORMAT_VERSION = 1
 
@@ -20,7 +21,7 @@ _KEPT = ("@kept", 0)  # stands for None in a walk, as a function that has no sum
 _Node = TypeVar("_Node")
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Target:
     """What a call runs."""
 
@@ -28,13 +29,13 @@ class Target:
     visible: bool  # the caller's file has the very body, and calls it by its own type
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Call:
     target: Target
     places: tuple[Position, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Callee:
     """A function that a loop may enter.
 
@@ -47,7 +48,7 @@ class Callee:
     places: tuple[Position, ...] = field(compare=False)  # of the call in the loop that leads to it
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class FunctionSummary:
     """Of one definition of a function, without those of its callees."""
 

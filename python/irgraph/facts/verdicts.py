@@ -1,11 +1,11 @@
 """What legality found for one IR loop: how it may run on threads, or why it may not."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from irgraph.facts.guards import Expression, Step, Variable
 from irgraph.facts.reasons import REASONS, ReasonClass
 from irgraph.facts.tags import UnknownTagError
+from irgraph.support.immutable import immutable
 
 Status = Literal["proved", "guarded", "observed", "dependent", "unknown"]
 Kind = Literal["signed", "unsigned", "float", "pointer", "bytes"]
@@ -18,7 +18,7 @@ Span = Literal["entry", "program"]
 LoopPlace = tuple[str, int, int]
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Position:
     """As debug information has it: after `#line`, and at the place where a macro is expanded."""
 
@@ -27,7 +27,7 @@ class Position:
     column: int
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Slot:
     """A scalar inside a variable: the whole of it, a field, or an element at a fixed index."""
 
@@ -37,7 +37,7 @@ class Slot:
     kind: Kind
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Induction:
     """When iteration k starts, the slot holds its first value plus k * `step`, wrapped.
 
@@ -48,7 +48,7 @@ class Induction:
     step: Expression
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Private:
     """Written before it is read in each iteration. If `keep_last`, the last one writes it."""
 
@@ -56,7 +56,7 @@ class Private:
     keep_last: bool
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class LastWritten:
     """Written in some iterations only, and the last write counts. No iteration reads an older one.
 
@@ -68,7 +68,7 @@ class LastWritten:
     unwritten: int
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Reduction:
     """Partial results combine in iteration order; integers wrap.
 
@@ -80,7 +80,7 @@ class Reduction:
     combiner: Combiner
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Extremum:
     """`if (x <comparison> slot) { slot = x; companions = ...; }`, with each part as one more x.
 
@@ -94,7 +94,7 @@ class Extremum:
     unwritten: int | None
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Cursor:
     """When iteration k starts, the slot holds the setup's `ListWalk` cursor after k steps."""
 
@@ -104,7 +104,7 @@ class Cursor:
 Scalar = Induction | Private | LastWritten | Reduction | Extremum | Cursor
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Element:
     """The type of an array reduction's cells, and how copies of them combine."""
 
@@ -113,7 +113,7 @@ class Element:
     combiner: Combiner
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Buffer:
     """Memory of which each thread needs its own copy: the bytes `low` to `high` from a base.
 
@@ -132,7 +132,7 @@ class Buffer:
     redirected: int | None = None  # the variable's size, if callees name it and must get the copy
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Threading:
     """How a loop may run on threads.
 
@@ -155,7 +155,7 @@ class Threading:
     sets_errno: bool
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Obstacle:
     """Why a loop is serial: a stable code, the variable or function at fault, and where."""
 
@@ -173,7 +173,7 @@ class Obstacle:
         return REASONS[self.code].classes
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Shape:
     """Static estimates for the planner. Unknown trip counts are taken as a fixed guess."""
 
@@ -193,7 +193,7 @@ class Shape:
     called_from: tuple[tuple[LoopPlace, ...], ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Verdict:
     """Exactly one of `threading` and `obstacle` is set."""
 

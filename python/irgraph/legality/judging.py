@@ -18,6 +18,7 @@ from irgraph.invocation.flags import OPENCL, UNOPTIMISED_IR
 from irgraph.legality.join import functions_with_sites, join_loops
 from irgraph.support import cache, toolchain
 from irgraph.support.errors import IrgraphError
+from irgraph.support.immutable import immutable
 from irgraph.support.running import run_tool
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ class Facts:
         return module
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Analysis:
     unit: Unit
     module: Module

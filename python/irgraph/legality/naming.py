@@ -1,7 +1,7 @@
 """Finds the source names of the variables that a verdict speaks of, or says that there are none."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from irgraph.facts.guards import Variable
 from irgraph.facts.sites import CapturedVariable, Instance, Site, Unit, plain_symbol
@@ -17,6 +17,7 @@ from irgraph.facts.verdicts import (
     Threading,
     Verdict,
 )
+from irgraph.support.immutable import immutable
 
 # A variable with a slot is copied whole for each block, on the stack.
 MAX_SHADOW_BYTES = 16_384
@@ -34,7 +35,7 @@ _SIZES = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Variant:
     """One way to thread a site, and the functions that it is right for.
 

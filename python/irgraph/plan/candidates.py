@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 from irgraph.facts.guards import Constant, Expression, Let, ListWalk, Operation, Temporary, Wrap
@@ -10,6 +9,7 @@ from irgraph.facts.loops import Loop
 from irgraph.facts.verdicts import Threading, Verdict
 from irgraph.plan.plans import MIN_WORK_CYCLES, Choice, Threads
 from irgraph.plan.threads.schedules import offers
+from irgraph.support.immutable import immutable
 
 # `serial` threads nothing in the nest; `inner` leaves the choice to the legal loops inside.
 Candidate = Literal["serial", "static", "dynamic", "inner"]
@@ -29,7 +29,7 @@ _FOLDS: Mapping[str, Callable[[Sequence[int]], int]] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class LoopCandidates:
     """A legal loop that may be big enough for threads, and the nearest such loops inside it.
 

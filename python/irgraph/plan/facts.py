@@ -5,7 +5,6 @@ Each saturates within the corpus's range, so that a huge loop looks like a large
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from irgraph.facts.guards import Constant, Disjoint, Scan
 from irgraph.facts.verdicts import Induction, Private, Verdict
@@ -17,6 +16,7 @@ from irgraph.plan.candidates import constant_work
 from irgraph.plan.machine import Machine
 from irgraph.plan.nests.locality import deepest, innermost, strided, waits
 from irgraph.plan.questions import Tiling
+from irgraph.support.immutable import immutable
 
 VERSION = 1  # weights record it; raise it whenever a fact changes
 
@@ -25,7 +25,7 @@ _MOST_CORES = 16  # in the corpus of the shipped weights; beyond, only ratios ch
 _GUESSED_SIZE = 256
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Traffic:
     """The memory that one run of an affine nest touches. Unless `exact`, its sizes are guessed."""
 
@@ -44,7 +44,7 @@ class Traffic:
 _NO_TRAFFIC = Traffic(False, 0, 0, 0, 0, 0, 0, 0, False, False)
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Subject:
     """What is known of one loop. `traffic` is set if its nest is affine."""
 

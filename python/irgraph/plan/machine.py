@@ -3,16 +3,17 @@
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from irgraph.support.errors import IrgraphError
+from irgraph.support.immutable import immutable
 
 VERSION = 1
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Machine:
     """The defaults are fixed, so that builds repeat. Each core has its own first two caches."""
 

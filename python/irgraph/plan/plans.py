@@ -7,10 +7,11 @@ against the loops as they are written. No kind's proof is imported here, since i
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple, TypeVar, get_args
 
 from irgraph.facts.loops import Loop
+from irgraph.support.immutable import immutable
 
 if TYPE_CHECKING:
     from irgraph.legality.nests.model import Nest
@@ -31,7 +32,7 @@ SAMPLED_WORK_CYCLES = MIN_WORK_CYCLES // 8
 TARGET = "target"
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Threads:
     """Thread this loop. With `forced`, skip the work test for the loop's first 1,000 entries.
 
@@ -91,7 +92,7 @@ STYLES = (
 STRESS = Style("restructured, tiny tiles", 1 / 16)
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Reordered:
     """Run the source loops in `sites`, which follow one another, in the proved order of `stages`.
 
@@ -115,7 +116,7 @@ class Reordered:
     code: Code | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Offloaded:
     """Run the loop `sites[0]` on a device. The other `sites` are the loops inside it.
 
@@ -144,7 +145,7 @@ KINDS: tuple[type[Plan], ...] = get_args(Plan)
 _Kind = TypeVar("_Kind", bound=Plan)
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Ranked:
     """A candidate in words, such as `static` or `serial`; a higher score is better."""
 
@@ -152,7 +153,7 @@ class Ranked:
     score: float
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Choice:
     """`plans` are tried in turn at run time. If each declines, the loop runs as it is written.
 

@@ -8,17 +8,18 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 
 from irgraph.facts.sites import Site
 from irgraph.support.errors import IrgraphError
 from irgraph.support.files import write_whole
+from irgraph.support.immutable import immutable
 
 VERSION = 1
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Tuned:
     """`file`, `function` and `line` are for people; a loop is found by its key."""
 

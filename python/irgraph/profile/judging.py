@@ -9,8 +9,7 @@ from typing import Any, TypeVar
 from irgraph.facts.verdicts import Position
 from irgraph.profile.evidence import Access, Dependence, Evidence, Storage, Survey
 from irgraph.profile.library import KINDS, REACHES, Build, SourceLoop, Summary, Unit, c
-from irgraph.profile.matching import Comparison, Fit, paired_loops
-from irgraph.profile.sources import Sources, relocated
+from irgraph.profile.matching import Comparison, Fit, Sources, paired_loops, relocated
 
 _UNKNOWN = Storage("unknown", "")
 _LOOP_CHANGED = "the loop has changed since, or is compiled with other options"

@@ -11,7 +11,7 @@ from irgraph.facts.verdicts import Position
 from irgraph.profile.evidence import Dependence, Evidence, Profile, Survey
 from irgraph.profile.judging import Judge, Stale
 from irgraph.profile.library import Build, Reader, Unit
-from irgraph.profile.sources import Compiler, Sources
+from irgraph.profile.matching import Compiler, Sources
 from irgraph.support.errors import IrgraphError
 
 _SUFFIX = ".pccprof"

@@ -34,6 +34,14 @@ def test_each_stage_is_timed_and_runs_once(shell):
     ]
 
 
+def test_a_lone_compile_needs_no_listing_of_jobs(shell):
+    start = "import irgraph.driver.main as m, irgraph.driver.sources as s; s.list_jobs = 0; m.pcc()"
+    assert shell.run(sys.executable, "-c", start, *THREAD, "-g", "-c", "kernel.c").stderr == ""
+    shell.run("pcc", *THREAD, "-g", "-fno-integrated-cc1", "-c", "kernel.c", "-o", "listed.o")
+    assert is_threaded(shell, "kernel.o")
+    assert shell.read("kernel.o") == shell.read("listed.o")
+
+
 @pytest.mark.parametrize("action", ["-c", "-S"])
 def test_the_code_is_the_same_when_it_replaces_clangs_afterwards(shell, action):
     assert "replace" not in stages(shell, action, "kernel.c", "-o", "handed")

@@ -26,8 +26,7 @@ from irgraph.models.mvgnn import inference as mvgnn
 from irgraph.models.mvgnn.coarsening import MOST_NODES
 from irgraph.models.mvgnn.features import FEATURES, STATEMENT_WIDTH, STATEMENTS
 from irgraph.models.mvgnn.network import VIEWS
-from irgraph.models.mvgnn.samples import RELATIONS, STATEMENTS_PER_NODE
-from irgraph.models.mvgnn.walks import WALKS
+from irgraph.models.mvgnn.samples import RELATIONS, STATEMENTS_PER_NODE, WALKS
 from irgraph.training.contraph.examples import Emphasis, Recipe
 from irgraph.training.contraph.fit import fit, train_weights
 from irgraph.training.mvgnn.dataset import NO_PATTERN, Loops

@@ -15,8 +15,7 @@ from irgraph.models.mvgnn import inference, network
 from irgraph.models.mvgnn.coarsening import MOST_NODES
 from irgraph.models.mvgnn.features import context_pairs, statement_ids
 from irgraph.models.mvgnn.network import to_onnx
-from irgraph.models.mvgnn.samples import RELATIONS, collate, peg_sample
-from irgraph.models.mvgnn.walks import WALKS, walk_distributions
+from irgraph.models.mvgnn.samples import RELATIONS, WALKS, collate, peg_sample, walk_distributions
 from irgraph.models.tensors import as_tensors, torch_runner
 from irgraph.models.weights import SHIPPED as RANKER
 from irgraph.models.weights import VERSION_KEY

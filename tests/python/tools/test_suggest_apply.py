@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from irgraph.cli.app import app
 from irgraph.support.errors import IrgraphError
-from irgraph.tools.suggest.mpi.splitting import splits_work
+from irgraph.tools.suggest.checking import splits_work
 from irgraph.tools.suggest.suggestion import Framework, Suggestion
 from typer.testing import CliRunner
 

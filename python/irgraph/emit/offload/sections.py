@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import islpy as isl
 
@@ -18,11 +17,12 @@ from irgraph.legality.offload.footprints import (
     first_subscript,
     section_direction,
 )
+from irgraph.support.immutable import immutable
 
 _C_TYPES = {"8": "char", "16": "short", "32": "int", "64": "long long"}
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Transfer:
     """`variable[start:length]`, in C and the user's names, spans all that the nest touches there.
 

@@ -1,7 +1,8 @@
 """Integer polynomials over a nest's counters and parameters."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+
+from irgraph.support.immutable import immutable
 
 Monomial = tuple[str, ...]  # sorted names, repeated for powers
 
@@ -10,7 +11,7 @@ def counter_name(depth: int) -> str:
     return f"__c{depth}"
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Polynomial:
     """Printed, it is valid for C and for isl. `terms` run from the highest degree down."""
 

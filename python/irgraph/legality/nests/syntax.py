@@ -4,12 +4,13 @@ Types are spelled `i8` to `u64`, `f32` and `f64`. A truth value is an `i32`.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 from irgraph.facts.sites import decoded, position_of
 from irgraph.facts.tags import UnknownTagError, known
 from irgraph.facts.verdicts import Position
+from irgraph.support.immutable import immutable
 
 _Operator = Literal[
     "+", "-", "*", "/", "%", "<<", ">>", "&", "|", "^", "~", "<", "<=", ">", ">=", "==", "!=",
@@ -22,25 +23,25 @@ class UnsupportedNestError(Exception):
     """The nest is outside what can be restructured. It may still be threaded as it stands."""
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Integer:
     type: str
     value: int
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Real:
     type: str
     digits: str  # hexadecimal, so exact
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Variable:
     type: str
     key: str
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Counter:
     """Stands for the variable of an enclosing loop. The outermost has depth 0."""
 
@@ -48,7 +49,7 @@ class Counter:
     depth: int
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Element:
     """`strides` are in bytes, and a field counts as an index with stride 1.
 
@@ -62,7 +63,7 @@ class Element:
     table: bool
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Operation:
     """One of C's operators, `cast`, `call`, or `rounded`: a value that was stored or passed."""
 
@@ -75,7 +76,7 @@ class Operation:
 Expression = Integer | Real | Variable | Counter | Element | Operation
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Assign:
     operator: str
     target: Expression
@@ -83,12 +84,12 @@ class Assign:
     position: Position
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Declare:
     variable: Variable
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class If:
     condition: Expression
     then: tuple["Node", ...]
@@ -96,7 +97,7 @@ class If:
     position: Position
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class For:
     """`dead` has the locals that it assigns and whose last values nothing reads."""
 

@@ -1,7 +1,6 @@
 """Exactly which elements of each array a device needs, and which it must give back."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import reduce
 from typing import Literal
 
@@ -12,12 +11,13 @@ from irgraph.legality.nests.model import Access, Nest, Place, Statement
 from irgraph.legality.nests.polynomials import Polynomial
 from irgraph.legality.nests.sets import Sets, polynomial_of
 from irgraph.legality.nests.syntax import Assign, Element, If, Integer, Node, UnsupportedNestError
+from irgraph.support.immutable import immutable
 
 Direction = Literal["to", "from", "tofrom"]
 Box = tuple[tuple[Polynomial, Polynomial], ...]  # the first and last index of each dimension
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Footprint:
     """Sets of indices. The serial loops touch each of these elements, and write all of `fetched`.
 

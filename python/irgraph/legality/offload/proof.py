@@ -1,7 +1,6 @@
 """Proves that a nest may run as kernels on a device, in the source's order."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import groupby
 
 import islpy as isl
@@ -26,6 +25,7 @@ from irgraph.legality.nests.syntax import (
     expressions,
 )
 from irgraph.legality.offload.footprints import find_footprints
+from irgraph.support.immutable import immutable
 
 # These would need the device's own libm, and would leave the host's errno unset.
 _HOST_ONLY = {
@@ -33,7 +33,7 @@ _HOST_ONLY = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Kernel:
     """One launch. `loops` are the sites whose iterations the teams share, outermost first.
 

@@ -3,7 +3,6 @@
 import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -18,11 +17,12 @@ from irgraph.models.contraph.views import (
 )
 from irgraph.models.inference import Inference, Runner, needs_torch, open_session, session_runner
 from irgraph.models.weights import PROVENANCE_KEY
+from irgraph.support.immutable import immutable
 
 _LOOPS_PER_BATCH = 48  # with the caps on nodes and tokens, this bounds memory
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Model:
     design: Design
     provenance: Mapping[str, Any]

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -14,6 +13,7 @@ from irgraph.models.contraph import tokens
 from irgraph.models.inference import needs_torch
 from irgraph.models.weights import Batch
 from irgraph.support.errors import IrgraphError
+from irgraph.support.immutable import immutable
 
 # Each task's feature version starts with this. Raise it whenever an array's meaning changes.
 VERSION = f"2.{vocabulary.VERSION}.{tokens.VERSION}"
@@ -29,7 +29,7 @@ Views = Literal["both", "graph", "text", "neither"]
 DESIGN_KEY = "irgraph.design"
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class Design:
     """What a network is made of. Without the text view it still reads the candidates' clauses.
 
@@ -45,7 +45,7 @@ class Design:
     tokenizer: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class PlanView:
     """A candidate. Its clauses are words of `tokens.CLAUSE_WORDS`; facts run from 0 to 1."""
 
@@ -53,7 +53,7 @@ class PlanView:
     facts: tuple[float, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@immutable
 class LoopView:
     graph: PerfoGraph
     text: str

@@ -19,9 +19,9 @@ from irgraph.models.mvgnn.samples import (
     PATTERNS,
     RELATIONS,
     STATEMENTS_PER_NODE,
+    WALKS,
     Sample,
 )
-from irgraph.models.mvgnn.walks import WALKS
 from irgraph.models.weights import PROVENANCE_KEY, VERSION_KEY, check_version
 
 View = Literal["node", "structure"]
