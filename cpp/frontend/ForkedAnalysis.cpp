@@ -1,7 +1,6 @@
 #include "ForkedAnalysis.h"
 
 #include "clang/CodeGen/ModuleBuilder.h"
-#include "clang/Frontend/CompilerInstance.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/Support/CrashRecoveryContext.h"

@@ -11,9 +11,7 @@
 #include "Handover.h"
 #include "Sites.h"
 
-namespace clang {
-class CompilerInstance;
-}
+#include "clang/Frontend/CompilerInstance.h"
 
 namespace pcc {
 

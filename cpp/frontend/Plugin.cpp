@@ -6,7 +6,6 @@
 // `annotate` adds what `irgraph annotate` needs to that of `out`.
 #include "ForkedAnalysis.h"
 
-#include "clang/Frontend/CompilerInstance.h"
 #include "clang/Frontend/FrontendPluginRegistry.h"
 
 using namespace clang;

@@ -150,7 +150,7 @@ def train(
     ] = None,
 ) -> None:
     """Train a model on all but the held-out families, and write its weights as ONNX."""
-    from irgraph.models.inference import needs_torch
+    from irgraph.models.weights import needs_torch
     from irgraph.training.contraph.examples import Recipe
 
     refuse_options(model, [Model.MV_GNN], calibrate_on=calibrate_on)

@@ -1,7 +1,5 @@
 """The stages that take one source file to its threaded code, in their order."""
 
-from collections.abc import Sequence
-
 from irgraph.compiler.choosing import choose_plans
 from irgraph.compiler.frontend import read_facts
 from irgraph.compiler.limitations import risk_to_results, unsupported_build
@@ -13,7 +11,6 @@ from irgraph.compiler.timing import stage
 from irgraph.compiler.tuning import is_serial_trial, offer_plans, pinned_plans
 from irgraph.facts.sites import SourceTooLargeError
 from irgraph.legality.judging import judge_loops
-from irgraph.plan.plans import Choice
 from irgraph.support.errors import describe_exception
 from irgraph.support.isolation import imposed
 from irgraph.support.limits import compile_limits
@@ -47,7 +44,7 @@ def compile_source(source: Source) -> Outcome:
     held_back = None  # the reason code and the cause, if the whole file stays serial after all
     if not options.parallelize or is_serial_trial():
         held_back = "not-requested", ""
-    elif _changes_code(choices):
+    elif any(choice.changes_code for choice in choices):
         from irgraph.compiler.same_bits import compile_with_same_bits
         from irgraph.emit.overlay import write_overlay
 
@@ -64,11 +61,7 @@ def compile_source(source: Source) -> Outcome:
             held_back = "internal-failure", describe_exception(error)
 
     with stage("report", job):
-        is_threaded = _changes_code(choices) and not held_back
+        is_threaded = any(choice.changes_code for choice in choices) and not held_back
         outcome = Outcome(is_threaded, has_loops=True, notes=notes)
         outcome = described(outcome, source, facts, choices, profile)
         return outcome.abandoned(*held_back) if held_back else outcome
-
-
-def _changes_code(choices: Sequence[Choice]) -> bool:
-    return any(choice.changes_code for choice in choices)

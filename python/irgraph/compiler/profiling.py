@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,7 +14,8 @@ if TYPE_CHECKING:
     from irgraph._native import Module
     from irgraph.compiler.source import Source
     from irgraph.facts.loops import Loop
-    from irgraph.profile.evidence import Profile
+    from irgraph.facts.verdicts import Verdict
+    from irgraph.profile.evidence import Evidence, Profile
 
 
 def apply_profile(
@@ -25,7 +27,6 @@ def apply_profile(
         return loops, None
     from irgraph._native import Module
     from irgraph.legality.observed import observe
-    from irgraph.models.mvgnn.doubts import model_doubts
     from irgraph.plan.usage import with_usage
     from irgraph.profile.reading import read_profile
 
@@ -36,8 +37,17 @@ def apply_profile(
         source.run(Job((*job.words[:-1], str(path.absolute()))), f"the compile of {path}")
         return Module(bitcode.read_bytes())
 
+    def doubts(module: Module, passed: Sequence[tuple[Verdict, Evidence]]) -> list[float | None]:
+        """MV-GNN's veto. The model is loaded only if a loop has passed all else."""
+        if not passed:
+            return []
+        from irgraph.models.mvgnn.advice import LIKELY, predict_loops
+
+        found = predict_loops(module, passed, inference=options.inference)
+        return [each.probability if each.probability < LIKELY else None for each in found]
+
     profile = read_profile(options.profile_use, facts.module, compile_other)
     if options.observed:
         analysis = Analysis(facts.unit, facts.module, loops, options.fp_reductions)
-        loops = observe(analysis, profile, model_doubts(options.inference))
+        loops = observe(analysis, profile, doubts)
     return with_usage(loops, profile), profile

@@ -135,7 +135,5 @@ class _Build:
 def _must_list_first(options: Options) -> bool:
     """Whether the command has options to check, or may use standard input or output."""
     lacks_profile = options.observed and not options.profile_use
-    streams = (
-        word in ("-", "-o-") or word.endswith(("=-", "/dev/stdout")) for word in options.words
-    )
+    streams = (it in ("-", "-o-") or it.endswith(("=-", "/dev/stdout")) for it in options.words)
     return bool(options.report) or lacks_profile or any(streams)

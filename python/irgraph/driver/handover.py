@@ -66,9 +66,8 @@ class Handover:
         for descriptor in (*shared, self._news):
             os.set_inheritable(descriptor, True)
         self.is_attached = True
-        return preceded(
-            command, ["--start-no-unused-arguments", *self._plugin, "--end-no-unused-arguments"]
-        )
+        quietly = ["--start-no-unused-arguments", *self._plugin, "--end-no-unused-arguments"]
+        return preceded(command, quietly)
 
     def waiting_sources(self, clang: Child) -> Iterator[tuple[int, bool]]:
         """Each one's number, and whether its code may be replaced."""
@@ -101,10 +100,9 @@ class Handover:
     def hand_over(self, code: bytes) -> None:
         """Have the waiting compile write this as its output."""
         self._mailbox.truncate(0)
-        if os.pwrite(self._mailbox.fileno(), code, 0) == len(code):
-            self._answer = _USE_MAILBOX
-        else:
+        if os.pwrite(self._mailbox.fileno(), code, 0) != len(code):
             raise OSError("the threaded code is larger than a file may be")
+        self._answer = _USE_MAILBOX
 
     def only_job(self) -> list[str]:
         """The waiting compile's arguments without ours, if the command has no other job."""

@@ -3,13 +3,8 @@
 import gc
 import sys
 
+from irgraph.driver import linking
 from irgraph.driver.link_line import LinkLine
-from irgraph.driver.linking import (
-    names_instrumented_code,
-    names_threaded_code,
-    with_profiler,
-    with_runtime,
-)
 from irgraph.invocation.arguments import is_ours
 from irgraph.invocation.options import parse_options
 from irgraph.support import installation, process
@@ -37,8 +32,8 @@ def _run(program: str, *, cxx: bool) -> int:
             arguments, cxx = without_compiler(program, arguments, cxx=cxx)
         options = parse_options(arguments)
         clang, line = installation.clang(cxx), LinkLine(options.words)
-        if names_instrumented_code(line):
-            linked = with_profiler(options.clang_arguments, line)
+        if linking.names_instrumented_code(line):
+            linked = linking.with_profiler(options.clang_arguments, line)
             options = options.changed(clang_arguments=tuple(linked))
         if options.profile_generate:
             from irgraph.driver.profiling import instrumented
@@ -55,7 +50,8 @@ def _run(program: str, *, cxx: bool) -> int:
             process.unwind_when_stopped()
             process.end(build(program, clang, options, line))
         command = [clang, *options.clang_arguments]
-        process.become(with_runtime(command, line) if names_threaded_code(line) else command)
+        is_threaded = linking.names_threaded_code(line)
+        process.become(linking.with_runtime(command, line) if is_threaded else command)
     except (IrgraphError, OSError) as error:
         process.say(f"{program}: error: {error}")
         return 1

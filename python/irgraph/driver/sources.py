@@ -169,7 +169,6 @@ class Sources:
         if not os.environ.get("PCC_DEBUG"):
             return Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="pcc-")))
         kept = tempfile.mkdtemp(prefix="pcc-")
-        self._cleanup.callback(
-            process.say, f"{self._program}: note: intermediate files stay in {kept}"
-        )
+        note = f"{self._program}: note: intermediate files stay in {kept}"
+        self._cleanup.callback(process.say, note)
         return Path(kept)

@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from irgraph.models.inference import needs_torch
+from irgraph.models.weights import needs_torch
 from irgraph.support.errors import IrgraphError
 
 _LONGEST_PROMPT = 4096  # of the model's tokens

@@ -6,8 +6,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from irgraph.models.inference import Runner
-from irgraph.models.weights import Batch
+from irgraph.models.weights import Batch, Runner
 
 
 def as_tensors(batch: Batch, device: torch.device | str = "cpu") -> dict[str, Tensor]:

@@ -6,8 +6,7 @@ from pathlib import Path
 from irgraph._native import Module
 from irgraph.facts.loops import Loop
 from irgraph.models.contraph.inference import Model, load_model, scores
-from irgraph.models.inference import Inference
-from irgraph.models.weights import SHIPPED
+from irgraph.models.weights import SHIPPED, Inference
 from irgraph.plan.machine import Machine
 from irgraph.plan.plans import Ranked
 from irgraph.plan.questions import Question, Ranker, Ranking

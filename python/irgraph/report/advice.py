@@ -10,8 +10,8 @@ from irgraph.facts.sites import Unit
 from irgraph.facts.verdicts import Verdict
 from irgraph.graphs.enrich import carried_dependences
 from irgraph.graphs.peg import Role, loop_peg, word
-from irgraph.models.inference import Inference
 from irgraph.models.mvgnn.advice import pattern_of, predict_loops, ran_two_iterations
+from irgraph.models.weights import Inference
 from irgraph.plan.plans import MIN_WORK_CYCLES
 from irgraph.profile.evidence import Access, Evidence, Profile
 from irgraph.report.clauses import likely_clauses

@@ -10,7 +10,7 @@ from irgraph.facts.sites import Unit
 from irgraph.graphs.perfograph import loop_graph
 from irgraph.models.clauses import FEATURE_VERSION, SHIPPED, clause_view, rank_sets, set_name
 from irgraph.models.contraph.inference import load_model
-from irgraph.models.inference import Inference
+from irgraph.models.weights import Inference
 from irgraph.plan.plans import Threads
 from irgraph.report.kinds.threads import pragma_text
 from irgraph.report.records import RankedClauses

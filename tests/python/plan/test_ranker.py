@@ -15,7 +15,7 @@ from irgraph.legality.judging import analyse
 from irgraph.models import clauses, weights
 from irgraph.models.contraph.views import MOST_NODES
 from irgraph.models.export import seal
-from irgraph.models.inference import needs_torch
+from irgraph.models.weights import needs_torch
 from irgraph.plan.candidates import loop_candidates
 from irgraph.plan.machine import Machine, read_machine
 from irgraph.plan.questions import about_threads

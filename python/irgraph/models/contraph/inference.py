@@ -15,8 +15,14 @@ from irgraph.models.contraph.views import (
     collate,
     read_design,
 )
-from irgraph.models.inference import Inference, Runner, needs_torch, open_session, session_runner
-from irgraph.models.weights import PROVENANCE_KEY
+from irgraph.models.weights import (
+    PROVENANCE_KEY,
+    Inference,
+    Runner,
+    needs_torch,
+    open_session,
+    session_runner,
+)
 from irgraph.support.immutable import immutable
 
 _LOOPS_PER_BATCH = 48  # with the caps on nodes and tokens, this bounds memory

@@ -10,8 +10,7 @@ import numpy as np
 from irgraph.graphs import vocabulary
 from irgraph.graphs.perfograph import EDGE_KINDS, PerfoGraph
 from irgraph.models.contraph import tokens
-from irgraph.models.inference import needs_torch
-from irgraph.models.weights import Batch
+from irgraph.models.weights import Batch, needs_torch
 from irgraph.support.errors import IrgraphError
 from irgraph.support.immutable import immutable
 

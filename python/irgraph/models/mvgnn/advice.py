@@ -7,9 +7,9 @@ from irgraph._native import Module
 from irgraph.facts.verdicts import Cursor, Verdict
 from irgraph.graphs.enrich import with_evidence
 from irgraph.graphs.peg import EdgeKind, Peg, Reach, Role, Trait, loop_peg
-from irgraph.models.inference import Inference
 from irgraph.models.mvgnn.inference import PROFILED, STATIC, Prediction, load_runner, predict
 from irgraph.models.mvgnn.samples import Sample, peg_sample
+from irgraph.models.weights import Inference
 from irgraph.profile.evidence import Evidence
 
 LIKELY = 0.5

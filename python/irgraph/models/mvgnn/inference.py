@@ -7,9 +7,15 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from irgraph.models.inference import Inference, Runner, needs_torch, open_session, session_runner
 from irgraph.models.mvgnn.samples import FEATURE_VERSION, PATTERNS, Sample, collate
-from irgraph.models.weights import PROVENANCE_KEY
+from irgraph.models.weights import (
+    PROVENANCE_KEY,
+    Inference,
+    Runner,
+    needs_torch,
+    open_session,
+    session_runner,
+)
 
 PROFILED = Path(__file__).with_name("profiled.onnx")
 STATIC = Path(__file__).with_name("static.onnx")

@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from irgraph.models.inference import open_session
 from irgraph.models.transformer.shape import SHAPE_KEY, VOCABULARY_KEY, Shape, Task
 from irgraph.models.transformer.vocabulary import Vocabulary
-from irgraph.models.weights import Batch
+from irgraph.models.weights import Batch, open_session
 
 Floats = NDArray[np.float32]
 Numbers = Sequence[int] | NDArray[np.int64]

@@ -16,10 +16,10 @@ from irgraph.facts.loops import Loop
 from irgraph.graphs.enrich import with_evidence
 from irgraph.graphs.peg import Peg, loop_peg
 from irgraph.legality.judging import analyse
-from irgraph.models.inference import Runner
 from irgraph.models.mvgnn.advice import LIKELY, ran_two_iterations
 from irgraph.models.mvgnn.inference import load_runner, predict
 from irgraph.models.mvgnn.samples import peg_sample
+from irgraph.models.weights import Runner
 from irgraph.support.errors import IrgraphError
 from irgraph.training.mvgnn.compiled import build_profiled, read_whole, run_profiled
 from irgraph.training.mvgnn.dataset import read_data

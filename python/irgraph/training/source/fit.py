@@ -1,10 +1,11 @@
 """Trains any of the four models, from a data set to a weights file."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import dropwhile, islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -22,7 +23,6 @@ from irgraph.training.process_group import ProcessGroup, joined
 from irgraph.training.source.batches import collate
 from irgraph.training.source.curriculum import Curriculum, length, lessons
 from irgraph.training.source.dataset import DataSet, read_examples
-from irgraph.training.source.muon import Muon
 from irgraph.training.source.presets import PRESETS, Preset
 
 _DROPOUT = {Task.CLAUSES: 0.15, Task.MPI: 0.1, Task.DIRECTIVES: 0.05}
@@ -155,3 +155,35 @@ def train_on(
         record = asdict(recipe) | counts | {"data": data.provenance}
         write_whole(output, to_onnx(network, recipe.task, data.vocabulary, record))
         print(f"wrote {output}, trained on {len(data.examples)} examples")
+
+
+_MOMENTUM, _DECAY = 0.95, 0.1
+_NEWTON_SCHULZ = ((3.4445, -4.7750, 2.0315),) * 5
+_ADAMS_SIZE = 0.2  # of an update, so that both take one learning rate
+
+
+class Muon(torch.optim.Optimizer):
+    def __init__(self, matrices: Sequence[torch.nn.Parameter]) -> None:
+        super().__init__(matrices, {"lr": 0.0})
+
+    def step(self, closure: Any = None) -> Any:
+        (group,) = self.param_groups
+        for matrix in group["params"]:
+            momentum = self.state[matrix].get("momentum", 0) * _MOMENTUM + matrix.grad
+            self.state[matrix]["momentum"] = momentum
+            update = orthogonalised(matrix.grad + _MOMENTUM * momentum)
+            size = group["lr"] * _ADAMS_SIZE * max(matrix.shape) ** 0.5
+            matrix.data.mul_(1 - group["lr"] * _DECAY).sub_(update, alpha=size)
+
+
+def orthogonalised(matrix: torch.Tensor) -> torch.Tensor:
+    """With every singular value near 1."""
+    if matrix.shape[0] > matrix.shape[1]:
+        return orthogonalised(matrix.T).T
+    result = matrix / (matrix.square().sum().sqrt() + 1e-7)
+    result = result.bfloat16() if matrix.is_cuda else result
+    for linear, cubic, quintic in _NEWTON_SCHULZ:
+        gram = result @ result.T
+        factor = torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic)
+        result = torch.addmm(result, factor, result, beta=linear)
+    return result

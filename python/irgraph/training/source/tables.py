@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from irgraph.models.inference import needs_torch
+from irgraph.models.weights import needs_torch
 from irgraph.support.errors import IrgraphError
 
 SUFFIXES = frozenset({".jsonl", ".arrow"})

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from irgraph.models.inference import needs_torch
+from irgraph.models.weights import needs_torch
 
 
 @dataclass(frozen=True, slots=True)
