@@ -71,8 +71,7 @@ class _Build:
 
         for number, is_replaceable in handover.waiting_sources(self._plain):
             try:
-                is_replaceable &= self._takes_threads
-                self._listed(handover).take(number, handover, is_replaceable=is_replaceable)
+                self._listed(handover).take(number, handover, is_replaceable & self._takes_threads)
             except Exception as error:
                 self._failure = self._failure or describe_exception(error)
         status = self._plain.wait()

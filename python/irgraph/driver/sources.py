@@ -88,7 +88,7 @@ class Sources:
             streams[0] = self._opened(self._stdin, "rb")
         return streams
 
-    def take(self, number: int, handover: Handover, *, is_replaceable: bool) -> None:
+    def take(self, number: int, handover: Handover, is_replaceable: bool) -> None:
         """Keep what the plugin found in a waiting source, and compile it now if that saves work."""
         findings, before = handover.findings(), 0.0
         name = next(findings, (b"",))[0].rpartition(b"\0")[2]
@@ -124,8 +124,7 @@ class Sources:
             process.write_output(outputs.captured_stdout(self._scratch).read_bytes())
 
     def emit_diagnostics(self) -> None:
-        results = [(it.job, self._outcomes.get(it.number, Outcome())) for it in self._sources]
-        if results:
+        if results := [(it.job, self._outcomes.get(it.number, Outcome())) for it in self._sources]:
             emit_diagnostics(self._program, self._options, results)
 
     def _compile(self, source: Source) -> Outcome:

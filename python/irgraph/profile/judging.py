@@ -168,6 +168,7 @@ class Judge:
         )
 
 
+# A tuple that is built on first use. A profile has many dependences, and few are ever read.
 _Item = TypeVar("_Item")
 
 

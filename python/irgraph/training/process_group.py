@@ -57,5 +57,7 @@ def joined(wanted_device: str) -> Iterator[ProcessGroup]:
     distributed.init_process_group(backend)
     try:
         yield ProcessGroup(device, distributed.get_rank(), distributed.get_world_size())
+        # A thread of gloo's that frees the last step's work while Python exits would abort us.
+        distributed.barrier()
     finally:
         distributed.destroy_process_group()

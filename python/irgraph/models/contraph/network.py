@@ -144,6 +144,7 @@ def _example(design: Design) -> Batch:
     }
 
 
+# The contrastive objectives. All vectors have unit length.
 def mean_shifted(vectors: Tensor, centre: Tensor) -> Tensor:
     """Their directions as seen from `centre`: the step that the paper's loss is named after."""
     return functional.normalize(vectors - centre)

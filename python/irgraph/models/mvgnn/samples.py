@@ -89,6 +89,7 @@ def _statements(
     return ids, counts / counts.sum(axis=1, keepdims=True).clip(1)
 
 
+# Anonymous walks (Ivanov and Burnaev, ICML 2018): a walk with nodes named by first visit.
 WALK_LENGTH = 5  # nodes
 WALKS_PER_NODE = 64
 _SEED = 2022

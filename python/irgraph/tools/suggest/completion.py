@@ -87,6 +87,7 @@ def _depth(words: Sequence[bytes]) -> int:
     return max(words.count(b"{") - words.count(b"}"), 0)
 
 
+# Logits are biased towards sequences in the user's text, and against the model repeating itself.
 _LONGEST_MATCH = 6
 _GAIN = 3.0  # to a logit, for each id that matches
 _LOOP = 8  # ids

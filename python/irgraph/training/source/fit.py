@@ -157,6 +157,8 @@ def train_on(
         print(f"wrote {output}, trained on {len(data.examples)} examples")
 
 
+# Muon: momentum, with each matrix's update made nearly orthogonal. torch's own does that in
+# bfloat16, which takes longer than the rest of a step on most CPUs.
 _MOMENTUM, _DECAY = 0.95, 0.1
 _NEWTON_SCHULZ = ((3.4445, -4.7750, 2.0315),) * 5
 _ADAMS_SIZE = 0.2  # of an update, so that both take one learning rate
