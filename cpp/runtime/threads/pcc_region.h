@@ -106,6 +106,10 @@ __attribute__((__nothrow__, __const__)) int __pcc_apart(__pcc_i64 __a, __pcc_i64
                                                         __pcc_i64 __ahead, __pcc_i64 __behind,
                                                         int __may_coincide);
 
+/* For PCC_STATS. It also counts the entry if asked to, as no region has been opened for it. */
+__attribute__((__nothrow__, __cold__)) void
+__pcc_check_failed(__pcc_site *, const __pcc_byte *__failure, int __counts_entry);
+
 /* Widens `*__low` and `*__high` to hold one or more integers of 4 or 8 bytes that lie in a row. */
 __attribute__((__nothrow__)) void __pcc_scan(__pcc_region *, const __pcc_byte *__cells,
                                              __pcc_i64 __count, int __cell_size, int __signed_cells,

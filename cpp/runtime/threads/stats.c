@@ -2,11 +2,12 @@
 #include "runtime.h"
 
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { LONGEST_TEXT = 512, STANDARD_ERROR = 2 };
+enum { LONGEST_TEXT = 512, STANDARD_ERROR = 2, MOST_FAILURES = 1024 };
 
 _Static_assert(REFUSALS <= sizeof((__pcc_site){0}.__entries) / sizeof(int64_t), "one count each");
 
@@ -51,6 +52,30 @@ void __pcc_count(__pcc_site *site, Refusal refusal, int64_t nanoseconds) {
   __atomic_fetch_add(&site->__nanoseconds, nanoseconds, __ATOMIC_RELAXED);
 }
 
+// How often each check has failed. A thread takes an entry by setting its text. Past the last one,
+// failures are counted only as `guard`.
+static struct {
+  const char *_Atomic text;
+  const __pcc_site *_Atomic site;
+  _Atomic long count;
+} failures[MOST_FAILURES];
+
+void __pcc_check_failed(__pcc_site *site, const char *failure, int counts_entry) {
+  if (!__pcc_keeps_stats)
+    return;
+  if (counts_entry)
+    __pcc_count(site, GUARD, 0);
+  for (int index = 0; index < MOST_FAILURES; ++index) {
+    const char *text = NULL;
+    if (atomic_compare_exchange_strong(&failures[index].text, &text, failure))
+      failures[index].site = site;
+    else if (text != failure || failures[index].site != site)
+      continue;
+    ++failures[index].count;
+    return;
+  }
+}
+
 // The program may have closed `stderr`, or have its own `write` or `dprintf`.
 __attribute__((format(printf, 1, 2))) static void say(const char *format, ...) {
   char text[LONGEST_TEXT];
@@ -73,6 +98,9 @@ static void print_site(const __pcc_site *site) {
   for (int refusal = ADMITTED + 1; refusal < REFUSALS; ++refusal)
     if (site->__entries[refusal])
       say("; %ld %s", site->__entries[refusal], NAMES[refusal]);
+  for (int index = 0; index < MOST_FAILURES; ++index)
+    if (failures[index].site == site)
+      say("; %ld failed: %s", failures[index].count, failures[index].text);
   say("\n");
 }
 

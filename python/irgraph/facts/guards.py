@@ -88,9 +88,13 @@ class Let:
 
 @immutable
 class Require:
-    """If the condition is false, no later step runs and the loop stays serial."""
+    """If the condition is false, no later step runs and the loop stays serial.
+
+    `failure` is what PCC_STATS then says. It is empty where that only means too few iterations.
+    """
 
     condition: Expression
+    failure: str = ""
 
 
 @immutable
@@ -135,6 +139,7 @@ class Disjoint:
     """Like `Require`: a written range may overlap another only if both have the same owner."""
 
     claims: tuple[Claim, ...]
+    failure: str = ""
 
 
 @immutable

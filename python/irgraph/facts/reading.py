@@ -86,14 +86,14 @@ def _step(record: list[Any]) -> guards.Step:
     match record:
         case ["let", name, value]:
             return guards.Let(name, _expression(value))
-        case ["require", condition]:
-            return guards.Require(_expression(condition))
+        case ["require", condition, *failure]:
+            return guards.Require(_expression(condition), *failure)
         case ["scan", low, high, nest, when, value]:
             return guards.Scan(low, high, _nest(nest), _expression(when), _expression(value))
         case ["walk", length, cursor, *parts]:
             return guards.ListWalk(length, cursor, *map(_expression, parts))
-        case ["disjoint", claims]:
-            return guards.Disjoint(tuple(map(_claim, claims)))
+        case ["disjoint", claims, *failure]:
+            return guards.Disjoint(tuple(map(_claim, claims)), *failure)
     raise UnknownTagError("step", record[0])
 
 

@@ -1,8 +1,9 @@
 """Prints the expressions and steps of `facts.guards` as C."""
 
 import collections
+import os
 from collections.abc import Iterable, Sequence
-from itertools import product
+from itertools import groupby, product
 from typing import NamedTuple
 
 from irgraph.emit.c.integers import (
@@ -15,6 +16,7 @@ from irgraph.emit.c.integers import (
     wrapped,
 )
 from irgraph.emit.c.storage import Storage, c_type, load
+from irgraph.emit.c.text import string_literal
 from irgraph.facts.expressions import loads_in, operands_of
 from irgraph.facts.guards import (
     Address,
@@ -118,6 +120,29 @@ class GuardPrinter:
     def conditions(self, steps: Iterable[Step]) -> list[str]:
         """To be joined by `&&`. Inspectors need an open region, `__pcc_run`."""
         return [self._step(step) for step in steps]
+
+    def counted_conditions(self, steps: Iterable[Step], site: str, *, is_open: bool) -> list[str]:
+        """Like `conditions`, but a check that fails is counted at the `site`, for PCC_STATS.
+
+        `is_open` says that there is a region, whose end counts the entry.
+        """
+        printed = []
+        for _, run in groupby(steps, lambda it: isinstance(it, Require) and not it.failure):
+            printed += self._counted([*run], site, is_open)
+        return printed
+
+    def _counted(self, steps: Sequence[Step], site: str, is_open: bool) -> list[str]:
+        """One call and one string serve all the checks, so each adds only a constant."""
+        failures = [it.failure if isinstance(it, Require | Disjoint) else "" for it in steps]
+        if not any(failures):
+            return self.conditions(steps)
+        at, table, tests = self._declare(constant(0)), b"", []
+        for failure, test in zip(failures, self.conditions(steps), strict=True):
+            entry = os.fsencode(failure) + b"\0"
+            table += entry if failure and entry not in table else b""
+            tests.append(f"({at} = {table.index(entry)}, {test})" if failure else test)
+        call = f"__pcc_check_failed({site}, &{string_literal(table)}[{at}], {int(not is_open)})"
+        return [f"(({' && '.join(tests)}) || ({call}, 0))"]
 
     def walk(self, step: ListWalk) -> tuple[Integer, str, Integer]:
         """The cursor, the statement that advances it, and the condition for going on."""

@@ -105,7 +105,7 @@ def _tests(
 ) -> list[str]:
     """The conditions for threads, cheapest first."""
     threading, state = variant.threading, f"&{_state(site)}"
-    setup = printer.conditions(threading.setup)
+    setup = printer.counted_conditions(threading.setup, state, is_open=False)
     least = printer.estimate(threading.least_work)
     # Where rounding depends on the blocks, it must depend on neither times nor earlier entries.
     sampled = not (plan.forced or copies.order_matters)
@@ -127,7 +127,7 @@ def _tests(
         f"(__pcc_trips = {printer.narrow(threading.trips)}) >= 2",
         "__pcc_trips < __pcc_largest",
         f"(__pcc_run = __pcc_open({state}, __pcc_trips, __pcc_work, {chosen})) != 0",
-        *printer.conditions(threading.guard),
+        *printer.counted_conditions(threading.guard, state, is_open=True),
         *copies.requests(),
         *(["(__pcc_parts = __pcc_collapse(__pcc_run))"] if plan.collapsed else []),
         f"(__pcc_blocks = __pcc_launch(__pcc_run, {copies.record_size}, 0)) != 0",
