@@ -19,18 +19,19 @@ from hashlib import sha256
 from pathlib import Path
 
 from irgraph.support import toolchain
-from measuring import Build, measure
-from tables import Table
+from measuring import (
+    Build,
+    Result,
+    add_timing_options,
+    named_command,
+    other_work,
+    prepare_all,
+    time_all,
+)
+from tables import Table, add_output_options
 
 # These promise no equal bits, so their times count all the same.
 PEERS = ("polly", "gcc")
-
-
-def named_command(text: str) -> tuple[str, str]:
-    name, _, command = text.partition("=")
-    if not name or not command:
-        raise argparse.ArgumentTypeError(f"expected NAME=COMMAND, not '{text}'")
-    return name, command
 
 
 def time_pattern(text: str) -> re.Pattern[bytes]:
@@ -68,17 +69,11 @@ def parse_arguments() -> tuple[argparse.Namespace, dict[str, str]]:
     add("--run", default="{exe}", help="the timed command: %(default)s")
     add("--check", help="run once after --build; all it prints is compared, instead of --run's")
     add("--time-pattern", type=time_pattern, metavar="REGEX", help="group 1 finds --run's seconds")
-    add("--runs", type=int, default=3, help="%(default)s")
-    add("--threads", type=int, help="sets OMP_NUM_THREADS")
-    add("--load", action="store_true", help="time with other work on every core; medians count")
-    add("--timeout", type=float, default=600, help="seconds for each command: %(default)s")
     add("--keep", type=Path, metavar="FOLDER", help="where the builds stay")
     add("--step", choices=("build", "time"), help="only this, with --keep")
-    add("--json", type=Path, help="write every run's time here")
-    add("--chart", type=Path, help="an SVG file to write")
+    add_timing_options(parser)
+    add_output_options(parser)
     settings = parser.parse_args()
-    if settings.runs < 1:
-        parser.error("--runs must be at least 1")
     if settings.step and not settings.keep:
         parser.error("--step needs --keep")
     usual = usual_compilers(settings.flags, settings.threads)
@@ -88,29 +83,32 @@ def parse_arguments() -> tuple[argparse.Namespace, dict[str, str]]:
     return settings, dict(settings.compiler or {it: usual[it] for it in settings.only.split(",")})
 
 
+def measure(
+    program: Path, compilers: dict[str, str], settings: argparse.Namespace
+) -> dict[str, Result]:
+    builds, results = {}, {name: Result() for name in compilers}
+    with tempfile.TemporaryDirectory(prefix="compare-") as scratch:
+        for name, compiler in compilers.items():
+            key = sha256(os.fsencode(f"{program}\0{compiler}\0{name}")).hexdigest()[:12]
+            folder = Path(settings.keep or scratch, f"{program.stem}-{key}").absolute()
+            builds[name] = Build(program, compiler, folder, settings)
+        if settings.step != "time":
+            prepare_all(builds, results)
+        if settings.step != "build":
+            with other_work(settings.load):
+                time_all(builds, results, settings)
+    return results
+
+
 def main() -> int:
     settings, compilers = parse_arguments()
-    table = Table(list(compilers), PEERS, settings.load, {})
-    if settings.step != "build":
-        table.print_head()
-    for program in settings.programs:
-        with tempfile.TemporaryDirectory(prefix="compare-") as scratch:
-            builds = {}
-            for name, compiler in compilers.items():
-                key = sha256(os.fsencode(f"{program}\0{compiler}\0{name}")).hexdigest()[:12]
-                folder = Path(settings.keep or scratch, f"{program.stem}-{key}").absolute()
-                builds[name] = Build(program, compiler, folder, settings)
-            table.programs[str(program)] = measure(builds, settings)
-        if settings.step != "build":
-            table.print_program(str(program))
-            if settings.json:
-                table.write(settings.json)
-    if settings.step != "build":
-        table.print_foot()
-        if settings.chart:
-            table.draw(settings.chart)
-    print("", *table.faults() or ["No faults."], sep="\n")
-    return 1 if table.faults() else 0
+    table = Table(list(compilers), PEERS, bool(settings.load), free_load=settings.load == "free")
+    rows = ((str(program), measure(program, compilers, settings)) for program in settings.programs)
+    if settings.step == "build":
+        table.programs.update(rows)
+    else:
+        table.report(rows, settings)
+    return table.print_faults()
 
 
 if __name__ == "__main__":

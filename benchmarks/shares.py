@@ -7,15 +7,15 @@ work test or a guard count as serial. The bounds are Amdahl's law: projections, 
 """
 
 import argparse
-import os
 import re
-import subprocess
 import sys
 
-from compare import named_command
+from measuring import CommandFailed, execute, named_command, totals
 
 CORES = (2, 16, 64)
-TOTAL = re.compile(rb"^pcc: total: (\d+) us of (\d+) us", re.MULTILINE)
+# The total counts only time on several threads, so the loops' own lines are summed.
+LOOP = re.compile(rb"^pcc: .*: \d+ entries, \d+ threaded, (\d+) us", re.MULTILINE)
+ON_ONE_THREAD = argparse.Namespace(threads=1, timeout=0)
 
 
 def bound(share: float, cores: int) -> float:
@@ -23,22 +23,15 @@ def bound(share: float, cores: int) -> float:
 
 
 def measure(command: str) -> tuple[float, float]:
-    """The share and the seconds. A program and each of its libraries print a total of their own."""
-    done = subprocess.run(
-        ["sh", "-c", command],
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        env=os.environ | {"PCC_STATS": "1", "OMP_NUM_THREADS": "1"},
-        check=False,
-    )
-    if done.returncode:
-        complaint = done.stderr[-1000:].decode(errors="replace")
-        sys.exit(f"`{command}` ended with status {done.returncode}\n{complaint}")
-    totals = [(int(inside), int(whole)) for inside, whole in TOTAL.findall(done.stderr)]
-    if not totals:
+    """The share and the seconds."""
+    try:
+        stats = execute(command, ON_ONE_THREAD, environment={"PCC_STATS": "1"}).stderr
+    except CommandFailed as error:
+        sys.exit(str(error))
+    _, whole = totals(stats)
+    if not whole:
         sys.exit(f"`{command}` printed no statistics: it has no threaded loop, or hides its errors")
-    whole = max(1, *(whole for _, whole in totals))
-    return min(sum(inside for inside, _ in totals) / whole, 1), whole / 1e6
+    return min(sum(map(int, LOOP.findall(stats))) / whole, 1), whole / 1e6
 
 
 def main() -> None:

@@ -32,9 +32,14 @@ def test_runs_are_interleaved_and_give_a_ratio(shell):
     table = compare(shell, "clang -DSECONDS=2 -DANSWER=1", "--json", "times.json")
     assert "| it's {cc} | 6.000 s | 2.000 s, 3.00x |" in table
     assert "| Geometric mean | 1.00x | 3.00x |" in table
-    assert shell.read("order.txt") == b"626262"
+    assert shell.read("order.txt") == b"62" + b"26" + b"62"
     (results,) = json.loads(shell.read("times.json"))["programs"].values()
-    assert results["other"] == {"seconds": [2, 2, 2], "megabytes": approx(2, abs=2), "fault": None}
+    assert results["other"] == {
+        "seconds": [2, 2, 2],
+        "megabytes": approx(2, abs=2),
+        "fault": None,
+        "share": None,
+    }
 
 
 def test_a_peer_may_print_other_bits_and_builds_can_be_timed_later(shell):
@@ -48,7 +53,8 @@ def test_a_peer_may_print_other_bits_and_builds_can_be_timed_later(shell):
 
 def test_a_share_gives_amdahls_bounds(shell):
     shares = COMPARE[1].with_name("shares.py")
-    table = shell.run(sys.executable, shares, "half=echo 'pcc: total: 5 us of 10 us' >&2").stdout
+    stats = "pcc: a.c:1: 1 entries, 0 threaded, 5 us; 1 one-thread\npcc: total: 0 us of 10 us"
+    table = shell.run(sys.executable, shares, f"half=echo '{stats}' >&2").stdout
     assert "| 50.0% | 1.3x | 1.9x | 2.0x |" in table
 
 
