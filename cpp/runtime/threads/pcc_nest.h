@@ -21,6 +21,12 @@ typedef struct {
   __pcc_i64 *__own;
 } __pcc_turn;
 
+/* What a panel holds: a statement's factors for some rows or columns, and the terms `__from` to
+   `__to`. Statements count from 1 here, so that 0 means an empty panel. */
+typedef struct {
+  __pcc_i64 __statement, __low, __high, __from, __to;
+} __pcc_packing;
+
 /* Runs the values `__from` to `__to` of a phase's first loop. */
 typedef void __pcc_task(void *__inputs, __pcc_i64 __from, __pcc_i64 __to, __pcc_turn __turn);
 
@@ -67,6 +73,33 @@ __pcc_lesser(__pcc_i64 __a, __pcc_i64 __b) {
 static __inline__ __attribute__((__always_inline__, __nodebug__)) __pcc_i64
 __pcc_greater(__pcc_i64 __a, __pcc_i64 __b) {
   return __a > __b ? __a : __b;
+}
+
+/* Whether the panel lacks these factors. If so, it is recorded as holding them. */
+static __inline__ __attribute__((__always_inline__, __nodebug__)) int
+__pcc_must_pack(__pcc_packing *__held, __pcc_i64 __statement, __pcc_i64 __low, __pcc_i64 __high,
+                __pcc_i64 __from, __pcc_i64 __to) {
+  if (__held->__statement == __statement && __held->__low == __low && __held->__high == __high &&
+      __held->__from <= __from && __to <= __held->__to)
+    return 0;
+  __held->__statement = __statement;
+  __held->__low = __low;
+  __held->__high = __high;
+  __held->__from = __from;
+  __held->__to = __to;
+  return 1;
+}
+
+static __inline__ __attribute__((__always_inline__, __nodebug__)) void
+__pcc_forget_if_longer(__pcc_packing *__held, __pcc_i64 __from, __pcc_i64 __to) {
+  if (__held->__from != __from || __held->__to != __to)
+    __held->__statement = 0;
+}
+
+/* The sum is an integer's, since it may lie beyond the array. */
+static __inline__ __attribute__((__always_inline__, __nodebug__)) void
+__pcc_prefetch(const void *__base, __pcc_u64 __offset) {
+  __builtin_prefetch((const void *)((__pcc_u64)__base + __offset));
 }
 
 /* Whether `__work` is at least `__least`, and all such work so far at least `__first`. */

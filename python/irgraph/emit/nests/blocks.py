@@ -1,13 +1,14 @@
-"""Cuts a tile into register blocks. Edges and diagonals go to the tile's ordinary loops."""
+"""Cuts a tile into register blocks. Diagonals go to the tile's ordinary loops."""
 
 from irgraph.emit.affine.ranges import c_condition
 from irgraph.emit.affine.spaces import Space
 from irgraph.emit.affine.statements import Names, outer_name
-from irgraph.emit.nests.registers import RegisterBlock, vector_types
+from irgraph.emit.nests.registers import Packing, RegisterBlock, vector_types
+from irgraph.legality.nests.affine import ALWAYS
 from irgraph.legality.nests.conditions import where_block_fails
 from irgraph.legality.nests.polynomials import counter_name
-from irgraph.legality.nests.products import Product, find_product
-from irgraph.legality.nests.schedules import Block, Phase
+from irgraph.legality.nests.products import find_product
+from irgraph.legality.nests.schedules import Phase
 from irgraph.legality.nests.sets import point
 
 # Where a diagonal crosses a block's terms, it is sought in steps of this many.
@@ -15,16 +16,21 @@ _FEW_TERMS = 8
 
 
 def block_loops(phase: Phase, space: Space, names: Names, points: str) -> list[str]:
-    """`points` is the call that runs the box between `__lon` and `__hin` in the ordinary way."""
+    """`points` is the call that runs the box between `__lon` and `__hin` in the ordinary way.
+
+    The blocks go along the rows, as the sums lie in memory. Each strip of columns is packed by its
+    first block, for those below it too.
+    """
     block, nest = phase.block, space.sets.nest
     assert block
     products = {n: find_product(nest, nest.statements[n], space.depth) for n in block.statements}
-    found = {number: product for number, product in products.items() if product}
+    found = {n: RegisterBlock(n, each, phase, names) for n, each in products.items() if each}
     rows, columns, terms = block.rows, block.columns, block.terms
-    clean = {n: _is_clean(phase, space, n, product) for n, product in found.items()}
+    clean = {n: _is_clean(phase, space, n, each) for n, each in found.items()}
     which = f"({' '.join(f'{test} ? {n} :' for n, test in clean.items())} -1)"
     others = [tile for tile in range(len(phase.tiles)) if tile not in (rows, columns, terms)]
-    panels = max(len(product.packed) for product in found.values())
+    panels = max(len(each.product.packed) for each in found.values())
+    strips = -(-phase.tiles[columns].size // block.width)
     few = min(_FEW_TERMS, phase.tiles[terms].size)
 
     def cut(tile: int, inside: list[int]) -> str:
@@ -35,80 +41,87 @@ def block_loops(phase: Phase, space: Space, names: Names, points: str) -> list[s
             f" __lo{tile} <= __end{tile}; __lo{tile} = __hi{tile} + 1) {{"
         )
 
-    def up_to(tile: int, count: int) -> str:
-        return f"__hi{tile} = __pcc_lesser(__lo{tile} + {count - 1}, __end{tile});"
+    def up_to(tile: int, count: int, start: str = "") -> str:
+        return f"__hi{tile} = __pcc_lesser({start or f'__lo{tile}'} + {count - 1}, __end{tile});"
 
     lines = [
-        *vector_types(next(iter(found.values())), block),
-        f"__row __panels[{phase.tiles[terms].size}][{panels}];",
+        *vector_types(next(iter(found.values())).product, block),
+        f"__row __panels[{strips * phase.tiles[terms].size}][{panels}];",
+        f"__pcc_packing __strips[{strips}] = {{{{0}}}};",
+        *(line for each in found.values() for line in each.row_panels()),
         *(f"__pcc_i64 __first{t} = __lo{t}, __last{t} = __hi{t};" for t in (rows, columns, terms)),
         "{",
-        cut(columns, [rows, terms]),
-        up_to(columns, block.width),
-        "__pcc_i64 __packed = -1, __packed_from = 0, __packed_to = 0;",
         cut(rows, [columns, terms]),
+        "__pcc_packing __band[1] = {{0}};",
         up_to(rows, block.height),
+        cut(columns, [rows, terms]),
+        f"__pcc_i64 __number = (__pcc_u64)(__lo{columns} - __first{columns}) / {block.width};",
+        "__pcc_packing *__strip = __strips + __number;",
+        f"__row (*__panel)[{panels}] = __panels + __number * (__last{terms} - __first{terms} + 1);",
+        up_to(columns, block.width, f"__first{columns} + __number * {block.width}"),
         cut(terms, [rows, columns]),
-        f"__pcc_i64 __full = __hi{rows} - __lo{rows} == {block.height - 1}",
-        f"&& __hi{columns} - __lo{columns} == {block.width - 1}, __alone = -1;",
+        "__pcc_i64 __alone;",
         f"__hi{terms} = __end{terms};",
-        f"if (__full && (__alone = {which}) < 0) {{",
+        f"if ((__alone = {which}) < 0) {{",
         up_to(terms, few),
         f"for (__alone = {which}; __alone >= 0 && __hi{terms} + {few} <= __end{terms};) {{",
         f"__hi{terms} += {few};",
         f"if ({which} != __alone) {{ __hi{terms} -= {few}; break; }}",
         "} }",
     ]
-    for number, product in found.items():
-        lines += _run_block(phase, space, names, number, product)
-    return [*lines, f"if (__alone < 0) {{ {points} {_forget(phase, space, found)} }}", "} } } }"]
+    for number, each in found.items():
+        lines += _run_block(phase, space, number, each)
+    forget = [
+        f"{packing.record}->__statement = 0;"
+        for each in found.values()
+        for packing in each.packings()
+        if _may_go_stale(phase, space, packing)
+    ]
+    return [*lines, f"if (__alone < 0) {{ {points}", *dict.fromkeys(forget), "} } } } }"]
 
 
-def _forget(phase: Phase, space: Space, products: dict[int, Product]) -> str:
+def _may_go_stale(phase: Phase, space: Space, packing: Packing) -> bool:
+    """No dependence runs backward along a tile's row. So what changes an element between two reads
+    at one column is at that column too, and only its own strip's copy is stale. Rows are alike."""
     nest = space.sets.nest
-    packed = {nest.places[each].array for p in products.values() for each in p.packed}
+    packed = {nest.places[each].array for each in packing.elements}
     accesses = (access for n in phase.statements for access in nest.statements[n].accesses)
-    return "__packed = -1;" if any(a.writes and a.place.array in packed for a in accesses) else ""
+    return any(access.writes and access.place.array in packed for access in accesses)
 
 
-def _run_block(
-    phase: Phase, space: Space, names: Names, number: int, product: Product
-) -> list[str]:
-    block = phase.block
-    assert block
-    registers, terms = RegisterBlock(product, block, names), block.terms
+def _run_block(phase: Phase, space: Space, number: int, registers: RegisterBlock) -> list[str]:
+    block = registers.block
     fixed = {counter_name(depth): outer_name(depth) for depth in range(space.depth)}
     for index, tile in enumerate(phase.tiles):
-        if index not in (block.rows, block.columns, terms):
+        if index not in (block.rows, block.columns, block.terms):
             (name,) = tile.row[number].names
             fixed[name] = f"({tile.row[number].render({name: f'__lo{index}'})})"
-    # A block writes nothing that it reads, but may write what was packed for a longer one.
-    stale = _forget(phase, space, {number: product})
-    exact = f"__lo{terms} == __packed_from && __hi{terms} == __packed_to"
+    terms, before, after = f"__lo{block.terms}, __hi{block.terms}", [], []
+    for packing in registers.packings():
+        wanted = f"{packing.record}, {number + 1}, __lo{packing.tile}, __hi{packing.tile}, {terms}"
+        before += [f"if (__pcc_must_pack({wanted})) {{", *packing.lines, "}"]
+        # A block writes nothing that it reads, but may write what was packed for a longer one.
+        if _may_go_stale(phase, space, packing):
+            after.append(f"__pcc_forget_if_longer({packing.record}, {terms});")
+    # A block that has no copies of its own by row may still write what another has copied.
+    if len(block.statements) > 1 and len(registers.packings()) == 1:
+        after.append("__band->__statement = 0;")
     return [
         f"if (__alone == {number}) {{",
         *(f"__pcc_i64 {name} = {value};" for name, value in fixed.items()),
-        f"if (__packed != {number} || __lo{terms} < __packed_from || __hi{terms} > __packed_to) {{",
-        f"__packed = {number}; __packed_from = __lo{terms}; __packed_to = __hi{terms};",
-        *registers.pack(),
-        "}",
+        *before,
         *registers.compute(),
-        f"if (!({exact})) {{ {stale} }} }}",
+        *after,
+        "}",
     ]
 
 
-def _is_clean(phase: Phase, space: Space, number: int, product: Product) -> str:
+def _is_clean(phase: Phase, space: Space, number: int, registers: RegisterBlock) -> str:
     """The condition under which the statement's instances in the box form a register block."""
-    sets, block = space.sets, phase.block
-    assert block
+    sets, block = space.sets, registers.block
     box = sets.set(f"{point(sets.nest.statements[number])} : {space.box(number)}", space.names)
     inside = {each: space.instances(each) for each in phase.statements}
-    whole = space.context(_full_size(phase, block))
-    return f"!{c_condition(where_block_fails(sets, number, product, box, inside) & whole, whole)}"
-
-
-def _full_size(phase: Phase, block: Block) -> str:
-    sizes = dict.fromkeys(range(len(phase.tiles)), 1)
-    sizes |= {block.rows: block.height, block.columns: block.width}
-    del sizes[block.terms]
-    return " and ".join(f"__hi{tile} = __lo{tile} + {size - 1}" for tile, size in sizes.items())
+    single = set(range(len(phase.tiles))) - {block.rows, block.columns, block.terms}
+    known = space.context(" and ".join([ALWAYS, *(f"__hi{n} = __lo{n}" for n in sorted(single))]))
+    fails = where_block_fails(sets, number, registers.product, box, inside)
+    return f"({registers.is_wide_enough()} && !{c_condition(fails & known, known)})"

@@ -12,8 +12,10 @@ from irgraph.plan.nests.proposals import Proposal, is_triangular
 from irgraph.plan.plans import Style
 
 GAINS = frozenset({"interchange", "tiling", "register blocking", "packing"})
-# A packed panel of TERMS rows stays in the first cache, and ROWS by TERMS factors in the second.
-ROWS, COLUMNS, TERMS = 192, 2048, 192
+# A block's rows of TERMS factors stay in the first cache, and a tile's packed columns in the
+# second. Those are packed again for each tile of rows.
+_ROWS, TERMS = 768, 256
+_PACKED_BYTES = 256 << 10
 # Rows and vectors of sums, by the bytes of a vector. They leave a few registers for the factors.
 _SHAPES = {16: (4, 2), 32: (6, 2), 64: (8, 2)}
 
@@ -21,6 +23,12 @@ _SHAPES = {16: (4, 2), 32: (6, 2), 64: (8, 2)}
 def block_shape(nest: Nest, product: Product) -> tuple[int, int]:
     height, vectors = _SHAPES[nest.vector_bytes]
     return height, vectors * nest.vector_bytes * 8 // bits(product.assignment.target.type)
+
+
+def tile_columns(products: Sequence[Product], width: int, style: Style) -> int:
+    """Even tiny tiles are two blocks wide, so that small programs use more than one panel."""
+    most = max(len(each.packed) * bits(each.assignment.target.type) // 8 for each in products)
+    return max(style.size(_PACKED_BYTES // (TERMS * most), width), 2 * width)
 
 
 def _is_vector_code(nest: Nest, statement: Statement, product: Product) -> bool:
@@ -43,8 +51,8 @@ def in_blocks(
     height, width = block_shape(nest, product)
     own = {
         product.terms: style.size(TERMS),
-        product.rows: style.size(ROWS, height),
-        product.columns: style.size(COLUMNS, width),
+        product.rows: style.size(_ROWS, height),
+        product.columns: tile_columns([product], width, style),
     }
     sizes = {depth: 1 for depth in rows if depth not in own} | own
     shared = next((depth for depth in sizes if dependences.stay_level(rows[depth])), None)

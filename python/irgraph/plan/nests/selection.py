@@ -55,9 +55,7 @@ class Reorderer:
             ranking = (Ranked(plan.style.name, 1.0), *written[:1], *others, *written[1:])
             result[site] = replace(result[site], ranking=ranking)
         if ranker:
-            asked = {
-                n: about_styles(p, result[n]) for n, p in plans.items() if n not in self._pinned
-            }
+            asked = {n: _question(p, result[n]) for n, p in plans.items() if n not in self._pinned}
             for site, ranking in rank_rivals(result, list(asked.values()), ranker).items():
                 usual, winner = plans.pop(site), None
                 if style := _STYLES.get(ranking[0].plan):
@@ -212,6 +210,15 @@ def about_styles(plan: Reordered, choice: Choice) -> Question:
         for style in (plan.style, *rival_styles(plan))
     )
     return Question(choice.loop.site.id, tuple(options), choice.decision == "nested")
+
+
+def _question(plan: Reordered, choice: Choice) -> Question:
+    """The tiles of register blocks are sized for the caches, so only tuning tries other sizes."""
+    question = about_styles(plan, choice)
+    if "register blocking" not in plan.transformations:
+        return question
+    options = (each for each in question.options if _STYLES[each.name].scale == plan.style.scale)
+    return question._replace(options=tuple(options))
 
 
 def _tiling(plan: Reordered, style: Style) -> Tiling:

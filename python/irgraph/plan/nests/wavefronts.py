@@ -21,7 +21,7 @@ _MOST_STATEMENTS = 8  # isl's scheduler slows down steeply
 _SIZES = {2: (8, 256), 3: (16, 32, 512), 4: (8, 8, 16, 1024)}
 _SHORT_ROWS = (32, 32, 32, 32)  # where another loop runs inside the tile's
 _LONG_CHAIN = 8  # cycles
-_BLOCK_ROWS, _BLOCK_COLUMNS = 96, 128
+_BLOCK_ROWS = 96
 _STEEPEST_SKEW = 4
 _LONGEST_SHIFT = 8
 
@@ -71,7 +71,8 @@ def _with_blocks(
     if len(ordered) != 3 or len(roles) > 1:
         return None
     height, width = blocks.block_shape(nest, first)
-    sizes = style.size(_BLOCK_ROWS, height), style.size(_BLOCK_COLUMNS, width)
+    columns = blocks.tile_columns([each for each in products if each], width, style)
+    sizes = style.size(_BLOCK_ROWS, height), columns
     phase = Phase(
         tuple(each.number for each in group),
         _points(group, dependences, outer, [ordered[2], ordered[0], ordered[1]]),

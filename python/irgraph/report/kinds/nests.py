@@ -28,7 +28,7 @@ def _packing_buffers(plan: Reordered) -> tuple[PrivateCopy, ...]:
     copies = []
     for phase, depth in phases(plan.stages):
         if block := phase.block:
-            cells = block.width * phase.tiles[block.terms].size
+            cells = phase.tiles[block.columns].size * phase.tiles[block.terms].size
             found = (
                 find_product(plan.nest, plan.nest.statements[n], depth) for n in block.statements
             )
