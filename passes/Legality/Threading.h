@@ -88,7 +88,8 @@ struct LoopContext {
   bool GuardMayFail = false; ///< As an earlier attempt has found.
   Threading Result = {};
   std::set<std::pair<Expr, Int>> Worthwhile =
-      {}; ///< Guards already weighed, and at how many trips.
+      {};                                      ///< Guards already weighed, and at how many trips.
+  llvm::SmallVector<Expr> CoverageGuards = {}; ///< Required so that scratch space is filled.
 
   bool isOptimistic() const { return Where.program().isOptimistic(); }
 

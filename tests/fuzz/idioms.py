@@ -229,6 +229,75 @@ def perfect_nest(nest: Nest) -> Framed:
     )
 
 
+def line_solver(nest: Nest) -> Framed:
+    """A global table that the loop and a callee fill by rows and then update, as in an ADI sweep.
+
+    The sizes are separate variables, so for some inputs a row is read that was not filled.
+    """
+    table = nest.pick(
+        "static T band$[16][3];",
+        "T band$[16][3];",
+        "static T store$[16][3], (*band$)[3] = store$;",
+        "static T store$[16][3];\nT (*band$)[3] = store$;",
+    )
+    columns, rows = "3", "k = 1; k <= inner"
+    call = nest.pick("ends$(inner + 1, b[i]);", "edge$(inner, b[i]);")
+    if nest.planted():
+        columns, rows, call = nest.pick(
+            ("2", rows, call),
+            (columns, "k = 2; k <= inner", call),
+            (columns, "k = 1; k <= inner; k++)\nif (p[i] & 1)\nfor (int o = 0; o < 1", call),
+            (columns, rows, f"if (i % 3 == 0)\n{call}"),
+            (columns, rows, "through$(ends$, inner + 1, b[i]);"),
+        )
+    step = "o++" if "o < 1" in rows else "k++"
+    helpers = (
+        f"{nest.pick('', 'static ')}void ends$(int last, T x) {{\n"
+        f"for (int e = 0; e < {columns}; e++)\nband$[0][e] = band$[last][e] = x;\n}}\n"
+        "static inline void edge$(int inner, T x) { ends$(inner + 1, x); }\n"
+        "static inline void through$(void (*f)(int, T), int last, T x) { f(last, x); }"
+    )
+    filling = "\n".join(f"band$[k][{e}] = {nest.mix(f'b[i + k + {e}]')};" for e in range(3))
+    sweeps = [
+        f"for (int k = 0; k < size - {reach}; k++)\nband$[k + {reach}][{nest.pick(0, 1, 2)}] += "
+        f"{nest.mix(f'band$[k][{nest.pick(0, 1, 2)}]', f'band$[k + 1][{nest.pick(0, 1, 2)}]')};"
+        for reach in nest.random.choices((1, 2), k=nest.pick(1, 2, 4))
+    ]
+    result = nest.mix("band$[size - 1][2]", f"band$[{nest.pick('0', '1', 'size - 2')}][1]")
+    return Framed(
+        f"{table}\n{helpers}\n"
+        + _entry(
+            nest,
+            f"int inner = in->m, size = inner + {nest.pick('2', '2', '2 + d % 2', '2 + d % 3')};",
+            f"{_EACH} {{\n{call}\nfor (int {rows}; {step}) {{\n{filling}\n}}",
+            *sweeps,
+            f"a[i] = {result};\n}}",
+            "show_cells(band$, 16 * sizeof band$[0]);" * nest.chance(0.7),
+        )
+    )
+
+
+def callee_state(nest: Nest) -> Framed:
+    """A callee names a variable that each thread must have its own of."""
+    if not nest.element.is_ordered:  # clang 22's vectorizer loses a complex variable's last value
+        nest.element = DOUBLE
+    state, body, statement = nest.pick(
+        ("static T held$;", "return held$ - x;",
+         "held$ = c[i];\na[i] = use$(b[i]);"),
+        ("static T held$;", "T was = held$;\nheld$ = x;\nreturn was;",
+         nest.pick("", "held$ = c[i];\n") + "a[i] = use$(b[i]);"),
+        ("", "static T pair[2];\npair[0] = x;\n" + nest.pick("pair[1] = x + x;\n", "")
+         + "return pair[1] = pair[0] - pair[1];", "a[i] = use$(b[i]);"),
+        ("static unsigned held$[8];", "held$[k & 7]++;\nreturn x;", "a[i] = use$(b[i]);"),
+    )  # fmt: skip
+    statement = statement.replace("use$(", "use$(p[i], ")
+    shown = "show_integer(held$[3]);" if "[" in state else "SHOW_CELL(T, held$);" * bool(state)
+    return Framed(
+        f"{state}\nstatic {nest.pick('', '__attribute__((noinline)) ')}T use$(int k, T x) {{\n"
+        f"{body}\n}}\n" + _entry(nest, f"{_EACH} {{\n{statement}\n}}", shown)
+    )
+
+
 def choose_idiom(nest: Nest) -> Callable[[Nest], Framed]:
     shared = (loaded_bound, rewritten_indices, absent_data, error_number, floating_point_state)
     for_cxx = (*[sequence] * 8, *[objects] * 4, two_instances, two_instances)
@@ -238,6 +307,7 @@ def choose_idiom(nest: Nest) -> Callable[[Nest], Framed]:
         shared_counter,
         shared_counter,
         two_names,
+        *[line_solver, callee_state] * 2,
         swapped_buffers,
         own_concurrency,
         *for_cxx * nest.cxx,

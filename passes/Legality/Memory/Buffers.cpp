@@ -1,6 +1,7 @@
 #include "Effects/Cleanup.h"
 #include "Legality/Memory/Memory.h"
 #include "Legality/Memory/Subscripts.h"
+#include "Legality/Region/Redirection.h"
 #include "Legality/Threading.h"
 
 using namespace llvm;
@@ -201,8 +202,9 @@ static bool canMove(LoopContext &Q, const Group &G, Buffer &Plan) {
   // Locals reach callees as arguments, and those are made from the copy.
   Plan.Redirected = Q.Where.calleeNames(V) && V.IsGlobal;
   // A callee's copy of a holder has only the pointer in it.
-  if (Q.Where.calleeNames(V) && (!Q.isOptimistic() || V.InInitialiser || !V.Size || V.IsReference ||
-                                 (Plan.PointerOffset && V.Size != 8)))
+  if (Q.Where.calleeNames(V) &&
+      (V.InInitialiser || !V.Size || V.IsReference || (Plan.PointerOffset && V.Size != 8) ||
+       !(Q.isOptimistic() || canRedirect(Q.Where, V))))
     throw Obstacle(Reason::SharedWithCallee, V.Name, G.culprit().At);
   return all_of(G.Accesses, [&](const Access &A) { return isMadeFrom(Q, A.Pointer, V); }) &&
          !noticesMove(Q, G, Plan);
@@ -239,6 +241,7 @@ bool giveEachThreadACopy(LoopContext &Q, const Group &G, const Subscripts &Layou
     Q.Result.IfCostly = between(Reason::CostlyGuard, G, G.culprit(), G.Accesses[0]);
   for (Expr Guard : Written.Guards)
     Q.require(Guard);
+  append_range(Q.CoverageGuards, Written.Guards);
   Q.Result.Buffers.push_back(Plan);
   return true;
 }

@@ -1,5 +1,7 @@
 #include "Legality/Memory/Subscripts.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
+
 using namespace llvm;
 
 namespace pcc {
@@ -8,11 +10,42 @@ Coverage::Coverage(LoopContext &Q, const Group &G, const Subscripts &Layout)
     : Q(Q), G(G), Layout(Layout) {
   for (BasicBlock *Block : ReversePostOrderTraversal(&Q.Where.function()))
     Order[Block] = Order.size();
-  Int Unit = 0;
   for (const Access &A : G.Accesses)
     for (Expr Part : {Layout.of(A.Offset)[0], A.Size})
       Unit = commonDivisor(Unit, contentOf(Part));
-  Byte = opaque(this, 1, -Unbounded, Unbounded) * std::max<Int>(Unit, 1);
+  Unit = std::max<Int>(Unit, 1);
+  Byte = opaque(this, 1, -Unbounded, Unbounded) * Unit;
+  for (const Access &A : G.Accesses)
+    if (A.Writes && repeats(A, /*Write=*/false))
+      Updates.insert(&A);
+}
+
+/// An equal claim that some primed instance exists, less the counters that its equations fix.
+static Expr withCountersSolved(Expr Claim) {
+  for (Expr Test : conjuncts(Claim)) {
+    if (Test->Kind != Op::Zero)
+      continue;
+    for (auto [Weight, Atom] : terms(Test->Operands[0])) {
+      if (Atom->Kind != Op::Counter || Atom->Value < Primed || magnitude(Weight) != 1)
+        continue;
+      if (Expr Value = Atom - Test->Operands[0] * Weight; !(Value->Varies & Atom->Varies))
+        return withCountersSolved(allOf({le(0, Value), substitute(Claim, Atom->Value, Value)}));
+    }
+  }
+  return Claim;
+}
+
+bool Coverage::needsNoNewGuard(Expr Touched, ArrayRef<Expr> Excuses) {
+  Expr Solved = anyOf(filter_to_vector(Excuses, [](Expr E) { return !(E->Varies >> Primed); }));
+  if (Solved == 0)
+    return false;
+  // Arrays of one loop tend to need the same guards. One that needs none must not come to rely on
+  // any, since its last value may then be dropped.
+  if (allOf(Guards) != 1)
+    for (Expr Guard : Q.CoverageGuards)
+      if (!is_contained(Guards, Guard))
+        Guards.push_back(Guard);
+  return !Q.Solve.possible(allOf({Touched, negate(Solved), allOf(Guards)}));
 }
 
 bool Coverage::covers(const Access &A, function_ref<Expr(const Access &)> Timely, bool Hopeful) {
@@ -23,13 +56,14 @@ bool Coverage::covers(const Access &A, function_ref<Expr(const Access &)> Timely
   // Writes that differ only in a constant offset are joined, since isl subtracts each on its own.
   MapVector<std::pair<const Node *, const Node *>, std::multimap<Int, Expr>> Families;
   for (const Access &W : G.Accesses) {
-    if (!W.Writes)
+    Expr InTime = W.Writes ? Timely(W) : 0;
+    if (InTime == 0)
       continue;
     SmallVector<Expr> Given = to_vector(map_range(Layout.of(W.Offset), prime));
     if (!mayShareBytes(Wanted[0], A.Size, Given[0], prime(W.Size)) || !Layout.isRegular(W))
       continue;
     Expr Sure = without(W.Domain, [](Expr Test) { return !isAffine(Test); }, Hopeful);
-    SmallVector<Expr> Tests{prime(Sure), Timely(W)};
+    SmallVector<Expr> Tests{prime(Sure), InTime};
     for (auto [X, Y] : drop_begin(zip(Wanted, Given)))
       Tests.push_back(eq(X, Y));
     Int First = constantTerm(Given[0]);
@@ -42,14 +76,19 @@ bool Coverage::covers(const Access &A, function_ref<Expr(const Access &)> Timely
       while (++Run != Runs.end() && le(Run->first, End) == 1)
         End = maximum({End, Run->second});
       Expr Place = Byte - Expr::of(*Key.second);
-      if (Expr Excuse = allOf({Expr::of(*Key.first), le(First, Place), lt(Place, End)});
-          Excuse != 0)
+      Expr Within = End - First == Unit ? eq(binary(Op::FloorDiv, Place - First, Unit), 0)
+                                        : allOf({le(First, Place), lt(Place, End)});
+      if (Expr Excuse = withCountersSolved(allOf({Expr::of(*Key.first), Within})); Excuse != 0)
         Excuses.push_back(Excuse);
     }
   Expr Domain = relevantTo(A.Offset, A.Domain);
   if (Hopeful && Wanted.size() == 1)
     Domain = allOf({Domain, le(0, A.Offset), lt(A.Offset, *variableAt(G.Base).Size)});
   Expr Touched = allOf({Domain, le(Wanted[0], Byte), lt(Byte, Wanted[0] + A.Size)});
+  if (Excuses.empty())
+    return !Q.Solve.possible(Touched);
+  if (needsNoNewGuard(Touched, Excuses))
+    return true;
   Expr Guard = negate(Q.Solve.wheneverUnless(Touched, Excuses));
   constexpr Int LongLoop = 16;
   if (Guard != 1 && !Q.worthGuarding(Guard, LongLoop, Domain))
@@ -85,12 +124,12 @@ Expr Coverage::earlier(const Access &W, const Access &R) const {
   return allOf({eq(counter(Primed), counter(0)), Result});
 }
 
-bool Coverage::repeatsWrite(const Access &Read) const {
-  return any_of(G.Accesses, [&](const Access &W) {
-    return W.Writes && W.Offset == Read.Offset && le(Read.Size, W.Size) == 1 && W.At != Read.At &&
-           Q.Where.dominators().dominates(W.At, Read.At) &&
-           Q.Where.loops().getLoopFor(W.At->getParent())->contains(Read.At) &&
-           W.Domain == Q.Values.instances(W.At->getParent());
+bool Coverage::repeats(const Access &A, bool Write) const {
+  return any_of(G.Accesses, [&](const Access &First) {
+    return First.Writes == Write && First.Offset == A.Offset && le(A.Size, First.Size) == 1 &&
+           First.At != A.At && Q.Where.dominators().dominates(First.At, A.At) &&
+           Q.Where.loops().getLoopFor(First.At->getParent())->contains(A.At) &&
+           First.Domain == Q.Values.instances(First.At->getParent());
   });
 }
 
@@ -100,20 +139,22 @@ bool Coverage::isFilledFor(const Access &Read) {
            (Read.Offset - Run.Offset)->isConstant() && le(Run.Offset, Read.Offset) == 1 &&
            le(Read.Offset + Read.Size, Run.Offset + Run.Size) == 1;
   };
-  if (repeatsWrite(Read) ||
+  if (repeats(Read, /*Write=*/true) ||
       any_of(Filled, [&](const Access &Run) { return Spans(Run) && Run.At->comesBefore(Read.At); }))
     return true;
-  // One proof serves the neighbouring bytes too, if the rest of the block reads them.
+  // One proof serves the neighbouring bytes of the row too, if the rest of the block reads them.
   std::vector<Access> Rest{Read};
   copy_if(G.Accesses, std::back_inserter(Rest), [&](const Access &A) {
     return !A.Writes && A.At->getParent() == Read.At->getParent() && Read.At->comesBefore(A.At) &&
-           !repeatsWrite(A);
+           equal(drop_begin(Layout.of(A.Offset)), drop_begin(Layout.of(Read.Offset))) &&
+           !repeats(A, /*Write=*/true);
   });
   Rest = merged(Rest);
   erase_if(Rest, [&](const Access &Run) { return !Spans(Run) || Run.Size == Read.Size; });
   Rest.push_back(Read);
+  auto Timely = [&](const Access &W) { return Updates.contains(&W) ? 0 : earlier(W, Read); };
   for (Access &Run : Rest)
-    if (covers(Run, [&](const Access &W) { return earlier(W, Read); }, false)) {
+    if (covers(Run, Timely, false)) {
       Filled.emplace_back(Run).At = Read.At;
       return true;
     }

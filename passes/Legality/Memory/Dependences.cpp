@@ -109,6 +109,27 @@ static std::pair<Expr, Expr> guardsFor(LoopContext &Q, const Subscripts &Layout,
   return Rows && Apart && !InRow ? guardsFor(Q, Layout, A, B) : std::pair(Apart, InRow);
 }
 
+/// Whether all accesses subscript one type of array, so that none runs on from row to row.
+static bool keepsToRows(const Group &G) {
+  SmallSetVector<Type *, 4> Subscripted;
+  for (const Access &A : G.Accesses) {
+    if (!isa_and_nonnull<LoadInst, StoreInst>(A.At))
+      return false;
+    Value *Pointer = A.Pointer;
+    for (; auto *Step = dyn_cast<GEPOperator>(Pointer); Pointer = Step->getPointerOperand())
+      if (!Step->hasAllConstantIndices())
+        Subscripted.insert(Step->getSourceElementType());
+    if (!isa<LoadInst, GlobalVariable>(Pointer))
+      return false;
+  }
+  return any_of(Subscripted, [&](Type *Whole) {
+    size_t Levels = 0;
+    for (; Whole->isArrayTy(); Whole = Whole->getArrayElementType())
+      Levels += Subscripted.contains(Whole);
+    return Levels == Subscripted.size();
+  });
+}
+
 void separateIterations(LoopContext &Q, Group &G) {
   if (!G.writes() || G.Base->Varies)
     return;
@@ -139,7 +160,7 @@ void separateIterations(LoopContext &Q, Group &G) {
   if (!Problem) {
     for (Expr Guard : Guards)
       Q.require(Guard);
-  } else if (giveEachThreadACopy(Q, G, Layout)) {
+  } else if (giveEachThreadACopy(Q, G, Rows && keepsToRows(G) ? *Rows : Layout)) {
     G.Treatment = Group::Use::Copied;
   } else if (Inspectable) {
     G.Treatment = Group::Use::Inspected;

@@ -76,7 +76,10 @@ std::optional<Subscripts> Subscripts::byDeclaredRows(Evaluator &Values, const Gr
     Result.Dimensions.push_back({{}, Stride});
 
   // The offset alone cannot tell `a[i + 1][j - 1]` from `a[i][j + M - 1]`.
-  for (const Access &A : G.Merged) {
+  SmallPtrSet<const Node *, 16> Done;
+  for (const Access &A : concat<const Access>(reverse(G.Merged), G.Accesses)) {
+    if (!Done.insert(A.Offset.node()).second)
+      continue;
     std::map<Int, Expr> Rows = rowSubscripts(Values, A);
     Expr Rest = A.Offset;
     for (auto [Stride, Row] : Rows)

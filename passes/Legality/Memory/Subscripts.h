@@ -64,8 +64,10 @@ public:
   llvm::SmallVector<Expr> Guards;
 
 private:
-  /// Whether a write of the very same place comes first on every path.
-  bool repeatsWrite(const Access &Read) const;
+  /// Whether a write, or else a read, of the very same place comes before A on every path.
+  bool repeats(const Access &A, bool Write) const;
+  /// Whether the guards so far leave no byte without an excuse. A search tells far sooner than isl.
+  bool needsNoNewGuard(Expr Touched, llvm::ArrayRef<Expr> Excuses);
   /// Whether a write, at a time that `Timely` accepts, covers each byte that A touches.
   bool covers(const Access &A, llvm::function_ref<Expr(const Access &)> Timely, bool Hopeful);
   /// That a primed instance of W runs before an instance of R, in the same outermost iteration.
@@ -75,7 +77,10 @@ private:
   const Group &G;
   const Subscripts &Layout;
   llvm::DenseMap<const llvm::BasicBlock *, unsigned> Order;
+  Int Unit = 0; ///< Of bytes: no access starts or ends within one.
   Expr Byte;
+  /// The writes that only change what the iteration has just read, and so fill nothing.
+  llvm::SmallPtrSet<const Access *, 8> Updates;
   std::vector<Access> Filled;
 };
 

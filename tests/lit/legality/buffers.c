@@ -48,7 +48,8 @@ void ranks(int *restrict bins, int *restrict rank, const unsigned char *restrict
 static double table[8];
 static double peek(int k) { return table[k]; }
 
-// CHECK-LABEL: read_by_callee:{{[0-9]+}}: unknown [shared-with-callee] table
+// CHECK-LABEL: read_by_callee:{{[0-9]+}}: {{proved|guarded}}
+// CHECK: scratch table from 0 to 64 in callees too
 void read_by_callee(double *out, int n) {
   for (int i = 0; i < n; i++) {
     for (int k = 0; k < 8; k++)
