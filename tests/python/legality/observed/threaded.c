@@ -150,7 +150,7 @@ static double through_heap(int i, int n) {
 static void work_on_heap(int n) {
   heap_work = malloc(n * sizeof *heap_work);
   for (int i = 0; i < SIZE; i++) // observed
-    out[i] = through_heap(i, n);
+    out[(int)(i + 0.5)] = through_heap(i, n); // No proof follows a floating-point subscript.
   show("heap", out, SIZE);
   show("left in it", heap_work, n);
 }
