@@ -79,16 +79,31 @@ static bool is_listed(const char *name, char end, const char *list) {
   return false;
 }
 
+// Of the word at `*text`, which moves to the word's end.
+static uint8_t hash_word(const char **text) {
+  unsigned hash = 0;
+  for (; **text && **text != ' '; ++*text)
+    hash = 31 * hash + (uint8_t)**text;
+  return (uint8_t)hash;
+}
+
+// A program's first loop waits for this, so a name is sought only in the lists that have its hash.
 unsigned __pcc_imports(Module module, const char *const *lists, int list_count) {
+  uint16_t lists_with[UINT8_MAX + 1] = {0};
+  for (int list = 0; list < list_count; ++list)
+    for (const char *rest = lists[list]; *rest; rest += *rest == ' ')
+      lists_with[hash_word(&rest)] |= 1 << list;
   const ElfW(Sym) *symbols = table(module, DT_SYMTAB);
   const char *names = table(module, DT_STRTAB);
   unsigned found = 0;
   for (uint32_t i = 0, count = symbol_count(module); i < count; ++i) {
     if (symbols[i].st_shndx != SHN_UNDEF || ELF64_ST_BIND(symbols[i].st_info) != STB_GLOBAL)
       continue;
-    const char *name = names + symbols[i].st_name;
-    for (int list = 0; list < list_count; ++list)
+    const char *name = names + symbols[i].st_name, *end = name;
+    for (unsigned likely = lists_with[hash_word(&end)]; likely; likely &= likely - 1) {
+      int list = __builtin_ctz(likely);
       found |= (unsigned)is_listed(name, '\0', lists[list]) << list;
+    }
   }
   return found;
 }

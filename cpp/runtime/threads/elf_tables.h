@@ -13,7 +13,7 @@ bool __pcc_is_static(void); // if so, the rest has no meaning
 bool __pcc_is_in_executable(const void *address);
 Module __pcc_executable(void);
 Module __pcc_own_library(void);
-// Bit n tells whether the module needs a function of list n from another.
+// Bit n tells whether the module needs a function of list n from another. There are at most 16.
 unsigned __pcc_imports(Module module, const char *const *lists, int list_count);
 bool __pcc_needs_only(Module module, const char *libraries);
 

@@ -23,7 +23,7 @@ typedef struct {
 } Header;
 
 typedef Header *_Atomic Shelf[SLOTS][CLASSES];
-static Shelf blocks, stacks;
+static Shelf blocks OUT_OF_THE_WAY, stacks OUT_OF_THE_WAY;
 static _Atomic bool has_kept; // until then, the shelves' pages need not be faulted in
 static _Atomic int64_t mapped_bytes, allowance = INT64_MAX;
 

@@ -29,13 +29,15 @@ static bool are_equal(const cpu_set_t *one, const cpu_set_t *other) {
   return memcmp(one, other, sizeof *one) == 0;
 }
 
+static char list_text[PAGE] OUT_OF_THE_WAY;
+static int place_cores[CPU_SETSIZE] OUT_OF_THE_WAY;
+
 // The kernel's lists look like `0-3,8`.
 static bool read_cores(const char *path, cpu_set_t *cores) {
-  static char text[PAGE];
   *cores = (cpu_set_t){0};
-  if (!__pcc_read_text(path, text, sizeof text))
+  if (!__pcc_read_text(path, list_text, sizeof list_text))
     return false;
-  for (char *rest = text; *rest >= '0' && *rest <= '9'; rest += *rest == ',') {
+  for (char *rest = list_text; *rest >= '0' && *rest <= '9'; rest += *rest == ',') {
     long first = strtol(rest, &rest, 10), last = *rest == '-' ? strtol(rest + 1, &rest, 10) : first;
     for (long core = first; core <= last && core < CPU_SETSIZE; ++core)
       CPU_SET(core, cores);
@@ -65,7 +67,6 @@ __attribute__((constructor(101))) static void note_affinity_at_start(void) {
 }
 
 static void add_gnu_places(void) {
-  static int cores[CPU_SETSIZE];
   if (__kmpc_fork_call || !omp_get_num_places || !omp_get_place_proc_ids ||
       !omp_get_place_num_procs)
     return;
@@ -73,9 +74,9 @@ static void add_gnu_places(void) {
     int count = omp_get_place_num_procs(place);
     if (count > CPU_SETSIZE)
       continue;
-    omp_get_place_proc_ids(place, cores);
+    omp_get_place_proc_ids(place, place_cores);
     while (count--)
-      CPU_SET(cores[count], &at_start);
+      CPU_SET(place_cores[count], &at_start);
   }
 }
 

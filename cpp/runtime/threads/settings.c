@@ -10,13 +10,16 @@ static const char *value_of(const char *name) {
   return value ? value + strspn(value, " \t") : "";
 }
 
-// Of a list, the first number is the outermost level's.
+// Of a list, the first number is the outermost level's. An empty text is not handed to the C
+// library, whose code and tables for reading one cost more page faults than a short loop takes.
 static int positive(const char *text) {
-  return (int)least(greatest(strtol(text, NULL, 10), 0), INT_MAX);
+  return *text ? (int)least(greatest(strtol(text, NULL, 10), 0), INT_MAX) : 0;
 }
 
 static int64_t spin_time(void) {
   const char *time = value_of("KMP_BLOCKTIME"), *policy = value_of("OMP_WAIT_POLICY");
+  if (!*time && !*policy)
+    return MILLISECOND;
   if (*time >= '0' && *time <= '9')
     return positive(time) * (strstr(time, "us") ? MICROSECOND : MILLISECOND);
   if (strncasecmp(time, "infinit", 7) == 0 || strncasecmp(policy, "active", 6) == 0)

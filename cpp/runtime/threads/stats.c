@@ -58,7 +58,7 @@ static struct {
   const char *_Atomic text;
   const __pcc_site *_Atomic site;
   _Atomic long count;
-} failures[MOST_FAILURES];
+} failures[MOST_FAILURES] OUT_OF_THE_WAY;
 
 void __pcc_check_failed(__pcc_site *site, const char *failure, int counts_entry) {
   if (!__pcc_keeps_stats)

@@ -14,6 +14,11 @@
 enum { CACHE_LINE = 64, PAGE = 4096 };
 static const int64_t MICROSECOND = 1000, MILLISECOND = 1000000;
 
+// For large variables that start as zeros. They follow the program's `.bss`, however long that is,
+// and so do not spread the small ones over pages that each cost a fault. Clang ignores the model
+// inside a function.
+#define OUT_OF_THE_WAY __attribute__((model("large"), section(".bss.pcc")))
+
 static inline int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
 static inline int64_t greatest(int64_t a, int64_t b) { return a > b ? a : b; }
 
