@@ -59,7 +59,9 @@ static void registerPasses(PassBuilder &Builder) {
         Passes.addPass(pcc::GuardInterpositionPass());
         Passes.addPass(pcc::OrderAssertionsPass());
         Passes.addPass(pcc::AlignLoopsPass());
+        Passes.addPass(pcc::CompareWidthsPass());
         Passes.addPass(pcc::LowerForksPass());
+        Passes.addPass(pcc::OutlineAttemptsPass());
       });
 }
 

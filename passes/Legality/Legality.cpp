@@ -102,9 +102,10 @@ static bool hasChecks(const Threading &Plan) {
 static void prove(LoopContext &Q, Origins &Pointers, MutableArrayRef<Group> Groups,
                   json::Object &Verdict) {
   separateAllIterations(Q, Groups);
-  separateGroups(Q, Pointers, Groups);
+  SmallVector<const Group *> Isolated = separateGroups(Q, Pointers, Groups);
   refuseDearInspectors(Q);
   Verdict["threading"] = encodeThreading(Q);
+  Verdict["isolated"] = encodeIsolated(Q.Where, Isolated);
   bool Checked =
       hasChecks(Q.Result) || !Q.Result.MayBeErrno.empty() ||
       any_of(Q.Values.assumptions(), [](const auto &Assumed) { return !Assumed.Remote; });

@@ -35,6 +35,32 @@ struct RestoreRestrict : PassInfoMixin<RestoreRestrict> {
   }
 };
 
+/// The calls of `__pcc_object` stay until inlining is over, and must hide nothing meanwhile.
+struct DeclareObjects : PassInfoMixin<DeclareObjects> {
+  bool Optimises;
+
+  static bool isRequired() { return true; }
+
+  PreservedAnalyses run(Module &M, ModuleAnalysisManager &) const {
+    Function *Marker = M.getFunction(ObjectMarker);
+    if (!Marker)
+      return PreservedAnalyses::all();
+    Marker->setOnlyAccessesInaccessibleMemory();
+    Marker->setWillReturn();
+    Marker->addFnAttr(Attribute::NoCallback);
+    Marker->addFnAttr(Attribute::NoMerge);
+    Marker->addParamAttr(0, Attribute::ReadNone);
+    Marker->addParamAttr(0, Attribute::getWithCaptureInfo(M.getContext(), CaptureInfo::none()));
+    // The program need never read a pointer that is named there, so it may have no value.
+    Marker->removeParamAttr(0, Attribute::NoUndef);
+    for (CallBase *Call : callsOf(M, ObjectMarker))
+      Call->removeParamAttr(0, Attribute::NoUndef);
+    if (!Optimises)
+      takeProvedObjects(M, nullptr);
+    return PreservedAnalyses::none();
+  }
+};
+
 constexpr StringLiteral Tag = "pcc.independent";
 
 void markAccesses(Loop &L) {
@@ -102,9 +128,13 @@ struct WithdrawIfUnsafe : PassInfoMixin<WithdrawIfUnsafe> {
 } // namespace
 
 void registerAliasFacts(PassBuilder &Builder) {
-  Builder.registerPipelineStartEPCallback([](ModulePassManager &Passes, OptimizationLevel) {
+  Builder.registerPipelineStartEPCallback([](ModulePassManager &Passes, OptimizationLevel Level) {
     Passes.addPass(RestoreRestrict());
+    Passes.addPass(DeclareObjects{{}, Level != OptimizationLevel::O0});
     Passes.addPass(MarkIndependent());
+  });
+  Builder.registerCGSCCOptimizerLateEPCallback([](CGSCCPassManager &Passes, OptimizationLevel) {
+    Passes.addPass(createCGSCCToFunctionPassAdaptor(DescribeCallsPass()));
   });
   Builder.registerOptimizerEarlyEPCallback([](ModulePassManager &Passes, OptimizationLevel,
                                               ThinOrFullLTOPhase Phase) {

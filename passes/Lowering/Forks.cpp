@@ -42,7 +42,7 @@ SetVector<GlobalValue *> pcc::reachedFrom(Function &Region) {
   return Reached;
 }
 
-static SmallVector<CallBase *> callsOf(Module &M, StringRef Name) {
+SmallVector<CallBase *> pcc::callsOf(Module &M, StringRef Name) {
   SmallVector<CallBase *> Calls;
   if (Function *Callee = M.getFunction(Name))
     for (User *U : Callee->users())

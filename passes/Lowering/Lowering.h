@@ -25,6 +25,30 @@ bool isFork(const llvm::CallBase &Call);
 /// The calls that start threads on `F`, if it is a loop that pcc had outlined; otherwise none.
 llvm::SmallVector<llvm::CallBase *> forksOf(llvm::Function &F);
 
+llvm::SmallVector<llvm::CallBase *> callsOf(llvm::Module &M, llvm::StringRef Name);
+
+/// What the fork passes for a capture of its region.
+inline llvm::Use &passedFor(llvm::CallBase &Fork, const llvm::Argument &Capture) {
+  return Fork.getArgOperandUse(Capture.getArgNo() - FirstCaptureParameter + FirstCaptureOperand);
+}
+
+/// What the fork's function calls a capture or a global that its region uses; null for all else.
+inline llvm::Value *valueAtFork(llvm::CallBase &Fork, llvm::Value &InRegion) {
+  if (auto *Parameter = llvm::dyn_cast<llvm::Argument>(&InRegion))
+    return Parameter->getArgNo() < FirstCaptureParameter ? nullptr
+                                                         : passedFor(Fork, *Parameter).get();
+  auto *Global = llvm::dyn_cast<llvm::GlobalVariable>(&InRegion);
+  return Global && !Global->isThreadLocal() ? Global : nullptr;
+}
+
+/// A pointer as another one and a constant number of bytes.
+inline std::pair<llvm::Value *, int64_t> splitOffset(llvm::Value *Pointer,
+                                                     const llvm::DataLayout &Layout) {
+  int64_t Offset = 0;
+  llvm::Value *Base = llvm::GetPointerBaseWithConstantOffset(Pointer, Offset, Layout);
+  return {Base, Offset};
+}
+
 /// Takes pcc's parallel regions from OpenMP. They differ from the user's by calling `__pcc_enter`.
 ///
 /// Requires: IR straight from clang, in which `__pcc_launch` dominates each such region's fork.
@@ -105,6 +129,55 @@ struct OrderAssertionsPass : llvm::PassInfoMixin<OrderAssertionsPass> {
 struct AlignLoopsPass : llvm::PassInfoMixin<AlignLoopsPass> {
   static llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &MAM);
 };
+
+/// Logs the vector width of each innermost loop of a region, beside that of the original loop.
+///
+/// Requires: source positions, loops in their final form, and that LowerForksPass has not run.
+struct CompareWidthsPass : llvm::PassInfoMixin<CompareWidthsPass> {
+  static llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &MAM);
+};
+
+/// Moves what follows a loop's quick test or work test to a function that saves the registers it
+/// uses. The original loop's function then needs no more registers or stack than in clang's build.
+///
+/// Requires: LowerForksPass.
+struct OutlineAttemptsPass : llvm::PassInfoMixin<OutlineAttemptsPass> {
+  static llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &);
+};
+
+/// Says at a fork which of its pointers the region neither keeps nor writes through.
+void describeCaptures(llvm::CallBase &Fork);
+
+/// Keeps guards and forks from hiding what clang knows about the memory of the original loop and
+/// of the code around it.
+///
+/// Requires: the function's regions are simplified, and it is not yet.
+struct DescribeCallsPass : llvm::PassInfoMixin<DescribeCallsPass> {
+  static llvm::PreservedAnalyses run(llvm::Function &F, llvm::FunctionAnalysisManager &FAM);
+};
+
+// The next three carry what a fork's function knows into its region, which must have no other fork.
+
+/// Loads at the fork what the region would load from a variable that it leaves unchanged, such as
+/// a vector's pointer. The variable may then go to registers, and what it holds is a capture.
+///
+/// Promises: if it returns true, the fork and its region are new ones.
+bool promoteCaptures(llvm::CallBase *&Fork, llvm::FunctionAnalysisManager &FAM);
+
+/// Carries ranges, equalities, alignments and the sizes of objects.
+void carryValueFacts(llvm::CallBase &Fork, llvm::FunctionAnalysisManager &FAM);
+
+/// Carries which objects are distinct. True if simplifying the region again may pay.
+bool carryAliasFacts(llvm::CallBase &Fork, bool AfterInlining, llvm::FunctionAnalysisManager &FAM);
+
+constexpr llvm::StringLiteral ObjectMarker = "__pcc_object";
+
+/// Removes the calls of `__pcc_object`, by which a region names the objects that legality keeps
+/// apart. Given `FAM`, it marks their accesses, and returns the functions that gained by that.
+///
+/// Never:    marks an access that may go to an object which was not named.
+llvm::SmallVector<llvm::Function *> takeProvedObjects(llvm::Module &M,
+                                                      llvm::FunctionAnalysisManager *FAM);
 
 /// Makes the pointers that a region passes to `__pcc_unaliased` `restrict` in it, and tells the
 /// vectorizer that a loop which calls `__pcc_independent` needs no dependence checks.

@@ -89,7 +89,7 @@ private:
     }
     if (auto *Copy = dyn_cast<MemIntrinsic>(I); Copy && U.getOperandNo() == 0)
       return Offset && addCopy(*Copy, *Offset);
-    if (isa<ICmpInst, AssumeInst, LifetimeIntrinsic>(I))
+    if (isa<ICmpInst, PtrToAddrInst, AssumeInst, LifetimeIntrinsic>(I))
       return true;
     if (isa<PtrToIntInst>(I))
       return isOnlyCompared(*I);

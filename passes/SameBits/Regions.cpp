@@ -1,6 +1,8 @@
 #include "SameBits/SameBits.h"
 
 #include "llvm/Analysis/TargetTransformInfo.h"
+#include "llvm/Transforms/Scalar/EarlyCSE.h"
+#include "llvm/Transforms/Scalar/SROA.h"
 
 using namespace llvm;
 using namespace pcc;
@@ -51,20 +53,49 @@ PreservedAnalyses InheritTargetsPass::run(Module &M, ModuleAnalysisManager &MAM)
   return Changed ? PreservedAnalyses::none() : PreservedAnalyses::all();
 }
 
+/// Makes captures of what the regions load from variables, and finds what those hold at the forks.
+static void promoteAll(SmallVectorImpl<CallBase *> &Forks, SetVector<Function *> &Changed,
+                       FunctionAnalysisManager &FAM) {
+  SmallVector<CallBase *> Promoted;
+  for (CallBase *&Fork : Forks) {
+    bool WasChanged = Changed.remove(cast<Function>(Fork->getArgOperand(RegionOperand)));
+    if (promoteCaptures(Fork, FAM)) {
+      Promoted.push_back(Fork);
+      FAM.invalidate(*Fork->getFunction(), PreservedAnalyses::allInSet<CFGAnalyses>());
+    }
+    if (WasChanged)
+      Changed.insert(cast<Function>(Fork->getArgOperand(RegionOperand)));
+  }
+  SetVector<Function *> Owners;
+  for (CallBase *Fork : Promoted)
+    Owners.insert(Fork->getFunction());
+  FunctionPassManager Forward;
+  Forward.addPass(SROAPass(SROAOptions::PreserveCFG));
+  Forward.addPass(EarlyCSEPass(/*UseMemorySSA=*/true));
+  for (Function *Owner : Owners)
+    Forward.run(*Owner, FAM);
+}
+
 PreservedAnalyses CarryConstantsPass::run(Module &M, ModuleAnalysisManager &MAM) {
   SmallVector<CallBase *> Forks = allForks(M);
-  if (Forks.empty())
+  if (Forks.empty() && !M.getFunction(ObjectMarker))
     return PreservedAnalyses::all();
 
   for (CallBase *Fork : Forks)
     unshareRegion(*Fork);
+
+  auto &FAM = MAM.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager();
+  SetVector<Function *> Changed;
+  if (isAfterInlining()) {
+    Changed.insert_range(takeProvedObjects(M, &FAM));
+    promoteAll(Forks, Changed, FAM);
+  }
 
   SetVector<AllocaInst *> Locals;
   for (CallBase *Fork : Forks)
     for (Value *Passed : Fork->args())
       if (auto *Local = dyn_cast<AllocaInst>(Passed->stripInBoundsOffsets()))
         Locals.insert(Local);
-  SetVector<Function *> Changed;
   for (AllocaInst *Local : Locals)
     forwardLocalConstants(*Local, Changed);
 
@@ -78,7 +109,17 @@ PreservedAnalyses CarryConstantsPass::run(Module &M, ModuleAnalysisManager &MAM)
       }
     }
 
-  auto &FAM = MAM.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager();
+  for (Function *F : Changed)
+    FAM.invalidate(*F, PreservedAnalyses::allInSet<CFGAnalyses>());
+  for (CallBase *Fork : Forks) {
+    auto *Region = cast<Function>(Fork->getArgOperand(RegionOperand));
+    if (!Region->hasOneUse() || Region->hasOptNone())
+      continue;
+    carryValueFacts(*Fork, FAM);
+    if (carryAliasFacts(*Fork, isAfterInlining(), FAM))
+      Changed.insert(Region);
+  }
+
   for (Function *F : Changed)
     if (!forksOf(*F).empty()) {
       FAM.invalidate(*F, PreservedAnalyses::none());

@@ -20,11 +20,12 @@ struct InheritTargetsPass : llvm::PassInfoMixin<InheritTargetsPass> {
   static llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &MAM);
 };
 
-/// Gives each region the constants that its fork passes, as inlining would give a serial loop.
+/// Gives each region the constants that its fork passes, as inlining would give a serial loop, and
+/// all else that is known there of its captures. With `Simplify`, inlining must be over.
 ///
 /// Requires: ClaimForksPass.
 /// Promises: each fork has its own copy of the region, and `Simplify` runs on each that gained a
-///           constant.
+///           constant or an alias fact.
 /// Never:    touches the user's own regions, whose bits must stay those of plain clang.
 class CarryConstantsPass : public llvm::PassInfoMixin<CarryConstantsPass> {
 public:
@@ -33,6 +34,8 @@ public:
   llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &MAM);
 
 private:
+  bool isAfterInlining() const { return !Simplify.isEmpty(); }
+
   llvm::FunctionPassManager Simplify;
 };
 

@@ -180,6 +180,9 @@ __attribute__((__nothrow__)) void __pcc_await_lock(const __pcc_lock *);
 
 /* pcc's pass plugin removes these: see passes/Lowering. */
 __attribute__((__nothrow__)) __pcc_byte *__pcc_address_of(const __pcc_byte *__symbol);
+/* Names an object that no other overlaps where either is written. Further arguments lead from the
+   pointer to the object: each is the offset of the next pointer to follow. */
+__attribute__((__nothrow__)) void __pcc_object(const __pcc_byte *__pointer, ...);
 __attribute__((__nothrow__)) void __pcc_redirect(const __pcc_byte *__symbol, __pcc_i64 __size,
                                                  __pcc_byte *__copy);
 

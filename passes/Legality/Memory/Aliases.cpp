@@ -116,7 +116,8 @@ void separateFromErrno(LoopContext &Q, Origins &Pointers, ArrayRef<Group> Groups
         Q.Result.MayBeErrno.push_back(G.Base);
 }
 
-void separateGroups(LoopContext &Q, Origins &Pointers, ArrayRef<Group> Groups) {
+SmallVector<const Group *> separateGroups(LoopContext &Q, Origins &Pointers,
+                                          ArrayRef<Group> Groups) {
   std::map<const Group *, std::optional<Span>> Extents;
   auto Extent = [&](const Group &G) {
     if (!Extents.contains(&G))
@@ -128,7 +129,7 @@ void separateGroups(LoopContext &Q, Origins &Pointers, ArrayRef<Group> Groups) {
       Q.Result.IfCostly =
           between(Reason::CostlyGuard, G, G.culprit(), &G == &H ? G.Accesses[0] : H.culprit());
   };
-  SmallPtrSet<const Group *, 8> Claimed;
+  SmallPtrSet<const Group *, 8> Claimed, Coinciding;
   auto Claim = [&](const Group &G, const Group &Rival) {
     if (Claimed.insert(&G).second)
       claim(Q, G, Rival, isInspected(G) ? std::nullopt : Extent(G));
@@ -166,7 +167,32 @@ void separateGroups(LoopContext &Q, Origins &Pointers, ArrayRef<Group> Groups) {
       if (Apart == 0)
         throw between(Reason::PossibleAlias, G, G.culprit(), H.culprit());
       Q.require(Apart);
+      if (mayCoincide(G, H))
+        Coinciding.insert({&G, &H});
     }
+
+  SmallVector<const Group *> Isolated;
+  for (const Group &G : Groups)
+    if (!G.Base->Varies && G.Treatment == Group::Use::Shared && !Coinciding.contains(&G))
+      Isolated.push_back(&G);
+  return Isolated;
+}
+
+json::Array encodeIsolated(const Region &Where, ArrayRef<const Group *> Groups) {
+  json::Array Ways;
+  for (const Group *G : Groups) {
+    SmallVector<int64_t> Offsets;
+    Expr At = G->Base;
+    while (At->Kind == Op::Load && At->Value == sizeof(void *)) {
+      Int Offset = constantTerm(At->Operands[0]);
+      Offsets.push_back(int64_t(Offset));
+      At = At->Operands[0] - Offset;
+    }
+    if (At->Kind == Op::Address && !variableAt(At).Name.empty())
+      Ways.push_back(
+          json::Array{encodeVariable(Where, variableAt(At)), json::Array(reverse(Offsets))});
+  }
+  return Ways;
 }
 
 } // namespace pcc

@@ -36,7 +36,16 @@ bool isRegular(const Group &G);
 /// their extents or by an inspector. Throws an obstacle if none will do.
 ///
 /// Types are never taken as evidence, so a verdict is the same with or without strict aliasing.
-void separateGroups(LoopContext &Q, Origins &Pointers, llvm::ArrayRef<Group> Groups);
+///
+/// Returns those that it keeps from all others in the whole loop, also within one iteration, unless
+/// both are only read. The optimiser is told so: a group that may overlap another must not be
+/// there.
+llvm::SmallVector<const Group *> separateGroups(LoopContext &Q, Origins &Pointers,
+                                                llvm::ArrayRef<Group> Groups);
+
+/// The ways to the groups' objects, as `Isolated` in irgraph/facts/verdicts.py, where they are
+/// plain.
+llvm::json::Array encodeIsolated(const Region &Where, llvm::ArrayRef<const Group *> Groups);
 
 /// Guards those pairs of groups that a comparison can keep apart, and leaves the rest open.
 void separateRegularGroups(LoopContext &Q, Origins &Pointers, llvm::ArrayRef<Group> Groups);

@@ -96,6 +96,8 @@ def _demotions(
 
 
 def _compile(source: Source, arguments: Sequence[str]) -> None:
+    if os.environ.get("PCC_DEBUG"):
+        arguments = [*arguments, "-mllvm", f"-pcc-width-log={source.folder / 'widths.txt'}"]
     maps = (f"-f{kind}-prefix-map={source.folder.parent}=pcc" for kind in ("debug", "macro"))
     job = source.compile_job([*arguments, *(part for it in maps for part in ("-Xclang", it)), "-w"])
     # The user has had these remarks, and asking for them puts source positions into regions.

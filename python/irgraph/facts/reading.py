@@ -21,6 +21,10 @@ def read_verdict(record: dict[str, Any]) -> verdicts.Verdict:
         threading=_threading(record["threading"]) if "threading" in record else None,
         obstacle=read_obstacle(*record["obstacle"]) if "obstacle" in record else None,
         shape=_shape(**record["shape"]),
+        isolated=tuple(
+            verdicts.Isolated(guards.Variable(*variable), tuple(offsets))
+            for variable, offsets in record.get("isolated", ())
+        ),
     )
 
 

@@ -194,6 +194,17 @@ class Shape:
 
 
 @immutable
+class Isolated:
+    """An object that nothing else in the loop overlaps where either is written, if the guard holds.
+
+    It is the variable, or what is reached from there by loading a pointer at each of `offsets`.
+    """
+
+    variable: Variable
+    offsets: tuple[int, ...]
+
+
+@immutable
 class Verdict:
     """Exactly one of `threading` and `obstacle` is set."""
 
@@ -203,6 +214,7 @@ class Verdict:
     threading: Threading | None
     obstacle: Obstacle | None
     shape: Shape
+    isolated: tuple[Isolated, ...] = ()
 
     @property
     def key(self) -> tuple[str, Position]:

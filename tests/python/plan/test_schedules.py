@@ -125,7 +125,7 @@ def test_a_small_helper_is_inlined_as_by_clang(shell):
     shell.write("a.c", SCALE.replace("BODY", "a[i] += b[i];") + caller)
     flags = ("-fml-parallelize", "-fml-policy=heuristic", "-O2", "-S", "a.c", "-o", "-")
     code = shell.run("pcc", *flags).stdout.partition("\ng:")[2].partition(".Lfunc_end")[0]
-    assert code.count("__pcc_open") == 2
+    assert len(re.findall(r"callq\tg\.", code)) == 2  # the two attempts at threads
 
 
 def test_a_large_function_is_not_inlined_for_its_guards(shell):
@@ -139,5 +139,5 @@ def test_a_large_function_is_not_inlined_for_its_guards(shell):
     )
     flags = ("-fml-parallelize", "-fml-policy=heuristic", "-O2", "-S", "a.c", "-o", "-")
     before, _, after = shell.run("pcc", *flags).stdout.partition("\ng:")
-    assert "__pcc_open" in before
-    assert "__pcc_open" not in after.partition(".Lfunc_end")[0]
+    assert "callq\tf." in before  # its attempt at threads
+    assert "callq\tg." not in after.partition(".Lfunc_end")[0]

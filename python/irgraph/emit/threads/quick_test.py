@@ -28,6 +28,11 @@ _LIMITS = [1 << power for power in range(2, 17)]
 
 def quick_test(threading: Threading, storage: Storage) -> str | None:
     """A condition that is false only if the loop has too little work, if there is a simple one."""
+    test = _comparison(threading, storage)
+    return test and f"__builtin_expect({test}, 0)"
+
+
+def _comparison(threading: Threading, storage: Storage) -> str | None:
     if not is_arithmetic(threading.setup):
         return None
     known = meanings(threading.setup)

@@ -7,12 +7,14 @@ from irgraph.emit.c.guards import GuardPrinter
 from irgraph.emit.c.storage import Storage, Symbols, c_type, load, store
 from irgraph.emit.c.text import Edit, LoopText, Printed, site_declaration, string_literal
 from irgraph.emit.threads.copies import Copies
+from irgraph.emit.threads.objects import isolated_pointers, object_markers
 from irgraph.emit.threads.quick_test import quick_test
 from irgraph.emit.threads.updates import Updates
 from irgraph.facts.loops import Loop
 from irgraph.facts.sites import CapturedVariable, Site, Unit
+from irgraph.facts.verdicts import Isolated
 from irgraph.legality.naming import Variant, variants
-from irgraph.legality.threads.simd_and_collapse import inner_counter, separated_pointers
+from irgraph.legality.threads.simd_and_collapse import inner_counter, isolated_objects
 from irgraph.plan.plans import MIN_WORK_CYCLES, SAMPLED_WORK_CYCLES, Threads
 
 # One instantiation's variant need not compile in another, where a variable may be const or a class.
@@ -78,9 +80,8 @@ def _attempt(
         *updates.before_region(),
         *before,
     )
-    separated = set(map(storage.name, separated_pointers(loop, threading)))
     shared = set(map(storage.name, updates.variables))
-    _enter_blocks(text, plan, site, copies, separated, shared)
+    _enter_blocks(text, plan, storage, copies, isolated_objects(loop, threading), shared)
     text.code(*updates.block_start())
     if plan.collapsed:
         parts_of_rows(text, plan.collapsed, symbols, cxx)
@@ -140,9 +141,15 @@ def _in_every_instance(site: Site, holds: Callable[[CapturedVariable], bool]) ->
 
 
 def _enter_blocks(
-    text: LoopText, plan: Threads, site: Site, copies: Copies, separated: set[str], shared: set[str]
+    text: LoopText,
+    plan: Threads,
+    storage: Storage,
+    copies: Copies,
+    objects: Sequence[Isolated],
+    shared: set[str],
 ) -> None:
     """Open the region, and in it the loop over a thread's blocks."""
+    site, separated = storage.site, isolated_pointers(objects, storage)
     # No store can change a copy, so the loop need not load it again.
     by_value = _in_every_instance(site, lambda each: each.by_value) - copies.replaced_names
     # Other threads change what a shared pointer reaches, which `restrict` would deny.
@@ -161,6 +168,7 @@ def _enter_blocks(
         "__pcc_byte *__pcc_results = __pcc_own->__results;",
         *copies.shadows(),
         *copies.block_start(),
+        *object_markers(objects, storage, by_value | copies.replaced_names),
         *(f"#define {name} {meaning}" for name, meaning in copies.macros().items()),
     )
 

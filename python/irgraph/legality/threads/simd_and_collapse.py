@@ -2,18 +2,11 @@
 
 from functools import cache
 
-from irgraph.facts.expressions import (
-    computed,
-    is_arithmetic,
-    loaded_variable,
-    loads_in,
-    meanings,
-    parts,
-)
-from irgraph.facts.guards import Constant, Disjoint, Operation, Variable
+from irgraph.facts.expressions import computed, is_arithmetic, loaded_variable, loads_in
+from irgraph.facts.guards import Constant, Variable
 from irgraph.facts.loops import Loop
 from irgraph.facts.sites import Site
-from irgraph.facts.verdicts import Induction, Private, Reduction, Threading
+from irgraph.facts.verdicts import Induction, Isolated, Private, Reduction, Threading
 from irgraph.legality.naming import capture, slots_of
 
 
@@ -29,24 +22,12 @@ def may_use_lanes(loop: Loop) -> bool:
     )
 
 
-def separated_pointers(loop: Loop, threading: Threading) -> set[Variable]:
-    """The pointers that the guard compares, and so keeps from every other way to written memory.
-
-    An inspector lets one iteration's accesses overlap, and an equality lets two pointers be one.
-    """
-    inspected = any(isinstance(step, Disjoint) for step in threading.guard)
-    if inspected or threading.buffers or not (_is_certain(loop) and is_arithmetic(threading.setup)):
-        return set()
-    known = meanings((*threading.setup, *threading.guard))
-    tests = computed(threading.guard)
-    equalities = [
-        part
-        for test in [*tests, *known.values()]
-        for part in parts(test)
-        if isinstance(part, Operation) and part.operator == "eq"
-    ]
-    loads = loads_in(tests, known) - loads_in(equalities, known)
-    return {variable for load in loads if (variable := loaded_variable(load))}
+def isolated_objects(loop: Loop, threading: Threading) -> list[Isolated]:
+    """Those that are isolated in every function that is threaded in this way."""
+    found = [each.isolated for each in loop.verdicts if each.threading == threading]
+    if not (found and _is_certain(loop)):
+        return []
+    return [each for each in found[0] if all(each in others for others in found[1:])]
 
 
 def may_collapse(outer: Loop, inner: Loop) -> bool:
