@@ -118,27 +118,25 @@ double addMostCycles(LoopContext &Q, json::Object &Shape) {
   return Cycles;
 }
 
-/// Whether each access may well find a new cache line, as a gather or a walk down a column does.
-static bool scatters(const Group &G) {
-  constexpr Int CacheLine = 64;
-  return any_of(G.Merged, [&](const Access &A) {
-    return (G.Base->Varies || A.Offset->Varies) && none_of(seq(DepthLimit), [&](unsigned Depth) {
-             Expr Step = A.Offset->Varies & depthBit(Depth) ? slope(A.Offset, Depth) : Expr();
-             return Step && Step->isConstant() && magnitude(Step->Value) <= CacheLine;
-           });
-  });
+/// Whether the estimate at run time still guesses at a call's cost or at an inner loop's trips.
+static bool isGuessed(LoopContext &Q) {
+  auto With = [&](Int Guess) {
+    return Cost(Q, Guess, [](Expr Trips) { return Trips; }).iteration(Q.Where.loop());
+  };
+  return any_of(instructions(Q.Where.function()), hasUnknownCost) || With(32) != With(64);
 }
 
-void addLimits(LoopContext &Q, ArrayRef<Group> Groups, json::Object &Shape) {
-  // MIN_WORK_CYCLES in irgraph/plan/plans.py, and the cycles that repay starting a worker in
-  // cpp/runtime/threads/admission.c. Cache misses and page faults can multiply an estimate.
-  constexpr double LeastPerEntry = 80000, LeastPerProgram = 2000000, Misses = 8;
+void addLimits(LoopContext &Q, json::Object &Shape) {
+  // SAMPLED_WORK_CYCLES in irgraph/plan/plans.py, and the cycles that repay starting a worker in
+  // cpp/runtime/threads/runtime.h. Cache misses and page faults can multiply an estimate.
+  constexpr double LeastPerEntry = 10000, LeastPerProgram = 2000000, Misses = 8;
   TripBounds::Bound Whole = Q.Where.program().bounds().of(Q.Where.source());
   double Cycles = addMostCycles(Q, Shape);
-  if (Cycles * (any_of(Groups, scatters) ? Misses : 1) < LeastPerEntry)
+  if (Cycles < LeastPerEntry)
     Shape["too_small"] = "entry";
   else if (Cycles * Whole.Entries * Misses < LeastPerProgram)
     Shape["too_small"] = "program";
+  Shape["guessed"] = isGuessed(Q);
   json::Array Ways;
   for (const TripBounds::Callers &Around : Whole.CalledFrom) {
     json::Array Loops;

@@ -35,9 +35,9 @@ private:
 };
 
 /// These add to a shape what may rule out a gain. The first needs no legal loop; the second adds
-/// `too_small` and `called_from` as well.
+/// `too_small`, `guessed` and `called_from` as well.
 double addMostCycles(LoopContext &Q, llvm::json::Object &Shape);
-void addLimits(LoopContext &Q, llvm::ArrayRef<Group> Groups, llvm::json::Object &Shape);
+void addLimits(LoopContext &Q, llvm::json::Object &Shape);
 
 /// The scans that the guard runs.
 llvm::SmallSetVector<const Scan *, 4> scansInUse(const Threading &Plan);

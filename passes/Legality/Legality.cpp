@@ -45,7 +45,7 @@ static void completeShape(LoopContext &Q, ArrayRef<Group> Groups, json::Object &
   Cost Estimate(Q, GuessedTrips);
   Shape["inspector_cycles"] = double(Estimate.inspection()->Value) /
                               double(std::max<Int>(Estimate.trips(Q.Where.loop())->Value, 1));
-  addLimits(Q, Groups, Shape);
+  addLimits(Q, Shape);
   Int Stride = MostTrips;
   for (const Group &G : Groups)
     for (const Access &A : G.Merged)

@@ -16,7 +16,7 @@ from tests.pcc_stats import read_sites
 HERE = Path(__file__).parent
 SUPPORT_FILES = ("support.c", "schedule.c", "support.h")
 _BUILD_LIMIT_S = 600
-_WRAPPED = ("__pcc_run_job", "__pcc_open")
+_WRAPPED = ("__pcc_run_job", "__pcc_open", "__pcc_wall_time")
 _SUPPORT_FLAGS = ("-O2", f"-I{HERE.parents[1] / 'cpp' / 'runtime' / 'threads'}", "-c")
 _SANITIZE = "-fsanitize=thread"
 _FP_REDUCTIONS = "-fml-fp-reductions"

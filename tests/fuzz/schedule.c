@@ -15,6 +15,15 @@ static const int64_t PATIENCE = 20 * MILLISECOND;
 void __real___pcc_run_job(const Job *job);
 extern atomic_int fuzz_forks, fuzz_forks_in_trial;
 
+// The clock leaps once, a few blocks into a sample, so that threads take over the rest.
+int64_t __real___pcc_wall_time(void);
+static atomic_long leaps, reads_until_leap;
+
+int64_t __wrap___pcc_wall_time(void) {
+  leaps += reads_until_leap > 0 && --reads_until_leap == 0;
+  return __real___pcc_wall_time() + leaps * 100 * MILLISECOND;
+}
+
 typedef struct {
   const Job *job;
   atomic_int finished;
@@ -23,8 +32,8 @@ typedef struct {
 static void take_turn(void *context, int part) {
   Turns *turns = context;
   int turn = turns->job->parts - 1 - part;
-  int64_t deadline = __pcc_wall_time() + PATIENCE * turn;
-  while (turns->finished < turn && __pcc_wall_time() < deadline)
+  int64_t deadline = __real___pcc_wall_time() + PATIENCE * turn;
+  while (turns->finished < turn && __real___pcc_wall_time() < deadline)
     sched_yield();
   turns->job->run(turns->job->context, part);
   turns->finished++;
@@ -39,16 +48,22 @@ void __wrap___pcc_run_job(const Job *job) {
   __real___pcc_run_job(is_ordered ? &backwards : job);
 }
 
-// A schedule is only flags to the run-time library, so each entry of a loop gets the next one. With
-// turns, those in which the first thread would take everything are left out.
+// A schedule is only flags to the run-time library, so each entry of a loop gets the next one.
+// Every third entry starts as a sample, unless its blocks are fixed.
 enum { DYNAMIC = __pcc_dynamic, CYCLIC = __pcc_cyclic, GUIDED = __pcc_guided, CHUNK = __pcc_chunk };
-void *__real___pcc_open(void *site, int64_t trips, int64_t work, int flags);
+void *__real___pcc_open(__pcc_site *site, int64_t trips, int64_t work, int flags);
 
-void *__wrap___pcc_open(void *site, int64_t trips, int64_t work, int flags) {
+void *__wrap___pcc_open(__pcc_site *site, int64_t trips, int64_t work, int flags) {
   static const int schedules[] = {0,       CYCLIC, CYCLIC + CHUNK,      CYCLIC + 3 * CHUNK,
                                   DYNAMIC, GUIDED, DYNAMIC + 2 * CHUNK, GUIDED + CHUNK};
   static atomic_uint entries;
-  int schedule = schedules[entries++ % (getenv("FUZZ_BACKWARDS") ? 4 : 8)];
+  unsigned entry = entries++;
+  int schedule = schedules[entry % 8];
+  if (entry % 3 == 2 && !(flags & __pcc_fixed)) {
+    flags |= __pcc_guessed;
+    __atomic_store_n(&site->__enough_work, INT64_MAX, __ATOMIC_RELAXED);
+    reads_until_leap = 2 + entry / 3 % 4;
+  }
   return __real___pcc_open(site, trips, work,
                            (flags & ~(DYNAMIC | CYCLIC | GUIDED)) % CHUNK | schedule);
 }

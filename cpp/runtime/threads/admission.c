@@ -2,10 +2,10 @@
 // below and every ledger.
 #include "runtime.h"
 
-// Starting a worker and ending it take about 300,000 cycles, and the C library locks from then on.
-// One region of this size repays that. Smaller ones may be the last, so they wait until they add
-// up.
-static const int64_t REPAYING_CYCLES = 2000000, WAITING_CYCLES = 16000000;
+// Regions that do not repay starting a worker may be the last, so they wait until they add up.
+static const int64_t WAITING_CYCLES = 16000000;
+// A further thread pays only with this much to do.
+static const int64_t CYCLES_PER_THREAD = 8000;
 // Each further worker waits for this much work, so that many cores do not delay a first region.
 static const int64_t CYCLES_PER_NEW_WORKER = 1000000;
 // Beside this much work, waiting a time slice for a core is nothing, so a busy machine is no reason
@@ -67,8 +67,10 @@ static Refusal weigh(__pcc_region *region, int threads) {
     return BUSY;
   if (__pcc_is_paused(&region->site->__ledger, now))
     return LOST_TIME;
-  return __pcc_is_better_serial(&region->site->__trial, threads, region->work, now) ? NO_GAIN
-                                                                                    : ADMITTED;
+  Refusal refusal = __pcc_choose_level(region, threads);
+  if (refusal || region->is_sampling)
+    return refusal;
+  return __pcc_rival_runs(&region->site->__trial, threads, region) ? NO_GAIN : ADMITTED;
 }
 
 Refusal __pcc_admit(__pcc_region *region) {
@@ -82,11 +84,17 @@ Refusal __pcc_admit(__pcc_region *region) {
   Capacity wanted = wanted_threads(region);
   if (wanted.cores < 2)
     return wanted.limit;
-  Refusal refusal = region->insists ? ADMITTED : weigh(region, wanted.cores);
+  // Where the cost comes from data, the last entry's time says little of this one's.
+  int64_t most_work = greatest(region->work, region->flags & __pcc_guessed ? region->estimate : 0);
+  int threads =
+      (int)clamp(region->insists ? INT32_MAX : most_work / CYCLES_PER_THREAD, 2, wanted.cores);
+  Refusal refusal = region->insists ? __pcc_choose_level(region, threads) : weigh(region, threads);
   if (refusal)
     return refusal;
   region->timed = __pcc_worker_count() && !region->insists;
-  region->threads = __pcc_terms.threads = wanted.cores;
+  region->flags |= region->site->__finer_entries ? __pcc_dynamic : 0;
+  region->threads = threads;
+  __pcc_terms.threads = wanted.cores;
   return ADMITTED;
 }
 

@@ -9,7 +9,7 @@
 #include <string.h>
 
 // A look that nothing calls for may take this part of the time.
-enum { TIME_PER_LOOK = 100, CYCLES_PER_NANOSECOND = 3 };
+enum { TIME_PER_LOOK = 100 };
 
 typedef struct {
   Mapping *items;

@@ -117,6 +117,8 @@ bool __pcc_copy_buffers(__pcc_region *region) {
 char *__pcc_buffer(const __pcc_member *member, int index, int64_t block) {
   const __pcc_region *region = member->region;
   const Buffer *buffer = &region->buffers[index];
+  if (region->is_sampling)
+    return (char *)((uintptr_t)buffer->original - buffer->low);
   int64_t number = is_per_block(buffer) ? block : member->number;
   if (buffer->cell_size)
     --number;
@@ -225,7 +227,7 @@ static void combine(const Buffer *buffer, const char *copy) {
 }
 
 void __pcc_combine_buffers(const __pcc_region *region) {
-  for (int i = 0; i < region->buffer_count; ++i) {
+  for (int i = 0; !region->is_sampling && i < region->buffer_count; ++i) {
     const Buffer *buffer = &region->buffers[i];
     for (int64_t number = 0; number < buffer->copy_count; ++number)
       if (buffer->started[number])

@@ -13,7 +13,8 @@ enum { LIMIT_PER_KEPT_WORKER = 16 };
 void _pthread_cleanup_push(struct _pthread_cleanup_buffer *, void (*routine)(void *), void *);
 void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *, int execute);
 
-static _Alignas(CACHE_LINE) _Atomic uintptr_t holder; // a thread, or 0
+// Threaded loops read it too, through a declaration that any dialect of C accepts.
+_Alignas(CACHE_LINE) _Atomic uintptr_t holder __asm__("__pcc_holder");
 static const void *holders_frame;
 static bool is_standing_in;
 // The holder's signals are blocked while it has the workers and no stand-in, so that no handler can
@@ -174,8 +175,6 @@ void __pcc_release_threads(void) {
     // The watched thread may have ended just now, and found the workers taken.
   } while (is_settled && !are_workers_watched() && __pcc_take_threads());
 }
-
-bool __pcc_threads_are_idle(void) { return __pcc_worker_count() && !holder; }
 
 void __pcc_run_job(const Job *job) {
   if (job->parts == 1 || !__pcc_program(HANDLES_SIGNALS)) {

@@ -44,10 +44,10 @@ typedef struct {
   __pcc_i64 __credit, __resume_at, __setbacks;
 } __pcc_ledger;
 
-/* Whether the program as a whole gains from a loop's threads. */
+/* Which of two ways to run a loop is faster for the program as a whole. */
 typedef struct {
-  __pcc_i64 __serial, __doublings, __rested;                   /* since the last trial */
-  __pcc_i64 __steps, __lead, __entered_at, __work, __paces[2]; /* of the one under way */
+  __pcc_i64 __rival_holds, __doublings, __delay, __rested;              /* since the last trial */
+  __pcc_i64 __spell, __steps, __lead, __entered_at, __work, __paces[2]; /* of the one under way */
 } __pcc_trial;
 
 /* One for each threaded loop, in the section `__pcc_sites`. Its numbers are zero at first. */
@@ -55,10 +55,14 @@ typedef struct __attribute__((__aligned__(16))) {
   __pcc_ledger __ledger;
   __pcc_i64 __forced_entries;
   const __pcc_byte *__file;
-  __pcc_i64 __line, __nanoseconds, __entries[18]; /* for PCC_STATS */
-  /* The least estimate that means enough time, by the last sample and by the last two. */
-  __pcc_i64 __sampled_work, __enough_work, __until_sample;
-  __pcc_trial __trial;
+  __pcc_i64 __line;
+  /* The least estimate that means enough time, and the one thread that counts down to the next
+     sample. Every thread reads these, so the count is in another cache line. */
+  __pcc_i64 __enough_work, __sampler;
+  __pcc_i64 __nanoseconds, __entries[20]; /* for PCC_STATS */
+  __pcc_i64 __until_sample, __rest, __grace, __unmeasured_work, __finer_entries, __lead;
+  __pcc_i64 __sampled_share; /* 1 more than the sixteenths that callees ran on threads */
+  __pcc_trial __trial, __level_trial;
 } __pcc_site;
 
 /* A block of iterations, and the record for its results. */
@@ -79,13 +83,16 @@ typedef struct __pcc_member __pcc_member;
 typedef void __pcc_body(__pcc_member *, void *__captures);
 
 enum {
-  __pcc_dynamic = 1,   /* cut into many more blocks than threads, each for the first one free */
+  __pcc_dynamic = 1,   /* cut into as many blocks as the work allows */
   __pcc_forced = 2,    /* use threads even where they do not pay, for the first entries */
   __pcc_fixed = 4,     /* cut the same way on any number of threads, one included */
-  __pcc_cyclic = 8,    /* like dynamic, but dealt out in turn */
-  __pcc_guided = 16,   /* like dynamic, but taken several at a time while many are left */
+  __pcc_cyclic = 8,    /* like guided, but dealt out in turn */
+  __pcc_guided = 16,   /* cut into fewer blocks than dynamic, but more than with no flag */
   __pcc_doubtful = 32, /* too little work by the estimate, so use threads only if it proves slow */
-  __pcc_chunk = 256    /* times the least number of iterations in a block, if that is chosen */
+  __pcc_guessed = 64,  /* the estimate guesses at a call's cost or an inner loop's trips */
+  __pcc_calls_loops = 128, /* a callee may have a threaded loop */
+  __pcc_inner_share = 256, /* times the sixteenths of the work that the original can thread */
+  __pcc_chunk = 8192       /* times the least number of iterations in a block, if that is chosen */
 };
 static const __pcc_i64 __pcc_largest = 0x7FFFFFFFFFFFFFFFL;
 enum { __pcc_forced_limit = 1000 };
@@ -95,6 +102,9 @@ enum { __pcc_signed, __pcc_unsigned, __pcc_float };
 enum { __pcc_add, __pcc_mul, __pcc_and, __pcc_or, __pcc_xor, __pcc_min, __pcc_max };
 
 #pragma GCC visibility push(hidden)
+
+/* The thread that has taken the workers, or 0. */
+extern __pcc_u64 __pcc_holder;
 
 /* Returns null if the loop should stay serial. `__work` is in cycles. */
 __attribute__((__nothrow__)) __pcc_region *__pcc_open(__pcc_site *, __pcc_i64 __trips,
@@ -147,11 +157,11 @@ __attribute__((__nothrow__, __const__)) __pcc_i64 __pcc_part_start(__pcc_i64 __t
                                                                    __pcc_i64 __parts,
                                                                    __pcc_i64 __part);
 
-/* Cuts the iterations into blocks, each with a record for its results. Returns their number, or 0
+/* Cuts the iterations into blocks, each with a record for its results. Returns 0
    if the loop should stay serial after all. Otherwise a parallel directive must follow at once.
    pcc's pass plugin fills in `__stack_use`, the bytes of stack that the directive's code needs. */
-__attribute__((__nothrow__)) __pcc_i64 __pcc_launch(__pcc_region *, __pcc_i64 __record_size,
-                                                    __pcc_i64 __stack_use);
+__attribute__((__nothrow__)) int __pcc_launch(__pcc_region *, __pcc_i64 __record_size,
+                                              __pcc_i64 __stack_use);
 
 /* Runs the body once for each member. The plugin turns the directive into this call. */
 __attribute__((__nothrow__)) void __pcc_fork(__pcc_region *, __pcc_body *, void *__captures);
@@ -163,6 +173,7 @@ __attribute__((__nothrow__)) const __pcc_share *__pcc_next_block(__pcc_member *)
 
 __attribute__((__nothrow__)) __pcc_i64 __pcc_first_trip(const __pcc_region *,
                                                         __pcc_i64 __block_number);
+/* Null past the last block. A sample adds blocks while it runs. */
 __attribute__((__nothrow__)) __pcc_byte *__pcc_record(__pcc_region *, __pcc_i64 __block_number);
 /* What stands for the base of buffer number `__index` in this block. */
 __attribute__((__nothrow__, __malloc__)) __pcc_byte *__pcc_buffer(const __pcc_member *, int __index,
@@ -202,6 +213,21 @@ __pcc_independent(void) {}
 static __inline__ __attribute__((__always_inline__, __nodebug__)) int
 __pcc_still_forced(__pcc_site *__site) {
   return __atomic_load_n(&__site->__forced_entries, /* relaxed */ 0) < __pcc_forced_limit;
+}
+
+/* Whether an entry with a low estimate is likely to repay threads, or is due to be timed. */
+static __inline__ __attribute__((__always_inline__, __nodebug__)) int
+__pcc_may_be_slow(__pcc_site *__site, __pcc_i64 __work) {
+  __pcc_i64 __left;
+  if (__atomic_load_n(&__pcc_holder, /* relaxed */ 0))
+    return 0;
+  if (__work >= __atomic_load_n(&__site->__enough_work, 0))
+    return 1;
+  if (__atomic_load_n(&__site->__sampler, 0) != (__pcc_i64)__builtin_thread_pointer())
+    return 0;
+  __left = __atomic_load_n(&__site->__until_sample, 0);
+  __atomic_store_n(&__site->__until_sample, __left - 1, 0);
+  return __left <= 0;
 }
 
 /* Tells pcc's plugin that a pointer was `restrict` before it was passed into the region. */

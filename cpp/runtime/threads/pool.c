@@ -30,6 +30,7 @@ static const Signals TAKEN_IN_A_PART = FAULTS | SIGNAL_BIT(PARKING_SIGNAL);
 
 typedef struct {
   _Alignas(CACHE_LINE) _Atomic uint32_t state, worker_sleeps, caller_sleeps;
+  int affinity_version;
   Job job;
   _Alignas(CACHE_LINE) _Atomic long task; // the kernel's number
   pthread_t thread;
@@ -43,7 +44,10 @@ static Worker *workers; // number 0 stands for the caller
 static _Atomic int worker_count;
 static size_t stack_size;
 static long own_process;
-static _Atomic uintptr_t caller_in_job;
+// It changes with each job, so it shares no cache line with what the workers read.
+static struct {
+  _Alignas(CACHE_LINE) _Atomic uintptr_t thread;
+} caller_in_job;
 
 static bool moves(Worker *worker, uint32_t from, uint32_t to) {
   return atomic_compare_exchange_strong(&worker->state, &from, to);
@@ -83,20 +87,29 @@ static void await_state(Worker *worker, bool idle, _Atomic uint32_t *sleeps, int
   *sleeps = false;
 }
 
+// The offer may be withdrawn and the job replaced meanwhile, but a prefetch cannot fault.
+__attribute__((no_sanitize("thread"), target("prfchw"))) static void
+prefetch_part(const Worker *worker, int number) {
+  size_t size = worker->job.part_size;
+  for (size_t offset = 0; offset < size; offset += CACHE_LINE)
+    __builtin_prefetch((char *)worker->job.context + number * size + offset, /* to write */ 1);
+}
+
 static void serve(Worker *worker, int64_t spin_time) {
   int number = (int)(worker - workers);
   // With no handler, a blocked fault ends the process just the same, and nobody parks us.
   bool takes_signals = __pcc_program(HANDLES_SIGNALS);
   for (int affinity_version = 0; worker->state != DISMISSED;) {
     await_state(worker, false, &worker->worker_sleeps, WORKER_SPIN, spin_time);
+    prefetch_part(worker, number);
     if (!moves(worker, OFFERED, RUNNING))
       continue;
     note_acquire(worker);
     if (takes_signals)
       set_mask(SIG_UNBLOCK, TAKEN_IN_A_PART);
     wake_followers(number, worker->job.parts);
-    if (affinity_version != __pcc_affinity_version) {
-      affinity_version = __pcc_affinity_version;
+    if (affinity_version != worker->affinity_version) {
+      affinity_version = worker->affinity_version;
       __pcc_bind_worker(number, __pcc_terms.threads);
     }
     worker->job.run(worker->job.context, number);
@@ -174,7 +187,7 @@ void __pcc_dismiss_workers(void) {
     __pcc_free_stack(worker->stack);
   }
   worker_count = 0;
-  caller_in_job = 0;
+  caller_in_job.thread = 0;
   __pcc_free(workers);
   errno = callers_errno;
   set_mask(SIG_SETMASK, mask);
@@ -244,10 +257,11 @@ void __pcc_run_parts(const Job *job) {
     __pcc_call_with_room(job->stack_use, take_part, (void *)job);
     return;
   }
-  atomic_store_explicit(&caller_in_job, own_thread(), memory_order_relaxed);
+  atomic_store_explicit(&caller_in_job.thread, own_thread(), memory_order_relaxed);
   // A worker that sees its own offer must also see those of its followers.
   for (Worker *worker = workers + job->parts - 1; worker != workers; --worker) {
     worker->job = *job;
+    worker->affinity_version = __pcc_affinity_version;
     note_release(worker);
     atomic_store_explicit(&worker->state, OFFERED, memory_order_release);
   }
@@ -261,11 +275,11 @@ void __pcc_run_parts(const Job *job) {
     } while (worker->state != IDLE);
     note_acquire(worker);
   }
-  atomic_store_explicit(&caller_in_job, 0, memory_order_relaxed);
+  atomic_store_explicit(&caller_in_job.thread, 0, memory_order_relaxed);
 }
 
 const Job *__pcc_own_job(void) {
-  if (caller_in_job == own_thread())
+  if (caller_in_job.thread == own_thread())
     return &workers[1].job;
   long task = KERNEL(SYS_gettid);
   for (const Worker *worker = workers + 1; worker <= workers + worker_count; ++worker)

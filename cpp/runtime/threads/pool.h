@@ -18,6 +18,9 @@ typedef struct {
   int64_t stack_use;
   // Otherwise the caller runs each part that its worker has not begun in time.
   bool waits_for_workers;
+  // If `context` is an array with an element for each part, their size. A worker fetches its own
+  // while it takes the offer.
+  int part_size;
 } Job;
 
 // holder.c
@@ -25,7 +28,6 @@ bool __pcc_take_threads(void);
 // Call before the program's code runs again. False if its handlers rule threads out.
 bool __pcc_watch_handlers(int64_t work);
 void __pcc_release_threads(void);
-bool __pcc_threads_are_idle(void);  // there are workers, and nobody has taken them
 void __pcc_run_job(const Job *job); // any thread may run one of a single part
 
 // handlers.c

@@ -4,9 +4,9 @@
 
 #include <errno.h>
 #include <stdatomic.h>
+#include <string.h>
 
-enum { SHORT_REGION_CYCLES = 1000000, USUAL_SPREAD_NANOSECONDS = 100000 };
-enum { LOCK_SPINS = 100 };
+enum { LOCK_SPINS = 100, RECORD_ALIGNMENT = 16 };
 
 static void restore_caller(const __pcc_region *region) {
   __pcc_set_float_state(region->caller_state);
@@ -22,7 +22,7 @@ static void free_memory(__pcc_region *region) {
   __pcc_free(region->members);
 }
 
-static void ask_for_threads(__pcc_region *region, bool is_sample) {
+static void ask_for_threads(__pcc_region *region) {
   __pcc_site *site = region->site;
   if (region->flags & __pcc_forced)
     region->forced =
@@ -36,10 +36,10 @@ static void ask_for_threads(__pcc_region *region, bool is_sample) {
     free_memory(abandoned);
     __pcc_free(abandoned);
   }
-  region->refusal = is_sample ? SAMPLE : __pcc_admit(region);
-  // To be timed, a refused loop runs as a region of one thread, and keeps those inside it untimed.
-  region->owns_threads =
-      !region->refusal || is_sample || (__pcc_keeps_stats && region->refusal != TAKEN);
+  region->refusal = __pcc_admit(region);
+  // To be timed, a loop that lacks cores runs as a region of one thread, and keeps those inside it
+  // untimed.
+  region->owns_threads = !region->refusal || (__pcc_keeps_stats && region->refusal <= RANKS);
   if (region->owns_threads && !__pcc_watch_handlers(region->work)) {
     region->refusal = FAULT_HANDLER;
     region->owns_threads = false;
@@ -50,13 +50,23 @@ static void ask_for_threads(__pcc_region *region, bool is_sample) {
     __pcc_release_threads();
 }
 
+// Decides between threads, a sample and the original loop.
+static void apply(__pcc_region *region, Prospect prospect) {
+  region->refusal = SAMPLE;
+  if (prospect == SLOW)
+    ask_for_threads(region);
+  if (region->refusal == SAMPLE || (region->flags & __pcc_guessed && region->refusal == TOO_EARLY))
+    region->is_sample = region->is_sampling = __pcc_begin_sample(region);
+}
+
 __pcc_region *__pcc_open(__pcc_site *site, int64_t trips, int64_t work, int flags) {
-  Prospect prospect = flags & __pcc_doubtful ? __pcc_prospect(site, work) : SLOW;
+  Prospect prospect = __pcc_prospect(site, trips, work, flags);
   if (prospect == TOO_QUICK)
     return NULL;
   __pcc_region opened = {.site = site,
                          .trips = trips,
-                         .work = work,
+                         .estimate = work,
+                         .work = flags & __pcc_fixed ? work : __pcc_expected_work(site, work),
                          .flags = flags,
                          .threads = 1,
                          .refusal = TRAPS,
@@ -65,8 +75,8 @@ __pcc_region *__pcc_open(__pcc_site *site, int64_t trips, int64_t work, int flag
   __pcc_region *region = NULL;
   // A trap must come from the first iteration that raises it.
   if (!__pcc_traps(opened.caller_state)) {
-    ask_for_threads(&opened, prospect == UNMEASURED);
-    bool runs_copy = opened.owns_threads || flags & __pcc_fixed;
+    apply(&opened, prospect);
+    bool runs_copy = opened.owns_threads || opened.is_sample || flags & __pcc_fixed;
     if (runs_copy && __pcc_may_be_mapped_twice(work))
       opened.refusal = MAPPED_TWICE;
     else if (runs_copy)
@@ -75,8 +85,13 @@ __pcc_region *__pcc_open(__pcc_site *site, int64_t trips, int64_t work, int flag
   if (region) {
     *region = opened;
     if (__pcc_keeps_stats)
-      region->opened_at = __pcc_wall_time();
+      region->counted_from = __pcc_wall_time();
   } else {
+    if (opened.is_sample)
+      __pcc_end_sample();
+    // Nothing times the original. Its entries may get short, and then could not afford to ask.
+    if (flags & __pcc_guessed && opened.refusal != NO_GAIN && opened.refusal != FEW_TRIPS)
+      __pcc_forget_pace(site);
     if (opened.owns_threads)
       __pcc_release_threads();
     if (__pcc_keeps_stats)
@@ -86,92 +101,66 @@ __pcc_region *__pcc_open(__pcc_site *site, int64_t trips, int64_t work, int flag
   return region;
 }
 
-int64_t __pcc_launch(__pcc_region *region, int64_t record_size, int64_t stack_use) {
-  region->passed_guard = true;
-  region->stack_use = stack_use;
-  if (!__pcc_cut_into_blocks(region) || !__pcc_copy_buffers(region))
-    return 0;
-  region->record_size = (record_size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
-  region->members = __pcc_allocate(region->threads * sizeof *region->members +
-                                   region->blocks * region->record_size);
-  for (int number = 0; region->members && number < region->threads; ++number)
-    region->members[number] = (__pcc_member){.region = region, .number = number};
+// Replaces the members, and keeps the records of the blocks that have run.
+static bool seat_members(__pcc_region *region, int64_t records) {
+  __pcc_member *members =
+      __pcc_allocate(region->threads * sizeof *members + records * region->record_size);
+  if (!members)
+    return false;
+  char *kept = region->records;
+  region->records = (char *)(members + region->threads);
+  if (kept)
+    memcpy(region->records, kept, region->sampled_blocks * region->record_size);
+  __pcc_free(region->members);
+  region->members = members;
+  __pcc_deal_blocks(region);
   if (region->owns_threads)
     atomic_store_explicit(&running, region, memory_order_release);
-  return region->members ? region->blocks : 0;
+  return true;
 }
 
-// Reading a thread's processor time is a system call, too slow for a short region.
-static bool is_short(const __pcc_region *region) { return region->work < SHORT_REGION_CYCLES; }
-
-static int64_t busy_clock(const __pcc_region *region) {
-  return is_short(region) ? __pcc_wall_time() : __pcc_thread_time();
+static bool share_out(__pcc_region *region) {
+  return __pcc_cut_into_blocks(region) && __pcc_copy_buffers(region) &&
+         seat_members(region, region->blocks);
 }
 
-typedef struct {
-  __pcc_region *region;
-  __pcc_body *body;
-  void *captures;
-  uintptr_t caller;
-} Fork;
+int __pcc_launch(__pcc_region *region, int64_t record_size, int64_t stack_use) {
+  region->passed_guard = true;
+  region->stack_use = stack_use;
+  region->record_size = (record_size + RECORD_ALIGNMENT - 1) / RECORD_ALIGNMENT * RECORD_ALIGNMENT;
+  return region->is_sample ? seat_members(region, MOST_SAMPLED_BLOCKS) : share_out(region);
+}
 
 // The member starts from the caller's floating-point state. `__pcc_close` gives the caller its own.
-static void run_member(void *context, int number) {
-  const Fork *fork = context;
-  const __pcc_region *region = fork->region;
-  __pcc_member *member = &region->members[number];
-  bool is_timed = region->timed || region->refusal == SAMPLE;
-  if (own_thread() != fork->caller)
+static void run_member(void *members, int number) {
+  __pcc_member *member = (__pcc_member *)members + number;
+  // The values from before the loop lie near the captures, in the caller's frame.
+  for (int line = -1; line <= 2; ++line)
+    __builtin_prefetch((char *)member->captures + (ptrdiff_t)line * CACHE_LINE);
+  if (own_thread() != member->caller)
     __pcc_clear_x87_flags();
-  __pcc_set_float_state(region->caller_state);
+  __pcc_set_float_state(member->caller_state);
   errno = 0;
-  int64_t start = is_timed ? busy_clock(region) : 0;
+  member->began_at = __pcc_wall_time();
+  int64_t start = member->by_wall_clock ? member->began_at : __pcc_thread_time();
   atomic_store_explicit(&member->thread, own_thread(), memory_order_relaxed);
-  fork->body(member, fork->captures);
-  member->busy_time = is_timed ? greatest(busy_clock(region) - start, 0) : 0;
+  member->body(member, member->captures);
+  member->ended_at = __pcc_wall_time();
+  int64_t end = member->by_wall_clock ? member->ended_at : __pcc_thread_time();
+  member->busy_time = greatest(end - start, 0);
   member->raised_flags = __pcc_float_flags();
 }
 
-void __pcc_fork(__pcc_region *region, __pcc_body *body, void *captures) {
-  Fork fork = {region, body, captures, own_thread()};
-  __pcc_run_job(&(Job){run_member, &fork, region->threads, region->stack_use, region->insists});
-}
-
-void __pcc_await_turn(void) {
-  const Job *job = __pcc_own_job();
-  if (!job || job->run != run_member)
-    return;
-  const __pcc_region *region = ((const Fork *)job->context)->region;
-  const __pcc_member *first = region->members, *end = first + region->threads;
-  int64_t own_block = 0;
-  for (const __pcc_member *member = first; member != end; ++member)
-    if (member->thread == own_thread() && member->progress < region->blocks)
-      own_block = member->progress;
-  for (const __pcc_member *member = first; member != end; ++member)
-    while (member->progress < own_block)
-      KERNEL(SYS_nanosleep, &(struct timespec){.tv_nsec = MILLISECOND}, NULL);
-}
-
-void __pcc_await_lock(const __pcc_lock *lock) {
-  // The holder needs a few cycles, unless it is waiting for a core.
-  for (int spins = 0; __atomic_load_n(&lock->__held, __ATOMIC_RELAXED);)
-    if (spins++ < LOCK_SPINS)
-      __builtin_ia32_pause();
-    else
-      KERNEL(SYS_sched_yield);
-}
-
-// The processor time that the blocks took.
-static int64_t total_busy_time(const __pcc_region *region) {
-  // By the wall clock, a thread that took far longer than another was waiting for a core.
-  int64_t limit = INT64_MAX, total = 0;
-  for (int thread = 0; is_short(region) && thread < region->threads; ++thread) {
-    int64_t plausible = 2 * region->members[thread].busy_time + USUAL_SPREAD_NANOSECONDS;
-    limit = plausible < limit ? plausible : limit;
+static void run_members(__pcc_region *region, __pcc_body *body, void *captures) {
+  for (__pcc_member *each = region->members; each != region->members + region->threads; ++each) {
+    each->body = body;
+    each->captures = captures;
+    each->caller = own_thread();
+    each->caller_state = region->caller_state;
+    each->by_wall_clock = region->is_sampling || is_short(region);
   }
-  for (int thread = 0; thread < region->threads; ++thread)
-    total += region->members[thread].busy_time < limit ? region->members[thread].busy_time : limit;
-  return total;
+  __pcc_run_job(&(Job){run_member, region->members, region->threads, region->stack_use,
+                       region->insists, sizeof(__pcc_member)});
 }
 
 static void gather_members(__pcc_region *region) {
@@ -186,40 +175,88 @@ static void gather_members(__pcc_region *region) {
   }
 }
 
+// Returns whether any trips are left. The threads stay free meanwhile, for the loops in callees.
+static bool run_sample(__pcc_region *region, __pcc_body *body, void *captures) {
+  int64_t on_threads = __pcc_time_on_threads;
+  run_members(region, body, captures);
+  if (region->sampled_trips == region->trips)
+    return false;
+  region->sampled_time = region->members->busy_time;
+  __pcc_learn_share(region->site, __pcc_time_on_threads - on_threads, region->sampled_time);
+  gather_members(region);
+  ask_for_threads(region);
+  if (region->owns_threads && share_out(region)) {
+    region->is_sampling = false;
+    return true;
+  }
+  region->refusal = region->refusal ? region->refusal : MEMORY;
+  region->stays_alone = true;
+  region->timed = false;
+  region->threads = 1;
+  return true;
+}
+
+void __pcc_fork(__pcc_region *region, __pcc_body *body, void *captures) {
+  if (!region->is_sample || run_sample(region, body, captures))
+    run_members(region, body, captures);
+}
+
+void __pcc_await_turn(void) {
+  const Job *job = __pcc_own_job();
+  if (!job || job->run != run_member)
+    return;
+  const __pcc_region *region = ((const __pcc_member *)job->context)->region;
+  const __pcc_member *first = region->members, *end = first + region->threads;
+  int64_t own_block = 0;
+  for (const __pcc_member *member = first; member != end; ++member)
+    if (member->thread == own_thread() && member->progress < region->blocks)
+      own_block = member->progress;
+  while (!__pcc_are_done_before(region, own_block))
+    KERNEL(SYS_nanosleep, &(struct timespec){.tv_nsec = MILLISECOND}, NULL);
+}
+
+void __pcc_await_lock(const __pcc_lock *lock) {
+  // The holder needs a few cycles, unless it is waiting for a core.
+  for (int spins = 0; __atomic_load_n(&lock->__held, __ATOMIC_RELAXED);)
+    if (spins++ < LOCK_SPINS)
+      __builtin_ia32_pause();
+    else
+      KERNEL(SYS_sched_yield);
+}
+
 static void count_entry(const __pcc_region *region, bool launched) {
   Refusal refusal = !region->passed_guard                       ? GUARD
                     : launched || region->refusal == NO_WORKERS ? region->refusal
                                                                 : MEMORY;
   bool has_time = launched && region->owns_threads;
-  __pcc_count(region->site, refusal, has_time ? __pcc_wall_time() - region->opened_at : 0);
+  __pcc_count(region->site, refusal, has_time ? __pcc_wall_time() - region->counted_from : 0);
 }
 
 void __pcc_close(__pcc_region *region) {
   bool launched = region->members != NULL;
   int64_t busy_time = 0;
   if (launched) {
-    busy_time = total_busy_time(region);
+    busy_time = __pcc_busy_time(region);
     gather_members(region);
     __pcc_combine_buffers(region);
+    __pcc_learn_pace(region->site, region->estimate,
+                     (region->sampled_time + busy_time) * CYCLES_PER_NANOSECOND, !region->refusal);
+  } else if (region->flags & (__pcc_doubtful | __pcc_guessed)) {
+    __pcc_forget_pace(region->site);
   }
-  if (region->owns_threads)
+  if (region->is_sample)
+    __pcc_end_sample();
+  if (region->owns_threads) {
+    if (!region->refusal)
+      __pcc_judge(region, busy_time);
     running = NULL;
+  }
   free_memory(region);
 
-  if (region->refusal == SAMPLE)
-    __pcc_sample(region->site, region->work, busy_time);
-  if (region->timed) {
-    // Threads share caches and memory, so one alone would have taken less than their sum.
-    int64_t now = __pcc_wall_time();
-    int64_t gain = busy_time - busy_time / 8 - (now - region->opened_at);
-    __pcc_book(&region->site->__ledger, gain, now);
-    if (launched)
-      __pcc_book(&__pcc_machine, gain, now);
-  }
   if (__pcc_keeps_stats)
     count_entry(region, launched);
   if (region->owns_threads && __pcc_worker_count())
-    __pcc_refresh_quota(__pcc_wall_time());
+    __pcc_refresh_quota(region->opened_at);
   __pcc_region closed = *region;
   __pcc_free(region);
   if (closed.owns_threads)

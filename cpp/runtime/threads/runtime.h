@@ -8,14 +8,15 @@
 // Why an entry of a loop got no threads.
 typedef enum {
   ADMITTED,
-  TOO_EARLY,
   ONE_THREAD,
   AFFINITY,
   QUOTA,
-  RANKS,
+  RANKS, // up to here, for lack of cores
+  TOO_EARLY,
   BUSY,
   LOST_TIME,
   NO_GAIN,
+  FEW_TRIPS,
   TAKEN,
   TRAPS,
   GUARD,
@@ -58,47 +59,73 @@ typedef struct {
   bool *started; // for each copy of a reduced array
 } Buffer;
 
+// Fetching a line from another core takes as long as a thousand instructions. So a member with one
+// block finds all that it needs here, and never reads the region.
 struct __pcc_member {
   _Alignas(CACHE_LINE) __pcc_region *region;
+  __pcc_body *body;
+  void *captures;
+  uintptr_t caller;
+  FloatState caller_state;
   int number;
-  uint32_t raised_flags;
-  int64_t busy_time;
-  int64_t errno_block; // the last block of this member that set errno
-  int errno_value;
-  int64_t runs, next, end; // how many runs of blocks it has taken, and the rest of the last
+  bool has_one_block, by_wall_clock;
+  _Atomic bool has_begun;
   __pcc_share share;
+  _Atomic uint64_t stock; // the blocks that it has yet to begin: see blocks.c
+
+  uint32_t raised_flags;
+  int errno_value;
+  int64_t errno_block; // the last block of this member that set errno
+  int64_t busy_time, began_at, ended_at;
   // For `__pcc_await_turn`: who runs it, and the first block that it may not have finished.
   _Atomic uintptr_t thread;
-  _Atomic int64_t progress;
+  _Atomic int64_t progress, thefts;
 };
 
 struct __pcc_region {
   __pcc_site *site;
-  int64_t trips, work, blocks;
+  int64_t trips, estimate;
+  int64_t work; // in cycles: the estimate, corrected by earlier times
   int flags, threads;
   Refusal refusal;
   bool owns_threads, forced, timed, passed_guard;
   bool insists; // each member runs on a thread of its own, whatever that costs
-  int64_t opened_at, stack_use;
+  int64_t opened_at, counted_from, stack_use; // the second for PCC_STATS
+
+  // The first blocks of a sample run alone, on the original buffers. The others are even.
+  bool is_sample, is_sampling, stays_alone;
+  int64_t sampled_blocks, sampled_trips, sampled_time;
+  int64_t blocks, block_trips, longer_blocks, lead_trips;
+  __pcc_member *members; // set once the region is launched
+  char *records;         // they follow the members
+  size_t record_size;
 
   int caller_errno;
   FloatState caller_state;
 
-  Claims claims;
   Buffer *buffers;
   int buffer_count;
-  __pcc_member *members; // set once the region is launched; the records follow them
-  size_t record_size;
-  int64_t next_block; // of a dynamic or guided schedule
+  Claims claims;
 };
 
+// Reading a thread's processor time is a system call, too slow for a short region.
+static inline bool is_short(const __pcc_region *region) {
+  enum { SHORT_REGION_CYCLES = 1000000 };
+  return region->work < SHORT_REGION_CYCLES;
+}
+
 // admission.c
+// Starting a worker and ending it take about 300,000 cycles, and the C library locks from then on.
+// One region of this size repays that.
+enum { REPAYING_CYCLES = 2000000 };
 extern __pcc_ledger __pcc_machine;                         // of all loops together
 Refusal __pcc_admit(__pcc_region *region);                 // sets the number of threads
 void __pcc_staff(__pcc_region *region, int64_t stack_use); // lowers it to what could be started
 
 // blocks.c
 bool __pcc_cut_into_blocks(__pcc_region *region);
+void __pcc_deal_blocks(__pcc_region *region); // sets up the members
+bool __pcc_are_done_before(const __pcc_region *region, int64_t block);
 void __pcc_keep_errno(__pcc_member *member, int64_t block);
 
 // capacity.c
@@ -117,12 +144,31 @@ void __pcc_refresh_quota(int64_t now); // and with it the limit on processes
 bool __pcc_machine_is_full(void);
 
 // samples.c
+enum { MOST_SAMPLED_BLOCKS = 82 };
 typedef enum { TOO_QUICK, UNMEASURED, SLOW } Prospect;
-Prospect __pcc_prospect(__pcc_site *site, int64_t work);
-void __pcc_sample(__pcc_site *site, int64_t work, int64_t nanoseconds); // needs the threads
+Prospect __pcc_prospect(__pcc_site *site, int64_t trips, int64_t estimate, int flags);
+int64_t __pcc_expected_work(const __pcc_site *site, int64_t estimate);
+void __pcc_learn_pace(__pcc_site *site, int64_t estimate, int64_t cycles, bool had_threads);
+void __pcc_forget_pace(__pcc_site *site);
+bool __pcc_begin_sample(__pcc_region *region); // false while another one runs
+void __pcc_end_sample(void);
+// False at the loop's end, and once the trips that are left prove to be worth threads.
+bool __pcc_next_sampled_block(__pcc_member *member);
 
-// trials.c
-bool __pcc_is_better_serial(__pcc_trial *trial, int threads, int64_t work, int64_t now);
+// levels.c. `SAMPLE` asks to see first what the callees do with the threads.
+Refusal __pcc_choose_level(const __pcc_region *region, int threads);
+void __pcc_learn_share(__pcc_site *site, int64_t on_threads, int64_t whole);
+
+// trials.c. The rival may be up to `threads` times as slow.
+bool __pcc_rival_runs(__pcc_trial *trial, int threads, const __pcc_region *region);
+
+// gains.c
+// In a region under this size, the caller takes a lead: the trips that it can run while its offer
+// and the answers travel between cores. It counts in these parts of a block.
+enum { LEADING_CYCLES = 100000, LEAD_STEPS = 32 };
+extern _Atomic int64_t __pcc_time_on_threads;
+int64_t __pcc_busy_time(const __pcc_region *region); // the processor time that its blocks took
+void __pcc_judge(const __pcc_region *region, int64_t busy_time); // needs the threads
 
 // stats.c
 extern bool __pcc_keeps_stats;

@@ -1,30 +1,134 @@
-// Estimates of work know nothing of cache misses. So a loop that falls somewhat short of the work
-// test is now and then timed on one thread, and gets threads if it took long enough for them.
+// An estimate of work knows nothing of cache misses or vectors, and can only guess at recursion and
+// at bounds that come from data. So each loop learns from the clock what its estimate is worth.
+//
+// A *sample* is an entry that starts on the calling thread alone, in small blocks. If those prove
+// slow, threads take the rest.
 #include "runtime.h"
 
-// What the work test's 80,000 cycles stand for.
-enum { ENOUGH_NANOSECONDS = 30000 };
-enum { ENTRIES_PER_SAMPLE = 256 };
+#include <stdatomic.h>
+
+// Threads that are awake pay from 4 microseconds on.
+enum { ENOUGH_CYCLES = 12000 };
+// Until there are workers, a loop with a sound estimate does this much before its first sample.
+enum { WORK_BEFORE_SAMPLE = 1000000 };
+// The rest between samples grows to this many entries. Quick entries reach the upper end, so that
+// samples take under 1% of their time.
+enum { SHORTEST_FULL_REST = 256, LONGEST_REST = 16384, FULL_REST_CYCLES = 12000000 };
+// A sample's blocks double in size up to this part of the trips. The first holds this much work.
+enum { PARTS_OF_A_SAMPLE = 16, FIRST_BLOCK_CYCLES = 4000 };
+// A slow entry pays for the threads of one quick entry with each stretch of this length.
+enum { CYCLES_PER_GRACE = 300000 };
+// The first iterations are slowed by cold caches, so they must last for this part of what pays.
+enum { WORK_PER_EVIDENCE = 4 };
+
+_Static_assert(MOST_SAMPLED_BLOCKS > 63 + PARTS_OF_A_SAMPLE + 1, "doubled, even, and the rest");
+
+// One at a time, or a recursion through the loop would nest them.
+static _Atomic bool is_sampling;
 
 // The program's own threads may get here at once. An update that is lost only delays a sample.
 static int64_t peek(const int64_t *cell) { return __atomic_load_n(cell, __ATOMIC_RELAXED); }
 static void poke(int64_t *cell, int64_t value) { __atomic_store_n(cell, value, __ATOMIC_RELAXED); }
 
-Prospect __pcc_prospect(__pcc_site *site, int64_t work) {
-  if (!__pcc_threads_are_idle())
-    return TOO_QUICK;
-  int64_t left = peek(&site->__until_sample), enough = peek(&site->__enough_work);
-  if (!left)
-    return UNMEASURED;
-  poke(&site->__until_sample, left - 1);
-  return work >= enough ? SLOW : TOO_QUICK;
+static int64_t scaled(int64_t value, int64_t factor, int64_t divisor) {
+  int64_t product;
+  return __builtin_mul_overflow(value, factor, &product) ? INT64_MAX / 2 : product / divisor;
 }
 
-void __pcc_sample(__pcc_site *site, int64_t work, int64_t nanoseconds) {
-  int64_t enough = nanoseconds > 0 ? 1 + work * ENOUGH_NANOSECONDS / nanoseconds : INT64_MAX;
-  int64_t before = site->__sampled_work ? site->__sampled_work : INT64_MAX;
-  // A page fault or another process slows one entry, so it takes two slow samples in a row.
-  poke(&site->__enough_work, enough > before ? enough : before);
-  poke(&site->__until_sample, !site->__sampled_work ? 0 : ENTRIES_PER_SAMPLE);
-  site->__sampled_work = enough;
+int64_t __pcc_expected_work(const __pcc_site *site, int64_t estimate) {
+  int64_t enough = peek(&site->__enough_work);
+  return enough && enough != INT64_MAX ? scaled(estimate, ENOUGH_CYCLES, enough) : estimate;
+}
+
+static Prospect first_prospect(__pcc_site *site, int64_t trips, int64_t estimate, int flags) {
+  int workers = __pcc_worker_count();
+  // Beside the time that a first iteration may take, trying workers that exist costs nothing.
+  if (flags & __pcc_guessed)
+    return !(flags & __pcc_doubtful) || (workers && trips > workers) ? SLOW : UNMEASURED;
+  poke(&site->__unmeasured_work, peek(&site->__unmeasured_work) + estimate);
+  return workers || peek(&site->__unmeasured_work) >= WORK_BEFORE_SAMPLE ? UNMEASURED : TOO_QUICK;
+}
+
+Prospect __pcc_prospect(__pcc_site *site, int64_t trips, int64_t estimate, int flags) {
+  if (!(flags & (__pcc_doubtful | __pcc_guessed)))
+    return SLOW;
+  // A loop with a guessed cost has asked this itself, since its entries may be very short.
+  if (!(flags & __pcc_guessed) && !__pcc_may_be_slow(site, estimate))
+    return TOO_QUICK;
+  int64_t enough = peek(&site->__enough_work);
+  return !enough              ? first_prospect(site, trips, estimate, flags)
+         : estimate >= enough ? SLOW
+                              : UNMEASURED;
+}
+
+static void rest(__pcc_site *site, int64_t cycles) {
+  int64_t longest = clamp(FULL_REST_CYCLES / (cycles + 1), SHORTEST_FULL_REST, LONGEST_REST);
+  int64_t entries = peek(&site->__rest);
+  poke(&site->__until_sample, entries);
+  poke(&site->__rest, least(entries + entries / 4 + 1, longest));
+  poke(&site->__sampler, (int64_t)own_thread());
+}
+
+void __pcc_forget_pace(__pcc_site *site) {
+  poke(&site->__enough_work, INT64_MAX);
+  rest(site, 0);
+}
+
+void __pcc_learn_pace(__pcc_site *site, int64_t estimate, int64_t cycles, bool had_threads) {
+  int64_t enough = 1 + scaled(estimate, ENOUGH_CYCLES, cycles + 1);
+  // Quick and slow entries may alternate, and only the slow ones matter. So they fade slowly.
+  int64_t before = peek(&site->__enough_work);
+  if (before && before < enough)
+    enough = least(enough, before + before / 4 + 1);
+  int64_t grace = greatest(peek(&site->__grace) - 1, cycles / CYCLES_PER_GRACE);
+  poke(&site->__grace, grace);
+  poke(&site->__enough_work, grace ? least(enough, estimate) : enough);
+  if (had_threads)
+    poke(&site->__rest, 0);
+  rest(site, cycles);
+}
+
+bool __pcc_begin_sample(__pcc_region *region) {
+  if (is_sampling || atomic_exchange(&is_sampling, true))
+    return false;
+  // Entries in a recursion under this one are to turn back at the first test.
+  if (region->flags & __pcc_guessed) {
+    poke(&region->site->__enough_work, INT64_MAX);
+    poke(&region->site->__sampler, 0);
+  }
+  return true;
+}
+
+void __pcc_end_sample(void) { is_sampling = false; }
+
+// Whether the trips that are left would repay threads. If so, they become the region's work.
+static bool proves_slow(__pcc_region *region) {
+  int64_t left = region->trips - region->sampled_trips;
+  int64_t cycles = (__pcc_wall_time() - region->members->began_at) * CYCLES_PER_NANOSECOND;
+  int64_t paying = __pcc_worker_count() ? ENOUGH_CYCLES : REPAYING_CYCLES;
+  if (left < 2 || cycles < paying / WORK_PER_EVIDENCE)
+    return false;
+  region->work = scaled(cycles, left, region->sampled_trips);
+  return region->work >= paying;
+}
+
+static int64_t next_size(const __pcc_region *region, int64_t last) {
+  int64_t sound = region->flags & __pcc_guessed
+                      ? 1
+                      : scaled(region->trips, FIRST_BLOCK_CYCLES, region->estimate + 1);
+  int64_t part = (region->trips - 1) / PARTS_OF_A_SAMPLE + 1;
+  return greatest(greatest(sound, 1), least(2 * last, part));
+}
+
+bool __pcc_next_sampled_block(__pcc_member *member) {
+  __pcc_region *region = member->region;
+  int64_t left = region->trips - region->sampled_trips, block = region->sampled_blocks;
+  if (!left || (block && !region->stays_alone && proves_slow(region)))
+    return false;
+  int64_t trips =
+      region->stays_alone ? left : least(next_size(region, member->share.__trips), left);
+  region->blocks = ++region->sampled_blocks;
+  member->share = (__pcc_share){block, region->sampled_trips, trips, __pcc_record(region, block)};
+  region->sampled_trips += trips;
+  return true;
 }

@@ -24,6 +24,7 @@ static const char *const NAMES[REFUSALS] = {[TOO_EARLY] = "start-up",
                                             [MEMORY] = "private-copies",
                                             [SAMPLE] = "sample",
                                             [NO_GAIN] = "no-gain",
+                                            [FEW_TRIPS] = "few-trips",
                                             [NO_WORKERS] = "no-workers",
                                             [MAPPED_TWICE] = "mapped-twice",
                                             [FAULT_HANDLER] = "fault-handler"};

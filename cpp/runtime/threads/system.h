@@ -11,7 +11,7 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
-enum { CACHE_LINE = 64, PAGE = 4096 };
+enum { CACHE_LINE = 64, PAGE = 4096, CYCLES_PER_NANOSECOND = 3 };
 static const int64_t MICROSECOND = 1000, MILLISECOND = 1000000;
 
 // For large variables that start as zeros. They follow the program's `.bss`, however long that is,
@@ -21,6 +21,9 @@ static const int64_t MICROSECOND = 1000, MILLISECOND = 1000000;
 
 static inline int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
 static inline int64_t greatest(int64_t a, int64_t b) { return a > b ? a : b; }
+static inline int64_t clamp(int64_t value, int64_t low, int64_t high) {
+  return least(greatest(value, low), high);
+}
 
 // A failed call returns a negative error number.
 static inline long system_call(long number, long a, long b, long c, long d, long e, long f) {

@@ -4,6 +4,9 @@
 
 __pcc_region *__pcc_open(__pcc_site *site, __pcc_i64 trips, __pcc_i64 work, int flags) { return 0; }
 
+// As if the workers were always taken.
+__pcc_u64 __pcc_holder = 1;
+
 int __pcc_may_reorder(const __pcc_extent *extents, int count) { return 0; }
 
 int __pcc_may_offload(const __pcc_kernels *kernels, const __pcc_bytes *spans, int count) {

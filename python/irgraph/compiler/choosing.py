@@ -17,6 +17,7 @@ from irgraph.plan.candidates import without_covered
 from irgraph.plan.plans import Choice, Reordered
 from irgraph.plan.questions import Ranker
 from irgraph.plan.threads.choose import choose, choose_all, choose_none, is_all_bookkeeping
+from irgraph.plan.threads.levels import with_spare_levels
 
 _OPTIMISING = frozenset({"-O1", "-O2", "-O3", "-Ofast"})
 
@@ -52,7 +53,7 @@ def choose_plans(
 
         plans = choose_offloadings(choices, ranker, forced=forced)
         choices = with_offloadings(choices, build_offloadings(unit, plans, options, job, folder))
-    return choices if forced else without_covered(choices, pinned)
+    return choices if forced else with_spare_levels(without_covered(choices, pinned))
 
 
 def _skip_islpy_version() -> None:

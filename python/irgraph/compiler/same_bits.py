@@ -12,13 +12,13 @@ from irgraph.emit.overlay import write_overlay
 from irgraph.invocation.flags import pass_plugin_argument
 from irgraph.invocation.jobs import Job
 from irgraph.legality.judging import Facts
-from irgraph.plan.demotion import demoted, reprinted_sites
+from irgraph.plan.demotion import demoted, reprinted_sites, spares_first
 from irgraph.plan.plans import Choice
 from irgraph.support import cache
 from irgraph.support.isolation import imposed
 from irgraph.support.limits import compile_limits
 
-_MOST_COMPILES = 5
+_MOST_COMPILES = 6
 _OPTIMISING = frozenset({"-O1", "-O2", "-O3", "-Os", "-Oz", "-Og", "-Ofast"})
 # With these, clang's own bits depend on every choice of the optimiser, so equality is not promised.
 _WAIVERS = frozenset({"-ffast-math", "-funsafe-math-optimizations", "-mreassociate"})
@@ -86,6 +86,7 @@ def _demotions(
         if not has_followed and not doubted:  # following may mend it
             continue
         blamed = set() if doubted else _blamed(choices, folds.likeliest_causes(found, threaded))
+        blamed = spares_first(choices, blamed)
         yield sorted(blamed), sorted(doubted)
         choices = demoted(choices, blamed, doubted)
         if not any(choice.changes_code for choice in choices):

@@ -7,7 +7,7 @@ from typing import assert_never
 
 from irgraph.emit.c.storage import Symbols
 from irgraph.emit.c.text import Edit, Printed, edited, string_literal, tried_first
-from irgraph.emit.threads.region import threaded_loop
+from irgraph.emit.threads.region import Surroundings, threaded_loop
 from irgraph.facts.loops import Loop
 from irgraph.facts.sites import Unit, load_arguments
 from irgraph.invocation.flags import pass_plugin_argument
@@ -15,11 +15,10 @@ from irgraph.plan.plans import Choice, Offloaded, Plan, Reordered, Threads
 from irgraph.support import toolchain
 
 
-def _print(unit: Unit, loop: Loop, plan: Plan, symbols: Symbols, inside: Sequence[Edit]) -> Printed:
-    """`inside` has the edits of the plans in a threaded loop's body."""
+def _print(unit: Unit, loop: Loop, plan: Plan, symbols: Symbols, around: Surroundings) -> Printed:
     match plan:
         case Threads():
-            return threaded_loop(unit, loop, plan, symbols, inside)
+            return threaded_loop(unit, loop, plan, symbols, around)
         case Reordered():
             return tried_first(unit, plan.sites, plan.code, "pcc_nest.h")
         case Offloaded():
@@ -33,17 +32,21 @@ def write_overlay(unit: Unit, choices: Sequence[Choice], folder: Path) -> list[s
     folder.mkdir(exist_ok=True)
     by_site: dict[int, list[Printed]] = {choice.loop.site.id: [] for choice in choices}
     edits: dict[str, list[Edit]] = {}
-    inside: dict[int, list[Edit]] = {}
+    inside: dict[int | None, list[Edit]] = {}
+    spares: dict[int | None, list[Edit]] = {}
     # A threaded loop copies its body, so the plans in there are printed first, and edit the copies.
-    for choice in sorted(choices, key=lambda each: each.decision != "nested"):
+    for choice in sorted(choices, key=_inside_first):
         site = choice.loop.site
+        giver = _threaded_around(choice, choices)
         for plan in (plan for plan in choice.plans if plan.changes_code):
-            own = _print(unit, choice.loop, plan, symbols, inside.get(site.id, ()))
+            around = Surroundings(inside.get(site.id, ()), spares.get(site.id, ()), giver)
+            own = _print(unit, choice.loop, plan, symbols, around)
             by_site[site.id].append(own)
-            if choice.decision == "nested":
-                inside.setdefault(_threaded_around(choice, choices), []).extend(own.edits)
-            else:
+            if giver is None:
                 edits.setdefault(site.file, []).extend(own.edits)
+            else:
+                into = spares if isinstance(plan, Threads) else inside
+                into.setdefault(giver, []).extend(own.edits)
     printed = [each for own in by_site.values() for each in own]
     front = [each.declarations for each in printed]
     for symbol, alias in symbols.aliases.items():
@@ -79,10 +82,20 @@ def write_overlay(unit: Unit, choices: Sequence[Choice], folder: Path) -> list[s
     ]
 
 
-def _threaded_around(choice: Choice, choices: Sequence[Choice]) -> int:
+def _inside_first(choice: Choice) -> tuple[int, int]:
+    site = choice.loop.site.id
+    if choice.decision != "nested":
+        return 2, site
+    return (1, -site) if choice.find(Threads) else (0, site)
+
+
+def _threaded_around(choice: Choice, choices: Sequence[Choice]) -> int | None:
+    """The site of the nearest loop around this one that has a plan for threads."""
     while choice.decision == "nested" and choice.loop.site.parent is not None:
         choice = choices[choice.loop.site.parent]
-    return choice.loop.site.id
+        if choice.find(Threads):
+            return choice.loop.site.id
+    return None
 
 
 def _file_system(copies: dict[Path, Path]) -> bytes:

@@ -154,6 +154,13 @@ class Threading:
     buffers: tuple[Buffer, ...]
     sets_errno: bool
 
+    @property
+    def order_matters(self) -> bool:
+        """Whether the result depends on where the blocks are cut."""
+        # An extremum may depend on them through NaNs, or through zeros of both signs.
+        kinds = [each.slot.kind for each in self.scalars if isinstance(each, Reduction | Extremum)]
+        return "float" in kinds + [each.reduction.kind for each in self.buffers if each.reduction]
+
 
 @immutable
 class Obstacle:
@@ -185,6 +192,7 @@ class Shape:
     irregular: bool  # an inner trip count depends on data
     write_stride: int | None  # least distance in bytes between neighbouring iterations' writes
     opaque: bool = False  # it makes a call whose cost is not known
+    guessed: bool = False  # even at run time, its work rests on a guess at a call or a trip count
     # The rest rests on bounds that the whole file shows, not on guesses.
     most_cycles: float | None = None  # of one entry
     too_small: Span | None = None  # for threads to pay, in any entry or in the whole program

@@ -7,7 +7,7 @@ from typing import Literal
 from irgraph.facts.guards import Constant, Expression, Let, ListWalk, Operation, Temporary, Wrap
 from irgraph.facts.loops import Loop
 from irgraph.facts.verdicts import Threading, Verdict
-from irgraph.plan.plans import MIN_WORK_CYCLES, Choice, Threads
+from irgraph.plan.plans import SAMPLED_WORK_CYCLES, Choice, Threads
 from irgraph.plan.threads.schedules import offers
 from irgraph.support.immutable import immutable
 
@@ -16,6 +16,9 @@ Candidate = Literal["serial", "static", "dynamic", "inner"]
 
 # Following a link twice on one thread, before the others start, must cost little beside a trip.
 _LEAST_CYCLES_PER_LINK = 200
+
+# With this many trips, a loop keeps the threads of a large machine busy.
+MANY_TRIPS = 64
 
 _FOLDS: Mapping[str, Callable[[Sequence[int]], int]] = {
     "add": sum,
@@ -84,6 +87,7 @@ def without_covered(choices: Sequence[Choice], pinned: Collection[int]) -> tuple
         # Its work test counts the callee's trips, and no guard can turn it down.
         if verdict.shape.depth > 1 and not (verdict.shape.irregular or verdict.shape.opaque)
         if verdict.threading and not verdict.threading.guard
+        if verdict.shape.trips is None or verdict.shape.trips >= MANY_TRIPS
     }
 
     def is_covered(verdict: Verdict) -> bool:
@@ -121,8 +125,8 @@ def _is_tiny(verdict: Verdict) -> bool:
         return True
     if any(isinstance(step, ListWalk) for step in verdict.threading.setup):
         return verdict.shape.iteration_cycles < _LEAST_CYCLES_PER_LINK
-    work = constant_work(verdict.threading)
-    return work is not None and work < MIN_WORK_CYCLES
+    work = None if verdict.shape.guessed else constant_work(verdict.threading)
+    return work is not None and work < SAMPLED_WORK_CYCLES
 
 
 def _fold(expression: Expression, known: Mapping[str, int | None]) -> int | None:

@@ -28,18 +28,44 @@ def _reprinted_lines(plan: Plan) -> Collection[tuple[str, int]]:
     assert_never(plan)
 
 
+def is_spare(choice: Choice) -> bool:
+    return choice.decision == "nested" and choice.find(Threads) is not None
+
+
+def spares_first(choices: Sequence[Choice], blamed: set[int]) -> set[int]:
+    """What to take back for the `blamed` sites: the spare loops of their nests, if any."""
+    nests = {_outermost(choices, site) for site in blamed}
+    spare = {choice.loop.site.id for choice in choices if is_spare(choice)}
+    return {site for site in spare if _outermost(choices, site) in nests} or blamed
+
+
+def _outermost(choices: Sequence[Choice], site: int) -> int:
+    parent = choices[site].loop.site.parent
+    if choices[site].decision != "nested" or parent is None:
+        return site
+    return _outermost(choices, parent)
+
+
 def demoted(
     choices: Sequence[Choice], sites: Collection[int], nests: Collection[int] = ()
 ) -> tuple[Choice, ...]:
-    """The same choices with `sites` and all inside them serial, and `nests` as written."""
-    serial, result = set(sites), []
+    """The same choices with `sites` and all inside them serial, and `nests` as written.
+
+    A spare loop among `sites` only loses its plan, as do the others in its nest.
+    """
+    unshared = {_outermost(choices, site) for site in sites if is_spare(choices[site])}
+    serial, result = {site for site in sites if not is_spare(choices[site])}, []
     for choice in choices:
-        if choice.loop.site.parent in serial:
-            serial.add(choice.loop.site.id)
-        if choice.loop.site.id in serial:
+        site = choice.loop.site
+        if site.parent in serial:
+            serial.add(site.id)
+        if site.id in serial:
             declined = None if choice.loop.obstacle else "constant-folding"
             choice = replace(choice.without(*KINDS), decision="serial", declined=declined)
-        elif choice.loop.site.id in nests:
+        elif site.id in nests:
             choice = choice.without(Reordered, Offloaded)
+        if (plan := choice.find(Threads)) and _outermost(choices, site.id) in unshared:
+            kept = replace(plan, inner_share=0.0)
+            choice = choice.without(Threads) if is_spare(choice) else choice.with_plan(kept)
         result.append(choice)
     return tuple(result)

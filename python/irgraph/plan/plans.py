@@ -26,7 +26,7 @@ Decision = Literal["parallel", "target", "nested", "serial"]
 # The work test. Waking and joining the threads takes a few microseconds, and vector code beats
 # the estimates.
 MIN_WORK_CYCLES = 80_000
-# Cache misses can make a loop this much slower than its estimate. From here on, it is timed.
+# From here on, a loop is timed: threads that are awake need less, and caches may slow it down.
 SAMPLED_WORK_CYCLES = MIN_WORK_CYCLES // 8
 # The name of the plan that runs a nest on a device.
 TARGET = "target"
@@ -39,6 +39,10 @@ class Threads:
     `chunk` is the least number of iterations in a block; with 0 the work at hand decides.
     `collapsed` is the loop inside whose iterations are shared out too.
     With a `reduction` other than `clause`, threads update the one original instead of copies.
+
+    The original loop may hold *spare* loops, which are nested and yet have this kind of plan. They
+    ask for threads when it leaves them idle, and hold `inner_share` of its work.
+    With `calls_loops`, a callee may have such loops.
     """
 
     rival_names: ClassVar[Collection[str]] = ()
@@ -50,6 +54,8 @@ class Threads:
     collapsed: Loop | None = None
     simd: bool = False
     reduction: ReductionStyle = "clause"
+    inner_share: float = 0.0
+    calls_loops: bool = False
 
     @property
     def text(self) -> str:
@@ -157,8 +163,8 @@ class Ranked:
 class Choice:
     """`plans` are tried in turn at run time. If each declines, the loop runs as it is written.
 
-    `decision` is about the loops in the source's order: it is `parallel` exactly if one plan is
-    `Threads`, and only a report's is ever `target`. `declined` is the reason code of a legal loop
+    `decision` is about the loops in the source's order: the outermost loop with `Threads` is
+    `parallel`, and only a report's is ever `target`. `declined` is the reason code of a legal loop
     that the policy left serial.
     """
 

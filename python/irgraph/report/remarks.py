@@ -33,7 +33,9 @@ def restructured_summary(record: LoopRecord) -> str:
 def threaded_summary(record: LoopRecord) -> str:
     offload = record.offload if record.offload and not record.offload.obstacle else None
     if record.decision == "nested":
-        return f"loop runs inside {'an offloaded' if offload else 'a threaded'} loop"
+        spare = f", and gets the threads if that has few trips: {record.pragma}"
+        around = "an offloaded" if offload else "a threaded"
+        return f"loop runs inside {around} loop{spare if record.pragma else ''}"
     if offload:
         how = "offloaded behind a run-time check"
         if not offload.built:

@@ -1,4 +1,4 @@
-// Each schedule runs every iteration once, in ascending order for each member, on any team.
+// Each schedule runs every iteration once, on any team, and starts each member on its own part.
 // RUN: %clang %s %runtime -o %t
 // RUN: env OMP_NUM_THREADS=3 %t && env OMP_NUM_THREADS=4 OMP_THREAD_LIMIT=2 %t
 #include "runtime.h"
@@ -6,16 +6,16 @@
 #include <assert.h>
 
 enum { MOST = 1000 };
-static int owner[MOST];
+static long first_trips[3];
 
 static void visit(__pcc_member *member, void *visits) {
-  long last = -1;
-  for (const __pcc_share *own; (own = __pcc_next_block(member)); --last) {
-    assert(own->__first > last && own->__trips > 0);
-    for (last = own->__first; last < own->__first + own->__trips; ++last) {
-      __atomic_fetch_add((int *)visits + last, 1, __ATOMIC_RELAXED);
-      owner[last] = member->number;
-    }
+  bool is_first = true;
+  for (const __pcc_share *own; (own = __pcc_next_block(member)); is_first = false) {
+    assert(own->__trips > 0);
+    if (is_first)
+      first_trips[member->number] = own->__first;
+    for (long trip = own->__first; trip < own->__first + own->__trips; ++trip)
+      __atomic_fetch_add((int *)visits + trip, 1, __ATOMIC_RELAXED);
   }
 }
 
@@ -23,7 +23,8 @@ static long run(long trips, int flags) {
   __pcc_site site = {0};
   int visits[MOST] = {0};
   __pcc_region *region = __pcc_open(&site, trips, 1L << 30, flags | __pcc_forced);
-  long blocks = __pcc_launch(region, 8, 0);
+  assert(__pcc_launch(region, 8, 0));
+  long blocks = region->blocks;
   __pcc_fork(region, visit, visits);
   __pcc_close(region);
   for (int trip = 0; trip < MOST; ++trip)
@@ -41,7 +42,7 @@ int main(void) {
           run(sizes[size], schedules[schedule] | chunk * __pcc_chunk | fixed * __pcc_fixed);
 
   assert(run(MOST, __pcc_cyclic | 10 * __pcc_chunk) == 100);
-  assert(owner[9] == 0 && owner[10] == 1 && owner[60] == 0);
+  assert(first_trips[0] == 0 && first_trips[1] == 10);
   run(MOST, 0);
-  assert(owner[0] == 0 && owner[MOST / 4] == 0 && owner[MOST - 1] > 0);
+  assert(first_trips[0] == 0 && first_trips[1] >= MOST / 3);
 }

@@ -60,8 +60,8 @@ void ranges(double *a, int n, int m, unsigned char narrow) {
   for (int i = 0; i < narrow; i++) STEP; // narrow-type small-bound
   for (int i = 0; i < masked; i++) STEP; // mask small-bound
   for (int i = 0; i < wide; i++) STEP; // wide-mask parallel
-  for (int i = 0; i < (n & 8191); i++) STEP; // in-a-row small-bound
-  for (int i = 0; i < (n & 8191); i++) a[i * 4096] *= 2; // cache-misses parallel
+  for (int i = 0; i < (n & 1023); i++) STEP; // far-from-enough small-bound
+  for (int i = 0; i < (n & 8191); i++) STEP; // nearly-enough parallel
   if (n > 500) {
     for (int i = 0; i < n; i++) STEP; // lower-bound parallel
     return;

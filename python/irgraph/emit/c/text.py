@@ -44,7 +44,7 @@ class LoopText:
 
     def __init__(self, source: bytes, layout: Layout, inside: Sequence[Edit] = ()) -> None:
         self.layout = layout
-        self._inside = inside
+        self.inside = inside
         self._source = source
         self._pieces: list[bytes] = []
 
@@ -66,7 +66,7 @@ class LoopText:
         """Copy a part of the loop between two pieces of code, if the loop has that part."""
         if part := self.layout.parts.get(name):
             self.code(before)
-            edits = [*self._inside, *self._edits(replacements)] if name == "body" else []
+            edits = [*self.inside, *self._edits(replacements)] if name == "body" else []
             self._place(part.line, part.column, edited(self._source, edits, part.begin, part.end))
             self.code(after)
 

@@ -32,6 +32,10 @@ from irgraph.legality.naming import capture, slots_of
 _ALIGNMENT = 16
 _ALIGNED = f"__attribute__((__aligned__({_ALIGNMENT})))"
 _POINTER = "__pcc_pointer"
+_EACH_RECORD = (
+    "for (__pcc_block = 0; (__pcc_results = __pcc_record(__pcc_run, __pcc_block)) != 0;"
+    " ++__pcc_block) {"
+)
 
 
 class Copies:
@@ -70,13 +74,6 @@ class Copies:
     def replaced_names(self) -> set[str]:
         variables = [*self._offsets, *(buffer.variable for buffer in self._buffers)]
         return set(map(self._storage.name, variables))
-
-    @property
-    def order_matters(self) -> bool:
-        """Whether the result depends on where the blocks are cut."""
-        # An extremum may depend on them through NaNs, or through zeros of both signs.
-        kinds = [each.slot.kind for each in self._scalars if isinstance(each, Reduction | Extremum)]
-        return "float" in kinds + [each.reduction.kind for each in self._buffers if each.reduction]
 
     def requests(self) -> list[str]:
         """Conditions that ask the run-time library for the buffers."""
@@ -163,9 +160,8 @@ class Copies:
         ]
         if merges:
             lines += [
-                "{ __pcc_i64 __pcc_block;",
-                "for (__pcc_block = 0; __pcc_block < __pcc_blocks; ++__pcc_block) {",
-                "__pcc_byte *__pcc_results = __pcc_record(__pcc_run, __pcc_block);",
+                "{ __pcc_i64 __pcc_block; __pcc_byte *__pcc_results;",
+                _EACH_RECORD,
                 *merges,
                 "} }",
             ]
@@ -246,9 +242,9 @@ class Copies:
         at, advance, _ = self._printer.walk(self._walk)
         first = self._printer.narrow(self._walk.first)
         return " ".join([
-            f"{{ __pcc_i64 __pcc_block, __pcc_trip = 0; {at} = {first};",
-            "for (__pcc_block = 0; __pcc_block < __pcc_blocks; ++__pcc_block) {",
-            "__pcc_byte *__pcc_results = __pcc_record(__pcc_run, __pcc_block);",
+            "{ __pcc_i64 __pcc_block, __pcc_trip = 0; __pcc_byte *__pcc_results;",
+            f"{at} = {first};",
+            _EACH_RECORD,
             "__pcc_i64 __pcc_first = __pcc_first_trip(__pcc_run, __pcc_block);",
             f"for (; __pcc_trip < __pcc_first; ++__pcc_trip) {advance}",
             store(_bits(cursor.slot), self._in_record(cursor.slot), at),
@@ -279,7 +275,7 @@ class Copies:
                 if unwritten is not None:
                     test = f"{self._was_written(companions[0], unwritten)} && {test}"
                 return f"if ({test}) {{ {take} }}"
-        return f"if (__pcc_block == __pcc_blocks - 1) {{ {take} }}"
+        return f"if (!__pcc_record(__pcc_run, __pcc_block + 1)) {{ {take} }}"
 
     def _was_written(self, witness: Slot, mark: int) -> str:
         cell = _bits(witness)

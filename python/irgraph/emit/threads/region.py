@@ -1,11 +1,13 @@
 """The code that replaces one loop: its tests, its threaded copy, and the loop itself."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from irgraph.emit.c import parts
 from irgraph.emit.c.guards import GuardPrinter
 from irgraph.emit.c.storage import Storage, Symbols, c_type, load, store
 from irgraph.emit.c.text import Edit, LoopText, Printed, site_declaration, string_literal
+from irgraph.emit.threads.conditions import conditions, inward_flag, is_guessed, site_variable
 from irgraph.emit.threads.copies import Copies
 from irgraph.emit.threads.objects import isolated_pointers, object_markers
 from irgraph.emit.threads.quick_test import quick_test
@@ -15,40 +17,55 @@ from irgraph.facts.sites import CapturedVariable, Site, Unit
 from irgraph.facts.verdicts import Isolated
 from irgraph.legality.naming import Variant, variants
 from irgraph.legality.threads.simd_and_collapse import inner_counter, isolated_objects
-from irgraph.plan.plans import MIN_WORK_CYCLES, SAMPLED_WORK_CYCLES, Threads
+from irgraph.plan.plans import Threads
 
 # One instantiation's variant need not compile in another, where a variable may be const or a class.
 _CONSTEXPR = ("#if defined __cpp_constexpr && !defined constexpr", "constexpr", "#endif")
 
 
+class Surroundings(NamedTuple):
+    """The plans around a threaded loop and in it.
+
+    `everywhere` has the edits for each copy of its body, and `spares` those for the original alone.
+    A spare loop asks for threads only when the site `giver` hands them inward.
+    """
+
+    everywhere: Sequence[Edit] = ()
+    spares: Sequence[Edit] = ()
+    giver: int | None = None
+
+
 def threaded_loop(
-    unit: Unit, loop: Loop, plan: Threads, symbols: Symbols, inside: Sequence[Edit]
+    unit: Unit, loop: Loop, plan: Threads, symbols: Symbols, around: Surroundings
 ) -> Printed:
     site = loop.site
     assert site.layout, "a site without a layout has an obstacle"
-    text = LoopText(unit.files[site.file].text, site.layout, inside)
+    text = LoopText(unit.files[site.file].text, site.layout, around.everywhere)
     # `do` takes the hints that stand in front of the loop, and makes one statement of all this.
-    text.code("do {")
+    text.code("do {", f"__pcc_i32 {inward_flag(site.id)} = 0;" if around.spares else "")
     # First use decides the layout of a closure, and that must be the same in every file.
     for name in site.instances[0].captures:
         text.code("(void)this;" if name == "this" else f"(void)__builtin_addressof({name});")
     parts.start(text)
     for variant in variants(site, loop.verdicts):
-        _attempt(text, loop, variant, plan, symbols, unit.cxx)
+        _attempt(text, loop, variant, plan, symbols, unit.cxx, around)
+    text.inside = [*around.everywhere, *around.spares]
     parts.original_loop(text, site.column)
     text.code("} while (0);")
     text.copy("after")
     edit = site.layout.begin, site.layout.parts["after"].begin, bytes(text)
     barrier = parts.LOOKUP_BARRIER if site.layout.range == "free" else ""
-    return Printed("pcc_region.h", [edit], site_declaration(site, _state(site)) + barrier)
-
-
-def _state(site: Site) -> str:
-    return f"__pcc_site_{site.id}"
+    return Printed("pcc_region.h", [edit], site_declaration(site, site_variable(site)) + barrier)
 
 
 def _attempt(
-    text: LoopText, loop: Loop, variant: Variant, plan: Threads, symbols: Symbols, cxx: bool
+    text: LoopText,
+    loop: Loop,
+    variant: Variant,
+    plan: Threads,
+    symbols: Symbols,
+    cxx: bool,
+    around: Surroundings,
 ) -> None:
     """Run the loop on threads and leave the `do` around it, if every test allows it."""
     site, threading = loop.site, variant.threading
@@ -56,9 +73,11 @@ def _attempt(
     printer = GuardPrinter(storage)
     updates = Updates(plan.reduction, site, threading)
     copies = Copies(threading, storage, printer, updates.variables)
-    tests = _tests(variant, plan, site, printer, copies)
+    tests = conditions(loop, threading, plan, printer, copies, hands_inward=bool(around.spares))
     before, after = copies.before_region(), copies.after_region()
-    quick = None if plan.forced else quick_test(threading, storage)
+    quick = None if plan.forced or is_guessed(loop, threading) else quick_test(threading, storage)
+    if around.giver is not None:
+        quick = inward_flag(around.giver) + (f" && {quick}" if quick else "")
 
     if variant.signatures is not None:
         # Clang folds this, and emits only the variant of the instantiation at hand.
@@ -72,7 +91,7 @@ def _attempt(
         *storage.declarations(),
         f"if ({quick})" if quick else "",
         "{ __pcc_region *__pcc_run = 0;",
-        "__pcc_i64 __pcc_trips, __pcc_work, __pcc_blocks, __pcc_parts;",
+        "__pcc_i64 __pcc_trips, __pcc_work, __pcc_parts;",
         *printer.declarations,
         f"if ({tests[0]}",
         *(f"&& {test}" for test in tests[1:]),
@@ -99,40 +118,6 @@ def _attempt(
     )
     parts.discarded_condition(text, after=";")
     text.code("break; }", "if (__pcc_run) __pcc_close(__pcc_run); } }")
-
-
-def _tests(
-    variant: Variant, plan: Threads, site: Site, printer: GuardPrinter, copies: Copies
-) -> list[str]:
-    """The conditions for threads, cheapest first."""
-    threading, state = variant.threading, f"&{_state(site)}"
-    setup = printer.counted_conditions(threading.setup, state, is_open=False)
-    least = printer.estimate(threading.least_work)
-    # Where rounding depends on the blocks, it must depend on neither times nor earlier entries.
-    sampled = not (plan.forced or copies.order_matters)
-    floor = SAMPLED_WORK_CYCLES if sampled else MIN_WORK_CYCLES
-    pays = f"__pcc_work >= {floor} && __pcc_work >= {least}"
-    if plan.forced:
-        pays = "1" if copies.order_matters else f"__pcc_still_forced({state}) || ({pays})"
-    flags = {
-        f"__pcc_{plan.schedule}": plan.schedule != "static",
-        f"__pcc_chunk * {plan.chunk}": plan.chunk > 0,
-        "__pcc_forced": plan.forced,
-        "__pcc_fixed": copies.order_matters,
-        f"(__pcc_work < {MIN_WORK_CYCLES} ? __pcc_doubtful : 0)": sampled,
-    }
-    chosen = " | ".join(flag for flag, is_set in flags.items() if is_set) or "0"
-    return [
-        *setup,
-        f"(__pcc_work = {printer.estimate(threading.work)}, __builtin_expect({pays}, 0))",
-        f"(__pcc_trips = {printer.narrow(threading.trips)}) >= 2",
-        "__pcc_trips < __pcc_largest",
-        f"(__pcc_run = __pcc_open({state}, __pcc_trips, __pcc_work, {chosen})) != 0",
-        *printer.counted_conditions(threading.guard, state, is_open=True),
-        *copies.requests(),
-        *(["(__pcc_parts = __pcc_collapse(__pcc_run))"] if plan.collapsed else []),
-        f"(__pcc_blocks = __pcc_launch(__pcc_run, {copies.record_size}, 0)) != 0",
-    ]
 
 
 def _in_every_instance(site: Site, holds: Callable[[CapturedVariable], bool]) -> set[str]:

@@ -7,13 +7,13 @@
 #include <string.h>
 
 typedef void bookkeeper(void *ledger, int64_t gain, int64_t now);
-typedef bool judge(void *trial, int threads, int64_t work, int64_t now);
+typedef bool judge(void *trial, int threads, const __pcc_region *region);
 
 // These make the link fail if the library loses one of the functions.
 bookkeeper __real___pcc_book;
-judge __real___pcc_is_better_serial;
+judge __real___pcc_rival_runs;
 bookkeeper *const replaced_bookkeeper = __real___pcc_book;
-judge *const replaced_judge = __real___pcc_is_better_serial;
+judge *const replaced_judge = __real___pcc_rival_runs;
 __pcc_region *__real___pcc_open(__pcc_site *site, int64_t trips, int64_t work, int flags);
 
 // The library pauses all threads after any loop loses time, so one bad plan
@@ -22,8 +22,8 @@ void __wrap___pcc_book(void *ledger, int64_t gain, int64_t now) {
   (void)ledger, (void)gain, (void)now;
 }
 
-bool __wrap___pcc_is_better_serial(void *trial, int threads, int64_t work, int64_t now) {
-  (void)trial, (void)threads, (void)work, (void)now;
+bool __wrap___pcc_rival_runs(void *trial, int threads, const __pcc_region *region) {
+  (void)trial, (void)threads, (void)region;
   return false;
 }
 

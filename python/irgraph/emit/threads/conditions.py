@@ -1,0 +1,87 @@
+"""What must hold for an entry of a loop to run on threads, and what the run time is told of it."""
+
+from irgraph.emit.c.guards import GuardPrinter
+from irgraph.emit.threads.copies import Copies
+from irgraph.facts.loops import Loop
+from irgraph.facts.sites import Site
+from irgraph.facts.verdicts import Cursor, Threading
+from irgraph.plan.plans import MIN_WORK_CYCLES, SAMPLED_WORK_CYCLES, Threads
+
+# Past this many trips of unknown cost, the loops inside are too short to be worth asking.
+_MOST_TRIPS_FOR_INWARD = 1024
+_SHARE_STEPS = 16  # of `__pcc_inner_share`
+
+
+def site_variable(site: Site) -> str:
+    return f"__pcc_site_{site.id}"
+
+
+def inward_flag(site: int) -> str:
+    """The variable that lets the spare loops in that site's original ask for threads."""
+    return f"__pcc_inward_{site}"
+
+
+def is_guessed(loop: Loop, threading: Threading) -> bool:
+    """Whether only the clock can tell if an entry is long enough for threads."""
+    return _may_sample(threading) and any(each.shape.guessed for each in loop.verdicts)
+
+
+def _may_sample(threading: Threading) -> bool:
+    """A sample cuts its blocks by time. Rounding must not depend on that, and a list's blocks are
+    found before any runs.
+    """
+    return not (threading.order_matters or any(isinstance(s, Cursor) for s in threading.scalars))
+
+
+def conditions(
+    loop: Loop,
+    threading: Threading,
+    plan: Threads,
+    printer: GuardPrinter,
+    copies: Copies,
+    *,
+    hands_inward: bool,
+) -> list[str]:
+    """To be joined by `&&`, cheapest first."""
+    state = f"&{site_variable(loop.site)}"
+    setup = printer.counted_conditions(threading.setup, state, is_open=False)
+    sampled = not plan.forced and _may_sample(threading)
+    guessed = sampled and is_guessed(loop, threading)
+    pays = f"__pcc_work >= {0 if guessed else SAMPLED_WORK_CYCLES if sampled else MIN_WORK_CYCLES}"
+    inspects = f"__pcc_work >= {printer.estimate(threading.least_work)}"
+    if plan.forced:
+        forced = "1" if threading.order_matters else f"__pcc_still_forced({state})"
+        pays, inspects = f"{forced} || ({pays} && {inspects})", "1"
+    sizes = [
+        f"__pcc_work = {printer.estimate(threading.work)}",
+        f"__pcc_trips = {printer.narrow(threading.trips)}",
+    ]
+    if hands_inward:
+        # The setup may give up at a single trip, so the flag is set until the trips prove short.
+        inward = inward_flag(loop.site.id)
+        most_trips = _MOST_TRIPS_FOR_INWARD if guessed else f"__pcc_work / {SAMPLED_WORK_CYCLES}"
+        setup.insert(0, f"({inward} = 1)")
+        sizes.append(f"{inward} = __pcc_trips <= {most_trips}")
+    flags = {
+        f"__pcc_{plan.schedule}": plan.schedule != "static",
+        f"__pcc_chunk * {plan.chunk}": plan.chunk > 0,
+        "__pcc_forced": plan.forced,
+        "__pcc_fixed": threading.order_matters,
+        f"(__pcc_work < {MIN_WORK_CYCLES} ? __pcc_doubtful : 0)": sampled,
+        "__pcc_guessed": guessed,
+        "__pcc_calls_loops": sampled and plan.calls_loops,
+        f"__pcc_inner_share * {round(plan.inner_share * _SHARE_STEPS)}": plan.inner_share > 0,
+    }
+    chosen = " | ".join(flag for flag, is_set in flags.items() if is_set) or "0"
+    return [
+        *setup,
+        f"({', '.join(sizes)}, __builtin_expect({pays}, {int(guessed)}))",
+        "__pcc_trips >= 2",
+        *([f"__builtin_expect(__pcc_may_be_slow({state}, __pcc_work), 0)"] if guessed else []),
+        f"__pcc_trips < __pcc_largest && {inspects}",
+        f"(__pcc_run = __pcc_open({state}, __pcc_trips, __pcc_work, {chosen})) != 0",
+        *printer.counted_conditions(threading.guard, state, is_open=True),
+        *copies.requests(),
+        *(["(__pcc_parts = __pcc_collapse(__pcc_run))"] if plan.collapsed else []),
+        f"__pcc_launch(__pcc_run, {copies.record_size}, 0)",
+    ]
