@@ -96,6 +96,45 @@ def sparse_rows(nest: Nest) -> str:
     return f"for (int k = p[i]; k {'<=' if nest.planted() else '<'} p[i + 1]; k++)\n{body}"
 
 
+def bins(nest: Nest) -> str:
+    """Each iteration uses the front of its own bin, unless the count is over the bin's capacity."""
+    capacity = nest.pick("8", "8", "5", "s")
+    count = nest.pick("p[i] % 6", "p[i] & 7", "p[i] % (m + 3)", "p[i] % 9 - 2", "p[i] / 12", "p[i]")
+    cell = nest.pick(
+        f"{capacity} * i + k", f"{capacity} * i + k", f"{capacity} * (i + 1) - k + 256"
+    )
+    inner = nest.pick(
+        f"for (int k = 0; k < ({count}); k++)",
+        f"for (int k = 0; k < ({count}); k++)",
+        f"for (long k = 1; k <= ({count}); k += 2)",
+        f"for (int k = 0; k < 12; k++)\nif (k < ({count}))",
+        f"for (int k = 0; k < ({count}) && k < 10; k++)",
+        "for (int k = 0; k < p[i + 1] - p[i]; k++)",
+        "for (int k = 0; k < 12 && p[k] != p[i]; k++)",
+    )
+    old = f"{cell} + {nest.pick(1, 3, capacity)}" if nest.planted() else cell
+    if nest.chance(0.4):
+        return f"{inner}\na[{cell}] += {nest.mix(_slow_value(nest), 'c[k]')};"
+    return f"{inner}\na[{cell}] = {nest.mix(f'a[{old}]', _slow_value(nest))};"
+
+
+def set_by_inner_loop(nest: Nest) -> str:
+    """A scalar is stale in the iterations that skip its writes, which the sizes may rule out."""
+    name = nest.variable("T", "t", "1")
+    if nest.chance(0.4):
+        nest.show(name)
+    write = f"{name} = {nest.mix('b[i]')};"
+    setting = nest.pick(
+        f"{_inner(nest)}\n{write}",
+        f"for (int j = i; j < m + d; j++)\n{write}",
+        f"for (int j = 0; j < i + d; j++)\n{write}",
+        f"if (d > 1)\n{write}\nelse if (m > 3)\n{name} = c[i];",
+        f"{_inner(nest)}\nif (j == 2 || {nest.condition()})\n{write}",
+        f"for (int j = 0; j < p[i] % 3; j++)\n{write}",
+    )
+    return f"{setting}\n" + f"if ({nest.condition()})\n" * nest.chance(0.3) + nest.store(name)
+
+
 def _slow_value(nest: Nest) -> str:
     """Enough work that an inspector is worth its cost."""
     name = nest.fresh("slow") + "$"
@@ -542,7 +581,7 @@ _FOR_ANY_CELL: tuple[Statement, ...] = (
     *(scratch_array, reduction, reduction, cell_reduction, histogram, induction, pointer_bump),
     *(pointer_choice, records, callee, callee, library_call, control_flow),
     *(signed_subscripts, converted_extremum, coupled_scalars, coupled_scalars, private_record),
-    *(scratch_in_parts, indirect_chain, observed_temporary),
+    *(scratch_in_parts, indirect_chain, observed_temporary, bins, bins, set_by_inner_loop),
 )
 
 

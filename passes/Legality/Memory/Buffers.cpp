@@ -210,7 +210,8 @@ static bool canMove(LoopContext &Q, const Group &G, Buffer &Plan) {
          !noticesMove(Q, G, Plan);
 }
 
-bool giveEachThreadACopy(LoopContext &Q, const Group &G, const Subscripts &Layout) {
+bool giveEachThreadACopy(LoopContext &Q, const Group &G, const Subscripts &Layout,
+                         bool MayBeApart) {
   std::optional<Buffer> Holder = holderOf(G.Base);
   if (any_of(G.Accesses, [](const Access &A) { return !A.At; }))
     return false;
@@ -219,7 +220,7 @@ bool giveEachThreadACopy(LoopContext &Q, const Group &G, const Subscripts &Layou
   if (onlyAccumulates(G, Plan)) {
     if (Plan.Element->isFloatingPointTy() && !Q.ReorderFloats) {
       // Different cells in each iteration would need no reordering, and an inspector can tell.
-      if (any_of(G.Merged, [&](const Access &A) {
+      if (MayBeApart || any_of(G.Merged, [&](const Access &A) {
             return A.Offset->Irregular && (!A.Offset->Hidden || Q.isOptimistic());
           }))
         return false;

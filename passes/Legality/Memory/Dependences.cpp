@@ -109,6 +109,56 @@ static std::pair<Expr, Expr> guardsFor(LoopContext &Q, const Subscripts &Layout,
   return Rows && Apart && !InRow ? guardsFor(Q, Layout, A, B) : std::pair(Apart, InRow);
 }
 
+/// The depths of the counters that a test compares as they are, not by way of data that they
+/// select.
+static Depths countersIn(Expr Test) {
+  Depths Found = 0;
+  walk(Test, [&](Expr Part) {
+    Found |= Part->Kind == Op::Counter ? Part->Varies : 0;
+    return Part->Kind != Op::Load;
+  });
+  return Found;
+}
+
+/// Whether an inspector can read how far an inner loop takes A, as with `k < count[i]`.
+static bool isLimitedByData(const Access &A) {
+  return any_of(conjuncts(A.Domain), [&](Expr Test) {
+    return Test->Kind == Op::NonNegative && Test->Irregular && !Test->Hidden &&
+           (countersIn(Test) & A.Offset->Varies & ~depthBit(0));
+  });
+}
+
+/// The part of A that ordinary inputs are sure to reach, where the solver would suppose more.
+static Access surePart(LoopContext &Q, Access A) {
+  Depths Unseen = 0;
+  for (const Loop *L = Q.Where.loops().getLoopFor(A.At->getParent()); depthOf(*L);
+       L = L->getParentLoop())
+    if (const Count *Known = Q.Values.count(*L); !Known || !Known->Exact)
+      Unseen |= depthBit(depthOf(*L));
+  for (Expr Test : conjuncts(A.Domain)) {
+    if (isAffine(Test))
+      continue;
+    Unseen |= countersIn(Test);
+    // `owner[j] == i` may pick one iteration, and `i % n == colour` may pick those far apart.
+    if ((countersIn(Test) & depthBit(0)) &&
+        (Test->Kind == Op::Zero || (!Test->Irregular && (A.Offset->Varies & depthBit(0)))))
+      A.Domain = 0;
+  }
+  constexpr Int SureTrips = 2;
+  for (unsigned Depth = 1; A.Offset->Varies >> Depth; ++Depth)
+    if (Unseen & A.Offset->Varies & depthBit(Depth))
+      A.Domain = allOf({A.Domain, lt(counter(Depth), SureTrips)});
+  return A;
+}
+
+/// Of a regular pair that no guard keeps apart: whether that is only for want of exact domains.
+static bool mayBeApart(LoopContext &Q, const Subscripts &Layout,
+                       const std::optional<Subscripts> &Rows, const Access &A, const Access &B) {
+  Access First = surePart(Q, A), Second = surePart(Q, B);
+  return (First.Domain != A.Domain || Second.Domain != B.Domain) &&
+         guardsFor(Q, Layout, Rows, First, Second).second;
+}
+
 /// Whether all accesses subscript one type of array, so that none runs on from row to row.
 static bool keepsToRows(const Group &G) {
   SmallSetVector<Type *, 4> Subscripted;
@@ -137,7 +187,7 @@ void separateIterations(LoopContext &Q, Group &G) {
   std::optional<Subscripts> Rows = Subscripts::byDeclaredRows(Q.Values, G);
   SmallVector<Expr> Guards;
   std::optional<Obstacle> Problem;
-  bool Inspectable = true;
+  bool Inspectable = true, InDoubt = false;
   for (auto [Index, A] : enumerate(G.Merged))
     for (const Access &B : drop_begin(G.Merged, Index)) {
       // Writes come first; slots never overlap what stays in memory.
@@ -152,15 +202,17 @@ void separateIterations(LoopContext &Q, Group &G) {
         Guards.append({Apart, InRow});
         continue;
       }
-      Inspectable = !Regular;
-      Problem = between(Regular && !Apart ? Reason::CarriedDependence : Reason::UnknownSubscript, G,
-                        A, B);
+      InDoubt = Regular && mayBeApart(Q, Layout, Rows, A, B);
+      Inspectable = !Regular || (InDoubt && (isLimitedByData(A) || isLimitedByData(B)));
+      Problem = between(Regular && !Apart && !InDoubt ? Reason::CarriedDependence
+                                                      : Reason::UnknownSubscript,
+                        G, A, B);
     }
 
   if (!Problem) {
     for (Expr Guard : Guards)
       Q.require(Guard);
-  } else if (giveEachThreadACopy(Q, G, Rows && keepsToRows(G) ? *Rows : Layout)) {
+  } else if (giveEachThreadACopy(Q, G, Rows && keepsToRows(G) ? *Rows : Layout, InDoubt)) {
     G.Treatment = Group::Use::Copied;
   } else if (Inspectable) {
     G.Treatment = Group::Use::Inspected;
@@ -176,7 +228,7 @@ void supposeIterationsApart(LoopContext &Q, Group &G) {
   std::optional<Subscripts> Rows = Subscripts::byDeclaredRows(Q.Values, G);
   SmallVector<Expr> Guards;
   std::optional<Obstacle> Shown;
-  bool Open = false;
+  bool Open = false, InDoubt = false;
   for (auto [Index, A] : enumerate(G.Merged))
     for (const Access &B : drop_begin(G.Merged, Index)) {
       if (!A.Writes || !A.At || !B.At || Shown)
@@ -186,13 +238,13 @@ void supposeIterationsApart(LoopContext &Q, Group &G) {
         continue;
       }
       auto [Apart, InRow] = guardsFor(Q, Layout, Rows, A, B);
-      if (!Apart)
+      if (!Apart && !(InDoubt = mayBeApart(Q, Layout, Rows, A, B)))
         Shown = between(Reason::CarriedDependence, G, A, B);
       Open |= !InRow;
-      Guards.append({Apart, InRow ? InRow : 1});
+      Guards.append({Apart ? Apart : 1, InRow ? InRow : 1});
     }
 
-  if (Open && giveEachThreadACopy(Q, G, Layout)) {
+  if (Open && giveEachThreadACopy(Q, G, Layout, InDoubt)) {
     G.Treatment = Group::Use::Copied;
     return;
   }
@@ -261,7 +313,8 @@ void refuseConflictingRows(LoopContext &Q, ArrayRef<Group> Groups) {
             continue;
           Expr Conflict = allOf({Same, lt(A.Offset, prime(B.Offset + B.Size)),
                                  lt(prime(B.Offset), A.Offset + A.Size)});
-          if (!guardAgainst(Q, inDifferentIterations(A, B), Conflict, A, B))
+          Access First = surePart(Q, A), Second = surePart(Q, B);
+          if (!guardAgainst(Q, inDifferentIterations(First, Second), Conflict, First, Second))
             throw between(Reason::CarriedDependence, G, A, B);
         }
     }

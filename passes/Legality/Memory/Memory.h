@@ -59,7 +59,8 @@ void separateFromErrno(LoopContext &Q, Origins &Pointers, llvm::ArrayRef<Group> 
 /// Plans a buffer if the group is scratch space or an array of accumulators.
 ///
 /// Throws an obstacle where it is one of these, and yet something else stands in the way.
-bool giveEachThreadACopy(LoopContext &Q, const Group &G, const Subscripts &Layout);
+/// `MayBeApart` says that the iterations were not shown to share a cell.
+bool giveEachThreadACopy(LoopContext &Q, const Group &G, const Subscripts &Layout, bool MayBeApart);
 
 /// Plans a copy of the whole variable, for the case that a run shows it to be scratch space.
 ///

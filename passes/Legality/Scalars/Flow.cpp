@@ -95,6 +95,14 @@ Expr Flow::overwrittenAt(PHINode &Phi) {
   return allOf(Arms);
 }
 
+static BasicBlock *blockOf(const Use &Read) {
+  return cast<Instruction>(Read.getUser())->getParent();
+}
+
+bool Flow::isExposed(Use &Read) {
+  return Q.Solve.possible(allOf({Q.Values.instances(blockOf(Read)), negate(overwritten(Read))}));
+}
+
 Instruction *Flow::exposedRead() {
   for (Use *U : readers()) {
     auto *Reader = cast<Instruction>(U->getUser());
@@ -105,18 +113,53 @@ Instruction *Flow::exposedRead() {
   for (const Loop *L : Q.Where.loops().getLoopsInPreorder())
     for (PHINode &Phi : L->getHeader()->phis())
       overwritten(&Phi);
-  for (Use *U : readers()) {
-    auto *Reader = cast<Instruction>(U->getUser());
-    if (Q.Solve.possible(allOf({Q.Values.instances(Reader->getParent()), negate(overwritten(*U))})))
-      return Reader;
-  }
+  for (Use *U : readers())
+    if (isExposed(*U))
+      return cast<Instruction>(U->getUser());
   return Restored ? S.Leaving : nullptr;
+}
+
+Expr Flow::guardAgainstReads() {
+  if (Restored || any_of(readers(), [&](Use *U) { return U->get() == S.Entering; }))
+    return {};
+  constexpr Int LongLoop = 16;
+  SmallVector<Expr> Guards;
+  for (Use *U : readers()) {
+    if (!isExposed(*U))
+      continue;
+    // Data may go either way, and no guard can tell which.
+    Expr Written = without(overwritten(*U), [](Expr Test) { return !isAffine(Test); }, false);
+    Expr Reads = relevantTo(0, Q.Values.instances(blockOf(*U)));
+    Guards.push_back(Written == 0 ? 0 : negate(Q.Solve.whenever(Reads, negate(Written))));
+    if (Guards.back()->Hidden || !Q.worthGuarding(allOf(Guards), LongLoop, Reads))
+      return {};
+  }
+  return allOf(Guards);
+}
+
+bool Flow::isReadShown() {
+  const LoopInfo &Loops = Q.Where.loops();
+  auto DependsOnData = [&](BasicBlock *Block) { return !isAffine(Q.Values.domain(Block)); };
+  SmallVector<Write> Writes = writes();
+  if (none_of(Writes, [&](const Write &W) { return DependsOnData(W.From); }))
+    return true;
+  return any_of(readers(), [&](Use *U) {
+    Value *Seen = U->get();
+    while (Seen != S.Entering && Loops.isLoopHeader(cast<PHINode>(Seen)->getParent())) {
+      auto *Phi = cast<PHINode>(Seen);
+      Seen = Phi->getIncomingValueForBlock(Loops.getLoopFor(Phi->getParent())->getLoopPreheader());
+      if (!carries(Seen))
+        return false;
+    }
+    return Seen == S.Entering || (Writes.size() == 1 && Loops.getLoopDepth(Writes[0].From) == 1 &&
+                                  !DependsOnData(blockOf(*U)) && isExposed(*U));
+  });
 }
 
 SmallVector<Expr> Flow::grounds() {
   SmallVector<Expr> Result;
   for (Use *U : readers())
-    Result.append({Q.Values.domain(cast<Instruction>(U->getUser())->getParent()), overwritten(*U)});
+    Result.append({Q.Values.domain(blockOf(*U)), overwritten(*U)});
   return Result;
 }
 

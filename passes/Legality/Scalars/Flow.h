@@ -20,6 +20,11 @@ public:
 
   /// An instruction that may read the old value; null if there is none.
   llvm::Instruction *exposedRead();
+  /// After `exposedRead`: a guard under which nothing reads it; null if none is worth having.
+  Expr guardAgainstReads();
+  /// After `exposedRead`: whether ordinary inputs lead to such a read. They need not, if it takes
+  /// data that passes by several writes, or by one that goes with a test before the read.
+  bool isReadShown();
   /// The conditions under which the old value is read or overwritten, if it is read at all.
   llvm::SmallVector<Expr> grounds();
   /// A condition on the outermost counter under which an iteration is sure to write the slot.
@@ -35,6 +40,7 @@ private:
   /// Where new values join the old one.
   llvm::SmallVector<Write> writes() const;
   llvm::SmallVector<llvm::Use *> readers() const;
+  bool isExposed(llvm::Use &Read);
   Expr overwritten(llvm::Value *V);
   Expr overwrittenAt(llvm::PHINode &Phi);
 

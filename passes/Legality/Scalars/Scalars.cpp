@@ -94,17 +94,23 @@ void classifyScalars(LoopContext &Q) {
     if (Placed.contains(&S))
       continue;
     Flow Old(Q, S);
-    if (Instruction *Read = Old.exposedRead()) {
-      Expr Step = Q.Values.step(*S.Entering);
-      if (!Step)
-        throw about(S, Reason::CarriedScalar, Read);
-      Q.Result.Scalars.push_back({.Is = Scalar::Role::Induction, .Slots = {&S}, .Step = Step});
-    } else if (bool Live = !mayDropLastValue(Q, *S.Of, Old.grounds());
-               !Live || isWrittenLast(Q, Old)) {
-      Q.Result.Scalars.push_back({.Is = Scalar::Role::Private, .Slots = {&S}, .KeepLast = Live});
-    } else {
-      SometimesWritten.push_back(&S);
+    Instruction *Read = Old.exposedRead();
+    if (Read) {
+      if (Expr Step = Q.Values.step(*S.Entering)) {
+        Q.Result.Scalars.push_back({.Is = Scalar::Role::Induction, .Slots = {&S}, .Step = Step});
+        continue;
+      }
+      Expr Guard = Old.guardAgainstReads();
+      if (!Guard)
+        throw about(S, Old.isReadShown() ? Reason::CarriedScalar : Reason::MaybeUnwritten, Read);
+      Q.require(Guard);
     }
+    // When that guard fails at a later entry, the loop itself reads what this one leaves.
+    bool Live = Read || !mayDropLastValue(Q, *S.Of, Old.grounds());
+    if (!Live || isWrittenLast(Q, Old))
+      Q.Result.Scalars.push_back({.Is = Scalar::Role::Private, .Slots = {&S}, .KeepLast = Live});
+    else
+      SometimesWritten.push_back(&S);
   }
   findLastWriters(Q, SometimesWritten);
 }

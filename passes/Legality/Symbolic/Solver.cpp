@@ -451,6 +451,13 @@ Expr Solver::peak(Expr E, Expr Domain, Depths Kept) {
   return Known->second = Peaks.empty() ? Expr(0) : maximum(Peaks);
 }
 
+/// Whether `Test` limits a counter that is not kept by values that are, as `k < count[i]` does.
+static bool limitsByKeptData(Expr Test, Depths Kept) {
+  return Test->Kind == Op::NonNegative && Test->Irregular && (Test->Varies & ~Kept) &&
+         all_of(leavesOf(Test),
+                [&](Expr Leaf) { return Leaf->Kind == Op::Counter || isKept(Leaf, Kept); });
+}
+
 Expr Solver::upperBound(Expr E, Expr Domain, Depths Kept) {
   if (isKept(E, Kept))
     return E;
@@ -458,6 +465,8 @@ Expr Solver::upperBound(Expr E, Expr Domain, Depths Kept) {
       map_to_vector(terms(E), [](const Term &T) { return T.Atom * T.Weight; });
   unsigned Terms = Parts.size();
   Parts.append(conjuncts(relevantTo(E, Domain)));
+  copy_if(conjuncts(Domain), std::back_inserter(Parts),
+          [&](Expr Test) { return limitsByKeptData(Test, Kept); });
   Expr Total = 0;
   for (const auto &Members : components(Parts, Kept)) {
     Expr Part = 0, Where = 1;

@@ -92,7 +92,7 @@ void sometimes_stale(double *a, int n) {
   }
 }
 
-// CHECK-LABEL: stale_if_no_trips:{{[0-9]+}}: dependent [carried-scalar] t
+// CHECK-LABEL: stale_if_no_trips:{{[0-9]+}}: unknown [maybe-unwritten] t
 void stale_if_no_trips(double *a, const int *restrict m, int n) {
   double t = 0;
   for (int i = 0; i < n; i++) {
