@@ -4,13 +4,13 @@ Loops in its original then get *spare* plans. Each is one more copy to compile, 
 could hold much of the time get one.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from irgraph.facts.expressions import loads_in, meanings
 from irgraph.facts.loops import Loop
 from irgraph.facts.verdicts import Verdict
-from irgraph.plan.candidates import MANY_TRIPS, constant_work, loop_candidates
+from irgraph.plan.candidates import MANY_TRIPS, LoopCandidates, constant_work, loop_candidates
 from irgraph.plan.plans import Choice, Offloaded, Reordered, Threads
 from irgraph.plan.questions import sites_around
 from irgraph.plan.threads.choose import schedule_by_rule
@@ -18,6 +18,8 @@ from irgraph.plan.threads.choose import schedule_by_rule
 _GUESSED_TRIPS = 32  # as in the estimates of passes/Legality
 # Of an iteration's estimated work: what the spare loops must hold together, and each alone.
 _LEAST_SHARE, _LEAST_OWN_SHARE = 0.5, 0.1
+# Two levels with few trips are rare, so a file gets only this many spare loops inside spare ones.
+_MOST_DEEP_SPARES = 3
 # What a trip loses by starting and joining threads: FORK_CYCLES in cpp/runtime/threads/levels.c.
 _FORK_CYCLES = 12_000
 
@@ -47,33 +49,39 @@ class _Levels:
         }
 
     def planned(self) -> tuple[Choice, ...]:
-        """Outer loops come first, so a spare loop gets spare ones in its turn."""
-        for choice in self._choices:
-            loop, plan = choice.loop, choice.find(Threads)
-            if plan and loop.site.id in self._legal and loop.site.id not in self._reprinted:
-                self._choices[loop.site.id] = choice.with_plan(self._handing_inward(loop, plan))
+        """Level by level, and on each the costliest loops first, which may use up the room."""
+        level = [each.loop.site.id for each in self._choices if each.find(Threads)]
+        room = len(self._choices)
+        while level := [it for it in level if it in self._legal and it not in self._reprinted]:
+            spares: list[int] = []
+            for site in sorted(
+                level, key=lambda it: -self._legal[it].verdict.shape.iteration_cycles
+            ):
+                spares += self._hand_inward(self._legal[site], room - len(spares))
+            is_outermost = self._choices[level[0]].decision == "parallel"
+            level, room = spares, _MOST_DEEP_SPARES if is_outermost else room - len(spares)
         return tuple(self._choices)
 
-    def _handing_inward(self, loop: Loop, plan: Threads) -> Threads:
-        verdict = self._legal[loop.site.id].verdict
-        if not _may_leave_threads_idle(verdict):
-            return plan
-        shares = dict(self._shares(loop, 1 / verdict.shape.iteration_cycles))
-        share = min(sum(shares.values()), 1.0)
-        if share >= _LEAST_SHARE:
-            for site in shares:
-                inner = self._legal[site]
-                schedule = schedule_by_rule(inner.verdict.shape)
-                spare = next(it for it in inner.plans if it.text == schedule)
-                self._choices[site] = self._choices[site].with_plan(spare)
+    def _hand_inward(self, giver: LoopCandidates, room: int) -> Collection[int]:
+        """Plan the spare loops right inside this one, if there is room, and return their sites."""
+        loop, shape = giver.loop, giver.verdict.shape
+        if not _may_leave_threads_idle(giver.verdict):
+            return ()
+        shares = dict(self._shares(loop, 1 / shape.iteration_cycles))
+        if sum(shares.values()) < _LEAST_SHARE or len(shares) > room:
+            shares = {}
+        for site in shares:
+            schedule = schedule_by_rule(self._legal[site].verdict.shape)
+            spare = next(it for it in self._legal[site].plans if it.text == schedule)
+            self._choices[site] = self._choices[site].with_plan(spare)
+        choice = self._choices[loop.site.id]
         # Its rounding must not depend on the number of threads.
-        if _order_matters(loop):
-            return plan
-        return replace(
-            plan,
-            inner_share=share if share >= _LEAST_SHARE and not plan.collapsed else 0.0,
-            calls_loops=verdict.shape.opaque or verdict.shape.depth > self._depth(loop),
-        )
+        if (plan := choice.find(Threads)) and not _order_matters(loop):
+            share = 0.0 if plan.collapsed else min(sum(shares.values()), 1.0)
+            calls_loops = shape.opaque or shape.depth > self._depth(loop)
+            plan = replace(plan, inner_share=share, calls_loops=calls_loops)
+            self._choices[loop.site.id] = choice.with_plan(plan)
+        return shares
 
     def _shares(self, around: Loop, weight: float) -> Iterator[tuple[int, float]]:
         """The outermost loops inside that may be spare, by site id, each with its share."""
