@@ -30,6 +30,8 @@ static bool parseModulePass(StringRef Name, ModulePassManager &Passes,
     Passes.addPass(pcc::AlignLoopsPass());
   else if (Name == "pcc-claim-forks")
     Passes.addPass(pcc::ClaimForksPass());
+  else if (Name == "pcc-compare-widths")
+    Passes.addPass(pcc::CompareWidthsPass());
   else if (Name == "pcc-lower-forks")
     Passes.addPass(pcc::LowerForksPass());
   else if (Name == "pcc-redirect")
@@ -48,6 +50,7 @@ static void registerPasses(PassBuilder &Builder) {
     // The folding passes must see the forks and their clones from the start, and to the end.
     Passes.addPass(pcc::ClaimForksPass());
     Passes.addPass(pcc::RedirectPass());
+    Passes.addPass(pcc::TagLoopsPass());
   });
   pcc::registerFoldingPasses(Builder);
   Builder.registerPipelineStartEPCallback([](ModulePassManager &Passes, OptimizationLevel) {

@@ -19,7 +19,7 @@ static bool isInlineDefinition(const GlobalValue *Callee) {
 }
 
 /// The last call of `__pcc_open` on each path to the fork.
-static SmallVector<CallBase *> opensBefore(CallBase &Fork) {
+SmallVector<CallBase *> pcc::opensBefore(CallBase &Fork) {
   SmallVector<CallBase *> Opens;
   SetVector<Instruction *> Seen;
   Seen.insert(&Fork);

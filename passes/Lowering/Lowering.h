@@ -27,6 +27,9 @@ llvm::SmallVector<llvm::CallBase *> forksOf(llvm::Function &F);
 
 llvm::SmallVector<llvm::CallBase *> callsOf(llvm::Module &M, llvm::StringRef Name);
 
+/// The calls of `__pcc_open` whose runs may reach the fork. The optimiser can duplicate them.
+llvm::SmallVector<llvm::CallBase *> opensBefore(llvm::CallBase &Fork);
+
 /// What the fork passes for a capture of its region.
 inline llvm::Use &passedFor(llvm::CallBase &Fork, const llvm::Argument &Capture) {
   return Fork.getArgOperandUse(Capture.getArgNo() - FirstCaptureParameter + FirstCaptureOperand);
@@ -130,9 +133,17 @@ struct AlignLoopsPass : llvm::PassInfoMixin<AlignLoopsPass> {
   static llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &MAM);
 };
 
-/// Logs the vector width of each innermost loop of a region, beside that of the original loop.
+/// Gives each loop of a module with regions a tag for its position, which outlasts the vectorizer.
 ///
-/// Requires: source positions, loops in their final form, and that LowerForksPass has not run.
+/// Requires: IR straight from clang. Without source positions in it, nothing is tagged or compared.
+struct TagLoopsPass : llvm::PassInfoMixin<TagLoopsPass> {
+  static llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &);
+};
+
+/// Compares the vector width of each innermost loop of a region with that of the original loop.
+///
+/// Requires: TagLoopsPass, loops in their final form, and that LowerForksPass has not run.
+/// Promises: `__pcc_open` is told if the region is likely to be several times slower.
 struct CompareWidthsPass : llvm::PassInfoMixin<CompareWidthsPass> {
   static llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &MAM);
 };
@@ -156,7 +167,14 @@ struct DescribeCallsPass : llvm::PassInfoMixin<DescribeCallsPass> {
   static llvm::PreservedAnalyses run(llvm::Function &F, llvm::FunctionAnalysisManager &FAM);
 };
 
-// The next three carry what a fork's function knows into its region, which must have no other fork.
+// The next four carry what a fork's function knows into its region, which must have no other fork.
+
+/// Gives small integers their own type back. Clang passes them in 64 bits, and the vectorizer makes
+/// no version of a loop for a stride of 1 if it must take the stride out of a wider integer.
+///
+/// Requires: that only SROA and the like have run. The fork and its region may be new ones after
+/// it.
+void narrowCaptures(llvm::CallBase *&Fork, llvm::FunctionAnalysisManager &FAM);
 
 /// Loads at the fork what the region would load from a variable that it leaves unchanged, such as
 /// a vector's pointer. The variable may then go to registers, and what it holds is a capture.

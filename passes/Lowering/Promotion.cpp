@@ -1,4 +1,4 @@
-// Passes a region the values that it would load from a variable, in place of the address.
+// Passes a region the very values that it uses, in place of an address or a wider integer.
 #include "Lowering/Lowering.h"
 
 #include "llvm/Analysis/AliasAnalysis.h"
@@ -17,8 +17,8 @@ namespace {
 using Place = std::pair<Value *, int64_t>;
 
 struct Promoted {
-  LoadInst *AtFork;
-  SmallVector<LoadInst *> InRegion;
+  Value *AtFork;
+  SmallVector<Instruction *> InRegion;
 };
 
 } // namespace
@@ -82,7 +82,7 @@ static SmallVector<Promoted> loadAtFork(CallBase &Fork, Function &Region,
         (!isModSet(
              FAM.getResult<AAManager>(Owner).getModRefInfo(&Fork, MemoryLocation::get(Early))) ||
          !mayWrite(Region, Inside, FAM.getResult<AAManager>(Region)))) {
-      Values.push_back({Early, Loads});
+      Values.push_back({Early, {Loads.begin(), Loads.end()}});
     } else {
       Early->eraseFromParent();
       if (auto *Step = dyn_cast<Instruction>(Address); Step && Where.second)
@@ -110,26 +110,16 @@ static Function &withMoreParameters(Function &Region, ArrayRef<Promoted> Values)
   }
   SmallVector<WeakTrackingVH> Dead;
   for (auto [Each, Parameter] : zip(Values, drop_begin(Wider->args(), Region.arg_size())))
-    for (LoadInst *Load : Each.InRegion) {
-      Load->replaceAllUsesWith(&Parameter);
-      Dead.push_back(Load);
+    for (Instruction *Old : Each.InRegion) {
+      Old->replaceAllUsesWith(&Parameter);
+      Dead.push_back(Old);
     }
   RecursivelyDeleteTriviallyDeadInstructions(Dead);
   return *Wider;
 }
 
-bool pcc::promoteCaptures(CallBase *&Fork, FunctionAnalysisManager &FAM) {
+static void passInstead(CallBase *&Fork, ArrayRef<Promoted> Values, FunctionAnalysisManager &FAM) {
   Function &Region = *cast<Function>(Fork->getArgOperand(RegionOperand));
-  // A sanitizer would report a load that the program does not make.
-  if (!isa<CallInst>(Fork) || !Region.hasOneUse() || Region.hasOptNone() ||
-      Region.hasFnAttribute(Attribute::SanitizeThread) ||
-      Region.hasFnAttribute(Attribute::SanitizeAddress) ||
-      Region.hasFnAttribute(Attribute::SanitizeHWAddress) ||
-      Region.hasFnAttribute(Attribute::SanitizeMemory))
-    return false;
-  SmallVector<Promoted> Values = loadAtFork(*Fork, Region, FAM);
-  if (Values.empty())
-    return false;
   FAM.clear(Region, Region.getName());
   Function &Wider = withMoreParameters(Region, Values);
 
@@ -142,7 +132,7 @@ bool pcc::promoteCaptures(CallBase *&Fork, FunctionAnalysisManager &FAM) {
   std::exchange(Fork, Call)->eraseFromParent();
   Region.eraseFromParent();
   for (Argument &Parameter : drop_begin(Wider.args(), FirstCaptureParameter))
-    if (Parameter.use_empty() && Parameter.getType()->isPointerTy()) {
+    if (Parameter.use_empty()) {
       Use &Passed = passedFor(*Fork, Parameter);
       Passed.set(Constant::getNullValue(Parameter.getType()));
       Parameter.replaceAllUsesWith(PoisonValue::get(Parameter.getType())); // in debug records
@@ -151,6 +141,43 @@ bool pcc::promoteCaptures(CallBase *&Fork, FunctionAnalysisManager &FAM) {
       Wider.setAttributes(
           Wider.getAttributes().removeParamAttributes(Fork->getContext(), Parameter.getArgNo()));
     }
+  FAM.invalidate(*Fork->getFunction(), PreservedAnalyses::allInSet<CFGAnalyses>());
+}
+
+static Function *replaceableRegion(CallBase &Fork) {
+  auto *Region = cast<Function>(Fork.getArgOperand(RegionOperand));
+  return isa<CallInst>(Fork) && Region->hasOneUse() && !Region->hasOptNone() ? Region : nullptr;
+}
+
+bool pcc::promoteCaptures(CallBase *&Fork, FunctionAnalysisManager &FAM) {
+  Function *Region = replaceableRegion(*Fork);
+  // A sanitizer would report a load that the program does not make.
+  constexpr std::array Sanitizers{Attribute::SanitizeThread, Attribute::SanitizeAddress,
+                                  Attribute::SanitizeHWAddress, Attribute::SanitizeMemory};
+  if (!Region || any_of(Sanitizers, [&](auto Kind) { return Region->hasFnAttribute(Kind); }))
+    return false;
+  SmallVector<Promoted> Values = loadAtFork(*Fork, *Region, FAM);
+  if (Values.empty())
+    return false;
+  passInstead(Fork, Values, FAM);
   describeCaptures(*Fork);
   return true;
+}
+
+void pcc::narrowCaptures(CallBase *&Fork, FunctionAnalysisManager &FAM) {
+  Function *Region = replaceableRegion(*Fork);
+  if (!Region)
+    return;
+  SmallVector<Promoted> Values;
+  for (Argument &Parameter : drop_begin(Region->args(), FirstCaptureParameter)) {
+    // SROA leaves a shift for the unused half.
+    for (User *U : make_early_inc_range(Parameter.users()))
+      if (auto *Shift = dyn_cast<LShrOperator>(U); Shift && Shift->use_empty())
+        cast<Instruction>(U)->eraseFromParent();
+    if (auto *Cast = Parameter.hasOneUse() ? dyn_cast<TruncInst>(Parameter.user_back()) : nullptr)
+      Values.push_back(
+          {IRBuilder<>(Fork).CreateTrunc(passedFor(*Fork, Parameter), Cast->getType()), {Cast}});
+  }
+  if (!Values.empty())
+    passInstead(Fork, Values, FAM);
 }

@@ -1,5 +1,7 @@
+// Checks on the optimised code that a region's loops are vectorised as widely as the original's.
 #include "Lowering/Lowering.h"
 
+#include "llvm/Analysis/BlockFrequencyInfo.h"
 #include "llvm/Support/CommandLine.h"
 
 using namespace llvm;
@@ -8,20 +10,45 @@ using namespace pcc;
 static cl::opt<std::string> LogPath("pcc-width-log", cl::value_desc("file"),
                                     cl::desc("Log the vector widths of regions' loops"));
 
-namespace {
+static constexpr StringLiteral Tag = "pcc.position";
 
-/// The file, line and column of a loop's keyword, which a copy shares with its original.
-using Position = std::tuple<StringRef, unsigned, unsigned>;
-using Widths = std::map<Position, unsigned>;
+/// By the position of a loop's keyword, which a copy shares with its original.
+using Widths = std::map<StringRef, unsigned>;
 
-} // namespace
+PreservedAnalyses TagLoopsPass::run(Module &M, ModuleAnalysisManager &) {
+  if (!M.getFunction("__pcc_launch"))
+    return PreservedAnalyses::all();
+  LLVMContext &Context = M.getContext();
+  DenseMap<MDNode *, MDNode *> Tagged;
+  for (Function &F : M)
+    for (BasicBlock &Block : F) {
+      MDNode *Identity = Block.getTerminator()->getMetadata(LLVMContext::MD_loop);
+      auto *At = Identity && Identity->getNumOperands() > 1
+                     ? dyn_cast<DILocation>(Identity->getOperand(1))
+                     : nullptr;
+      if (!At)
+        continue;
+      MDNode *&New = Tagged[Identity];
+      if (!New) {
+        std::string Position =
+            (At->getFilename() + ":" + Twine(At->getLine()) + ":" + Twine(At->getColumn())).str();
+        New = makePostTransformationMetadata(
+            Context, Identity, {},
+            MDNode::get(Context, {MDString::get(Context, Tag), MDString::get(Context, Position)}));
+      }
+      Block.getTerminator()->setMetadata(LLVMContext::MD_loop, New);
+    }
+  return PreservedAnalyses::all();
+}
 
-static bool isVectorized(const Loop &L) {
-  return getBooleanLoopAttribute(&L, "llvm.loop.isvectorized");
+/// Empty unless the loop is innermost and has a tag.
+static StringRef positionOf(const Loop &L) {
+  MDNode *Found = L.isInnermost() ? findOptionMDForLoop(&L, Tag) : nullptr;
+  return Found ? cast<MDString>(Found->getOperand(1))->getString() : "";
 }
 
 static unsigned widthOf(const Loop &L) {
-  if (!isVectorized(L))
+  if (!getBooleanLoopAttribute(&L, "llvm.loop.isvectorized"))
     return 1;
   // Interleaved accesses are wider than the loop, so the narrowest value counts.
   std::optional<unsigned> Width;
@@ -35,19 +62,13 @@ static unsigned widthOf(const Loop &L) {
   return Width.value_or(1);
 }
 
-/// The vectorizer drops the position from a loop's metadata, but leaves it on the back edge.
-static DebugLoc keywordOf(const Loop &L) {
-  const BasicBlock *Latch = L.getLoopLatch();
-  return Latch && isVectorized(L) ? Latch->getTerminator()->getDebugLoc() : L.getStartLoc();
-}
-
 /// An inlined loop has the width of its widest version, and a position that of its narrowest loop.
 static Widths widthsIn(const LoopInfo &Loops) {
-  std::map<std::pair<Position, const DILocation *>, unsigned> Inlined;
+  std::map<std::pair<StringRef, const DILocation *>, unsigned> Inlined;
   for (const Loop *L : Loops.getLoopsInPreorder())
-    if (DebugLoc At = L->isInnermost() ? keywordOf(*L) : DebugLoc()) {
-      unsigned &Width =
-          Inlined[{{At->getFilename(), At.getLine(), At.getCol()}, At.getInlinedAt()}];
+    if (StringRef Position = positionOf(*L); !Position.empty() && L->getLoopLatch()) {
+      DebugLoc BackEdge = L->getLoopLatch()->getTerminator()->getDebugLoc();
+      unsigned &Width = Inlined[{Position, BackEdge ? BackEdge.getInlinedAt() : nullptr}];
       Width = std::max(Width, widthOf(*L));
     }
   Widths Result;
@@ -58,25 +79,58 @@ static Widths widthsIn(const LoopInfo &Loops) {
   return Result;
 }
 
+/// How many times slower the region is, by estimated counts of instructions.
+static double slowdown(Function &Region, const Widths &Copies, const Widths &Originals,
+                       FunctionAnalysisManager &FAM) {
+  // Memory and the scalar rest of a loop take about half of what its lanes promise.
+  constexpr double Efficiency = 0.5;
+  auto &Frequencies = FAM.getResult<BlockFrequencyAnalysis>(Region);
+  double AsCopied = 0, AsOriginal = 0;
+  for (BasicBlock &Block : Region) {
+    const Loop *L = FAM.getResult<LoopAnalysis>(Region).getLoopFor(&Block);
+    StringRef Position = L ? positionOf(*L) : "";
+    double Gain = Copies.contains(Position) && Originals.contains(Position)
+                      ? Efficiency * Originals.at(Position) / Copies.at(Position)
+                      : 1;
+    double Work = double(Frequencies.getBlockFreq(&Block).getFrequency()) * double(Block.size());
+    AsCopied += Work;
+    AsOriginal += Work / std::max(Gain, 1.0);
+  }
+  return AsCopied / AsOriginal;
+}
+
+static void tellHandicap(CallBase &Fork, uint64_t Handicap) {
+  // __pcc_open(site, trips, work, flags), with the handicap in the upper half of the flags
+  constexpr unsigned FlagsOperand = 3, Shift = 32;
+  for (CallBase *Open : opensBefore(Fork))
+    Open->setArgOperand(FlagsOperand, IRBuilder<>(Open).CreateOr(Open->getArgOperand(FlagsOperand),
+                                                                 Handicap << Shift));
+}
+
 PreservedAnalyses CompareWidthsPass::run(Module &M, ModuleAnalysisManager &MAM) {
-  if (LogPath.empty())
+  if (!M.getFunction("__pcc_open"))
     return PreservedAnalyses::all();
   auto &FAM = MAM.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager();
-  std::error_code Failure;
-  raw_fd_ostream Log(LogPath, Failure);
-  if (Failure) {
-    M.getContext().emitError(LogPath + ": " + Failure.message());
-    return PreservedAnalyses::all();
-  }
+  std::string Log;
   for (Function &Region : M)
     for (CallBase *Fork : forksOf(Region)) {
-      Widths Originals = widthsIn(FAM.getResult<LoopAnalysis>(*Fork->getFunction()));
-      for (auto [Where, Width] : widthsIn(FAM.getResult<LoopAnalysis>(Region)))
-        if (auto Original = Originals.find(Where); Original != Originals.end()) {
-          auto [File, Line, Column] = Where;
-          Log << File << ':' << Line << ':' << Column << ": " << Width << " in the copy, "
-              << Original->second << " in the original\n";
+      Function &Owner = *Fork->getFunction();
+      Widths Copies = widthsIn(FAM.getResult<LoopAnalysis>(Region));
+      Widths Originals = widthsIn(FAM.getResult<LoopAnalysis>(Owner));
+      bool IsNarrower = false;
+      for (auto [Position, Width] : Copies)
+        if (auto Original = Originals.find(Position); Original != Originals.end()) {
+          IsNarrower |= Width < Original->second;
+          raw_string_ostream(Log) << Position << ": " << Width << " in the copy, "
+                                  << Original->second << " in the original\n";
         }
+      auto Handicap =
+          unsigned(IsNarrower ? std::lround(slowdown(Region, Copies, Originals, FAM)) : 1);
+      if (Handicap > 1)
+        tellHandicap(*Fork, Handicap);
     }
-  return PreservedAnalyses::all();
+  auto Write = [&](raw_ostream &File) { return File << Log, Error::success(); };
+  if (Error Failure = LogPath.empty() ? Error::success() : writeToOutput(LogPath, Write))
+    M.getContext().emitError(toString(std::move(Failure)));
+  return PreservedAnalyses::allInSet<CFGAnalyses>();
 }

@@ -59,10 +59,8 @@ static void promoteAll(SmallVectorImpl<CallBase *> &Forks, SetVector<Function *>
   SmallVector<CallBase *> Promoted;
   for (CallBase *&Fork : Forks) {
     bool WasChanged = Changed.remove(cast<Function>(Fork->getArgOperand(RegionOperand)));
-    if (promoteCaptures(Fork, FAM)) {
+    if (promoteCaptures(Fork, FAM))
       Promoted.push_back(Fork);
-      FAM.invalidate(*Fork->getFunction(), PreservedAnalyses::allInSet<CFGAnalyses>());
-    }
     if (WasChanged)
       Changed.insert(cast<Function>(Fork->getArgOperand(RegionOperand)));
   }
@@ -89,6 +87,9 @@ PreservedAnalyses CarryConstantsPass::run(Module &M, ModuleAnalysisManager &MAM)
   if (isAfterInlining()) {
     Changed.insert_range(takeProvedObjects(M, &FAM));
     promoteAll(Forks, Changed, FAM);
+  } else {
+    for (CallBase *&Fork : Forks)
+      narrowCaptures(Fork, FAM);
   }
 
   SetVector<AllocaInst *> Locals;

@@ -51,9 +51,9 @@ void __wrap___pcc_run_job(const Job *job) {
 // A schedule is only flags to the run-time library, so each entry of a loop gets the next one.
 // Every third entry starts as a sample, unless its blocks are fixed.
 enum { DYNAMIC = __pcc_dynamic, CYCLIC = __pcc_cyclic, GUIDED = __pcc_guided, CHUNK = __pcc_chunk };
-void *__real___pcc_open(__pcc_site *site, int64_t trips, int64_t work, int flags);
+void *__real___pcc_open(__pcc_site *site, int64_t trips, int64_t work, int64_t flags);
 
-void *__wrap___pcc_open(__pcc_site *site, int64_t trips, int64_t work, int flags) {
+void *__wrap___pcc_open(__pcc_site *site, int64_t trips, int64_t work, int64_t flags) {
   static const int schedules[] = {0,       CYCLIC, CYCLIC + CHUNK,      CYCLIC + 3 * CHUNK,
                                   DYNAMIC, GUIDED, DYNAMIC + 2 * CHUNK, GUIDED + CHUNK};
   static atomic_uint entries;

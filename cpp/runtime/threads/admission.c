@@ -63,6 +63,9 @@ static Capacity wanted_threads(const __pcc_region *region) {
 
 static Refusal weigh(__pcc_region *region, int threads) {
   int64_t now = region->opened_at;
+  // Where rounding depends on the blocks, the copy runs anyway.
+  if (threads <= region->handicap && !(region->flags & __pcc_fixed))
+    return SLOWER_COPY;
   if (region->work < LONG_REGION_CYCLES && machine_is_busy(now))
     return BUSY;
   if (__pcc_is_paused(&region->site->__ledger, now))

@@ -106,9 +106,10 @@ enum { __pcc_add, __pcc_mul, __pcc_and, __pcc_or, __pcc_xor, __pcc_min, __pcc_ma
 /* The thread that has taken the workers, or 0. */
 extern __pcc_u64 __pcc_holder;
 
-/* Returns null if the loop should stay serial. `__work` is in cycles. */
+/* Returns null if the loop should stay serial. `__work` is in cycles. In the upper half of
+   `__flags`, pcc's pass plugin says how many times slower than the original loop the copy is. */
 __attribute__((__nothrow__)) __pcc_region *__pcc_open(__pcc_site *, __pcc_i64 __trips,
-                                                      __pcc_i64 __work, int __flags);
+                                                      __pcc_i64 __work, __pcc_i64 __flags);
 
 /* Whether `__a - __b + __ahead` or `__b - __a + __behind` is not negative, or the two addresses are
    equal and may be. A margin of `-__pcc_largest` may have been clamped, so it proves nothing. */

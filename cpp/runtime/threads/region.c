@@ -59,7 +59,8 @@ static void apply(__pcc_region *region, Prospect prospect) {
     region->is_sample = region->is_sampling = __pcc_begin_sample(region);
 }
 
-__pcc_region *__pcc_open(__pcc_site *site, int64_t trips, int64_t work, int flags) {
+__pcc_region *__pcc_open(__pcc_site *site, int64_t trips, int64_t work, int64_t terms) {
+  int flags = (int)terms;
   Prospect prospect = __pcc_prospect(site, trips, work, flags);
   if (prospect == TOO_QUICK)
     return NULL;
@@ -68,6 +69,7 @@ __pcc_region *__pcc_open(__pcc_site *site, int64_t trips, int64_t work, int flag
                          .estimate = work,
                          .work = flags & __pcc_fixed ? work : __pcc_expected_work(site, work),
                          .flags = flags,
+                         .handicap = (int)(terms >> 32),
                          .threads = 1,
                          .refusal = TRAPS,
                          .caller_errno = errno,

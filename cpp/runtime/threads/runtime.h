@@ -16,6 +16,7 @@ typedef enum {
   BUSY,
   LOST_TIME,
   NO_GAIN,
+  SLOWER_COPY,
   FEW_TRIPS,
   TAKEN,
   TRAPS,
@@ -86,7 +87,7 @@ struct __pcc_region {
   __pcc_site *site;
   int64_t trips, estimate;
   int64_t work; // in cycles: the estimate, corrected by earlier times
-  int flags, threads;
+  int flags, threads, handicap;
   Refusal refusal;
   bool owns_threads, forced, timed, passed_guard;
   bool insists; // each member runs on a thread of its own, whatever that costs

@@ -2,7 +2,9 @@
 // loop, and the program runs its original ones.
 #include "pcc_offload.h"
 
-__pcc_region *__pcc_open(__pcc_site *site, __pcc_i64 trips, __pcc_i64 work, int flags) { return 0; }
+__pcc_region *__pcc_open(__pcc_site *site, __pcc_i64 trips, __pcc_i64 work, __pcc_i64 flags) {
+  return 0;
+}
 
 // As if the workers were always taken.
 __pcc_u64 __pcc_holder = 1;

@@ -18,6 +18,8 @@ int main(void) {
   __pcc_close(fixed);
   __pcc_close(first);
 
+  assert(!__pcc_open(&site, 99, much, 2L << 32) && "two threads do not make up for this copy");
+
   paused.__ledger.__resume_at = __pcc_wall_time() + 1999 * MILLISECOND;
   assert(!__pcc_open(&paused, 99, much, 0));
   feenableexcept(FE_DIVBYZERO);

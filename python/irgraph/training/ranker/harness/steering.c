@@ -14,7 +14,7 @@ bookkeeper __real___pcc_book;
 judge __real___pcc_rival_runs;
 bookkeeper *const replaced_bookkeeper = __real___pcc_book;
 judge *const replaced_judge = __real___pcc_rival_runs;
-__pcc_region *__real___pcc_open(__pcc_site *site, int64_t trips, int64_t work, int flags);
+__pcc_region *__real___pcc_open(__pcc_site *site, int64_t trips, int64_t work, int64_t flags);
 
 // The library pauses all threads after any loop loses time, so one bad plan
 // would change the times of the plans beside it.
@@ -37,7 +37,7 @@ void __irgraph_force_schedule(const char *name) {
                                             : 0;
 }
 
-__pcc_region *__wrap___pcc_open(__pcc_site *site, int64_t trips, int64_t work, int flags) {
+__pcc_region *__wrap___pcc_open(__pcc_site *site, int64_t trips, int64_t work, int64_t flags) {
   return __real___pcc_open(site, trips, work, flags | schedule_flag);
 }
 

@@ -1,0 +1,68 @@
+"""The threaded copy of a loop is as good as clang's loop, and the original stays so."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+SHAPES = Path(__file__).with_name("widths")
+THREAD = ("-fml-parallelize", "-fml-policy=heuristic")
+AVX2 = ("-O3", "-march=haswell")
+
+
+def widths(shell, source, *flags):
+    """The line of each copied loop, its vector width, and that of its original."""
+    driver = "pcc++" if source.suffix == ".cpp" else "pcc"
+    shell.run(driver, *THREAD, *flags, "-c", source, PCC_DEBUG="1", TMPDIR=str(shell.folder))
+    (log,) = shell.folder.rglob("widths.txt")
+    rows = re.findall(r":(\d+):\d+: (\d+) in the copy, (\d+) in the original", log.read_text())
+    return [tuple(map(int, row)) for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("name", "flags"), [("shapes.c", ("-O2",)), ("shapes.c", (*AVX2, "-g")), ("shapes.cpp", AVX2)]
+)
+def test_a_copy_is_vectorised_as_widely_as_its_original(shell, name, flags):
+    found = widths(shell, SHAPES / name, *flags)
+    for line, text in enumerate((SHAPES / name).read_text().splitlines(), 1):
+        pairs = [(copy, original) for at, copy, original in found if at == line]
+        if text.endswith("// lanes"):
+            assert {copy == original > 1 for copy, original in pairs} == {True}, text
+        elif text.endswith("// proof"):
+            assert any(copy > original for copy, original in pairs), text
+
+
+OVERLAPS = """#include <stdio.h>
+struct arrays { int *in, *out; };
+__attribute__((noinline)) void in_place(struct arrays *p, int n) {
+  for (int i = 0; i < n; i++) { p->out[i] = p->in[i] + 1; p->out[i] += p->in[i]; }
+}
+int main(void) {
+  static int cells[999];
+  struct arrays same = {cells, cells};
+  unsigned hash = 0;
+  for (int i = 0; i < 999; i++) cells[i] = i;
+  in_place(&same, 999);
+  for (int i = 0; i < 999; i++) hash = hash * 31 + cells[i];
+  printf("%u\\n", hash);
+}
+"""
+
+
+def test_arrays_that_a_guard_lets_overlap_are_not_called_apart(shell):
+    shell.write("a.c", OVERLAPS)
+    shell.run("clang", "-O2", "a.c", "-o", "plain")
+    shell.run("pcc", "-fml-parallelize", "-fml-policy=all", "-O2", "a.c")
+    run = shell.run("./a.out", PCC_STATS="1", OMP_NUM_THREADS="2")
+    assert run.stdout == shell.run("./plain").stdout
+    assert "a.c:4: 1 entries, 1 threaded" in run.stderr
+
+
+def test_the_original_loop_saves_no_registers_for_its_guard(shell):
+    shell.write(
+        "a.c",
+        "void f(double *a, double *b, int n) { for (int i = 0; i < n; i++) a[i] = b[i] * 3 + 1; }",
+    )
+    code = shell.run("pcc", *THREAD, *AVX2, "-S", "a.c", "-o", "-").stdout
+    assert "__pcc_open" in code
+    assert not re.search("push|%rsp", code.partition("retq")[0])
