@@ -11,6 +11,7 @@ from irgraph.plan.plans import MIN_WORK_CYCLES, Reordered
 
 _FEWEST_TILES = 2
 _BLOCK_PACE = 16  # how many of the estimate's cycles pass in one, in a register block
+_CYCLES_PER_STRIP = 1 << 25  # of the estimate
 
 
 class StagePrinter:
@@ -86,10 +87,11 @@ class StagePrinter:
             low, high = space.bounds(tile.row, range(number)) if number else ("__from", "__to")
             lines += [
                 "#pragma clang loop unroll(disable)",
-                f"for (__pcc_i64 __lo{number} = {low}, __end{number} = {high};"
-                f" __lo{number} <= __end{number}; __lo{number} += {tile.size}) {{",
+                f"for (__pcc_i64 __lo{number} = {low}, __end{number} = {high},"
+                f" __size{number} = {self._tile_size(phase, space, number)};"
+                f" __lo{number} <= __end{number}; __lo{number} += __size{number}) {{",
                 f"__pcc_i64 __hi{number} ="
-                f" __pcc_lesser(__lo{number} + {tile.size - 1}, __end{number});",
+                f" __pcc_lesser(__lo{number} + __size{number} - 1, __end{number});",
                 *(["__pcc_await(__turn, __hi1);"] if pipeline and number == 1 else []),
             ]
         if not pipeline:
@@ -98,6 +100,14 @@ class StagePrinter:
         # A follower relies on all tasks before its leader too, so none ends before its own leader.
         finish = ["__pcc_await(__turn, __pcc_largest);", "__pcc_reach(__turn, __pcc_largest);"]
         return [*lines, run, closing, "__pcc_reach(__turn, __hi1); } }", *finish]
+
+    def _tile_size(self, phase: Phase, space: Space, number: int) -> str:
+        """A small product packs few strips at a time, since each new page of stack is a fault."""
+        size, block = phase.tiles[number].size, phase.block
+        if not block or number != block.columns:
+            return str(size)
+        cycles = work([self._nest.statements[each] for each in block.statements], space.depth)
+        return f"__pcc_lesser({size}, ({cycles} / {_CYCLES_PER_STRIP} + 2) * {block.width})"
 
     def _share(self, task: str, phase: Phase, space: Space) -> list[str]:
         low, high = space.bounds(phase.tiles[0].row, ())
