@@ -90,9 +90,10 @@ __pcc_must_pack(__pcc_packing *__held, __pcc_i64 __statement, __pcc_i64 __low, _
   return 1;
 }
 
+/* Empties a panel that holds anything but that statement's factors for just these terms. */
 static __inline__ __attribute__((__always_inline__, __nodebug__)) void
-__pcc_forget_if_longer(__pcc_packing *__held, __pcc_i64 __from, __pcc_i64 __to) {
-  if (__held->__from != __from || __held->__to != __to)
+__pcc_keep_only(__pcc_packing *__held, __pcc_i64 __statement, __pcc_i64 __from, __pcc_i64 __to) {
+  if (__held->__statement != __statement || __held->__from != __from || __held->__to != __to)
     __held->__statement = 0;
 }
 

@@ -1,11 +1,13 @@
 """Cuts a tile into register blocks. Diagonals go to the tile's ordinary loops."""
 
+from collections.abc import Iterator, Sequence
+
 from irgraph.emit.affine.ranges import c_condition
 from irgraph.emit.affine.spaces import Space
 from irgraph.emit.affine.statements import Names, outer_name
-from irgraph.emit.nests.registers import Packing, RegisterBlock, vector_types
+from irgraph.emit.nests.registers import RegisterBlock, vector_types
 from irgraph.legality.nests.affine import ALWAYS
-from irgraph.legality.nests.conditions import where_block_fails
+from irgraph.legality.nests.conditions import may_change_between_reads, where_block_fails
 from irgraph.legality.nests.polynomials import counter_name
 from irgraph.legality.nests.products import find_product
 from irgraph.legality.nests.schedules import Phase
@@ -69,51 +71,42 @@ def block_loops(phase: Phase, space: Space, names: Names, points: str) -> list[s
         f"if ({which} != __alone) {{ __hi{terms} -= {few}; break; }}",
         "} }",
     ]
+    fragile = sorted({record for n in found for record in _fragile(phase, space, n, found[n])})
     for number, each in found.items():
-        lines += _run_block(phase, space, number, each)
-    forget = [
-        f"{packing.record}->__statement = 0;"
-        for each in found.values()
-        for packing in each.packings()
-        if _may_go_stale(phase, space, packing)
-    ]
-    return [*lines, f"if (__alone < 0) {{ {points}", *dict.fromkeys(forget), "} } } } }"]
+        lines += _run_block(phase, space, number, each, fragile)
+    forget = (f"{record}->__statement = 0;" for record in fragile)
+    return [*lines, f"if (__alone < 0) {{ {points}", *forget, "} } } } }"]
 
 
-def _may_go_stale(phase: Phase, space: Space, packing: Packing) -> bool:
-    """No dependence runs backward along a tile's row. So what changes an element between two reads
-    at one column is at that column too, and only its own strip's copy is stale. Rows are alike."""
-    nest = space.sets.nest
-    packed = {nest.places[each].array for each in packing.elements}
-    accesses = (access for n in phase.statements for access in nest.statements[n].accesses)
-    return any(access.writes and access.place.array in packed for access in accesses)
+def _fragile(phase: Phase, space: Space, number: int, registers: RegisterBlock) -> Iterator[str]:
+    """The records of copies that may go stale. Only a box of their own strip or band does that."""
+    places, terms = space.sets.nest.places, registers.block.terms
+    for packing in registers.packings():
+        if any(
+            may_change_between_reads(space.sets, phase, number, places[each], (packing.tile, terms))
+            for each in packing.elements
+        ):
+            yield packing.record
 
 
-def _run_block(phase: Phase, space: Space, number: int, registers: RegisterBlock) -> list[str]:
+def _run_block(
+    phase: Phase, space: Space, number: int, registers: RegisterBlock, fragile: Sequence[str]
+) -> list[str]:
     block = registers.block
     fixed = {counter_name(depth): outer_name(depth) for depth in range(space.depth)}
     for index, tile in enumerate(phase.tiles):
         if index not in (block.rows, block.columns, block.terms):
             (name,) = tile.row[number].names
             fixed[name] = f"({tile.row[number].render({name: f'__lo{index}'})})"
-    terms, before, after = f"__lo{block.terms}, __hi{block.terms}", [], []
+    lines = [f"if (__alone == {number}) {{"]
+    lines += (f"__pcc_i64 {name} = {value};" for name, value in fixed.items())
+    terms = f"__lo{block.terms}, __hi{block.terms}"
     for packing in registers.packings():
         wanted = f"{packing.record}, {number + 1}, __lo{packing.tile}, __hi{packing.tile}, {terms}"
-        before += [f"if (__pcc_must_pack({wanted})) {{", *packing.lines, "}"]
-        # A block writes nothing that it reads, but may write what was packed for a longer one.
-        if _may_go_stale(phase, space, packing):
-            after.append(f"__pcc_forget_if_longer({packing.record}, {terms});")
-    # A block that has no copies of its own by row may still write what another has copied.
-    if len(block.statements) > 1 and len(registers.packings()) == 1:
-        after.append("__band->__statement = 0;")
-    return [
-        f"if (__alone == {number}) {{",
-        *(f"__pcc_i64 {name} = {value};" for name, value in fixed.items()),
-        *before,
-        *registers.compute(),
-        *after,
-        "}",
-    ]
+        lines += [f"if (__pcc_must_pack({wanted})) {{", *packing.lines, "}"]
+    # A block writes nothing that it reads, but may write what was packed for another.
+    forget = (f"__pcc_keep_only({record}, {number + 1}, {terms});" for record in fragile)
+    return [*lines, *registers.compute(), *forget, "}"]
 
 
 def _is_clean(phase: Phase, space: Space, number: int, registers: RegisterBlock) -> str:

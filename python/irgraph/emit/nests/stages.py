@@ -10,6 +10,7 @@ from irgraph.legality.nests.schedules import Phase, Repeat, Stage, source_row
 from irgraph.plan.plans import MIN_WORK_CYCLES, Reordered
 
 _FEWEST_TILES = 2
+_FEWEST_STRIPS = 4
 _BLOCK_PACE = 16  # how many of the estimate's cycles pass in one, in a register block
 _CYCLES_PER_STRIP = 1 << 25  # of the estimate
 
@@ -107,7 +108,8 @@ class StagePrinter:
         if not block or number != block.columns:
             return str(size)
         cycles = work([self._nest.statements[each] for each in block.statements], space.depth)
-        return f"__pcc_lesser({size}, ({cycles} / {_CYCLES_PER_STRIP} + 2) * {block.width})"
+        strips = f"({_FEWEST_STRIPS} + {cycles} / {_CYCLES_PER_STRIP})"
+        return f"__pcc_lesser({size}, {strips} * {block.width})"
 
     def _share(self, task: str, phase: Phase, space: Space) -> list[str]:
         low, high = space.bounds(phase.tiles[0].row, ())

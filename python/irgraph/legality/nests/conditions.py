@@ -6,8 +6,9 @@ from functools import reduce
 
 import islpy as isl
 
-from irgraph.legality.nests.model import Access, Input, Nest, Statement
+from irgraph.legality.nests.model import Access, Input, Nest, Place, Statement
 from irgraph.legality.nests.products import Product
+from irgraph.legality.nests.schedules import Phase
 from irgraph.legality.nests.sets import Sets
 from irgraph.legality.nests.syntax import UnsupportedNestError, Variable, parts
 
@@ -103,3 +104,30 @@ def where_block_fails(
         and place.array == write.place.array
     ]
     return reduce(isl.Set.union, (each.params() for each in faults))
+
+
+def may_change_between_reads(
+    sets: Sets, phase: Phase, number: int, place: Place, tiles: Sequence[int]
+) -> bool:
+    """Whether the phase may write an element between two of that statement's reads of it, at
+    which the rows of these tiles have the same values.
+
+    No dependence runs backward along a tile's row, so the write would have those values too.
+    """
+
+    def meetings(statement: Statement, access: Access) -> isl.Set:
+        values = sets.values(statement, [phase.tiles[tile].row[statement.number] for tile in tiles])
+        both = sets.touched(statement, access).flat_range_product(values)
+        return sets.instances(statement).apply(both)
+
+    reads = (
+        meetings(each, access)
+        for each, access in sets.nest.uses(place.array)
+        if each.number == number and access.place == place
+    )
+    read = reduce(isl.Set.union, reads)
+    return any(
+        not read.is_disjoint(meetings(each, access))
+        for each, access in sets.nest.uses(place.array)
+        if access.writes and each.number in phase.statements
+    )
