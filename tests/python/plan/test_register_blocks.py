@@ -18,6 +18,9 @@ PRODUCTS = {
         "for (int i = 0; i < n; i++) for (int j = i; j < n; j++) { for (int k = 0; k < i; k++)"
         " c[i*n+j] -= c[k*n+i] * c[k*n+j]; c[i*n+j] /= 2 + c[i*n+i]; }"
     ),
+    "a triangle that reads its own sums": (
+        f"{SQUARE} for (int k = 0; k <= i; k++) c[i*n+j] += a[i*n+k] * c[k*n+j];"
+    ),
 }
 
 
