@@ -17,7 +17,8 @@ static const int64_t HIRING_PAUSE = 250 * MILLISECOND;
 static const int64_t LOOK_INTERVAL = 10 * MILLISECOND, FIRST_HOLD = 50 * MILLISECOND;
 
 static Settings settings;
-static int64_t work_before_start, held_since, hiring_failed_at;
+static _Atomic int64_t work_before_start; // any thread may add to it
+static int64_t held_since, hiring_failed_at;
 // Waking a worker for the first regions is slow, and says nothing of the machine.
 __pcc_ledger __pcc_machine = {.__credit = 2 * MILLISECOND};
 
@@ -34,10 +35,11 @@ static bool machine_is_busy(int64_t now) {
   return busy;
 }
 
-static bool is_too_early(int64_t work) {
-  if (__pcc_worker_count() || work >= REPAYING_CYCLES || work_before_start >= WAITING_CYCLES)
+bool __pcc_is_too_early(const __pcc_region *region) {
+  if (region->forced || __pcc_worker_count() || region->work >= REPAYING_CYCLES ||
+      work_before_start >= WAITING_CYCLES || __pcc_forces_threads())
     return false;
-  work_before_start += work;
+  work_before_start += region->work;
   return true;
 }
 
@@ -78,8 +80,8 @@ static Refusal weigh(__pcc_region *region, int threads) {
 
 Refusal __pcc_admit(__pcc_region *region) {
   read_settings();
-  region->insists = region->forced || settings.forces_threads;
-  if (!region->insists && is_too_early(region->work))
+  region->insists = region->forced || __pcc_forces_threads();
+  if (__pcc_is_too_early(region))
     return TOO_EARLY;
   if (__pcc_is_in_openmp_region())
     return TAKEN;

@@ -69,9 +69,9 @@ void __pcc_call_with_room(int64_t use, void (*function)(void *), void *argument)
 typedef struct {
   int threads, thread_limit; // 0 if not set
   int64_t spin_time;
-  bool forces_threads;
 } Settings;
 Settings __pcc_settings(void);
+bool __pcc_forces_threads(void);
 int __pcc_ranks_on_node(void); // 0 if no MPI launcher has started the process
 
 // thread_state.c

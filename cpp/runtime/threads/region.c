@@ -27,6 +27,11 @@ static void ask_for_threads(__pcc_region *region) {
   if (region->flags & __pcc_forced)
     region->forced =
         __atomic_fetch_add(&site->__forced_entries, 1, __ATOMIC_RELAXED) < __pcc_forced_limit;
+  // The first taking of the threads costs microseconds. Only PCC_STATS needs it for such a loop.
+  if (!__pcc_keeps_stats && __pcc_is_too_early(region)) {
+    region->refusal = TOO_EARLY;
+    return;
+  }
   if (!__pcc_take_threads()) {
     region->refusal = TAKEN;
     return;

@@ -120,6 +120,7 @@ static inline bool is_short(const __pcc_region *region) {
 // One region of this size repays that.
 enum { REPAYING_CYCLES = 2000000 };
 extern __pcc_ledger __pcc_machine;                         // of all loops together
+bool __pcc_is_too_early(const __pcc_region *region);       // if so, its work is added up
 Refusal __pcc_admit(__pcc_region *region);                 // sets the number of threads
 void __pcc_staff(__pcc_region *region, int64_t stack_use); // lowers it to what could be started
 

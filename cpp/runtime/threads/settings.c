@@ -30,8 +30,14 @@ static int64_t spin_time(void) {
 Settings __pcc_settings(void) {
   return (Settings){.threads = positive(value_of("OMP_NUM_THREADS")),
                     .thread_limit = positive(value_of("OMP_THREAD_LIMIT")),
-                    .spin_time = spin_time(),
-                    .forces_threads = positive(value_of("PCC_FORCE_THREADS"))};
+                    .spin_time = spin_time()};
+}
+
+bool __pcc_forces_threads(void) {
+  static _Atomic int known = -1;
+  if (known < 0)
+    known = positive(value_of("PCC_FORCE_THREADS"));
+  return known;
 }
 
 // Slurm lists the tasks of every node, as in `2(x3),1`.
