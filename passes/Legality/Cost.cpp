@@ -118,12 +118,31 @@ double addMostCycles(LoopContext &Q, json::Object &Shape) {
   return Cycles;
 }
 
+/// Whether the loop's calls can lead back to its function.
+static bool isInRecursion(const Loop &Source) {
+  const Function *Own = Source.getHeader()->getParent();
+  SmallSetVector<const Function *, 16> Reached;
+  auto Note = [&](const BasicBlock &Block) {
+    for (const Instruction &I : Block)
+      if (const auto *Call = dyn_cast<CallBase>(&I); Call && Call->getCalledFunction())
+        Reached.insert(Call->getCalledFunction());
+  };
+  for_each(make_pointee_range(Source.blocks()), Note);
+  for (size_t Next = 0; Next < Reached.size() && !Reached.contains(Own); ++Next)
+    for_each(*Reached[Next], Note);
+  return Reached.contains(Own);
+}
+
 /// Whether the estimate at run time still guesses at a call's cost or at an inner loop's trips.
 static bool isGuessed(LoopContext &Q) {
   auto With = [&](Int Guess) {
     return Cost(Q, Guess, [](Expr Trips) { return Trips; }).iteration(Q.Where.loop());
   };
-  return any_of(instructions(Q.Where.function()), hasUnknownCost) || With(32) != With(64);
+  // Nearly all entries of a loop that calls its own function are tiny, and timing them would cost
+  // more than threads gain at the top.
+  if (any_of(instructions(Q.Where.function()), hasUnknownCost))
+    return !isInRecursion(Q.Where.source());
+  return With(32) != With(64);
 }
 
 void addLimits(LoopContext &Q, json::Object &Shape) {

@@ -1,5 +1,5 @@
-// A loop with few trips leaves threads idle. Its original may hold loops that can take them
-// instead, or call such loops, so it is then refused.
+// A loop with few trips leaves threads idle. So it is refused if the loops that it holds or calls
+// can take them instead.
 #include "runtime.h"
 
 // What a trip loses by starting and joining threads, perhaps for several loops.

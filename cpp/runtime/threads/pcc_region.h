@@ -91,7 +91,7 @@ enum {
   __pcc_doubtful = 32, /* too little work by the estimate, so use threads only if it proves slow */
   __pcc_guessed = 64,  /* the estimate guesses at a call's cost or an inner loop's trips */
   __pcc_calls_loops = 128, /* a callee may have a threaded loop */
-  __pcc_inner_share = 256, /* times the sixteenths of the work that the original can thread */
+  __pcc_inner_share = 256, /* times the sixteenths of the work that spare loops hold */
   __pcc_chunk = 8192       /* times the least number of iterations in a block, if that is chosen */
 };
 static const __pcc_i64 __pcc_largest = 0x7FFFFFFFFFFFFFFFL;
@@ -214,6 +214,13 @@ __pcc_independent(void) {}
 static __inline__ __attribute__((__always_inline__, __nodebug__)) int
 __pcc_still_forced(__pcc_site *__site) {
   return __atomic_load_n(&__site->__forced_entries, /* relaxed */ 0) < __pcc_forced_limit;
+}
+
+/* Whether entries of this size have been timed, and were too short for threads. */
+static __inline__ __attribute__((__always_inline__, __nodebug__)) int
+__pcc_proved_quick(__pcc_site *__site, __pcc_i64 __work) {
+  __pcc_i64 __enough = __atomic_load_n(&__site->__enough_work, /* relaxed */ 0);
+  return __work < __enough && __enough != __pcc_largest;
 }
 
 /* Whether an entry with a low estimate is likely to repay threads, or is due to be timed. */

@@ -299,7 +299,8 @@ json::Object Encoder::run() {
     require(Assumed.Condition);
   prepare(Top.Trips);
   let(Top.Trips);
-  check(allOf({le(2, Top.Trips), le(Top.Trips, MostTrips)}));
+  // A single trip gets no threads, but its work decides whether the loops inside ask for them.
+  check(allOf({le(1, Top.Trips), le(Top.Trips, MostTrips)}));
   CountKnown = true;
   for (const auto &Assumed : Q.Values.assumptions())
     require(Assumed.Condition);

@@ -7,7 +7,7 @@ from typing import assert_never
 
 from irgraph.emit.c.storage import Symbols
 from irgraph.emit.c.text import Edit, Printed, edited, string_literal, tried_first
-from irgraph.emit.threads.region import Surroundings, threaded_loop
+from irgraph.emit.threads.region import threaded_loop
 from irgraph.facts.loops import Loop
 from irgraph.facts.sites import Unit, load_arguments
 from irgraph.invocation.flags import pass_plugin_argument
@@ -15,10 +15,18 @@ from irgraph.plan.plans import Choice, Offloaded, Plan, Reordered, Threads
 from irgraph.support import toolchain
 
 
-def _print(unit: Unit, loop: Loop, plan: Plan, symbols: Symbols, around: Surroundings) -> Printed:
+def _print(
+    unit: Unit,
+    loop: Loop,
+    plan: Plan,
+    symbols: Symbols,
+    inside: Sequence[Edit],
+    spares: Sequence[Edit],
+) -> Printed:
+    """The last two have the edits of the plans in a threaded loop's body."""
     match plan:
         case Threads():
-            return threaded_loop(unit, loop, plan, symbols, around)
+            return threaded_loop(unit, loop, plan, symbols, inside, spares)
         case Reordered():
             return tried_first(unit, plan.sites, plan.code, "pcc_nest.h")
         case Offloaded():
@@ -32,21 +40,21 @@ def write_overlay(unit: Unit, choices: Sequence[Choice], folder: Path) -> list[s
     folder.mkdir(exist_ok=True)
     by_site: dict[int, list[Printed]] = {choice.loop.site.id: [] for choice in choices}
     edits: dict[str, list[Edit]] = {}
-    inside: dict[int | None, list[Edit]] = {}
-    spares: dict[int | None, list[Edit]] = {}
+    inside: dict[int, list[Edit]] = {}
+    spares: dict[int, list[Edit]] = {}
     # A threaded loop copies its body, so the plans in there are printed first, and edit the copies.
     for choice in sorted(choices, key=_inside_first):
         site = choice.loop.site
-        giver = _threaded_around(choice, choices)
+        around = _threaded_around(choice, choices)
         for plan in (plan for plan in choice.plans if plan.changes_code):
-            around = Surroundings(inside.get(site.id, ()), spares.get(site.id, ()), giver)
-            own = _print(unit, choice.loop, plan, symbols, around)
+            within = inside.get(site.id, ()), spares.get(site.id, ())
+            own = _print(unit, choice.loop, plan, symbols, *within)
             by_site[site.id].append(own)
-            if giver is None:
+            if around is None:
                 edits.setdefault(site.file, []).extend(own.edits)
             else:
                 into = spares if isinstance(plan, Threads) else inside
-                into.setdefault(giver, []).extend(own.edits)
+                into.setdefault(around, []).extend(own.edits)
     printed = [each for own in by_site.values() for each in own]
     front = [each.declarations for each in printed]
     for symbol, alias in symbols.aliases.items():

@@ -40,9 +40,9 @@ class Threads:
     `collapsed` is the loop inside whose iterations are shared out too.
     With a `reduction` other than `clause`, threads update the one original instead of copies.
 
-    The original loop may hold *spare* loops, which are nested and yet have this kind of plan. They
-    ask for threads when it leaves them idle, and hold `inner_share` of its work.
-    With `calls_loops`, a callee may have such loops.
+    A nested loop with this kind of plan is *spare*: it asks for threads when the loop around it
+    leaves them idle. `inner_share` of the work is in spare loops. With `calls_loops`, callees may
+    have loops that would take the threads.
     """
 
     rival_names: ClassVar[Collection[str]] = ()

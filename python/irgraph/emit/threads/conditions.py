@@ -16,11 +16,6 @@ def site_variable(site: Site) -> str:
     return f"__pcc_site_{site.id}"
 
 
-def inward_flag(site: int) -> str:
-    """The variable that lets the spare loops in that site's original ask for threads."""
-    return f"__pcc_inward_{site}"
-
-
 def is_guessed(loop: Loop, threading: Threading) -> bool:
     """Whether only the clock can tell if an entry is long enough for threads."""
     return _may_sample(threading) and any(each.shape.guessed for each in loop.verdicts)
@@ -42,26 +37,26 @@ def conditions(
     *,
     hands_inward: bool,
 ) -> list[str]:
-    """To be joined by `&&`, cheapest first."""
+    """To be joined by `&&`, cheapest first.
+
+    With `hands_inward`, they set `__pcc_inward` if the spare loops are worth asking instead.
+    """
     state = f"&{site_variable(loop.site)}"
     setup = printer.counted_conditions(threading.setup, state, is_open=False)
     sampled = not plan.forced and _may_sample(threading)
     guessed = sampled and is_guessed(loop, threading)
-    pays = f"__pcc_work >= {0 if guessed else SAMPLED_WORK_CYCLES if sampled else MIN_WORK_CYCLES}"
+    pays = f"__pcc_work >= {SAMPLED_WORK_CYCLES if sampled else MIN_WORK_CYCLES}"
     inspects = f"__pcc_work >= {printer.estimate(threading.least_work)}"
     if plan.forced:
         forced = "1" if threading.order_matters else f"__pcc_still_forced({state})"
         pays, inspects = f"{forced} || ({pays} && {inspects})", "1"
-    sizes = [
-        f"__pcc_work = {printer.estimate(threading.work)}",
-        f"__pcc_trips = {printer.narrow(threading.trips)}",
-    ]
-    if hands_inward:
-        # The setup may give up at a single trip, so the flag is set until the trips prove short.
-        inward = inward_flag(loop.site.id)
-        most_trips = _MOST_TRIPS_FOR_INWARD if guessed else f"__pcc_work / {SAMPLED_WORK_CYCLES}"
-        setup.insert(0, f"({inward} = 1)")
-        sizes.append(f"{inward} = __pcc_trips <= {most_trips}")
+    pays = "1" if guessed else f"__builtin_expect({pays}, 0)"
+    has_long_trips = (
+        f"__pcc_trips <= {_MOST_TRIPS_FOR_INWARD} && !__pcc_proved_quick({state}, __pcc_work)"
+        if guessed
+        else f"__pcc_trips <= __pcc_work / {SAMPLED_WORK_CYCLES}"
+    )
+    inward = f"__pcc_inward = {has_long_trips}, " if hands_inward else ""
     flags = {
         f"__pcc_{plan.schedule}": plan.schedule != "static",
         f"__pcc_chunk * {plan.chunk}": plan.chunk > 0,
@@ -75,8 +70,8 @@ def conditions(
     chosen = " | ".join(flag for flag, is_set in flags.items() if is_set) or "0"
     return [
         *setup,
-        f"({', '.join(sizes)}, __builtin_expect({pays}, {int(guessed)}))",
-        "__pcc_trips >= 2",
+        f"(__pcc_work = {printer.estimate(threading.work)}, {pays})",
+        f"(__pcc_trips = {printer.narrow(threading.trips)}, {inward}__pcc_trips >= 2)",
         *([f"__builtin_expect(__pcc_may_be_slow({state}, __pcc_work), 0)"] if guessed else []),
         f"__pcc_trips < __pcc_largest && {inspects}",
         f"(__pcc_run = __pcc_open({state}, __pcc_trips, __pcc_work, {chosen})) != 0",

@@ -1,13 +1,12 @@
 """The code that replaces one loop: its tests, its threaded copy, and the loop itself."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 from irgraph.emit.c import parts
 from irgraph.emit.c.guards import GuardPrinter
 from irgraph.emit.c.storage import Storage, Symbols, c_type, load, store
 from irgraph.emit.c.text import Edit, LoopText, Printed, site_declaration, string_literal
-from irgraph.emit.threads.conditions import conditions, inward_flag, is_guessed, site_variable
+from irgraph.emit.threads.conditions import conditions, is_guessed, site_variable
 from irgraph.emit.threads.copies import Copies
 from irgraph.emit.threads.objects import isolated_pointers, object_markers
 from irgraph.emit.threads.quick_test import quick_test
@@ -23,33 +22,33 @@ from irgraph.plan.plans import Threads
 _CONSTEXPR = ("#if defined __cpp_constexpr && !defined constexpr", "constexpr", "#endif")
 
 
-class Surroundings(NamedTuple):
-    """The plans around a threaded loop and in it.
-
-    `everywhere` has the edits for each copy of its body, and `spares` those for the original alone.
-    A spare loop asks for threads only when the site `giver` hands them inward.
-    """
-
-    everywhere: Sequence[Edit] = ()
-    spares: Sequence[Edit] = ()
-    giver: int | None = None
-
-
 def threaded_loop(
-    unit: Unit, loop: Loop, plan: Threads, symbols: Symbols, around: Surroundings
+    unit: Unit,
+    loop: Loop,
+    plan: Threads,
+    symbols: Symbols,
+    inside: Sequence[Edit],
+    spares: Sequence[Edit],
 ) -> Printed:
+    """`inside` has the edits for every copy of the body, and `spares` those of its spare loops."""
     site = loop.site
     assert site.layout, "a site without a layout has an obstacle"
-    text = LoopText(unit.files[site.file].text, site.layout, around.everywhere)
+    text = LoopText(unit.files[site.file].text, site.layout, inside)
     # `do` takes the hints that stand in front of the loop, and makes one statement of all this.
-    text.code("do {", f"__pcc_i32 {inward_flag(site.id)} = 0;" if around.spares else "")
+    text.code("do {", "__pcc_i32 __pcc_inward = 0;" if spares else "")
     # First use decides the layout of a closure, and that must be the same in every file.
     for name in site.instances[0].captures:
         text.code("(void)this;" if name == "this" else f"(void)__builtin_addressof({name});")
     parts.start(text)
     for variant in variants(site, loop.verdicts):
-        _attempt(text, loop, variant, plan, symbols, unit.cxx, around)
-    text.inside = [*around.everywhere, *around.spares]
+        _attempt(text, loop, variant, plan, symbols, unit.cxx, bool(spares))
+    if spares:
+        # In the original itself, their calls would cost a small nest its registers.
+        text.code("if (__builtin_expect(__pcc_inward, 0)) {")
+        text.inside = [*inside, *spares]
+        parts.original_loop(text, site.column, is_copy=True)
+        text.inside = inside
+        text.code("break; }")
     parts.original_loop(text, site.column)
     text.code("} while (0);")
     text.copy("after")
@@ -65,7 +64,7 @@ def _attempt(
     plan: Threads,
     symbols: Symbols,
     cxx: bool,
-    around: Surroundings,
+    hands_inward: bool,
 ) -> None:
     """Run the loop on threads and leave the `do` around it, if every test allows it."""
     site, threading = loop.site, variant.threading
@@ -73,11 +72,9 @@ def _attempt(
     printer = GuardPrinter(storage)
     updates = Updates(plan.reduction, site, threading)
     copies = Copies(threading, storage, printer, updates.variables)
-    tests = conditions(loop, threading, plan, printer, copies, hands_inward=bool(around.spares))
+    tests = conditions(loop, threading, plan, printer, copies, hands_inward=hands_inward)
     before, after = copies.before_region(), copies.after_region()
     quick = None if plan.forced or is_guessed(loop, threading) else quick_test(threading, storage)
-    if around.giver is not None:
-        quick = inward_flag(around.giver) + (f" && {quick}" if quick else "")
 
     if variant.signatures is not None:
         # Clang folds this, and emits only the variant of the instantiation at hand.

@@ -1,7 +1,7 @@
 """Lets a threaded loop hand its threads inward when the run gives it few trips.
 
-Loops in its original then get *spare* plans. Each is one more copy to compile, so only those that
-could hold much of the time get one.
+The loop then gets one more copy, in which *spare* loops have plans for threads. That takes time to
+compile, so only loops that could hold much of the run get them.
 """
 
 from collections.abc import Collection, Iterator, Sequence
@@ -18,8 +18,8 @@ from irgraph.plan.threads.choose import schedule_by_rule
 _GUESSED_TRIPS = 32  # as in the estimates of passes/Legality
 # Of an iteration's estimated work: what the spare loops must hold together, and each alone.
 _LEAST_SHARE, _LEAST_OWN_SHARE = 0.5, 0.1
-# Two levels with few trips are rare, so a file gets only this many spare loops inside spare ones.
-_MOST_DEEP_SPARES = 3
+# Of a file: those right inside a threaded loop, and those inside spare ones, which seldom run.
+_MOST_SPARES, _MOST_DEEP_SPARES = 10, 2
 # What a trip loses by starting and joining threads: FORK_CYCLES in cpp/runtime/threads/levels.c.
 _FORK_CYCLES = 12_000
 
@@ -51,7 +51,7 @@ class _Levels:
     def planned(self) -> tuple[Choice, ...]:
         """Level by level, and on each the costliest loops first, which may use up the room."""
         level = [each.loop.site.id for each in self._choices if each.find(Threads)]
-        room = len(self._choices)
+        room = _MOST_SPARES
         while level := [it for it in level if it in self._legal and it not in self._reprinted]:
             spares: list[int] = []
             for site in sorted(

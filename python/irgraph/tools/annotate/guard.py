@@ -34,8 +34,8 @@ def guard_tests(
             partial(_are_apart, subject, apart),
         )
         conditions.run(threading.setup)
+        facts.require(conditions.value(threading.trips) - 2)
         if threading.guard:
-            facts.require(conditions.value(threading.trips) - 2)
             require_inner_trips(conditions, threading.work)
         if not forced:
             require_work(conditions, threading.work, threading.trips)
