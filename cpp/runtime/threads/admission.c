@@ -12,28 +12,10 @@ static const int64_t CYCLES_PER_NEW_WORKER = 1000000;
 // to stay serial.
 static const int64_t LONG_REGION_CYCLES = 200000000;
 static const int64_t HIRING_PAUSE = 250 * MILLISECOND;
-// After a pause, a look at the machine is cheaper than a lost region. A passing process can mislead
-// it, so it holds threads back only from the second setback on, and for longer with each.
-static const int64_t LOOK_INTERVAL = 10 * MILLISECOND, FIRST_HOLD = 50 * MILLISECOND;
 
 static Settings settings;
 static _Atomic int64_t work_before_start; // any thread may add to it
-static int64_t held_since, hiring_failed_at;
-// Waking a worker for the first regions is slow, and says nothing of the machine.
-__pcc_ledger __pcc_machine = {.__credit = 2 * MILLISECOND};
-
-static bool machine_is_busy(int64_t now) {
-  if (__pcc_is_paused(&__pcc_machine, now))
-    return true;
-  if (!__pcc_machine.__resume_at)
-    return false;
-  held_since = held_since ? held_since : now;
-  int64_t hold = __pcc_machine.__setbacks < 2 ? 0 : FIRST_HOLD << (__pcc_machine.__setbacks - 2);
-  bool busy = !has_passed(hold, held_since, now) && __pcc_machine_is_full();
-  __pcc_machine.__resume_at = busy ? now + LOOK_INTERVAL : 0;
-  held_since = busy ? held_since : 0;
-  return busy;
-}
+static int64_t hiring_failed_at;
 
 bool __pcc_is_too_early(const __pcc_region *region) {
   if (region->forced || __pcc_worker_count() || region->work >= REPAYING_CYCLES ||
@@ -68,10 +50,12 @@ static Refusal weigh(__pcc_region *region, int threads) {
   // Where rounding depends on the blocks, the copy runs anyway.
   if (threads <= region->handicap && !(region->flags & __pcc_fixed))
     return SLOWER_COPY;
-  if (region->work < LONG_REGION_CYCLES && machine_is_busy(now))
+  if (region->work < LONG_REGION_CYCLES && __pcc_machine_is_busy(now))
     return BUSY;
-  if (__pcc_is_paused(&region->site->__ledger, now))
+  if (__pcc_is_paused(&region->site->__ledger, now)) {
+    __pcc_suspect_load();
     return LOST_TIME;
+  }
   Refusal refusal = __pcc_choose_level(region, threads);
   if (refusal || region->is_sampling)
     return refusal;

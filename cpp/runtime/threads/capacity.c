@@ -137,11 +137,11 @@ Capacity __pcc_share_of(Node node) {
 }
 
 // The load is the whole host's, so it says nothing of a part of its cores.
-bool __pcc_machine_is_full(void) {
+int __pcc_idle_cores(void) {
   char text[128]; // LOAD LOAD LOAD RUNNABLE/ALL PID
   if (node.allowed < __pcc_online_cores() || !__pcc_read_text("/proc/loadavg", text, sizeof text))
-    return false;
+    return INT_MAX;
   text[strcspn(text, "/")] = '\0';
   const char *runnable = strrchr(text, ' ');
-  return runnable && strtol(runnable, NULL, 10) >= __pcc_online_cores();
+  return runnable ? __pcc_online_cores() - (int)strtol(runnable, NULL, 10) : INT_MAX;
 }

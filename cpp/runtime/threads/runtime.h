@@ -119,7 +119,7 @@ static inline bool is_short(const __pcc_region *region) {
 // Starting a worker and ending it take about 300,000 cycles, and the C library locks from then on.
 // One region of this size repays that.
 enum { REPAYING_CYCLES = 2000000 };
-extern __pcc_ledger __pcc_machine;                         // of all loops together
+
 bool __pcc_is_too_early(const __pcc_region *region);       // if so, its work is added up
 Refusal __pcc_admit(__pcc_region *region);                 // sets the number of threads
 void __pcc_staff(__pcc_region *region, int64_t stack_use); // lowers it to what could be started
@@ -143,7 +143,12 @@ typedef struct {
 Capacity __pcc_share_of(Node node);
 Node __pcc_node(int64_t now, bool is_brief);
 void __pcc_refresh_quota(int64_t now); // and with it the limit on processes
-bool __pcc_machine_is_full(void);
+int __pcc_idle_cores(void);            // negative if threads are queueing for them
+
+// load.c
+extern __pcc_ledger __pcc_machine; // of all loops together
+bool __pcc_machine_is_busy(int64_t now);
+void __pcc_suspect_load(void);
 
 // samples.c
 enum { MOST_SAMPLED_BLOCKS = 82 };
