@@ -30,6 +30,12 @@ Refusal __pcc_choose_level(const __pcc_region *region, int threads) {
   return outer_is_better ? ADMITTED : FEW_TRIPS;
 }
 
+void __pcc_note_refusal(__pcc_site *site, Refusal refusal) {
+  bool is_own =
+      refusal == FEW_TRIPS || refusal == NO_GAIN || refusal == LOST_TIME || refusal == SLOWER_COPY;
+  __atomic_store_n(&site->__leaves_threads, is_own, __ATOMIC_RELAXED);
+}
+
 void __pcc_learn_share(__pcc_site *site, int64_t on_threads, int64_t whole) {
   int64_t share = clamp((on_threads * WHOLE + whole / 2) / greatest(whole, 1), 0, WHOLE);
   __atomic_store_n(&site->__sampled_share, 1 + share, __ATOMIC_RELAXED);

@@ -61,7 +61,8 @@ typedef struct __attribute__((__aligned__(16))) {
   __pcc_i64 __enough_work, __sampler;
   __pcc_i64 __nanoseconds, __entries[20]; /* for PCC_STATS */
   __pcc_i64 __until_sample, __rest, __grace, __unmeasured_work, __finer_entries, __lead;
-  __pcc_i64 __sampled_share; /* 1 more than the sixteenths that callees ran on threads */
+  __pcc_i64 __sampled_share;  /* 1 more than the sixteenths that callees ran on threads */
+  __pcc_i64 __leaves_threads; /* its last refusal need not hold for the loops inside */
   __pcc_trial __trial, __level_trial;
 } __pcc_site;
 

@@ -60,7 +60,9 @@ static void apply(__pcc_region *region, Prospect prospect) {
   region->refusal = SAMPLE;
   if (prospect == SLOW)
     ask_for_threads(region);
-  if (region->refusal == SAMPLE || (region->flags & __pcc_guessed && region->refusal == TOO_EARLY))
+  bool is_unsure =
+      region->refusal == SAMPLE || (region->flags & __pcc_guessed && region->refusal == TOO_EARLY);
+  if (is_unsure && region->handicap < 2)
     region->is_sample = region->is_sampling = __pcc_begin_sample(region);
 }
 
@@ -99,6 +101,7 @@ __pcc_region *__pcc_open(__pcc_site *site, int64_t trips, int64_t work, int64_t 
     // Nothing times the original. Its entries may get short, and then could not afford to ask.
     if (flags & __pcc_guessed && opened.refusal != NO_GAIN && opened.refusal != FEW_TRIPS)
       __pcc_forget_pace(site);
+    __pcc_note_refusal(site, opened.refusal);
     if (opened.owns_threads)
       __pcc_release_threads();
     if (__pcc_keeps_stats)

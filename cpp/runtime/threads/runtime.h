@@ -164,6 +164,7 @@ bool __pcc_next_sampled_block(__pcc_member *member);
 
 // levels.c. `SAMPLE` asks to see first what the callees do with the threads.
 Refusal __pcc_choose_level(const __pcc_region *region, int threads);
+void __pcc_note_refusal(__pcc_site *site, Refusal refusal);
 void __pcc_learn_share(__pcc_site *site, int64_t on_threads, int64_t whole);
 
 // trials.c. The rival may be up to `threads` times as slow.

@@ -68,13 +68,17 @@ def conditions(
         f"__pcc_inner_share * {round(plan.inner_share * _SHARE_STEPS)}": plan.inner_share > 0,
     }
     chosen = " | ".join(flag for flag, is_set in flags.items() if is_set) or "0"
+    opens = f"(__pcc_run = __pcc_open({state}, __pcc_trips, __pcc_work, {chosen})) != 0"
+    if hands_inward:
+        left = f"__atomic_load_n({state}.__leaves_threads, 0)"
+        opens = f"({opens} || (__pcc_inward &= {left}, 0))"
     return [
         *setup,
         f"(__pcc_work = {printer.estimate(threading.work)}, {pays})",
         f"(__pcc_trips = {printer.narrow(threading.trips)}, {inward}__pcc_trips >= 2)",
         *([f"__builtin_expect(__pcc_may_be_slow({state}, __pcc_work), 0)"] if guessed else []),
         f"__pcc_trips < __pcc_largest && {inspects}",
-        f"(__pcc_run = __pcc_open({state}, __pcc_trips, __pcc_work, {chosen})) != 0",
+        opens,
         *printer.counted_conditions(threading.guard, state, is_open=True),
         *copies.requests(),
         *(["(__pcc_parts = __pcc_collapse(__pcc_run))"] if plan.collapsed else []),

@@ -84,7 +84,7 @@ class Trials:
 
     def shares(self) -> dict[tuple[str, int], float]:
         """For each threaded loop, by file name and line, its share of a run's time."""
-        run = self.run(PCC_STATS="1")
+        run = self.run(PCC_STATS="1", PCC_FORCE_THREADS="1")
         shares: dict[tuple[str, int], float] = {}
         for loop in loop_stats(run.messages):
             place = loop.file, loop.line
