@@ -1,6 +1,11 @@
 #include "Lowering/Lowering.h"
 
+#include "../../cpp/runtime/threads/pcc_region.h"
+
+#include "llvm/Analysis/InstructionSimplify.h"
 #include "llvm/IR/ReplaceConstant.h"
+#include "llvm/Support/KnownBits.h"
+#include "llvm/Transforms/Utils/Local.h"
 
 using namespace llvm;
 
@@ -41,6 +46,25 @@ static Function *cloneWithParameter(Function &F, Type *Added) {
   // `const` and `pure` spoke of a function that reached the memory by its name.
   Clone->removeFnAttr(Attribute::Memory);
   return Clone;
+}
+
+/// A clone runs only within a region, where its own loops find the threads taken. Their forks would
+/// still capture the copy, and so hide from the optimiser that it overlaps nothing.
+static void keepLoopsSerial(Function &Clone) {
+  constexpr unsigned FlagsOperand = 3;
+  SmallVector<CallBase *> Opens;
+  for (Instruction &I : instructions(Clone))
+    // Where rounding depends on the blocks, even a single thread must run them.
+    if (isCallTo(I, "__pcc_open") &&
+        computeKnownBits(I.getOperand(FlagsOperand), I.getDataLayout()).Zero.getZExtValue() &
+            __pcc_fixed)
+      Opens.push_back(cast<CallBase>(&I));
+  for (CallBase *Open : Opens) {
+    replaceAndRecursivelySimplify(Open, Constant::getNullValue(Open->getType()));
+    Open->eraseFromParent();
+  }
+  if (!Opens.empty())
+    removeUnreachableBlocks(Clone);
 }
 
 static void callClone(CallBase &Call, Function &Clone, Value *Copy) {
@@ -125,9 +149,19 @@ static void redirect(CallBase &Marker, GlobalVariable &Global) {
   };
   for (Instruction *I : Scope)
     Rewrite(*I, Marker.getArgOperand(2));
-  for (Function *Clone : make_second_range(Clones))
+  for (Function *Clone : make_second_range(Clones)) {
+    keepLoopsSerial(*Clone);
     for (Instruction &I : make_early_inc_range(instructions(Clone)))
       Rewrite(I, Clone->getArg(Clone->arg_size() - 1));
+  }
+  // Such a loop's region, and what only it called, is now dead.
+  for (size_t Before = -1; std::exchange(Before, Clones.size()) != Clones.size();)
+    Clones.remove_if([](auto &Entry) {
+      bool Unused = Entry.second->use_empty();
+      if (Unused)
+        Entry.second->eraseFromParent();
+      return Unused;
+    });
 }
 
 /// One whose callees hold no other, so that no marker is ever cloned.

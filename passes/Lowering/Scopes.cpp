@@ -12,7 +12,8 @@ using namespace pcc;
 
 namespace {
 
-/// Names an object by the way to it: from a parameter or a global, load a pointer at each offset.
+/// Names an object by the way to it: from a parameter, a global or a thread's copy of an array,
+/// load a pointer at each offset.
 using Root = std::pair<Value *, SmallVector<int64_t, 2>>;
 
 /// The loads and stores of a function, by the objects that they touch.
@@ -45,8 +46,10 @@ private:
 
 } // namespace
 
+static bool isPrivateCopy(const Value &Object) { return isCallTo(Object, "__pcc_buffer"); }
+
 static std::optional<Root> rootOf(Value *Object) {
-  if (isa<Argument, GlobalVariable>(Object))
+  if (isa<Argument, GlobalVariable>(Object) || isPrivateCopy(*Object))
     return Root{Object, {}};
   auto *Load = dyn_cast<LoadInst>(Object);
   if (!Load || !Load->isSimple())
@@ -246,7 +249,9 @@ SmallVector<Function *> pcc::takeProvedObjects(Module &M, FunctionAnalysisManage
         }))
       continue;
     auto AreApart = [&](const Root &A, const Root &B) {
-      return Roots.contains(A) && Roots.contains(B);
+      // A copy is `noalias` too, but LLVM gives up on that once a long body has many uses of it.
+      auto IsCopy = [](const Root &Way) { return Way.second.empty() && isPrivateCopy(*Way.first); };
+      return Roots.contains(A) ? Roots.contains(B) || IsCopy(B) : IsCopy(A) && Roots.contains(B);
     };
     if (Objects(*F).separate(AreApart, FAM->getResult<AAManager>(*F)))
       Changed.push_back(F);

@@ -224,6 +224,13 @@ bool giveEachThreadACopy(LoopContext &Q, const Group &G, const Subscripts &Layou
             return A.Offset->Irregular && (!A.Offset->Hidden || Q.isOptimistic());
           }))
         return false;
+      // Strides that the solver cannot follow, as in `b * T * C + h * S`, show no shared cell.
+      auto Moves = [](const Access &A) { return (A.Offset->Varies & 1) && !A.Offset->Irregular; };
+      if (all_of(G.Merged, Moves) && !isRegular(G)) {
+        if (Q.isOptimistic())
+          return false;
+        throw between(Reason::UnknownSubscript, G, G.culprit(), G.Accesses[0]);
+      }
       throw Obstacle(Reason::OrderedReduction, G.name(), G.culprit().At);
     }
   } else if (!Holder || !isScratch(Q, G, Plan = *Holder, Written)) {

@@ -57,6 +57,13 @@ void colours(double *v, int period, int n) {
       v[i + 1] = v[i] + v[i + 2];
 }
 
+// CHECK: unrelated_strides:[[@LINE+2]]: unknown [unknown-subscript] v
+void unrelated_strides(double *v, int plane, int row, int n) {
+  EACH
+    for (int j = 0; j < 8; j++)
+      v[i * plane + j * row] += 0.5;
+}
+
 // CHECK: under_a_test_of_data:[[@LINE+2]]: dependent [carried-dependence] v
 void under_a_test_of_data(double *restrict v, int *restrict wanted, int n) {
   EACH
