@@ -17,7 +17,7 @@ static Settings settings;
 static _Atomic int64_t work_before_start; // any thread may add to it
 static int64_t hiring_failed_at;
 
-bool __pcc_is_too_early(const __pcc_region *region) {
+CLOSE_AT_HAND bool __pcc_is_too_early(const __pcc_region *region) {
   if (region->forced || __pcc_worker_count() || region->work >= REPAYING_CYCLES ||
       work_before_start >= WAITING_CYCLES || __pcc_forces_threads())
     return false;

@@ -8,7 +8,7 @@ static int64_t nanoseconds(struct timespec time) {
 }
 
 // This is the one clock that has a reserved name and needs no system call.
-int64_t __pcc_wall_time(void) {
+CLOSE_AT_HAND int64_t __pcc_wall_time(void) {
   struct timespec time = {0, 0};
   timespec_get(&time, TIME_UTC);
   return nanoseconds(time);

@@ -194,7 +194,7 @@ void __pcc_dismiss_workers(void) {
   pthread_setcancelstate(cancellation, NULL);
 }
 
-int __pcc_worker_count(void) { return worker_count; }
+CLOSE_AT_HAND int __pcc_worker_count(void) { return worker_count; }
 
 long __pcc_workers_process(void) { return own_process; }
 

@@ -22,7 +22,7 @@ static void free_memory(__pcc_region *region) {
   __pcc_free(region->members);
 }
 
-static void ask_for_threads(__pcc_region *region) {
+CLOSE_AT_HAND static void ask_for_threads(__pcc_region *region) {
   __pcc_site *site = region->site;
   if (region->flags & __pcc_forced)
     region->forced =
@@ -66,7 +66,8 @@ static void apply(__pcc_region *region, Prospect prospect) {
     region->is_sample = region->is_sampling = __pcc_begin_sample(region);
 }
 
-__pcc_region *__pcc_open(__pcc_site *site, int64_t trips, int64_t work, int64_t terms) {
+CLOSE_AT_HAND __pcc_region *__pcc_open(__pcc_site *site, int64_t trips, int64_t work,
+                                       int64_t terms) {
   int flags = (int)terms;
   Prospect prospect = __pcc_prospect(site, trips, work, flags);
   if (prospect == TOO_QUICK)

@@ -9,8 +9,9 @@
 
 // Threads that are awake pay from 4 microseconds on.
 enum { ENOUGH_CYCLES = 12000 };
-// Until there are workers, a loop with a sound estimate does this much before its first sample.
-enum { WORK_BEFORE_SAMPLE = 1000000 };
+// A program's first sample takes some 30 microseconds of page faults. So until there are workers, a
+// loop with a sound estimate waits for the first amount of work, and then for the time or the rest.
+enum { WORK_BEFORE_CLOCK = 1000000, TIME_BEFORE_SAMPLE = 3000000, WORK_BEFORE_SAMPLE = 16000000 };
 // The rest between samples grows to this many entries. Quick entries reach the upper end, so that
 // samples take under 1% of their time.
 enum { SHORTEST_FULL_REST = 256, LONGEST_REST = 16384, FULL_REST_CYCLES = 12000000 };
@@ -35,9 +36,19 @@ static int64_t scaled(int64_t value, int64_t factor, int64_t divisor) {
   return __builtin_mul_overflow(value, factor, &product) ? INT64_MAX / 2 : product / divisor;
 }
 
-int64_t __pcc_expected_work(const __pcc_site *site, int64_t estimate) {
+CLOSE_AT_HAND int64_t __pcc_expected_work(const __pcc_site *site, int64_t estimate) {
   int64_t enough = peek(&site->__enough_work);
   return enough && enough != INT64_MAX ? scaled(estimate, ENOUGH_CYCLES, enough) : estimate;
+}
+
+static bool affords_first_sample(int64_t work) {
+  static _Atomic int64_t waiting_since;
+  if (work < WORK_BEFORE_CLOCK)
+    return false;
+  int64_t now = __pcc_wall_time();
+  if (!waiting_since)
+    waiting_since = now;
+  return work >= WORK_BEFORE_SAMPLE || has_passed(TIME_BEFORE_SAMPLE, waiting_since, now);
 }
 
 static Prospect first_prospect(__pcc_site *site, int64_t trips, int64_t estimate, int flags) {
@@ -46,10 +57,11 @@ static Prospect first_prospect(__pcc_site *site, int64_t trips, int64_t estimate
   if (flags & __pcc_guessed)
     return !(flags & __pcc_doubtful) || (workers && trips > workers) ? SLOW : UNMEASURED;
   poke(&site->__unmeasured_work, peek(&site->__unmeasured_work) + estimate);
-  return workers || peek(&site->__unmeasured_work) >= WORK_BEFORE_SAMPLE ? UNMEASURED : TOO_QUICK;
+  return workers || affords_first_sample(peek(&site->__unmeasured_work)) ? UNMEASURED : TOO_QUICK;
 }
 
-Prospect __pcc_prospect(__pcc_site *site, int64_t trips, int64_t estimate, int flags) {
+CLOSE_AT_HAND Prospect __pcc_prospect(__pcc_site *site, int64_t trips, int64_t estimate,
+                                      int flags) {
   if (!(flags & (__pcc_doubtful | __pcc_guessed)))
     return SLOW;
   // A loop with a guessed cost has asked this itself, since its entries may be very short.

@@ -33,7 +33,7 @@ Settings __pcc_settings(void) {
                     .spin_time = spin_time()};
 }
 
-bool __pcc_forces_threads(void) {
+CLOSE_AT_HAND bool __pcc_forces_threads(void) {
   static _Atomic int known = -1;
   if (known < 0)
     known = positive(value_of("PCC_FORCE_THREADS"));

@@ -19,6 +19,10 @@ static const int64_t MICROSECOND = 1000, MILLISECOND = 1000000;
 // inside a function.
 #define OUT_OF_THE_WAY __attribute__((model("large"), section(".bss.pcc")))
 
+// For the functions that a refused loop calls. The linker puts them together in front of the
+// program's own code, so that they cost no page fault.
+#define CLOSE_AT_HAND __attribute__((hot))
+
 static inline int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
 static inline int64_t greatest(int64_t a, int64_t b) { return a > b ? a : b; }
 static inline int64_t clamp(int64_t value, int64_t low, int64_t high) {

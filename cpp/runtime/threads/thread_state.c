@@ -8,13 +8,13 @@
 // Both units keep the exceptions in the same order.
 enum { EXCEPTIONS = 0x3F, SSE_MASK_SHIFT = 7 };
 
-FloatState __pcc_float_state(void) {
+CLOSE_AT_HAND FloatState __pcc_float_state(void) {
   FloatState state = {_mm_getcsr(), 0};
   __asm__ volatile("fnstcw %0" : "=m"(state.x87));
   return state;
 }
 
-void __pcc_set_float_state(FloatState state) {
+CLOSE_AT_HAND void __pcc_set_float_state(FloatState state) {
   FloatState current = __pcc_float_state();
   if (state.sse != current.sse)
     _mm_setcsr(state.sse);
@@ -30,7 +30,7 @@ uint32_t __pcc_float_flags(void) {
 
 void __pcc_clear_x87_flags(void) { __asm__ volatile("fnclex"); }
 
-bool __pcc_traps(FloatState state) {
+CLOSE_AT_HAND bool __pcc_traps(FloatState state) {
   return (state.sse >> SSE_MASK_SHIFT & state.x87 & EXCEPTIONS) != EXCEPTIONS;
 }
 
