@@ -110,12 +110,15 @@ class RegisterBlock:
         for element in self.product.packed:
             panel, place = self._panel(element), self._nest.places[element]
             step = self._nest.offset(place).coefficient(self._column).constant
+            one_lane = f"{self._lane(panel)} = {self._scalars.value(element)};"
+            column = f"__pcc_i64 {self._column} = __lo{self.block.columns}"
             if step == bits(element.type) // 8:
-                first = f"__pcc_i64 {self._column} = __lo{self.block.columns};"
-                copy = f"{first} {panel} = {self._load(element)};"
-                lines += [f"if ({self._is_full()}) {{", *self._for_terms([copy]), "} else"]
-            copy = f"{self._lane(panel)} = {self._scalars.value(element)};"
-            lines += self._for_lanes(self._for_terms([copy]))
+                whole = f"{column}; {panel} = {self._load(element)};"
+            else:  # clang unrolls this
+                lanes = f"for (__pcc_i64 __lane = 0; __lane < {self.block.width}; ++__lane)"
+                whole = f"{lanes} {{ {column} + __lane; {one_lane} }}"
+            lines += [f"if ({self._is_full()}) {{", *self._for_terms([whole]), "} else"]
+            lines += self._for_lanes(self._for_terms([one_lane]))
         return lines
 
     def _pack_rows(self) -> list[str]:

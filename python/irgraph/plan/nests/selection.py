@@ -215,7 +215,8 @@ def about_styles(plan: Reordered, choice: Choice) -> Question:
 def _question(plan: Reordered, choice: Choice) -> Question:
     """The tiles of register blocks are sized for the caches, so only tuning tries other sizes."""
     question = about_styles(plan, choice)
-    if "register blocking" not in plan.transformations:
+    blocked = {n for p, _ in phases(plan.stages) if p.block for n in p.block.statements}
+    if not blocked.issuperset(each.number for each in deepest(plan.nest.statements)):
         return question
     options = (each for each in question.options if _STYLES[each.name].scale == plan.style.scale)
     return question._replace(options=tuple(options))
