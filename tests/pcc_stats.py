@@ -1,6 +1,7 @@
 """The product's reader of PCC_STATS=1, for output that a test has captured as text."""
 
 import os
+import re
 
 from irgraph.tools.project.loop_stats import LoopStats, loop_stats, without_stats
 
@@ -11,3 +12,13 @@ def read_sites(stderr: str) -> list[LoopStats]:
 
 def without_statistics(stderr: str) -> str:
     return os.fsdecode(without_stats(os.fsencode(stderr)))
+
+
+def failed_checks(stderr: str) -> dict[tuple[str, int], dict[str, int]]:
+    """For the file and line of each loop whose guard failed, how often each check did."""
+    return {
+        (site.file, site.line): {text: int(count) for count, text in failures}
+        for line in stderr.splitlines(keepends=True)
+        if (failures := re.findall(r"; (\d+) failed: ([^;\n]*)", line))
+        for site in read_sites(line)
+    }

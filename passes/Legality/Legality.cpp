@@ -80,6 +80,23 @@ static void refuseDearInspectors(LoopContext &Q) {
     throw Obstacle(*Q.Result.IfCostly);
 }
 
+/// Each check was weighed alone, but together they may leave no input on which all loops run.
+static void refuseImpossibleGuard(LoopContext &Q) {
+  SmallVector<Expr> Checks, Running{le(2, Q.Values.outermost().Trips)};
+  for (const auto &Assumed : Q.Values.assumptions())
+    Checks.push_back(Assumed.Condition);
+  // Pointers are free to lie apart.
+  copy_if(Q.Result.Requirements, std::back_inserter(Checks),
+          [&](Expr Check) { return !Q.Result.Overlaps.contains(Check); });
+  if (Checks.empty())
+    return;
+  for (const Loop *Inner : Q.Where.loop().getLoopsInPreorder())
+    if (const Count *Known = Q.Values.count(*Inner); Known && !Known->Trips->Varies)
+      Running.push_back(le(1, Known->Trips));
+  if (!Q.Solve.possible(allOf({allOf(Checks), allOf(Running)})) && Q.Solve.possible(allOf(Running)))
+    throw Obstacle(Reason::ImpossibleGuard);
+}
+
 /// Of several obstacles, reports the one that the user can do least about.
 static void separateAllIterations(LoopContext &Q, MutableArrayRef<Group> Groups) {
   std::optional<Obstacle> First;
@@ -104,6 +121,7 @@ static void prove(LoopContext &Q, Origins &Pointers, MutableArrayRef<Group> Grou
   separateAllIterations(Q, Groups);
   SmallVector<const Group *> Isolated = separateGroups(Q, Pointers, Groups);
   refuseDearInspectors(Q);
+  refuseImpossibleGuard(Q);
   Verdict["threading"] = encodeThreading(Q);
   Verdict["isolated"] = encodeIsolated(Q.Where, Isolated);
   bool Checked =

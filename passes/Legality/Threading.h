@@ -69,7 +69,9 @@ struct Threading {
   std::vector<Scalar> Scalars;
   std::vector<Buffer> Buffers;
   std::vector<Expr> Requirements;
-  std::deque<Scan> Scans; ///< Temporaries point at these; only those in use are run.
+  std::map<Expr, std::string> Overlaps; ///< What the failure of an overlap test means.
+  std::vector<Expr> ClaimedWrites;      ///< The bases of the written claims.
+  std::deque<Scan> Scans;               ///< Temporaries point at these; only those in use are run.
   std::vector<Claim> Claims;
   std::vector<Expr> MayBeErrno; ///< Pointers that must not be the address of the caller's errno.
   /// What to report if the inspectors turn out too dear.

@@ -2,8 +2,8 @@
 
     .venv/bin/python -m tests.fuzz --loops 20000
 
-Fails on any mismatch, race, crash or broken build, or if a setting runs under a third of its
-loops on threads.
+Fails on any mismatch, race, crash or broken build, on a guard that refuses independent
+iterations, or if a setting runs under a third of its loops on threads.
 """
 
 import argparse

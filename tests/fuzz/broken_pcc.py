@@ -12,7 +12,7 @@ from typing import Any
 from unittest import mock
 
 from irgraph.driver.main import pcc
-from irgraph.facts.guards import Let, Scan
+from irgraph.facts.guards import Constant, Let, Require, Scan
 from irgraph.facts.reading import read_verdicts
 from irgraph.facts.verdicts import Extremum, Private, Threading, Verdict
 from irgraph.legality import judging
@@ -22,6 +22,11 @@ def never_overlap(threading: Threading) -> Threading:
     """Arrays are taken to be apart: the guard computes its values and checks nothing."""
     steps = tuple(step for step in threading.guard if isinstance(step, Let | Scan))
     return replace(threading, guard=steps)
+
+
+def never_pass(threading: Threading) -> Threading:
+    """No result is wrong, so only the counts show it."""
+    return replace(threading, guard=(*threading.guard, Require(Constant(0), "nothing passes")))
 
 
 def forget_last_values(threading: Threading) -> Threading:
@@ -49,7 +54,13 @@ def swap_tie_rule(threading: Threading) -> Threading:
 
 RULES: dict[str, Callable[[Threading], Threading]] = {
     rule.__name__: rule
-    for rule in (never_overlap, forget_last_values, share_private_scalars, swap_tie_rule)
+    for rule in (
+        never_overlap,
+        never_pass,
+        forget_last_values,
+        share_private_scalars,
+        swap_tie_rule,
+    )
 }
 
 

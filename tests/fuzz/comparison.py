@@ -11,7 +11,7 @@ from pathlib import Path
 from irgraph.support import toolchain
 
 from tests.fuzz.programs import Case, Program
-from tests.pcc_stats import read_sites
+from tests.pcc_stats import failed_checks, read_sites
 
 HERE = Path(__file__).parent
 SUPPORT_FILES = ("support.c", "schedule.c", "support.h")
@@ -128,7 +128,16 @@ class Comparison:
             listing = _start(folder / "threaded", past_last, {"PCC_STATS": "1"}).stderr
             findings.threaded = {owners[at.file, at.line].number for at in read_sites(listing)}
             findings.faults += self._compare_runs(program, folder, findings.forked)
+            findings.faults += self._needless_failures(folder, owners)
         return findings
+
+    def _needless_failures(
+        self, folder: Path, owners: Mapping[tuple[str, int], Case]
+    ) -> Iterator[Fault]:
+        counting = {**self.setting.environment, **_threads(2, backwards=False), "PCC_STATS": "1"}
+        for place, checks in failed_checks(_start(folder / "threaded", 0, counting).stderr).items():
+            if owners[place].passes_guard:
+                yield Fault(owners[place], "failed guard", f"line {place[1]}: {checks}")
 
     def script(self, program: Program) -> str:
         """Shell commands that repeat the comparison, beside the program and the support files."""

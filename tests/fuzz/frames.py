@@ -15,10 +15,14 @@ _ARRAYS = ("a", "b", "c")
 
 @dataclass(frozen=True, slots=True)
 class Framed:
-    """With `apart`, the text is defined only if the input's arrays do not overlap."""
+    """With `apart`, the text is defined only if the input's arrays do not overlap.
+
+    With `passes_guard`, its iterations are independent on every input, and a guard must see that.
+    """
 
     text: str
     apart: bool = False
+    passes_guard: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,12 +7,14 @@ from pathlib import Path
 from random import Random
 
 from tests.fuzz.frames import Framed, choose_frame
+from tests.fuzz.guards import choose_guard
 from tests.fuzz.headers import choose_header
 from tests.fuzz.idioms import choose_idiom
 from tests.fuzz.nest import C_COMPLEX, CXX_COMPLEX, DOUBLE, FLOAT, INTEGERS, Element, Nest
 from tests.fuzz.statements import choose_statement
 
 _HEADER = "loops.h"
+_GUARD_PERIOD = 10  # one case in so many is about a kind of guard
 _C_HEADERS = ("assert.h", "errno.h", "fenv.h", "math.h", "stdlib.h", "string.h")
 _CXX_HEADERS = {
     "std::array": "array",
@@ -34,6 +36,7 @@ class Case:
     element: Element
     text: str
     apart: bool
+    passes_guard: bool
     in_header: bool
 
 
@@ -41,15 +44,17 @@ def generate_case(seed: int, number: int, *, cxx: bool, ballast: bool) -> Case:
     random = Random(f"{seed}:{number}")
     elements = (*INTEGERS, *INTEGERS[:3], *[DOUBLE] * 5, FLOAT, FLOAT)
     nest = Nest(random, cxx, random.choice((*elements, CXX_COMPLEX if cxx else C_COMPLEX)))
-    if nest.chance(0.25 if cxx else 0.08):
-        idiom = choose_idiom(nest)
+    tries_guard = number % _GUARD_PERIOD == _GUARD_PERIOD - 1
+    if tries_guard or nest.chance(0.25 if cxx else 0.08):
+        idiom = choose_guard(nest) if tries_guard else choose_idiom(nest)
         kinds, framed = (idiom.__name__,), idiom(nest)
     else:
         kinds, framed = _compose(nest)
     functions = _with_ballast(framed.text) if ballast else framed.text
     text = "\n".join([f"// {number}: {', '.join(kinds)}", *nest.outside, functions])
     text = re.sub(r"\bT\b", nest.element.type, text).replace("$", f"_{number}")
-    return Case(number, kinds, nest.element, _indented(text), framed.apart, nest.chance(0.1))
+    promises = framed.apart, framed.passes_guard
+    return Case(number, kinds, nest.element, _indented(text), *promises, nest.chance(0.1))
 
 
 def _compose(nest: Nest) -> tuple[tuple[str, ...], Framed]:

@@ -1,4 +1,5 @@
 #include "Legality/Cost.h"
+#include "Legality/Encoding/Wording.h"
 #include "Legality/Threading.h"
 
 using namespace llvm;
@@ -47,7 +48,10 @@ public:
 
 private:
   json::Value variable(const Variable &V) const { return encodeVariable(Q.Where, V); }
+  /// For an expression that is safe to evaluate from left to right, as the program's tests are.
   json::Value expression(Expr E) const;
+  /// For one from the proof, which may hold loads from both sides of a condition.
+  json::Value prepared(Expr E);
   json::Value slot(const Slot &S, bool Unsigned) const;
   json::Value scalar(const Scalar &S);
   json::Value buffer(const Buffer &B);
@@ -60,10 +64,14 @@ private:
   void prepare(Expr E);
   void prepareLoad(Expr Load);
   void prepareScan(const Scan &S);
-  Expr ifReadable(Expr E, Expr Otherwise) const;
-  void check(Expr Condition);
-  void require(Expr Condition);
-  void let(Expr Value);
+  Expr whenReadable(Expr E) const;
+  bool isChecked(Expr Condition) const;
+  /// `Failure` is for PCC_STATS, and empty if the loop only has too few iterations.
+  void check(Expr Condition, const std::string &Failure);
+  /// Without a `Failure`, it is the opposite of the condition.
+  void require(Expr Condition, const std::string &Failure = "");
+  void require(const Evaluator::Assumption &Assumed);
+  std::string let(json::Value Value);
   void walkAhead(const Walk &W);
 
   LoopContext &Q;
@@ -71,6 +79,10 @@ private:
   bool CountKnown = false;
   json::Array Steps;
   std::map<Expr, std::string> Names;
+  /// Temporaries that hold a load if the loop makes it, and otherwise a value that does no harm.
+  std::map<Expr, std::string> Optional;
+  bool UsesOptional = false;
+  unsigned Lets = 0;
   std::map<const Scan *, std::string> ScanNames;
   SmallPtrSet<const Node *, 32> Prepared, Checked;
 };
@@ -79,6 +91,8 @@ private:
 
 json::Value Encoder::expression(Expr E) const {
   if (auto Named = Names.find(E); Named != Names.end())
+    return json::Array{"temporary", Named->second};
+  if (auto Named = Optional.find(E); UsesOptional && Named != Optional.end())
     return json::Array{"temporary", Named->second};
   auto First = [&] { return expression(E->Operands[0]); };
   switch (E->Kind) {
@@ -122,22 +136,17 @@ json::Value Encoder::expression(Expr E) const {
   }
 }
 
-static bool isInVariable(Expr Load) {
-  Int Offset = constantTerm(Load->Operands[0]);
-  Expr Object = Load->Operands[0] - Offset;
-  auto Within = [&](uint64_t Size) { return Offset >= 0 && Offset + Load->Value <= Size; };
-  if (Object->Kind == Op::Address)
-    return !variableAt(Object).StandIn->hasExternalWeakLinkage() &&
-           Within(variableAt(Object).Size.value_or(0));
-  return Object->Kind == Op::Load && Object->Operands[0]->Kind == Op::Address &&
-         Within(variableAt(Object->Operands[0]).ReferentSize);
+json::Value Encoder::prepared(Expr E) {
+  prepare(E);
+  SaveAndRestore Mode(UsesOptional, true);
+  return expression(E);
 }
 
 Expr Encoder::whenRead(Expr Load) const {
-  if (isInVariable(Load))
-    return 1;
+  if (auto [Possibly, Exact] = Q.Values.reading(Load); Exact)
+    return Possibly;
   SmallVector<Expr> Occasions;
-  for (LoadInst *Reader : Q.Values.readersOf(Load)) {
+  for (LoadInst *Reader : Q.Values.wholeReadersOf(Load)) {
     Expr Domain = atFirstIteration(Q.Values.domain(Reader->getParent()), ~depthBit(0));
     SmallVector<Expr> Iterations{0};
     if (CountKnown)
@@ -150,23 +159,34 @@ Expr Encoder::whenRead(Expr Load) const {
   return Any == 0 ? Expr() : allOf({Any, followsNoNull(Q, Load)});
 }
 
-void Encoder::check(Expr Condition) {
+bool Encoder::isChecked(Expr Condition) const {
+  return all_of(conjuncts(Condition), [&](Expr Part) { return Checked.contains(Part.node()); });
+}
+
+void Encoder::check(Expr Condition, const std::string &Failure) {
   for (Expr Part : conjuncts(Condition))
     if (Checked.insert(Part.node()).second)
-      Steps.push_back(json::Array{"require", expression(Part)});
+      Steps.push_back(json::Array{"require", expression(Part), Failure});
 }
 
-void Encoder::require(Expr Condition) {
+void Encoder::require(Expr Condition, const std::string &Failure) {
   prepare(Condition);
-  check(Condition);
+  SaveAndRestore Mode(UsesOptional, true);
+  for (Expr Part : conjuncts(Condition))
+    if (!isChecked(Part))
+      check(Part, Failure.empty() ? inWords(negate(Part)) : Failure);
 }
 
-void Encoder::let(Expr Value) {
-  if (Value->isConstant() || Names.contains(Value))
-    return;
-  std::string Name = "t" + std::to_string(Names.size());
-  Steps.push_back(json::Array{"let", Name, expression(Value)});
-  Names[Value] = Name;
+void Encoder::require(const Evaluator::Assumption &Assumed) {
+  if (!isChecked(Assumed.Condition))
+    require(Assumed.Condition,
+            Assumed.Subject ? inWords(Q.Where, Q.Values, Assumed.Subject) + " may wrap" : "");
+}
+
+std::string Encoder::let(json::Value Value) {
+  std::string Name = "t" + std::to_string(Lets++);
+  Steps.push_back(json::Array{"let", Name, std::move(Value)});
+  return Name;
 }
 
 void Encoder::prepareLoad(Expr Load) {
@@ -176,8 +196,19 @@ void Encoder::prepareLoad(Expr Load) {
     throw Obstacle(Reason::UnnamedValue, Group{Load}.name(),
                    Readers.empty() ? nullptr : Readers[0]);
   }
-  check(Read);
-  let(Load);
+  auto Failure = [&] { return inWords(Load) + " may not be readable"; };
+  Expr Possibly = Q.Values.reading(Load).Possibly;
+  if (isChecked(Possibly) || isChecked(Read)) {
+    if (!isChecked(Read))
+      check(Read, Failure());
+    Names[Load] = let(expression(Load));
+    return;
+  }
+  // The proof holds for any value of a load that the loop never makes. As a size, a step or a
+  // divisor, 1 passes the most checks.
+  if (Read != Possibly)
+    check(anyOf({Read, negate(Possibly)}), Failure());
+  Optional[Load] = let(json::Array{"select", expression(Read), expression(Load), expression(1)});
 }
 
 void Encoder::prepareScan(const Scan &S) {
@@ -193,7 +224,7 @@ void Encoder::prepareScan(const Scan &S) {
   std::string Name = std::to_string(ScanNames.size());
   ScanNames[&S] = Name;
   Steps.push_back(json::Array{"scan", "low" + Name, "high" + Name, nest(S.Over),
-                              expression(S.Over.When), expression(S.Value)});
+                              expression(S.Over.When), prepared(S.Value)});
 }
 
 void Encoder::prepare(Expr E) {
@@ -210,18 +241,27 @@ void Encoder::prepare(Expr E) {
   if (E->Kind == Op::Product && std::max(E->High, -E->Low) > power(ProductBits))
     for (Expr Factor : E->Operands)
       if (Int Limit = power(ProductBits / E->Operands.size()); !Factor->Varies)
-        check(allOf({le(-Limit, Factor), le(Factor, Limit)}));
+        require(allOf({le(-Limit, Factor), le(Factor, Limit)}));
 }
 
-Expr Encoder::ifReadable(Expr E, Expr Otherwise) const {
+/// When E can be evaluated as it stands; 0 if no guard can tell.
+Expr Encoder::whenReadable(Expr E) const {
   SmallVector<Expr> Needs;
   walk(E, [&](Expr Part) {
-    if (Part->Kind == Op::Load && !Names.contains(Part))
-      Needs.push_back(whenRead(Part));
-    return !Names.contains(Part);
+    if (Names.contains(Part))
+      return false;
+    if (Part->Kind == Op::Load)
+      Needs.push_back(whenRead(Part) ? whenRead(Part) : 0);
+    if (Part->Kind != Op::Select)
+      return true;
+    Expr Test = Part->Operands[0];
+    Needs.push_back(
+        allOf({whenReadable(Test), anyOf({negate(Test), whenReadable(Part->Operands[1])}),
+               anyOf({Test, whenReadable(Part->Operands[2])})}));
+    return false;
   });
   std::reverse(Needs.begin(), Needs.end());
-  return is_contained(Needs, Expr()) ? Otherwise : select(allOf(Needs), E, Otherwise);
+  return allOf(Needs);
 }
 
 json::Array Encoder::nest(const Sweep &Over) const {
@@ -247,24 +287,20 @@ json::Value Encoder::scalar(const Scalar &S) {
                       {"operator", S.Operator},
                       {"keep_last", S.KeepLast},
                       {"unwritten", S.Unwritten ? json::Value(int64_t(*S.Unwritten)) : nullptr}};
-  if (S.Step) {
-    prepare(S.Step);
-    Result["step"] = expression(S.Step);
-  }
+  if (S.Step)
+    Result["step"] = prepared(S.Step);
   return Result;
 }
 
 json::Value Encoder::buffer(const Buffer &B) {
-  prepare(B.Low);
-  prepare(B.High);
   json::Value Element = nullptr;
   if (B.Element)
     Element =
         json::Array{B.Element->getScalarSizeInBits() / 8, kindOf(*B.Element, false), B.Combiner};
   return json::Array{variable(*B.Of),
                      B.PointerOffset ? json::Value(int64_t(*B.PointerOffset)) : nullptr,
-                     expression(B.Low),
-                     expression(B.High),
+                     prepared(B.Low),
+                     prepared(B.High),
                      B.CopyIn,
                      std::move(Element),
                      B.Redirected ? json::Value(*B.Of->Size) : nullptr};
@@ -273,12 +309,32 @@ json::Value Encoder::buffer(const Buffer &B) {
 json::Value Encoder::claim(const Claim &C) {
   prepare(C.Low);
   prepare(C.High);
-  return json::Array{nest(C.Over),
-                     expression(C.Over.When),
-                     expression(wrap(C.Low, 64, true)),
-                     expression(wrap(C.High, 64, true)),
-                     C.Owned ? expression(counter(0)) : nullptr,
-                     C.Writes};
+  json::Array Result{nest(C.Over), expression(C.Over.When)};
+  // The bounds of a box repeat its sizes many times, each with the pointers that lead to it.
+  constexpr unsigned LargestSpelledOut = 60;
+  SmallVector<Expr> Loads;
+  for (Expr End : {C.Low, C.High})
+    walk(End, [&](Expr Part) {
+      if (Part->Kind == Op::Load && Part->Varies && !is_contained(Loads, Part))
+        Loads.push_back(Part);
+      return Part->Kind != Op::Load;
+    });
+  if (C.Low->Size + C.High->Size <= LargestSpelledOut)
+    Loads.clear();
+  json::Array Values;
+  auto NameOf = [](Expr Load) { return "v" + std::to_string(Load->Age); };
+  for (Expr Load : Loads)
+    Values.push_back(json::Array{NameOf(Load), prepared(Load)});
+  for (Expr Load : Loads)
+    Names[Load] = NameOf(Load);
+  for (Expr End : {C.Low, C.High})
+    Result.push_back(prepared(wrap(End, 64, true)));
+  Result.push_back(C.Owned ? expression(counter(0)) : nullptr);
+  Result.push_back(C.Writes);
+  Result.insert(Result.end(), Values.begin(), Values.end());
+  for (Expr Load : Loads)
+    Names.erase(Load);
+  return Result;
 }
 
 void Encoder::walkAhead(const Walk &W) {
@@ -291,22 +347,36 @@ void Encoder::walkAhead(const Walk &W) {
   Prepared.insert(W.Length.node());
 }
 
+static std::string sharingInWords(const Threading &Plan) {
+  constexpr size_t MostNames = 4;
+  SmallVector<std::string> Arrays;
+  for (Expr Base : Plan.ClaimedWrites)
+    if (std::string Name = arrayInWords(Base); !is_contained(Arrays, Name))
+      Arrays.push_back(Name);
+  if (Arrays.size() > MostNames) {
+    Arrays.truncate(MostNames);
+    Arrays.back() = "others";
+  }
+  return "iterations may meet in " + join(Arrays, " or ");
+}
+
 json::Object Encoder::run() {
   if (Q.Walked)
     walkAhead(*Q.Walked);
-  check(substitute(Top.Stays, 0, 0));
+  check(substitute(Top.Stays, 0, 0), "");
   for (const auto &Assumed : Q.Values.assumptions().take_front(Q.Values.countAssumptions()))
-    require(Assumed.Condition);
+    require(Assumed);
   prepare(Top.Trips);
-  let(Top.Trips);
+  if (!Top.Trips->isConstant() && !Names.contains(Top.Trips))
+    Names[Top.Trips] = let(prepared(Top.Trips));
   // A single trip gets no threads, but its work decides whether the loops inside ask for them.
-  check(allOf({le(1, Top.Trips), le(Top.Trips, MostTrips)}));
+  check(allOf({le(1, Top.Trips), le(Top.Trips, MostTrips)}), "");
   CountKnown = true;
   for (const auto &Assumed : Q.Values.assumptions())
-    require(Assumed.Condition);
+    require(Assumed);
 
   constexpr Int Guess = 32;
-  Cost Estimate(Q, Guess, [&](Expr Trips) { return ifReadable(Trips, Guess); });
+  Cost Estimate(Q, Guess, [&](Expr Trips) { return select(whenReadable(Trips), Trips, Guess); });
   Expr Work = Estimate.work();
   json::Object Result{{"trips", expression(Top.Trips)},
                       {"work", expression(Work)},
@@ -317,12 +387,14 @@ json::Object Encoder::run() {
   // A pointer is followed only once the memory that holds it is known not to be written.
   std::vector<Expr> Requirements = Q.Result.Requirements;
   stable_sort(Requirements, [](Expr A, Expr B) { return A->LoadDepth < B->LoadDepth; });
-  for (Expr Condition : Requirements)
-    require(Condition);
+  for (Expr Condition : Requirements) {
+    auto Overlap = Q.Result.Overlaps.find(Condition);
+    require(Condition, Overlap == Q.Result.Overlaps.end() ? "" : Overlap->second);
+  }
   for (Expr Pointer : Q.Result.MayBeErrno) {
-    prepare(Pointer);
-    json::Array IsErrno{"eq", expression(Pointer), json::Array{"errno"}};
-    Steps.push_back(json::Array{"require", json::Array{"not", std::move(IsErrno)}});
+    json::Array IsErrno{"eq", prepared(Pointer), json::Array{"errno"}};
+    Steps.push_back(json::Array{"require", json::Array{"not", std::move(IsErrno)},
+                                inWords(Pointer) + " points to errno"});
   }
   json::Array Scalars, Buffers, Claims;
   for (const Scalar &S : Q.Result.Scalars)
@@ -331,14 +403,18 @@ json::Object Encoder::run() {
     Buffers.push_back(buffer(B));
     // Each thread clears and combines its copy, which must not outweigh the loop.
     constexpr Int SmallBuffer = 1 << 16;
-    if (Expr Bytes = B.High - B.Low; B.Element && !Bytes->isConstant())
-      check(le(Bytes, maximum({SmallBuffer, Top.Trips * minimum({Estimate.iteration(Q.Where.loop()),
-                                                                 power(20)})})));
+    if (Expr Bytes = B.High - B.Low;
+        B.Element && Bytes->High > SmallBuffer && !Bytes->isConstant()) {
+      Expr Cycles = Top.Trips * minimum({Estimate.iteration(Q.Where.loop()), power(20)});
+      json::Array Fits{"le", prepared(Bytes), expression(maximum({SmallBuffer, Cycles}))};
+      Steps.push_back(json::Array{"require", std::move(Fits),
+                                  "copies of " + B.Of->Name + " would outweigh the loop"});
+    }
   }
   for (const Claim &C : Q.Result.Claims)
     Claims.push_back(claim(C));
   if (!Claims.empty())
-    Steps.push_back(json::Array{"disjoint", std::move(Claims)});
+    Steps.push_back(json::Array{"disjoint", std::move(Claims), sharingInWords(Q.Result)});
   Result["guard"] = std::move(Steps);
   Result["scalars"] = std::move(Scalars);
   Result["buffers"] = std::move(Buffers);

@@ -63,8 +63,14 @@ static void printThreading(raw_ostream &OS, const json::Object &Threading) {
   }
   for (StringRef Stage : {"setup", "guard"})
     for (const json::Value &Step : *Threading.getArray(Stage)) {
-      printTree(OS << "  " << Stage << ' ', Step);
-      OS << '\n';
+      json::Array Parts = *Step.getAsArray();
+      StringRef Failure;
+      if (is_contained({"require", "disjoint"}, text(Step, 0))) {
+        Failure = text(Step, 2);
+        Parts.pop_back();
+      }
+      printTree(OS << "  " << Stage << ' ', std::move(Parts));
+      OS << (Failure.empty() ? "" : " else ") << Failure << '\n';
     }
   printTree(OS << "  trips ", *Threading.get("trips"));
   OS << '\n';

@@ -63,16 +63,28 @@ static bool isPrivate(const Value *Pointer) {
   return all_of(Objects, IsaPred<AllocaInst>);
 }
 
+/// A choice between two pointers, or an invariant one between subscripts that are not affine.
+static Expr choiceIn(Expr Base, Expr Offset) {
+  if (Base->Kind == Op::Select)
+    return Base;
+  SmallVector<Expr> Choices;
+  for (const Term &T : terms(Offset))
+    if (T.Atom->Kind == Op::Select && !T.Atom->Operands[0]->Varies && !isAffine(T.Atom))
+      Choices.push_back(T.Atom);
+  // Each doubles the accesses.
+  return Choices.size() == 1 ? Choices[0] : Expr();
+}
+
 static void file(std::vector<Group> &Groups, Expr Base, Access A) {
-  if (Base->Kind == Op::Select) {
-    Expr Test = Base->Operands[0];
+  if (Expr Choice = choiceIn(Base, A.Offset)) {
+    Expr Test = Choice->Operands[0];
     for (unsigned Arm : {1, 2}) {
       Access Part = A;
       Part.Domain = allOf({A.Domain, Arm == 1 ? Test : negate(Test)});
       Part.Offset = rewrite(A.Offset, [&](Expr E) {
         return E->Kind == Op::Select && E->Operands[0] == Test ? E->Operands[Arm] : Expr();
       });
-      file(Groups, Base->Operands[Arm], Part);
+      file(Groups, Choice == Base ? Base->Operands[Arm] : Base, Part);
     }
     return;
   }

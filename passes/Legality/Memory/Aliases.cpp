@@ -1,3 +1,4 @@
+#include "Legality/Encoding/Wording.h"
 #include "Legality/Memory/Memory.h"
 
 using namespace llvm;
@@ -25,22 +26,70 @@ static bool areApart(Origins &Pointers, Expr A, Expr B) {
          Origins::apart(sourcesOf(Pointers, A), sourcesOf(Pointers, B));
 }
 
-/// Whether each iteration touches the same one element of both, so that they may be one array.
-static bool mayCoincide(const Group &G, const Group &H) {
+/// Whether each iteration touches the same one element of both.
+static bool goInStep(const Group &G, const Group &H) {
   const Access &First = G.Merged[0];
   Expr Step = slope(First.Offset, 0);
   if (!Step || !Step->isConstant() || (First.Offset - Step * counter(0))->Varies)
     return false;
-  return all_of(std::array{&G, &H}, [&](const Group *Each) {
-    return Each->Treatment == Group::Use::Shared && all_of(Each->Merged, [&](const Access &A) {
-             return A.At && !A.Trusted && A.Offset == First.Offset &&
-                    le(A.Size, magnitude(Step->Value)) == 1;
-           });
+  return all_of(concat<const Access>(G.Merged, H.Merged), [&](const Access &A) {
+    return A.Offset == First.Offset && le(A.Size, magnitude(Step->Value)) == 1;
   });
+}
+
+/// Whether each iteration touches, at H's offsets, only what it writes at G's. What keeps G's
+/// iterations apart then does so for both.
+static bool staysWithinWrites(const Group &H, const Group &G) {
+  return all_of(H.Merged, [&](const Access &A) {
+    SmallVector<Expr> Given = conjuncts(A.Domain);
+    return any_of(G.Merged, [&](const Access &W) {
+      return W.Writes && le(W.Offset, A.Offset) == 1 &&
+             le(A.Offset + A.Size, W.Offset + W.Size) == 1 &&
+             all_of(conjuncts(W.Domain), [&](Expr Test) { return is_contained(Given, Test); });
+    });
+  });
+}
+
+/// Whether the two may be one array, as in an operation that is done in place.
+static bool mayCoincide(const Group &G, const Group &H) {
+  return G.Treatment != Group::Use::Copied && H.Treatment != Group::Use::Copied &&
+         all_of(concat<const Access>(G.Merged, H.Merged),
+                [](const Access &A) { return A.At && !A.Trusted; }) &&
+         (goInStep(G, H) || staysWithinWrites(H, G) || staysWithinWrites(G, H));
 }
 
 static bool isInspected(const Group &G) {
   return G.Base->Varies || G.Treatment == Group::Use::Inspected;
+}
+
+/// Joins reads that are some rows or planes apart, since what the loop sweeps of them overlaps.
+static std::vector<Access> withStencilsJoined(ArrayRef<Access> Accesses) {
+  auto AreNeighbours = [](const Access &A, const Access &B) {
+    Expr Shift = B.Offset - A.Offset;
+    return !A.Writes && !B.Writes && A.Domain == B.Domain && A.Trusted == B.Trusted &&
+           A.Size->isConstant() && B.Size->isConstant() && !Shift->isConstant() &&
+           all_of(terms(Shift - constantTerm(Shift)), [&](const Term &T) {
+             return any_of(seq(1U, DepthLimit), [&](unsigned Depth) {
+               Expr Step = A.Offset->Varies & depthBit(Depth) ? slope(A.Offset, Depth) : Expr();
+               return Step == T.Atom * T.Weight || Step == T.Atom * -T.Weight;
+             });
+           });
+  };
+  std::vector<Access> Centres, Joined;
+  for (const Access &A : Accesses) {
+    auto Centre = find_if(Centres, [&](const Access &Old) { return AreNeighbours(Old, A); });
+    if (Centre == Centres.end()) {
+      Centres.push_back(A);
+      Joined.push_back(A);
+      continue;
+    }
+    Access &Whole = Joined[Centre - Centres.begin()];
+    Expr Low = Whole.Offset - Centre->Offset, Shift = A.Offset - Centre->Offset;
+    Expr High = maximum({Low + Whole.Size, Shift + A.Size});
+    Whole.Offset = Centre->Offset + minimum({Low, Shift});
+    Whole.Size = High - minimum({Low, Shift});
+  }
+  return Joined;
 }
 
 static void claim(LoopContext &Q, const Group &G, const Group &Rival, std::optional<Span> Extent) {
@@ -49,6 +98,8 @@ static void claim(LoopContext &Q, const Group &G, const Group &Rival, std::optio
                                                    : Reason::PossibleAlias,
                    G, A, &Rival.culprit() == &A ? Rival.Accesses.front() : Rival.culprit());
   };
+  if (G.writes())
+    Q.Result.ClaimedWrites.push_back(G.Base);
   if (!isInspected(G)) {
     if (!Extent)
       throw Failure(G.culprit());
@@ -56,7 +107,7 @@ static void claim(LoopContext &Q, const Group &G, const Group &Rival, std::optio
     return;
   }
   size_t First = Q.Result.Claims.size();
-  for (const Access &A : G.Merged) {
+  for (const Access &A : G.Base->Varies ? withStencilsJoined(G.Merged) : G.Merged) {
     std::optional<Claim> Made = claimOf(Q, G, A);
     if (!Made)
       throw Failure(A);
@@ -83,18 +134,24 @@ static Expr extentsApart(const Group &G, Span First, const Group &H, Span Second
       {le(G.Base + First.High, H.Base + Second.Low), le(H.Base + Second.High, G.Base + First.Low)});
 }
 
+static void requireApart(LoopContext &Q, const Group &G, const Group &H, Expr Apart) {
+  Q.Result.Overlaps[Apart] = arrayInWords(G.Base) + " and " + arrayInWords(H.Base) + " overlap";
+  Q.require(Apart);
+}
+
 void separateRegularGroups(LoopContext &Q, Origins &Pointers, ArrayRef<Group> Groups) {
   SmallVector<std::pair<const Group *, Span>> Regular;
   for (const Group &G : Groups)
-    if (std::optional<Span> Extent = isRegular(G) ? extentOf(Q, G) : std::nullopt)
+    if (std::optional<Span> Extent = isRegular(G) ? usedExtentOf(Q, G) : std::nullopt)
       Regular.emplace_back(&G, *Extent);
   for (auto [Index, One] : enumerate(Regular))
     for (auto [H, Second] : drop_begin(Regular, Index + 1)) {
       auto [G, First] = One;
       if ((!G->writes() && !H->writes()) || areApart(Pointers, G->Base, H->Base))
         continue;
-      Q.require(anyOf({extentsApart(*G, First, *H, Second),
-                       allOf({eq(G->Base, H->Base), apartAsOneArray(Q, *G, *H)})}));
+      requireApart(Q, *G, *H,
+                   anyOf({extentsApart(*G, First, *H, Second),
+                          allOf({eq(G->Base, H->Base), apartAsOneArray(Q, *G, *H)})}));
     }
 }
 
@@ -121,7 +178,7 @@ SmallVector<const Group *> separateGroups(LoopContext &Q, Origins &Pointers,
   std::map<const Group *, std::optional<Span>> Extents;
   auto Extent = [&](const Group &G) {
     if (!Extents.contains(&G))
-      Extents[&G] = G.Base->Varies ? std::nullopt : extentOf(Q, G);
+      Extents[&G] = G.Base->Varies ? std::nullopt : usedExtentOf(Q, G);
     return Extents[&G];
   };
   auto NoteCost = [&](const Group &G, const Group &H) {
@@ -166,7 +223,7 @@ SmallVector<const Group *> separateGroups(LoopContext &Q, Origins &Pointers,
           anyOf({extentsApart(G, *First, H, *Second), mayCoincide(G, H) ? eq(G.Base, H.Base) : 0});
       if (Apart == 0)
         throw between(Reason::PossibleAlias, G, G.culprit(), H.culprit());
-      Q.require(Apart);
+      requireApart(Q, G, H, Apart);
       if (mayCoincide(G, H))
         Coinciding.insert({&G, &H});
     }

@@ -221,7 +221,9 @@ bool giveEachThreadACopy(LoopContext &Q, const Group &G, const Subscripts &Layou
     if (Plan.Element->isFloatingPointTy() && !Q.ReorderFloats) {
       // Different cells in each iteration would need no reordering, and an inspector can tell.
       if (MayBeApart || any_of(G.Merged, [&](const Access &A) {
-            return A.Offset->Irregular && (!A.Offset->Hidden || Q.isOptimistic());
+            bool MayDiffer =
+                A.Offset->Irregular || ((A.Offset->Varies & 1) && !Layout.isRegular(A));
+            return MayDiffer && (!A.Offset->Hidden || Q.isOptimistic());
           }))
         return false;
       // Strides that the solver cannot follow, as in `b * T * C + h * S`, show no shared cell.

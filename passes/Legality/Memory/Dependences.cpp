@@ -47,15 +47,16 @@ static Expr guardAgainst(LoopContext &Q, Expr Instances, Expr Conflict, const Ac
   if (Guard == 1)
     return Guard;
   Int Long = std::min(longFor(A), longFor(B));
+  Expr Untaken = negate(allOf({Q.Values.sideOf(A.Domain), Q.Values.sideOf(B.Domain)}));
   if (Q.Worthwhile.contains({Guard, Long}))
-    return Guard;
+    return anyOf({Guard, Untaken});
   Expr Happens = allOf({underWay(Q, A), prime(underWay(Q, B))});
   if (!Q.Solve.possible(Happens))
     Happens = allOf({domainOf(A), prime(domainOf(B))});
   if (!Q.worthGuarding(Guard, Long, Happens))
     return {};
   Q.Worthwhile.insert({Guard, Long});
-  return Guard;
+  return anyOf({Guard, Untaken});
 }
 
 void confirmTrustedLoads(LoopContext &Q, ArrayRef<Group> Groups, Distrusted &Doubts) {
@@ -159,6 +160,31 @@ static bool mayBeApart(LoopContext &Q, const Subscripts &Layout,
          guardsFor(Q, Layout, Rows, First, Second).second;
 }
 
+/// Whether two iterations of any long loop use equal multiples of each stride, and so meet whatever
+/// the strides are. No inspector could pass then.
+static bool meetForAnyStrides(LoopContext &Q, const Access &A, const Access &B) {
+  if (A.Domain->Irregular || B.Domain->Irregular)
+    return false;
+  std::map<Expr, Expr> Multiples;
+  for (const Term &T : terms(A.Offset - prime(B.Offset))) {
+    SmallVector<Expr> Stride, Rest;
+    for (Expr Factor : factors(T.Atom))
+      (Factor->Varies || !T.Atom->Varies ? Rest : Stride).push_back(Factor);
+    Expr &Multiple = Multiples.try_emplace(product(Stride), 0).first->second;
+    Multiple = Multiple + product(Rest) * T.Weight;
+  }
+  if (!all_of(make_second_range(Multiples), isAffine))
+    return false;
+  Expr Meet = 1;
+  for (Expr Multiple : make_second_range(Multiples))
+    Meet = allOf({Meet, eq(Multiple, 0)});
+  Expr Guard = negate(Q.Solve.whenever(inDifferentIterations(A, B), Meet));
+  constexpr Int Few = 4;
+  Expr Happens = allOf({underWay(Q, A), prime(underWay(Q, B)), le(Few, counter(0))});
+  return Guard != 1 && isAffine(A.Domain) && isAffine(B.Domain) && Q.Solve.possible(Happens) &&
+         !Q.worthGuarding(Guard, Few, Happens);
+}
+
 /// Whether all accesses subscript one type of array, so that none runs on from row to row.
 static bool keepsToRows(const Group &G) {
   SmallSetVector<Type *, 4> Subscripted;
@@ -198,15 +224,18 @@ void separateIterations(LoopContext &Q, Group &G) {
       if (Problem && !Regular)
         continue;
       auto [Apart, InRow] = guardsFor(Q, Layout, Rows, A, B);
+      // Each side of an invariant condition may have strides of its own.
+      if (!InRow && !Regular && Q.Values.sideOf(A.Domain) != 1)
+        if (Subscripts Own(Group{G.Base, {}, {A, B}}); Own.isRegular(A) && Own.isRegular(B))
+          std::tie(Apart, InRow) = guardsFor(Q, Own, A, B);
       if (InRow) {
         Guards.append({Apart, InRow});
         continue;
       }
       InDoubt = Regular && mayBeApart(Q, Layout, Rows, A, B);
-      Inspectable = !Regular || (InDoubt && (isLimitedByData(A) || isLimitedByData(B)));
-      Problem = between(Regular && !Apart && !InDoubt ? Reason::CarriedDependence
-                                                      : Reason::UnknownSubscript,
-                        G, A, B);
+      bool Meets = Regular ? !Apart && !InDoubt : meetForAnyStrides(Q, A, B);
+      Inspectable = Regular ? InDoubt && (isLimitedByData(A) || isLimitedByData(B)) : !Meets;
+      Problem = between(Meets ? Reason::CarriedDependence : Reason::UnknownSubscript, G, A, B);
     }
 
   if (!Problem) {

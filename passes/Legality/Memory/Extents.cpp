@@ -19,25 +19,34 @@ static std::optional<Span> bytesOf(LoopContext &Q, const Access &A, Depths Kept)
   return End ? std::optional(Span{First->Low, End->High}) : std::nullopt;
 }
 
-/// A block on the way to A by which the program has made every varying load in E; null if none.
-static BasicBlock *whereLoaded(LoopContext &Q, Expr E, const Access &A) {
+/// A condition under which the program makes every varying load in E on its way to A; null if none.
+static Expr whenLoaded(LoopContext &Q, Expr E, const Access &A) {
   const DominatorTree &Dominators = Q.Where.dominators();
   BasicBlock *Latest = Q.Where.loop().getHeader();
+  SmallVector<Expr> Arms;
   walk(E, [&](Expr Part) {
     if (!Latest || Part->Kind != Op::Load || !Part->Varies)
       return Latest && Part->Varies;
+    SmallVector<BasicBlock *> Blocks;
+    for (LoadInst *Reader : Q.Values.wholeReadersOf(Part))
+      if (Q.Where.loops().getLoopFor(Reader->getParent())->contains(A.At))
+        Blocks.push_back(Reader->getParent());
     BasicBlock *Earliest = nullptr;
-    for (LoadInst *Reader : Q.Values.readersOf(Part))
-      if (BasicBlock *Block = Reader->getParent();
-          Dominators.dominates(Block, A.At->getParent()) &&
-          Q.Where.loops().getLoopFor(Block)->contains(A.At) &&
+    for (BasicBlock *Block : Blocks)
+      if (Dominators.dominates(Block, A.At->getParent()) &&
           (!Earliest || Dominators.dominates(Block, Earliest)))
         Earliest = Block;
-    if (!Earliest || Dominators.dominates(Latest, Earliest))
+    // A pointer that a condition chooses is loaded in one arm, and A is for that arm alone.
+    auto Leads = [&](BasicBlock *Block) {
+      return !Q.Solve.possible(allOf({A.Domain, negate(Q.Values.domain(Block))}));
+    };
+    if (auto *Arm = Earliest ? Blocks.end() : find_if(Blocks, Leads); Arm != Blocks.end())
+      Arms.push_back(Q.Values.domain(*Arm));
+    else if (!Earliest || Dominators.dominates(Latest, Earliest))
       Latest = Earliest;
     return false;
   });
-  return Latest;
+  return Latest ? allOf({Q.Values.domain(Latest), allOf(Arms)}) : Expr();
 }
 
 /// Visits the `Kept` counters only, with the others at zero, and reads nothing that the loop would
@@ -46,7 +55,7 @@ static std::optional<Swept> sweepAt(LoopContext &Q, const Access &A, Expr Base, 
   std::optional<Span> Bytes = bytesOf(Q, A, Kept);
   if (!Bytes || (Base->Varies & ~Kept))
     return std::nullopt;
-  BasicBlock *Loaded = whereLoaded(Q, allOf({eq(Base, Bytes->Low), eq(Base, Bytes->High)}), A);
+  Expr Loaded = whenLoaded(Q, allOf({eq(Base, Bytes->Low), eq(Base, Bytes->High)}), A);
   if (!Loaded)
     return std::nullopt;
 
@@ -67,11 +76,11 @@ static std::optional<Swept> sweepAt(LoopContext &Q, const Access &A, Expr Base, 
     Result.Over.Nest.insert(Result.Over.Nest.begin(), {L, Trips});
     Given.append(conjuncts(allOf({Entered, atFirstIteration(Known->Runs, ~Kept)})));
   }
-  SmallVector<Expr> Tests = conjuncts(atFirstIteration(Q.Values.domain(Loaded), ~Kept));
+  SmallVector<Expr> Tests = conjuncts(atFirstIteration(Loaded, ~Kept));
   // A test that the inspector can make spares it the data that the loop leaves alone.
   if (Expr Whole = atFirstIteration(Q.Values.domain(A.At->getParent()), ~Kept);
       !Whole->Hidden && !Q.Solve.possible(allOf({A.Domain, negate(Whole)})))
-    Tests = conjuncts(Whole);
+    Tests = conjuncts(allOf({Whole, allOf(Tests)}));
   Expr Visited = allOf({allOf(Given), allOf(Tests)});
   if (Visited->Hidden || Q.Solve.possible(allOf({A.Domain, negate(Visited)})))
     return std::nullopt;
@@ -143,6 +152,18 @@ static void joinRows(LoopContext &Q, Swept &Rows) {
   Nest[1].Trips = Last - First;
 }
 
+/// The least or greatest, with the terms that all share taken out, as a stencil's ends share most.
+static Expr factored(Expr (*Extreme)(ArrayRef<Expr>), ArrayRef<Expr> Ends) {
+  Expr Shared = 0;
+  for (const Term &T : terms(Ends[0]))
+    if (!T.Atom->isConstant() && all_of(Ends, [&](Expr End) {
+          return any_of(terms(End),
+                        [&](const Term &U) { return U.Atom == T.Atom && U.Weight == T.Weight; });
+        }))
+      Shared = Shared + T.Atom * T.Weight;
+  return Shared + Extreme(to_vector(map_range(Ends, [&](Expr End) { return End - Shared; })));
+}
+
 std::optional<Span> extentOf(LoopContext &Q, const Group &G) {
   std::optional<uint64_t> Whole =
       G.Base->Kind == Op::Address ? variableAt(G.Base).Size : std::nullopt;
@@ -167,6 +188,22 @@ std::optional<Span> extentOf(LoopContext &Q, const Group &G) {
   }
   if (Whole)
     return Span{maximum({minimum(Lows), 0}), minimum({maximum(Highs), *Whole})};
+  return Span{factored(minimum, Lows), factored(maximum, Highs)};
+}
+
+std::optional<Span> usedExtentOf(LoopContext &Q, const Group &G) {
+  constexpr Int BeyondMemory = power(60);
+  std::map<Expr, Group> Sides;
+  for (const Access &A : G.Merged)
+    Sides.try_emplace(Q.Values.sideOf(A.Domain), G.Base).first->second.Merged.push_back(A);
+  SmallVector<Expr> Lows, Highs;
+  for (const auto &[Taken, Side] : Sides) {
+    std::optional<Span> Extent = extentOf(Q, Side);
+    if (!Extent)
+      return std::nullopt;
+    Lows.push_back(select(Taken, Extent->Low, BeyondMemory));
+    Highs.push_back(select(Taken, Extent->High, -BeyondMemory));
+  }
   return Span{minimum(Lows), maximum(Highs)};
 }
 

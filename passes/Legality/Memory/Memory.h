@@ -73,6 +73,10 @@ bool supposeScratch(LoopContext &Q, const Group &G, const Subscripts &Layout,
 /// Invariant offsets from the group's base; High is one past the end. The base must not vary.
 std::optional<Span> extentOf(LoopContext &Q, const Group &G);
 
+/// Likewise, but without the accesses on the untaken side of an invariant condition. If there are
+/// no others, High is so far below Low that the extent overlaps nothing.
+std::optional<Span> usedExtentOf(LoopContext &Q, const Group &G);
+
 /// The addresses that each iteration touches through A.
 std::optional<Claim> claimOf(LoopContext &Q, const Group &G, const Access &A);
 

@@ -98,7 +98,7 @@ Expr Evaluator::tripsUntil(Expr Test, const Loop &L, bool OnlyWayOut) {
 
   if (Test->Kind == Op::NonNegative) {
     if (Slope->High >= 0 &&
-        (Slope->isConstant() || !ensureWithin(Slope, -power(100), -1, Before, true)))
+        (Slope->isConstant() || !ensureWithin(nullptr, Slope, -power(100), -1, Before, true)))
       return {};
     return binary(Op::FloorDiv, First, Slope * -1) + 1;
   }
@@ -115,7 +115,7 @@ Expr Evaluator::tripsUntil(Expr Test, const Loop &L, bool OnlyWayOut) {
     return Trips;
   if (Meets->Varies || Meets->Hidden || Meets == 0 || (depthOf(L) && !OnlyWayOut))
     return {};
-  assume(Meets, false);
+  assume({Meets, false, nullptr}, Before);
   return Trips;
 }
 
@@ -183,7 +183,7 @@ const Count *Evaluator::count(const Loop &L) {
   SmallVector<Hope> Hopes = std::move(Counting[&L]);
   // The hopes are linear in the counter, so they hold throughout if they hold up to the exit.
   for (const Hope &H : Hopes)
-    if (!Result || !ensureWithin(H.Value, H.Least, H.Greatest,
+    if (!Result || !ensureWithin(H.Subject, H.Value, H.Least, H.Greatest,
                                  allOf({relevantTo(H.Value, known(L.getLoopPreheader())),
                                         le(counter(depthOf(L)), Result->Trips)}),
                                  true)) {
@@ -247,11 +247,14 @@ Expr Evaluator::edge(BasicBlock *From, BasicBlock *To) {
     return Branch->getSuccessor(0) == To ? Test : negate(Test);
   }
   auto *Switch = cast<SwitchInst>(From->getTerminator());
-  constexpr unsigned MostCases = 8;
-  if (Switch->getNumCases() > MostCases ||
-      Switch->getCondition()->getType()->getIntegerBitWidth() > 64)
+  // The solver must weigh each case of a selector that varies, in every pair of iterations.
+  constexpr unsigned MostCases = 32, MostVaryingCases = 8;
+  Expr Selector;
+  if (Switch->getNumCases() <= MostCases &&
+      Switch->getCondition()->getType()->getIntegerBitWidth() <= 64)
+    Selector = number(Switch->getCondition(), true, From);
+  if (!Selector || (Selector->Varies && Switch->getNumCases() > MostVaryingCases))
     return lt(0, unknown(&*find(Switch->operands(), To), From, 0, 1));
-  Expr Selector = number(Switch->getCondition(), true, From);
   bool Default = Switch->getDefaultDest() == To;
   SmallVector<Expr> Cases;
   for (const auto &Case : Switch->cases())

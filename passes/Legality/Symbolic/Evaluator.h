@@ -65,10 +65,22 @@ public:
   Expr unknown(const void *Tag, const llvm::BasicBlock *At, Int Low, Int High) const;
   const llvm::SmallSetVector<llvm::LoadInst *, 16> &trustedLoads() const { return Trusted; }
   llvm::ArrayRef<llvm::LoadInst *> readersOf(Expr Load) { return Readers[Load->Operands[0]]; }
+  /// Those that read all of its bytes.
+  llvm::SmallVector<llvm::LoadInst *> wholeReadersOf(Expr Load);
+
+  struct Occasion {
+    Expr Possibly; ///< Safe to evaluate from left to right, if the loop has an iteration.
+    bool Exact;    ///< If it holds, the event is sure to come.
+  };
+  /// An invariant condition without which the loop never makes this invariant load.
+  Occasion reading(Expr Load);
+  /// The tests in a domain that the loop does not change, and that a guard can always make.
+  Expr sideOf(Expr Domain);
 
   struct Assumption {
     Expr Condition;
-    bool Remote; ///< Only numbers that no address space holds can break it.
+    bool Remote;          ///< Only numbers that no address space holds can break it.
+    llvm::Value *Subject; ///< What it keeps from wrapping; null if it is about a loop's step.
   };
   /// In the order in which they must be checked. The first `countAssumptions` make Trips valid.
   llvm::ArrayRef<Assumption> assumptions() const { return Assumptions; }
@@ -85,9 +97,10 @@ private:
   Symbol merged(llvm::PHINode &Phi);
   Expr offsetOf(llvm::GEPOperator &Step);
   Expr compared(llvm::ICmpInst &Compare);
-  Expr fit(Expr E, unsigned Bits, bool Signed, llvm::BasicBlock *At);
-  bool ensureWithin(Expr E, Int Least, Int Greatest, Expr Domain, bool Insist);
-  void assume(Expr Condition, bool Remote);
+  Expr fit(llvm::Value *V, Expr E, bool Signed, llvm::BasicBlock *At);
+  bool ensureWithin(llvm::Value *Subject, Expr E, Int Least, Int Greatest, Expr Domain,
+                    bool Insist);
+  void assume(Assumption Assumed, Expr Domain);
 
   /// A sum of steps; FitsSigned says that none of them wraps.
   Symbol growth(llvm::PHINode &Phi);
@@ -97,6 +110,9 @@ private:
 
   std::optional<Count> countAt(const llvm::Loop &L, llvm::BasicBlock *Exiting);
   Expr tripsUntil(Expr Test, const llvm::Loop &L, bool OnlyWayOut);
+  Occasion reaching(Expr Domain) const;
+  /// As much of `sideOf` as can be had while loops are still being counted.
+  Expr knownSideOf(Expr Domain) const;
   Expr known(llvm::BasicBlock *Block);
   Expr edge(llvm::BasicBlock *From, llvm::BasicBlock *To);
   Expr passage(llvm::BasicBlock *Block);
@@ -113,6 +129,7 @@ private:
 
   /// Bounds taken on trust while a loop is counted, and checked against the count afterwards.
   struct Hope {
+    llvm::Value *Subject;
     Expr Value;
     Int Least, Greatest;
   };
@@ -121,6 +138,7 @@ private:
 
   llvm::SmallSetVector<llvm::LoadInst *, 16> Trusted;
   std::map<Expr, llvm::SmallVector<llvm::LoadInst *, 2>> Readers;
+  std::map<Expr, Expr> Sides;
   std::vector<Assumption> Assumptions;
   unsigned CountAssumptions = 0;
 };

@@ -87,16 +87,32 @@ static Expr withFewPieces(Expr Domain) {
   return allOf(Tests);
 }
 
-Expr relevantTo(Expr Subject, Expr Domain) {
+static bool isKept(Expr E, Depths Kept) {
+  return !(E->Varies & ~Kept) && !(E->Varies && E->Hidden);
+}
+
+/// Whether the test bounds a counter, though by data: by data that is kept, or by its remainder.
+static bool boundsCounter(Expr Test, Depths Kept) {
+  SmallVector<Expr> Leaves = leavesOf(Test);
+  return Test->Kind == Op::NonNegative &&
+         any_of(Leaves,
+                [&](Expr Leaf) { return Leaf->Kind == Op::Counter && !isKept(Leaf, Kept); }) &&
+         all_of(Leaves, [&](Expr Leaf) {
+           return !Leaf->Irregular || isKept(Leaf, Kept) ||
+                  (Leaf->Kind == Op::Rem && !Leaf->Operands[1]->Varies);
+         });
+}
+
+Expr relevantTo(Expr Subject, Expr Domain, Depths Kept) {
   if (!Domain->Irregular)
     return withFewPieces(Domain);
   SmallVector<Expr> Wanted = leavesOf(Subject);
   return withFewPieces(without(
       Domain,
       [&](Expr Test) {
-        return Test->Irregular && none_of(leavesOf(Test), [&](Expr Leaf) {
-                 return Leaf->Irregular && is_contained(Wanted, Leaf);
-               });
+        return Test->Irregular && !boundsCounter(Test, Kept) &&
+               none_of(leavesOf(Test),
+                       [&](Expr Leaf) { return Leaf->Irregular && is_contained(Wanted, Leaf); });
       },
       true));
 }
@@ -330,10 +346,6 @@ bool Solver::possible(Expr Condition) {
   return Possible[Condition] = Answer;
 }
 
-static bool isKept(Expr E, Depths Kept) {
-  return !(E->Varies & ~Kept) && !(E->Varies && E->Hidden);
-}
-
 /// Groups the indices of parts that are tied together by leaves which are not kept.
 ///
 /// A rectangular nest falls apart into one small problem for each loop, and these repeat.
@@ -428,13 +440,26 @@ Expr Solver::wheneverUnless(Expr Condition, ArrayRef<Expr> Excuses) {
   return anyOf(Cases);
 }
 
+/// A clamp at a constant, as every trip count has, is none: its pieces give plainer bounds.
+static bool isChoice(Expr E) {
+  if (E->Kind == Op::Min || E->Kind == Op::Max)
+    return none_of(E->Operands, [](Expr Operand) { return Operand->isConstant(); });
+  return E->Kind == Op::Select || E->Kind == Op::Wrap;
+}
+
 Expr Solver::peak(Expr E, Expr Domain, Depths Kept) {
   auto [Known, Fresh] = UpperBounds.try_emplace({E, Domain, Kept});
   if (!Fresh)
     return Known->second;
   // An inequality, unlike an equation, projects without leaving a lattice behind.
   Expr Bound = opaque(this, 0, -Unbounded, Unbounded);
-  Expr Condition = withFacts(allOf({Domain, le(Bound, E)}));
+  // The peak is the greatest of all pieces, so an invariant choice must not be cut into pieces.
+  std::map<Expr, Expr> Choices;
+  Expr Condition = rewrite(withFacts(allOf({Domain, le(Bound, E)})), [&](Expr Part) {
+    if (isLeaf(Part) || Part->Varies || !isChoice(Part))
+      return isLeaf(Part) ? Part : Expr();
+    return Choices.try_emplace(opaque(Part.node(), 0, Part->Low, Part->High), Part).first->first;
+  });
   Space All(Context, Condition, [&](Expr Leaf) { return isKept(Leaf, Kept); });
   SmallVector<Expr> Peaks;
   for (const auto &Piece :
@@ -448,14 +473,9 @@ Expr Solver::peak(Expr E, Expr Domain, Depths Kept) {
       return {};
     Peaks.push_back(minimum(Limits));
   }
-  return Known->second = Peaks.empty() ? Expr(0) : maximum(Peaks);
-}
-
-/// Whether `Test` limits a counter that is not kept by values that are, as `k < count[i]` does.
-static bool limitsByKeptData(Expr Test, Depths Kept) {
-  return Test->Kind == Op::NonNegative && Test->Irregular && (Test->Varies & ~Kept) &&
-         all_of(leavesOf(Test),
-                [&](Expr Leaf) { return Leaf->Kind == Op::Counter || isKept(Leaf, Kept); });
+  return Known->second = rewrite(Peaks.empty() ? Expr(0) : maximum(Peaks), [&](Expr Part) {
+           return !Part->Hidden ? Part : Choices.contains(Part) ? Choices[Part] : Expr();
+         });
 }
 
 Expr Solver::upperBound(Expr E, Expr Domain, Depths Kept) {
@@ -464,9 +484,7 @@ Expr Solver::upperBound(Expr E, Expr Domain, Depths Kept) {
   SmallVector<Expr> Parts =
       map_to_vector(terms(E), [](const Term &T) { return T.Atom * T.Weight; });
   unsigned Terms = Parts.size();
-  Parts.append(conjuncts(relevantTo(E, Domain)));
-  copy_if(conjuncts(Domain), std::back_inserter(Parts),
-          [&](Expr Test) { return limitsByKeptData(Test, Kept); });
+  Parts.append(conjuncts(relevantTo(E, Domain, Kept)));
   Expr Total = 0;
   for (const auto &Members : components(Parts, Kept)) {
     Expr Part = 0, Where = 1;

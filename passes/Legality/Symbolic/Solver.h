@@ -55,6 +55,7 @@ private:
 bool isAffine(Expr E);
 
 /// `Domain` less the tests of data that say nothing about `Subject`, and less any too intricate.
-Expr relevantTo(Expr Subject, Expr Domain);
+/// Data that varies only at the `Kept` depths counts as known.
+Expr relevantTo(Expr Subject, Expr Domain, Depths Kept = 0);
 
 } // namespace pcc

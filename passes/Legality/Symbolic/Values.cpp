@@ -50,6 +50,18 @@ Symbol Evaluator::symbol(Value *V) {
   return Symbols.try_emplace(V, Result).first->second;
 }
 
+static Symbol chosen(Expr Test, const Symbol &Then, const Symbol &Else) {
+  Symbol Result{{}, Then.FitsSigned && Else.FitsSigned, Then.FitsUnsigned && Else.FitsUnsigned};
+  if (Then.Base) {
+    Expr Offset = select(Test, Then.Value - Then.Base, Else.Value - Else.Base);
+    Result.Base = select(Test, Then.Base, Else.Base);
+    Result.Value = Result.Base + Offset;
+  } else {
+    Result.Value = select(Test, Then.Value, Else.Value);
+  }
+  return Result;
+}
+
 Symbol Evaluator::evaluate(Value *V) {
   if (auto *Fixed = dyn_cast<ConstantInt>(V))
     return {Fixed->getSExtValue(), true};
@@ -79,10 +91,9 @@ Symbol Evaluator::evaluate(Value *V) {
     return intrinsic(*Call);
   if (isa<PHINode>(V))
     return merged(*cast<PHINode>(V));
-  if (auto *Choice = dyn_cast<SelectInst>(V); Choice && V->getType()->isIntegerTy()) {
+  if (auto *Choice = dyn_cast<SelectInst>(V)) {
     Symbol Then = symbol(Choice->getTrueValue()), Else = symbol(Choice->getFalseValue());
-    return {select(condition(Choice->getCondition()), Then.Value, Else.Value),
-            Then.FitsSigned && Else.FitsSigned, Then.FitsUnsigned && Else.FitsUnsigned};
+    return chosen(condition(Choice->getCondition()), Then, Else);
   }
   return {};
 }
@@ -263,20 +274,7 @@ Symbol Evaluator::merged(PHINode &Phi) {
     Arm.Value = afterLoops(Arm.Value, From, Block);
     if (!Arm.Value || (Arm.Base && afterLoops(Arm.Base, From, Block) != Arm.Base))
       return {};
-    if (!Result.Value) {
-      Result = Arm;
-      continue;
-    }
-    Expr Taken = arrival(From, Block);
-    Result.FitsSigned &= Arm.FitsSigned;
-    Result.FitsUnsigned &= Arm.FitsUnsigned;
-    if (Arm.Base) {
-      Expr Offset = select(Taken, Arm.Value - Arm.Base, Result.Value - Result.Base);
-      Result.Base = select(Taken, Arm.Base, Result.Base);
-      Result.Value = Result.Base + Offset;
-    } else {
-      Result.Value = select(Taken, Arm.Value, Result.Value);
-    }
+    Result = Result.Value ? chosen(arrival(From, Block), Arm, Result) : Arm;
   }
   return Result;
 }
@@ -363,10 +361,11 @@ Expr Evaluator::number(Value *V, bool Signed, BasicBlock *At, bool Subscript) {
   Expr E = S.Value;
   if (E->Kind == Op::Load && 8 * E->Value == bitsOf(V) && (E->Varies || bitsOf(V) < 32))
     return load(E->Operands[0], E->Value, Signed);
-  return fit(E, bitsOf(V), Signed, At);
+  return fit(V, E, Signed, At);
 }
 
-Expr Evaluator::fit(Expr E, unsigned Bits, bool Signed, BasicBlock *At) {
+Expr Evaluator::fit(Value *V, Expr E, bool Signed, BasicBlock *At) {
+  unsigned Bits = bitsOf(V);
   Expr Wrapped = wrap(E, Bits, Signed);
   if (Wrapped->Kind != Op::Wrap || !At || E->Kind == Op::Opaque || largestWeight(E) >= power(24))
     return Wrapped;
@@ -374,18 +373,30 @@ Expr Evaluator::fit(Expr E, unsigned Bits, bool Signed, BasicBlock *At) {
   const Loop *L = Where.loops().getLoopFor(At);
   if (auto Open = Counting.find(L); InSubscript && Open != Counting.end() &&
                                     (E->Varies & ~E->Irregular & depthBit(depthOf(*L)))) {
-    Open->second.push_back({E, Least, Greatest});
+    Open->second.push_back({V, E, Least, Greatest});
     return E;
   }
   Expr Domain = relevantTo(E, known(At));
   if (InSubscript && Bits >= 32)
-    return ensureWithin(E, Least, Greatest, Domain, false) ? E : Wrapped;
+    return ensureWithin(V, E, Least, Greatest, Domain, false) ? E : Wrapped;
   return Solve.possible(allOf({Domain, anyOf({lt(E, Least), lt(Greatest, E)})})) ? Wrapped : E;
+}
+
+/// That no value in the condition is hugely negative, as no size, stride or offset is.
+static Expr plausible(Expr Condition) {
+  SmallVector<Expr> Limits;
+  walk(Condition, [&](Expr Part) {
+    if (Part->Kind == Op::Load)
+      Limits.push_back(le(Part->Low / 2, Part));
+    return Part->Kind != Op::Load;
+  });
+  return allOf(Limits);
 }
 
 /// Proves the bounds or assumes them. Unless told to insist, it assumes nothing that only short
 /// loops satisfy.
-bool Evaluator::ensureWithin(Expr E, Int Least, Int Greatest, Expr Domain, bool Insist) {
+bool Evaluator::ensureWithin(Value *Subject, Expr E, Int Least, Int Greatest, Expr Domain,
+                             bool Insist) {
   bool MayFall = Solve.possible(allOf({Domain, lt(E, Least)}));
   bool MayRise = Solve.possible(allOf({Domain, lt(Greatest, E)}));
   if (!MayFall && !MayRise)
@@ -400,15 +411,18 @@ bool Evaluator::ensureWithin(Expr E, Int Least, Int Greatest, Expr Domain, bool 
   Expr Long = Insist || Top == Counts.end() || !Top->second || Top->second->Trips->High < LongLoop
                   ? 1
                   : le(LongLoop, Top->second->Trips);
-  if (Holds->Hidden || !Solve.possible(allOf({Holds, Long})))
+  if (Holds->Hidden || !Solve.possible(allOf({Holds, Long, plausible(Holds)})))
     return false;
-  assume(Holds, Greatest >= power(62));
+  assume({Holds, Greatest >= power(62), Subject}, Domain);
   return true;
 }
 
-void Evaluator::assume(Expr Condition, bool Remote) {
-  Assumptions.push_back({Condition, Remote});
-  Solve.assume(Condition);
+void Evaluator::assume(Assumption Assumed, Expr Domain) {
+  // A step may well be zero on the side of a condition that skips its loop.
+  if (!Assumed.Subject)
+    Assumed.Condition = anyOf({Assumed.Condition, negate(knownSideOf(Domain))});
+  Assumptions.push_back(Assumed);
+  Solve.assume(Assumed.Condition);
 }
 
 } // namespace pcc

@@ -124,6 +124,8 @@ class Claim:
     """The bytes from `low` up to but without `high`, at each point of `nest` where `when` holds.
 
     `owner` is the number of the one iteration that touches them, or None if any may.
+    `low` and `high` may use the `values`, which are computed at each such point. Within one
+    `Disjoint`, values of the same name are the same.
     """
 
     nest: tuple[Counter, ...]
@@ -132,6 +134,7 @@ class Claim:
     high: Expression
     owner: Expression | None
     writes: bool
+    values: tuple[Let, ...] = ()
 
 
 @immutable

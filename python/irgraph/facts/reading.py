@@ -75,7 +75,7 @@ def _nest(levels: list[Any]) -> tuple[guards.Counter, ...]:
 
 
 def _claim(record: list[Any]) -> guards.Claim:
-    nest, when, low, high, owner, writes = record
+    nest, when, low, high, owner, writes, *values = record
     return guards.Claim(
         _nest(nest),
         _expression(when),
@@ -83,6 +83,7 @@ def _claim(record: list[Any]) -> guards.Claim:
         _expression(high),
         _expression(owner) if owner else None,
         writes,
+        tuple(guards.Let(name, _expression(value)) for name, value in values),
     )
 
 

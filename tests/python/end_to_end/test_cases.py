@@ -9,9 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.pcc_stats import read_sites, without_statistics
+from tests.pcc_stats import failed_checks, read_sites, without_statistics
 
 CASES = Path(__file__).parents[2] / "cases"
+INDEPENDENT = ("wins", "locality", "plans")  # the folders in which no guard has cause to fail
 THREAD, REPORT = "-fml-parallelize", "-fml-report=report.json"
 FORCED = {"OMP_NUM_THREADS": "4", "PCC_FORCE_THREADS": "1", "PCC_STATS": "1"}
 
@@ -27,6 +28,7 @@ class Program:
 
     def __init__(self, shell, path, *flags):
         self.shell = shell
+        self.is_independent = path.parent.name in INDEPENDENT
         self.sources = sorted(path.glob("*.c*")) if path.is_dir() else [path]
         self.plus = "++" * any(source.suffix == ".cpp" for source in self.sources)
         self.flags = [*flags, *["-std=c++17"] * bool(self.plus)]
@@ -51,6 +53,8 @@ class Program:
         seen = self.shell.run("./pcc", status=self.expected.returncode, **variables)
         assert seen.stdout == self.expected.stdout, variables
         assert without_statistics(seen.stderr) == self.expected.stderr, variables
+        if self.is_independent:
+            assert failed_checks(seen.stderr) == {}, variables
         return read_sites(seen.stderr)
 
     def compile_with_report(self):

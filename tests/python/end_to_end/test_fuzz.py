@@ -7,8 +7,8 @@ import pytest
 
 from tests.fuzz import broken_pcc
 from tests.fuzz.campaign import ROTATION, Campaign
-from tests.fuzz.comparison import HERE, SETTINGS
-from tests.fuzz.programs import generate_program
+from tests.fuzz.comparison import HERE, SETTINGS, Comparison, build_support
+from tests.fuzz.programs import Program, generate_program
 
 PCC = [str(Path(sys.executable).with_name("pcc"))]
 
@@ -41,6 +41,15 @@ def test_a_slice_finds_no_fault(tmp_path, seed, setting):
     *_, tally = Campaign(PCC, seed, loops=60, failures=tmp_path, rotation=[setting]).run()
     assert tally.faults == []
     assert tally.counts["all"]["ran"] >= 20
+
+
+def test_a_guard_that_cannot_pass_is_caught(tmp_path):
+    pcc = [sys.executable, broken_pcc.__file__, "never_pass"]
+    cases = generate_program(0, range(60), cxx=False).cases
+    program = Program([case for case in cases if case.passes_guard], cxx=False)
+    build_support(tmp_path)
+    faults = Comparison(pcc, SETTINGS["O0"], tmp_path).examine(program).faults
+    assert {fault.kind for fault in faults} == {"failed guard"}
 
 
 @pytest.mark.parametrize(

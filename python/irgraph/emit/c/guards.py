@@ -220,8 +220,12 @@ class GuardPrinter:
                 return self._disjoint(claims, hulls=False)
 
     def _disjoint(self, claims: Sequence[Claim], hulls: bool) -> str:
-        writes_first = sorted(claims, key=lambda it: not it.writes)
-        body = " ".join(self._claim(it, _rows_of(it) if hulls else None) for it in writes_first)
+        # Claims with values are long, so those that visit the same points share a loop.
+        sweeps: dict[object, list[Claim]] = {}
+        for at, claim in enumerate(sorted(claims, key=lambda it: not it.writes)):
+            key = (claim.writes, claim.nest, claim.when) if claim.values else at
+            sweeps.setdefault(key, []).append(claim)
+        body = " ".join(self._sweep(sweep, hulls) for sweep in sweeps.values())
         return f"__extension__({{ {body} __pcc_disjoint(__pcc_run); }})"
 
     def _scan(self, scan: Scan) -> str:
@@ -248,36 +252,41 @@ class GuardPrinter:
             f" {self._define(scan.high, _ANY_NARROW)} = __pcc_high; 1; }})"
         )
 
-    def _claim(self, claim: Claim, rows: _Rows | None) -> str:
-        before, after = self._hulls(claim, rows) if rows else self._ranges(claim)
-        owner = "-1" if claim.owner is None else self.narrow(claim.owner)
-        arguments = f"__pcc_run, __pcc_low, __pcc_high, {owner}"
-        if claim.writes:
-            return f"{before} __pcc_claim({arguments}, 1); {after}"
-        return (
-            f"{{ __pcc_gap __pcc_free = {{0, 0}}; {before} if (__builtin_expect("
-            "__pcc_low < __pcc_free.__low || __pcc_high > __pcc_free.__high, 0))"
-            f" __pcc_free = __pcc_claim_read({arguments}); {after} }}"
+    def _sweep(self, claims: Sequence[Claim], hulls: bool) -> str:
+        first = claims[0]
+        if rows := hulls and _rows_of(first):
+            before, after = self._hulls(first, rows)
+            ranges = [("__pcc_rows.__low", "__pcc_rows.__high")]
+        else:
+            before, after = self._nest(first.nest, first.when)
+            values = {value.name: value for claim in claims for value in claim.values}
+            before += "".join(f" (void){self._step(value)};" for value in values.values())
+            ranges = [(str(self.narrow(it.low)), str(self.narrow(it.high))) for it in claims]
+        visits = (
+            f"{{ __pcc_i64 __pcc_low = {low}, __pcc_high = {high}; {self._claim(claim, at)} }}"
+            for at, (claim, (low, high)) in enumerate(zip(claims, ranges, strict=True))
         )
+        gaps = (f"__pcc_gap __pcc_free{at} = {{0, 0}};" for at in range(len(claims)))
+        return f"{{ {'' if first.writes else ' '.join(gaps)} {before} {' '.join(visits)} {after} }}"
 
-    def _ranges(self, claim: Claim) -> tuple[str, str]:
-        """The text around what runs for each range, from `__pcc_low` to `__pcc_high`."""
-        before, after = self._nest(claim.nest, claim.when)
-        low, high = self.narrow(claim.low), self.narrow(claim.high)
-        return f"{before} __pcc_i64 __pcc_low = {low}, __pcc_high = {high};", after
+    def _claim(self, claim: Claim, number: int) -> str:
+        """Of the range from `__pcc_low` to `__pcc_high`. Each read keeps its last gap."""
+        owner = "-1" if claim.owner is None else self.narrow(claim.owner)
+        arguments, gap = f"__pcc_run, __pcc_low, __pcc_high, {owner}", f"__pcc_free{number}"
+        if claim.writes:
+            return f"__pcc_claim({arguments}, 1);"
+        outside = f"__pcc_low < {gap}.__low || __pcc_high > {gap}.__high"
+        return f"if (__builtin_expect({outside}, 0)) {gap} = __pcc_claim_read({arguments});"
 
     def _hulls(self, claim: Claim, rows: _Rows) -> tuple[str, str]:
-        """Likewise, with one range around all those that the innermost counter visits."""
+        """The text around what runs for each `__pcc_rows`, the hull of the innermost counter's."""
         *outer, inner = claim.nest
         filled = Operation("and", (Operation("lt", (Constant(0), inner.trips)), claim.when))
         before, after = self._nest(outer, filled)
         count, first = self.narrow(inner.trips), self._define(inner.name, constant(0))
         table = f"{self._pointer(rows.cell)}, {count}, {rows.stride}L"
         ends = f"(__pcc_i64){self.value(rows.low)}, (__pcc_i64){self.value(rows.high)}"
-        return (
-            f"{before} __pcc_gap __pcc_rows = ({first} = 0, __pcc_hull({table}, {ends}));"
-            " __pcc_i64 __pcc_low = __pcc_rows.__low, __pcc_high = __pcc_rows.__high;"
-        ), after
+        return f"{before} __pcc_gap __pcc_rows = ({first} = 0, __pcc_hull({table}, {ends}));", after
 
     def _nest(self, nest: Sequence[Counter], when: Expression) -> tuple[str, str]:
         """The text before and after what runs at each point."""
@@ -324,7 +333,7 @@ def _rows_of(claim: Claim) -> _Rows | None:
     """The claim as rows that one owner takes from evenly spaced cells of a table, if it is that."""
     # A hull of all planes would hold whatever was allocated between them. Writes without an owner
     # may not meet each other, which a hull would hide.
-    if len(claim.nest) < 2 or (claim.writes and claim.owner is None):
+    if len(claim.nest) < 2 or claim.values or (claim.writes and claim.owner is None):
         return None
     counter = claim.nest[-1].name
     if _stride(claim.when, counter) != 0 or (claim.owner and _stride(claim.owner, counter) != 0):
