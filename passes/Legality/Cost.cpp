@@ -191,14 +191,26 @@ SmallSetVector<const Scan *, 4> scansInUse(const Threading &Plan) {
   return Used;
 }
 
+/// Whether each row has a pointer and a length of its own. Such rows cannot be joined, and most are
+/// too short for vectors or threads.
+static bool scansRaggedRows(const Scan &S) {
+  return S.Value->Kind == Op::Load && S.Over.Nest.size() > 1 &&
+         S.Over.Nest.back().Trips->Irregular &&
+         any_of(terms(S.Value->Operands[0]), [](const Term &T) {
+           return T.Weight == 1 && T.Atom->Kind == Op::Load && T.Atom->Varies;
+         });
+}
+
 Expr Cost::inspection() {
   // Writes are stored and sorted; a read is looked up near the one before it.
-  constexpr Int CyclesPerWrite = 20, CyclesPerRead = 4;
+  constexpr Int CyclesPerWrite = 20, CyclesPerRead = 4, CyclesPerRaggedEntry = 2;
   Expr Total = 0;
   for (const Scan *S : scansInUse(Q.Result))
-    // A run of plain indices is scanned with vector instructions.
-    Total = Total + binary(Op::FloorDiv, points(S->Over),
-                           S->Value->Kind == Op::Load && S->Over.When == 1 ? 2 : 1);
+    if (scansRaggedRows(*S))
+      Total = Total + points(S->Over) * CyclesPerRaggedEntry;
+    else // A run of plain indices is scanned with vector instructions.
+      Total = Total + binary(Op::FloorDiv, points(S->Over),
+                             S->Value->Kind == Op::Load && S->Over.When == 1 ? 2 : 1);
   for (const Claim &C : Q.Result.Claims)
     Total = Total + points(C.Over) * (C.Writes ? CyclesPerWrite : CyclesPerRead);
   return Total;

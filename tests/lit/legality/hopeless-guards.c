@@ -33,3 +33,14 @@ void sweeps(double *grid, int steps, int n, int pencil, int plane) {
           for (int i = 0; i < n; i++)
             grid[k * plane + j * pencil + i] = i * t;
 }
+
+// Scanning the indices of many short rows would take as long as the product.
+// CHECK-LABEL: ragged:{{[0-9]+}}: unknown [costly-guard]
+void ragged(double *y, double *x, double **values, int **columns, int *lengths, int n) {
+  for (int i = 0; i < n; i++) {
+    double sum = 0;
+    for (int j = 0; j < lengths[i]; j++)
+      sum += values[i][j] * x[columns[i][j]];
+    y[i] = sum;
+  }
+}
