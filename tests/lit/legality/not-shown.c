@@ -57,7 +57,7 @@ void colours(double *v, int period, int n) {
       v[i + 1] = v[i] + v[i + 2];
 }
 
-// CHECK: unrelated_strides:[[@LINE+2]]: unknown [unknown-subscript] v
+// CHECK: unrelated_strides:[[@LINE+2]]: unknown [costly-guard] v
 void unrelated_strides(double *v, int plane, int row, int n) {
   EACH
     for (int j = 0; j < 8; j++)
