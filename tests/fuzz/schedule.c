@@ -6,6 +6,7 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { ORDERED_FORKS_PER_TRIAL = 3 };
 
@@ -49,7 +50,7 @@ void __wrap___pcc_run_job(const Job *job) {
 }
 
 // A schedule is only flags to the run-time library, so each entry of a loop gets the next one.
-// Every third entry starts as a sample, unless its blocks are fixed.
+// Every third entry starts as a sample, unless its blocks are fixed or it is a restructured nest's.
 enum { DYNAMIC = __pcc_dynamic, CYCLIC = __pcc_cyclic, GUIDED = __pcc_guided, CHUNK = __pcc_chunk };
 void *__real___pcc_open(__pcc_site *site, int64_t trips, int64_t work, int64_t flags);
 
@@ -59,7 +60,8 @@ void *__wrap___pcc_open(__pcc_site *site, int64_t trips, int64_t work, int64_t f
   static atomic_uint entries;
   unsigned entry = entries++;
   int schedule = schedules[entry % 8];
-  if (entry % 3 == 2 && !(flags & __pcc_fixed)) {
+  bool is_nest = strstr(site->__file, "restructured ") == site->__file;
+  if (entry % 3 == 2 && !(flags & __pcc_fixed) && !is_nest) {
     flags |= __pcc_guessed;
     __atomic_store_n(&site->__enough_work, INT64_MAX, __ATOMIC_RELAXED);
     reads_until_leap = 2 + entry / 3 % 4;
