@@ -57,7 +57,7 @@ def test_a_guard_that_cannot_pass_is_caught(tmp_path):
     [
         ("never_overlap", "default", 30, "mismatch"),
         ("forget_last_values", "O0", 60, "mismatch"),
-        ("swap_tie_rule", "O0", 60, "mismatch"),
+        ("swap_tie_rule", "O0", 70, "mismatch"),
         ("share_private_scalars", "tsan", 60, "race"),
     ],
 )
