@@ -20,15 +20,21 @@ static bool callsNest(Function &F) {
 
 static bool isOurs(Function &F) { return isOfNest(&F) || !forksOf(F).empty() || callsNest(F); }
 
+static bool hasFork(Function &F) {
+  return any_of(instructions(F),
+                [](Instruction &I) { return isa<CallBase>(I) && isFork(cast<CallBase>(I)); });
+}
+
 PreservedAnalyses AlignLoopsPass::run(Module &M, ModuleAnalysisManager &MAM) {
   auto &FAM = MAM.getResult<FunctionAnalysisManagerModuleProxy>(M).getManager();
   for (Function &F : M) {
-    if (F.isDeclaration() || F.hasOptSize() || !isOurs(F))
+    if (F.isDeclaration() || F.hasOptSize() || !(isOurs(F) || hasFork(F)))
       continue;
+    unsigned Bytes = isOurs(F) ? CacheLine : CacheLine / 2;
     for (Loop *L : FAM.getResult<LoopAnalysis>(F).getLoopsInPreorder())
       if (L->isInnermost() && !findOptionMDForLoop(L, "llvm.loop.align")) {
-        addStringMetadataToLoop(L, "llvm.loop.align", CacheLine);
-        // So that the padding does not depend on the function's neighbours.
+        addStringMetadataToLoop(L, "llvm.loop.align", Bytes);
+        // The padding must not depend on the function's neighbours.
         F.setAlignment(std::max(Align(CacheLine), F.getAlign().valueOrOne()));
       }
   }

@@ -1,5 +1,6 @@
 #include "Lowering/Lowering.h"
 
+#include "llvm/Analysis/CFG.h"
 #include "llvm/IR/ProfDataUtils.h"
 #include "llvm/Transforms/Utils/CodeExtractor.h"
 
@@ -55,6 +56,17 @@ static void spareRegisters(Function &Attempt) {
   }
 }
 
+/// Code that runs once before thousands of iterations is not worth the back end's time. Arithmetic
+/// of the user's may have been moved there, and must be rounded as anywhere else.
+static void compileQuickly(Function &Attempt) {
+  SmallVector<std::pair<const BasicBlock *, const BasicBlock *>> BackEdges;
+  FindFunctionBackedges(Attempt, BackEdges);
+  if (BackEdges.empty() && !Attempt.hasOptSize() &&
+      !Attempt.hasFnAttribute(Attribute::OptimizeForDebugging) &&
+      none_of(instructions(Attempt), IsaPred<FPMathOperator>))
+    Attempt.addFnAttr(Attribute::OptimizeNone);
+}
+
 PreservedAnalyses OutlineAttemptsPass::run(Module &M, ModuleAnalysisManager &) {
   SmallVector<CallBase *> Opens = callsOf(M, "__pcc_open");
   SmallPtrSet<Function *, 16> Outlined;
@@ -69,6 +81,7 @@ PreservedAnalyses OutlineAttemptsPass::run(Module &M, ModuleAnalysisManager &) {
     CodeExtractor Extractor(Blocks, &Dominators, /*AggregateArgs=*/true);
     if (Function *Attempt = Extractor.extractCodeRegion(CodeExtractorAnalysisCache(Owner))) {
       spareRegisters(*Attempt);
+      compileQuickly(*Attempt);
       Outlined.insert(Attempt);
     }
   }

@@ -125,10 +125,12 @@ struct OrderAssertionsPass : llvm::PassInfoMixin<OrderAssertionsPass> {
 };
 
 /// Starts the innermost loops of regions and restructured nests on a cache line. They are known to
-/// be hot, and where a short one happens to land can change its speed by a third.
+/// be hot, and where a short one happens to land can change its speed by a third. Those beside a
+/// fork have been moved by its tests, so they start on half a line, which keeps the shortest within
+/// one.
 ///
 /// Requires: that loops have their final form, and that LowerForksPass has not run.
-/// Never:    touches the user's own copy of a loop.
+/// Never:    touches another function of the user's.
 struct AlignLoopsPass : llvm::PassInfoMixin<AlignLoopsPass> {
   static llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &MAM);
 };

@@ -303,7 +303,8 @@ json::Value Encoder::buffer(const Buffer &B) {
                      prepared(B.High),
                      B.CopyIn,
                      std::move(Element),
-                     B.Redirected ? json::Value(*B.Of->Size) : nullptr};
+                     B.Redirected ? json::Value(*B.Of->Size) : nullptr,
+                     B.Of->Escapes};
 }
 
 json::Value Encoder::claim(const Claim &C) {

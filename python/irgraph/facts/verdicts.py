@@ -130,6 +130,7 @@ class Buffer:
     copy_in: bool
     reduction: Element | None
     redirected: int | None = None  # the variable's size, if callees name it and must get the copy
+    escapes: bool = True  # a pointer to the variable may be kept somewhere
 
 
 @immutable

@@ -66,3 +66,28 @@ def test_the_original_loop_saves_no_registers_for_its_guard(shell):
     code = shell.run("pcc", *THREAD, *AVX2, "-S", "a.c", "-o", "-").stdout
     assert "__pcc_open" in code
     assert not re.search("push|%rsp", code.partition("retq")[0])
+
+
+SMALL_SCRATCH = """#include <stdio.h>
+int main(void) {
+  static int a[999];
+  int t[7] = {1, 2, 3, 4, 5, 6, 7};
+  unsigned hash = 0;
+  for (int i = 0; i < 999; i++) {
+    for (int k = 1; k < 6; k += 2) t[k] = i * k;
+    a[i] = t[1] + t[3] * t[2] - t[5];
+  }
+  for (int i = 0; i < 999; i++) hash = hash * 31 + a[i] + t[i % 7];
+  printf("%u\\n", hash);
+}
+"""
+
+
+@pytest.mark.parametrize(("language", "level"), [("c", "-O0"), ("c++", "-O2")])
+def test_a_small_scratch_array_keeps_its_old_and_its_last_values(shell, language, level):
+    shell.write("a.c", SMALL_SCRATCH)
+    shell.run("clang", "a.c", "-o", "plain")
+    shell.run("pcc", "-fml-parallelize", "-fml-policy=all", level, "-x", language, "a.c")
+    run = shell.run("./a.out", PCC_STATS="1", OMP_NUM_THREADS="3")
+    assert run.stdout == shell.run("./plain").stdout
+    assert "a.c:6: 1 entries, 1 threaded" in run.stderr

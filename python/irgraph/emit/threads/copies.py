@@ -12,7 +12,7 @@ from irgraph.emit.c.guards import GuardPrinter
 from irgraph.emit.c.integers import constant
 from irgraph.emit.c.storage import Storage, address_of, c_type, copy_bytes, load, store
 from irgraph.emit.c.text import string_literal
-from irgraph.facts.guards import ListWalk, Variable
+from irgraph.facts.guards import Constant, ListWalk, Variable
 from irgraph.facts.sites import CapturedVariable
 from irgraph.facts.verdicts import (
     OPERATORS,
@@ -29,6 +29,8 @@ from irgraph.facts.verdicts import (
 )
 from irgraph.legality.naming import capture, slots_of
 
+# The optimiser keeps the elements of so small an array in registers, if its address stays unknown.
+_MOST_STAGED_BYTES = 256
 _ALIGNMENT = 16
 _ALIGNED = f"__attribute__((__aligned__({_ALIGNMENT})))"
 _POINTER = "__pcc_pointer"
@@ -61,6 +63,7 @@ class Copies:
         # Numbered as the run-time library has them.
         self._named = {n: each for n, each in enumerate(self._buffers) if not each.redirected}
         self._redirected = {n: each for n, each in enumerate(self._buffers) if each.redirected}
+        self._staged = {n: span for n, it in self._named.items() if (span := self._small_span(it))}
         self._walk = next((step for step in threading.setup if isinstance(step, ListWalk)), None)
         pointing = [it.variable for it in self._named.values() if it.pointer_offset is not None]
         self._slotted = list(dict.fromkeys(slotted))
@@ -75,9 +78,13 @@ class Copies:
         variables = [*self._offsets, *(buffer.variable for buffer in self._buffers)]
         return set(map(self._storage.name, variables))
 
+    def declarations(self) -> list[str]:
+        """What the requests need: a stand-in for each small array, to lend the library."""
+        return [self._space(f"__pcc_staged{index}", index) for index in self._staged]
+
     def requests(self) -> list[str]:
         """Conditions that ask the run-time library for the buffers."""
-        return [self._request(buffer) for buffer in self._buffers]
+        return [self._request(index, buffer) for index, buffer in enumerate(self._buffers)]
 
     def before_region(self) -> list[str]:
         """Declarations, then statements."""
@@ -107,7 +114,12 @@ class Copies:
             if buffer.pointer_offset is None:
                 name, moved = self._storage.name(buffer.variable), f"__pcc_moved{index}"
                 pointer = f"__typeof__({name}) *"
-                lines.append(f"{pointer}{moved} = ({pointer}){_buffer_base(index)};")
+                base = _buffer_base(index)
+                if index in self._staged:
+                    lines.append(f"__pcc_byte *__pcc_lent{index} = {base};")
+                    base = f"__pcc_small{index}"
+                    lines.append(self._space(base, index))
+                lines.append(f"{pointer}{moved} = ({pointer}){base};")
                 if self._storage.cxx:
                     lines.append(f"__typeof__({name}) &{name} = *{moved};")
         return lines
@@ -134,7 +146,7 @@ class Copies:
                 lines.append(store(_POINTER, pointer, _buffer_base(index)))
         for index, buffer in self._redirected.items():
             lines += self._redirect(buffer, index)
-        return lines
+        return lines + [self._move(n, f"__pcc_small{n}", f"__pcc_lent{n}") for n in self._staged]
 
     def shared_cell(self, variable: Variable, target: str) -> str:
         """Where an update goes whose target, as a block names it, has the address `target`."""
@@ -144,7 +156,7 @@ class Copies:
         return f"__pcc_totals + {self._offsets[variable]} + ({distance})"
 
     def block_end(self) -> list[str]:
-        return [
+        return [self._move(n, f"__pcc_lent{n}", f"__pcc_small{n}") for n in self._staged] + [
             copy_bytes(self._in_record(slot), self._in_shadow(slot), slot.size)
             for scalar in self._scalars
             if _has_result(scalar)
@@ -165,6 +177,9 @@ class Copies:
                 *merges,
                 "} }",
             ]
+        for index in self._staged:
+            original = self._storage.address(self._named[index].variable)
+            lines.append(self._move(index, original, f"__pcc_staged{index}"))
         for slot in self._totals:
             total = f"__pcc_totals + {self._offsets[slot.variable] + slot.offset}"
             lines.append(self._write_if_changed(slot, total))
@@ -175,8 +190,37 @@ class Copies:
         assert facts, "a loop with an unnamed variable has an obstacle"
         return facts
 
-    def _request(self, buffer: Buffer) -> str:
-        base = self._storage.referent(buffer.variable)
+    def _small_span(self, buffer: Buffer) -> range | None:
+        """The bytes of scratch space that is small, local and out of every other thread's reach.
+
+        Both the original loop and a block work on such an array in a variable of their own.
+        """
+        variable, low, high = buffer.variable, buffer.low, buffer.high
+        if buffer.escapes or buffer.reduction or buffer.pointer_offset is not None:
+            return None
+        size = self._facts(variable).size
+        if variable.is_global or variable.is_reference or not size or size > _MOST_STAGED_BYTES:
+            return None
+        if not (isinstance(low, Constant) and isinstance(high, Constant)):
+            return None
+        sizes = (it.size for each in self._storage.site.instances for it in each.captured
+                 if it.name == self._storage.name(variable))  # fmt: skip
+        fits = low.value >= 0 and all(own and high.value <= own for own in sizes)
+        return range(low.value, high.value) if fits else None
+
+    def _space(self, space: str, index: int) -> str:
+        name = self._storage.name(self._named[index].variable)
+        return f"__pcc_byte {space}[sizeof({name})] {_aligned_as(name)};"
+
+    def _move(self, index: int, target: str, source: str) -> str:
+        span = self._staged[index]
+        return copy_bytes(f"{target} + {span.start}", f"{source} + {span.start}", len(span))
+
+    def _request(self, index: int, buffer: Buffer) -> str:
+        base, staging = self._storage.referent(buffer.variable), ""
+        if index in self._staged:
+            staging = self._move(index, f"__pcc_staged{index}", base).removesuffix(";") + ", "
+            base = f"__pcc_staged{index}"
         if buffer.pointer_offset is not None:
             base = load(_POINTER, f"{base} + {buffer.pointer_offset}")
         ends = (str(self._printer.narrow(end)) for end in (buffer.low, buffer.high))
@@ -184,12 +228,12 @@ class Copies:
         if cell := buffer.reduction:
             kind = "unsigned" if cell.kind == "pointer" else cell.kind
             return f"__pcc_reduced({common}, {cell.size}, __pcc_{kind}, __pcc_{cell.combiner})"
-        return f"__pcc_scratch({common}, {int(buffer.copy_in)})"
+        return f"({staging}__pcc_scratch({common}, {int(buffer.copy_in)}))"
 
     def _shadow(self, variable: Variable, offset: int) -> list[str]:
         facts = self._facts(variable)
         name, own_type = facts.name, f"__typeof__({facts.name})"
-        aligned = f"__attribute__((__aligned__(__alignof__({name}))))"
+        aligned = _aligned_as(name)
         if facts.scalar and variable not in self._slotted:
             # A buffer's pointer may be const, and then needs a value that clang cannot fold.
             return [f"{own_type} {name} = *({own_type} *)(__pcc_before + {offset});"]
@@ -304,6 +348,10 @@ class Copies:
 
 def _has_result(scalar: Scalar) -> bool:
     return scalar.keep_last if isinstance(scalar, Private) else not isinstance(scalar, Induction)
+
+
+def _aligned_as(name: str) -> str:
+    return f"__attribute__((__aligned__(__alignof__({name}))))"
 
 
 def _buffer_base(index: int) -> str:

@@ -90,6 +90,7 @@ def _attempt(
         "{ __pcc_region *__pcc_run = 0;",
         "__pcc_i64 __pcc_trips, __pcc_work, __pcc_parts;",
         *printer.declarations,
+        *copies.declarations(),
         f"if ({tests[0]}",
         *(f"&& {test}" for test in tests[1:]),
         ") {",

@@ -45,3 +45,13 @@ void globals(void) {
     for (int x = 0; x < width; x++) // proof
       cells[y * width + x] += source[y * width + x];
 }
+
+void scratch(int rows, int n, float *a, const float *b) {
+  float t[3];
+  for (int i = 0; i < rows; i++)
+    for (int j = 0; j < n; j++) { // lanes
+      for (int k = 0; k < 3; k++)
+        t[k] = b[i * n + j] + k;
+      a[i * n + j] = t[0] * t[1] / t[2];
+    }
+}
