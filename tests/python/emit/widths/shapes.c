@@ -43,7 +43,7 @@ float *source;
 void globals(void) {
   for (int y = 0; y < height; y++)
     for (int x = 0; x < width; x++) // proof
-      cells[y * width + x] += source[y * width + x];
+      cells[y * width + x] += source[x];
 }
 
 void scratch(int rows, int n, float *a, const float *b) {
