@@ -11,6 +11,8 @@ static const int64_t CYCLES_PER_NEW_WORKER = 1000000;
 // Beside this much work, waiting a time slice for a core is nothing, so a busy machine is no reason
 // to stay serial.
 static const int64_t LONG_REGION_CYCLES = 200000000;
+// With this many trips for each thread, it costs little to run the first one alone.
+static const int64_t TRIPS_PER_THREAD_FOR_SAMPLE = 4;
 static const int64_t HIRING_PAUSE = 250 * MILLISECOND;
 
 static Settings settings;
@@ -62,6 +64,16 @@ static Refusal weigh(__pcc_region *region, int threads) {
   return __pcc_rival_runs(&region->site->__trial, threads, region) ? NO_GAIN : ADMITTED;
 }
 
+static int64_t affordable_workers(const __pcc_region *region) {
+  return 1 + region->work / CYCLES_PER_NEW_WORKER;
+}
+
+// Whether all that is known of its cost is a guess, which may be far too low.
+static bool is_blind(const __pcc_region *region) {
+  return region->flags & __pcc_guessed && !region->is_sampling && !region->insists &&
+         !__atomic_load_n(&region->site->__enough_work, __ATOMIC_RELAXED);
+}
+
 Refusal __pcc_admit(__pcc_region *region) {
   read_settings();
   region->insists = region->forced || __pcc_forces_threads();
@@ -75,6 +87,13 @@ Refusal __pcc_admit(__pcc_region *region) {
     return wanted.limit;
   // Where the cost comes from data, the last entry's time says little of this one's.
   int64_t most_work = greatest(region->work, region->flags & __pcc_guessed ? region->estimate : 0);
+  if (is_blind(region)) {
+    int64_t team = 1 + __pcc_worker_count();
+    if (team + affordable_workers(region) < wanted.cores && may_sample(region) &&
+        region->trips / TRIPS_PER_THREAD_FOR_SAMPLE >= wanted.cores)
+      return SAMPLE;
+    most_work = greatest(most_work, team * CYCLES_PER_THREAD);
+  }
   int threads =
       (int)clamp(region->insists ? INT32_MAX : most_work / CYCLES_PER_THREAD, 2, wanted.cores);
   Refusal refusal = region->insists ? __pcc_choose_level(region, threads) : weigh(region, threads);
@@ -91,7 +110,7 @@ void __pcc_staff(__pcc_region *region, int64_t stack_use) {
   int wanted = region->threads - 1, before = __pcc_worker_count();
   if (!wanted)
     return;
-  int most_new = (int)least(1 + region->work / CYCLES_PER_NEW_WORKER, wanted);
+  int most_new = (int)least(affordable_workers(region), wanted);
   if (region->insists)
     most_new = wanted;
   else if (region->work < REPAYING_CYCLES &&

@@ -90,15 +90,20 @@ static int64_t file_pages(void) {
   return fields[ALL] - fields[DATA];
 }
 
+_Atomic int64_t __pcc_mapping_test_time;
+
 bool __pcc_may_be_mapped_twice(int64_t work) {
   bool maps_files = __pcc_program(MAPS_FILES);
   // MPI libraries map their own message queues twice.
   if (!maps_files && (!__pcc_program(HAS_OTHER_CODE) || __pcc_ranks_on_node()))
     return false;
+  int64_t start = __pcc_wall_time();
   int64_t pages = file_pages(), now = __pcc_wall_time(), interval = TIME_PER_LOOK * look_time;
   if (pages < 0)
     return true;
   bool may_differ = pages != pages_seen || (maps_files && can_change_unseen && !has_twice);
+  // Other looks take their part of the time, however often this is asked.
+  __pcc_mapping_test_time = now - start + (may_differ && pages == pages_seen ? look_time : 0);
   if (may_differ || work / CYCLES_PER_NANOSECOND >= interval ||
       has_passed(interval, looked_at, now))
     return look(pages, now);

@@ -204,10 +204,12 @@ bool __pcc_are_done_before(const __pcc_region *region, int64_t block) {
 static int64_t common_divisor(int64_t a, int64_t b) { return b ? common_divisor(b, a % b) : a; }
 
 int64_t __pcc_collapse(__pcc_region *region) {
-  enum { ENOUGH_ROWS_PER_THREAD = 32 };
+  // A sample does not know its team yet, and must not run half of the loop alone.
+  enum { ENOUGH_ROWS_PER_THREAD = 32, THREADS_AFTER_SAMPLE = 16 };
   // With the least common multiple of rows and threads, the members' stocks come out even.
-  int64_t parts = region->threads / common_divisor(region->trips, region->threads);
-  if (region->flags & __pcc_fixed || region->trips / region->threads >= ENOUGH_ROWS_PER_THREAD)
+  int64_t threads = region->is_sample ? THREADS_AFTER_SAMPLE : region->threads;
+  int64_t parts = threads / common_divisor(region->trips, threads);
+  if (region->flags & __pcc_fixed || region->trips / threads >= ENOUGH_ROWS_PER_THREAD)
     parts = 1;
   region->trips *= parts;
   return parts;

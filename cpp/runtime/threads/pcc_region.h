@@ -57,10 +57,12 @@ typedef struct __attribute__((__aligned__(16))) {
   const __pcc_byte *__file;
   __pcc_i64 __line;
   /* The least estimate that means enough time, and the one thread that counts down to the next
-     sample. Every thread reads these, so the count is in another cache line. */
+     sample, or 0 for any. Every thread reads these, so the count is in another cache line. */
   __pcc_i64 __enough_work, __sampler;
-  __pcc_i64 __nanoseconds, __entries[20]; /* for PCC_STATS */
+  __pcc_i64 __nanoseconds, __entries[21]; /* for PCC_STATS */
   __pcc_i64 __until_sample, __rest, __grace, __unmeasured_work, __finer_entries, __lead;
+  __pcc_i64 __is_sampled, __inward_tries;
+  __pcc_i64 __least_work;     /* what repays this entry's inspectors, if its estimate is a guess */
   __pcc_i64 __sampled_share;  /* 1 more than the sixteenths that callees ran on threads */
   __pcc_i64 __leaves_threads; /* its last refusal need not hold for the loops inside */
   __pcc_trial __trial, __level_trial;
@@ -227,12 +229,13 @@ __pcc_proved_quick(__pcc_site *__site, __pcc_i64 __work) {
 /* Whether an entry with a low estimate is likely to repay threads, or is due to be timed. */
 static __inline__ __attribute__((__always_inline__, __nodebug__)) int
 __pcc_may_be_slow(__pcc_site *__site, __pcc_i64 __work) {
-  __pcc_i64 __left;
+  __pcc_i64 __left, __sampler;
   if (__atomic_load_n(&__pcc_holder, /* relaxed */ 0))
     return 0;
   if (__work >= __atomic_load_n(&__site->__enough_work, 0))
     return 1;
-  if (__atomic_load_n(&__site->__sampler, 0) != (__pcc_i64)__builtin_thread_pointer())
+  __sampler = __atomic_load_n(&__site->__sampler, 0);
+  if (__sampler != (__pcc_i64)__builtin_thread_pointer() && __sampler)
     return 0;
   __left = __atomic_load_n(&__site->__until_sample, 0);
   __atomic_store_n(&__site->__until_sample, __left - 1, 0);

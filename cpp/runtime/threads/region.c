@@ -58,12 +58,23 @@ CLOSE_AT_HAND static void ask_for_threads(__pcc_region *region) {
 // Decides between threads, a sample and the original loop.
 static void apply(__pcc_region *region, Prospect prospect) {
   region->refusal = SAMPLE;
-  if (prospect == SLOW)
+  if (prospect == SLOW || !(may_sample(region) || region->flags & __pcc_doubtful)) {
     ask_for_threads(region);
+    region->explores = region->refusal == SAMPLE;
+  }
   bool is_unsure =
       region->refusal == SAMPLE || (region->flags & __pcc_guessed && region->refusal == TOO_EARLY);
-  if (is_unsure && region->handicap < 2)
+  if (is_unsure && __pcc_tries_inward(region))
+    region->refusal = FEW_TRIPS;
+  else if (is_unsure && may_sample(region))
     region->is_sample = region->is_sampling = __pcc_begin_sample(region);
+}
+
+CLOSE_AT_HAND static __pcc_region *refuse(__pcc_site *site, Refusal refusal) {
+  __pcc_note_refusal(site, refusal);
+  if (__pcc_keeps_stats)
+    __pcc_count(site, refusal ? refusal : MEMORY, 0);
+  return NULL;
 }
 
 CLOSE_AT_HAND __pcc_region *__pcc_open(__pcc_site *site, int64_t trips, int64_t work,
@@ -72,6 +83,8 @@ CLOSE_AT_HAND __pcc_region *__pcc_open(__pcc_site *site, int64_t trips, int64_t 
   Prospect prospect = __pcc_prospect(site, trips, work, flags);
   if (prospect == TOO_QUICK)
     return NULL;
+  if (!__pcc_may_repay_inspectors(site, work))
+    return refuse(site, COSTLY_CHECKS);
   __pcc_region opened = {.site = site,
                          .trips = trips,
                          .estimate = work,
@@ -98,15 +111,13 @@ CLOSE_AT_HAND __pcc_region *__pcc_open(__pcc_site *site, int64_t trips, int64_t 
       region->counted_from = __pcc_wall_time();
   } else {
     if (opened.is_sample)
-      __pcc_end_sample();
+      __pcc_end_sample(site);
     // Nothing times the original. Its entries may get short, and then could not afford to ask.
     if (flags & __pcc_guessed && opened.refusal != NO_GAIN && opened.refusal != FEW_TRIPS)
       __pcc_forget_pace(site);
-    __pcc_note_refusal(site, opened.refusal);
     if (opened.owns_threads)
       __pcc_release_threads();
-    if (__pcc_keeps_stats)
-      __pcc_count(site, opened.refusal ? opened.refusal : MEMORY, 0);
+    refuse(site, opened.refusal);
   }
   restore_caller(&opened);
   return region;
@@ -190,10 +201,14 @@ static void gather_members(__pcc_region *region) {
 static bool run_sample(__pcc_region *region, __pcc_body *body, void *captures) {
   int64_t on_threads = __pcc_time_on_threads;
   run_members(region, body, captures);
-  if (region->sampled_trips == region->trips)
+  int64_t time = region->members->busy_time;
+  bool is_done = region->sampled_trips == region->trips;
+  // A quick entry says nothing of what the callees do in a slow one.
+  if (!is_done || region->explores || time * CYCLES_PER_NANOSECOND >= REPAYING_CYCLES)
+    __pcc_learn_share(region->site, __pcc_time_on_threads - on_threads, time);
+  if (is_done)
     return false;
-  region->sampled_time = region->members->busy_time;
-  __pcc_learn_share(region->site, __pcc_time_on_threads - on_threads, region->sampled_time);
+  region->sampled_time = time;
   gather_members(region);
   ask_for_threads(region);
   if (region->owns_threads && share_out(region)) {
@@ -256,7 +271,7 @@ void __pcc_close(__pcc_region *region) {
     __pcc_forget_pace(region->site);
   }
   if (region->is_sample)
-    __pcc_end_sample();
+    __pcc_end_sample(region->site);
   if (region->owns_threads) {
     if (!region->refusal)
       __pcc_judge(region, busy_time);

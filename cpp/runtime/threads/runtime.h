@@ -17,6 +17,7 @@ typedef enum {
   LOST_TIME,
   NO_GAIN,
   SLOWER_COPY,
+  COSTLY_CHECKS,
   FEW_TRIPS,
   TAKEN,
   TRAPS,
@@ -95,6 +96,7 @@ struct __pcc_region {
 
   // The first blocks of a sample run alone, on the original buffers. The others are even.
   bool is_sample, is_sampling, stays_alone;
+  bool explores; // its admission has asked for the sample
   int64_t sampled_blocks, sampled_trips, sampled_time;
   int64_t blocks, block_trips, longer_blocks, lead_trips;
   __pcc_member *members; // set once the region is launched
@@ -114,6 +116,9 @@ static inline bool is_short(const __pcc_region *region) {
   enum { SHORT_REGION_CYCLES = 1000000 };
   return region->work < SHORT_REGION_CYCLES;
 }
+
+// A sample runs the threaded copy on one thread, which a slower copy rules out.
+static inline bool may_sample(const __pcc_region *region) { return region->handicap < 2; }
 
 // admission.c
 // Starting a worker and ending it take about 300,000 cycles, and the C library locks from then on.
@@ -157,13 +162,15 @@ Prospect __pcc_prospect(__pcc_site *site, int64_t trips, int64_t estimate, int f
 int64_t __pcc_expected_work(const __pcc_site *site, int64_t estimate);
 void __pcc_learn_pace(__pcc_site *site, int64_t estimate, int64_t cycles, bool had_threads);
 void __pcc_forget_pace(__pcc_site *site);
-bool __pcc_begin_sample(__pcc_region *region); // false while another one runs
-void __pcc_end_sample(void);
+bool __pcc_may_repay_inspectors(__pcc_site *site, int64_t estimate);
+bool __pcc_begin_sample(__pcc_region *region); // false while another one of this loop runs
+void __pcc_end_sample(__pcc_site *site);
 // False at the loop's end, and once the trips that are left prove to be worth threads.
 bool __pcc_next_sampled_block(__pcc_member *member);
 
 // levels.c. `SAMPLE` asks to see first what the callees do with the threads.
 Refusal __pcc_choose_level(const __pcc_region *region, int threads);
+bool __pcc_tries_inward(const __pcc_region *region); // in place of a sample
 void __pcc_note_refusal(__pcc_site *site, Refusal refusal);
 void __pcc_learn_share(__pcc_site *site, int64_t on_threads, int64_t whole);
 

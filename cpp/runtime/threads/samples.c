@@ -5,8 +5,6 @@
 // slow, threads take the rest.
 #include "runtime.h"
 
-#include <stdatomic.h>
-
 // Threads that are awake pay from 4 microseconds on.
 enum { ENOUGH_CYCLES = 12000 };
 // A program's first sample takes some 30 microseconds of page faults. So until there are workers, a
@@ -15,17 +13,20 @@ enum { WORK_BEFORE_CLOCK = 1000000, TIME_BEFORE_SAMPLE = 3000000, WORK_BEFORE_SA
 // The rest between samples grows to this many entries. Quick entries reach the upper end, so that
 // samples take under 1% of their time.
 enum { SHORTEST_FULL_REST = 256, LONGEST_REST = 16384, FULL_REST_CYCLES = 12000000 };
+// Where the test for memory that is mapped twice takes longer than a sample, the rest grows further
+// and faster.
+enum { SAMPLE_TIME = 1000, MOST_STRETCH = 256, TEST_TIME_PER_STEP = 10000, MOST_STEPS = 4 };
 // A sample's blocks double in size up to this part of the trips. The first holds this much work.
 enum { PARTS_OF_A_SAMPLE = 16, FIRST_BLOCK_CYCLES = 4000 };
 // A slow entry pays for the threads of one quick entry with each stretch of this length.
 enum { CYCLES_PER_GRACE = 300000 };
 // The first iterations are slowed by cold caches, so they must last for this part of what pays.
 enum { WORK_PER_EVIDENCE = 4 };
+// A sample has to run the inspectors first. Those that need more work than this are not risked.
+enum { MOST_WORK_AT_RISK = 1000000 };
+enum { NO_THREAD = 1 };
 
 _Static_assert(MOST_SAMPLED_BLOCKS > 63 + PARTS_OF_A_SAMPLE + 1, "doubled, even, and the rest");
-
-// One at a time, or a recursion through the loop would nest them.
-static _Atomic bool is_sampling;
 
 // The program's own threads may get here at once. An update that is lost only delays a sample.
 static int64_t peek(const int64_t *cell) { return __atomic_load_n(cell, __ATOMIC_RELAXED); }
@@ -75,15 +76,31 @@ CLOSE_AT_HAND Prospect __pcc_prospect(__pcc_site *site, int64_t trips, int64_t e
 
 static void rest(__pcc_site *site, int64_t cycles) {
   int64_t longest = clamp(FULL_REST_CYCLES / (cycles + 1), SHORTEST_FULL_REST, LONGEST_REST);
-  int64_t entries = peek(&site->__rest);
+  int64_t entries = peek(&site->__rest), test = __pcc_mapping_test_time;
+  int64_t step = (entries / 4 + 1) * clamp(test / TEST_TIME_PER_STEP, 1, MOST_STEPS);
+  longest *= clamp(test / SAMPLE_TIME, 1, MOST_STRETCH);
   poke(&site->__until_sample, entries);
-  poke(&site->__rest, least(entries + entries / 4 + 1, longest));
-  poke(&site->__sampler, (int64_t)own_thread());
+  poke(&site->__rest, least(entries + step, longest));
+  // Threads that count together fight for a cache line. But one alone may never come back.
+  poke(&site->__sampler, entries < SHORTEST_FULL_REST ? 0 : (int64_t)own_thread());
 }
 
 void __pcc_forget_pace(__pcc_site *site) {
   poke(&site->__enough_work, INT64_MAX);
   rest(site, 0);
+}
+
+CLOSE_AT_HAND bool __pcc_may_repay_inspectors(__pcc_site *site, int64_t estimate) {
+  int64_t needed = peek(&site->__least_work), enough = peek(&site->__enough_work);
+  if (estimate >= needed)
+    return true;
+  if (!enough || estimate < enough)
+    return needed <= MOST_WORK_AT_RISK;
+  if (__pcc_expected_work(site, estimate) >= needed)
+    return true;
+  poke(&site->__rest, greatest(peek(&site->__rest), SHORTEST_FULL_REST));
+  __pcc_forget_pace(site);
+  return false;
 }
 
 void __pcc_learn_pace(__pcc_site *site, int64_t estimate, int64_t cycles, bool had_threads) {
@@ -101,17 +118,19 @@ void __pcc_learn_pace(__pcc_site *site, int64_t estimate, int64_t cycles, bool h
 }
 
 bool __pcc_begin_sample(__pcc_region *region) {
-  if (is_sampling || atomic_exchange(&is_sampling, true))
+  // One at a time, or a recursion through the loop would nest them.
+  int64_t *is_sampled = &region->site->__is_sampled;
+  if (peek(is_sampled) || __atomic_exchange_n(is_sampled, true, __ATOMIC_RELAXED))
     return false;
   // Entries in a recursion under this one are to turn back at the first test.
   if (region->flags & __pcc_guessed) {
     poke(&region->site->__enough_work, INT64_MAX);
-    poke(&region->site->__sampler, 0);
+    poke(&region->site->__sampler, NO_THREAD);
   }
   return true;
 }
 
-void __pcc_end_sample(void) { is_sampling = false; }
+void __pcc_end_sample(__pcc_site *site) { poke(&site->__is_sampled, false); }
 
 // Whether the trips that are left would repay threads. If so, they become the region's work.
 static bool proves_slow(__pcc_region *region) {

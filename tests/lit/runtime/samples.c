@@ -42,6 +42,13 @@ int main(void) {
   }
   assert(rest > 1000 && rest <= 16384);
 
+  static __pcc_site mapping;
+  __pcc_mapping_test_time = 100 * MICROSECOND;
+  for (int sample = 0; sample < 20; ++sample)
+    __pcc_learn_pace(&mapping, WORK, QUICK, false);
+  assert(entries_until_sample(&mapping) > 500000 && "costly samples are rare");
+  __pcc_mapping_test_time = 0;
+
   __pcc_learn_pace(&site, WORK, LONG, false);
   assert(prospect(&site, WORK) == SLOW);
   assert(prospect(&site, WORK / 20) == TOO_QUICK && "time is in proportion to the estimate");

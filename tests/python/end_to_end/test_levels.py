@@ -11,6 +11,7 @@ NESTS = """\
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 static void row(float *x, int n) {
   for (int i = 0; i < n; i++) x[i] = tanhf(x[i] + i); // callee
 }
@@ -35,11 +36,24 @@ __attribute__((noinline)) long forest(int depth) {
   for (int tree = 0; tree < 12; tree++) total += leaves(depth + tree % 2); // recursion
   return total;
 }
+__attribute__((noinline)) void ragged(float (*x)[4096], int count, const int *sizes) {
+  for (int r = 0; r < count; r++) // inspected
+    for (int i = 0; i < sizes[r]; i++) x[r][i] += i;
+}
+__attribute__((noinline)) void lists(float *x, int count, const int *sizes, int most) {
+  for (int r = 0; r < count; r++) // lists
+    for (int i = 0; i < sizes[r] && i < most; i++) x[(long)r * most + i] = tanhf(i + r); // list
+}
 int main(int argc, char **argv) {
   static float x[1 << 22];
+  static int sizes[1024];
   int n[5] = {0};
   for (int k = 2; k < argc; k++) n[k - 2] = atoi(argv[k]);
   if (*argv[1] == 'l') layers(x, n[0], n[1], n[2], n[3]);
+  memcpy(sizes, n + 1, sizeof *n);
+  for (int k = 1; k < n[0] && k < 1024; k++) sizes[k] = sizes[k - 1];
+  if (*argv[1] == 'i') ragged((float (*)[4096])x, n[0], sizes);
+  if (*argv[1] == 'u') lists(x, n[0], sizes, n[1]);
   if (*argv[1] == 'r') rows(x, n[0], n[1]);
   for (int depth = n[0]; *argv[1] == 'f' && depth <= n[1]; depth++) printf("%ld ", forest(depth));
   double sum = 0;
@@ -91,6 +105,14 @@ def test_the_level_with_enough_trips_gets_the_threads(built, threads, arguments,
 
 def test_a_costly_recursion_gets_threads_on_its_only_entry(built):
     assert threaded(built, 2, "forest 30 30") == {"recursion": 1}
+
+
+def test_a_low_guess_does_not_rule_out_a_loop_with_an_inspector(built):
+    assert threaded(built, 2, "inspected 1000 4096") == {"inspected": 1}
+
+
+def test_two_trips_of_unknown_cost_go_inward_on_their_only_entry(built):
+    assert threaded(built, 2, "uneven 2 200000") == {"list": 2}
 
 
 def test_a_loop_that_began_cheap_gets_threads_once_it_grows(built):

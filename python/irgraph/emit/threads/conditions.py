@@ -2,6 +2,7 @@
 
 from irgraph.emit.c.guards import GuardPrinter
 from irgraph.emit.threads.copies import Copies
+from irgraph.facts.guards import Constant
 from irgraph.facts.loops import Loop
 from irgraph.facts.sites import Site
 from irgraph.facts.verdicts import Cursor, Threading
@@ -46,7 +47,11 @@ def conditions(
     sampled = not plan.forced and _may_sample(threading)
     guessed = sampled and is_guessed(loop, threading)
     pays = f"__pcc_work >= {SAMPLED_WORK_CYCLES if sampled else MIN_WORK_CYCLES}"
-    inspects = f"__pcc_work >= {printer.estimate(threading.least_work)}"
+    least_work = printer.estimate(threading.least_work)
+    inspects = f"__pcc_work >= {least_work}"
+    if guessed and threading.least_work != Constant(0):
+        # A guess may be far too low, so the run time weighs the inspectors against the pace.
+        inspects = f"(__atomic_store_n({state}.__least_work, {least_work}, 0), 1)"
     if plan.forced:
         forced = "1" if threading.order_matters else f"__pcc_still_forced({state})"
         pays, inspects = f"{forced} || ({pays} && {inspects})", "1"
