@@ -9,10 +9,6 @@
 // Under a limit on processes, this is the part of it that may stay ours between regions.
 enum { LIMIT_PER_KEPT_WORKER = 16 };
 
-// glibc runs such a routine when a cancellation or `longjmp` leaves its frame.
-void _pthread_cleanup_push(struct _pthread_cleanup_buffer *, void (*routine)(void *), void *);
-void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *, int execute);
-
 // Threaded loops read it too, through a declaration that any dialect of C accepts.
 _Alignas(CACHE_LINE) _Atomic uintptr_t holder __asm__("__pcc_holder");
 static const void *holders_frame;

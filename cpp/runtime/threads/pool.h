@@ -23,6 +23,10 @@ typedef struct {
   int part_size;
 } Job;
 
+// glibc runs such a routine when a cancellation or `longjmp` leaves its frame.
+void _pthread_cleanup_push(struct _pthread_cleanup_buffer *, void (*routine)(void *), void *);
+void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *, int execute);
+
 // holder.c
 bool __pcc_take_threads(void);
 // Call before the program's code runs again. False if its handlers rule threads out.

@@ -222,9 +222,22 @@ static bool run_sample(__pcc_region *region, __pcc_body *body, void *captures) {
   return true;
 }
 
+static void abandon_sample(void *site) {
+  __pcc_end_sample(site);
+  __pcc_forget_pace(site);
+}
+
 void __pcc_fork(__pcc_region *region, __pcc_body *body, void *captures) {
+  // A handler may jump out of a sample. Coroutines would leave glibc's frames out of order.
+  bool may_be_left = region->is_sample && __pcc_program(HANDLES_SIGNALS) && __pcc_program(JUMPS) &&
+                     !__pcc_program(MAKES_STACKS);
+  struct _pthread_cleanup_buffer on_leaving;
+  if (may_be_left)
+    _pthread_cleanup_push(&on_leaving, abandon_sample, region->site);
   if (!region->is_sample || run_sample(region, body, captures))
     run_members(region, body, captures);
+  if (may_be_left)
+    _pthread_cleanup_pop(&on_leaving, false);
 }
 
 void __pcc_await_turn(void) {

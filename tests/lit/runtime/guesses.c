@@ -5,6 +5,8 @@
 
 #include <assert.h>
 #include <pthread.h>
+#include <setjmp.h>
+#include <signal.h>
 
 enum { TEAM = 8, LOW = 1000, GUESS = __pcc_guessed | __pcc_doubtful };
 
@@ -53,6 +55,10 @@ static void *enter_once(void *loop) {
   return NULL;
 }
 
+static sigjmp_buf way_out;
+static void jump_out(int number) { siglongjmp(way_out, 1); }
+static void time_out(void) { raise(SIGALRM); }
+
 int main(void) {
   assert(enter(&(Loop){2, LOW, GUESS, MILLISECOND, enter_a_slow_callee}) == 1);
   assert(__pcc_worker_count() == 1);
@@ -71,6 +77,13 @@ int main(void) {
   pthread_join(other, NULL);
   moved.trip_time = MILLISECOND;
   assert(enter(&moved) == 3 && "the thread that timed it has ended");
+
+  static Loop interrupted = {4, LOW, GUESS, MILLISECOND, time_out};
+  signal(SIGALRM, jump_out);
+  if (!sigsetjmp(way_out, true))
+    enter(&interrupted);
+  interrupted.callee = NULL;
+  assert(enter(&interrupted) == 3 && "a handler has left its sample");
 
   Loop narrow = {100, 1000 * LOW, __pcc_guessed | 2L << 32, MILLISECOND};
   __pcc_forget_pace(&narrow.site);
