@@ -29,6 +29,8 @@ void __pcc_scan(__pcc_region *region, const char *cells, __pcc_i64 count, int ce
 
 void __pcc_await_turn(void) {}
 
+void __pcc_check_failed(__pcc_site *site, const char *failure, int counts_entry) {}
+
 // Only a loop that was admitted calls the rest.
 __attribute__((used)) static void unreachable(void) { __builtin_trap(); }
 
