@@ -1,10 +1,13 @@
 // A loop learns from the clock whether its entries repay threads, and never stops asking.
-// RUN: %clang %s %runtime -o %t && env OMP_NUM_THREADS=2 %t
+// RUN: %clang %s %runtime -Wl,--wrap=__pcc_wall_time -o %t && env OMP_NUM_THREADS=2 %t
 #include "runtime.h"
 
 #include <assert.h>
 
 enum { WORK = 20000, QUICK = 1000, LONG = 200000, DOUBTFUL = __pcc_doubtful };
+
+static _Atomic int64_t now = 1;
+int64_t __wrap___pcc_wall_time(void) { return now; }
 
 static Prospect prospect(__pcc_site *site, int64_t work) {
   return __pcc_prospect(site, 99, work, DOUBTFUL);
@@ -25,8 +28,10 @@ static int quick_entries_on_threads(__pcc_site *site) {
 }
 
 int main(void) {
-  static __pcc_site site, large, early;
-  assert(entries_until_sample(&early) == 49 && "with no workers, small loops add up first");
+  static __pcc_site site, large, early, late;
+  assert(entries_until_sample(&early) == 799 && "with no workers, small loops add up first");
+  now += 10 * MILLISECOND;
+  assert(entries_until_sample(&late) == 49 && "a program that has run for a while waits less");
   __pcc_region *running = __pcc_open(&large, 99, 1L << 40, 0);
   __pcc_staff(running, 0);
   assert(prospect(&site, WORK) == TOO_QUICK && "nothing is timed inside a region");
