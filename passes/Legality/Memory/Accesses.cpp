@@ -82,6 +82,9 @@ static void file(std::vector<Group> &Groups, Expr Base, Access A) {
       Access Part = A;
       Part.Domain = allOf({A.Domain, Arm == 1 ? Test : negate(Test)});
       Part.Offset = rewrite(A.Offset, [&](Expr E) {
+        // A load keeps its address, since that is how a guard finds out when the loop makes it.
+        if (E->Kind == Op::Load)
+          return E;
         return E->Kind == Op::Select && E->Operands[0] == Test ? E->Operands[Arm] : Expr();
       });
       file(Groups, Choice == Base ? Base->Operands[Arm] : Base, Part);

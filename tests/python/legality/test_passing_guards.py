@@ -48,6 +48,15 @@ APART void transposed(double *out, int n, int m, int mode) {
 APART void by_name(int n, int mode) {
   for (int i = 0; i < n; i++) (mode ? first : second)[i] += pool[i]; // one of two globals
 }
+APART void paired(double *a, double *b, int *s, int *t, int n, int mode, int warm) {
+  for (int i = 0; i < n; i++) { // a stride that is chosen with its array
+    double *out = a;
+    int *stride = s;
+    if (mode) out = b, stride = t;
+    if (warm) for (int k = 0; k < *s + *t; k++) first[i] += k;
+    out[i * *stride] = out[i * *stride] / 2 + i;
+  }
+}
 APART void drawn(double *out, double *in, int n) {
   for (int i = 0; i < n; i++) { // a remainder in the bound
     int count = least + (i * 2654435761u ^ 77) % (most - least);
@@ -105,6 +114,8 @@ int main(void) {
     by_switch(pool + N, pool, N, mode);
     transposed(pool, N, M, mode);
     by_name(N, mode);
+    paired(pool, second, mode ? 0 : &least, mode ? &(int){1} : 0, N, mode, 0);
+    paired(pool, second, &(int){0}, &(int){0}, N, mode, 0);
     drawn(pool + M, pool, N);
     scale(pool, pool + mode * N * M, N, 3, M);
     smooth(box, N);
@@ -165,3 +176,9 @@ def test_an_independent_loop_passes_at_every_entry(statistics, loop):
 )
 def test_the_failed_check_is_named_and_counted(statistics, loop, failure):
     assert failed_checks(statistics)["main.c", line_of(loop)] == {failure: 2}
+
+
+def test_a_chosen_stride_is_tested_though_its_other_reader_is_skipped(statistics):
+    line = line_of("a stride that is chosen with its array")
+    assert sum(it.threaded for it in read_sites(statistics) if it.line == line) == 2
+    assert sum(failed_checks(statistics)["main.c", line].values()) == 2
