@@ -173,6 +173,24 @@ void separateFromErrno(LoopContext &Q, Origins &Pointers, ArrayRef<Group> Groups
         Q.Result.MayBeErrno.push_back(G.Base);
 }
 
+/// What holds the pointer that a base was loaded as; null if nothing but a local variable does.
+static Expr tableOf(Expr Base) {
+  if (Base->Kind != Op::Load)
+    return {};
+  Expr Table = Base->Operands[0] - constantTerm(Base->Operands[0]);
+  bool IsLocal = Table->Kind == Op::Address && !variableAt(Table).IsGlobal &&
+                 variableAt(Table).Size == sizeof(void *);
+  return IsLocal ? Expr() : Table;
+}
+
+/// Whether the optimiser may find that both bases come from one cell, as `rows[0]` and `rows[k]` do
+/// in an unrolled loop. What it is told of one would then go for the other too.
+static bool mayShareCell(const Group &G, const Group &H) {
+  Expr First = tableOf(G.Base), Second = tableOf(H.Base);
+  return First && Second && First != Second &&
+         (First->Kind != Op::Address || Second->Kind != Op::Address);
+}
+
 SmallVector<const Group *> separateGroups(LoopContext &Q, Origins &Pointers,
                                           ArrayRef<Group> Groups) {
   std::map<const Group *, std::optional<Span>> Extents;
@@ -228,9 +246,11 @@ SmallVector<const Group *> separateGroups(LoopContext &Q, Origins &Pointers,
         Coinciding.insert({&G, &H});
     }
 
+  auto MayOverlap = [&](const Group &G) { return isInspected(G) || Coinciding.contains(&G); };
   SmallVector<const Group *> Isolated;
   for (const Group &G : Groups)
-    if (!G.Base->Varies && G.Treatment == Group::Use::Shared && !Coinciding.contains(&G))
+    if (G.Treatment == Group::Use::Shared && !MayOverlap(G) &&
+        none_of(Groups, [&](const Group &H) { return MayOverlap(H) && mayShareCell(G, H); }))
       Isolated.push_back(&G);
   return Isolated;
 }
