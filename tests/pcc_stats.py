@@ -10,6 +10,16 @@ def read_sites(stderr: str) -> list[LoopStats]:
     return loop_stats(os.fsencode(stderr))
 
 
+def in_new_order(stderr: str) -> list[LoopStats]:
+    """The restructured nests that passed their checks at least once."""
+    return [
+        site
+        for line in stderr.splitlines(keepends=True)
+        for site in read_sites(line)
+        if site.restructured and site.entries > sum(map(int, re.findall(r"; (\d+) guard", line)))
+    ]
+
+
 def without_statistics(stderr: str) -> str:
     return os.fsdecode(without_stats(os.fsencode(stderr)))
 

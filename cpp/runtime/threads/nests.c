@@ -8,6 +8,7 @@
 #include <time.h>
 
 enum { SPINS = 2000, YIELDS = 200, NAP_NANOSECONDS = 50000 };
+enum { MOST_LOOPS = 5, MOST_GRAINS = 1 << 30 };
 // By `sharing`. A pipeline needs a few tasks for each thread to fill.
 static const int64_t TASKS_PER_THREAD[] = {1, 8, 4};
 
@@ -18,7 +19,10 @@ typedef struct {
 typedef struct {
   __pcc_task *task;
   void *inputs;
-  int64_t from, to, length, tasks, next;
+  const __pcc_stretch *loops;
+  int count, cut;              // of the loops: all, and the first few, which are cut into parts
+  int64_t lengths[MOST_LOOPS]; // of those parts
+  int64_t tasks, next;
   Progress *progress; // of each task of a pipeline
 } Phase;
 
@@ -35,6 +39,24 @@ void __pcc_domain_error(void) { errno = EDOM; }
 
 static int64_t quotient_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
+static int64_t pieces(const __pcc_stretch *loop, int64_t length) {
+  return greatest(quotient_up(loop->__to - loop->__from + 1, length), 0);
+}
+
+// Neighbouring tasks differ in the last loop that is cut, as neighbours in memory tend to.
+static void find_part(const Phase *phase, int64_t number, __pcc_stretch *part) {
+  for (int index = phase->count; index--;) {
+    __pcc_stretch *own = &part[index];
+    *own = phase->loops[index];
+    if (index >= phase->cut)
+      continue;
+    int64_t length = phase->lengths[index], parts = pieces(own, length);
+    own->__from += number % parts * length;
+    own->__to = least(own->__from + length - 1, own->__to);
+    number /= parts;
+  }
+}
+
 // Tasks are taken in order, so the one that a pipeline's task waits for is always running. A region
 // that insists on threads deals them out: else one could finish them all, and hide a race.
 static int64_t next_task(const __pcc_member *member, Phase *phase, int64_t last) {
@@ -46,25 +68,54 @@ static int64_t next_task(const __pcc_member *member, Phase *phase, int64_t last)
 static void take_tasks(__pcc_member *member, void *shared) {
   Phase *phase = shared;
   for (int64_t number = -1; (number = next_task(member, phase, number)) < phase->tasks;) {
-    int64_t from = phase->from + number * phase->length;
+    __pcc_stretch part[MOST_LOOPS];
+    find_part(phase, number, part);
     __pcc_turn turn = {&__pcc_largest, NULL};
     if (phase->progress)
       turn = (__pcc_turn){number ? &phase->progress[number - 1].place : &__pcc_largest,
                           &phase->progress[number].place};
-    phase->task(phase->inputs, from, __pcc_lesser(from + phase->length - 1, phase->to), turn);
+    phase->task(phase->inputs, part, turn);
   }
   __pcc_keep_errno(member, member->number);
 }
 
-static bool run_on_threads(__pcc_region *region, Phase *phase, int64_t grain, int64_t size,
-                           int sharing, int64_t stack_use) {
+// Equal tasks must fill over three quarters of their rounds. Others even out only if they are many.
+static bool keep_busy(int64_t tasks, int64_t threads, int sharing) {
+  if (sharing != __pcc_even)
+    return 2 * tasks >= threads * TASKS_PER_THREAD[sharing];
+  return 4 * tasks > 3 * quotient_up(tasks, threads) * threads;
+}
+
+// Into how many parts each of the tasks so far is best cut.
+static int64_t parts_wanted(int64_t tasks, int64_t threads, int sharing) {
+  for (int64_t rounds = TASKS_PER_THREAD[sharing];; ++rounds) {
+    int64_t parts = rounds * threads / tasks;
+    if (keep_busy(tasks * parts, threads, sharing))
+      return parts;
+  }
+}
+
+// A loop with too few values for the threads is cut into single grains, and the next is cut too.
+static void cut_into_tasks(Phase *phase, int64_t threads, int64_t size, int sharing) {
+  phase->tasks = 1;
+  for (bool is_last = false; !is_last; ++phase->cut) {
+    const __pcc_stretch *loop = &phase->loops[phase->cut];
+    int64_t grains = pieces(loop, loop->__grain), length = loop->__grain;
+    is_last = phase->cut + 1 == phase->count || keep_busy(phase->tasks * grains, threads, sharing);
+    if (is_last)
+      length *= quotient_up(grains, parts_wanted(phase->tasks, threads, sharing));
+    if (sharing == __pcc_pipeline)
+      length = least(length, size);
+    phase->lengths[phase->cut] = length;
+    phase->tasks *= pieces(loop, length);
+  }
+}
+
+static bool run_on_threads(__pcc_region *region, Phase *phase, int64_t size, int sharing,
+                           int64_t stack_use) {
   if (!__pcc_launch(region, 0, stack_use))
     return false;
-  int64_t values = phase->to - phase->from + 1;
-  phase->length = quotient_up(values, region->threads * TASKS_PER_THREAD[sharing] * grain) * grain;
-  if (sharing == __pcc_pipeline)
-    phase->length = __pcc_lesser(phase->length, size);
-  phase->tasks = quotient_up(values, phase->length);
+  cut_into_tasks(phase, region->threads, size, sharing);
   if (sharing == __pcc_pipeline) {
     phase->progress = __pcc_allocate(phase->tasks * sizeof(Progress));
     if (!phase->progress)
@@ -80,16 +131,18 @@ static bool run_on_threads(__pcc_region *region, Phase *phase, int64_t grain, in
 static void run_whole(void *shared) {
   const Phase *phase = shared;
   int64_t unread;
-  phase->task(phase->inputs, phase->from, phase->to, (__pcc_turn){&__pcc_largest, &unread});
+  phase->task(phase->inputs, phase->loops, (__pcc_turn){&__pcc_largest, &unread});
 }
 
-void __pcc_run_phase(__pcc_site *site, __pcc_task *task, void *inputs, int64_t from, int64_t to,
-                     int64_t grain, int64_t size, int sharing, int64_t work, int flags,
+void __pcc_run_phase(__pcc_site *site, __pcc_task *task, void *inputs, const __pcc_stretch *loops,
+                     int count, int64_t size, int sharing, int64_t work, int flags,
                      int64_t stack_use) {
-  int64_t grains = quotient_up(to - from + 1, grain);
-  __pcc_region *region = work && grains > 1 ? __pcc_open(site, grains, work, flags) : NULL;
-  Phase phase = {.task = task, .inputs = inputs, .from = from, .to = to};
-  bool done = region && run_on_threads(region, &phase, grain, size, sharing, stack_use);
+  int64_t grains = work != 0;
+  for (const __pcc_stretch *loop = loops; grains && loop < loops + count; ++loop)
+    grains = least(grains * least(pieces(loop, loop->__grain), MOST_GRAINS), MOST_GRAINS);
+  __pcc_region *region = grains > 1 ? __pcc_open(site, grains, work, flags) : NULL;
+  Phase phase = {.task = task, .inputs = inputs, .loops = loops, .count = count};
+  bool done = region && run_on_threads(region, &phase, size, sharing, stack_use);
   if (region)
     __pcc_close(region);
   if (!done)

@@ -27,8 +27,13 @@ typedef struct {
   __pcc_i64 __statement, __low, __high, __from, __to;
 } __pcc_packing;
 
-/* Runs the values `__from` to `__to` of a phase's first loop. */
-typedef void __pcc_task(void *__inputs, __pcc_i64 __from, __pcc_i64 __to, __pcc_turn __turn);
+/* The values `__from` to `__to` of a loop, of which a task gets a multiple of `__grain`. */
+typedef struct {
+  __pcc_i64 __from, __to, __grain;
+} __pcc_stretch;
+
+/* Runs a part of a phase, given by a stretch of each loop that the threads may share. */
+typedef void __pcc_task(void *__inputs, const __pcc_stretch *__part, __pcc_turn __turn);
 
 enum { __pcc_even, __pcc_uneven, __pcc_pipeline };
 
@@ -37,12 +42,13 @@ enum { __pcc_even, __pcc_uneven, __pcc_pipeline };
 /* Whether a nest may change its order: no written byte lies in two extents, and nothing traps. */
 __attribute__((__nothrow__)) int __pcc_may_reorder(const __pcc_extent *, int __count);
 
-/* Runs a task for all values from `__from` to `__to`, on threads if that pays. Each task gets a
-   multiple of `__grain` values, and in a pipeline at most `__size`. `__work` is in cycles, or 0
-   if it is too little. `__stack_use` is as for `__pcc_launch`. */
-void __pcc_run_phase(__pcc_site *, __pcc_task *, void *__inputs, __pcc_i64 __from, __pcc_i64 __to,
-                     __pcc_i64 __grain, __pcc_i64 __size, int __sharing, __pcc_i64 __work,
-                     int __flags, __pcc_i64 __stack_use);
+/* Runs a task for all values of `__count` loops, at most 5, on threads if that pays. A loop is cut
+   only if those before it have too few values. A pipeline has one, and its tasks get at most
+   `__size` values. `__work` is in cycles, or 0 if it is too little. `__stack_use` is as for
+   `__pcc_launch`. */
+void __pcc_run_phase(__pcc_site *, __pcc_task *, void *__inputs, const __pcc_stretch *__loops,
+                     int __count, __pcc_i64 __size, int __sharing, __pcc_i64 __work, int __flags,
+                     __pcc_i64 __stack_use);
 
 /* Sets errno as the root of a negative number does. */
 __attribute__((__nothrow__)) void __pcc_domain_error(void);

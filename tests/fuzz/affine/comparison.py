@@ -11,7 +11,7 @@ from pathlib import Path
 from irgraph.support import toolchain
 
 from tests.fuzz.affine.programs import program
-from tests.pcc_stats import read_sites
+from tests.pcc_stats import in_new_order, read_sites
 
 PCC = str(Path(sys.executable).with_name("pcc"))
 SMALL, LARGE = ("0", "1", "5", "19", "42"), ("37", "101")
@@ -69,12 +69,13 @@ def compare(seed: int, numbers: range, setting: Setting, folder: Path, pcc=(PCC,
 def _count_nests(text: str, statistics: str) -> Counter[str]:
     lines = text.splitlines()
     starts = [number for number, line in enumerate(lines, 1) if line.startswith("void nest")]
+    reordered = in_new_order(statistics)
     facts = {
         (bisect(starts, site.line), fact)
         for site in read_sites(statistics)
         for fact, holds in (
             ("restructured", site.restructured),
-            ("seen restructured", site.restructured and site.entries),
+            ("seen restructured", site in reordered),
             ("seen on threads", site.threaded),
         )
         if holds and site.line > starts[0]

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { WIDEST = 208, ARRAYS = 6, BYTES = WIDEST * WIDEST * 16, LAYOUTS = 4 };
+enum { WIDEST = 208, ARRAYS = 6, BYTES = WIDEST * WIDEST * 24, LAYOUTS = 4 };
 typedef struct {
   int number;
   void (*nest)(int, int, int, char **, double);
@@ -75,7 +75,7 @@ public:
 #endif
 
 static void run_once(const Case *one, int n, int layout) {
-  size_t used = (size_t)(n + 10) * WIDEST * 16;
+  size_t used = (size_t)(n + 10) * WIDEST * 24; // room for a stack of three
   char *at[ARRAYS];
   for (int array = 0; array < ARRAYS; ++array)
     at[array] = memory + array * used;

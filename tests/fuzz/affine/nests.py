@@ -6,6 +6,7 @@ The sizes are `n` and `m`, with `m <= n`. Every subscript stays between -3 and `
 from random import Random
 
 MATRICES, VECTORS = "ABC", "XY"
+STACKS = ("AS", "CS")  # of three matrices each, which lie where `A` and `C` do
 
 
 class Writer:
@@ -241,8 +242,28 @@ class Writer:
             lines += self.nest(names, [f"{target}({', '.join(names)}) = {self.mix(terms)};"])
         return lines
 
+    def batch(self):
+        """An outer loop with few trips, or one or none, over stacks of matrices."""
+        kind = "" if self.declared_before else f"{self.counter_type} "
+        trips = self.random.choice(["1", "2", "n % 4", "n % 4", "m % 3 + 1"])
+        own, other = "t, i, j", self.random.choice(["t, i, j", "t, i - 1, j", "t, i, j + 1"])
+        name, start = self.temporary("0")
+        near = f"{self.random.choice(STACKS)}({other})"
+        bodies = [
+            (self.random.sample("ijk", 3), [f"CS({own}) += AS(t, i, k) * B(k, j);"]),
+            ("ij", [start, *self.nest("k", [f"{name} += A(i, k) * AS(t, k, j);"], "ij"),
+                    f"CS({own}) = {name};"]),
+            ("ji", [f"CS({own}) = {self.mix([near, 'X(j)'])};"]),
+            ("ij", [start, *self.nest("k", [f"{name} = {self.mix([name, 'AS(t, i, k)'])};"], "ij"),
+                    f"CS({own}) = {name} + CS({other});"]),
+        ]  # fmt: skip
+        inner = self.nest(*self.random.choice(bodies))
+        head = f"for ({kind}t = 0; t < {trips if trips.isdigit() else 'count'}; t++) {{"
+        return [f"int count = {trips};", head, *inner, "}"]
+
 
 FAMILIES = {
+    Writer.batch: 4,
     Writer.product: 4,
     Writer.factorisation: 1,
     Writer.stencil: 3,

@@ -3,7 +3,7 @@
 from pathlib import Path
 from random import Random
 
-from tests.fuzz.affine.nests import FAMILIES, MATRICES, VECTORS, Writer
+from tests.fuzz.affine.nests import FAMILIES, MATRICES, STACKS, VECTORS, Writer
 
 HERE = Path(__file__).parent
 # For a matrix named {0} at the address {1}: its declaration, and its element (r, c).
@@ -50,6 +50,10 @@ def function(seed: int, number: int, *, cxx: bool) -> str:
     for index, name in enumerate(VECTORS, len(MATRICES)):
         lines += [f"  T *{name.lower() * 2} = (T *)at[{index}];"]
         lines += [f"#define {name}(r) {name.lower() * 2}[(r) + 3]"]
+    for name in STACKS:
+        lines += [f"  T *{name.lower()} = (T *)at[{MATRICES.index(name[0])}];"]
+        cell = "((long)(t) * stride + ((r) + 3)) * stride + ((c) + 3)"
+        lines += [f"#define {name}(t, r, c) {name.lower()}[{cell}]"]
     lines += [
         f"  {writer.counter_type} i, j, k, t;",
         "  T s = 0, kept = 1, w = K(factor), scale = w * w;",
@@ -59,6 +63,7 @@ def function(seed: int, number: int, *, cxx: bool) -> str:
         "  note(kept);",
         "}",
         *(f"#undef {name}" for name in ("T", "K", "larger", "cell", "shared", *MATRICES, *VECTORS)),
+        *(f"#undef {name}" for name in STACKS),
         f"static const Case case{number} = {{{number}, nest{number}, fill_{kind}}};",
     ]
     return "\n".join(lines)

@@ -40,7 +40,8 @@ static void run_blocks(__pcc_member *member, void *data) {
     }
 }
 
-static void run_stage(void *data, long from, long to, __pcc_turn turn) {
+static void run_stage(void *data, const __pcc_stretch *part, __pcc_turn turn) {
+  long from = part->__from, to = part->__to;
   __pcc_await(turn, 1);
   for (long trip = from; trip <= to; ++trip) {
     advance(data, trip);
@@ -60,8 +61,8 @@ static void *call(void *seed) {
     int forced = rand_r(&random) % 4 ? 0 : __pcc_forced;
     data.total = 0;
     if (round % 5 == 4) {
-      __pcc_run_phase(&site, run_stage, &data, 0, trips - 1, 1, 7, __pcc_pipeline, MUCH, forced,
-                        stack);
+      __pcc_run_phase(&site, run_stage, &data, &(__pcc_stretch){0, trips - 1, 1}, 1, 7,
+                      __pcc_pipeline, MUCH, forced, stack);
     } else {
       int flags = schedules[rand_r(&random) % 4] | forced | __pcc_fixed;
       __pcc_region *region = __pcc_open(&site, trips, MUCH, flags);

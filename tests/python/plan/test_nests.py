@@ -1,6 +1,5 @@
 """Restructured nests: the order that each kind gets, what stays as it is, and the same bits."""
 
-import re
 import sys
 
 import pytest
@@ -17,6 +16,7 @@ from irgraph.legality.nests.syntax import UnsupportedNestError, read_trees
 
 from tests.fuzz.affine import broken_pcc
 from tests.fuzz.affine.comparison import SETTINGS, compare
+from tests.pcc_stats import in_new_order
 
 MAIN = """
 int main(int count, char **words) {
@@ -62,7 +62,7 @@ class Program:
 
     def takes_new_order(self, *arguments):
         statistics = self.shell.run("./a.out", *arguments, PCC_STATS="1").stderr
-        return any(map(int, re.findall(r"restructured \S+ (\d+) entries", statistics)))
+        return bool(in_new_order(statistics))
 
 
 ORDERS = {
@@ -171,7 +171,7 @@ def test_a_nest_inside_a_threaded_loop_works_on_each_threads_scratch_array(shell
     assert (inner["decision"], "interchange" in inner["transformations"]) == ("nested", True)
     program.check("330")
     statistics = shell.run("./a.out", "330", PCC_STATS="1").stderr
-    assert re.search(r"restructured \S+ [1-9]", statistics)
+    assert in_new_order(statistics)
 
 
 def test_vectors_of_vectors_and_members(shell):
@@ -389,6 +389,8 @@ def test_legality_rejects_orders_that_break_a_dependence(shell):
     for wrong in (
         phase(i, j, sharing="pipeline"),
         phase(i, sharing="even"),
+        skewed._replace(tiles=(Tile({0: i + j}, 4, 1), Tile({0: i}, 4, 1)), sharing="even"),
+        skewed._replace(tiles=(Tile({0: i}, 4, 1), Tile({0: i + j}, 4, 1))),
         skewed._replace(body=swapped),
         skewed._replace(body=(Walk({0: j * 0}, (0,)),)),
     ):

@@ -14,7 +14,7 @@ from irgraph.emit.nests.stages import StagePrinter
 from irgraph.facts.sites import Unit
 from irgraph.legality.nests.schedules import phases
 from irgraph.plan.nests.locality import deepest
-from irgraph.plan.nests.prefilter import FIRST_CYCLES, LEAST_CYCLES, LONG_STRIP, least_trips
+from irgraph.plan.nests.prefilter import FIRST_CYCLES, LEAST_CYCLES, LONG_STRIP, trips_needed
 from irgraph.plan.plans import Code, Reordered
 
 
@@ -37,6 +37,7 @@ def _code(plan: Reordered, unit: Unit) -> Code:
         names,
         least_bytes=plan.least_bytes,
         weighs_rows=not plan.forced,
+        site=f"&{names.prefix}_site",
     )
     cycles, total = work(plan.nest.statements), f"{names.prefix}_work"
     adds_up = f"__pcc_adds_up(&{total}, {cycles}, {LEAST_CYCLES}, {FIRST_CYCLES})"
@@ -65,13 +66,14 @@ def _has_long_loops(plan: Reordered) -> Iterator[str]:
         for each in (each for each in main if each.number in phase.statements):
             counts = dict(zip(each.counters, trips(each), strict=True))
             lanes = strip.row[each.number].names if strip and strip.size > FEW_LANES else ()
-            for depth, (name, count) in enumerate(counts.items()):
+            for (name, count), least in zip(counts.items(), trips_needed(phase, each), strict=True):
                 excuses = (
                     f"({counts[lane]} >= {LONG_STRIP} && !__builtin_constant_p({count}))"
                     for lane in lanes
                     if lane != name
                 )
-                yield f"({' || '.join([f'{count} >= {least_trips(depth)}', *excuses])})"
+                if least:
+                    yield f"({' || '.join([f'{count} >= {least}', *excuses])})"
 
 
 def _fills_blocks(plan: Reordered) -> Iterator[str]:

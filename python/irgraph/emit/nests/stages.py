@@ -77,15 +77,15 @@ class StagePrinter:
             self._define(head("blocks", ""), body, width)
         tiles = self._tile_loops(phase, space, call("blocks" if phase.block else "points"))
         self._define(
-            f"{name}(void *__inputs, __pcc_i64 __from, __pcc_i64 __to, __pcc_turn __turn)",
+            f"{name}(void *__inputs, const __pcc_stretch *__part, __pcc_turn __turn)",
             [f"{names.structure} *__in = ({names.structure} *)__inputs;", *names.loads(tiles)],
         )
         return self._share(name, phase, space)
 
     def _tile_loops(self, phase: Phase, space: Space, run: str) -> list[str]:
         lines, pipeline = [], phase.sharing == "pipeline"
-        for number, tile in enumerate(phase.tiles):
-            low, high = space.bounds(tile.row, range(number)) if number else ("__from", "__to")
+        for number in range(len(phase.tiles)):
+            low, high = self._tile_bounds(phase, space, number)
             lines += [
                 "#pragma clang loop unroll(disable)",
                 f"for (__pcc_i64 __lo{number} = {low}, __end{number} = {high},"
@@ -102,6 +102,17 @@ class StagePrinter:
         finish = ["__pcc_await(__turn, __pcc_largest);", "__pcc_reach(__turn, __pcc_largest);"]
         return [*lines, run, closing, "__pcc_reach(__turn, __hi1); } }", *finish]
 
+    def _tile_bounds(self, phase: Phase, space: Space, number: int) -> tuple[str, str]:
+        """A task's part of a shared loop is enough, unless earlier tiles may narrow the loop."""
+        row = phase.tiles[number].row
+        if number not in phase.shared:
+            return space.bounds(row, range(number))
+        part = f"__part[{phase.shared.index(number)}]"
+        if not number or phase.sharing == "even":
+            return f"{part}.__from", f"{part}.__to"
+        low, high = space.bounds(row, range(number))
+        return f"__pcc_greater({part}.__from, {low})", f"__pcc_lesser({part}.__to, {high})"
+
     def _tile_size(self, phase: Phase, space: Space, number: int) -> str:
         """A small product packs few strips at a time, since each new page of stack is a fault."""
         size, block = phase.tiles[number].size, phase.block
@@ -112,7 +123,8 @@ class StagePrinter:
         return f"__pcc_lesser({size}, {strips} * {block.width})"
 
     def _share(self, task: str, phase: Phase, space: Space) -> list[str]:
-        low, high = space.bounds(phase.tiles[0].row, ())
+        shared = (phase.tiles[number] for number in phase.shared)
+        loops = [f"{{{', '.join(space.bounds(it.row, ()))}, {it.grain or 1}}}" for it in shared]
         members = [self._nest.statements[number] for number in phase.statements]
         cycles = f"{work(members, space.depth)} / {_BLOCK_PACE if phase.block else 1}"
         site, pays, flags = f"&{self._names.prefix}_site", f"__work >= {MIN_WORK_CYCLES}", "0"
@@ -123,6 +135,7 @@ class StagePrinter:
             pays, flags = f"__pcc_still_forced({site}) || ({pays})", "__pcc_forced"
         return [
             f"{{ __pcc_i64 __work = {cycles} + 1;",
-            f"__pcc_run_phase({site}, {task}, __in, {low}, {high}, {phase.grain},",
+            f"__pcc_stretch __loops[] = {{{', '.join(loops)}}};",
+            f"__pcc_run_phase({site}, {task}, __in, __loops, {len(loops)},",
             f"{phase.tiles[0].size}, __pcc_{phase.sharing}, {pays} ? __work : 0, {flags}, 0); }}",
         ]

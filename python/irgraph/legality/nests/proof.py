@@ -1,6 +1,6 @@
 """Checks a new order against the dependences, whoever proposed it.
 
-Tiles are checked for every size and alignment, since the run-time library cuts the first loop.
+Tiles are checked for every size and alignment, since the run-time library cuts the shared loops.
 """
 
 from collections.abc import Sequence
@@ -58,9 +58,10 @@ def _stages(stages: Sequence[Stage], dependences: Dependences, depth: int) -> tu
 
 
 def _phase(phase: Phase, dependences: Dependences, depth: int) -> Phase:
-    _require(all(dependences.run_forward(tile.row) for tile in phase.tiles))
-    if phase.sharing in ("even", "uneven"):
-        _require(dependences.stay_level(phase.tiles[0].row))
+    level = phase.shared if phase.sharing in ("even", "uneven") else []
+    _require(bool(level) or len(phase.shared) <= 1)
+    for number, tile in enumerate(phase.tiles):
+        _require((dependences.stay_level if number in level else dependences.run_forward)(tile.row))
     _check_temporaries(dependences.sets.nest, phase, depth)
     return phase._replace(body=_steps(phase.body, dependences))
 

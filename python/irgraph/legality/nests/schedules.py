@@ -8,8 +8,9 @@ from irgraph.legality.nests.polynomials import Polynomial
 
 # One affine value for each instance of some statements, by their numbers.
 Row = dict[int, Polynomial]
-# How threads share the first tile loop. In a pipeline each follows the one before along the second.
+# How threads share tile loops. In a pipeline each follows the one before along the second.
 Sharing = Literal["none", "even", "uneven", "pipeline"]
+WHOLE = 1 << 40  # the size of a tile that is there only for the threads to cut
 
 
 class Walk(NamedTuple):
@@ -29,10 +30,15 @@ Step = Walk | int
 
 
 class Tile(NamedTuple):
-    """A loop over stretches of at most `size` values of the row."""
+    """A loop over stretches of at most `size` values of the row.
+
+    If it has a `grain`, threads may share it, and each takes a multiple of so many values. They
+    cut a later tile's row only where the earlier ones have too few values for them.
+    """
 
     row: Row
     size: int
+    grain: int = 0
 
 
 class Block(NamedTuple):
@@ -50,7 +56,7 @@ class Block(NamedTuple):
 
 
 class Phase(NamedTuple):
-    """Tiles, each run by `body`. A thread takes a multiple of `grain` values of the first row.
+    """Tiles, each run by `body`.
 
     If the body runs the values of a tile's row side by side, `lanes` is that tile's number, and
     temporaries have a cell for each value.
@@ -60,9 +66,13 @@ class Phase(NamedTuple):
     body: tuple[Step, ...]
     tiles: tuple[Tile, ...] = ()
     sharing: Sharing = "none"
-    grain: int = 1
     lanes: int | None = None
     block: Block | None = None
+
+    @property
+    def shared(self) -> list[int]:
+        """The numbers of the tiles that threads may share. The first is always among them."""
+        return [number for number, tile in enumerate(self.tiles) if tile.grain or not number]
 
 
 class Repeat(NamedTuple):

@@ -8,7 +8,7 @@ from irgraph.legality.nests.model import Nest, Statement
 from irgraph.legality.nests.products import Product, find_product
 from irgraph.legality.nests.schedules import Block, Phase, Step, Tile, Walk, source_row
 from irgraph.plan.nests.locality import innermost, strided
-from irgraph.plan.nests.proposals import Proposal, is_triangular
+from irgraph.plan.nests.proposals import Proposal, sharing_of
 from irgraph.plan.plans import Style
 
 GAINS = frozenset({"interchange", "tiling", "register blocking", "packing"})
@@ -55,9 +55,11 @@ def in_blocks(
         product.columns: tile_columns([product], width, style),
     }
     sizes = {depth: 1 for depth in rows if depth not in own} | own
-    shared = next((depth for depth in sizes if dependences.stay_level(rows[depth])), None)
-    if shared is None:
+    free = [d for d in sizes if d != product.terms and dependences.stay_level(rows[d])]
+    if not free:
         return None
+    shared = free[0]
+    grains = {d: {product.rows: height, product.columns: width}.get(d, 1) for d in free}
     depths = list(dict.fromkeys([shared, *sizes]))
     body: tuple[Step, ...] = (statement.number,)
     for depth in reversed(sizes):
@@ -66,9 +68,8 @@ def in_blocks(
     phase = Phase(
         (statement.number,),
         body,
-        tuple(Tile(rows[depth], sizes[depth]) for depth in depths),
-        "uneven" if is_triangular(group, shared, outer) else "even",
-        {product.rows: height, product.columns: width}.get(shared, 1),
+        tuple(Tile(rows[depth], sizes[depth], grains.get(depth, 0)) for depth in depths),
+        sharing_of(group, free, outer),
         block=Block((statement.number,), next(roles), next(roles), next(roles), height, width),
     )
     return Proposal((phase,), GAINS)

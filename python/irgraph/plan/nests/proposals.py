@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from irgraph.legality.nests.model import Statement
-from irgraph.legality.nests.schedules import Stage, Step, Walk, source_row
+from irgraph.legality.nests.schedules import Sharing, Stage, Step, Walk, source_row
 
 
 class Proposal(NamedTuple):
@@ -50,7 +50,12 @@ def source_order(
     return tuple(steps)
 
 
-def is_triangular(statements: Sequence[Statement], depth: int, outer: int) -> bool:
+def sharing_of(statements: Sequence[Statement], depths: Sequence[int], outer: int) -> Sharing:
+    """For threads that share the loops at these depths."""
+    return "uneven" if any(_is_triangular(statements, d, outer) for d in depths) else "even"
+
+
+def _is_triangular(statements: Sequence[Statement], depth: int, outer: int) -> bool:
     """Whether the iterations of that loop differ in work, among the loops from `outer` down."""
     for each in statements:
         spans = [(level.high - level.low).names for level in each.levels]

@@ -7,12 +7,18 @@ from dataclasses import replace
 from irgraph.facts.sites import Site
 from irgraph.legality.nests.extraction import extract
 from irgraph.legality.nests.model import Nest, Statement
-from irgraph.legality.nests.schedules import phases
+from irgraph.legality.nests.schedules import WHOLE, phases
 from irgraph.legality.nests.scopes import narrow_scopes
 from irgraph.legality.nests.sites import may_reorder_inside, may_reprint, reprintable_trees
 from irgraph.legality.nests.syntax import UnsupportedNestError, has_loop
 from irgraph.plan.nests.locality import deepest
-from irgraph.plan.nests.prefilter import LEAST_CYCLES, has_long_loops, has_poor_order, is_large
+from irgraph.plan.nests.prefilter import (
+    LEAST_CYCLES,
+    has_long_loops,
+    has_poor_order,
+    is_large,
+    trips_needed,
+)
 from irgraph.plan.plans import STRESS, STYLES, USUAL, Choice, Ranked, Reordered, Style, Threads
 from irgraph.plan.questions import Option, Question, Ranker, Tiling, rank_rivals, with_ranking
 
@@ -110,7 +116,8 @@ class Reorderer:
             lines=frozenset(line for each in trees for line in each.lines),
         )
         is_single = len(run) == 1 and not has_loop(tree.loops[0].body)
-        if is_single or not (self._forced or has_long_loops(tree.loops)):
+        is_long = has_long_loops(tree.loops, is_independent=run[0].decision == "parallel")
+        if is_single or not (self._forced or is_long):
             return None
         try:
             nodes = narrow_scopes(tree)
@@ -132,12 +139,14 @@ class Reorderer:
             plan = planner(style._replace(wavefronts=False) if is_nested else style)
         except UnsupportedNestError:
             return None
+        if not self._forced and _has_short_loop(plan):
+            return None
         gains = not _MEANS.issuperset(plan.transformations)
         pays = gains if is_nested else self._pays(plan, run[0].loop.site)
         return self._placed(replace(plan, style=style), run) if pays else None
 
     def _is_promising(self, nest: Nest, run: Sequence[Choice]) -> bool:
-        if not self._forced and not is_large(nest):
+        if not self._forced and not is_large(nest, is_independent=run[0].decision == "parallel"):
             return False
         if len(run) > 1:
             loops = [{s.path[0] for s in nest.statements for a in s.accesses if a.place.array == n}
@@ -194,6 +203,17 @@ def _is_small(run: Sequence[Choice]) -> bool:
     return sum(LEAST_CYCLES if each is None else each for each in cycles) < LEAST_CYCLES
 
 
+def _has_short_loop(plan: Reordered) -> bool:
+    """Whether constant sizes keep the new order from ever running."""
+    return any(
+        level.constant_trips is not None and level.constant_trips < least
+        for phase, _ in phases(plan.stages)
+        for each in deepest(plan.nest.statements)
+        if each.number in phase.statements
+        for level, least in zip(each.levels, trips_needed(phase, each), strict=True)
+    )
+
+
 def _sites(run: Sequence[Choice]) -> tuple[int, ...]:
     return tuple(choice.loop.site.id for choice in run)
 
@@ -229,11 +249,12 @@ def _tiling(plan: Reordered, style: Style) -> Tiling:
     trips = {
         name: level.constant_trips for name, level in zip(main.counters, main.levels, strict=True)
     }
-    spans = [[trips.get(name) for name in tile.row[main.number].names] for tile in phase.tiles]
+    tiles = [tile for tile in phase.tiles if tile.size != WHOLE]
+    spans = [[trips.get(name) for name in tile.row[main.number].names] for tile in tiles]
     lengths = [sum(filter(None, span)) if all(span) else 0 for span in spans]
-    sizes = [style.size(tile.size) for tile in phase.tiles]
+    sizes = [style.size(tile.size) for tile in tiles]
     cut = [min(size, length or size) for size, length in zip(sizes, lengths, strict=True)]
-    tiled = {name for tile in phase.tiles for name in tile.row[main.number].names}
+    tiled = {name for tile in tiles for name in tile.row[main.number].names}
     whole = (trips[name] or _GUESSED_TRIPS for name in main.counters[around:] if name not in tiled)
     return Tiling(
         cycles=main.cycles * math.prod(cut) * math.prod(whole),

@@ -76,9 +76,8 @@ def _with_blocks(
     phase = Phase(
         tuple(each.number for each in group),
         _points(group, dependences, outer, [ordered[2], ordered[0], ordered[1]]),
-        tuple(map(Tile, ordered, (*sizes, style.size(blocks.TERMS)))),
+        tuple(map(Tile, ordered, (*sizes, style.size(blocks.TERMS)), (height, 0, 0))),
         "pipeline",
-        height,
         block=Block(tuple(each.number for each in main), 0, 1, 2, height, width),
     )
     return Proposal((phase,), blocks.GAINS | {"wavefront"})
