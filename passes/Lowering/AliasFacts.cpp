@@ -53,8 +53,10 @@ struct DeclareObjects : PassInfoMixin<DeclareObjects> {
     Marker->addParamAttr(0, Attribute::getWithCaptureInfo(M.getContext(), CaptureInfo::none()));
     // The program need never read a pointer that is named there, so it may have no value.
     Marker->removeParamAttr(0, Attribute::NoUndef);
-    for (CallBase *Call : callsOf(M, ObjectMarker))
+    for (CallBase *Call : callsOf(M, ObjectMarker)) {
       Call->removeParamAttr(0, Attribute::NoUndef);
+      hideStatic(*Call);
+    }
     if (!Optimises)
       takeProvedObjects(M, nullptr);
     return PreservedAnalyses::none();

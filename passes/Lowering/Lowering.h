@@ -192,6 +192,10 @@ bool carryAliasFacts(llvm::CallBase &Fork, bool AfterInlining, llvm::FunctionAna
 
 constexpr llvm::StringLiteral ObjectMarker = "__pcc_object";
 
+/// Lets such a marker name a static variable without using it. Once its address is passed to any
+/// call, the optimiser no longer follows the variable's value, anywhere in the file.
+void hideStatic(llvm::CallBase &Marker);
+
 /// Removes the calls of `__pcc_object`, by which a region names the objects that legality keeps
 /// apart. Given `FAM`, it marks their accesses, and returns the functions that gained by that.
 ///

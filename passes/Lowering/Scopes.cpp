@@ -196,8 +196,25 @@ bool pcc::carryAliasFacts(CallBase &Fork, bool AfterInlining, FunctionAnalysisMa
   return IsNews;
 }
 
+static constexpr StringLiteral HiddenStatic = "pcc.static";
+
+void pcc::hideStatic(CallBase &Marker) {
+  auto *Global = dyn_cast<GlobalVariable>(Marker.getArgOperand(0));
+  if (!Global || !Global->hasLocalLinkage())
+    return;
+  LLVMContext &Context = Marker.getContext();
+  Marker.setMetadata(HiddenStatic, MDNode::get(Context, MDString::get(Context, Global->getName())));
+  Marker.setArgOperand(0, Constant::getNullValue(Global->getType()));
+}
+
 static std::optional<Root> rootOfMarker(CallBase &Marker) {
-  auto [Start, Offset] = splitOffset(Marker.getArgOperand(0), Marker.getDataLayout());
+  Value *Pointer = Marker.getArgOperand(0);
+  if (MDNode *Name = Marker.getMetadata(HiddenStatic))
+    Pointer = Marker.getModule()->getNamedGlobal(cast<MDString>(Name->getOperand(0))->getString());
+  // The optimiser may have done away with the variable.
+  if (!Pointer || isa<ConstantPointerNull>(Pointer))
+    return std::nullopt;
+  auto [Start, Offset] = splitOffset(Pointer, Marker.getDataLayout());
   if (Marker.arg_size() == 1)
     return rootOf(getUnderlyingObject(Start, /*MaxLookup=*/0));
   std::optional<Root> Way = rootOf(Start);

@@ -91,3 +91,26 @@ def test_a_small_scratch_array_keeps_its_old_and_its_last_values(shell, language
     run = shell.run("./a.out", PCC_STATS="1", OMP_NUM_THREADS="3")
     assert run.stdout == shell.run("./plain").stdout
     assert "a.c:6: 1 entries, 1 threaded" in run.stderr
+
+
+STATIC_SIZE = """#include <math.h>
+#include <stdio.h>
+static int size;
+static double root(int n) { return pow(0.1, 1.0 / n); }
+__attribute__((noinline)) static void fill(double *a) {
+  for (int i = 0; i < size; i++) a[i] = i;
+}
+int main(int argc, char **argv) {
+  size = 140000;
+  puts("");
+  printf("%a", root(size));
+  fill((double *)argv);
+}
+"""
+
+
+def test_a_static_that_a_copy_reads_is_still_followed_elsewhere(shell):
+    shell.write("a.c", STATIC_SIZE)
+    code = shell.run("pcc", *THREAD, "-O3", "-S", "-o-", "a.c").stdout
+    assert "__pcc_fork" in code
+    assert "pow" not in code

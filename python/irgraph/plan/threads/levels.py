@@ -18,8 +18,11 @@ from irgraph.plan.threads.choose import schedule_by_rule
 _GUESSED_TRIPS = 32  # as in the estimates of passes/Legality
 # Of an iteration's estimated work: what the spare loops must hold together, and each alone.
 _LEAST_SHARE, _LEAST_OWN_SHARE = 0.5, 0.1
-# Of a file: those right inside a threaded loop, and those inside spare ones, which seldom run.
-_MOST_SPARES, _MOST_DEEP_SPARES = 10, 2
+# A loop around three more of unknown length mostly runs over boxes or a batch, and may well have one
+# trip. A file may give this many of them spare loops.
+_BATCH_DEPTH, _MOST_BATCHES = 4, 8
+# Other loops seldom have few trips. Their texts, less white space, may add up to this in a file.
+_MOST_CHARACTERS = 1500
 # What a trip loses by starting and joining threads: FORK_CYCLES in cpp/runtime/threads/levels.c.
 _FORK_CYCLES = 12_000
 
@@ -31,6 +34,7 @@ def with_spare_levels(choices: Sequence[Choice]) -> tuple[Choice, ...]:
 class _Levels:
     def __init__(self, choices: Sequence[Choice]) -> None:
         self._choices = list(choices)
+        self._batches, self._characters = _MOST_BATCHES, _MOST_CHARACTERS
         self._children: dict[int | None, list[Loop]] = {}
         for choice in choices:
             self._children.setdefault(choice.loop.site.parent, []).append(choice.loop)
@@ -51,24 +55,28 @@ class _Levels:
     def planned(self) -> tuple[Choice, ...]:
         """Level by level, and on each the costliest loops first, which may use up the room."""
         level = [each.loop.site.id for each in self._choices if each.find(Threads)]
-        room = _MOST_SPARES
         while level := [it for it in level if it in self._legal and it not in self._reprinted]:
-            spares: list[int] = []
-            for site in sorted(
-                level, key=lambda it: -self._legal[it].verdict.shape.iteration_cycles
-            ):
-                spares += self._hand_inward(self._legal[site], room - len(spares))
-            is_outermost = self._choices[level[0]].decision == "parallel"
-            level, room = spares, _MOST_DEEP_SPARES if is_outermost else room - len(spares)
+            givers = sorted(map(self._legal.__getitem__, level), key=_cycles, reverse=True)
+            level = [site for giver in givers for site in self._hand_inward(giver)]
         return tuple(self._choices)
 
-    def _hand_inward(self, giver: LoopCandidates, room: int) -> Collection[int]:
+    def _take_room(self, loop: Loop) -> bool:
+        characters = len("".join(loop.site.text.split()))
+        if self._batches and self._depth(loop, fixed=False) >= _BATCH_DEPTH:
+            self._batches -= 1
+        elif characters <= self._characters:
+            self._characters -= characters
+        else:
+            return False
+        return True
+
+    def _hand_inward(self, giver: LoopCandidates) -> Collection[int]:
         """Plan the spare loops right inside this one, if there is room, and return their sites."""
         loop, shape = giver.loop, giver.verdict.shape
         if not _may_leave_threads_idle(giver.verdict):
             return ()
         shares = dict(self._shares(loop, 1 / shape.iteration_cycles))
-        if sum(shares.values()) < _LEAST_SHARE or len(shares) > room:
+        if sum(shares.values()) < _LEAST_SHARE or not self._take_room(loop):
             shares = {}
         for site in shares:
             schedule = schedule_by_rule(self._legal[site].verdict.shape)
@@ -78,7 +86,7 @@ class _Levels:
         # Its rounding must not depend on the number of threads.
         if (plan := choice.find(Threads)) and not _order_matters(loop):
             share = 0.0 if plan.collapsed else min(sum(shares.values()), 1.0)
-            calls_loops = shape.opaque or shape.depth > self._depth(loop)
+            calls_loops = shape.opaque or shape.depth > self._depth(loop, fixed=True)
             plan = replace(plan, inner_share=share, calls_loops=calls_loops)
             self._choices[loop.site.id] = choice.with_plan(plan)
         return shares
@@ -96,8 +104,15 @@ class _Levels:
             elif (share := own * shape.iteration_cycles) >= _LEAST_OWN_SHARE:
                 yield site, share
 
-    def _depth(self, loop: Loop) -> int:
-        return 1 + max(map(self._depth, self._children.get(loop.site.id, ())), default=0)
+    def _depth(self, loop: Loop, *, fixed: bool) -> int:
+        """Of the nest as written. Loops with constant trips count only if `fixed`."""
+        inside = (self._depth(it, fixed=fixed) for it in self._children.get(loop.site.id, ()))
+        counts = fixed or all(verdict.shape.trips is None for verdict in loop.verdicts)
+        return counts + max(inside, default=0)
+
+
+def _cycles(candidates: LoopCandidates) -> float:
+    return candidates.verdict.shape.iteration_cycles
 
 
 def _is_in_body(inner: Loop, outer: Loop) -> bool:
