@@ -18,8 +18,8 @@ from irgraph.plan.threads.choose import schedule_by_rule
 _GUESSED_TRIPS = 32  # as in the estimates of passes/Legality
 # Of an iteration's estimated work: what the spare loops must hold together, and each alone.
 _LEAST_SHARE, _LEAST_OWN_SHARE = 0.5, 0.1
-# A loop around three more of unknown length mostly runs over boxes or a batch, and may well have one
-# trip. A file may give this many of them spare loops.
+# A loop around three more of unknown length mostly runs over boxes or a batch, and may well have
+# one trip. A file may give this many of them spare loops.
 _BATCH_DEPTH, _MOST_BATCHES = 4, 8
 # Other loops seldom have few trips. Their texts, less white space, may add up to this in a file.
 _MOST_CHARACTERS = 1500
