@@ -131,6 +131,7 @@ std::optional<Count> Evaluator::countAt(const Loop &L, BasicBlock *Exiting) {
 
   Expr Own = counter(depthOf(L));
   SmallVector<Expr> Limits, Runs, Fixed, Others;
+  bool ReadsStepLate = false;
   for (Expr Test : conjuncts(Stays)) {
     if (!(Test->Varies & Own->Varies)) {
       Fixed.push_back(Test);
@@ -139,10 +140,9 @@ std::optional<Count> Evaluator::countAt(const Loop &L, BasicBlock *Exiting) {
                                 ? tripsUntil(Test, L, L.getExitingBlock() && Test == Stays)
                                 : Expr()) {
       Limits.push_back(Limit);
-      Runs.push_back(Test->Kind == Op::NonNegative &&
-                             slope(Test->Operands[0], depthOf(L))->isConstant()
-                         ? Test
-                         : lt(Own, Limit));
+      Expr Slope = slope(Test->Operands[0], depthOf(L));
+      Runs.push_back(Test->Kind == Op::NonNegative && Slope->isConstant() ? Test : lt(Own, Limit));
+      ReadsStepLate |= depthOf(L) && !isReadOnEntry(Slope, L);
     } else {
       Others.push_back(Test);
     }
@@ -152,14 +152,20 @@ std::optional<Count> Evaluator::countAt(const Loop &L, BasicBlock *Exiting) {
       Fixed.pop_back();
     }
   }
-  if (Limits.empty())
+  bool Exact = Others.empty() && L.getExitingBlock();
+  if (Limits.empty() || (ReadsStepLate && !Exact))
     return std::nullopt;
+  // Only a first iteration reads such a step, so whether there is one must not depend on it.
+  if (ReadsStepLate) {
+    Fixed = {substitute(Stays, depthOf(L), 0)};
+    Runs = {Fixed[0], lt(Own, maximum({minimum(Limits), 1}))};
+  }
   return Count{select(allOf(Fixed), maximum({minimum(Limits), 0}), 0),
                allOf(Runs),
                Stays,
                allOf(Others),
                Exiting,
-               Others.empty() && L.getExitingBlock()};
+               Exact};
 }
 
 const Count *Evaluator::count(const Loop &L) {

@@ -111,6 +111,8 @@ private:
   std::optional<Count> countAt(const llvm::Loop &L, llvm::BasicBlock *Exiting);
   Expr tripsUntil(Expr Test, const llvm::Loop &L, bool OnlyWayOut);
   Occasion reaching(Expr Domain) const;
+  /// Whether each load in E is safe to make once the loop is reached, though it has no iteration.
+  bool isReadOnEntry(Expr E, const llvm::Loop &L);
   /// As much of `sideOf` as can be had while loops are still being counted.
   Expr knownSideOf(Expr Domain) const;
   Expr known(llvm::BasicBlock *Block);

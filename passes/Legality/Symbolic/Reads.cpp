@@ -56,6 +56,14 @@ SmallVector<LoadInst *> Evaluator::wholeReadersOf(Expr Load) {
   return Whole;
 }
 
+bool Evaluator::isReadOnEntry(Expr E, const Loop &L) {
+  return allLoads(E, [&](Expr Load) {
+    return isInVariable(Load) || any_of(wholeReadersOf(Load), [&](const LoadInst *Reader) {
+             return Where.dominators().dominates(Reader->getParent(), L.getHeader());
+           });
+  });
+}
+
 Evaluator::Occasion Evaluator::reaching(Expr Domain) const {
   SmallVector<Expr> Tests = conjuncts(Domain);
   // Past a test that is left out, the first iteration may not get to read what later ones need.

@@ -33,6 +33,12 @@ APART void by_branch(double *out, int n, int mode, int s, int t, int step) {
     if (mode) for (int k = 0; k < M; k += step) out[i * s] += k;
     else for (int k = 0; k < M; k++) out[i * t + k] -= k;
 }
+APART void unstepped(double *out, int n, int m, int stride, const Side *step) {
+  for (int i = 0; i < n; i++) { // a step that no iteration reads
+    out[i * stride] += i;
+    for (int k = 0; k < m; k += step->width) out[i * stride + k] += k;
+  }
+}
 APART void by_switch(double *out, double *in, int n, int mode) {
   for (int i = 0; i < n; i++) // only the other cases would overlap
     switch (mode) {
@@ -111,6 +117,7 @@ int main(void) {
     by_value(pool + M, pool, N, mode, mode ? M : N, mode ? N : M);
     in_header(pool, mode, x, y);
     by_branch(pool, N, mode, mode * M, !mode * M, mode);
+    unstepped(pool, N, mode * M, M, x);
     by_switch(pool + N, pool, N, mode);
     transposed(pool, N, M, mode);
     by_name(N, mode);
@@ -153,6 +160,7 @@ def line_of(comment):
         "the larger bound would overlap",
         "own bound",
         "strides and a step that are zero on the other side",
+        "a step that no iteration reads",
         "only the other cases would overlap",
         "either layout",
         "one of two globals",
