@@ -101,7 +101,16 @@ def test_with_every_legal_loop_threaded(shell, path):
     program.check_marks(shell.loops(), program.run(**FORCED))
 
 
-@each_program("calls", "ordered", "tasks", "plans")
+@each_program("plans")
+def test_the_run_finds_the_loop_that_pays(shell, path):
+    program = Program(shell, path, "-O2")
+    program.build()
+    sites = program.run(**{**FORCED, "OMP_NUM_THREADS": "2"})
+    busiest = max(sites, key=lambda site: site.entries)
+    assert busiest.threaded > busiest.entries / 2
+
+
+@each_program("calls", "ordered", "tasks")
 def test_output_where_the_marks_are_still_goals(shell, path):
     program = Program(shell, path, "-O2")
     program.build()

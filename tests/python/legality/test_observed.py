@@ -10,6 +10,8 @@ from conftest import Shell
 from irgraph.facts.loops import Usage
 from irgraph.legality.judging import analyse
 from irgraph.legality.observed import observe
+from irgraph.plan.candidates import constant_work
+from irgraph.plan.plans import MIN_WORK_CYCLES
 from irgraph.plan.ranker import load_ranker
 from irgraph.plan.threads.choose import choose
 from irgraph.plan.usage import with_usage
@@ -187,7 +189,8 @@ def test_the_model_can_veto_and_the_profile_prices_a_call(shell, monkeypatch):
     loops = observe(analysis, found, lambda _, loops: [None] * len(loops))
     priced = {key: replace(each, iteration_cycles=1000) for key, each in found.loops.items()}
     informed = with_usage(loops, replace(found, loops=priced))
-    assert choose(loops)[0].declined == "too-little-work"
+    guessed, measured = (constant_work(it[0].verdicts[0].threading) for it in (loops, informed))
+    assert guessed < MIN_WORK_CYCLES <= measured
     assert choose(informed)[0].decision == "parallel"
 
 

@@ -24,6 +24,12 @@ void product(int n, double c[restrict n][n], double a[restrict n][n], double b[r
       for (int k = 0; k < n; k++) c[i][j] += a[i][k] * b[k][j];
 }
 """
+TRANSPOSE = """\
+void transpose(int n, double c[restrict n][n], double a[restrict n][n], double b[restrict n][n]) {
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < n; j++) c[j][i] = a[j][i] + b[i][j];
+}
+"""
 COUNTS = """\
 void count(int n, const unsigned char *restrict keys, int *restrict counts) {
   for (int i = 0; i < n; i++) counts[keys[i]]++;
@@ -45,6 +51,13 @@ def preferring(*names):
 def product(tmp_path_factory):
     source = tmp_path_factory.mktemp("choosing") / "product.c"
     source.write_text(PRODUCT)
+    return analyse(source, ["-O2"])
+
+
+@pytest.fixture(scope="module")
+def transpose(tmp_path_factory):
+    source = tmp_path_factory.mktemp("choosing") / "transpose.c"
+    source.write_text(TRANSPOSE)
     return analyse(source, ["-O2"])
 
 
@@ -77,10 +90,17 @@ def test_the_rule_decides_if_the_weights_know_no_candidate(product):
 
 
 @pytest.mark.parametrize("name", ["restructured", "restructured, small tiles"])
-def test_a_new_order_in_the_winning_style(product, name):
-    choice = ordered(product, preferring(name, "guided", "restructured"), {})[0]
+def test_a_new_order_in_the_winning_style(transpose, name):
+    choice = ordered(transpose, preferring(name, "guided", "restructured"), {})[0]
     assert (choice.find(Reordered).style.name, choice.find(Threads).text) == (name, "guided")
     assert [each.plan for each in choice.ranking[:2]] == [name, "guided"]
+
+
+def test_only_tuning_resizes_the_tiles_of_register_blocks(product):
+    small = "restructured, small tiles"
+    ranker = preferring(small, "restructured")
+    assert ordered(product, ranker, {})[0].find(Reordered).style.scale == 1
+    assert ordered(product, ranker, {0: small})[0].find(Reordered).style.name == small
 
 
 def test_a_new_order_that_loses_is_left_to_tuning(product):
@@ -111,13 +131,13 @@ def test_plans_are_tried_in_turn_and_taken_back_with_their_names(product):
     assert not any(each.changes_code for each in demoted(choices, sites={0}))
 
 
-def test_a_nest_is_analysed_and_printed_once_whichever_style_wins(product):
+def test_a_nest_is_analysed_and_printed_once_whichever_style_wins(transpose):
     ranker = preferring("restructured, small tiles", "static", "restructured")
     with (
         mock.patch.object(reordering, "find_dependences", wraps=find_dependences) as analysing,
         mock.patch.object(kernel, "Entry", wraps=kernel.Entry) as printing,
     ):
-        assert ordered(product, ranker, {})[0].find(Reordered).style.scale == 0.5
+        assert ordered(transpose, ranker, {})[0].find(Reordered).style.scale == 0.5
     assert (analysing.call_count, printing.call_count) == (1, 1)
 
 

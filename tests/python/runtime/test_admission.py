@@ -69,7 +69,7 @@ def account(shell, *command, **variables):
         (LARGE, {"OMP_NUM_THREADS": "1"}, "one-thread"),
         (("taskset", "-c", str(CORES[0]), *LARGE), {}, "affinity"),
         (LARGE, {"OMPI_COMM_WORLD_LOCAL_SIZE": str(os.cpu_count())}, "mpi-ranks"),
-        (("./a.out", "3000000", "1"), {}, "guard"),
+        (("./a.out", "3000000", "1"), {}, "guard; 1 failed: in and out overlap"),
         (("./a.out", "100000", "0"), {}, "start-up"),
     ],
 )
