@@ -119,6 +119,9 @@ void __pcc_staff(__pcc_region *region, int64_t stack_use) {
   int hired = __pcc_hire(wanted, most_new, stack_use);
   if (most_new && hired < wanted && hired <= before)
     hiring_failed_at = region->opened_at;
+  // The first region is not timed, so the next one looks at the machine instead.
+  if (hired && !before)
+    __pcc_suspect_load();
   work_before_start = 0;
   region->threads = hired + 1;
   region->refusal = hired ? ADMITTED : NO_WORKERS;
