@@ -1,5 +1,5 @@
 // A slow loop whose estimate is a guess gets its threads, whatever the first samples met.
-// RUN: %clang %s %runtime -Wl,--wrap=__pcc_wall_time,--wrap=__pcc_book -o %t
+// RUN: %clang %s %runtime -Wl,--wrap=__pcc_wall_time,--wrap=__pcc_book,--wrap=__pcc_idle_cores -o %t
 // RUN: env OMP_NUM_THREADS=8 %t
 #include "runtime.h"
 
@@ -13,6 +13,7 @@ enum { TEAM = 8, LOW = 1000, GUESS = __pcc_guessed | __pcc_doubtful };
 static _Atomic int64_t now = 1;
 int64_t __wrap___pcc_wall_time(void) { return now; }
 void __wrap___pcc_book(__pcc_ledger *ledger, int64_t gain, int64_t time) {}
+int __wrap___pcc_idle_cores(void) { return TEAM; }
 
 typedef struct {
   int64_t trips, estimate, terms, trip_time;
