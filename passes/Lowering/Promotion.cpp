@@ -47,11 +47,16 @@ static DenseSet<Place> storedPlaces(Function &F) {
   return Stored;
 }
 
-/// All threads run the same code, so what that does not write, none does.
-static bool mayWrite(Function &Region, const MemoryLocation &Where, AAResults &AA) {
+/// All threads run the same code, so what that does not write, none does. Each pointer is asked
+/// about, since a `noalias` one on a path that is never taken may equal one that is written.
+static bool mayWrite(Function &Region, ArrayRef<LoadInst *> Loads, const AAMDNodes &Types,
+                     AAResults &AA) {
+  SmallSetVector<MemoryLocation, 2> Read;
+  for (LoadInst *Load : Loads)
+    Read.insert(MemoryLocation(Load->getPointerOperand(), MemoryLocation::get(Load).Size, Types));
   return any_of(instructions(Region), [&](Instruction &I) {
     return I.mayWriteToMemory() && !isCallTo(I, "__pcc_next_block") &&
-           isModSet(AA.getModRefInfo(&I, Where));
+           any_of(Read, [&](const auto &Where) { return isModSet(AA.getModRefInfo(&I, Where)); });
   });
 }
 
@@ -76,12 +81,10 @@ static SmallVector<Promoted> loadAtFork(CallBase &Fork, Function &Region,
                          : Where.first;
     LoadInst *Early = Builder.CreateAlignedLoad(Cell, Address, Align(1));
     Early->setAAMetadata(Types);
-    MemoryLocation Inside = MemoryLocation::get(Loads.front());
-    Inside.AATags = Types;
     if (isDereferenceablePointer(Address, Cell, Owner.getDataLayout()) &&
         (!isModSet(
              FAM.getResult<AAManager>(Owner).getModRefInfo(&Fork, MemoryLocation::get(Early))) ||
-         !mayWrite(Region, Inside, FAM.getResult<AAManager>(Region)))) {
+         !mayWrite(Region, Loads, Types, FAM.getResult<AAManager>(Region)))) {
       Values.push_back({Early, {Loads.begin(), Loads.end()}});
     } else {
       Early->eraseFromParent();
