@@ -117,7 +117,9 @@ def test_a_forced_schedule_reaches_the_run_time_library(tmp_path, monkeypatch):
         "#include <pcc_region.h>\n#include <stdio.h>\n"
         "int main(void) { static __pcc_site site;"
         "__pcc_region *region = __pcc_open(&site, 100000, 1000000000, __pcc_forced);"
-        'printf("%ld", __pcc_launch(region, 0, 0)); }'
+        "long blocks = 0; __pcc_launch(region, 0, 0);"
+        "while (__pcc_record(region, blocks)) ++blocks;"
+        'printf("%ld", blocks); }'
     )
     link_steered([tmp_path / "blocks.c"], tmp_path / "blocks")
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
@@ -126,7 +128,7 @@ def test_a_forced_schedule_reaches_the_run_time_library(tmp_path, monkeypatch):
         monkeypatch.setenv("IRGRAPH_SCHEDULE", schedule)
         return int(subprocess.check_output([tmp_path / "blocks"]))
 
-    assert blocks("static") == 2 < min(map(blocks, SCHEDULES[1:]))
+    assert blocks("static") == 16 < min(map(blocks, SCHEDULES[1:]))
 
 
 def test_timing_notices_a_build_with_another_result(tmp_path):

@@ -20,7 +20,7 @@ HARNESS = Path(__file__).with_name("harness")
 
 # Otherwise where a loop happens to land changes its speed by more than most plans do.
 _ALIGNED = ("-falign-functions=64", "-falign-loops=64")
-_STEERED = ("__pcc_book", "__pcc_rival_runs", "__pcc_open")
+_STEERED = ("__pcc_book", "__pcc_rival_runs", "__pcc_machine_is_busy", "__pcc_open")
 
 
 def clang(arguments: Sequence[str | Path], *, cxx: bool = False) -> None:

@@ -1,4 +1,4 @@
-// Linked with --wrap around three functions of the run-time library, this makes a
+// Linked with --wrap around four functions of the run-time library, this makes a
 // timed program follow exactly the plan that is being timed.
 #include <pcc_region.h>
 #include <stdbool.h>
@@ -8,10 +8,13 @@
 
 typedef void bookkeeper(void *ledger, int64_t gain, int64_t now);
 typedef bool judge(void *trial, int threads, const __pcc_region *region);
+typedef bool watcher(int64_t now);
 
 // These make the link fail if the library loses one of the functions.
 bookkeeper __real___pcc_book;
 judge __real___pcc_rival_runs;
+watcher __real___pcc_machine_is_busy;
+watcher *const replaced_watcher = __real___pcc_machine_is_busy;
 bookkeeper *const replaced_bookkeeper = __real___pcc_book;
 judge *const replaced_judge = __real___pcc_rival_runs;
 __pcc_region *__real___pcc_open(__pcc_site *site, int64_t trips, int64_t work, int64_t flags);
@@ -24,6 +27,11 @@ void __wrap___pcc_book(void *ledger, int64_t gain, int64_t now) {
 
 bool __wrap___pcc_rival_runs(void *trial, int threads, const __pcc_region *region) {
   (void)trial, (void)threads, (void)region;
+  return false;
+}
+
+bool __wrap___pcc_machine_is_busy(int64_t now) {
+  (void)now;
   return false;
 }
 
