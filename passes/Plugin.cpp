@@ -5,6 +5,7 @@
 #include "Graphs/Peg/Peg.h"
 #include "Graphs/PerfoGraph/PerfoGraph.h"
 #include "Legality/Legality.h"
+#include "Legality/Survey.h"
 #include "Profile/Profile.h"
 #include "SameBits/SameBits.h"
 #include "Verdicts.h"
@@ -72,6 +73,10 @@ void pccJudgeLoops(Module &M, ArrayRef<Function *> Functions, const StringSet<> 
                    bool ReordersFloats, json::Array &Verdicts) {
   pcc::keepMathExtensions(M, MathFunctions);
   Verdicts = pcc::judgeLoops(M, Functions, ReordersFloats);
+}
+
+void pccSurveyLoops(Module &M, pcc::PlaceFilter Wanted, json::Array &Surveys) {
+  Surveys = pcc::surveyLoops(M, Wanted, /*HeedsBounds=*/true);
 }
 
 extern "C" LLVM_ATTRIBUTE_VISIBILITY_DEFAULT PassPluginLibraryInfo llvmGetPassPluginInfo() {

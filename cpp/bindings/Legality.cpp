@@ -1,6 +1,7 @@
 #include "Legality/Legality.h"
 #include "Effects/LibraryTable.h"
 #include "Effects/Summaries.h"
+#include "Legality/Survey.h"
 #include "Native.h"
 
 #include "llvm/Demangle/Demangle.h"
@@ -41,6 +42,16 @@ void pcc::bindLegality(ModuleClass &Module) {
                                                  ReorderFloats, Wanted));
       },
       py::arg("functions"), py::arg("starts"), py::kw_only(), py::arg("fp_reductions"));
+  Module.def(
+      "loop_surveys",
+      [](OwnedModule &Owned, const std::set<std::pair<unsigned, unsigned>> &Starts,
+         bool HeedsBounds) {
+        auto Wanted = [&](const DILocation &At) {
+          return Starts.contains({At.getLine(), At.getColumn()});
+        };
+        return toPython(surveyLoops(*Owned.IR, Wanted, HeedsBounds));
+      },
+      py::arg("starts"), py::kw_only(), py::arg("heeds_bounds"));
   Module.def(
       "loop_verdicts",
       [](OwnedModule &Owned, const std::vector<std::string> &Symbols, bool ReorderFloats) {

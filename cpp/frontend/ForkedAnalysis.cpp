@@ -148,7 +148,7 @@ private:
     U.LoneNests = Options.LoneNests;
     json::Value Document = listSites(U);
     const json::Object &Listing = *Document.getAsObject();
-    if (Screens && !Listing.get("limit") && !hasRewritableLoop(Listing))
+    if (Screens && !Listing.get("limit") && !hasLoopToJudge(Listing))
       end(News::Nothing);
     // clang runs a job in its own process, under crash recovery, only if it has no other.
     std::string Command = llvm::join(CI.getCodeGenOpts().CommandLineArgs, StringRef("\0", 1));
@@ -176,10 +176,16 @@ private:
     llvm::LLVMContext Fresh;
     auto Copy = llvm::cantFail(llvm::parseBitcodeFile({Bitcode, Source}, Fresh));
     auto Verdicts = judgeRewritable(Listing, *Copy, Options.Screener, Options.ReordersFloats);
-    if (Verdicts && !mayHaveCandidate(Listing, *Verdicts))
+    if (!Verdicts)
+      end(Found);
+    post(llvm::to_string(json::Value(json::Array(*Verdicts))));
+    // The planner knows which loops are left to survey once the others have their plans.
+    if (mayHaveCandidate(Listing, *Verdicts))
+      end(Found);
+    json::Array Surveys = surveyOrderable(Listing, *Verdicts, *Copy, Options.Screener);
+    if (llvm::all_of(Surveys, [](json::Value &It) { return It.getAsObject()->get("obstacle"); }))
       end(News::Nothing);
-    if (Verdicts)
-      post(llvm::to_string(json::Value(std::move(*Verdicts))));
+    post(llvm::to_string(json::Value(std::move(Surveys))));
     end(Found);
   }
 

@@ -31,14 +31,20 @@ const Trace &startTrace(clang::CompilerInstance &CI);
 std::unique_ptr<clang::ASTConsumer> analyseInFork(clang::CompilerInstance &CI, ForkOptions Options);
 
 // Tells, without loading the planner, that a file has no loop for it.
-/// Whether any loop of the listing has a form that can be rewritten.
-bool hasRewritableLoop(const llvm::json::Object &Listing);
+/// Whether any loop of the listing does more than bookkeeping.
+bool hasLoopToJudge(const llvm::json::Object &Listing);
 
-/// The verdicts on all loops of the functions that hold such a loop. `Passes` is the pass plugin.
+/// The verdicts on all loops of the functions that hold a loop whose form can be rewritten.
+/// `Passes` is the pass plugin.
 std::optional<llvm::json::Array> judgeRewritable(const llvm::json::Object &Listing, llvm::Module &M,
                                                  const std::string &Passes, bool ReordersFloats);
 
-/// False only if the planner would find nothing to choose from.
+/// False only if the planner would find no loop or nest to rewrite.
 bool mayHaveCandidate(const llvm::json::Object &Listing, const llvm::json::Array &Verdicts);
+
+/// The surveys of the loops that could get an ordered plan, in a file that has no such candidate.
+llvm::json::Array surveyOrderable(const llvm::json::Object &Listing,
+                                  const llvm::json::Array &Verdicts, llvm::Module &M,
+                                  const std::string &Passes);
 
 } // namespace pcc

@@ -1,8 +1,6 @@
 #include "ForkedAnalysis.h"
 #include "Verdicts.h"
 
-#include "llvm/IR/DebugInfoMetadata.h"
-
 #include <dlfcn.h>
 #include <set>
 
@@ -44,30 +42,38 @@ static bool hasNest(const json::Object &Listing, const std::set<LineAndColumn> &
   return false;
 }
 
-bool hasRewritableLoop(const json::Object &Listing) {
-  return !rewritableLoops(Listing, false).empty() || hasNest(Listing);
+/// No fewer than irgraph/plan/ordered.py asks about, in a file where nothing else gets threads.
+static std::set<LineAndColumn> orderableLoops(const json::Object &Listing) {
+  std::set<LineAndColumn> Places;
+  for (const json::Value &Record : *Listing.getArray("loops"))
+    if (const json::Object &Site = *Record.getAsObject();
+        !Site.get("bookkeeping") && !Site.getArray("symbols")->empty())
+      Places.insert(lineAndColumn(Site));
+  return Places;
 }
 
-static bool holdsOneOf(const Function &F, const std::set<LineAndColumn> &Loops) {
-  for (const BasicBlock &Block : F)
-    if (const MDNode *Identity = Block.getTerminator()->getMetadata(LLVMContext::MD_loop))
-      for (const MDOperand &Operand : Identity->operands())
-        if (const auto *At = dyn_cast_or_null<DILocation>(Operand.get());
-            At && Loops.contains({At->getLine(), At->getColumn()}))
-          return true;
-  return false;
+bool hasLoopToJudge(const json::Object &Listing) {
+  return !orderableLoops(Listing).empty() || hasNest(Listing);
+}
+
+static void *entryPoint(const std::string &Passes, const char *Name) {
+  void *Library = dlopen(Passes.c_str(), RTLD_LAZY);
+  return Library ? dlsym(Library, Name) : nullptr;
+}
+
+static auto isAmong(const std::set<LineAndColumn> &Loops) {
+  return [&](const DILocation &At) { return Loops.contains({At.getLine(), At.getColumn()}); };
 }
 
 std::optional<json::Array> judgeRewritable(const json::Object &Listing, Module &M,
                                            const std::string &Passes, bool ReordersFloats) {
-  void *Library = dlopen(Passes.c_str(), RTLD_LAZY);
-  void *Judge = Library ? dlsym(Library, "pccJudgeLoops") : nullptr;
+  void *Judge = entryPoint(Passes, "pccJudgeLoops");
   if (!Judge)
     return std::nullopt;
   std::set<LineAndColumn> Loops = rewritableLoops(Listing, true);
   SmallVector<Function *> Holders;
   for (Function &F : M)
-    if (holdsOneOf(F, Loops))
+    if (holdsLoop(F, isAmong(Loops)))
       Holders.push_back(&F);
   StringSet<> MathFunctions;
   for (const json::Value &Name : *Listing.getArray("math_functions"))
@@ -100,6 +106,21 @@ bool mayHaveCandidate(const json::Object &Listing, const json::Array &Verdicts) 
   };
   return hasNest(Listing, tinyLoops(Verdicts)) || any_of(*Listing.getArray("loops"), IsPromised) ||
          any_of(Verdicts, IsCandidate);
+}
+
+json::Array surveyOrderable(const json::Object &Listing, const json::Array &Verdicts, Module &M,
+                            const std::string &Passes) {
+  std::set<LineAndColumn> Loops = orderableLoops(Listing);
+  // A loop that is legal in every instance, and rewritable, was too small for threads.
+  std::set<LineAndColumn> Legal = rewritableLoops(Listing, false);
+  for (const json::Value &Record : Verdicts)
+    if (Record.getAsObject()->get("obstacle"))
+      Legal.erase(lineAndColumn(*Record.getAsObject()));
+  std::erase_if(Loops, [&](LineAndColumn Place) { return Legal.contains(Place); });
+  json::Array Surveys;
+  reinterpret_cast<decltype(&pccSurveyLoops)>(entryPoint(Passes, "pccSurveyLoops"))(
+      M, isAmong(Loops), Surveys);
+  return Surveys;
 }
 
 } // namespace pcc

@@ -145,15 +145,18 @@ static bool isGuessed(LoopContext &Q) {
   return With(32) != With(64);
 }
 
+bool repaysWorkers(double Cycles) {
+  // As in cpp/runtime/threads/runtime.h. Cache misses and page faults can multiply an estimate.
+  constexpr double LeastPerProgram = 2000000, Misses = 8;
+  return !(Cycles * Misses < LeastPerProgram);
+}
+
 void addLimits(LoopContext &Q, json::Object &Shape) {
-  // SAMPLED_WORK_CYCLES in irgraph/plan/plans.py, and the cycles that repay starting a worker in
-  // cpp/runtime/threads/runtime.h. Cache misses and page faults can multiply an estimate.
-  constexpr double LeastPerEntry = 10000, LeastPerProgram = 2000000, Misses = 8;
   TripBounds::Bound Whole = Q.Where.program().bounds().of(Q.Where.source());
   double Cycles = addMostCycles(Q, Shape);
-  if (Cycles < LeastPerEntry)
+  if (Cycles < LeastCyclesPerEntry)
     Shape["too_small"] = "entry";
-  else if (Cycles * Whole.Entries * Misses < LeastPerProgram)
+  else if (!repaysWorkers(Cycles * Whole.Entries))
     Shape["too_small"] = "program";
   Shape["guessed"] = isGuessed(Q);
   json::Array Ways;

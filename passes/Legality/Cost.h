@@ -10,6 +10,11 @@ unsigned quarterCycles(const llvm::Instruction &I);
 /// Inspectors run on one thread, so they may take only a small share of the time.
 constexpr Int WorkPerOverhead = 4;
 
+/// SAMPLED_WORK_CYCLES in irgraph/plan/plans.py.
+constexpr double LeastCyclesPerEntry = 10000;
+/// Whether that many cycles, in a whole run of the program, can repay starting the workers.
+bool repaysWorkers(double Cycles);
+
 /// Rough cycle counts. They decide nothing about legality.
 class Cost {
 public:

@@ -9,6 +9,9 @@ class Module:
     def loop_verdicts(
         self, functions: list[str], *, fp_reductions: bool
     ) -> list[dict[str, Any]]: ...
+    def loop_surveys(
+        self, starts: set[tuple[int, int]], *, heeds_bounds: bool
+    ) -> list[dict[str, Any]]: ...
     def conditional_verdicts(
         self, functions: list[str], starts: set[tuple[str, int, int]], *, fp_reductions: bool
     ) -> list[dict[str, Any]]: ...

@@ -1,4 +1,5 @@
 """From a file's legal loops to their plans: threads, then new orders, then a device.
+Last, `choose_ordered` keeps in order the effects of loops that those have left serial.
 
 The planner prints nothing, so a plan with code of its own is printed here, once it has won. That
 code travels in the plan, and serves every overlay that is written from it.
@@ -6,14 +7,19 @@ code travels in the plan, and serves every overlay that is written from it.
 
 import sys
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 
+from irgraph.compiler.limitations import allows_ordered_loops
 from irgraph.facts.loops import Loop
 from irgraph.facts.sites import Unit
 from irgraph.invocation.jobs import Job
 from irgraph.invocation.options import Options
+from irgraph.legality.judging import Facts
+from irgraph.legality.surveying import survey_sites
 from irgraph.plan.candidates import without_covered
+from irgraph.plan.ordered import with_ordered
 from irgraph.plan.plans import Choice, Reordered
 from irgraph.plan.questions import Ranker
 from irgraph.plan.threads.choose import choose, choose_all, choose_none, is_all_bookkeeping
@@ -54,6 +60,16 @@ def choose_plans(
         plans = choose_offloadings(choices, ranker, forced=forced)
         choices = with_offloadings(choices, build_offloadings(unit, plans, options, job, folder))
     return choices if forced else with_spare_levels(without_covered(choices, pinned))
+
+
+def choose_ordered(
+    facts: Facts, choices: tuple[Choice, ...], options: Options, pinned: Mapping[int, str], job: Job
+) -> tuple[Choice, ...]:
+    forced = options.policy == "all"
+    if not allows_ordered_loops(job, forced=forced):
+        return choices
+    survey = partial(survey_sites, facts, heeds_bounds=not forced)
+    return with_ordered(choices, survey, pinned, forced=forced)
 
 
 def _skip_islpy_version() -> None:

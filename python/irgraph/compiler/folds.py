@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from irgraph.facts.verdicts import Position
+from irgraph.invocation.flags import KEEP_POSITIONS
 from irgraph.support.errors import IrgraphError
 from irgraph.support.immutable import immutable
 
@@ -76,8 +77,7 @@ class Difference:
 
 def log_arguments(log: Path, *, follow: Path | None = None) -> list[str]:
     """What makes the pass plugin write `log`, and inline and round as another log tells."""
-    # Asking for remarks makes clang keep source positions without emitting debug information.
-    arguments = ["-Rpass=pcc-no-such-pass", "-gcolumn-info", "-mllvm", f"-pcc-fold-log={log}"]
+    arguments = [*KEEP_POSITIONS, "-mllvm", f"-pcc-fold-log={log}"]
     return [*arguments, "-mllvm", f"-pcc-follow-log={follow}"] if follow else arguments
 
 

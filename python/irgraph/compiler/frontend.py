@@ -9,11 +9,12 @@ from irgraph.legality.judging import Facts
 from irgraph.support.limits import compile_limits
 
 # The files in a source's folder, in the order in which the plugin posts them.
-SITES, BITCODE, VERDICTS = PARTS = ("sites.json", "analysis.bc", "verdicts.json")
+PARTS = ("sites.json", "analysis.bc", "verdicts.json", "surveys.json")
+SITES, BITCODE, VERDICTS, SURVEYS = PARTS
 
 
 def read_facts(source: Source) -> Facts:
-    sites, bitcode, verdicts = (source.folder / name for name in PARTS)
+    sites, bitcode, *findings = (source.folder / name for name in PARTS)
     unit = listed_unit(source)  # which refuses a source that is past a limit
     if not (unit and bitcode.exists()):
         job = source.compile_job([*UNOPTIMISED_IR, *plugin_arguments(sites)]).without(
@@ -21,8 +22,8 @@ def read_facts(source: Source) -> Facts:
         )
         source.run(job.writing_bitcode(str(bitcode)), "the compile for analysis", compile_limits())
         unit = read_unit(sites)
-    judged = json.loads(verdicts.read_bytes()) if verdicts.exists() else None
-    return Facts(unit, bitcode.read_bytes(), judged)
+    judged, surveyed = (json.loads(it.read_bytes()) if it.exists() else None for it in findings)
+    return Facts(unit, bitcode.read_bytes(), judged, surveyed)
 
 
 def listed_unit(source: Source) -> Unit | None:

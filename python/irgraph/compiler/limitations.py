@@ -56,11 +56,21 @@ def unsupported_build(source: Source) -> str | None:
     return None
 
 
+def allows_ordered_loops(job: Job, *, forced: bool) -> bool:
+    """passes/Ordered needs final IR with no instrumentation, and adds several copies of a loop."""
+    if any(word.startswith((*_LINK_TIME, "-fsanitize=")) for word in job.words):
+        return False
+    return forced or {"-Os", "-Oz"}.isdisjoint(job.words)
+
+
 def risk_to_results(source: Source, bitcode: bytes, overlay: Sequence[str]) -> str | None:
-    """Why the source, whose IR is `bitcode`, must keep clang's code, if it must."""
+    """Why the source, whose IR is `bitcode`, must keep clang's code, if it must.
+
+    With no `overlay`, the optimiser sees what it does in clang's build.
+    """
     if header := _misleading_precompiled_header(source):
         return f"{header} gives other code than its header's text does under these options"
-    if _VECTOR_HINT not in bitcode or source.options.fp_reductions:
+    if not overlay or _VECTOR_HINT not in bitcode or source.options.fp_reductions:
         return None
     for more in ((), overlay):
         if place := _reordering_hint(source, source.compile_job(more)):

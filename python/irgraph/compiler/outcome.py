@@ -25,6 +25,7 @@ class Outcome(NamedTuple):
 
     is_threaded: bool = False  # whether the source's `product` is to replace clang's code
     has_loops: bool = False
+    made_plain_code: bool = False  # whether the `product` is the very code that clang would make
     complaint: str | None = None
     may_pass: bool = False  # whether it fell back for a cause such as a limit or a full disk
     notes: tuple[str, ...] = ()  # on the profile, the tuning file and the advice

@@ -1,6 +1,6 @@
 """The stages that take one source file to its threaded code, in their order."""
 
-from irgraph.compiler.choosing import choose_plans
+from irgraph.compiler.choosing import choose_ordered, choose_plans
 from irgraph.compiler.frontend import read_facts
 from irgraph.compiler.limitations import risk_to_results, unsupported_build
 from irgraph.compiler.outcome import Outcome, described, unanalysed
@@ -40,28 +40,31 @@ def compile_source(source: Source) -> Outcome:
             ranker = lazy_ranker(facts, loops, options)
             choices = choose_plans(facts.unit, loops, ranker, options, pinned, job, source.folder)
             offer_plans(facts.unit, choices, job.source)
+        with stage("survey", job):
+            choices = choose_ordered(facts, choices, options, pinned, job)
 
     held_back = None  # the reason code and the cause, if the whole file stays serial after all
+    is_compiled_as_written = False
     if not options.parallelize or is_serial_trial():
         held_back = "not-requested", ""
     elif any(choice.changes_code for choice in choices):
-        from irgraph.compiler.same_bits import compile_with_same_bits
-        from irgraph.emit.overlay import write_overlay
+        from irgraph.compiler.same_bits import compile_with_same_bits, emit_overlay
 
         try:
-            with stage("emit", job), imposed(limits):
-                overlay = write_overlay(facts.unit, choices, source.folder / "overlay")
+            overlay = emit_overlay(source, facts, choices, "overlay")
             with stage("risks", job):
                 risk = risk_to_results(source, facts.bitcode, overlay)
             if risk:
                 held_back = "unsupported-build", risk
             else:
                 choices = compile_with_same_bits(source, facts, choices, overlay)
+                is_compiled_as_written = not overlay
         except Exception as error:
             held_back = "internal-failure", describe_exception(error)
 
     with stage("report", job):
         is_threaded = any(choice.changes_code for choice in choices) and not held_back
-        outcome = Outcome(is_threaded, has_loops=True, notes=notes)
+        is_plain = is_compiled_as_written and not is_threaded
+        outcome = Outcome(is_threaded, has_loops=True, made_plain_code=is_plain, notes=notes)
         outcome = described(outcome, source, facts, choices, profile)
         return outcome.abandoned(*held_back) if held_back else outcome

@@ -2,18 +2,21 @@
 
 import json
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from irgraph.compiler import folds
 from irgraph.compiler.source import Source
 from irgraph.compiler.timing import stage
-from irgraph.emit.overlay import write_overlay
+from irgraph.emit.ordered import write_plans
+from irgraph.facts.surveys import Survey, read_survey
+from irgraph.facts.verdicts import Obstacle
 from irgraph.invocation.flags import pass_plugin_argument
 from irgraph.invocation.jobs import Job
 from irgraph.legality.judging import Facts
-from irgraph.plan.demotion import demoted, reprinted_sites, spares_first
-from irgraph.plan.plans import Choice
+from irgraph.plan.demotion import demoted, reprinted_sites, settled, spares_first
+from irgraph.plan.plans import Choice, Ordered
 from irgraph.support import cache
 from irgraph.support.isolation import imposed
 from irgraph.support.limits import compile_limits
@@ -25,9 +28,20 @@ _WAIVERS = frozenset({"-ffast-math", "-funsafe-math-optimizations", "-mreassocia
 _RECORDED_COMMAND_LINES = ("-dwarf-debug-flags", "-record-command-line")
 # Options of a compile job that bear on its messages alone.
 _MESSAGE_OPTIONS = ("-W", "-w", "-R", "-fmessage-length", "-fdiagnostics")
+_ORDERED_PLANS, _ORDERED_LOG = "ordered-plans.json", "ordered-log.json"
 
 # The sites that were made serial, and those whose nests were left as written.
 _Demotion = tuple[list[int], list[int]]
+
+
+def emit_overlay(source: Source, facts: Facts, choices: Sequence[Choice], name: str) -> list[str]:
+    """The clang arguments for the plans that edit the source, if there are any."""
+    if not any(choice.edits_source for choice in choices):
+        return []
+    from irgraph.emit.overlay import write_overlay
+
+    with stage("emit", source.job), imposed(compile_limits()):
+        return write_overlay(facts.unit, choices, source.folder / name)
 
 
 def compile_with_same_bits(
@@ -38,35 +52,71 @@ def compile_with_same_bits(
     If none of those changes code, no loop could stay threaded, and the product must not be used.
     """
     source.product.parent.mkdir(exist_ok=True)
+    log = source.folder / _ORDERED_LOG
+    ordered = write_plans(choices, source.job, source.folder / _ORDERED_PLANS, log)
     key = _cache_key(source, facts)
     # `irgraph explain` wants no code, only the choices, which the build may have left.
     if source.job.output == os.devnull and (known := cache.load(key)):
         source.product.touch()
-        demotions: list[_Demotion] = json.loads(known)
+        demotions, copies = json.loads(known)
     else:
-        demotions = list(_demotions(source, facts, choices, overlay))
-        cache.store(key, json.dumps(demotions).encode())
+        demotions = list(_demotions(source, facts, choices, overlay, ordered))
+        copies = json.loads(log.read_bytes()) if ordered else []
+        cache.store(key, json.dumps([demotions, copies]).encode())
     for sites, nests in demotions:
         choices = demoted(choices, sites, nests)
-    return choices
+    return settled(choices, _surveys_by_site(choices, copies))
+
+
+def _surveys_by_site(
+    choices: Sequence[Choice], copies: Sequence[Mapping[str, Any]]
+) -> dict[int, list[Survey]]:
+    """From the log of passes/Ordered, at least one for each loop with a plan."""
+    found: dict[int, list[Survey]] = {it.loop.site.id: [] for it in choices if it.find(Ordered)}
+    for copy in copies:
+        covered = Survey(Obstacle("caller-threaded"))
+        found[copy["id"]].append(covered if copy.get("nested") else read_survey(copy))
+    return {site: each or [Survey(Obstacle("optimised-away"))] for site, each in found.items()}
 
 
 def _demotions(
-    source: Source, facts: Facts, choices: Sequence[Choice], overlay: Sequence[str]
+    source: Source,
+    facts: Facts,
+    choices: Sequence[Choice],
+    overlay: Sequence[str],
+    ordered: Sequence[str],
 ) -> Iterator[_Demotion]:
-    """Compile until the result stands, and yield each step back that this takes."""
+    """Compile until the result stands, and yield each step back that this takes.
+
+    `ordered` are the arguments for ordered plans, which keep the bits and need no overlay.
+    """
+    if overlay:
+        for sites, nests in _steps_back(source, facts, choices, overlay, ordered):
+            yield sites, nests
+            choices = demoted(choices, sites, nests)
+    if ordered and not any(choice.edits_source for choice in choices):
+        _compile(source, [pass_plugin_argument(), *ordered])
+
+
+def _steps_back(
+    source: Source,
+    facts: Facts,
+    choices: Sequence[Choice],
+    overlay: Sequence[str],
+    ordered: Sequence[str],
+) -> Iterator[_Demotion]:
     words = source.job.words
     if _OPTIMISING.isdisjoint(words) or not _WAIVERS.isdisjoint(words):
-        _compile(source, overlay)
+        _compile(source, [*overlay, *ordered])
         return
     plain_log, threaded_log = source.folder / "plain.json", source.folder / "threaded.json"
 
     def attempt(follow: Path | None) -> folds.FoldLog:
-        _compile(source, [*overlay, *folds.log_arguments(threaded_log, follow=follow)])
+        _compile(source, [*overlay, *ordered, *folds.log_arguments(threaded_log, follow=follow)])
         return folds.read_log(threaded_log)
 
     # With a multiply-add or a threaded template the probe is needed. Most other files need none.
-    has_template = any(each.changes_code and each.loop.site.is_template for each in choices)
+    has_template = any(each.edits_source and each.loop.site.is_template for each in choices)
     threaded = None if has_template or b"llvm.fmuladd" in facts.bitcode else attempt(None)
     if threaded and not threaded.operations and not threaded.may_differ:
         return
@@ -89,10 +139,8 @@ def _demotions(
         blamed = spares_first(choices, blamed)
         yield sorted(blamed), sorted(doubted)
         choices = demoted(choices, blamed, doubted)
-        if not any(choice.changes_code for choice in choices):
+        if not (overlay := emit_overlay(source, facts, choices, f"overlay-{number}")):
             return
-        with stage("emit", source.job), imposed(compile_limits()):
-            overlay = write_overlay(facts.unit, choices, source.folder / f"overlay-{number}")
     yield sorted(_blamed(choices, ())), []
 
 
@@ -122,12 +170,15 @@ def _probe(source: Source, log: Path) -> folds.FoldLog:
 
 
 def _cache_key(source: Source, facts: Facts) -> bytes:
-    """All that the compiles depend on: the code, the plans in the overlay, and the options."""
+    """All that the compiles depend on: the code, the plans, and the options."""
     job = source.compile_job(()).with_value("-o", "")
     job = job.without(prefixes=(*_MESSAGE_OPTIONS, "-sys-header-deps", "-MP"))
     printed = sorted(path for path in source.folder.glob("overlay/*") if path.suffix != ".yaml")
+    printed += source.folder.glob(_ORDERED_PLANS)
     words = os.fsencode("\0".join(job.words))
-    return cache.key_of(b"demotions", facts.bitcode, words, *map(Path.read_bytes, printed))
+    return cache.key_of(
+        b"demotions and copies", facts.bitcode, words, *map(Path.read_bytes, printed)
+    )
 
 
 def _doubted_nests(choices: Sequence[Choice], *logs: folds.FoldLog) -> set[int]:
@@ -138,7 +189,7 @@ def _doubted_nests(choices: Sequence[Choice], *logs: folds.FoldLog) -> set[int]:
 
 def _blamed(choices: Sequence[Choice], places: Collection[str]) -> set[int]:
     """The sites of the threaded loops at those places, or of all if there is none."""
-    threaded = [choice.loop for choice in choices if choice.changes_code]
+    threaded = [choice.loop for choice in choices if choice.edits_source]
     at_fault = [
         loop
         for loop in threaded

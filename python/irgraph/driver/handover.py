@@ -111,7 +111,7 @@ class Handover:
         return posted.replace(ours, "").split("\0") if ours in posted else []
 
     def findings(self) -> Iterator[tuple[bytes, float]]:
-        """The waiting source's command or name, sites, IR and verdicts, or the first few.
+        """The waiting source's command or name, sites, IR, verdicts and surveys, or the first few.
 
         Each comes with the processor time that the analysis had taken until then.
         """

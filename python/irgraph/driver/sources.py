@@ -27,7 +27,7 @@ from irgraph.support.isolation import Worker
 from irgraph.support.limits import compile_limits
 
 # What the plugin did before it posted each of `PARTS`.
-_PLUGIN_STAGES = ("sites (in clang)", "IR (in clang)", "legality (in clang)")
+_PLUGIN_STAGES = ("sites (in clang)", "IR (in clang)", "legality (in clang)", "survey (in clang)")
 
 
 class Sources:
@@ -99,7 +99,9 @@ class Sources:
             (source.folder / file).write_bytes(data)
             print_time(step, source.job, seconds - before)
             before = seconds
-        if is_replaceable and source.job.makes_only_code and self._compile(source).is_threaded:
+        if not (is_replaceable and source.job.makes_only_code):
+            return
+        if self._compile(source, handover).is_threaded:
             handover.hand_over(source.product.read_bytes())
             self.handed.add(number)
 
@@ -127,8 +129,11 @@ class Sources:
         if results := [(it.job, self._outcomes.get(it.number, Outcome())) for it in self._sources]:
             emit_diagnostics(self._program, self._options, results)
 
-    def _compile(self, source: Source) -> Outcome:
-        """A failure of ours is an outcome, never an exception."""
+    def _compile(self, source: Source, waiting: Handover | None = None) -> Outcome:
+        """A failure of ours is an outcome, never an exception.
+
+        If the pipeline has made clang's own code, a `waiting` compile need not make it again.
+        """
         name = source.job.source
         try:
             if name == os.devnull:
@@ -140,6 +145,8 @@ class Sources:
                     closing(Worker(lambda at: compile_source(self._sources[at]), compile_limits()))
                 )
                 outcome = self._worker.ask(source.number)
+                if waiting and outcome.made_plain_code:
+                    waiting.hand_over(source.product.read_bytes())
         except Exception as error:
             outcome = unanalysed(source, "internal-failure", describe_exception(error))
         if not outcome.is_threaded:  # or a link that is redone would take it

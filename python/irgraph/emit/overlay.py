@@ -11,7 +11,7 @@ from irgraph.emit.threads.region import threaded_loop
 from irgraph.facts.loops import Loop
 from irgraph.facts.sites import Unit, load_arguments
 from irgraph.invocation.flags import pass_plugin_argument
-from irgraph.plan.plans import Choice, Offloaded, Plan, Reordered, Threads
+from irgraph.plan.plans import Choice, Offloaded, Ordered, Plan, Reordered, Threads
 from irgraph.support import toolchain
 
 
@@ -25,6 +25,8 @@ def _print(
 ) -> Printed:
     """The last two have the edits of the plans in a threaded loop's body."""
     match plan:
+        case Ordered():
+            raise AssertionError("passes/Ordered applies it, to the IR")
         case Threads():
             return threaded_loop(unit, loop, plan, symbols, inside, spares)
         case Reordered():
@@ -46,7 +48,7 @@ def write_overlay(unit: Unit, choices: Sequence[Choice], folder: Path) -> list[s
     for choice in sorted(choices, key=_inside_first):
         site = choice.loop.site
         around = _threaded_around(choice, choices)
-        for plan in (plan for plan in choice.plans if plan.changes_code):
+        for plan in (plan for plan in choice.without(Ordered).plans if plan.changes_code):
             within = inside.get(site.id, ()), spares.get(site.id, ())
             own = _print(unit, choice.loop, plan, symbols, *within)
             by_site[site.id].append(own)

@@ -11,6 +11,9 @@ UNOPTIMISED_IR = (
     *("-Xclang", "-disable-lifetime-markers"),
 )
 
+# Asking for remarks makes clang keep source positions without emitting debug information.
+KEEP_POSITIONS = ("-Rpass=pcc-no-such-pass", "-gcolumn-info")
+
 # A host's calling convention would pass a float2 as a double, and forget address spaces.
 OPENCL = ("--target=spir64",)
 

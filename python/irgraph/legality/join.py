@@ -23,11 +23,11 @@ def join_loops(unit: Unit, verdicts: Iterable[Verdict]) -> tuple[Loop, ...]:
     for verdict in verdicts:
         place = plain_symbol(verdict.function), verdict.position.line, verdict.position.column
         found.setdefault(place, []).append(verdict)
-    claims = Counter(place for site in unit.sites for place in _places(site))
+    claims = Counter(place for site in unit.sites for place in places_of(site))
     return tuple(_join(unit, site, found, claims) for site in unit.sites)
 
 
-def _places(site: Site) -> Counter[LoopPlace]:
+def places_of(site: Site) -> Counter[LoopPlace]:
     """How many of the site's instances are at each place."""
     return Counter(
         (symbol, instance.position.line, instance.position.column)
@@ -39,7 +39,7 @@ def _places(site: Site) -> Counter[LoopPlace]:
 def _join(
     unit: Unit, site: Site, found: Mapping[LoopPlace, Sequence[Verdict]], claims: Counter[LoopPlace]
 ) -> Loop:
-    places = _places(site)
+    places = places_of(site)
     if any(claims[place] > 1 or len(found.get(place, ())) > places[place] for place in places):
         return Loop(site, (), "unknown", site.obstacle or Obstacle("ambiguous-position"))
     verdicts = tuple(verdict for place in places for verdict in found.get(place, ()))

@@ -30,12 +30,13 @@ class Facts:
     """What clang says of a source.
 
     `judged` has the records of passes/Legality on every loop that could be rewritten, if the plugin
-    has judged those already.
+    has judged those already. Likewise `surveyed` has all that the ordered analysis must be asked.
     """
 
     unit: Unit
     bitcode: bytes
     judged: list[dict[str, Any]] | None = None
+    surveyed: list[dict[str, Any]] | None = None
 
     @cached_property
     def module(self) -> Module:

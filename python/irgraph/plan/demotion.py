@@ -1,11 +1,12 @@
-"""Takes plans back when the compiled code shows that they could change the bits."""
+"""Takes plans back when the compiled code shows that they could change the bits, or not apply."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import assert_never
 
+from irgraph.facts.surveys import Survey
 from irgraph.facts.verdicts import Position
-from irgraph.plan.plans import KINDS, Choice, Offloaded, Plan, Reordered, Threads
+from irgraph.plan.plans import KINDS, Choice, Offloaded, Ordered, Plan, Reordered, Threads
 
 
 def reprinted_sites(choices: Sequence[Choice], covering: Callable[[Position], bool]) -> set[int]:
@@ -21,7 +22,7 @@ def reprinted_sites(choices: Sequence[Choice], covering: Callable[[Position], bo
 
 def _reprinted_lines(plan: Plan) -> Collection[tuple[str, int]]:
     match plan:
-        case Threads():
+        case Ordered() | Threads():
             return ()
         case Reordered() | Offloaded():
             return plan.nest.lines
@@ -69,3 +70,19 @@ def demoted(
             choice = choice.without(Threads) if is_spare(choice) else choice.with_plan(kept)
         result.append(choice)
     return tuple(result)
+
+
+def settled(
+    choices: Sequence[Choice], copies: Mapping[int, Sequence[Survey]]
+) -> tuple[Choice, ...]:
+    """An ordered plan stands if the pass took one of its loop's `copies`, which are by site id."""
+
+    def settle(choice: Choice) -> Choice:
+        if not (plan := choice.find(Ordered)):
+            return choice
+        best = min(copies[choice.loop.site.id], key=lambda each: bool(each.obstacle))
+        if best.obstacle:
+            return replace(choice.without(Ordered), not_ordered=best)
+        return choice.with_plan(replace(plan, survey=best))
+
+    return tuple(map(settle, choices))

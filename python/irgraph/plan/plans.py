@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple, TypeVar, get_args
 
 from irgraph.facts.loops import Loop
+from irgraph.facts.surveys import Survey
 from irgraph.support.immutable import immutable
 
 if TYPE_CHECKING:
@@ -30,6 +31,21 @@ MIN_WORK_CYCLES = 80_000
 SAMPLED_WORK_CYCLES = MIN_WORK_CYCLES // 8
 # The name of the plan that runs a nest on a device.
 TARGET = "target"
+
+
+@immutable
+class Ordered:
+    """Run the costly part of each iteration ahead on threads, and its effects in their order.
+
+    `survey` is a prediction until the threaded compile has settled the plan. With `forced`, neither
+    the pass nor the run-time library asks whether it pays.
+    """
+
+    rival_names: ClassVar[Collection[str]] = ()
+    changes_code: ClassVar[bool] = True
+
+    survey: Survey
+    forced: bool = False
 
 
 @immutable
@@ -146,7 +162,7 @@ class Offloaded:
 
 
 # At run time, a kind is tried before those to its left.
-Plan = Threads | Reordered | Offloaded
+Plan = Ordered | Threads | Reordered | Offloaded
 KINDS: tuple[type[Plan], ...] = get_args(Plan)
 _Kind = TypeVar("_Kind", bound=Plan)
 
@@ -165,7 +181,8 @@ class Choice:
 
     `decision` is about the loops in the source's order: the outermost loop with `Threads` is
     `parallel`, and only a report's is ever `target`. `declined` is the reason code of a legal loop
-    that the policy left serial.
+    that the policy left serial. A loop with an `Ordered` plan is `serial` here, as its text is left
+    alone, and `not_ordered` says why one that was surveyed has none.
     """
 
     loop: Loop
@@ -173,10 +190,15 @@ class Choice:
     plans: tuple[Plan, ...] = ()
     declined: str | None = None
     ranking: tuple[Ranked, ...] = ()
+    not_ordered: Survey | None = None
 
     @property
     def changes_code(self) -> bool:
         return any(plan.changes_code for plan in self.plans)
+
+    @property
+    def edits_source(self) -> bool:
+        return any(plan.changes_code and not isinstance(plan, Ordered) for plan in self.plans)
 
     def find(self, kind: type[_Kind]) -> _Kind | None:
         return next((plan for plan in self.plans if isinstance(plan, kind)), None)

@@ -6,8 +6,8 @@ from typing import assert_never
 
 from irgraph.facts.loops import Loop
 from irgraph.facts.sites import Unit
-from irgraph.plan.plans import KINDS, Choice, Offloaded, Plan, Reordered, Threads
-from irgraph.report.kinds import offload, threads
+from irgraph.plan.plans import KINDS, Choice, Offloaded, Ordered, Plan, Reordered, Threads
+from irgraph.report.kinds import offload, ordered, threads
 from irgraph.report.records import LoopRecord, blank_record, obstacle_reason, plain_reason
 
 
@@ -24,6 +24,8 @@ def record_choices(unit: Unit, choices: Sequence[Choice]) -> tuple[LoopRecord, .
 def _describe(unit: Unit, loop: Loop, plan: Plan, records: dict[int, LoopRecord]) -> None:
     """Amend the records, by site id, of the loops that the plan covers."""
     match plan:
+        case Ordered():
+            ordered.describe(unit, loop, plan, records)
         case Threads():
             records[loop.site.id] = threads.describe(unit, loop, plan, records[loop.site.id])
         case Reordered():
@@ -42,10 +44,12 @@ def _without_plans(unit: Unit, choice: Choice) -> LoopRecord:
         reason = plain_reason(choice.declined)
     elif choice.decision == "serial" and loop.obstacle:
         reason = obstacle_reason(unit, loop.obstacle)
+    survey = choice.not_ordered
     return replace(
         blank_record(loop.site, loop.status),
         decision=choice.decision,
         reason=reason,
+        not_ordered=ordered.refusal(unit, survey, reason) if survey and reason else None,
         ranking=choice.ranking,
         profile_resized=bool(loop.usage and loop.usage.resized),
     )

@@ -3,7 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from irgraph.report.records import LoopRecord, Note, Seen, SeenDependence
-from irgraph.report.remarks import resident_summary, restructured_summary, threaded_summary
+from irgraph.report.remarks import (
+    not_ordered_summary,
+    resident_summary,
+    restructured_summary,
+    threaded_summary,
+)
 
 _KINDS = {"raw": "read after write", "war": "write after read", "waw": "write after write"}
 _PATTERNS = {"stencil": "stencil or wavefront"}
@@ -18,13 +23,15 @@ _REMOVABLE = {
 
 def is_unproved(record: LoopRecord) -> bool:
     """Whether analysis has shown neither independence nor a dependence, or a profile might help."""
-    return record.verdict == "unknown" or record.worth_profiling
+    return (record.verdict == "unknown" and not record.ordered) or record.worth_profiling
 
 
 def outcome_lines(record: LoopRecord) -> Iterator[str]:
     """What was done to the loop."""
     if not record.reason and record.decision != "nested":
         yield threaded_summary(record)
+    if record.not_ordered:
+        yield not_ordered_summary(record.not_ordered)
     if offload := record.offload:
         if offload.data:
             yield resident_summary(record)

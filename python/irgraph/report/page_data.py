@@ -16,6 +16,7 @@ from irgraph.report.explanation import (
 )
 from irgraph.report.project import Entry, Project, renamed
 from irgraph.report.records import LoopRecord, Note
+from irgraph.report.remarks import ordered_summary
 from irgraph.report.sources import SourceText, read_source, readable
 
 _MOST_SEEN = 3
@@ -98,6 +99,7 @@ def _quoted(note: Note) -> str:
 
 def _row(entry: Entry, text: SourceText) -> _Object:
     record, reason = entry.record, entry.record.reason
+    how = ordered_summary(record.ordered) if record.ordered else record.pragma
     return {
         "line": record.line,
         "column": text.column(record.line, record.column),
@@ -106,7 +108,7 @@ def _row(entry: Entry, text: SourceText) -> _Object:
         "verdict": record.verdict,
         "state": "blocked" if is_blocked(record) else record.decision,
         "code": reason.code if reason else "",
-        "summary": readable(reason.message if reason else record.pragma or ""),
+        "summary": readable(reason.message if reason else how or ""),
     }
 
 

@@ -98,6 +98,14 @@ class Offload:
 
 
 @dataclass(frozen=True, slots=True)
+class Ordering:
+    """What a threaded loop keeps in order, and the estimated share of its work that this is."""
+
+    effects: tuple[str, ...]
+    serial_share: float
+
+
+@dataclass(frozen=True, slots=True)
 class LoopRecord:
     """One entry of the JSON report. `reason` is set exactly if the decision is `serial`."""
 
@@ -114,6 +122,8 @@ class LoopRecord:
     transformations: tuple[str, ...] = ()  # of the nest that starts here
     offload: Offload | None = None
     profile_resized: bool = False  # the profiled build had other constants
+    ordered: Ordering | None = None
+    not_ordered: Reason | None = None  # why keeping its effects in order did not get it threads
     # From an `Advice`, in a report only.
     parallel_probability: float | None = None
     pattern: str | None = None
@@ -156,7 +166,8 @@ def held_back(records: Iterable[LoopRecord], code: str, cause: str = "") -> tupl
         if record.reason and record.reason.code not in ("inner-loop-chosen", "wavefront")
         else replace(record, decision="serial", pragma=None, reason=reason)
         for record in (
-            replace(each, copies=(), transformations=(), offload=None) for each in records
+            replace(each, copies=(), transformations=(), offload=None, ordered=None)
+            for each in records
         )
     )
 
@@ -193,6 +204,8 @@ VERSION = 1
 _CLASSES: dict[str, Any] = {
     "loops": LoopRecord,
     "reason": Reason,
+    "not_ordered": Reason,
+    "ordered": Ordering,
     "ranking": Ranked,
     "copies": PrivateCopy,
     "offload": Offload,

@@ -1,6 +1,21 @@
 """A loop's record as a remark in clang's format, which editors and build logs already parse."""
 
-from irgraph.report.records import LoopRecord, Note
+from irgraph.report.records import LoopRecord, Note, Ordering, Reason
+
+# By the effects of irgraph.facts.surveys. A stored report may have one of another release.
+_EFFECTS = {
+    "sum": "sums",
+    "carried": "carried values",
+    "store": "writes",
+    "scatter": "scattered updates",
+    "append": "appends",
+    "output": "output",
+    "head": "running state",
+    "generator": "random numbers",
+    "window": "writes",
+    "exit": "exits",
+    "cold-path": "rare paths",
+}
 
 
 def remark(record: LoopRecord) -> str:
@@ -10,7 +25,21 @@ def remark(record: LoopRecord) -> str:
         return f"{here}: remark: {threaded_summary(record)} [-Rpass=ml-parallelize]"
     message = f"loop kept serial: {reason.message} [{reason.code}] [-Rpass-missed=ml-parallelize]"
     notes = [f"{_place(note)}: note: {note.message}" for note in reason.notes]
-    return "\n".join([f"{here}: remark: {message}", *notes, f"{here}: note: {reason.remedy}"])
+    notes.append(f"{here}: note: {reason.remedy}")
+    if record.not_ordered:
+        notes.append(f"{here}: note: {not_ordered_summary(record.not_ordered)}")
+    return "\n".join([f"{here}: remark: {message}", *notes])
+
+
+def not_ordered_summary(reason: Reason) -> str:
+    return f"nor is it threaded with its effects in order: {reason.message} [{reason.code}]"
+
+
+def ordered_summary(ordered: Ordering) -> str:
+    *others, last = dict.fromkeys(_EFFECTS.get(it, it) for it in ordered.effects or ["effects"])
+    effects = f"{', '.join(others)} and {last}" if others else last
+    share = f"about {ordered.serial_share:.0%}" if ordered.serial_share >= 0.01 else "under 1%"
+    return f"with its {effects} kept in order; {share} of its work stays serial"
 
 
 def restructured_remark(record: LoopRecord) -> str:
@@ -41,6 +70,8 @@ def threaded_summary(record: LoopRecord) -> str:
         if not offload.built:
             how = "fit for a device, but run on the CPU since no offload target is named"
         return f"loop {how}: {record.pragma}"
+    if record.ordered:
+        return f"loop threaded {ordered_summary(record.ordered)}"
     if record.verdict == "observed":
         sizes = " taken with other size constants" if record.profile_resized else ""
         return f"loop threaded on evidence, not proof, from a profile{sizes}: {record.pragma}"

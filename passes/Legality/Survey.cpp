@@ -1,0 +1,105 @@
+#include "Legality/Survey.h"
+#include "Legality/Cost.h"
+#include "Legality/Legality.h"
+#include "Legality/Threading.h"
+#if __has_include("Ordered/Ordered.h")
+#include "Ordered/Ordered.h"
+#else
+static llvm::json::Object surveyOrdered(llvm::Loop &) { return {}; } // Until the pass is there.
+#endif
+
+using namespace llvm;
+
+namespace pcc {
+namespace {
+
+/// Bounds the work of loops from above, callees included. It is far cheaper than a survey.
+class WorkBounds {
+public:
+  explicit WorkBounds(const Module &M) : Bounds(M) {}
+
+  /// The reason why threads cannot pay, if the bounds show one.
+  std::optional<Reason> refusal(const Loop &L) {
+    constexpr double FewestTrips = 4;
+    TripBounds::Bound Whole = Bounds.of(L);
+    double Cycles = Whole.Trips < FewestTrips ? 0 : cycles(L);
+    if (Cycles < LeastCyclesPerEntry)
+      return Reason::SmallBound;
+    if (!repaysWorkers(Cycles * Whole.Entries))
+      return Reason::SetUpCode;
+    return std::nullopt;
+  }
+
+private:
+  double cycles(const Loop &L) {
+    double Trips = Bounds.of(L).Trips;
+    if (Trips == 0 || Trips == TripBounds::Unlimited)
+      return Trips;
+    double Iteration = 1;
+    for (const Loop *Inner : L)
+      Iteration += cycles(*Inner);
+    for (BasicBlock *Block : L.blocks())
+      if (none_of(L, [&](const Loop *Inner) { return Inner->contains(Block); }))
+        Iteration += cycles(*Block);
+    return Trips * Iteration;
+  }
+
+  double cycles(BasicBlock &Block) {
+    double Total = 0;
+    for (Instruction &I : Block) {
+      auto *Call = dyn_cast<CallBase>(&I);
+      Function *Callee = Call ? Call->getCalledFunction() : nullptr;
+      if (Callee && !Callee->isDeclaration())
+        Total += cycles(*Callee);
+      else if (!isa_and_nonnull<AllocaInst>(getLoadStorePointerOperand(&I))) // a register to be
+        Total += quarterCycles(I) / 4.0;
+    }
+    return Total;
+  }
+
+  double cycles(Function &F) {
+    // A recursive call finds this first answer.
+    if (auto [Known, IsNew] = Calls.try_emplace(&F, TripBounds::Unlimited); !IsNew)
+      return Known->second;
+    LoopInfo Loops{DominatorTree(F)};
+    double Total = 0;
+    for (const Loop *L : Loops)
+      Total += cycles(*L);
+    for (BasicBlock &Block : F)
+      if (!Loops.getLoopFor(&Block))
+        Total += cycles(Block);
+    return Calls[&F] = Total;
+  }
+
+  TripBounds Bounds;
+  DenseMap<const Function *, double> Calls;
+};
+
+} // namespace
+
+json::Array surveyLoops(Module &M, PlaceFilter Wanted, bool HeedsBounds) {
+  SmallVector<Function *> Holders; // A survey adds functions for a while.
+  for (Function &F : M)
+    if (holdsLoop(F, Wanted))
+      Holders.push_back(&F);
+  WorkBounds Work(M);
+  json::Array Surveys;
+  for (Function *F : Holders) {
+    LoopInfo Loops{DominatorTree(*F)};
+    for (Loop *L : Loops.getLoopsInPreorder()) {
+      const DILocation *Start = startOf(*L);
+      if (!Start || !Wanted(*Start))
+        continue;
+      std::optional<Reason> Refusal = HeedsBounds ? Work.refusal(*L) : std::nullopt;
+      json::Object Survey = Refusal ? json::Object{{"obstacle", *Refusal}} : surveyOrdered(*L);
+      if (Survey.empty())
+        continue;
+      Survey["function"] = F->getName().str();
+      Survey["position"] = encodePlace(*Start);
+      Surveys.push_back(std::move(Survey));
+    }
+  }
+  return Surveys;
+}
+
+} // namespace pcc

@@ -1,0 +1,75 @@
+"""Proposes to keep in order the effects of the loops that no other plan could thread."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from irgraph.facts.loops import Loop
+from irgraph.facts.sites import Site
+from irgraph.facts.surveys import Survey
+from irgraph.plan.plans import Choice, Offloaded, Ordered, Reordered
+from irgraph.plan.questions import sites_around
+
+Surveyor = Callable[[Sequence[Site]], Sequence[Sequence[Survey]]]
+
+# No text is copied, so of the obstacles in a loop's source only these still stand.
+_BARRING = frozenset({"opted-out", "user-openmp", "jump-into-loop", "fenv-pragma", "coroutine"})
+# A forced plan ignores these, unless next to nothing is left for threads to do.
+_UNPROFITABLE = frozenset({"mostly-ordered", "cheap-iterations"})
+_MOST_FORCED_SHARE = 0.9
+
+
+def with_ordered(
+    choices: Sequence[Choice], survey: Surveyor, pinned: Mapping[int, str], *, forced: bool
+) -> tuple[Choice, ...]:
+    """Every loop of a nest may get a plan: passes/Ordered tries them from the outside in."""
+    result, sites = list(choices), list(_open_sites(choices, pinned, forced=forced))
+    for site, surveys in zip(sites, survey(sites) if sites else (), strict=True):
+        if promising := [each for each in surveys if _is_promising(each, forced=forced)]:
+            result[site.id] = result[site.id].with_plan(Ordered(promising[0], forced))
+        elif surveys:
+            result[site.id] = replace(result[site.id], not_ordered=surveys[0])
+    return tuple(result)
+
+
+def _is_promising(survey: Survey, *, forced: bool) -> bool:
+    may_pay = not survey.obstacle or (forced and survey.obstacle.code in _UNPROFITABLE)
+    return may_pay and survey.serial_share <= _MOST_FORCED_SHARE
+
+
+def _open_sites(
+    choices: Sequence[Choice], pinned: Mapping[int, str], *, forced: bool
+) -> Iterator[Site]:
+    """cpp/frontend/Screening.cpp must survey all of these, where no other kind has a candidate."""
+    loops = [choice.loop for choice in choices]
+    # A nest that is printed anew, and the user's own OpenMP, start threads that cannot run ahead.
+    taken = {
+        site
+        for choice in choices
+        for plan in choice.plans
+        if isinstance(plan, Reordered | Offloaded)
+        for site in plan.sites
+    }
+    taken |= {loop.site.id for loop in loops if _source_obstacle(loop) == "user-openmp"}
+    taken |= {outer for site in taken for outer in sites_around(site, loops)}
+    # The pass knows a loop only by its position, which the loops of one macro share.
+    claims = Counter(at for loop in loops for at in {it.position for it in loop.site.instances})
+    for choice in choices:
+        loop, site = choice.loop, choice.loop.site
+        is_open = choice.decision == "serial" and loop.obstacle and site.id not in taken
+        if not is_open or not site.instances or _source_obstacle(loop) in _BARRING:
+            continue
+        if any(claims[each.position] > 1 for each in site.instances):
+            continue
+        is_pinned = "serial" in map(pinned.get, (site.id, *sites_around(site.id, loops)))
+        if forced or not (is_pinned or site.bookkeeping or _is_legal_but_small(loop)):
+            yield site
+
+
+def _source_obstacle(loop: Loop) -> str | None:
+    return loop.site.obstacle.code if loop.site.obstacle else None
+
+
+def _is_legal_but_small(loop: Loop) -> bool:
+    """Only a report has verdicts on a loop with a source obstacle, and it must change no plan."""
+    return not loop.site.obstacle and all(each.shape.too_small for each in loop.verdicts)
