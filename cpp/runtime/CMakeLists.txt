@@ -1,4 +1,4 @@
-file(GLOB hosted CONFIGURE_DEPENDS threads/*.c offload/*.c)
+file(GLOB hosted CONFIGURE_DEPENDS threads/*.c ordered/*.c offload/*.c)
 list(FILTER hosted EXCLUDE REGEX "/(bytes|without_libc)\\.c$")
 add_library(pcc-runtime STATIC ${hosted})
 target_include_directories(pcc-runtime PRIVATE threads)
@@ -10,7 +10,7 @@ target_compile_options(pcc-runtime PRIVATE -fno-zero-initialized-in-bss)
 target_compile_definitions(pcc-runtime PRIVATE _GNU_SOURCE)
 install(TARGETS pcc-runtime DESTINATION ${PCC_INSTALL_DIR})
 install(FILES offload/pcc_device.h offload/pcc_offload.h threads/pcc_nest.h threads/pcc_region.h
-              threads/pcc_no_direct_mode.h DESTINATION ${PCC_INSTALL_DIR})
+              threads/pcc_no_direct_mode.h threads/pcc_ordered.h DESTINATION ${PCC_INSTALL_DIR})
 
 # For links that have no C library.
 add_library(pcc-serial STATIC threads/arithmetic.c threads/without_libc.c)

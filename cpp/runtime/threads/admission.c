@@ -58,6 +58,8 @@ static Refusal weigh(__pcc_region *region, int threads) {
     __pcc_suspect_load();
     return LOST_TIME;
   }
+  if (region->is_ordered) // it is compared with its original within an entry
+    return ADMITTED;
   Refusal refusal = __pcc_choose_level(region, threads);
   if (refusal || region->is_sampling)
     return refusal;

@@ -15,16 +15,18 @@ static _Atomic int64_t looked_at; // at all signals
 // Another thread has installed a handler over the stand-in, and may pass signals on to it.
 static Signals covered;
 
-static bool is_function(Handler *handler) { return (uintptr_t)handler > (uintptr_t)SIG_IGN; }
-
-// Changes only the function, and only if no other thread has changed it meanwhile.
-static void replace(int number, SignalAction action, Handler *handler) {
-  Handler *expected = action.handler;
+void __pcc_replace_action(int number, Handler *expected, SignalAction action) {
   SignalAction before;
-  action.handler = handler;
   KERNEL(SYS_rt_sigaction, number, &action, &before, sizeof(Signals));
   if (before.handler != expected)
     KERNEL(SYS_rt_sigaction, number, &before, NULL, sizeof(Signals));
+}
+
+// Changes only the function.
+static void replace(int number, SignalAction action, Handler *handler) {
+  Handler *expected = action.handler;
+  action.handler = handler;
+  __pcc_replace_action(number, expected, action);
 }
 
 #define FOR_EACH(number, signals)                                                                  \

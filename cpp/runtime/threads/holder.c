@@ -20,6 +20,7 @@ static Signals holders_mask;
 // The kernel's number of a holder that has entered a handler and not returned from it.
 static _Atomic long interrupted_task;
 static _Atomic int reclaims;
+void (*_Atomic __pcc_on_interruption)(bool has_ended);
 
 // Idle workers would keep the process alive, so they end with a thread that is watched for that.
 static pthread_key_t watch;
@@ -41,6 +42,8 @@ static void interrupt(void *unused) {
   Signals mask = set_mask(SIG_BLOCK, PROGRAMS_SIGNALS);
   __pcc_stand_down(enter_handler);
   __pcc_park_workers();
+  if (__pcc_on_interruption)
+    __pcc_on_interruption(false);
   interrupted_task = KERNEL(SYS_gettid);
   set_mask(SIG_SETMASK, mask);
 }
@@ -61,6 +64,8 @@ static void enter_handler(int number, void *details, void *context) {
     __builtin_trap();
   interrupted_task = 0;
   __pcc_stand_in(enter_handler, 0);
+  if (__pcc_on_interruption)
+    __pcc_on_interruption(true);
   __pcc_unpark_workers();
 }
 
@@ -79,14 +84,17 @@ static bool reclaim(void) {
       !atomic_compare_exchange_strong(&interrupted_task, &task, 0))
     return false;
   ++reclaims;
+  __pcc_on_interruption = NULL;
   holder = own_thread();
   is_standing_in = false;
   __pcc_dismiss_workers();
   return true;
 }
 
+bool __pcc_threads_are_taken(void) { return holder && !interrupted_task; }
+
 bool __pcc_take_threads(void) {
-  if (holder && !interrupted_task)
+  if (__pcc_threads_are_taken())
     return false;
   bool blocks = __pcc_may_have_handlers(), is_reclaimed = reclaim();
   Signals mask = blocks ? set_mask(SIG_BLOCK, PROGRAMS_SIGNALS) : 0;

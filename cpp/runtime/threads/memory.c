@@ -58,6 +58,9 @@ static Header *map(Shelf shelf, size_t size, uintptr_t wish, int flags) {
       KERNEL(SYS_mmap, wish, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1);
   if (address < 0)
     return NULL;
+  // Of reserved memory, a huge page would take far more than is used.
+  if (flags == MAP_NORESERVE)
+    KERNEL(SYS_madvise, address, size, MADV_NOHUGEPAGE);
   note_acquire(shelf); // another thread may have had these addresses
   mapped_bytes += (int64_t)size;
   Header *header = (Header *)address;
@@ -109,6 +112,17 @@ void *__pcc_resize(void *block, size_t size) {
 void __pcc_free(void *block) {
   if (block)
     give_back(blocks, (Header *)block - 1);
+}
+
+void *__pcc_reserve(size_t size) {
+  size = (size + sizeof(Header) + PAGE - 1) / PAGE * PAGE;
+  Header *header = map(blocks, size, 0, MAP_NORESERVE);
+  return header ? header + 1 : NULL;
+}
+
+void __pcc_unreserve(void *block) {
+  if (block)
+    unmap((Header *)block - 1);
 }
 
 Stack __pcc_allocate_stack(size_t size, const void *ceiling) {

@@ -141,7 +141,7 @@ static void park(int number, void *details, void *context) {
     }
 }
 
-__attribute__((naked)) static void return_from_handler(void) {
+__attribute__((naked)) void __pcc_return_from_handler(void) {
   __asm__("movq $15, %rax\n" // rt_sigreturn
           "syscall");
 }
@@ -149,7 +149,7 @@ __attribute__((naked)) static void return_from_handler(void) {
 void __pcc_park_workers(void) {
   if (!worker_count || __pcc_is_forked_child())
     return;
-  SignalAction ours = {park, HAS_RESTORER | SA_RESTART, return_from_handler, 0}, programs;
+  SignalAction ours = {park, HAS_RESTORER | SA_RESTART, __pcc_return_from_handler, 0}, programs;
   KERNEL(SYS_rt_sigaction, PARKING_SIGNAL, &ours, &programs, sizeof(Signals));
   for (Worker *worker = workers + 1; worker <= workers + worker_count; ++worker) {
     while (worker->state != IDLE && worker->state != PARKED) {

@@ -28,13 +28,18 @@ void _pthread_cleanup_push(struct _pthread_cleanup_buffer *, void (*routine)(voi
 void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *, int execute);
 
 // holder.c
+bool __pcc_threads_are_taken(void); // any thread may ask
 bool __pcc_take_threads(void);
 // Call before the program's code runs again. False if its handlers rule threads out.
 bool __pcc_watch_handlers(int64_t work);
 void __pcc_release_threads(void);
 void __pcc_run_job(const Job *job); // any thread may run one of a single part
+// If set, it is called before and after a handler of the program's interrupts the holder.
+extern void (*_Atomic __pcc_on_interruption)(bool has_ended);
 
 // handlers.c
+// Does nothing if another thread has put a handler in place of the expected one.
+void __pcc_replace_action(int number, Handler *expected, SignalAction action);
 bool __pcc_may_have_handlers(void); // by the last look
 bool __pcc_handles_faults(void);
 void __pcc_stand_in(Handler *stand_in, int64_t work);
@@ -42,6 +47,7 @@ void __pcc_stand_down(Handler *stand_in);
 Handler *__pcc_programs_handler(int number);
 
 // pool.c
+void __pcc_return_from_handler(void); // a `restorer`
 int __pcc_worker_count(void);
 long __pcc_workers_process(void);
 bool __pcc_is_forked_child(void); // of a process that has had workers

@@ -18,6 +18,9 @@ static inline bool has_passed(int64_t span, int64_t then, int64_t now) {
 void *__pcc_allocate(size_t size); // aligned to a cache line, and not cleared
 void *__pcc_resize(void *block, size_t size);
 void __pcc_free(void *block);
+// Zeroed memory of which little may be used. It is not kept once it is given back.
+void *__pcc_reserve(size_t size);
+void __pcc_unreserve(void *block);
 typedef struct {
   char *low; // null if there is no memory
   size_t size;
@@ -85,6 +88,7 @@ FloatState __pcc_float_state(void);
 void __pcc_set_float_state(FloatState state);
 uint32_t __pcc_float_flags(void);
 void __pcc_clear_x87_flags(void);
+void __pcc_reset_float_state(FloatState state); // and leaves no other flag raised
 bool __pcc_traps(FloatState state);
 bool __pcc_has_avx2(void);
 

@@ -8,7 +8,7 @@
 
 enum { LOCK_SPINS = 100, RECORD_ALIGNMENT = 16 };
 
-static void restore_caller(const __pcc_region *region) {
+void __pcc_restore_caller(const __pcc_region *region) {
   __pcc_set_float_state(region->caller_state);
   errno = region->caller_errno;
 }
@@ -22,7 +22,7 @@ static void free_memory(__pcc_region *region) {
   __pcc_free(region->members);
 }
 
-CLOSE_AT_HAND static void ask_for_threads(__pcc_region *region) {
+CLOSE_AT_HAND void __pcc_ask_for_threads(__pcc_region *region) {
   __pcc_site *site = region->site;
   if (region->flags & __pcc_forced)
     region->forced =
@@ -59,7 +59,7 @@ CLOSE_AT_HAND static void ask_for_threads(__pcc_region *region) {
 static void apply(__pcc_region *region, Prospect prospect) {
   region->refusal = SAMPLE;
   if (prospect == SLOW || !(may_sample(region) || region->flags & __pcc_doubtful)) {
-    ask_for_threads(region);
+    __pcc_ask_for_threads(region);
     region->explores = region->refusal == SAMPLE;
   }
   bool is_unsure =
@@ -119,7 +119,7 @@ CLOSE_AT_HAND __pcc_region *__pcc_open(__pcc_site *site, int64_t trips, int64_t 
       __pcc_release_threads();
     refuse(site, opened.refusal);
   }
-  restore_caller(&opened);
+  __pcc_restore_caller(&opened);
   return region;
 }
 
@@ -210,7 +210,7 @@ static bool run_sample(__pcc_region *region, __pcc_body *body, void *captures) {
     return false;
   region->sampled_time = time;
   gather_members(region);
-  ask_for_threads(region);
+  __pcc_ask_for_threads(region);
   if (region->owns_threads && share_out(region)) {
     region->is_sampling = false;
     return true;
@@ -300,5 +300,5 @@ void __pcc_close(__pcc_region *region) {
   __pcc_free(region);
   if (closed.owns_threads)
     __pcc_release_threads();
-  restore_caller(&closed);
+  __pcc_restore_caller(&closed);
 }

@@ -91,7 +91,8 @@ struct __pcc_region {
   int flags, threads, handicap;
   Refusal refusal;
   bool owns_threads, forced, timed, passed_guard;
-  bool insists; // each member runs on a thread of its own, whatever that costs
+  bool is_ordered; // it only stands for an attempt in the admission: see ordered/
+  bool insists;    // each member runs on a thread of its own, whatever that costs
   int64_t opened_at, counted_from, stack_use; // the second for PCC_STATS
 
   // The first blocks of a sample run alone, on the original buffers. The others are even.
@@ -128,6 +129,10 @@ enum { REPAYING_CYCLES = 2000000 };
 bool __pcc_is_too_early(const __pcc_region *region);       // if so, its work is added up
 Refusal __pcc_admit(__pcc_region *region);                 // sets the number of threads
 void __pcc_staff(__pcc_region *region, int64_t stack_use); // lowers it to what could be started
+
+// region.c
+void __pcc_ask_for_threads(__pcc_region *region);      // sets `refusal` and `owns_threads`
+void __pcc_restore_caller(const __pcc_region *region); // its errno and floating-point state
 
 // blocks.c
 bool __pcc_cut_into_blocks(__pcc_region *region);

@@ -89,21 +89,40 @@ __attribute__((format(printf, 1, 2))) static void say(const char *format, ...) {
   KERNEL(SYS_write, STANDARD_ERROR, text, strlen(text));
 }
 
-// Whole microseconds, since `%f` would follow the program's locale.
+// Inlining and templates give one loop of the source several sites.
+static bool are_one_loop(const __pcc_site *one, const __pcc_site *other) {
+  return one->__line == other->__line && strcmp(one->__file, other->__file) == 0;
+}
+
+static void print_failures(const __pcc_site *site) {
+  for (int index = 0; index < MOST_FAILURES; ++index)
+    if (failures[index].site && are_one_loop(failures[index].site, site))
+      say("; %ld failed: %s", failures[index].count, failures[index].text);
+}
+
+// Prints the sums of a loop's sites, at the first of them. Times are whole microseconds, since `%f`
+// would follow the program's locale.
 static void print_site(const __pcc_site *site) {
-  long entries = 0;
-  for (int refusal = 0; refusal < REFUSALS; ++refusal)
-    entries += site->__entries[refusal];
+  long entries = 0, nanoseconds = 0, counts[REFUSALS] = {0};
+  for (const __pcc_site *each = __start___pcc_sites; each != __stop___pcc_sites; ++each) {
+    if (!are_one_loop(each, site))
+      continue;
+    if (each < site)
+      return;
+    nanoseconds += each->__nanoseconds;
+    for (int refusal = 0; refusal < REFUSALS; ++refusal) {
+      counts[refusal] += each->__entries[refusal];
+      entries += each->__entries[refusal];
+    }
+  }
   say("pcc: %s:%ld: %ld entries, %ld threaded, %ld us", site->__file, site->__line, entries,
-      site->__entries[ADMITTED], site->__nanoseconds / 1000);
+      counts[ADMITTED], nanoseconds / 1000);
   if (!entries)
     say("; never had enough work");
   for (int refusal = ADMITTED + 1; refusal < REFUSALS; ++refusal)
-    if (site->__entries[refusal])
-      say("; %ld %s", site->__entries[refusal], NAMES[refusal]);
-  for (int index = 0; index < MOST_FAILURES; ++index)
-    if (failures[index].site == site)
-      say("; %ld failed: %s", failures[index].count, failures[index].text);
+    if (counts[refusal])
+      say("; %ld %s", counts[refusal], NAMES[refusal]);
+  print_failures(site);
   say("\n");
 }
 

@@ -71,6 +71,8 @@ typedef struct {
 } SignalAction;
 enum { LAST_SIGNAL = 64, HAS_RESTORER = 0x04000000 };
 
+static inline bool is_function(Handler *handler) { return (uintptr_t)handler > (uintptr_t)SIG_IGN; }
+
 #define SIGNAL_BIT(number) ((Signals)1 << ((number) - 1))
 
 // glibc needs 32 and 33 for itself, on every thread.

@@ -22,13 +22,21 @@ CLOSE_AT_HAND void __pcc_set_float_state(FloatState state) {
     __asm__ volatile("fldcw %0" : : "m"(state.x87));
 }
 
-uint32_t __pcc_float_flags(void) {
-  uint16_t x87_status;
-  __asm__ volatile("fnstsw %0" : "=m"(x87_status));
-  return (_mm_getcsr() | x87_status) & EXCEPTIONS;
+static uint32_t x87_flags(void) {
+  uint16_t status;
+  __asm__ volatile("fnstsw %0" : "=m"(status));
+  return status & EXCEPTIONS;
 }
 
+uint32_t __pcc_float_flags(void) { return (_mm_getcsr() & EXCEPTIONS) | x87_flags(); }
+
 void __pcc_clear_x87_flags(void) { __asm__ volatile("fnclex"); }
+
+void __pcc_reset_float_state(FloatState state) {
+  if (x87_flags())
+    __pcc_clear_x87_flags();
+  __pcc_set_float_state(state);
+}
 
 CLOSE_AT_HAND bool __pcc_traps(FloatState state) {
   return (state.sse >> SSE_MASK_SHIFT & state.x87 & EXCEPTIONS) != EXCEPTIONS;

@@ -6,6 +6,8 @@ __pcc_region *__pcc_open(__pcc_site *site, __pcc_i64 trips, __pcc_i64 work, __pc
   return 0;
 }
 
+__pcc_i64 __pcc_run_ahead(const void *loop, void *frame) { return __pcc_largest; }
+
 // As if the workers were always taken.
 __pcc_u64 __pcc_holder = 1;
 
@@ -37,6 +39,7 @@ __attribute__((used)) static void unreachable(void) { __builtin_trap(); }
 #define NEVER_CALLED(name)                                                                         \
   __asm__(".globl " #name "\n.hidden " #name "\n.set " #name ", unreachable")
 
+NEVER_CALLED(__pcc_allow);
 NEVER_CALLED(__pcc_await_lock);
 NEVER_CALLED(__pcc_buffer);
 NEVER_CALLED(__pcc_claim);
@@ -50,6 +53,7 @@ NEVER_CALLED(__pcc_fork);
 NEVER_CALLED(__pcc_hull);
 NEVER_CALLED(__pcc_idle);
 NEVER_CALLED(__pcc_launch);
+NEVER_CALLED(__pcc_may_go_on);
 NEVER_CALLED(__pcc_next_block);
 NEVER_CALLED(__pcc_offload);
 NEVER_CALLED(__pcc_pack);

@@ -94,9 +94,8 @@ def test_a_library_without_libc_has_no_undefined_symbol(built):
 
 
 def test_the_library_for_links_without_libc_has_all_that_generated_code_calls(built):
-    headers = "".join(
-        toolchain.library(f"pcc_{name}.h").read_text() for name in ("region", "nest", "offload")
-    )
+    kinds = ("region", "nest", "offload", "ordered")
+    headers = "".join(toolchain.library(f"pcc_{name}.h").read_text() for name in kinds)
     whole, serial = (
         set(re.findall(r" T (__pcc_\w+)", built.run("nm", toolchain.library(name)).stdout))
         for name in ("libpcc-runtime.a", "libpcc-serial.a")

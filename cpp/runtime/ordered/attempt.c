@@ -1,0 +1,141 @@
+// One attempt, from its admission to leaving the calling thread as the original loop would have.
+#include "ordered.h"
+
+#include <errno.h>
+
+// For `printf`, and for the kernel's record of a fault.
+enum { STACK_ROOM = 64 * 1024 };
+// Each time that an extent grows, the threads wait. One that keeps growing is no fixed state.
+enum { MOST_GROWTHS = 8, BLOCKS_PER_FREE_GROWTH = 64 };
+// A block without a core holds up all others, so only long iterations make up for a busy machine.
+static const int64_t MOST_WORK = 50 * MILLISECOND;
+enum { TRIPS_IN_FLIGHT = 8 };
+
+static Verdict judge_stop(Attempt *attempt, int *growths) {
+  Stop stop = attempt->stop;
+  switch (stop.cause) {
+  case __pcc_cold:
+    return MET_COLD_PATH;
+  case __pcc_conflict:
+    return CONFLICTS;
+  case __pcc_full:
+    if (!stop.trip)
+      return DOES_NOT_FIT;
+    __pcc_shrink_blocks(attempt, stop.trip);
+    break;
+  case __pcc_refused:
+    if (stop.stage == __pcc_commit || attempt->turn == attempt->first_of_round ||
+        ++*growths > MOST_GROWTHS + attempt->turn / BLOCKS_PER_FREE_GROWTH)
+      return CONFLICTS;
+    break;
+  default:
+    break;
+  }
+  return attempt->verdict;
+}
+
+static void run_rounds(Attempt *attempt, int64_t stack_use) {
+  Exposure exposure = __pcc_expose_thread(attempt, attempt->runners);
+  __pcc_forget_hulls(attempt, true);
+  __pcc_size_first_blocks(attempt);
+  attempt->delays_commits = attempt->insists;
+  for (int growths = 0; !attempt->verdict; attempt->delays_commits = false) {
+    __pcc_run_round(attempt, stack_use);
+    attempt->verdict = judge_stop(attempt, &growths);
+  }
+  __pcc_cover_thread(exposure);
+}
+
+// Leaves in the region what the caller's errno and flags are to be.
+static void run_stages(Attempt *attempt, __pcc_region *region) {
+  const __pcc_ordered_loop *loop = attempt->loop;
+  // The output stage calls cancellation points, and the workers must not be left behind.
+  int cancellation;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+  errno = region->caller_errno;
+  run_rounds(attempt, region->stack_use);
+  Error last =
+      is_later(attempt->output_error, attempt->error) ? attempt->output_error : attempt->error;
+  if (!(loop->__flags & __pcc_sets_errno))
+    region->caller_errno = errno; // the loop may have written it as plain memory
+  else if (last.value)
+    region->caller_errno = last.value;
+  region->caller_state.sse |= attempt->raised_flags | attempt->output_flags;
+  pthread_setcancelstate(cancellation, NULL);
+}
+
+static Outcome run_admitted(const __pcc_ordered_loop *loop, void *frame, int64_t expected_time,
+                            __pcc_region *region) {
+  if (__pcc_may_be_mapped_twice(region->work))
+    return (Outcome){.refusal = MAPPED_TWICE};
+  if (loop->__admits && !loop->__admits(frame))
+    return (Outcome){.refusal = GUARD};
+  __pcc_staff(region, region->stack_use);
+  if (region->refusal)
+    return (Outcome){.refusal = region->refusal};
+  if (!__pcc_can_rewind_generators(loop->__flags)) {
+    __pcc_check_failed(loop->__site, "the generator is glibc's alone", false);
+    return (Outcome){.refusal = GUARD};
+  }
+  Attempt *attempt = __pcc_take_workspace(loop, region->threads);
+  if (!attempt)
+    return (Outcome){.refusal = MEMORY};
+  Outcome outcome = {.refusal = TAKEN};
+  if (__pcc_catch_faults(attempt)) {
+    // Stages start from the caller's flags, so that the usual ones need no clearing.
+    region->caller_state.sse |= __pcc_float_flags();
+    attempt->frame = frame;
+    attempt->insists = region->insists;
+    attempt->float_state = region->caller_state;
+    attempt->callers_errno = &errno;
+    attempt->expected_time = expected_time;
+    // Starting workers is not held against the loop.
+    attempt->began_at = region->timed ? region->opened_at : __pcc_wall_time();
+    run_stages(attempt, region);
+    __pcc_stop_catching_faults();
+    __pcc_reset_float_state(region->caller_state);
+    outcome = __pcc_close_books(attempt);
+    __pcc_refresh_quota(region->opened_at);
+  }
+  __pcc_leave_workspace();
+  return outcome;
+}
+
+static void count(const __pcc_region *region, Outcome outcome) {
+  bool has_failed = outcome.verdict == CONFLICTS || outcome.verdict == DOES_NOT_FIT;
+  Refusal refusal = has_failed && !outcome.trips ? GUARD : outcome.refusal;
+  __pcc_count(region->site, refusal, refusal ? 0 : __pcc_wall_time() - region->opened_at);
+  if (has_failed)
+    __pcc_check_failed(
+        region->site,
+        outcome.verdict == CONFLICTS ? "blocks are apart" : "an iteration fits its logs", false);
+}
+
+Outcome __pcc_attempt(const __pcc_ordered_loop *loop, void *frame, int64_t expected_time) {
+  int64_t trip_time = history_of(loop)->pace / PICOSECONDS;
+  int64_t time = greatest(least(expected_time, MOST_WORK), TRIPS_IN_FLIGHT * trip_time);
+  int64_t work = time * CYCLES_PER_NANOSECOND;
+  __pcc_region region = {.site = loop->__site,
+                         .trips = INT64_MAX,
+                         // The visits have waited until starting workers was worth it.
+                         .work = __pcc_worker_count() ? work : greatest(work, REPAYING_CYCLES),
+                         .flags = loop->__flags & __pcc_insists ? __pcc_forced : 0,
+                         .is_ordered = true,
+                         .threads = 1,
+                         .refusal = TRAPS,
+                         .stack_use =
+                             (loop->__stack_use + STACK_ROOM) |
+                             (loop->__flags & __pcc_unbounded_calls ? __pcc_unbounded_stack : 0),
+                         .caller_errno = errno,
+                         .caller_state = __pcc_float_state()};
+  if (!__pcc_traps(region.caller_state))
+    __pcc_ask_for_threads(&region);
+  Outcome outcome = region.refusal ? (Outcome){.refusal = region.refusal}
+                                   : run_admitted(loop, frame, expected_time, &region);
+  if (__pcc_keeps_stats)
+    count(&region, outcome);
+  if (region.owns_threads)
+    __pcc_release_threads();
+  __pcc_restore_caller(&region);
+  return outcome;
+}

@@ -1,0 +1,112 @@
+// Takes back the numbers that a head has drawn from glibc's generators. One thread at a time runs
+// or undoes a head.
+#include "elf_tables.h"
+#include "ordered.h"
+
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+
+// Weak references add nothing to a static link, and are not taken for the program's own imports.
+#pragma weak drand48
+#pragma weak lrand48
+#pragma weak mrand48
+#pragma weak nrand48
+#pragma weak rand
+#pragma weak random
+#pragma weak seed48
+#pragma weak setstate
+
+// `setstate` returns the table that it leaves. In its first word it has stored five times the
+// position, plus the type. These are the words in a table of each type.
+static const uint8_t TABLE_WORDS[] = {2, 8, 16, 32, 64};
+enum { TYPES = sizeof TABLE_WORDS };
+static int32_t spare_table[2];
+
+static struct drand48_data *rand48_state;
+
+static int find_module(struct dl_phdr_info *module, size_t unused, void *address) {
+  for (int i = 0; i < module->dlpi_phnum; ++i) {
+    const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
+    uintptr_t offset = *(uintptr_t *)address - module->dlpi_addr - segment->p_vaddr;
+    if (segment->p_type == PT_LOAD && offset < segment->p_memsz) {
+      *(const void **)address = module->dlpi_phdr;
+      return true;
+    }
+  }
+  return false;
+}
+
+static bool is_glibcs(const void *function) {
+  const void *known = __ctype_get_mb_cur_max;
+  return dl_iterate_phdr(find_module, &function) && dl_iterate_phdr(find_module, &known) &&
+         function == known;
+}
+
+static bool is_imported(const char *names) {
+  return __pcc_imports(__pcc_executable(), &names, 1) ||
+         (__pcc_program(IS_LIBRARY) && __pcc_imports(__pcc_own_library(), &names, 1));
+}
+
+// A program with a table of its own could see its first word change.
+static bool can_rewind_random(void) {
+  return is_glibcs(rand) && is_glibcs(random) && is_glibcs(setstate) &&
+         !is_imported("initstate setstate");
+}
+
+static uint64_t rand48_after(uint16_t start) {
+  uint16_t number[3] = {start, 0, 0};
+  nrand48(number);
+  return number[0] | (uint64_t)number[1] << 16 | (uint64_t)number[2] << 32;
+}
+
+// `seed48` returns a part of glibc's state, and overwrites it, which its other callers could see.
+// It also resets the factor and the addend that `lcong48` may have set, so they are measured first.
+static bool find_rand48_state(void) {
+  if (!is_glibcs(drand48) || !is_glibcs(lrand48) || !is_glibcs(mrand48) || !is_glibcs(nrand48) ||
+      !is_glibcs(seed48) || is_imported("seed48"))
+    return false;
+  uint64_t addend = rand48_after(0), factor = (rand48_after(1) - addend) & 0xFFFFFFFFFFFF;
+  char *old_number = (char *)seed48((uint16_t[3]){0});
+  rand48_state = (struct drand48_data *)(old_number - offsetof(struct drand48_data, __old_x));
+  memcpy(rand48_state->__x, old_number, sizeof rand48_state->__x);
+  rand48_state->__a = factor;
+  rand48_state->__c = addend;
+  return true;
+}
+
+bool __pcc_can_rewind_generators(int64_t flags) {
+  static int64_t examined, rewindable;
+  int64_t wanted = flags & (__pcc_draws_random | __pcc_draws_rand48), fresh = wanted & ~examined;
+  examined |= wanted;
+  // In a static link, nothing tells glibc's functions from the program's.
+  if (fresh & __pcc_draws_random && !__pcc_is_static() && can_rewind_random())
+    rewindable |= __pcc_draws_random;
+  if (fresh & __pcc_draws_rand48 && !__pcc_is_static() && find_rand48_state())
+    rewindable |= __pcc_draws_rand48;
+  return !(wanted & ~rewindable);
+}
+
+static size_t table_size(const int32_t *table) {
+  return TABLE_WORDS[*table % TYPES] * sizeof *table;
+}
+
+void __pcc_save_generators(Generators *saved, int64_t flags) {
+  if (flags & __pcc_draws_random) {
+    char *table = setstate((char *)spare_table);
+    memcpy(saved->random, table, table_size((const int32_t *)table));
+    setstate(table);
+  }
+  if (flags & __pcc_draws_rand48)
+    memcpy(saved->rand48, rand48_state->__x, sizeof saved->rand48);
+}
+
+void __pcc_rewind_generators(const Generators *saved, int64_t flags) {
+  if (flags & __pcc_draws_random) {
+    char *table = setstate((char *)spare_table);
+    memcpy(table, saved->random, table_size(saved->random));
+    setstate(table);
+  }
+  if (flags & __pcc_draws_rand48)
+    memcpy(rand48_state->__x, saved->rand48, sizeof saved->rand48);
+}

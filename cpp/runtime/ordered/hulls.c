@@ -1,0 +1,121 @@
+// Validation: whether the addresses that a block has used were apart, as the analysis supposed.
+#include "ordered.h"
+
+// A body may wait for a store that its own block's commit has yet to make. The hull of a late track
+// cannot show that in time, so such a block is given up after this many polls.
+enum { MOST_POLLS = 4096 };
+
+static __pcc_span joined(__pcc_span one, __pcc_span other) {
+  return (__pcc_span){least(one.__low, other.__low), greatest(one.__high, other.__high)};
+}
+
+static int kind_of(const Attempt *attempt, int track) {
+  return attempt->loop->__tracks[track].__kind;
+}
+
+void __pcc_forget_hulls(Attempt *attempt, bool with_extents) {
+  int64_t cell = (int64_t)attempt->callers_errno;
+  for (int track = 0; track < attempt->loop->__track_count; ++track)
+    if (kind_of(attempt, track) == __pcc_errno_cell)
+      attempt->earlier[track] = (__pcc_span){cell, cell + (int64_t)sizeof(int)};
+    else if (with_extents || kind_of(attempt, track) != __pcc_extent)
+      attempt->earlier[track] = NOWHERE;
+}
+
+void __pcc_start_hulls(Block *block) {
+  const Attempt *attempt = block->attempt;
+  for (int track = 0; track < attempt->loop->__track_count; ++track) {
+    __pcc_span extent = kind_of(attempt, track) == __pcc_extent ? attempt->earlier[track] : NOWHERE;
+    block->shared.__hulls[track] = NOWHERE;
+    block->shared.__allowed[track] = extent.__low < extent.__high ? extent : (__pcc_span){0, 0};
+  }
+}
+
+// A late track's is empty until the commit has run.
+static __pcc_span own_hull(const Block *block, int track) {
+  int kind = kind_of(block->attempt, track);
+  return kind == __pcc_extent || kind == __pcc_errno_cell ? block->attempt->earlier[track]
+                                                          : block->shared.__hulls[track];
+}
+
+static __pcc_span whole_hull(const Block *block, int track) {
+  return joined(own_hull(block, track), block->attempt->earlier[track]);
+}
+
+bool __pcc_is_valid(const Block *block) {
+  const __pcc_ordered_loop *loop = block->attempt->loop;
+  for (int64_t index = 0; index < loop->__pair_count; ++index) {
+    __pcc_pair pair = loop->__pairs[index];
+    if (pair.__across_blocks
+            ? spans_overlap(own_hull(block, pair.__first), block->attempt->earlier[pair.__second])
+            : spans_overlap(whole_hull(block, pair.__first), whole_hull(block, pair.__second)))
+      return false;
+  }
+  return true;
+}
+
+void __pcc_merge_hulls(const Block *block) {
+  Attempt *attempt = block->attempt;
+  for (int track = 0; track < attempt->loop->__track_count; ++track)
+    if (kind_of(attempt, track) == __pcc_recorded || kind_of(attempt, track) == __pcc_late)
+      attempt->earlier[track] = whole_hull(block, track);
+}
+
+static Block *block_of(__pcc_block *shared) {
+  return (Block *)((char *)shared - offsetof(Block, shared));
+}
+
+static bool widen_extent(Block *block, int track, __pcc_span access) {
+  __pcc_span *extent = &block->attempt->earlier[track];
+  if (block->is_solo)
+    block->shared.__allowed[track] = *extent = joined(*extent, access);
+  return block->is_solo;
+}
+
+static bool find_gap(Block *block, int track, __pcc_span access) {
+  const __pcc_ordered_loop *loop = block->attempt->loop;
+  __pcc_span gap = {0, INT64_MAX};
+  for (int64_t index = 0; index < loop->__pair_count; ++index) {
+    __pcc_pair pair = loop->__pairs[index];
+    if (pair.__first != track && pair.__second != track)
+      continue;
+    __pcc_span hull = whole_hull(block, pair.__first == track ? pair.__second : pair.__first);
+    if (hull.__low >= hull.__high)
+      continue;
+    if (hull.__high <= access.__low)
+      gap.__low = greatest(gap.__low, hull.__high);
+    else if (hull.__low >= access.__high)
+      gap.__high = least(gap.__high, hull.__low);
+    else
+      return false;
+  }
+  block->shared.__allowed[track] = gap;
+  return true;
+}
+
+int __pcc_allow(__pcc_block *shared, int track, int64_t low, int64_t high) {
+  Block *block = block_of(shared);
+  __pcc_span access = {low, high};
+  return kind_of(block->attempt, track) == __pcc_extent ? widen_extent(block, track, access)
+                                                        : find_gap(block, track, access);
+}
+
+static bool has_late_pair(const Attempt *attempt) {
+  for (int64_t index = 0; index < attempt->loop->__pair_count; ++index) {
+    __pcc_pair pair = attempt->loop->__pairs[index];
+    if (kind_of(attempt, pair.__first) == __pcc_late ||
+        kind_of(attempt, pair.__second) == __pcc_late)
+      return true;
+  }
+  return false;
+}
+
+int __pcc_may_go_on(__pcc_block *shared) {
+  Block *block = block_of(shared);
+  const Attempt *attempt = block->attempt;
+  if (block->number > attempt->last_needed ||
+      (++block->polls > MOST_POLLS && has_late_pair(attempt)))
+    return false;
+  // A delayed commit may be waiting for this very thread.
+  return block->number == attempt->turn ? __pcc_is_valid(block) : !attempt->delays_commits;
+}

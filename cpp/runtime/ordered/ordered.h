@@ -1,0 +1,236 @@
+// What the parts that run ordered loops share. docs/internals/ordered.md explains the scheme.
+//
+// A *visit* is a call of `__pcc_run_ahead`, and an *attempt* is a visit that has the threads. It
+// runs in *rounds*: blocks flow until one stops, and the caller alone then settles that stop.
+#ifndef PCC_ORDERED_RUNTIME_H
+#define PCC_ORDERED_RUNTIME_H
+
+#include "pcc_ordered.h"
+#include "runtime.h"
+
+enum { BLOCKS_PER_RUNNER = 4 };
+// A *pace* is the time of one iteration, in picoseconds. Ratios count in parts of `UNITY`.
+enum { PICOSECONDS = 1000, UNITY = 256 };
+
+static inline int64_t pace_of(int64_t time, int64_t trips) {
+  return greatest(time * PICOSECONDS / greatest(trips, 1), 1);
+}
+
+static inline int64_t trips_in(int64_t time, int64_t pace) {
+  return greatest(time * PICOSECONDS / greatest(pace, 1), 1);
+}
+
+// A loop's `__learnt`. Any thread may change it. Durations are the original loop's, if not said.
+typedef struct __attribute__((may_alias)) {
+  _Atomic int64_t pace;
+  _Atomic int64_t stretch;           // how long it last ran until a cold stop
+  _Atomic int64_t resume_at, rest;   // after a refusal of threads
+  _Atomic int64_t refusal;           // the last one
+  _Atomic int64_t overhead;          // the stages' time over the original's, or 0
+  _Atomic int64_t parallelism;       // the stages' time over the last attempt's
+  _Atomic int64_t time_on_threads;   // since the two were last compared
+  _Atomic int64_t trips_on_threads;  // likewise
+  _Atomic int64_t wins;              // of the comparisons, in a row
+  _Atomic int64_t roomy_trips;       // how many keep a block's logs in the cache, or 0
+  _Atomic int64_t time_before_start; // of the workers
+  _Atomic int64_t entered_at;        // the last entry's first visit, or 0 if it gained
+} History;
+
+static inline History *history_of(const __pcc_ordered_loop *loop) {
+  return (History *)loop->__history->__learnt;
+}
+
+typedef struct {
+  int cause, stage;
+  int64_t trip; // within its block
+} Stop;
+
+// The last value that errno was given, by the number of the block and the time within it.
+typedef struct {
+  int64_t block, time;
+  int value;
+} Error;
+
+static inline bool is_later(Error one, Error other) {
+  return one.value && (!other.value || one.block > other.block ||
+                       (one.block == other.block && one.time >= other.time));
+}
+
+typedef struct {
+  int32_t random[64];
+  uint16_t rand48[3];
+} Generators;
+
+typedef struct Attempt Attempt;
+typedef struct Runner Runner;
+
+typedef struct {
+  _Alignas(CACHE_LINE) Attempt *attempt;
+  Runner *owner;
+  int64_t number, time, polls; // the time of its head and body
+  Stop stop;                   // of its body or its commit
+  uint32_t raised_flags[__pcc_stages];
+  bool is_solo, has_faulted;
+  _Atomic int duties;        // what has yet to be done with it; it is free at 0
+  _Atomic uint32_t uncopied; // a bit for each window that waits to be copied out
+  __pcc_block shared;        // with its stages
+  Generators generators;     // as they were before its head
+} Block;
+
+typedef struct {
+  void *registers[5];
+  char *stack;
+} WayOut;
+
+// One thread's part in an attempt. It reuses its own blocks, so that their logs stay in its cache.
+struct Runner {
+  _Alignas(CACHE_LINE) _Atomic uint32_t news, sleeps;
+  _Alignas(CACHE_LINE) _Atomic uintptr_t thread;
+  WayOut *_Atomic way_out; // while a fault would be a cold stop
+  int64_t thread_time, time_since_reading;
+  Block blocks[BLOCKS_PER_RUNNER];
+};
+
+// A place in the order of blocks.
+typedef struct {
+  _Alignas(CACHE_LINE) Block *block;
+  _Atomic bool is_ready; // for its turn
+} Place;
+
+typedef enum { GOES_ON, MET_COLD_PATH, WANTS_COMPARISON, LOSES, CONFLICTS, DOES_NOT_FIT } Verdict;
+
+struct Attempt {
+  const __pcc_ordered_loop *loop;
+  char *frame;
+  int threads;
+  bool insists;
+  bool delays_commits; // so that forced threads run ahead even on one core
+  FloatState float_state;
+  int *callers_errno;
+  Runner *runners; // the first is the caller
+  Place *ring;
+  int64_t ring_size;
+  char *logs, *windows;
+  int64_t began_at, expected_time, first_of_round;
+
+  _Alignas(CACHE_LINE) _Atomic bool is_closed; // no further block is dealt in this round
+  _Atomic bool is_halted;                      // nor committed
+  _Atomic int64_t last_needed;                 // later blocks are doomed
+
+  // These belong to the thread that runs a head.
+  _Alignas(CACHE_LINE) _Atomic uint32_t dealing;
+  int64_t dealt;
+  Stop stop; // what has ended the round
+  _Atomic int64_t block_trips;
+
+  // These belong to the thread that commits.
+  _Alignas(CACHE_LINE) _Atomic bool is_committing;
+  _Atomic int64_t turn;
+  uint32_t deferred_windows, raised_flags;
+  Error error;
+  Verdict verdict;
+  int64_t trips, busy_time, longest_block, recent_trips, recent_time;
+  int64_t block_pace, roomy_trips, most_trips;
+
+  _Alignas(CACHE_LINE) _Atomic int64_t copies_under_way, time_outside_turns, time_without_core;
+
+  // These belong to the caller.
+  _Alignas(CACHE_LINE) int64_t written; // the next block for the output stage
+  uint32_t output_flags;
+  Error output_error;
+
+  // For each track, its hull over this round's committed blocks, or its extent.
+  _Alignas(CACHE_LINE) __pcc_span earlier[__pcc_most_tracks];
+};
+
+static inline Place *place_of(const Attempt *attempt, int64_t number) {
+  return &attempt->ring[number & (attempt->ring_size - 1)];
+}
+
+// attempt.c
+typedef struct {
+  Refusal refusal; // if so, the rest is 0
+  Verdict verdict;
+  int64_t trips, serial_time, gain;
+  int64_t staged_pace; // of all stages together, in the last blocks
+} Outcome;
+Outcome __pcc_attempt(const __pcc_ordered_loop *loop, void *frame, int64_t expected_time);
+
+// rounds.c. It leaves all blocks free, and in `stop` what has ended it.
+void __pcc_run_round(Attempt *attempt, int64_t stack_use);
+
+// turns.c. Only the thread that commits asks. Null if that block is not ready.
+Block *__pcc_next_to_commit(Attempt *attempt);
+
+// stages.c
+// Starts the block afresh. If the head stops, the block is cut short there, perhaps to nothing.
+void __pcc_run_head(Runner *runner, Block *block, int64_t trips);
+void __pcc_run_body(Runner *runner, Block *block);
+void __pcc_run_commit(Block *block); // it leaves whole iterations
+void __pcc_run_output(Block *block);
+void __pcc_undo_head(Block *block);
+void __pcc_keep_error(Error *last, const Block *block, int stage);
+
+// hulls.c
+static const __pcc_span NOWHERE = {INT64_MAX, INT64_MIN};
+static inline bool spans_overlap(__pcc_span one, __pcc_span other) {
+  return greatest(one.__low, other.__low) < least(one.__high, other.__high);
+}
+void __pcc_forget_hulls(Attempt *attempt, bool with_extents);
+void __pcc_start_hulls(Block *block);
+bool __pcc_is_valid(const Block *block); // in its turn
+void __pcc_merge_hulls(const Block *block);
+
+// windows.c. A set of windows has a bit for each.
+typedef struct {
+  uint32_t written, overlapping; // the second with what earlier blocks wrote
+  int64_t fresh_bytes;           // in the hulls of those that do not overlap
+} WindowUse;
+WindowUse __pcc_window_use(const Block *block); // in its turn
+void __pcc_copy_windows_out(Block *block, uint32_t windows);
+void __pcc_discard_windows(Block *block);
+
+// generators.c
+bool __pcc_can_rewind_generators(int64_t flags);
+void __pcc_save_generators(Generators *saved, int64_t flags);
+void __pcc_rewind_generators(const Generators *saved, int64_t flags);
+
+// faults.c
+enum { FAULTED = -1 };
+bool __pcc_catch_faults(Attempt *attempt); // false while another module's attempt does
+void __pcc_stop_catching_faults(void);
+typedef struct {
+  Signals blocked;
+  Stack stack;
+} Exposure;
+// Lets the calling thread take faults, until it is given back what this returns.
+Exposure __pcc_expose_thread(const Attempt *attempt, Runner *runner);
+void __pcc_cover_thread(Exposure exposure);
+int __pcc_run_guarded(Runner *runner, __pcc_stage *stage, __pcc_block *block);
+
+// waits.c
+void __pcc_notify(Runner *runner);
+void __pcc_await_news(Runner *runner, uint32_t seen);
+void __pcc_lock_dealing(Attempt *attempt);
+void __pcc_unlock_dealing(Attempt *attempt);
+
+// workspace.c
+Attempt *__pcc_take_workspace(const __pcc_ordered_loop *loop, int threads); // null without memory
+void __pcc_leave_workspace(void);
+void __pcc_furnish_block(Attempt *attempt, Runner *owner, Block *block);
+
+// sizes.c
+void __pcc_size_first_blocks(Attempt *attempt);
+void __pcc_resize_blocks(Attempt *attempt, const Block *committed, int64_t window_bytes);
+void __pcc_shrink_blocks(Attempt *attempt, int64_t fitting_trips);
+int64_t __pcc_next_block_size(const Attempt *attempt);
+
+// payoff.c
+// The part of `time`, which has just passed, for which the calling thread had a core.
+int64_t __pcc_time_with_core(Attempt *attempt, Runner *runner, int64_t time);
+Verdict __pcc_review(Attempt *attempt, int64_t trips, int64_t time, int64_t now); // in each turn
+Outcome __pcc_close_books(const Attempt *attempt);
+int64_t __pcc_comparison_time(const History *history); // for which to time the original
+void __pcc_compare_paces(History *history, int64_t staged_pace, int64_t original_pace);
+
+#endif

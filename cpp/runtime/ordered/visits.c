@@ -1,0 +1,142 @@
+// Decides at each visit between an attempt and more of the original loop, which it times.
+#include "ordered.h"
+
+// Workers start once a loop has run for this long.
+static const int64_t TIME_BEFORE_START = MILLISECOND;
+// Threads are asked for once the loop has gone on for this long, or did so the last time.
+static const int64_t LONG_ENOUGH = 20 * MICROSECOND;
+// Reading the clock spoils a time that is shorter than the first. The original runs for up to the
+// second between two visits, and for the third while threads are paused.
+static const int64_t SHORTEST_TIMING = 2 * MICROSECOND, LONGEST_TIMING = 100 * MICROSECOND,
+                     LONGEST_ABSENCE = MILLISECOND;
+// Entries that gain nothing and follow one another this fast are kept from visiting.
+static const int64_t FREQUENT = 32 * MICROSECOND, RARE = MILLISECOND;
+// What an entry runs before it visits, once threads have paid.
+static const int64_t LEAD_IN = MICROSECOND;
+// The rest after a refusal doubles between these.
+static const int64_t FIRST_REST = 250 * MICROSECOND, LONGEST_REST = 16 * MILLISECOND;
+enum { MOST_TRIPS = 1 << 24 };
+
+// An entry's `__noted`.
+typedef struct __attribute__((may_alias)) {
+  int64_t trips, left_at; // the original's run since the last visit; the time is 0 if it is untimed
+  int64_t stretch;        // the original's time for all iterations since the last cold stop
+  int64_t staged_pace;    // if that run is a comparison
+} Notes;
+
+_Static_assert(sizeof(Notes) <= sizeof((__pcc_entry){0}.__noted), "it fits");
+_Static_assert(sizeof(History) <= sizeof((__pcc_history){0}.__learnt), "it fits");
+
+static int64_t first_trips(const __pcc_ordered_loop *loop) {
+  return __atomic_load_n(&loop->__history->__first_trips, __ATOMIC_RELAXED);
+}
+
+static void set_first_trips(const __pcc_ordered_loop *loop, int64_t trips) {
+  if (trips != first_trips(loop))
+    __atomic_store_n(&loop->__history->__first_trips, least(trips, MOST_TRIPS), __ATOMIC_RELAXED);
+}
+
+static int64_t leave(Notes *notes, int64_t trips, int64_t timed_from) {
+  notes->left_at = timed_from;
+  return notes->trips = clamp(trips, 1, MOST_TRIPS);
+}
+
+static int64_t insist(const __pcc_ordered_loop *loop, __pcc_entry *frame, Notes *notes) {
+  set_first_trips(loop, 0);
+  bool is_cold = __pcc_attempt(loop, frame, 0).verdict == MET_COLD_PATH;
+  return leave(notes, is_cold ? 1 : 2 * notes->trips, 0);
+}
+
+static void note_entry(const __pcc_ordered_loop *loop, int64_t now) {
+  History *history = history_of(loop);
+  int64_t last = history->entered_at;
+  __c11_atomic_store(&history->entered_at, now, __ATOMIC_RELAXED);
+  if (last && !has_passed(FREQUENT, last, now))
+    set_first_trips(loop, 2 * first_trips(loop) + 1);
+  else if (last && has_passed(RARE, last, now))
+    set_first_trips(loop, first_trips(loop) / 2);
+}
+
+static void time_original(History *history, Notes *notes, int64_t now) {
+  int64_t time = clamp(now - notes->left_at, 0, INT64_MAX / PICOSECONDS / UNITY);
+  int64_t pace = pace_of(time, notes->trips);
+  notes->stretch += time;
+  if (history->time_before_start < TIME_BEFORE_START)
+    history->time_before_start += time;
+  if (time >= SHORTEST_TIMING)
+    history->pace = pace;
+  if (notes->staged_pace)
+    __pcc_compare_paces(history, notes->staged_pace, pace);
+  notes->staged_pace = 0;
+}
+
+static int64_t stay_away(const History *history, Notes *notes, int64_t time, int64_t now) {
+  return leave(notes, trips_in(clamp(time, LONG_ENOUGH, LONGEST_ABSENCE), history->pace), now);
+}
+
+static int64_t try_threads(const __pcc_ordered_loop *loop, __pcc_entry *frame, Notes *notes) {
+  History *history = history_of(loop);
+  Outcome outcome = __pcc_attempt(loop, frame, greatest(history->stretch, notes->stretch));
+  if (outcome.refusal) {
+    int64_t now = __pcc_wall_time(), rest = clamp(2 * history->rest, FIRST_REST, LONGEST_REST);
+    history->rest = rest;
+    history->resume_at = now + rest;
+    history->refusal = outcome.refusal;
+    return stay_away(history, notes, rest, now);
+  }
+  history->rest = 0;
+  notes->stretch += outcome.serial_time;
+  if (outcome.gain > 0) {
+    history->entered_at = 0;
+    set_first_trips(loop, least(first_trips(loop), LEAD_IN * PICOSECONDS / history->pace));
+  }
+  if (outcome.verdict == MET_COLD_PATH) {
+    history->stretch = greatest(notes->stretch, 1);
+    notes->stretch = 0;
+    return leave(notes, 1, 0);
+  }
+  notes->staged_pace = outcome.staged_pace;
+  int64_t pace = outcome.staged_pace ? outcome.staged_pace : history->pace;
+  return leave(notes, trips_in(__pcc_comparison_time(history), pace), __pcc_wall_time());
+}
+
+static int64_t visit(const __pcc_ordered_loop *loop, __pcc_entry *frame, Notes *notes) {
+  History *history = history_of(loop);
+  bool is_first = frame->__visits == 1;
+  int64_t now = __pcc_wall_time();
+  if (is_first)
+    note_entry(loop, now);
+  if (notes->left_at)
+    time_original(history, notes, now);
+
+  const __pcc_ledger *ledger = &loop->__site->__ledger;
+  int64_t rest = history->resume_at - now;
+  bool is_resting = rest > 0 && rest <= LONGEST_REST;
+  if (is_resting || __pcc_is_paused(ledger, now)) {
+    if (is_first && __pcc_keeps_stats)
+      __pcc_count(loop->__site, is_resting ? (Refusal)history->refusal : LOST_TIME, 0);
+    return stay_away(history, notes, is_resting ? rest : ledger->__resume_at - now, now);
+  }
+  int64_t pace = history->pace;
+  if (pace && greatest(history->stretch, notes->stretch) >= LONG_ENOUGH &&
+      (__pcc_worker_count() || history->time_before_start >= TIME_BEFORE_START))
+    return try_threads(loop, frame, notes);
+  int64_t trips = greatest(2 * notes->trips, first_trips(loop));
+  if (pace)
+    trips = clamp(trips, trips_in(SHORTEST_TIMING, pace), trips_in(LONGEST_TIMING, pace));
+  return leave(notes, trips, now);
+}
+
+int64_t __pcc_run_ahead(const __pcc_ordered_loop *loop, __pcc_entry *frame) {
+  Notes *notes = (Notes *)frame->__noted;
+  if (!frame->__visits++)
+    *notes = (Notes){0};
+  if (__pcc_forces_threads() || (loop->__flags & __pcc_insists && __pcc_still_forced(loop->__site)))
+    return insist(loop, frame, notes);
+  // Every thread of another loop may come here, so this writes nothing that they share.
+  if (__pcc_threads_are_taken()) {
+    notes->staged_pace = 0;
+    return leave(notes, 4 * (notes->trips + first_trips(loop) + 1), 0);
+  }
+  return visit(loop, frame, notes);
+}

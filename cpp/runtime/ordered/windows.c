@@ -1,0 +1,99 @@
+// Copies what a body has written from its windows to the program's memory.
+#include "ordered.h"
+
+#include <emmintrin.h>
+#include <string.h>
+
+// A chunk has a byte for each bit of a word.
+enum { CHUNK = 64, VECTOR = sizeof(__m128i) };
+
+static char *window_of(const Block *block, int window) {
+  return block->shared.__windows + (size_t)window * __pcc_window_stride;
+}
+
+// The addresses that a track may have written to its window.
+static __pcc_span written_span(const Block *block, int track) {
+  int window = block->attempt->loop->__tracks[track].__window;
+  int64_t origin = window < 0 ? 0 : block->shared.__origins[window];
+  if (!origin)
+    return NOWHERE;
+  __pcc_span hull = block->shared.__hulls[track];
+  int64_t end = least(origin, INT64_MAX - __pcc_window_bytes) + __pcc_window_bytes;
+  return (__pcc_span){greatest(hull.__low, origin), least(hull.__high, end)};
+}
+
+WindowUse __pcc_window_use(const Block *block) {
+  const __pcc_ordered_loop *loop = block->attempt->loop;
+  WindowUse use = {0};
+  for (int track = 0; loop->__window_count && track < loop->__track_count; ++track) {
+    __pcc_span span = written_span(block, track);
+    if (span.__low >= span.__high)
+      continue;
+    uint32_t bit = 1u << loop->__tracks[track].__window;
+    use.written |= bit;
+    if (spans_overlap(span, block->attempt->earlier[track]))
+      use.overlapping |= bit;
+    else
+      use.fresh_bytes += span.__high - span.__low;
+  }
+  return use;
+}
+
+static uint64_t marked_bytes(const char *mask) {
+  uint64_t marks = 0;
+#pragma unroll
+  for (int at = 0; at < CHUNK; at += VECTOR)
+    marks |= (uint64_t)_mm_movemask_epi8(_mm_load_si128((const __m128i *)(mask + at))) << at;
+  return marks;
+}
+
+static void copy_marked(char *to, const char *from, uint64_t marks) {
+  while (marks) {
+    int at = __builtin_ctzl(marks), size = 1;
+    if ((uint8_t)(marks >> at) == 0xFF)
+      memcpy(to + at, from + at, size = 8);
+    else if ((marks >> at & 0xF) == 0xF)
+      memcpy(to + at, from + at, size = 4);
+    else
+      to[at] = from[at];
+    marks &= ~((((uint64_t)1 << size) - 1) << at);
+  }
+}
+
+static void empty_window(Block *block, int track, bool copies) {
+  __pcc_span span = written_span(block, track);
+  if (span.__low >= span.__high)
+    return;
+  int window = block->attempt->loop->__tracks[track].__window;
+  int64_t origin = block->shared.__origins[window], end = span.__high - origin;
+  char *bytes = window_of(block, window), *mask = bytes + __pcc_mask_distance;
+  for (int64_t at = (span.__low - origin) / CHUNK * CHUNK; at < end; at += CHUNK) {
+    uint64_t marks = marked_bytes(mask + at);
+    if (!marks)
+      continue;
+    if (copies && marks == UINT64_MAX)
+      memcpy((char *)(origin + at), bytes + at, CHUNK);
+    else if (copies)
+      copy_marked((char *)(origin + at), bytes + at, marks);
+    memset(mask + at, 0, CHUNK);
+  }
+}
+
+void __pcc_copy_windows_out(Block *block, uint32_t windows) {
+  const __pcc_ordered_loop *loop = block->attempt->loop;
+  for (int track = 0; windows && track < loop->__track_count; ++track)
+    if (loop->__tracks[track].__window >= 0 && windows >> loop->__tracks[track].__window & 1)
+      empty_window(block, track, true);
+}
+
+void __pcc_discard_windows(Block *block) {
+  const __pcc_ordered_loop *loop = block->attempt->loop;
+  if (!block->has_faulted) {
+    for (int track = 0; track < loop->__track_count; ++track)
+      empty_window(block, track, false);
+    return;
+  }
+  // A body that faults has not stored its hulls.
+  for (int window = 0; window < loop->__window_count; ++window)
+    memset(window_of(block, window) + __pcc_mask_distance, 0, __pcc_window_bytes);
+}

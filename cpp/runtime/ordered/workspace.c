@@ -1,0 +1,100 @@
+// The memory of an attempt. Only the pages that are used cost anything, and the next attempt finds
+// them again, with all blocks free and all masks clear. It belongs to the thread that has the
+// workers.
+#include "ordered.h"
+
+#include <string.h>
+
+// The odd part keeps the logs out of one another's cache sets.
+enum { LOG_STRIDE = __pcc_log_bytes + PAGE + 5 * CACHE_LINE };
+
+typedef struct {
+  char *start;
+  size_t size;
+} Area;
+
+enum { DESK, RUNNERS, LOGS, WINDOWS, AREAS };
+static Area areas[AREAS];
+static bool is_in_use;
+
+static void release(Area *area) {
+  __pcc_unreserve(area->start);
+  *area = (Area){NULL, 0};
+}
+
+static void release_all(void) {
+  for (Area *area = areas; area != areas + AREAS; ++area)
+    release(area);
+}
+
+static bool provide(Area *area, size_t size) {
+  if (size <= area->size)
+    return true;
+  release(area);
+  area->start = __pcc_reserve(size);
+  area->size = area->start ? size : 0;
+  return area->start;
+}
+
+// A block's `__entering` comes before its logs.
+static size_t entering_size(const __pcc_ordered_loop *loop) {
+  return (loop->__head_size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+}
+
+static size_t logs_size(const __pcc_ordered_loop *loop) {
+  return entering_size(loop) + (size_t)__builtin_popcountl(loop->__logs_in_use) * LOG_STRIDE;
+}
+
+Attempt *__pcc_take_workspace(const __pcc_ordered_loop *loop, int threads) {
+  if (is_in_use) // a handler has jumped out of the last attempt
+    release_all();
+  size_t blocks = (size_t)threads * BLOCKS_PER_RUNNER, places = 1;
+  while (places <= blocks)
+    places *= 2;
+  is_in_use = provide(&areas[DESK], sizeof(Attempt) + places * sizeof(Place)) &&
+              provide(&areas[RUNNERS], threads * sizeof(Runner)) &&
+              provide(&areas[LOGS], blocks * logs_size(loop)) &&
+              provide(&areas[WINDOWS], blocks * loop->__window_count * __pcc_window_stride);
+  if (!is_in_use) {
+    release_all();
+    return NULL;
+  }
+  Attempt *attempt = (Attempt *)areas[DESK].start;
+  memset(attempt, 0, offsetof(Attempt, earlier));
+  attempt->loop = loop;
+  attempt->threads = threads;
+  attempt->runners = (Runner *)areas[RUNNERS].start;
+  attempt->ring = (Place *)(attempt + 1);
+  attempt->ring_size = (int64_t)places;
+  attempt->logs = areas[LOGS].start;
+  attempt->windows = areas[WINDOWS].start;
+  return attempt;
+}
+
+void __pcc_leave_workspace(void) {
+  is_in_use = false;
+  if (__pcc_memory_is_tight())
+    release_all();
+}
+
+void __pcc_furnish_block(Attempt *attempt, Runner *owner, Block *block) {
+  const __pcc_ordered_loop *loop = attempt->loop;
+  size_t index = (owner - attempt->runners) * BLOCKS_PER_RUNNER + (block - owner->blocks);
+  char *room = attempt->logs + index * logs_size(loop);
+  block->attempt = attempt;
+  block->owner = owner;
+  block->shared.__frame = attempt->frame;
+  block->shared.__entering = room;
+  block->shared.__windows = attempt->windows + index * loop->__window_count * __pcc_window_stride;
+  room += entering_size(loop);
+  for (int64_t rest = loop->__logs_in_use; rest; rest &= rest - 1, room += LOG_STRIDE)
+    block->shared.__logs[__builtin_ctzl(rest)] = room;
+}
+
+// An unloaded library leaves no mapping behind. At the process's exit, an attempt may be running.
+__attribute__((destructor(102))) static void release_with_library(void) {
+  if (areas[DESK].start && __pcc_program(IS_LIBRARY) && __pcc_take_threads()) {
+    release_all();
+    __pcc_release_threads();
+  }
+}
