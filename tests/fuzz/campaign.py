@@ -1,23 +1,15 @@
 """Splits a number of loops into programs, compares each, and reduces and saves what fails."""
 
-import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import ClassVar
 
-from tests.fuzz.comparison import (
-    HERE,
-    SETTINGS,
-    SUPPORT_FILES,
-    Comparison,
-    Fault,
-    Findings,
-    build_support,
-)
+from tests.fuzz.comparison import HARNESS, SETTINGS, Comparison, Fault, Findings, Harness, Setting
 from tests.fuzz.programs import Program, generate_program
 
 # Most programs are optimised, as users' are. The others build several times as fast.
@@ -26,7 +18,6 @@ ROTATION = (
     *("default", "native", "tsan", "default", "O0", "O2", "default"),
     *("tsan", "native", "fp-reductions", "default", "O2", "openmp"),
 )
-_LOOPS_PER_PROGRAM = 100
 _CXX_PERIOD = 4
 _REDUCED_PER_PROGRAM = 4
 
@@ -63,17 +54,22 @@ class Tally:
 class Campaign:
     """The same seed and rotation give the same programs."""
 
+    harness: ClassVar[Harness] = HARNESS
+    settings: ClassVar[Mapping[str, Setting]] = SETTINGS
+    usual_rotation: ClassVar[Sequence[str]] = ROTATION
+    loops_per_program: ClassVar[int] = 100
+
     pcc: Sequence[str]
     seed: int
     loops: int
     failures: Path
-    rotation: Sequence[str] = ROTATION
+    rotation: Sequence[str] = ()
 
     def run(self, jobs: int = 1) -> Iterator[Tally]:
         """Yield the tally so far after each program."""
         tally = Tally()
         with tempfile.TemporaryDirectory(prefix="fuzz-") as folder:
-            build_support(Path(folder))
+            self.harness.build(Path(folder))
             pool = ThreadPoolExecutor(jobs)
             try:
                 test = partial(self._test, Path(folder))
@@ -84,20 +80,23 @@ class Campaign:
             finally:
                 pool.shutdown(cancel_futures=True)
 
+    def generate(self, numbers: range, turn: int, setting: Setting) -> Program:
+        cxx = turn % _CXX_PERIOD == 1
+        return generate_program(self.seed, numbers, cxx=cxx, ballast=setting.has_work_test)
+
     def _pieces(self) -> Iterator[tuple[Program, str]]:
-        start, turn = 0, self.seed
+        start, turn, rotation = 0, self.seed, self.rotation or self.usual_rotation
         while start < self.loops:
-            setting = self.rotation[turn % len(self.rotation)]
-            numbers = range(start, min(start + _LOOPS_PER_PROGRAM, self.loops))
-            cxx, ballast = turn % _CXX_PERIOD == 1, SETTINGS[setting].has_work_test
-            yield generate_program(self.seed, numbers, cxx=cxx, ballast=ballast), setting
+            setting = rotation[turn % len(rotation)]
+            numbers = range(start, min(start + self.loops_per_program, self.loops))
+            yield self.generate(numbers, turn, self.settings[setting]), setting
             start, turn = numbers.stop, turn + 1
 
     def _test(
         self, support: Path, piece: tuple[Program, str]
     ) -> tuple[Program, str, Findings, list[Saved]]:
         program, setting = piece
-        comparison = Comparison(self.pcc, SETTINGS[setting], support)
+        comparison = Comparison(self.pcc, self.settings[setting], support, self.harness)
         findings = comparison.examine(program)
         saved = [
             self._save(comparison, *_reduce(comparison, program, fault))
@@ -109,8 +108,7 @@ class Campaign:
         folder = self.failures / f"seed-{self.seed}-loop-{(fault.case or program.cases[0]).number}"
         folder.mkdir(parents=True, exist_ok=True)
         program.write(folder)
-        for name in SUPPORT_FILES:
-            shutil.copy(HERE / name, folder)
+        self.harness.copy(folder)
         (folder / "fault.txt").write_text(f"{fault.kind}: {fault.detail}\n")
         (folder / "repeat.sh").write_text(comparison.script(program))
         return Saved(fault, len(program.cases), folder)

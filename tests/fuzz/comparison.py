@@ -2,25 +2,57 @@
 
 import os
 import shlex
+import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from irgraph.support import toolchain
+from irgraph.tools.project.loop_stats import LoopStats
 
 from tests.fuzz.programs import Case, Program
 from tests.pcc_stats import failed_checks, read_sites
 
 HERE = Path(__file__).parent
-SUPPORT_FILES = ("support.c", "schedule.c", "support.h")
+DIGEST_FILES = (HERE / "digest.c", HERE / "digest.h")
 _BUILD_LIMIT_S = 600
-_WRAPPED = ("__pcc_run_job", "__pcc_open", "__pcc_wall_time")
 _SUPPORT_FLAGS = ("-O2", f"-I{HERE.parents[1] / 'cpp' / 'runtime' / 'threads'}", "-c")
 _SANITIZE = "-fsanitize=thread"
 _FP_REDUCTIONS = "-fml-fp-reductions"
 _ALL = "-fml-policy=all"
+
+
+def wrapping(*names: str) -> tuple[str, ...]:
+    return tuple(f"-Wl,--wrap={name}" for name in names)
+
+
+@dataclass(frozen=True, slots=True)
+class Harness:
+    """What runs generated cases. `link` goes to both compilers."""
+
+    files: tuple[Path, ...]
+    link: tuple[str, ...] = ()
+    pcc_link: tuple[str, ...] = ()
+
+    def compilation(self) -> list[str]:
+        sources = [file.name for file in self.files if file.suffix == ".c"]
+        return [str(toolchain.clang()), *_SUPPORT_FLAGS, *sources]
+
+    def copy(self, folder: Path) -> None:
+        for file in self.files:
+            shutil.copy(file, folder)
+
+    def build(self, folder: Path) -> None:
+        self.copy(folder)
+        subprocess.run(self.compilation(), cwd=folder, check=True)
+
+
+HARNESS = Harness(
+    (*DIGEST_FILES, HERE / "support.c", HERE / "support.h", HERE / "schedule.c"),
+    pcc_link=("schedule.o", *wrapping("__pcc_run_job", "__pcc_open", "__pcc_wall_time")),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,20 +71,26 @@ class Setting:
     def runs(self) -> tuple[dict[str, str], ...]:
         """The environment of each run of pcc's build."""
         if _SANITIZE in self.flags:
-            return ({"TSAN_OPTIONS": "halt_on_error=1", **_threads(3, backwards=True)},)
-        forced = _threads(4, backwards=True), _threads(3, backwards=False)
-        return (*forced, {}) if self.has_work_test else forced
+            return _backwards(3), COUNTING
+        return _backwards(4), on_threads(3), COUNTING, *[{}] * self.has_work_test
 
     @property
     def environment(self) -> dict[str, str]:
         """For every run of either build."""
-        return {"FUZZ_NO_FORK": "1"} if _SANITIZE in self.flags else {}
+        sanitized = {"FUZZ_NO_FORK": "1", "TSAN_OPTIONS": "halt_on_error=1"}
+        return sanitized if _SANITIZE in self.flags else {}
 
 
-def _threads(count: int, *, backwards: bool) -> dict[str, str]:
-    forced = {"OMP_NUM_THREADS": str(count), "PCC_FORCE_THREADS": "1"}
+def on_threads(count: int) -> dict[str, str]:
+    return {"OMP_NUM_THREADS": str(count), "PCC_FORCE_THREADS": "1"}
+
+
+def _backwards(count: int) -> dict[str, str]:
     # Workers that take turns are idle for most of the run, so they sleep.
-    return forced | ({"FUZZ_BACKWARDS": "1", "OMP_WAIT_POLICY": "passive"} if backwards else {})
+    return on_threads(count) | {"FUZZ_BACKWARDS": "1", "OMP_WAIT_POLICY": "passive"}
+
+
+COUNTING = on_threads(2) | {"PCC_STATS": "1"}
 
 
 SETTINGS = {
@@ -97,25 +135,21 @@ class _BuildFailed(Exception):
     pass
 
 
-def build_support(folder: Path) -> None:
-    sources = [HERE / name for name in SUPPORT_FILES if name.endswith(".c")]
-    subprocess.run([toolchain.clang(), *_SUPPORT_FLAGS, *sources], cwd=folder, check=True)
-
-
 @dataclass(frozen=True, slots=True)
 class Comparison:
-    """`support` is a folder that `build_support` has filled."""
+    """`support` is a folder that the harness has been built in."""
 
     pcc: Sequence[str]
     setting: Setting
     support: Path
+    harness: Harness = HARNESS
 
     def examine(self, program: Program) -> Findings:
         findings = Findings()
         with tempfile.TemporaryDirectory(prefix="fuzz-") as name:
             folder = Path(name)
             owners = program.write(folder)
-            for path in [*self.support.glob("*.o"), HERE / "support.h"]:
+            for path in self.support.glob("*.[oh]"):
                 (folder / path.name).symlink_to(path)
             try:
                 for compiler, command in self._builds(program).items():
@@ -126,22 +160,19 @@ class Comparison:
             # Started past its last case, the program only lists its threaded loops.
             past_last = program.cases[-1].number + 1
             listing = _start(folder / "threaded", past_last, {"PCC_STATS": "1"}).stderr
-            findings.threaded = {owners[at.file, at.line].number for at in read_sites(listing)}
-            findings.faults += self._compare_runs(program, folder, findings.forked)
-            findings.faults += self._needless_failures(folder, owners)
+            findings.threaded = _owning(read_sites(listing), owners)
+            said: list[str] = []
+            findings.faults += self._compare_runs(program, folder, findings.forked, said)
+        statistics = "".join(said)
+        findings.forked |= _owning((at for at in read_sites(statistics) if at.threaded), owners)
+        for place, checks in failed_checks(statistics).items():
+            if (case := owners.get(place)) and case.passes_guard:
+                findings.faults.append(Fault(case, "failed guard", f"line {place[1]}: {checks}"))
         return findings
-
-    def _needless_failures(
-        self, folder: Path, owners: Mapping[tuple[str, int], Case]
-    ) -> Iterator[Fault]:
-        counting = {**self.setting.environment, **_threads(2, backwards=False), "PCC_STATS": "1"}
-        for place, checks in failed_checks(_start(folder / "threaded", 0, counting).stderr).items():
-            if owners[place].passes_guard:
-                yield Fault(owners[place], "failed guard", f"line {place[1]}: {checks}")
 
     def script(self, program: Program) -> str:
         """Shell commands that repeat the comparison, beside the program and the support files."""
-        lines = [shlex.join([str(toolchain.clang()), *_SUPPORT_FLAGS, *SUPPORT_FILES[:2]])]
+        lines = [shlex.join(self.harness.compilation())]
         lines += map(shlex.join, self._builds(program).values())
         for name, more in [("./serial", {}), *(("./threaded", run) for run in self.setting.runs)]:
             variables = [
@@ -152,8 +183,8 @@ class Comparison:
 
     def _builds(self, program: Program) -> dict[str, list[str]]:
         language = ["--driver-mode=g++", "-std=c++20"] if program.cxx else []
-        shared = [*language, *self.setting.flags, "-w", program.source_name, "support.o", "-lm"]
-        scheduled = ["schedule.o", *(f"-Wl,--wrap={name}" for name in _WRAPPED)]
+        linked = ["support.o", "digest.o", *self.harness.link, "-lm"]
+        shared = [*language, *self.setting.flags, "-w", program.source_name, *linked]
         return {
             "clang": [
                 str(toolchain.clang()),
@@ -166,26 +197,28 @@ class Comparison:
                 *shared,
                 "-fml-parallelize",
                 *self.setting.pcc_flags,
-                *scheduled,
+                *self.harness.pcc_link,
                 "-o",
                 "threaded",
             ],
         }
 
-    def _compare_runs(self, program: Program, folder: Path, forked: set[int]) -> Iterator[Fault]:
+    def _compare_runs(
+        self, program: Program, folder: Path, forked: set[int], said: list[str]
+    ) -> Iterator[Fault]:
         def run(name: str, more: Mapping[str, str]) -> dict[int, _Result]:
-            return _run(program, folder / name, {**self.setting.environment, **more})
+            return _run(program, folder / name, {**self.setting.environment, **more}, said)
 
         serial = run("serial", {})
         # Reordered sums need not be clang's, but must not depend on the number of threads.
         reorders = _FP_REDUCTIONS in self.setting.pcc_flags
-        rounded = run("threaded", _threads(1, backwards=False)) if reorders else serial
+        rounded = run("threaded", on_threads(1)) if reorders else serial
         runs = [(more, run("threaded", more)) for more in self.setting.runs]
         for case in program.cases:
             if serial[case.number].digest is None:
                 yield Fault(case, "generator fault", serial[case.number].death)
                 continue
-            expected = (serial if case.element.is_integer else rounded)[case.number]
+            expected = (serial if case.is_integer else rounded)[case.number]
             for more, results in runs:
                 seen = results[case.number]
                 if seen.forks:
@@ -196,6 +229,10 @@ class Comparison:
                 if seen.digest != expected.digest:
                     yield Fault(case, "mismatch", f"the digest differs with {dict(more)}")
                     break
+
+
+def _owning(sites: Iterable[LoopStats], owners: Mapping[tuple[str, int], Case]) -> set[int]:
+    return {case.number for at in sites if (case := owners.get((at.file, at.line)))}
 
 
 def _build(compiler: str, command: Sequence[str], folder: Path) -> None:
@@ -223,11 +260,17 @@ def _start(
     )
 
 
-def _run(program: Program, binary: Path, environment: Mapping[str, str]) -> dict[int, _Result]:
-    """A case that kills the program is noted, and the program started again at the next one."""
+def _run(
+    program: Program, binary: Path, environment: Mapping[str, str], said: list[str]
+) -> dict[int, _Result]:
+    """A case that kills the program is noted, and the program started again at the next one.
+
+    Standard error is added to `said`.
+    """
     results: dict[int, _Result] = {}
     while waiting := [case.number for case in program.cases if case.number not in results]:
         done = _start(binary, waiting[0], environment)
+        said.append(done.stderr)
         for number, digest, forks in map(str.split, done.stdout.splitlines()):
             results[int(number)] = _Result(digest, int(forks))
         if done.returncode or waiting[-1] not in results:

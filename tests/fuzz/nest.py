@@ -8,11 +8,9 @@ case's number. Nothing is undefined, on any input, because:
 - no floating-point cell is converted to an integer.
 """
 
-from dataclasses import dataclass, field
-from random import Random
-from typing import TypeVar
+from dataclasses import dataclass
 
-Option = TypeVar("Option")
+from tests.fuzz.draft import Draft
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,57 +56,15 @@ _WRAPPING_SUBSCRIPTS = (
 
 
 @dataclass(slots=True)
-class Nest:
-    """`outside` is at file scope; `before` and `after` surround the loop in its function."""
-
-    random: Random
-    cxx: bool
+class Nest(Draft):
     element: Element
-    outside: list[str] = field(default_factory=list)
-    before: list[str] = field(default_factory=list)
-    after: list[str] = field(default_factory=list)
     size_type: str = "int"  # of n, m, s and d
     negative_n: bool = False  # whether the loop's header can bear it
     can_continue: bool = True
-    names: int = 0
-
-    def pick(self, *options: Option) -> Option:
-        return self.random.choice(options)
-
-    def chance(self, share: float) -> bool:
-        return self.random.random() < share
 
     def planted(self) -> bool:
         """Whether to put in something that may make the iterations depend on each other."""
         return self.chance(_PLANTED_SHARE)
-
-    def fresh(self, stem: str) -> str:
-        self.names += 1
-        return f"{stem}{self.names}"
-
-    def variable(self, type_name: str, stem: str, initial: str) -> str:
-        """A scalar that outlives the loop: a local, a global, a field or an array's cell."""
-        name = self.fresh(stem)
-        match self.pick(*["local"] * 6, "global", "field", "cell", "pointee"):
-            case "local":
-                self.before.append(f"{type_name} {name} = {initial};")
-            case "global":
-                name += "$"
-                self.outside.append(f"{self.pick('static ', '')}{type_name} {name};")
-                self.before.append(f"{name} = {initial};")
-            case "field":
-                fields = f"int other; {type_name} value;"
-                self.before.append(
-                    f"struct {{ {fields} }} {name} = {{0, ({type_name})({initial})}};"
-                )
-                name += ".value"
-            case "cell":
-                self.before.append(f"{type_name} {name}[2] = {{0, ({type_name})({initial})}};")
-                name += "[1]"
-            case _:
-                self.before.append(f"{type_name} {name} = {initial}, *to_{name} = &{name};")
-                name = f"(*to_{name})"
-        return name
 
     def show(self, name: str, type_name: str = "T") -> None:
         self.after.append(

@@ -10,34 +10,43 @@ from tests.fuzz.frames import Framed, choose_frame
 from tests.fuzz.guards import choose_guard
 from tests.fuzz.headers import choose_header
 from tests.fuzz.idioms import choose_idiom
-from tests.fuzz.nest import C_COMPLEX, CXX_COMPLEX, DOUBLE, FLOAT, INTEGERS, Element, Nest
+from tests.fuzz.nest import C_COMPLEX, CXX_COMPLEX, DOUBLE, FLOAT, INTEGERS, Nest
 from tests.fuzz.statements import choose_statement
 
 _HEADER = "loops.h"
 _GUARD_PERIOD = 10  # one case in so many is about a kind of guard
-_C_HEADERS = ("assert.h", "errno.h", "fenv.h", "math.h", "stdlib.h", "string.h")
+_C_HEADERS = ("assert.h", "errno.h", "fenv.h", "math.h", "stdio.h", "stdlib.h", "string.h")
 _CXX_HEADERS = {
     "std::array": "array",
     "std::complex": "complex",
     "std::span": "span",
     "std::vector": "vector",
-    "std::m": "algorithm",
+    "std::max": "algorithm",
+    "std::min": "algorithm",
     "std::swap": "utility",
+    "std::exception": "stdexcept",
+    "std::string": "string",
+    "_distribution": "random",
 }
 _LOOP_HEADER = re.compile(r"^(?:(?:for |while |EACH\$)\(.*\)|do)(?P<brace> \{)?\n(?!for )", re.M)
 
 
 @dataclass(frozen=True, slots=True)
 class Case:
-    """`kinds` name the statements or the idiom that it was made from."""
+    """`kinds` name the statements or the idiom that it was made from.
+
+    `traits` are its fields of `struct fuzz_case`, after the function. Only loops on lines that
+    end with `mark` count as its own.
+    """
 
     number: int
     kinds: tuple[str, ...]
-    element: Element
     text: str
-    apart: bool
-    passes_guard: bool
-    in_header: bool
+    traits: str
+    is_integer: bool = False
+    passes_guard: bool = False
+    in_header: bool = False
+    mark: str = ""
 
 
 def generate_case(seed: int, number: int, *, cxx: bool, ballast: bool) -> Case:
@@ -51,10 +60,20 @@ def generate_case(seed: int, number: int, *, cxx: bool, ballast: bool) -> Case:
     else:
         kinds, framed = _compose(nest)
     functions = _with_ballast(framed.text) if ballast else framed.text
-    text = "\n".join([f"// {number}: {', '.join(kinds)}", *nest.outside, functions])
-    text = re.sub(r"\bT\b", nest.element.type, text).replace("$", f"_{number}")
-    promises = framed.apart, framed.passes_guard
-    return Case(number, kinds, nest.element, _indented(text), *promises, nest.chance(0.1))
+    text = re.sub(r"\bT\b", nest.element.type, "\n".join([*nest.outside, functions]))
+    return Case(
+        number,
+        kinds,
+        finish_text(number, kinds, text),
+        traits=f"{nest.element.cell}, {framed.apart:d}",
+        is_integer=nest.element.is_integer,
+        passes_guard=framed.passes_guard,
+        in_header=nest.chance(0.1),
+    )
+
+
+def finish_text(number: int, kinds: Sequence[str], draft: str) -> str:
+    return _indented(f"// {number}: {', '.join(kinds)}\n{draft}".replace("$", f"_{number}"))
 
 
 def _compose(nest: Nest) -> tuple[tuple[str, ...], Framed]:
@@ -101,7 +120,8 @@ class Program:
                 start = len(lines) + 1
                 lines += (part.text if isinstance(part, Case) else part).splitlines()
                 if isinstance(part, Case):
-                    owners |= {(name, line): part for line in range(start, len(lines) + 1)}
+                    own = enumerate(lines[start - 1 :], start)
+                    owners |= {(name, at): part for at, line in own if line.endswith(part.mark)}
             (folder / name).write_text("\n".join(lines) + "\n")
         return owners
 
@@ -111,6 +131,8 @@ class Program:
             if any(word in case.text for case in self.cases):
                 yield f"#include <{name}>"
         yield '#include "support.h"'
+        if any("std::ostream" in case.text for case in self.cases):
+            yield '#include "streams.h"'
         yield from (case for case in self.cases if case.in_header)
 
     def _source(self) -> Iterator[str | Case]:
@@ -118,7 +140,7 @@ class Program:
         yield from (case for case in self.cases if not case.in_header)
         yield "const struct fuzz_case fuzz_cases[] = {"
         for case in self.cases:
-            yield f"  {{{case.number}, case_{case.number}, {case.element.cell}, {case.apart:d}}},"
+            yield f"  {{{case.number}, case_{case.number}, {case.traits}}},"
         yield "  {0}};"
 
 

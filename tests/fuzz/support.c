@@ -12,47 +12,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { TRIALS = 16, CASE_LIMIT_S = 30, ARENA_CELLS = 5 * LENGTH, POOL_SLACK = 64 };
+enum { TRIALS = 16, ARENA_CELLS = 5 * LENGTH, POOL_SLACK = 64 };
 enum pool { VARIED, FEW_VALUES, POOLS };
 
 static const size_t cell_sizes[] = {1, 2, 4, 8, 4, 8, 16};
 static _Alignas(16) char arena[ARENA_CELLS * 16];
 static char *pools[CELL_COMPLEX + 1][POOLS];
 static enum cell cell;
-static uint64_t random_state, digest;
 atomic_int fuzz_forks, fuzz_forks_in_trial; // counted by schedule.c
-
-static uint64_t random_bits(void) {
-  uint64_t x = random_state += 0x9e3779b97f4a7c15u;
-  x = (x ^ x >> 32) * 0xd6e8feb86659fd93u;
-  x = (x ^ x >> 32) * 0xd6e8feb86659fd93u;
-  return x ^ x >> 32;
-}
-
-static int below(int limit) { return random_bits() % limit; }
-
-#define PICK(...) ((int[]){__VA_ARGS__}[below(sizeof(int[]){__VA_ARGS__} / sizeof(int))])
-
-void show_integer(unsigned long value) {
-  digest = (digest ^ value) * 0x2545f4914f6cdd1du;
-  digest ^= digest >> 29;
-}
-
-void show_bytes(const void *bytes, size_t size) {
-  const unsigned char *next = bytes;
-  for (uint64_t word; size >= sizeof word; size -= sizeof word, next += sizeof word) {
-    memcpy(&word, next, sizeof word);
-    show_integer(word);
-  }
-  while (size--)
-    show_integer(*next++);
-}
-
-// Clang itself does not keep a NaN's sign from one build to the next.
-static void show_real(double value) {
-  value = isnan(value) ? NAN : value;
-  show_bytes(&value, sizeof value);
-}
 
 void show_cells(const void *cells, size_t size) {
   if (cell == CELL_FLOAT)
@@ -128,14 +95,6 @@ static char *make_pool(enum cell kind, enum pool pool) {
   return values;
 }
 
-static void shuffle(int *values, int count) {
-  for (int i = count - 1; i > 0; i--) {
-    int other = below(i + 1), kept = values[i];
-    values[i] = values[other];
-    values[other] = kept;
-  }
-}
-
 // Rising, falling or shuffled, and perhaps with one repeat or many among the first `used`.
 static void fill_indices(int *p, int used) {
   int order = below(5), least_step = below(6) != 0;
@@ -195,8 +154,7 @@ int main(int argc, char **argv) {
   for (const struct fuzz_case *subject = fuzz_cases; subject->run; subject++) {
     if (subject->number < first)
       continue;
-    alarm(CASE_LIMIT_S);
-    random_state = digest = subject->number;
+    begin_case(subject->number);
     cell = subject->cell;
     fuzz_forks = 0;
     for (int trial = 0; trial < TRIALS; trial++)

@@ -2,7 +2,7 @@
 #pragma once
 // The loop in `ballast` is then no candidate for threads.
 #pragma clang system_header
-#include <stddef.h>
+#include "digest.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -36,9 +36,7 @@ struct fuzz_case {
 
 extern const struct fuzz_case fuzz_cases[]; // ends with a null `run`
 
-// These add to the case's digest, as do the input's arrays after each trial.
-void show_integer(unsigned long value);
-void show_bytes(const void *bytes, size_t size);
+// This adds to the case's digest, as do the input's arrays after each trial.
 void show_cells(const void *cells, size_t size);
 #define SHOW_CELL(type, value)                                                                     \
   do {                                                                                             \

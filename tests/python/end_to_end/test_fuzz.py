@@ -7,7 +7,7 @@ import pytest
 
 from tests.fuzz import broken_pcc
 from tests.fuzz.campaign import ROTATION, Campaign
-from tests.fuzz.comparison import HERE, SETTINGS, Comparison, build_support
+from tests.fuzz.comparison import HARNESS, SETTINGS, Comparison
 from tests.fuzz.programs import Program, generate_program
 
 PCC = [str(Path(sys.executable).with_name("pcc"))]
@@ -23,10 +23,10 @@ def test_a_seed_fixes_the_program():
 def test_generated_programs_have_no_undefined_behaviour(shell, cxx):
     program = generate_program(0, range(300), cxx=cxx)
     program.write(shell.folder)
-    shell.run("clang", "-O2", "-c", HERE / "support.c")
+    HARNESS.build(shell.folder)
     compiler = ["clang++", "-std=c++20"] if cxx else ["clang"]
     checks = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
-    shell.run(*compiler, *checks, "-w", f"-I{HERE}", program.source_name, "support.o", "-lm")
+    shell.run(*compiler, *checks, "-w", program.source_name, "support.o", "digest.o", "-lm")
     assert len(shell.run("./a.out", ASAN_OPTIONS="detect_leaks=0").stdout.splitlines()) == 300
 
 
@@ -47,7 +47,7 @@ def test_a_guard_that_cannot_pass_is_caught(tmp_path):
     pcc = [sys.executable, broken_pcc.__file__, "never_pass"]
     cases = generate_program(0, range(60), cxx=False).cases
     program = Program([case for case in cases if case.passes_guard], cxx=False)
-    build_support(tmp_path)
+    HARNESS.build(tmp_path)
     faults = Comparison(pcc, SETTINGS["O0"], tmp_path).examine(program).faults
     assert {fault.kind for fault in faults} == {"failed guard"}
 

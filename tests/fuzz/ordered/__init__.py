@@ -1,0 +1,1 @@
+"""A fuzzer of loops with ordered effects, serial heads and cold paths."""
