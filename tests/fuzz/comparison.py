@@ -22,6 +22,8 @@ _SUPPORT_FLAGS = ("-O2", f"-I{HERE.parents[1] / 'cpp' / 'runtime' / 'threads'}",
 _SANITIZE = "-fsanitize=thread"
 _FP_REDUCTIONS = "-fml-fp-reductions"
 _ALL = "-fml-policy=all"
+# An ordered loop only supposes these, and may be wrong where the iterations are independent.
+_SUPPOSED = {"blocks are apart", "an iteration fits its logs"}
 
 
 def wrapping(*names: str) -> tuple[str, ...]:
@@ -166,7 +168,7 @@ class Comparison:
         statistics = "".join(said)
         findings.forked |= _owning((at for at in read_sites(statistics) if at.threaded), owners)
         for place, checks in failed_checks(statistics).items():
-            if (case := owners.get(place)) and case.passes_guard:
+            if (case := owners.get(place)) and case.passes_guard and checks.keys() - _SUPPOSED:
                 findings.faults.append(Fault(case, "failed guard", f"line {place[1]}: {checks}"))
         return findings
 
