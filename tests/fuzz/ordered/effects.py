@@ -23,7 +23,8 @@ def real_sum(nest: Nest) -> None:
     kind = nest.real_kind()
     nest.kinds.append(f"sum: {TYPES[kind]}")
     total, inner = nest.scalar(kind, "sum", "in->limit"), nest.chance(0.25)
-    term = f"v * (k + {nest.constant()})" if inner else nest.value(kind)
+    # The factor is exact, since what clang folds ignores the rounding mode.
+    term = "v * (k + 0.5f)" if inner else nest.value(kind)
     match nest.variant("sum", "add", "add", "add", "subtract", "product", "damped", "scaled"):
         case "add":
             update = nest.pick(f"{total} += {term};", f"{total} = {term} + {total};")
