@@ -8,7 +8,8 @@
 #include "pcc_ordered.h"
 #include "runtime.h"
 
-enum { BLOCKS_PER_RUNNER = 4 };
+// A runner mostly uses two blocks. It needs more while another is held up by a costly iteration.
+enum { MOST_BLOCKS_PER_RUNNER = 16 };
 // A *pace* is the time of one iteration, in picoseconds. Ratios count in parts of `UNITY`.
 enum { PICOSECONDS = 1000, UNITY = 256 };
 
@@ -23,17 +24,16 @@ static inline int64_t trips_in(int64_t time, int64_t pace) {
 // A loop's `__learnt`. Any thread may change it. Durations are the original loop's, if not said.
 typedef struct __attribute__((may_alias)) {
   _Atomic int64_t pace;
-  _Atomic int64_t stretch;           // how long it last ran until a cold stop
-  _Atomic int64_t resume_at, rest;   // after a refusal of threads
-  _Atomic int64_t refusal;           // the last one
-  _Atomic int64_t overhead;          // the stages' time over the original's, or 0
-  _Atomic int64_t parallelism;       // the stages' time over the last attempt's
-  _Atomic int64_t time_on_threads;   // since the two were last compared
-  _Atomic int64_t trips_on_threads;  // likewise
-  _Atomic int64_t wins;              // of the comparisons, in a row
-  _Atomic int64_t roomy_trips;       // how many keep a block's logs in the cache, or 0
-  _Atomic int64_t time_before_start; // of the workers
-  _Atomic int64_t entered_at;        // the last entry's first visit, or 0 if it gained
+  _Atomic int64_t stretch;                     // how long it last ran until a cold stop
+  _Atomic int64_t resume_at, rest;             // after a refusal of threads, or a sure loss
+  _Atomic int64_t refusal;                     // the last one
+  _Atomic int64_t overhead;                    // the stages' time over the original's, or 0
+  _Atomic int64_t time_on_threads;             // since the two were last compared
+  _Atomic int64_t busy_time, trips_on_threads; // the stages' time in that, and their iterations
+  _Atomic int64_t wins;                        // of the comparisons, in a row
+  _Atomic int64_t roomy_trips;                 // how many keep a block's logs in the cache, or 0
+  _Atomic int64_t time_before_start;           // of the workers
+  _Atomic int64_t entered_at;                  // the last entry's first visit, or 0 if it gained
 } History;
 
 static inline History *history_of(const __pcc_ordered_loop *loop) {
@@ -86,9 +86,10 @@ typedef struct {
 struct Runner {
   _Alignas(CACHE_LINE) _Atomic uint32_t news, sleeps;
   _Alignas(CACHE_LINE) _Atomic uintptr_t thread;
-  WayOut *_Atomic way_out; // while a fault would be a cold stop
-  int64_t thread_time, time_since_reading;
-  Block blocks[BLOCKS_PER_RUNNER];
+  WayOut *_Atomic way_out;      // while a fault would be a cold stop
+  int64_t thread_time, read_at; // its processor time, and when that was
+  _Atomic int used_blocks;      // the others have never been touched
+  Block blocks[MOST_BLOCKS_PER_RUNNER];
 };
 
 // A place in the order of blocks.
@@ -97,12 +98,18 @@ typedef struct {
   _Atomic bool is_ready; // for its turn
 } Place;
 
-typedef enum { GOES_ON, MET_COLD_PATH, WANTS_COMPARISON, LOSES, CONFLICTS, DOES_NOT_FIT } Verdict;
+// The blocks whose pace is to be compared with the original's.
+typedef struct {
+  bool has_begun;
+  int64_t blocks, trips, time, slowest_trips, slowest_time;
+} Sample;
+
+typedef enum { GOES_ON, MET_COLD_PATH, WANTS_COMPARISON, CONFLICTS, DOES_NOT_FIT } Verdict;
 
 struct Attempt {
   const __pcc_ordered_loop *loop;
   char *frame;
-  int threads;
+  int threads, blocks_per_runner;
   bool insists;
   bool delays_commits; // so that forced threads run ahead even on one core
   FloatState float_state;
@@ -129,7 +136,8 @@ struct Attempt {
   uint32_t deferred_windows, raised_flags;
   Error error;
   Verdict verdict;
-  int64_t trips, busy_time, longest_block, recent_trips, recent_time;
+  int64_t trips, busy_time, longest_block;
+  Sample sample;
   int64_t block_pace, roomy_trips, most_trips;
 
   _Alignas(CACHE_LINE) _Atomic int64_t copies_under_way, time_outside_turns, time_without_core;
@@ -226,11 +234,13 @@ void __pcc_shrink_blocks(Attempt *attempt, int64_t fitting_trips);
 int64_t __pcc_next_block_size(const Attempt *attempt);
 
 // payoff.c
-// The part of `time`, which has just passed, for which the calling thread had a core.
-int64_t __pcc_time_with_core(Attempt *attempt, Runner *runner, int64_t time);
+void __pcc_start_timing(Runner *runner);
+// The part of the time since `start` for which the calling thread had a core.
+int64_t __pcc_time_with_core(Attempt *attempt, Runner *runner, int64_t start);
 Verdict __pcc_review(Attempt *attempt, int64_t trips, int64_t time, int64_t now); // in each turn
 Outcome __pcc_close_books(const Attempt *attempt);
 int64_t __pcc_comparison_time(const History *history); // for which to time the original
-void __pcc_compare_paces(History *history, int64_t staged_pace, int64_t original_pace);
+// Returns how much time the threads have surely lost since the last comparison.
+int64_t __pcc_compare_paces(History *history, int64_t staged_pace, int64_t original_pace);
 
 #endif

@@ -3,6 +3,7 @@
 // Iterations differ, so an attempt's pace cannot be held against one that the original loop had
 // elsewhere. Now and then an attempt ends, and the original is timed on the very next iterations.
 // That comparison gives the stages' *overhead*, by which any block's time tells the original's.
+// An attempt that is losing ends in the same way, and its ledger then pauses the threads.
 #include "ordered.h"
 
 #include <stdatomic.h>
@@ -14,7 +15,9 @@ static const int64_t FIRST_INTERVAL = 8 * MILLISECOND;
 enum { FIRST_INTERVAL_TRIPS_PER_THREAD = 64, MOST_WINS = 4, SUSPICION_FACTOR = 16 };
 enum { INTERVAL_PER_COMPARISON = 128 };
 // The first blocks of an attempt find the caches cold.
-static const int64_t WARM_UP = 500 * MICROSECOND;
+static const int64_t WARM_UP = 400 * MICROSECOND;
+// An interrupt may have hit one block, so of this many the slowest is left out.
+enum { ROBUST_SAMPLE_BLOCKS = 4 };
 // A ledger bears a loss of this much.
 static const int64_t DEBT = MILLISECOND;
 // The losses of attempts under this length count more, since they are no accidents.
@@ -23,20 +26,22 @@ enum { SHORT_LOSS_FACTOR = 4 };
 // Reading a thread's processor time is a system call, and the scheduler takes a core for longer.
 static const int64_t READING_INTERVAL = 500 * MICROSECOND;
 
-int64_t __pcc_time_with_core(Attempt *attempt, Runner *runner, int64_t time) {
-  time = greatest(time, 0);
-  int64_t before = runner->time_since_reading;
-  runner->time_since_reading += time;
-  if (runner->time_since_reading < READING_INTERVAL)
+void __pcc_start_timing(Runner *runner) {
+  int64_t now = __pcc_wall_time();
+  if (!has_passed(READING_INTERVAL, runner->read_at, now))
+    return;
+  runner->thread_time = __pcc_thread_time();
+  runner->read_at = now;
+}
+
+int64_t __pcc_time_with_core(Attempt *attempt, Runner *runner, int64_t start) {
+  int64_t now = __pcc_wall_time(), time = greatest(now - start, 0);
+  if (time < READING_INTERVAL)
     return time;
-  int64_t reading = __pcc_thread_time(), used = reading - runner->thread_time - before;
-  runner->thread_time = reading;
-  runner->time_since_reading = 0;
-  if (time - used < READING_INTERVAL)
-    return time;
-  used = greatest(used, 0);
-  attempt->time_without_core += time - used;
-  return used;
+  int64_t with_core = clamp(__pcc_thread_time() - runner->thread_time, 0, time);
+  if (time - with_core >= READING_INTERVAL)
+    attempt->time_without_core += time - with_core;
+  return with_core;
 }
 
 static int64_t overhead_of(const History *history) {
@@ -57,15 +62,33 @@ int64_t __pcc_comparison_time(const History *history) {
 static bool is_comparison_due(const Attempt *attempt, int64_t elapsed) {
   const History *history = history_of(attempt->loop);
   int64_t stretch = history->stretch;
-  if (attempt->busy_time < (stretch ? least(stretch / 3, WARM_UP) : WARM_UP))
+  if (attempt->busy_time < (stretch ? least(stretch / 8, WARM_UP) : WARM_UP))
     return false;
-  bool seems_slower = elapsed * PICOSECONDS > history->pace * attempt->trips;
-  int64_t factor = seems_slower ? SUSPICION_FACTOR : 1, shift = 2 * history->wins;
-  return (history->time_on_threads + elapsed) * factor >= FIRST_INTERVAL << shift &&
-         (history->trips_on_threads + attempt->trips) * factor >=
-             (int64_t)FIRST_INTERVAL_TRIPS_PER_THREAD * attempt->threads << shift;
+  int64_t time = history->time_on_threads + elapsed,
+          trips = history->trips_on_threads + attempt->trips;
+  int64_t factor = pace_of(time, trips) > history->pace ? SUSPICION_FACTOR : 1;
+  int64_t shift = 2 * history->wins;
+  return time * factor >= FIRST_INTERVAL << shift &&
+         trips * factor >= (int64_t)FIRST_INTERVAL_TRIPS_PER_THREAD * attempt->threads << shift;
 }
 
+static void add_block(Sample *sample, int64_t trips, int64_t time) {
+  if (time * sample->slowest_trips >= sample->slowest_time * trips) {
+    sample->slowest_trips = trips;
+    sample->slowest_time = time;
+  }
+  ++sample->blocks;
+  sample->trips += trips;
+  sample->time += time;
+}
+
+static int64_t sampled_pace(const Sample *sample) {
+  if (sample->blocks < ROBUST_SAMPLE_BLOCKS)
+    return pace_of(sample->time, sample->trips);
+  return pace_of(sample->time - sample->slowest_time, sample->trips - sample->slowest_trips);
+}
+
+// A slow block may be what calls for a comparison, so the sample begins with the next one.
 Verdict __pcc_review(Attempt *attempt, int64_t trips, int64_t time, int64_t now) {
   attempt->longest_block = greatest(attempt->longest_block, time);
   time += attempt->time_outside_turns ? atomic_exchange(&attempt->time_outside_turns, 0) : 0;
@@ -73,20 +96,18 @@ Verdict __pcc_review(Attempt *attempt, int64_t trips, int64_t time, int64_t now)
   attempt->busy_time += time;
   if (attempt->insists)
     return GOES_ON;
-  if (attempt->recent_trips >= 4 &&
-      attempt->recent_time > 2 * __pcc_comparison_time(history_of(attempt->loop))) {
-    attempt->recent_time =
-        attempt->recent_time * (attempt->recent_trips / 2) / attempt->recent_trips;
-    attempt->recent_trips /= 2;
+  if (attempt->sample.has_begun) {
+    add_block(&attempt->sample, trips, time);
+    bool is_complete = attempt->sample.time >= __pcc_comparison_time(history_of(attempt->loop));
+    return is_complete ? WANTS_COMPARISON : GOES_ON;
   }
-  attempt->recent_trips += trips;
-  attempt->recent_time += time;
   // The other threads may each be at the end of a block.
   int64_t done = attempt->busy_time + attempt->threads * attempt->longest_block;
   int64_t elapsed = now - attempt->began_at;
-  if (elapsed - serial_time(attempt, done) > attempt->loop->__site->__ledger.__credit + DEBT)
-    return LOSES;
-  return is_comparison_due(attempt, elapsed) ? WANTS_COMPARISON : GOES_ON;
+  int64_t loss = elapsed - serial_time(attempt, done);
+  attempt->sample.has_begun =
+      loss > attempt->loop->__site->__ledger.__credit + DEBT || is_comparison_due(attempt, elapsed);
+  return GOES_ON;
 }
 
 static void book(const Attempt *attempt, int64_t gain, int64_t elapsed, int64_t now) {
@@ -112,9 +133,9 @@ Outcome __pcc_close_books(const Attempt *attempt) {
     return outcome;
   outcome.serial_time = serial_time(attempt, busy_time);
   outcome.gain = outcome.serial_time - elapsed;
-  if (attempt->verdict == LOSES || attempt->verdict == WANTS_COMPARISON)
-    outcome.staged_pace = pace_of(attempt->recent_time, attempt->recent_trips);
-  history->parallelism = busy_time * UNITY / elapsed;
+  if (attempt->verdict == WANTS_COMPARISON)
+    outcome.staged_pace = sampled_pace(&attempt->sample);
+  history->busy_time += busy_time;
   history->time_on_threads += elapsed;
   history->trips_on_threads += attempt->trips;
   history->roomy_trips = attempt->roomy_trips;
@@ -124,12 +145,22 @@ Outcome __pcc_close_books(const Attempt *attempt) {
   return outcome;
 }
 
-// One comparison may have met unlike iterations, so it moves the overhead only part of the way.
-void __pcc_compare_paces(History *history, int64_t staged_pace, int64_t original_pace) {
-  int64_t before = overhead_of(history), found = staged_pace * UNITY / original_pace;
-  int64_t overhead = greatest((before + clamp(found, before / 4, 2 * before)) / 2, UNITY);
-  bool wins = greatest(found, overhead) < history->parallelism;
+static bool are_alike(int64_t one, int64_t other) {
+  return 8 * greatest(one, other) <= 9 * least(one, other);
+}
+
+// The two sides may have met unlike iterations. So unless each has kept a steady pace, a comparison
+// moves the overhead only part of the way.
+int64_t __pcc_compare_paces(History *history, int64_t staged_pace, int64_t original_pace) {
+  int64_t time = history->time_on_threads, busy_time = history->busy_time;
+  int64_t before = overhead_of(history),
+          found = greatest(staged_pace * UNITY / original_pace, UNITY);
+  bool is_steady = are_alike(original_pace, history->pace) &&
+                   are_alike(staged_pace, pace_of(busy_time, history->trips_on_threads));
+  int64_t overhead = is_steady ? found : (2 * before + least(found, 2 * before)) / 3;
+  bool wins = greatest(found, overhead) * time < busy_time * UNITY;
   history->overhead = overhead;
   history->wins = wins ? least(history->wins + 1, MOST_WINS) : 0;
-  history->time_on_threads = history->trips_on_threads = 0;
+  history->time_on_threads = history->busy_time = history->trips_on_threads = 0;
+  return is_steady ? greatest(time - busy_time * UNITY / greatest(found - found / 8, 1), 0) : 0;
 }

@@ -34,7 +34,7 @@ static void end_duty(Block *block, int64_t began_at) {
 }
 
 static void copy_deferred_windows(Runner *owner) {
-  for (Block *block = owner->blocks; block != owner->blocks + BLOCKS_PER_RUNNER; ++block) {
+  for (Block *block = owner->blocks; block < owner->blocks + owner->used_blocks; ++block) {
     uint32_t windows = block->uncopied ? atomic_exchange(&block->uncopied, 0) : 0;
     if (!windows)
       continue;
@@ -154,12 +154,13 @@ static bool deal(Attempt *attempt, Runner *runner, Block *block, int64_t *began_
 
 static void run_block(Attempt *attempt, Runner *runner, Block *block) {
   int64_t start;
+  __pcc_start_timing(runner);
   if (!deal(attempt, runner, block, &start))
     return;
   if (attempt->delays_commits && block->is_solo)
     __pcc_notify(attempt->runners);
   __pcc_run_body(runner, block);
-  block->time = __pcc_time_with_core(attempt, runner, __pcc_wall_time() - start);
+  block->time = __pcc_time_with_core(attempt, runner, start);
   if (block->stop.cause)
     doom_blocks_after(attempt, block->number);
   place_of(attempt, block->number)->is_ready = true;
@@ -167,10 +168,13 @@ static void run_block(Attempt *attempt, Runner *runner, Block *block) {
     commit_ready_blocks(attempt);
 }
 
-static Block *free_block(Runner *runner) {
-  for (Block *block = runner->blocks; block != runner->blocks + BLOCKS_PER_RUNNER; ++block)
-    if (!block->duties)
-      return block;
+static Block *free_block(const Attempt *attempt, Runner *runner) {
+  for (int index = 0; index < attempt->blocks_per_runner; ++index)
+    if (!runner->blocks[index].duties) {
+      if (index == runner->used_blocks)
+        runner->used_blocks = index + 1;
+      return &runner->blocks[index];
+    }
   return NULL;
 }
 
@@ -178,22 +182,21 @@ static Block *free_block(Runner *runner) {
 static bool expects_copies(const Attempt *attempt, const Runner *runner) {
   if (!attempt->loop->__window_count || attempt->is_halted)
     return false;
-  for (const Block *block = runner->blocks; block != runner->blocks + BLOCKS_PER_RUNNER; ++block)
+  for (const Block *block = runner->blocks; block < runner->blocks + runner->used_blocks; ++block)
     if (block->duties && (block->number >= attempt->turn || block->uncopied))
       return true;
   return false;
 }
 
 static void work(Attempt *attempt, Runner *runner) {
-  runner->thread_time = __pcc_thread_time();
-  runner->time_since_reading = 0;
   for (;;) {
     uint32_t seen = runner->news;
-    copy_deferred_windows(runner);
+    if (attempt->loop->__window_count)
+      copy_deferred_windows(runner);
     if (runner == attempt->runners)
       write_output(attempt);
     bool is_closed = attempt->is_closed;
-    Block *block = is_closed ? NULL : free_block(runner);
+    Block *block = is_closed ? NULL : free_block(attempt, runner);
     if (block) {
       run_block(attempt, runner, block);
       continue;

@@ -15,6 +15,9 @@ static const int64_t FREQUENT = 32 * MICROSECOND, RARE = MILLISECOND;
 static const int64_t LEAD_IN = MICROSECOND;
 // The rest after a refusal doubles between these.
 static const int64_t FIRST_REST = 250 * MICROSECOND, LONGEST_REST = 16 * MILLISECOND;
+// After a sure loss, it is this many times that loss.
+enum { REST_PER_LOSS = 32 };
+static const int64_t LONGEST_REST_AFTER_LOSS = 2000 * MILLISECOND;
 enum { MOST_TRIPS = 1 << 24 };
 
 // An entry's `__noted`.
@@ -57,16 +60,22 @@ static void note_entry(const __pcc_ordered_loop *loop, int64_t now) {
     set_first_trips(loop, first_trips(loop) / 2);
 }
 
+static void rest_until(History *history, int64_t time, Refusal refusal) {
+  history->resume_at = time;
+  history->refusal = refusal;
+}
+
 static void time_original(History *history, Notes *notes, int64_t now) {
   int64_t time = clamp(now - notes->left_at, 0, INT64_MAX / PICOSECONDS / UNITY);
   int64_t pace = pace_of(time, notes->trips);
   notes->stretch += time;
   if (history->time_before_start < TIME_BEFORE_START)
     history->time_before_start += time;
+  int64_t loss = notes->staged_pace ? __pcc_compare_paces(history, notes->staged_pace, pace) : 0;
+  if (loss)
+    rest_until(history, now + least(REST_PER_LOSS * loss, LONGEST_REST_AFTER_LOSS), LOST_TIME);
   if (time >= SHORTEST_TIMING)
     history->pace = pace;
-  if (notes->staged_pace)
-    __pcc_compare_paces(history, notes->staged_pace, pace);
   notes->staged_pace = 0;
 }
 
@@ -80,8 +89,7 @@ static int64_t try_threads(const __pcc_ordered_loop *loop, __pcc_entry *frame, N
   if (outcome.refusal) {
     int64_t now = __pcc_wall_time(), rest = clamp(2 * history->rest, FIRST_REST, LONGEST_REST);
     history->rest = rest;
-    history->resume_at = now + rest;
-    history->refusal = outcome.refusal;
+    rest_until(history, now + rest, outcome.refusal);
     return stay_away(history, notes, rest, now);
   }
   history->rest = 0;
@@ -111,7 +119,7 @@ static int64_t visit(const __pcc_ordered_loop *loop, __pcc_entry *frame, Notes *
 
   const __pcc_ledger *ledger = &loop->__site->__ledger;
   int64_t rest = history->resume_at - now;
-  bool is_resting = rest > 0 && rest <= LONGEST_REST;
+  bool is_resting = rest > 0 && rest <= LONGEST_REST_AFTER_LOSS; // or the clock was set back
   if (is_resting || __pcc_is_paused(ledger, now)) {
     if (is_first && __pcc_keeps_stats)
       __pcc_count(loop->__site, is_resting ? (Refusal)history->refusal : LOST_TIME, 0);

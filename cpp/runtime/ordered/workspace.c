@@ -7,6 +7,8 @@
 
 // The odd part keeps the logs out of one another's cache sets.
 enum { LOG_STRIDE = __pcc_log_bytes + PAGE + 5 * CACHE_LINE };
+// Under a limit on memory.
+enum { FEWEST_BLOCKS_PER_RUNNER = 2 };
 
 typedef struct {
   char *start;
@@ -45,27 +47,34 @@ static size_t logs_size(const __pcc_ordered_loop *loop) {
   return entering_size(loop) + (size_t)__builtin_popcountl(loop->__logs_in_use) * LOG_STRIDE;
 }
 
-Attempt *__pcc_take_workspace(const __pcc_ordered_loop *loop, int threads) {
-  if (is_in_use) // a handler has jumped out of the last attempt
-    release_all();
-  size_t blocks = (size_t)threads * BLOCKS_PER_RUNNER, places = 1;
-  while (places <= blocks)
-    places *= 2;
-  is_in_use = provide(&areas[DESK], sizeof(Attempt) + places * sizeof(Place)) &&
+static size_t ring_size(size_t blocks) { return (size_t)2 << (63 - __builtin_clzl(blocks)); }
+
+static bool provide_all(const __pcc_ordered_loop *loop, int threads, int blocks_per_runner) {
+  size_t blocks = (size_t)threads * blocks_per_runner;
+  is_in_use = provide(&areas[DESK], sizeof(Attempt) + ring_size(blocks) * sizeof(Place)) &&
               provide(&areas[RUNNERS], threads * sizeof(Runner)) &&
               provide(&areas[LOGS], blocks * logs_size(loop)) &&
               provide(&areas[WINDOWS], blocks * loop->__window_count * __pcc_window_stride);
-  if (!is_in_use) {
+  if (!is_in_use)
     release_all();
+  return is_in_use;
+}
+
+Attempt *__pcc_take_workspace(const __pcc_ordered_loop *loop, int threads) {
+  if (is_in_use) // a handler has jumped out of the last attempt
+    release_all();
+  int blocks_per_runner = MOST_BLOCKS_PER_RUNNER;
+  if (!provide_all(loop, threads, blocks_per_runner) &&
+      !provide_all(loop, threads, blocks_per_runner = FEWEST_BLOCKS_PER_RUNNER))
     return NULL;
-  }
   Attempt *attempt = (Attempt *)areas[DESK].start;
   memset(attempt, 0, offsetof(Attempt, earlier));
   attempt->loop = loop;
   attempt->threads = threads;
   attempt->runners = (Runner *)areas[RUNNERS].start;
   attempt->ring = (Place *)(attempt + 1);
-  attempt->ring_size = (int64_t)places;
+  attempt->ring_size = (int64_t)ring_size((size_t)threads * blocks_per_runner);
+  attempt->blocks_per_runner = blocks_per_runner;
   attempt->logs = areas[LOGS].start;
   attempt->windows = areas[WINDOWS].start;
   return attempt;
@@ -79,7 +88,7 @@ void __pcc_leave_workspace(void) {
 
 void __pcc_furnish_block(Attempt *attempt, Runner *owner, Block *block) {
   const __pcc_ordered_loop *loop = attempt->loop;
-  size_t index = (owner - attempt->runners) * BLOCKS_PER_RUNNER + (block - owner->blocks);
+  size_t index = (owner - attempt->runners) * attempt->blocks_per_runner + (block - owner->blocks);
   char *room = attempt->logs + index * logs_size(loop);
   block->attempt = attempt;
   block->owner = owner;
