@@ -136,7 +136,7 @@ struct Attempt {
   uint32_t deferred_windows, raised_flags;
   Error error;
   Verdict verdict;
-  int64_t trips, busy_time, longest_block;
+  int64_t trips, busy_time, longest_block, quickest_pace;
   Sample sample;
   int64_t block_pace, roomy_trips, most_trips;
 
@@ -155,12 +155,18 @@ static inline Place *place_of(const Attempt *attempt, int64_t number) {
   return &attempt->ring[number & (attempt->ring_size - 1)];
 }
 
+// Of all stages together, in the last blocks of an attempt. It is 0 if no comparison is wanted.
+typedef struct {
+  int64_t pace;
+  bool is_even; // no block was much quicker
+} StagedPace;
+
 // attempt.c
 typedef struct {
   Refusal refusal; // if so, the rest is 0
   Verdict verdict;
   int64_t trips, serial_time, gain;
-  int64_t staged_pace; // of all stages together, in the last blocks
+  StagedPace staged;
 } Outcome;
 Outcome __pcc_attempt(const __pcc_ordered_loop *loop, void *frame, int64_t expected_time);
 
@@ -239,8 +245,9 @@ void __pcc_start_timing(Runner *runner);
 int64_t __pcc_time_with_core(Attempt *attempt, Runner *runner, int64_t start);
 Verdict __pcc_review(Attempt *attempt, int64_t trips, int64_t time, int64_t now); // in each turn
 Outcome __pcc_close_books(const Attempt *attempt);
-int64_t __pcc_comparison_time(const History *history); // for which to time the original
-// Returns how much time the threads have surely lost since the last comparison.
-int64_t __pcc_compare_paces(History *history, int64_t staged_pace, int64_t original_pace);
+int64_t __pcc_comparison_trips(const History *history, StagedPace staged); // for the original
+// The original has run these trips at this pace. Returns how much time the threads have surely lost
+// since the last comparison.
+int64_t __pcc_compare_paces(History *history, StagedPace staged, int64_t pace, int64_t trips);
 
 #endif

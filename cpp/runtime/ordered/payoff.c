@@ -8,7 +8,8 @@
 
 #include <stdatomic.h>
 
-enum { USUAL_OVERHEAD = UNITY * 9 / 8 };
+enum { USUAL_OVERHEAD = UNITY * 9 / 8, MOST_OVERHEAD = 1024 * UNITY };
+enum { TRIPS_FOR_HALF_WEIGHT = 8 };
 // Comparisons are this far apart at first, and four times further with each that threads win. They
 // come earlier by the factor while the attempt seems slower than the original last was.
 static const int64_t FIRST_INTERVAL = 8 * MILLISECOND;
@@ -18,6 +19,10 @@ enum { INTERVAL_PER_COMPARISON = 128 };
 static const int64_t WARM_UP = 400 * MICROSECOND;
 // An interrupt may have hit one block, so of this many the slowest is left out.
 enum { ROBUST_SAMPLE_BLOCKS = 4 };
+static const int64_t LONGEST_HIT_BLOCK = 100 * MICROSECOND;
+// Where iterations differ, the original runs this many, if that is a small part of what threads
+// ran.
+enum { UNEVEN_TRIPS = 64, TRIPS_PER_UNEVEN_TRIP = 24 };
 // A ledger bears a loss of this much.
 static const int64_t DEBT = MILLISECOND;
 // The losses of attempts under this length count more, since they are no accidents.
@@ -53,10 +58,21 @@ static int64_t serial_time(const Attempt *attempt, int64_t busy_time) {
   return busy_time * UNITY / overhead_of(history_of(attempt->loop));
 }
 
-int64_t __pcc_comparison_time(const History *history) {
+static int64_t comparison_time(const History *history) {
   int64_t time = (FIRST_INTERVAL << 2 * history->wins) / INTERVAL_PER_COMPARISON;
   int64_t stretch = history->stretch;
   return least(least(time, MILLISECOND), stretch ? stretch / 4 : INT64_MAX);
+}
+
+int64_t __pcc_comparison_trips(const History *history, StagedPace staged) {
+  int64_t trips = trips_in(comparison_time(history), staged.pace ? staged.pace : history->pace);
+  if (!staged.pace || staged.is_even)
+    return trips;
+  // The next visit must come before the loop's end.
+  int64_t stretch = history->stretch,
+          most = stretch ? trips_in(stretch / 4, staged.pace) : INT64_MAX;
+  int64_t affordable = history->trips_on_threads / TRIPS_PER_UNEVEN_TRIP;
+  return greatest(trips, least(least(affordable, UNEVEN_TRIPS), most));
 }
 
 static bool is_comparison_due(const Attempt *attempt, int64_t elapsed) {
@@ -82,8 +98,12 @@ static void add_block(Sample *sample, int64_t trips, int64_t time) {
   sample->time += time;
 }
 
+static bool are_alike(int64_t one, int64_t other) {
+  return 4 * greatest(one, other) <= 5 * least(one, other);
+}
+
 static int64_t sampled_pace(const Sample *sample) {
-  if (sample->blocks < ROBUST_SAMPLE_BLOCKS)
+  if (sample->blocks < ROBUST_SAMPLE_BLOCKS || sample->slowest_time > LONGEST_HIT_BLOCK)
     return pace_of(sample->time, sample->trips);
   return pace_of(sample->time - sample->slowest_time, sample->trips - sample->slowest_trips);
 }
@@ -92,13 +112,15 @@ static int64_t sampled_pace(const Sample *sample) {
 Verdict __pcc_review(Attempt *attempt, int64_t trips, int64_t time, int64_t now) {
   attempt->longest_block = greatest(attempt->longest_block, time);
   time += attempt->time_outside_turns ? atomic_exchange(&attempt->time_outside_turns, 0) : 0;
+  attempt->quickest_pace =
+      least(attempt->trips ? attempt->quickest_pace : INT64_MAX, pace_of(time, trips));
   attempt->trips += trips;
   attempt->busy_time += time;
   if (attempt->insists)
     return GOES_ON;
   if (attempt->sample.has_begun) {
     add_block(&attempt->sample, trips, time);
-    bool is_complete = attempt->sample.time >= __pcc_comparison_time(history_of(attempt->loop));
+    bool is_complete = attempt->sample.time >= comparison_time(history_of(attempt->loop));
     return is_complete ? WANTS_COMPARISON : GOES_ON;
   }
   // The other threads may each be at the end of a block.
@@ -133,8 +155,10 @@ Outcome __pcc_close_books(const Attempt *attempt) {
     return outcome;
   outcome.serial_time = serial_time(attempt, busy_time);
   outcome.gain = outcome.serial_time - elapsed;
-  if (attempt->verdict == WANTS_COMPARISON)
-    outcome.staged_pace = sampled_pace(&attempt->sample);
+  if (attempt->verdict == WANTS_COMPARISON) {
+    int64_t pace = sampled_pace(&attempt->sample);
+    outcome.staged = (StagedPace){pace, are_alike(pace, attempt->quickest_pace)};
+  }
   history->busy_time += busy_time;
   history->time_on_threads += elapsed;
   history->trips_on_threads += attempt->trips;
@@ -145,22 +169,31 @@ Outcome __pcc_close_books(const Attempt *attempt) {
   return outcome;
 }
 
-static bool are_alike(int64_t one, int64_t other) {
-  return 8 * greatest(one, other) <= 9 * least(one, other);
+// Moves the overhead by a part of the difference between the two sides, which grows with the number
+// of iterations that were timed. Taking their ratio would miss rare iterations that are costly.
+static int64_t corrected(int64_t overhead, int64_t staged_pace, int64_t original_pace,
+                         int64_t mean_pace, int64_t trips) {
+  int64_t surprise =
+      (staged_pace * UNITY - overhead * original_pace) / greatest(mean_pace, staged_pace);
+  int64_t weight = least(trips, TRIPS_FOR_HALF_WEIGHT);
+  int64_t change =
+      clamp(surprise * weight / (weight + TRIPS_FOR_HALF_WEIGHT), -UNITY / 2, UNITY / 2);
+  return overhead * (UNITY + change) / UNITY;
 }
 
-// The two sides may have met unlike iterations. So unless each has kept a steady pace, a comparison
-// moves the overhead only part of the way.
-int64_t __pcc_compare_paces(History *history, int64_t staged_pace, int64_t original_pace) {
+int64_t __pcc_compare_paces(History *history, StagedPace staged, int64_t pace, int64_t trips) {
   int64_t time = history->time_on_threads, busy_time = history->busy_time;
-  int64_t before = overhead_of(history),
-          found = greatest(staged_pace * UNITY / original_pace, UNITY);
-  bool is_steady = are_alike(original_pace, history->pace) &&
-                   are_alike(staged_pace, pace_of(busy_time, history->trips_on_threads));
-  int64_t overhead = is_steady ? found : (2 * before + least(found, 2 * before)) / 3;
-  bool wins = greatest(found, overhead) * time < busy_time * UNITY;
-  history->overhead = overhead;
-  history->wins = wins ? least(history->wins + 1, MOST_WINS) : 0;
+  int64_t mean_pace = pace_of(busy_time, history->trips_on_threads);
+  int64_t found = greatest(staged.pace * UNITY / pace, UNITY);
+  // Only if iterations cost the same is one comparison enough.
+  bool is_sure =
+      staged.is_even && are_alike(staged.pace, mean_pace) && are_alike(pace, history->pace);
+  int64_t overhead =
+      is_sure ? found : corrected(overhead_of(history), staged.pace, pace, mean_pace, trips);
+  int64_t parallelism = busy_time * UNITY / greatest(time, 1), wins = history->wins;
+  history->overhead = clamp(overhead, UNITY, MOST_OVERHEAD);
+  history->wins =
+      overhead >= parallelism ? 0 : clamp(wins + (found < parallelism ? 1 : -1), 0, MOST_WINS);
   history->time_on_threads = history->busy_time = history->trips_on_threads = 0;
-  return is_steady ? greatest(time - busy_time * UNITY / greatest(found - found / 8, 1), 0) : 0;
+  return is_sure ? greatest(time - busy_time * UNITY / (found - found / 8), 0) : 0;
 }

@@ -24,7 +24,7 @@ enum { MOST_TRIPS = 1 << 24 };
 typedef struct __attribute__((may_alias)) {
   int64_t trips, left_at; // the original's run since the last visit; the time is 0 if it is untimed
   int64_t stretch;        // the original's time for all iterations since the last cold stop
-  int64_t staged_pace;    // if that run is a comparison
+  StagedPace staged;      // if that run is a comparison
 } Notes;
 
 _Static_assert(sizeof(Notes) <= sizeof((__pcc_entry){0}.__noted), "it fits");
@@ -71,12 +71,13 @@ static void time_original(History *history, Notes *notes, int64_t now) {
   notes->stretch += time;
   if (history->time_before_start < TIME_BEFORE_START)
     history->time_before_start += time;
-  int64_t loss = notes->staged_pace ? __pcc_compare_paces(history, notes->staged_pace, pace) : 0;
+  int64_t loss =
+      notes->staged.pace ? __pcc_compare_paces(history, notes->staged, pace, notes->trips) : 0;
   if (loss)
     rest_until(history, now + least(REST_PER_LOSS * loss, LONGEST_REST_AFTER_LOSS), LOST_TIME);
   if (time >= SHORTEST_TIMING)
     history->pace = pace;
-  notes->staged_pace = 0;
+  notes->staged.pace = 0;
 }
 
 static int64_t stay_away(const History *history, Notes *notes, int64_t time, int64_t now) {
@@ -103,9 +104,8 @@ static int64_t try_threads(const __pcc_ordered_loop *loop, __pcc_entry *frame, N
     notes->stretch = 0;
     return leave(notes, 1, 0);
   }
-  notes->staged_pace = outcome.staged_pace;
-  int64_t pace = outcome.staged_pace ? outcome.staged_pace : history->pace;
-  return leave(notes, trips_in(__pcc_comparison_time(history), pace), __pcc_wall_time());
+  notes->staged = outcome.staged;
+  return leave(notes, __pcc_comparison_trips(history, outcome.staged), __pcc_wall_time());
 }
 
 static int64_t visit(const __pcc_ordered_loop *loop, __pcc_entry *frame, Notes *notes) {
@@ -143,7 +143,7 @@ int64_t __pcc_run_ahead(const __pcc_ordered_loop *loop, __pcc_entry *frame) {
     return insist(loop, frame, notes);
   // Every thread of another loop may come here, so this writes nothing that they share.
   if (__pcc_threads_are_taken()) {
-    notes->staged_pace = 0;
+    notes->staged.pace = 0;
     return leave(notes, 4 * (notes->trips + first_trips(loop) + 1), 0);
   }
   return visit(loop, frame, notes);

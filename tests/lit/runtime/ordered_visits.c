@@ -1,8 +1,7 @@
 // When an ordered loop asks for threads, by a clock that only its iterations move. The caller runs
 // all blocks here, so threads never gain.
-// RUN: %clang -O1 %s %runtime -o %t \
-// RUN:
-// -Wl,--wrap=__pcc_wall_time,--wrap=__pcc_thread_time,--wrap=__pcc_run_job,--wrap=__pcc_idle_cores
+// RUN: %clang -O1 %s %runtime -Wl,--wrap=__pcc_wall_time,--wrap=__pcc_thread_time \
+// RUN:   -Wl,--wrap=__pcc_run_job,--wrap=__pcc_idle_cores -o %t
 // RUN: env OMP_NUM_THREADS=2 %t
 #include "ordered_loop.h"
 
