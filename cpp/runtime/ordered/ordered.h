@@ -158,7 +158,7 @@ static inline Place *place_of(const Attempt *attempt, int64_t number) {
 // Of all stages together, in the last blocks of an attempt. It is 0 if no comparison is wanted.
 typedef struct {
   int64_t pace;
-  bool is_even; // no block was much quicker
+  bool is_even; // the earlier blocks were not much quicker or slower
 } StagedPace;
 
 // attempt.c

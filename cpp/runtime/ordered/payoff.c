@@ -20,9 +20,9 @@ static const int64_t WARM_UP = 400 * MICROSECOND;
 // An interrupt may have hit one block, so of this many the slowest is left out.
 enum { ROBUST_SAMPLE_BLOCKS = 4 };
 static const int64_t LONGEST_HIT_BLOCK = 100 * MICROSECOND;
-// Where iterations differ, the original runs this many, if that is a small part of what threads
+// Where iterations differ, each side runs this many, if that is a small part of what threads
 // ran.
-enum { UNEVEN_TRIPS = 64, TRIPS_PER_UNEVEN_TRIP = 24 };
+enum { UNEVEN_TRIPS = 64, TRIPS_PER_UNEVEN_TRIP = 16 };
 // A ledger bears a loss of this much.
 static const int64_t DEBT = MILLISECOND;
 // The losses of attempts under this length count more, since they are no accidents.
@@ -64,15 +64,18 @@ static int64_t comparison_time(const History *history) {
   return least(least(time, MILLISECOND), stretch ? stretch / 4 : INT64_MAX);
 }
 
-int64_t __pcc_comparison_trips(const History *history, StagedPace staged) {
-  int64_t trips = trips_in(comparison_time(history), staged.pace ? staged.pace : history->pace);
+static int64_t fewest_trips(const History *history, StagedPace staged, int64_t trips_on_threads) {
   if (!staged.pace || staged.is_even)
-    return trips;
+    return 1;
   // The next visit must come before the loop's end.
   int64_t stretch = history->stretch,
           most = stretch ? trips_in(stretch / 4, staged.pace) : INT64_MAX;
-  int64_t affordable = history->trips_on_threads / TRIPS_PER_UNEVEN_TRIP;
-  return greatest(trips, least(least(affordable, UNEVEN_TRIPS), most));
+  return least(least(trips_on_threads / TRIPS_PER_UNEVEN_TRIP, UNEVEN_TRIPS), most);
+}
+
+int64_t __pcc_comparison_trips(const History *history, StagedPace staged) {
+  return greatest(trips_in(comparison_time(history), staged.pace ? staged.pace : history->pace),
+                  fewest_trips(history, staged, history->trips_on_threads));
 }
 
 static bool is_comparison_due(const Attempt *attempt, int64_t elapsed) {
@@ -102,10 +105,21 @@ static bool are_alike(int64_t one, int64_t other) {
   return 4 * greatest(one, other) <= 5 * least(one, other);
 }
 
-static int64_t sampled_pace(const Sample *sample) {
-  if (sample->blocks < ROBUST_SAMPLE_BLOCKS || sample->slowest_time > LONGEST_HIT_BLOCK)
-    return pace_of(sample->time, sample->trips);
-  return pace_of(sample->time - sample->slowest_time, sample->trips - sample->slowest_trips);
+static StagedPace sampled_pace(const Attempt *attempt) {
+  const Sample *sample = &attempt->sample;
+  int64_t pace =
+      sample->blocks < ROBUST_SAMPLE_BLOCKS || sample->slowest_time > LONGEST_HIT_BLOCK
+          ? pace_of(sample->time, sample->trips)
+          : pace_of(sample->time - sample->slowest_time, sample->trips - sample->slowest_trips);
+  return (StagedPace){pace, are_alike(pace, attempt->quickest_pace) &&
+                                are_alike(pace, pace_of(attempt->busy_time, attempt->trips))};
+}
+
+static bool is_sample_complete(const Attempt *attempt) {
+  const History *history = history_of(attempt->loop);
+  int64_t trips = history->trips_on_threads + attempt->trips;
+  return attempt->sample.time >= comparison_time(history) &&
+         attempt->sample.trips >= fewest_trips(history, sampled_pace(attempt), trips);
 }
 
 // A slow block may be what calls for a comparison, so the sample begins with the next one.
@@ -120,8 +134,7 @@ Verdict __pcc_review(Attempt *attempt, int64_t trips, int64_t time, int64_t now)
     return GOES_ON;
   if (attempt->sample.has_begun) {
     add_block(&attempt->sample, trips, time);
-    bool is_complete = attempt->sample.time >= comparison_time(history_of(attempt->loop));
-    return is_complete ? WANTS_COMPARISON : GOES_ON;
+    return is_sample_complete(attempt) ? WANTS_COMPARISON : GOES_ON;
   }
   // The other threads may each be at the end of a block.
   int64_t done = attempt->busy_time + attempt->threads * attempt->longest_block;
@@ -155,10 +168,8 @@ Outcome __pcc_close_books(const Attempt *attempt) {
     return outcome;
   outcome.serial_time = serial_time(attempt, busy_time);
   outcome.gain = outcome.serial_time - elapsed;
-  if (attempt->verdict == WANTS_COMPARISON) {
-    int64_t pace = sampled_pace(&attempt->sample);
-    outcome.staged = (StagedPace){pace, are_alike(pace, attempt->quickest_pace)};
-  }
+  if (attempt->verdict == WANTS_COMPARISON)
+    outcome.staged = sampled_pace(attempt);
   history->busy_time += busy_time;
   history->time_on_threads += elapsed;
   history->trips_on_threads += attempt->trips;
