@@ -1,7 +1,8 @@
 find_library(ISL_LIBRARY isl REQUIRED)
 
 # The analyses are linked into both the plugin and the Python module.
-file(GLOB_RECURSE analyses CONFIGURE_DEPENDS Effects/*.cpp Graphs/*.cpp Legality/*.cpp Profile/*.cpp)
+file(GLOB_RECURSE analyses CONFIGURE_DEPENDS Effects/*.cpp Graphs/*.cpp Legality/*.cpp
+     Ordered/*.cpp Profile/*.cpp)
 add_library(pcc-analyses OBJECT ${analyses})
 target_include_directories(pcc-analyses PUBLIC . PRIVATE ${PROJECT_SOURCE_DIR}/cpp)
 target_link_libraries(pcc-analyses PUBLIC pcc-llvm ${ISL_LIBRARY})
@@ -12,6 +13,7 @@ target_compile_options(pcc-analyses PRIVATE -Wno-deprecated-declarations
 
 file(GLOB transforms CONFIGURE_DEPENDS Lowering/*.cpp SameBits/*.cpp)
 add_library(pcc-passes MODULE Plugin.cpp ${transforms})
+target_include_directories(pcc-passes PRIVATE ${PROJECT_SOURCE_DIR}/cpp)
 target_link_libraries(pcc-passes PRIVATE pcc-analyses)
 target_precompile_headers(pcc-passes REUSE_FROM pcc-analyses)
 set_target_properties(pcc-passes PROPERTIES PREFIX "" OUTPUT_NAME PccPasses-${PCC_LLVM_MAJOR})

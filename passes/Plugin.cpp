@@ -6,6 +6,8 @@
 #include "Graphs/PerfoGraph/PerfoGraph.h"
 #include "Legality/Legality.h"
 #include "Legality/Survey.h"
+#include "Legality/Survey.h"
+#include "Ordered/Ordered.h"
 #include "Profile/Profile.h"
 #include "SameBits/SameBits.h"
 #include "Verdicts.h"
@@ -25,6 +27,8 @@ static bool parseModulePass(StringRef Name, ModulePassManager &Passes,
     Passes.addPass(pcc::LegalityPrinterPass{{}, Name.contains(';'), false});
   else if (Name == "print<loop-legality;optimistic>")
     Passes.addPass(pcc::LegalityPrinterPass{{}, false, true});
+  else if (Name == "print<ordered-survey>")
+    Passes.addPass(pcc::SurveyPrinterPass());
   else if (Name == "print<function-summaries>")
     Passes.addPass(pcc::SummaryPrinterPass());
   else if (Name == "pcc-align-loops")
@@ -64,6 +68,7 @@ static void registerPasses(PassBuilder &Builder) {
         Passes.addPass(pcc::OrderAssertionsPass());
         Passes.addPass(pcc::AlignLoopsPass());
         Passes.addPass(pcc::CompareWidthsPass());
+        Passes.addPass(pcc::OrderLoopsPass());
         Passes.addPass(pcc::LowerForksPass());
         Passes.addPass(pcc::OutlineAttemptsPass());
       });

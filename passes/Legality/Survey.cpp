@@ -2,11 +2,7 @@
 #include "Legality/Cost.h"
 #include "Legality/Legality.h"
 #include "Legality/Threading.h"
-#if __has_include("Ordered/Ordered.h")
 #include "Ordered/Ordered.h"
-#else
-static llvm::json::Object surveyOrdered(llvm::Loop &) { return {}; } // Until the pass is there.
-#endif
 
 using namespace llvm;
 
@@ -83,6 +79,7 @@ json::Array surveyLoops(Module &M, PlaceFilter Wanted, bool HeedsBounds) {
     if (holdsLoop(F, Wanted))
       Holders.push_back(&F);
   WorkBounds Work(M);
+  OrderedSurveyor Surveyor;
   json::Array Surveys;
   for (Function *F : Holders) {
     LoopInfo Loops{DominatorTree(*F)};
@@ -91,15 +88,24 @@ json::Array surveyLoops(Module &M, PlaceFilter Wanted, bool HeedsBounds) {
       if (!Start || !Wanted(*Start))
         continue;
       std::optional<Reason> Refusal = HeedsBounds ? Work.refusal(*L) : std::nullopt;
-      json::Object Survey = Refusal ? json::Object{{"obstacle", *Refusal}} : surveyOrdered(*L);
-      if (Survey.empty())
-        continue;
+      json::Object Survey = Refusal ? json::Object{{"obstacle", *Refusal}} : Surveyor.survey(*L);
       Survey["function"] = F->getName().str();
       Survey["position"] = encodePlace(*Start);
       Surveys.push_back(std::move(Survey));
     }
   }
   return Surveys;
+}
+
+PreservedAnalyses SurveyPrinterPass::run(Module &M, ModuleAnalysisManager &) {
+  for (const json::Value &Record : surveyLoops(M, [](auto &) { return true; }, false)) {
+    const json::Object &Survey = *Record.getAsObject();
+    const json::Value *Effects = Survey.get("effects");
+    outs() << *Survey.getString("function") << ':' << (*Survey.getArray("position"))[1] << ": "
+           << (Effects ? *Effects : *Survey.get("obstacle")) << ' '
+           << format("%.2f\n", Survey.getNumber("serial_share").value_or(1));
+  }
+  return PreservedAnalyses::all();
 }
 
 } // namespace pcc

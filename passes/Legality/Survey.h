@@ -12,4 +12,10 @@ namespace pcc {
 /// Never:    bears on legality, which passes/Ordered decides anew on the final IR.
 llvm::json::Array surveyLoops(llvm::Module &M, PlaceFilter Wanted, bool HeedsBounds);
 
+/// `opt -passes='print<ordered-survey>'`, for every loop, whatever its bounds.
+struct SurveyPrinterPass : llvm::PassInfoMixin<SurveyPrinterPass> {
+  static llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &);
+  static bool isRequired() { return true; }
+};
+
 } // namespace pcc

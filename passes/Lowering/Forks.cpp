@@ -187,9 +187,7 @@ static void lower(CallBase &Fork) {
   Fork.eraseFromParent();
 }
 
-/// In a library's constructor the caller holds the loader's lock, which a worker could need to bind
-/// a function at its first call.
-static void bindCalleesAtLoad(Module &M) {
+void pcc::bindCalleesAtLoad(Module &M) {
   if (M.getPICLevel() == PICLevel::NotPIC || M.getPIELevel() != PIELevel::Default)
     return;
   if (!M.getRtLibUseGOT())

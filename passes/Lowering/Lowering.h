@@ -72,6 +72,10 @@ struct LowerForksPass : llvm::PassInfoMixin<LowerForksPass> {
   static bool isRequired() { return true; }
 };
 
+/// In a library's constructor the caller holds the loader's lock, which a worker could need to bind
+/// a function at its first call.
+void bindCalleesAtLoad(llvm::Module &M);
+
 /// The region, and each function or alias that it may call: by name, or through a constant table.
 llvm::SetVector<llvm::GlobalValue *> reachedFrom(llvm::Function &Region);
 

@@ -1,0 +1,186 @@
+// What a stage does around its accesses: windows, bounds, allowed ranges and old bytes.
+#include "Ordered/Stage.h"
+
+using namespace llvm;
+
+namespace pcc::ordered {
+
+static Value *asNumber(IRBuilderBase &Builder, Value *V) {
+  return V->getType()->isPointerTy() ? Builder.CreatePtrToInt(V, Builder.getInt64Ty())
+                                     : Builder.CreateZExtOrTrunc(V, Builder.getInt64Ty());
+}
+
+static Type *bitsFor(LLVMContext &Context, uint64_t Bytes) {
+  constexpr uint64_t Word = 8;
+  if (Bytes > Word && Bytes % Word == 0)
+    return FixedVectorType::get(Type::getInt64Ty(Context), Bytes / Word);
+  return Type::getIntNTy(Context, 8 * Bytes);
+}
+
+/// The first access puts the window around itself, at the same place in a cache line.
+static Value *offsetInWindow(Stage &Into, IRBuilder<> &Builder, unsigned Window, Value *Pointer,
+                             uint64_t Bytes) {
+  constexpr int64_t CacheLine = 64;
+  uint64_t Origin = offsetof(__pcc_block, __origins) + Window * sizeof(__pcc_i64);
+  Value *Address = asNumber(Builder, Pointer);
+  Value *Offset = Builder.CreateSub(Address, Into.load(Builder, Origin));
+  BasicBlock *Inside = Builder.GetInsertBlock();
+  IRBuilder<> Outside(ifRarely(
+      Builder, Builder.CreateICmpUGT(Offset, Builder.getInt64(__pcc_window_bytes - Bytes))));
+  leaveIf(Outside, Outside.CreateIsNotNull(Into.load(Outside, Origin)), __pcc_full);
+  Value *Chosen = Outside.CreateAnd(
+      Outside.CreateSub(Address, Outside.getInt64(__pcc_window_bytes / 2)), -CacheLine);
+  Into.store(Outside, Origin, Chosen);
+  PHINode *Result = Builder.CreatePHI(Offset->getType(), 2);
+  Result->addIncoming(Offset, Inside);
+  Result->addIncoming(Outside.CreateSub(Address, Chosen), Outside.GetInsertBlock());
+  return Result;
+}
+
+static void useWindow(Stage &Into, const Access &A, unsigned Window, Value *Windows) {
+  Instruction *Copy = Into.copyOf(A.At);
+  IRBuilder<> Builder(Copy);
+  uint64_t Bytes = cast<ConstantInt>(A.Bytes)->getZExtValue();
+  Value *Real = getLoadStorePointerOperand(Copy);
+  Value *Data = Builder.CreatePtrAdd(Windows, offsetInWindow(Into, Builder, Window, Real, Bytes));
+  Data = Builder.CreatePtrAdd(Data, Builder.getInt64(uint64_t(Window) * __pcc_window_stride));
+  Value *MaskPlace = Builder.CreatePtrAdd(Data, Builder.getInt64(__pcc_mask_distance));
+  Type *Bits = bitsFor(Copy->getContext(), Bytes);
+  auto Load = [&](Type *T, Value *From) { return Builder.CreateAlignedLoad(T, From, Align(1)); };
+  if (A.Writes) {
+    Builder.CreateAlignedStore(Constant::getAllOnesValue(Bits), MaskPlace, Align(1));
+  } else if (Into.Loop.Shared.Groups[A.Group].Seems == Group::Scratch) {
+    Type *Whole = Builder.getIntNTy(8 * Bytes);
+    leaveIf(Builder, Builder.CreateICmpNE(Load(Whole, MaskPlace), Constant::getAllOnesValue(Whole)),
+            __pcc_conflict);
+  } else {
+    Value *Mask = Load(Bits, MaskPlace), *Own = Builder.CreateAnd(Load(Bits, Data), Mask);
+    Value *Rest = Builder.CreateAnd(Load(Bits, Real), Builder.CreateNot(Mask));
+    Builder.CreateAlignedStore(Builder.CreateOr(Own, Rest), Data, Align(1));
+  }
+  Copy->setOperand(A.Writes ? StoreInst::getPointerOperandIndex() : 0, Data);
+  setLoadStoreAlignment(Copy, Align(1));
+}
+
+static void requireAllowed(Stage &Into, Instruction *Before, Value *Pointer, Value *Bytes,
+                           unsigned Track) {
+  IRBuilder<> Builder(Before);
+  uint64_t Allowed = offsetof(__pcc_block, __allowed) + Track * sizeof(__pcc_span);
+  Value *Low = asNumber(Builder, Pointer), *High = Builder.CreateAdd(Low, asNumber(Builder, Bytes));
+  Value *Under =
+      Builder.CreateICmpSLT(Low, Into.load(Builder, Allowed + offsetof(__pcc_span, __low)));
+  Value *Over =
+      Builder.CreateICmpSGT(High, Into.load(Builder, Allowed + offsetof(__pcc_span, __high)));
+  Builder.SetInsertPoint(ifRarely(Builder, Builder.CreateOr(Under, Over)));
+  FunctionCallee Allow =
+      libraryFunction(*Into.Code.getParent(), "__pcc_allow", Builder.getInt32Ty(),
+                      {Builder.getPtrTy(), Builder.getInt32Ty(), Low->getType(), Low->getType()});
+  Value *Answer =
+      Builder.CreateCall(Allow, {Into.Code.getArg(0), Builder.getInt32(Track), Low, High});
+  leaveIf(Builder, Builder.CreateIsNull(Answer), __pcc_refused);
+}
+
+static void keepOldBytes(Stage &Into, const Access &A, Value *Log) {
+  constexpr uint64_t Word = 8;
+  IRBuilder<> Builder(Into.copyOf(A.At));
+  uint64_t Bytes = cast<ConstantInt>(A.Bytes)->getZExtValue(), Padded = alignTo(Bytes, Word);
+  uint64_t Used = usedField(logBetween(Into.Number, Into.Number));
+  Value *Start = Into.load(Builder, Used), *Pointer = Into.valueOf(A.Pointer);
+  Value *End = Builder.CreateAdd(Start, Builder.getInt64(Padded + sizeof(__pcc_overwritten)));
+  leaveIf(Builder, Builder.CreateICmpUGT(End, Builder.getInt64(__pcc_log_bytes)), __pcc_full);
+  auto Put = [&](Value *V, uint64_t Offset) {
+    Value *Place = Builder.CreatePtrAdd(Builder.CreatePtrAdd(Log, Start), Builder.getInt64(Offset));
+    Builder.CreateAlignedStore(V, Place, Align(1));
+  };
+  Put(Builder.CreateAlignedLoad(bitsFor(Builder.getContext(), Bytes), Pointer, Align(1)), 0);
+  Put(Pointer, Padded + offsetof(__pcc_overwritten, __address));
+  Put(Builder.getInt64(Bytes), Padded + offsetof(__pcc_overwritten, __size));
+  // A fault must find the entry whole, and the write behind it.
+  Builder.CreateFence(AtomicOrdering::SequentiallyConsistent, SyncScope::SingleThread);
+  Into.store(Builder, Used, End);
+  Builder.CreateFence(AtomicOrdering::SequentiallyConsistent, SyncScope::SingleThread);
+}
+
+/// Whether the iteration may still stop once I has run.
+static bool mayStopAfter(const Stage &Into, const Instruction &I) {
+  auto Stops = [](const Instruction &Each) { return isCallTo(Each, LeaveIf); };
+  if (any_of(make_range(I.getIterator(), I.getParent()->end()), Stops))
+    return true;
+  df_iterator_default_set<const BasicBlock *> Seen;
+  Seen.insert(Into.Header);
+  return any_of(successors(I.getParent()), [&](const BasicBlock *Next) {
+    return any_of(depth_first_ext(Next, Seen),
+                  [&](const BasicBlock *Block) { return any_of(*Block, Stops); });
+  });
+}
+
+static void keepAllOldBytes(Stage &Into) {
+  SmallVector<const Access *> Writes;
+  for (const Access &A : Into.Loop.Shared.Accesses)
+    if (const Instruction *Copy = Into.copyOf(A.At);
+        Copy && A.Writes && (Into.Number == __pcc_head || mayStopAfter(Into, *Copy)))
+      Writes.push_back(&A);
+  if (Writes.empty())
+    return;
+  int Number = logBetween(Into.Number, Into.Number);
+  Into.LogsInUse |= 1U << Number;
+  Value *Log = Into.pointerAtEntry(logField(Number));
+  for (const Access *A : Writes)
+    keepOldBytes(Into, *A, Log);
+  if (IRBuilder<> Builder(Into.Start); Into.Number == __pcc_commit)
+    Into.store(Builder, usedField(Number), Builder.getInt64(0));
+}
+
+/// What runs ahead may have any subscript, and must not overwrite the stack.
+static void boundLocal(Stage &Into, Instruction &I, const Reach &Write) {
+  Slices &Loop = Into.Loop;
+  ScalarEvolution &Evolution = Loop.Known.Evolution;
+  SmallVector<const Value *> Variables;
+  getUnderlyingObjects(Write.Pointer, Variables, nullptr, 0);
+  IRBuilder<> Builder(Into.copyOf(&I));
+  Value *Outside = nullptr;
+  for (const Value *Each : make_filter_range(Variables, IsaPred<AllocaInst>)) {
+    const auto &Local = *cast<AllocaInst>(Each);
+    uint64_t Size = Local.getAllocationSize(I.getDataLayout()).value_or(TypeSize::getZero());
+    const SCEV *Address = Evolution.getSCEV(Write.Pointer);
+    if (const auto *Base = dyn_cast<SCEVUnknown>(Evolution.getPointerBase(Address));
+        Base && Base->getValue() == &Local) {
+      APInt Last = Evolution.getUnsignedRangeMax(Evolution.removePointerBase(Address));
+      APInt Most = Evolution.getUnsignedRangeMax(Evolution.getSCEV(Write.Bytes));
+      if (Last.ule(Size) && Most.ule(Size - Last.getZExtValue()))
+        return;
+    }
+    Value *Offset = Builder.CreateSub(asNumber(Builder, Into.valueOf(Write.Pointer)),
+                                      asNumber(Builder, Into.copyOf(&Local)));
+    Value *Bytes = asNumber(Builder, Into.valueOf(Write.Bytes)), *Limit = Builder.getInt64(Size);
+    Value *Misses = Builder.CreateOr(Builder.CreateICmpUGT(Offset, Builder.CreateSub(Limit, Bytes)),
+                                     Builder.CreateICmpUGT(Bytes, Limit));
+    Outside = Outside ? Builder.CreateAnd(Outside, Misses) : Misses;
+  }
+  leaveIf(Builder, Outside ? Outside : Builder.getTrue());
+}
+
+void guardAccesses(Stage &Into) {
+  const Tracks &Checks = Into.Loop.tracks();
+  for (Instruction *I : Into.Loop.Needs.All)
+    if (Into.runsAhead() && Into.copyOf(I))
+      for (const Reach &Each : reachOf(Into.Loop.Copy, *I))
+        if (Each.Writes && Into.Loop.Own.holds(Each.Pointer))
+          boundLocal(Into, *I, Each);
+  for (auto [A, Number] : Checks.Numbers)
+    if (Into.Number == __pcc_head && Checks.All[Number].__kind == __pcc_extent)
+      requireAllowed(Into, Into.copyOf(A->At), Into.valueOf(A->Pointer), A->Bytes, Number);
+  for (CallInst *Late : markersIn(Into.Code, Touched)) {
+    requireAllowed(Into, Late, Late->getArgOperand(0), Late->getArgOperand(1),
+                   cast<ConstantInt>(Late->getArgOperand(2))->getZExtValue());
+    Late->eraseFromParent();
+  }
+  if (Into.Number != __pcc_middle)
+    return keepAllOldBytes(Into);
+  Value *Windows = Into.pointerAtEntry(offsetof(__pcc_block, __windows));
+  for (const Access &A : Into.Loop.Shared.Accesses)
+    if (auto Found = Checks.Windows.find(&A); Found != Checks.Windows.end())
+      useWindow(Into, A, Found->second, Windows);
+}
+
+} // namespace pcc::ordered

@@ -1,0 +1,81 @@
+#include "Ordered/Objects.h"
+
+using namespace llvm;
+
+namespace pcc::ordered {
+
+namespace {
+struct Write {
+  Objects::Place At;
+  std::optional<int64_t> Bytes;
+  bool MayBePointer;
+};
+} // namespace
+
+static bool seemsWritten(LoadInst &Load, Objects::Place At, ArrayRef<Write> Writes) {
+  auto Bytes = int64_t(Load.getDataLayout().getTypeStoreSize(Load.getType()));
+  return any_of(Writes, [&](const Write &Each) {
+    if (Each.At.Object != At.Object)
+      return false;
+    if (Each.At.Varies || At.Varies || !Each.Bytes)
+      return Each.MayBePointer || !Load.getType()->isPointerTy();
+    return Each.At.Offset < At.Offset + Bytes && At.Offset < Each.At.Offset + *Each.Bytes;
+  });
+}
+
+static bool isIntegerOperation(const Instruction &I) {
+  auto IsFloat = [](const Value *V) { return V->getType()->isFPOrFPVectorTy(); };
+  return isa<GetElementPtrInst, CastInst, BinaryOperator, ICmpInst, SelectInst, MinMaxIntrinsic>(
+             I) &&
+         !IsFloat(&I) && none_of(I.operands(), IsFloat) && isSafeToSpeculativelyExecute(&I);
+}
+
+void hoistInvariants(Iteration &Copy) {
+  Function &F = Copy.code();
+  BasicBlock &Entry = F.getEntryBlock();
+  Objects Names(Copy);
+  SmallVector<Write> Writes;
+  for (Instruction &I : instructions(F))
+    for (const Reach &Each : reachOf(Copy, I))
+      if (Each.Writes) {
+        const auto *Bytes = dyn_cast<ConstantInt>(Each.Bytes);
+        Writes.push_back({Names.placeOf(Each.Pointer),
+                          Bytes ? std::optional(Bytes->getSExtValue()) : std::nullopt,
+                          I.getOperand(0)->getType()->isPtrOrPtrVectorTy()});
+      }
+
+  auto IsInvariant = [&](const Value *V) {
+    const auto *I = dyn_cast<Instruction>(V);
+    return !I || (I->getParent() == &Entry && !isa<AllocaInst>(I));
+  };
+  // Twins are erased last, since `Names` knows values by their addresses.
+  SmallVector<Instruction *> Twins;
+  DenseMap<const Value *, SmallVector<Instruction *, 2>> ByFirstOperand;
+  for (BasicBlock *Block : ReversePostOrderTraversal(&F))
+    for (Instruction &I : make_early_inc_range(*Block)) {
+      auto *Load = dyn_cast<LoadInst>(&I);
+      if (!(Load || isIntegerOperation(I)) || Copy.inputAt(&I) ||
+          !all_of(I.operands(), IsInvariant))
+        continue;
+      if (Load && (isa<AllocaInst>(getUnderlyingObject(Load->getPointerOperand(), 0)) ||
+                   seemsWritten(*Load, Names.placeOf(Load->getPointerOperand()), Writes)))
+        continue;
+      // A flag may hold only under the condition that the instruction leaves behind.
+      if (Block != &Entry && !isa<GetElementPtrInst>(I))
+        I.dropPoisonGeneratingFlags();
+      auto &Earlier = ByFirstOperand[I.getOperand(0)];
+      if (auto *Twin = find_if(Earlier, [&](auto *Other) { return Other->isIdenticalTo(&I); });
+          Twin != Earlier.end()) {
+        I.replaceAllUsesWith(*Twin);
+        Twins.push_back(&I);
+        continue;
+      }
+      Earlier.push_back(&I);
+      if (Block != &Entry)
+        I.moveBefore(Entry.getTerminator()->getIterator());
+    }
+  for (Instruction *Twin : Twins)
+    Twin->eraseFromParent();
+}
+
+} // namespace pcc::ordered

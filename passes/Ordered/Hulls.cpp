@@ -1,0 +1,246 @@
+// Records the hull of each track at the least cost: once for a loop whose addresses advance evenly,
+// and once for all arrays that share their subscripts.
+#include "Ordered/Stage.h"
+
+#include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
+
+using namespace llvm;
+
+namespace pcc::ordered {
+namespace {
+
+enum Side { Low, High };
+
+/// An offset that one side of a hull must reach, and where it is known.
+struct Probe {
+  Instruction *At;
+  const SCEV *Varying;
+  int64_t Constant;
+};
+
+/// The probes of one side of one track, for the accesses that count from one base.
+struct Bound {
+  unsigned Track;
+  Side Of;
+  Value *Base;
+  SmallVector<Probe> Probes = {};
+  AllocaInst *Extreme = nullptr;
+};
+
+class Recorder {
+public:
+  explicit Recorder(Stage &Into)
+      : Into(Into), Known(Into.Code), Evolution(Known.Evolution), Expander(Evolution, "hull"),
+        Builder(Into.Code.getContext()) {
+    Expander.disableCanonicalMode();
+  }
+
+  void record() {
+    SmallVector<CallInst *> Markers;
+    for (BasicBlock *Block : ReversePostOrderTraversal(&Into.Code))
+      for (Instruction &I : *Block)
+        if (isCallTo(I, Touched))
+          Markers.push_back(cast<CallInst>(&I));
+    for (CallInst *Marker : Markers)
+      collect(*Marker);
+    for (Bound &Each : Bounds)
+      accumulate(Each);
+    SmallVector<std::pair<Instruction *, Value *>> Polls;
+    if (Into.runsAhead())
+      Polls = findPolls();
+    Expander.clear();
+    storeHulls(Into.Return->getTerminator());
+    addPolls(Polls);
+    // The commit's own markers also say where an address must be allowed.
+    if (Into.runsAhead())
+      for (CallInst *Marker : Markers)
+        Marker->eraseFromParent();
+  }
+
+private:
+  const SCEV *backedges(const Loop &L) {
+    const SCEV *Count = L.getLoopLatch() && L.getExitingBlock() == L.getLoopLatch()
+                            ? Evolution.getBackedgeTakenCount(&L)
+                            : Evolution.getCouldNotCompute();
+    if (isa<SCEVCouldNotCompute>(Count) || Count->getType()->getIntegerBitWidth() > 64)
+      return nullptr;
+    return Evolution.getNoopOrZeroExtend(Count, Builder.getInt64Ty());
+  }
+
+  /// The values, before the loop, of which one is the offset's extreme in it. Empty if unknown.
+  SmallVector<const SCEV *, 2> extremesOver(const Loop &L, const SCEV *Offset, Side Of) {
+    if (Evolution.isLoopInvariant(Offset, &L))
+      return {Offset};
+    const auto *Steps = dyn_cast<SCEVAddRecExpr>(Offset);
+    const SCEV *Count = backedges(L);
+    if (!Steps || Steps->getLoop() != &L || !Steps->isAffine() || !Count)
+      return {};
+    const SCEV *Step = Steps->getStepRecurrence(Evolution), *First = Steps->getStart();
+    const SCEV *Last = Evolution.getAddExpr(First, Evolution.getMulExpr(Step, Count));
+    if (Evolution.isKnownNonNegative(Step) || Evolution.isKnownNonPositive(Step))
+      return {Evolution.isKnownNonNegative(Step) == (Of == Low) ? First : Last};
+    return {First, Last};
+  }
+
+  void add(Bound &To, const SCEV *Offset, Instruction *At) {
+    // Outside a condition, the hull could take in a neighbour that the access never reaches.
+    if (const Loop *L = Known.Loops.getLoopFor(At->getParent());
+        L && L->getLoopPreheader() && dominatesLatches(Known.Dominators, At->getParent(), *L)) {
+      Instruction *Before = L->getLoopPreheader()->getTerminator();
+      auto Extremes = extremesOver(*L, Offset, To.Of);
+      if (!Extremes.empty() &&
+          all_of(Extremes, [&](const SCEV *S) { return Expander.isSafeToExpandAt(S, Before); })) {
+        for (const SCEV *Extreme : Extremes)
+          add(To, Extreme, Before);
+        return;
+      }
+    }
+    int64_t Constant = constantPart(Offset);
+    const SCEV *Varying =
+        Evolution.getMinusSCEV(Offset, Evolution.getConstant(Offset->getType(), Constant, true));
+    auto *Twin = find_if(To.Probes, [&](const Probe &Other) {
+      return Other.At->getParent() == At->getParent() && Other.Varying == Varying;
+    });
+    if (Twin == To.Probes.end()) {
+      To.Probes.push_back({At, Varying, Constant});
+      return;
+    }
+    Twin->At = At->comesBefore(Twin->At) ? At : Twin->At;
+    Twin->Constant =
+        To.Of == Low ? std::min(Twin->Constant, Constant) : std::max(Twin->Constant, Constant);
+  }
+
+  void collect(CallInst &Marker) {
+    unsigned Track = cast<ConstantInt>(Marker.getArgOperand(2))->getZExtValue();
+    const SCEV *Address = Evolution.getSCEV(Marker.getArgOperand(0));
+    const SCEV *Offset = Evolution.removePointerBase(Address);
+    const SCEV *Bytes = Evolution.getSCEV(Marker.getArgOperand(1));
+    const auto *Root = dyn_cast<SCEVUnknown>(Evolution.getPointerBase(Address));
+    Value *Base =
+        Root && Evolution.isLoopInvariant(Root, &Known.top()) ? Root->getValue() : nullptr;
+    Builder.SetInsertPoint(&Marker);
+    if (!Base) {
+      Offset =
+          Evolution.getSCEV(Builder.CreatePtrToInt(Marker.getArgOperand(0), Builder.getInt64Ty()));
+    }
+    if (!Expander.isSafeToExpandAt(Offset, &Marker) || !Expander.isSafeToExpandAt(Bytes, &Marker) ||
+        SCEVExprContains(Offset, [&](const SCEV *Part) { return isSpent(Part, Marker); })) {
+      Base = nullptr;
+      Offset = Evolution.getUnknown(
+          Builder.CreatePtrToInt(Marker.getArgOperand(0), Builder.getInt64Ty()));
+      Bytes = Evolution.getUnknown(Marker.getArgOperand(1));
+    }
+    for (Side Of : {Low, High}) {
+      auto Found = find_if(Bounds, [&](const Bound &Each) {
+        return Each.Track == Track && Each.Of == Of && Each.Base == Base;
+      });
+      add(Found == Bounds.end() ? Bounds.emplace_back(Bound{Track, Of, Base}) : *Found,
+          Of == Low ? Offset : Evolution.getAddExpr(Offset, Bytes), &Marker);
+    }
+  }
+
+  /// Whether it is the counter of a loop that has ended.
+  static bool isSpent(const SCEV *S, const Instruction &At) {
+    const auto *Steps = dyn_cast<SCEVAddRecExpr>(S);
+    return Steps && !Steps->getLoop()->contains(&At);
+  }
+
+  static Intrinsic::ID wider(Side Of) { return Of == Low ? Intrinsic::smin : Intrinsic::smax; }
+
+  void accumulate(Bound &Own) {
+    // Far beyond any address, with room to add one.
+    constexpr int64_t Far = int64_t(1) << 62;
+    // Even if the stage stops between two accesses, a window's hull must hold the earlier one.
+    auto Covers = [](const Probe &A, const Probe &B) {
+      return A.At->getParent() == B.At->getParent() && !B.At->comesBefore(A.At) &&
+             A.Varying == B.Varying && A.Constant == B.Constant;
+    };
+    for (const Bound &Other : Bounds)
+      if (Other.Extreme && Other.Of == Own.Of && equal(Other.Probes, Own.Probes, Covers)) {
+        Own.Extreme = Other.Extreme;
+        return;
+      }
+    Own.Extreme = Into.variable(Builder.getInt64(Own.Of == Low ? Far : -Far));
+    for (const Probe &Each : Own.Probes) {
+      Value *Offset = Expander.expandCodeFor(Each.Varying, Builder.getInt64Ty(), Each.At);
+      Builder.SetInsertPoint(Each.At);
+      Offset = Builder.CreateAdd(Offset, Builder.getInt64(Each.Constant));
+      Value *Old = Builder.CreateLoad(Builder.getInt64Ty(), Own.Extreme);
+      Builder.CreateStore(Builder.CreateBinaryIntrinsic(wider(Own.Of), Old, Offset), Own.Extreme);
+    }
+  }
+
+  void storeHulls(Instruction *Before) {
+    Builder.SetInsertPoint(Before);
+    MapVector<uint64_t, Value *> Fields;
+    for (const Bound &Each : Bounds) {
+      Value *Edge = Builder.CreateLoad(Builder.getInt64Ty(), Each.Extreme);
+      if (Each.Base)
+        Edge = Builder.CreateAdd(Edge, Builder.CreatePtrToInt(Each.Base, Edge->getType()));
+      Value *&Field =
+          Fields[offsetof(__pcc_block, __hulls) + Each.Track * sizeof(__pcc_span) +
+                 (Each.Of == Low ? offsetof(__pcc_span, __low) : offsetof(__pcc_span, __high))];
+      Field = Field ? Builder.CreateBinaryIntrinsic(wider(Each.Of), Field, Edge) : Edge;
+    }
+    for (auto [Offset, Edge] : Fields)
+      Into.store(Builder, Offset, Edge);
+  }
+
+  /// Where to take how much fuel. A counted innermost loop pays in advance, and stays as it is.
+  SmallVector<std::pair<Instruction *, Value *>> findPolls() {
+    constexpr unsigned ShortLoop = 1024;
+    constexpr uint64_t MostCharged = uint64_t(1) << 32;
+    SmallVector<std::pair<Instruction *, Value *>> Polls;
+    for (Loop *L : drop_begin(Known.top().getLoopsInPreorder())) {
+      if (unsigned Most = Evolution.getSmallConstantMaxTripCount(L); Most && Most <= ShortLoop)
+        continue;
+      const SCEV *Count = L->isInnermost() && L->getLoopPreheader() ? backedges(*L) : nullptr;
+      Instruction *Before = Count ? L->getLoopPreheader()->getTerminator() : nullptr;
+      if (Count && Expander.isSafeToExpandAt(Count, Before))
+        Polls.emplace_back(
+            Before,
+            Expander.expandCodeFor(
+                Evolution.getUMinExpr(Count, Evolution.getConstant(Count->getType(), MostCharged)),
+                Count->getType(), Before));
+      else
+        Polls.emplace_back(&*L->getHeader()->getFirstInsertionPt(), Builder.getInt64(1));
+    }
+    return Polls;
+  }
+
+  /// The head is meant to be cheap, so it gets its fuel once.
+  void addPolls(ArrayRef<std::pair<Instruction *, Value *>> Polls) {
+    constexpr int64_t Longest = 1 << 26;
+    Value *Tank = Builder.getInt64(Into.Number == __pcc_head ? Longest : 1 << 16);
+    AllocaInst *Fuel = Into.variable(Tank);
+    for (auto [Before, Charge] : Polls) {
+      Builder.SetInsertPoint(Before);
+      Value *Left = Builder.CreateSub(Builder.CreateLoad(Tank->getType(), Fuel), Charge);
+      Builder.CreateStore(Left, Fuel);
+      if (Into.Number == __pcc_head) {
+        leaveIf(Builder, Builder.CreateIsNeg(Left), __pcc_full);
+        continue;
+      }
+      storeHulls(ifRarely(Builder, Builder.CreateIsNeg(Left)));
+      leaveIf(Builder, Builder.CreateICmpSLT(Left, Builder.getInt64(-Longest)), __pcc_full);
+      FunctionCallee MayGoOn = libraryFunction(*Into.Code.getParent(), "__pcc_may_go_on",
+                                               Builder.getInt32Ty(), {Builder.getPtrTy()});
+      leaveIf(Builder, Builder.CreateIsNull(Builder.CreateCall(MayGoOn, {Into.Code.getArg(0)})),
+              __pcc_refused);
+      Builder.CreateStore(Tank, Fuel);
+    }
+  }
+
+  Stage &Into;
+  Analyses Known;
+  ScalarEvolution &Evolution;
+  SCEVExpander Expander;
+  IRBuilder<> Builder;
+  std::deque<Bound> Bounds;
+};
+
+} // namespace
+
+void recordHulls(Stage &Into) { Recorder(Into).record(); }
+
+} // namespace pcc::ordered

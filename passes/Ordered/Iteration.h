@@ -1,0 +1,79 @@
+#pragma once
+
+#include "Ordered/Paths.h"
+
+#include "llvm/Analysis/AssumptionCache.h"
+#include "llvm/Analysis/PostDominators.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
+
+namespace pcc::ordered {
+
+/// LLVM's analyses of a function whose control flow no longer changes.
+struct Analyses {
+  explicit Analyses(llvm::Function &F)
+      : Dominators(F), PostDominators(F), Loops(Dominators),
+        Functions(F.getParent()->getTargetTriple()), Library(Functions), Assumptions(F),
+        Evolution(F, Library, Assumptions, Dominators, Loops) {}
+
+  llvm::Loop &top() const { return **Loops.begin(); }
+
+  llvm::DominatorTree Dominators;
+  llvm::PostDominatorTree PostDominators;
+  llvm::LoopInfo Loops;
+  llvm::TargetLibraryInfoImpl Functions;
+  llvm::TargetLibraryInfo Library;
+  llvm::AssumptionCache Assumptions;
+  llvm::ScalarEvolution Evolution;
+};
+
+/// A value that the loop's own function, the *host*, puts in the frame.
+struct Input {
+  enum Manner {
+    AsIs,
+    Loaded,  ///< `Host` is a variable in memory, which stands for its contents.
+    Repeated ///< `Host` is a call, which the calling thread must make.
+  };
+  llvm::Value *Host;
+  Manner How;
+  llvm::WeakVH Inside;              ///< A load from the frame; null once nothing uses it.
+  llvm::PHINode *Carried = nullptr; ///< If iterations change it: the host gets it back.
+};
+
+/// The hot paths of a loop as a function of its own, with all callees inlined.
+///
+/// Promises: one outermost loop, which ends by the marker `More`; `LeaveIf` in place of each cold
+///           edge; preheaders and LCSSA form; every alloca is private to an iteration. No
+///           floating-point operation is folded, added or dropped. Otherwise it throws an obstacle.
+/// Never:    changes the host.
+class Iteration {
+public:
+  /// With `Predicts`, the source is unoptimised IR, and the result is only for an estimate.
+  Iteration(HotPaths &Paths, const llvm::Loop &Source, bool Predicts);
+
+  llvm::Function &code() const { return *Code; }
+  /// Null unless V loads an input.
+  const Input *inputAt(const llvm::Value *V) const;
+
+  std::vector<Input> Inputs;
+  /// Inlined functions for which the linker or the loader may choose another body.
+  llvm::SmallSetVector<llvm::Function *, 2> Replaceable;
+  /// The host's variables that start their life in the loop, but that the stages use in place.
+  llvm::SmallSetVector<llvm::AllocaInst *, 2> Borrowed;
+  bool MayComeBack = false;
+
+private:
+  struct Erase {
+    void operator()(llvm::Function *F) const;
+  };
+  std::unique_ptr<llvm::Function, Erase> Code;
+};
+
+/// Puts locals in registers, and turns operations on blocks of memory into loads and stores.
+void normalise(Iteration &Copy);
+
+/// Moves to the entry block the integer operations and the loads that seem the same in every
+/// iteration. For a load that is only a guess, which the hulls must confirm.
+void hoistInvariants(Iteration &Copy);
+
+} // namespace pcc::ordered

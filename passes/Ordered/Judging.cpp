@@ -1,0 +1,46 @@
+#include "Ordered/Judging.h"
+#include "Ordered/Ordered.h"
+
+using namespace llvm;
+
+namespace pcc::ordered {
+
+static std::optional<Reason> whyNot(const Estimate &Cost, bool Insists) {
+  // Counting down in the original costs a cycle, and so does the head's own loop.
+  constexpr double LeastCycles = 16, MostSerial = 0.5, HardlyParallel = 0.9, MostOverhead = 0.6;
+  if (Cost.SerialShare > (Insists ? HardlyParallel : MostSerial))
+    return Reason::MostlyOrdered;
+  if (!Insists && (Cost.Cycles < LeastCycles || Cost.Overhead > MostOverhead * Cost.Cycles))
+    return Reason::CheapIterations;
+  return std::nullopt;
+}
+
+Judgement judge(HotPaths &Paths, const Loop &Source, bool Predicts, bool Insists) {
+  try {
+    auto Loop = std::make_unique<Slices>(Paths, Source, Predicts);
+    Estimate Cost(*Loop);
+    if (std::optional<Reason> Why = whyNot(Cost, Insists))
+      return {
+          json::Object{{"obstacle", *Why}, {"subject", ""}, {"serial_share", Cost.SerialShare}}};
+    json::Object Record{{"effects", effectsOf(*Loop)},
+                        {"serial_share", Cost.SerialShare},
+                        {"iteration_cycles", Cost.Cycles},
+                        {"guessed", Cost.IsGuessed}};
+    return {std::move(Record), std::move(Loop), Cost.Cycles, Cost.MayOverflow};
+  } catch (const Obstacle &Why) {
+    json::Object Record{{"obstacle", Why.Code},
+                        {"subject", json::isUTF8(Why.Subject) ? Why.Subject : ""}};
+    if (Why.Code == Reason::MostlyOrdered)
+      Record["serial_share"] = 1.0;
+    return {std::move(Record)};
+  }
+}
+
+} // namespace pcc::ordered
+
+pcc::OrderedSurveyor::OrderedSurveyor() : Paths(std::make_unique<ordered::HotPaths>()) {}
+pcc::OrderedSurveyor::~OrderedSurveyor() = default;
+
+json::Object pcc::OrderedSurveyor::survey(const Loop &Source) {
+  return ordered::judge(*Paths, Source, /*Predicts=*/true, /*Insists=*/false).Record;
+}

@@ -1,0 +1,26 @@
+/// Calls that stand for what a stage will do, so that the control flow stays plain while it is
+/// analysed. None is left in a finished stage.
+#pragma once
+
+#include "IRUtils.h"
+#include "runtime/threads/pcc_ordered.h"
+
+namespace pcc::ordered {
+
+/// `(condition, cause)`: the stage stops here if the condition holds.
+constexpr llvm::StringLiteral LeaveIf = "pcc.leave_if";
+/// `(carried values...)`: whether the block has another iteration.
+constexpr llvm::StringLiteral More = "pcc.more";
+/// `(pointer, most bytes, ends at a zero)`: a copy of those bytes that lasts until the output.
+constexpr llvm::StringLiteral Keep = "pcc.keep";
+/// `(pointer, bytes, track)`: the track's hull must hold this access.
+constexpr llvm::StringLiteral Touched = "pcc.touched";
+
+llvm::CallInst *mark(llvm::IRBuilderBase &Builder, llvm::StringRef Marker, llvm::Type *Result,
+                     llvm::ArrayRef<llvm::Value *> Operands);
+void leaveIf(llvm::IRBuilderBase &Builder, llvm::Value *Condition, int Cause = __pcc_cold);
+llvm::SmallVector<llvm::CallInst *> markersIn(llvm::Function &F, llvm::StringRef Marker);
+/// Erases the declarations that nothing calls any more.
+void forgetMarkers(llvm::Module &M);
+
+} // namespace pcc::ordered

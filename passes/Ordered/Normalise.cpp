@@ -1,0 +1,188 @@
+// Brings the copy of a loop into the few forms that its analysis knows.
+#include "Effects/Callees.h"
+#include "Ordered/Iteration.h"
+#include "Ordered/Markers.h"
+
+#include "llvm/Analysis/CFG.h"
+#include "llvm/Analysis/InstructionSimplify.h"
+#include "llvm/Analysis/TargetTransformInfo.h"
+#include "llvm/IR/PassInstrumentation.h"
+#include "llvm/Transforms/Scalar/SROA.h"
+#include "llvm/Transforms/Scalar/ScalarizeMaskedMemIntrin.h"
+#include "llvm/Transforms/Utils/Local.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
+
+using namespace llvm;
+
+namespace pcc::ordered {
+
+template <typename Pass> static void run(Pass Transform, Function &F) {
+  FunctionAnalysisManager FAM;
+  FAM.registerPass([] { return PassInstrumentationAnalysis(); });
+  FAM.registerPass([] { return DominatorTreeAnalysis(); });
+  FAM.registerPass([] { return AssumptionAnalysis(); });
+  FAM.registerPass([] { return TargetIRAnalysis(); });
+  Transform.run(F, FAM);
+}
+
+static bool involvesFloats(const Instruction &I) {
+  auto IsFloat = [](const Value *V) { return V->getType()->isFPOrFPVectorTy(); };
+  return !isa<PHINode, LoadInst>(I) && (IsFloat(&I) || any_of(I.operands(), IsFloat));
+}
+
+/// Leaves floating-point operations as they are, even unused ones, since they raise flags.
+static void foldIntegers(Function &F) {
+  const BasicBlock *Header = F.getEntryBlock().getSingleSuccessor();
+  for (bool Changed = true; Changed;) {
+    Changed = false;
+    for (BasicBlock *Block : ReversePostOrderTraversal(&F))
+      for (Instruction &I : make_early_inc_range(*Block)) {
+        if (involvesFloats(I) || (isa<PHINode>(I) && Block == Header))
+          continue;
+        if (Value *Simpler =
+                isa<LoadInst>(I) ? nullptr : simplifyInstruction(&I, F.getDataLayout()))
+          I.replaceAllUsesWith(Simpler);
+        if (isInstructionTriviallyDead(&I) ||
+            (isCallTo(I, LeaveIf) && I.getOperand(0) == ConstantInt::getFalse(F.getContext())))
+          I.eraseFromParent();
+      }
+    for (BasicBlock &Block : F)
+      Changed |= ConstantFoldTerminator(&Block);
+    if (markersIn(F, More).empty() ||
+        !isPotentiallyReachable(Header, markersIn(F, More).front()->getParent()))
+      throw Obstacle(Reason::NotCounted);
+    Changed |= EliminateUnreachableBlocks(F);
+  }
+  for (BasicBlock &Block : make_early_inc_range(F))
+    MergeBlockIntoPredecessor(&Block);
+}
+
+/// The code generator would fold what only the copy shows to be constant, in the default mode.
+static void fenceConstants(Function &F) {
+  for (Instruction &I : instructions(F))
+    if (I.getType()->isFPOrFPVectorTy() && isa<BinaryOperator, IntrinsicInst>(I) &&
+        I.getOperand(0)->getType() == I.getType() && isa<Constant>(I.getOperand(0)) &&
+        isa<Constant>(I.getOperand(1)))
+      I.setOperand(0, IRBuilder<>(&I).CreateArithmeticFence(I.getOperand(0), I.getType()));
+}
+
+static bool isOwnOrConstant(const Value *Pointer) {
+  const Value *Object = getUnderlyingObject(Pointer, 0);
+  const auto *Global = dyn_cast<GlobalVariable>(Object);
+  return isa<AllocaInst>(Object) || (Global && Global->isConstant());
+}
+
+static Type *pieceOf(LLVMContext &Context, uint64_t Bytes) {
+  Type *Word = Type::getIntNTy(Context, 8 * std::min<uint64_t>(Bytes, 8));
+  return Bytes > 8 ? FixedVectorType::get(Word, Bytes / 8) : Word;
+}
+
+static Value *readPiece(IRBuilder<> &Builder, MemIntrinsic &Block, Value *Offset, uint64_t Bytes) {
+  Type *Piece = pieceOf(Block.getContext(), Bytes);
+  if (auto *Fill = dyn_cast<MemSetInst>(&Block))
+    return Builder.CreateBitCast(Builder.CreateVectorSplat(Bytes, Fill->getValue()), Piece);
+  return Builder.CreateAlignedLoad(
+      Piece, Builder.CreatePtrAdd(cast<MemTransferInst>(Block).getRawSource(), Offset), Align(1));
+}
+
+static void writePiece(IRBuilder<> &Builder, MemIntrinsic &Block, Value *Offset, Value *Piece) {
+  Builder.CreateAlignedStore(Piece, Builder.CreatePtrAdd(Block.getRawDest(), Offset), Align(1));
+}
+
+constexpr uint64_t WidestPiece = 16, LongestUnrolled = 256;
+
+/// All loads come first, which is right for `memmove` too.
+static void unroll(MemIntrinsic &Block, uint64_t Length) {
+  IRBuilder<> Builder(&Block);
+  SmallVector<std::pair<Value *, Value *>> Pieces;
+  for (uint64_t Offset = 0, Bytes = 0; Offset < Length; Offset += Bytes) {
+    Bytes = std::min(bit_floor(Length - Offset), WidestPiece);
+    Value *At = Builder.getInt64(Offset);
+    Pieces.emplace_back(At, readPiece(Builder, Block, At, Bytes));
+  }
+  for (auto [At, Piece] : Pieces)
+    writePiece(Builder, Block, At, Piece);
+}
+
+static void addLoop(MemIntrinsic &Block, Value *Start, Value *Count, uint64_t Bytes) {
+  IRBuilder<> Builder(&Block);
+  Instruction *Guarded =
+      SplitBlockAndInsertIfThen(Builder.CreateIsNotNull(Count), &Block, /*Unreachable=*/false);
+  auto [Inside, Index] = SplitBlockAndInsertSimpleForLoop(Count, Guarded->getIterator());
+  Builder.SetInsertPoint(Inside);
+  Value *Offset = Builder.CreateAdd(Start, Builder.CreateMul(Index, Builder.getInt64(Bytes)));
+  writePiece(Builder, Block, Offset, readPiece(Builder, Block, Offset, Bytes));
+}
+
+/// The two sides of a copy may belong to different stages.
+static void expand(MemIntrinsic &Block) {
+  auto *Copy = dyn_cast<MemTransferInst>(&Block);
+  if (isOwnOrConstant(Block.getRawDest()) && (!Copy || isOwnOrConstant(Copy->getRawSource())))
+    return;
+  IRBuilder<> Builder(&Block);
+  Value *Length = Builder.CreateZExtOrTrunc(Block.getLength(), Builder.getInt64Ty());
+  if (auto *Known = dyn_cast<ConstantInt>(Length);
+      Known && Known->getValue().ule(LongestUnrolled)) {
+    unroll(Block, Known->getZExtValue());
+  } else {
+    if (auto *Move = dyn_cast<MemMoveInst>(&Block))
+      leaveIf(Builder,
+              Builder.CreateICmpULT(Builder.CreatePtrDiff(Builder.getInt8Ty(), Move->getRawDest(),
+                                                          Move->getRawSource()),
+                                    Length));
+    Value *Pieces = Builder.CreateLShr(Length, Log2_64(WidestPiece));
+    Value *Rest = Builder.CreateAnd(Length, WidestPiece - 1);
+    Value *RestStart = Builder.CreateSub(Length, Rest);
+    addLoop(Block, Builder.getInt64(0), Pieces, WidestPiece);
+    addLoop(Block, RestStart, Rest, 1);
+  }
+  Block.eraseFromParent();
+}
+
+static void vet(Function &F) {
+  uint64_t Frame = 0;
+  for (Instruction &I : instructions(F)) {
+    if (auto *Local = dyn_cast<AllocaInst>(&I))
+      Frame += Local->getAllocationSize(F.getDataLayout()).value_or(TypeSize::getZero());
+    // The code generator fuses such a sum with a product only if both are in one stage.
+    if (isa<FPMathOperator>(I) && I.hasAllowContract() && !I.hasAllowReassoc())
+      throw Obstacle(Reason::ConstantFolding);
+  }
+  if (Frame > LargestFrame)
+    throw Obstacle(Reason::LargeFrame);
+}
+
+void normalise(Iteration &Copy) {
+  Function &F = Copy.code();
+  run(ScalarizeMaskedMemIntrinPass(), F);
+  foldIntegers(F);
+  run(SROAPass(SROAOptions::PreserveCFG), F);
+  foldIntegers(F);
+  SmallVector<MemIntrinsic *> Blocks;
+  for (Instruction &I : instructions(F))
+    if (auto *Block = dyn_cast<MemIntrinsic>(&I))
+      Blocks.push_back(Block);
+  for (MemIntrinsic *Block : Blocks)
+    expand(*Block);
+  if (!Blocks.empty())
+    foldIntegers(F);
+  fenceConstants(F);
+  vet(F);
+
+  DominatorTree Dominators(F);
+  LoopInfo Loops(Dominators);
+  ReversePostOrderTraversal<const Function *> Order(&F);
+  if (Loops.getTopLevelLoops().size() != 1 ||
+      containsIrreducibleCFG<const BasicBlock *>(Order, Loops))
+    throw Obstacle(Reason::AnalysisLimit);
+  for (Loop *L : Loops.getLoopsInPreorder()) {
+    if (L->hasNoExitBlocks())
+      throw Obstacle(Reason::NotCounted);
+    if (!L->getLoopPreheader())
+      InsertPreheaderForLoop(L, &Dominators, &Loops, nullptr, /*PreserveLCSSA=*/false);
+    formDedicatedExitBlocks(L, &Dominators, &Loops, nullptr, /*PreserveLCSSA=*/false);
+  }
+  formLCSSARecursively(**Loops.begin(), Dominators, &Loops, nullptr);
+}
+
+} // namespace pcc::ordered

@@ -1,0 +1,72 @@
+#include "Ordered/Objects.h"
+#include "Effects/Library.h"
+#include "Ordered/Markers.h"
+
+using namespace llvm;
+
+namespace pcc::ordered {
+
+static bool isKnown(Instruction &I) {
+  return isa<LoadInst, StoreInst, MemIntrinsic>(I) ||
+         (isa<CallBase>(I) && !isa<IntrinsicInst>(I) && isProvedCall(cast<CallBase>(I)));
+}
+
+SmallVector<Reach, 2> reachOf(const Iteration &Copy, Instruction &I) {
+  if (isCallTo(I, Keep)) {
+    bool IsString = cast<ConstantInt>(I.getOperand(2))->isOne();
+    return {{I.getOperand(0), IsString ? nullptr : I.getOperand(1), false}};
+  }
+  SmallVector<Reach, 2> Result;
+  if (!isKnown(I) || Copy.inputAt(&I))
+    return Result;
+  for (const Touch &Each : behaviourOf(I).Touches) {
+    if (!Each.Bytes)
+      throw obstacleAt(&I);
+    Result.push_back({Each.Pointer, Each.Bytes, Each.Writes});
+  }
+  return Result;
+}
+
+bool setsErrno(Instruction &I) {
+  return isa<CallBase>(I) && isKnown(I) && behaviourOf(I).SetsErrno;
+}
+
+Objects::Place Objects::placeOf(const Value *Pointer) {
+  int64_t Offset = 0;
+  bool Varies = false;
+  for (const GEPOperator *Step = nullptr; (Step = dyn_cast<GEPOperator>(Pointer));
+       Pointer = Step->getPointerOperand()) {
+    SmallMapVector<Value *, APInt, 4> Indices;
+    APInt Constant(64, 0);
+    Varies |= !Step->collectOffset(Copy.code().getDataLayout(), 64, Indices, Constant) ||
+              !Indices.empty();
+    Offset += Constant.getSExtValue();
+  }
+  Place Base = placeOfBase(Pointer);
+  return {Base.Object, Offset, Varies || Base.Varies};
+}
+
+Objects::Place Objects::placeOfBase(const Value *Base) {
+  // A pointer that leads back to itself, as a list's does, is an object of its own.
+  auto [Known, IsNew] = Bases.try_emplace(Base, Place{Count, 0, false});
+  Place Result = Known->second;
+  if (!IsNew)
+    return Result;
+  ++Count;
+  if (const auto *Load = dyn_cast<LoadInst>(Base); Load && !Copy.inputAt(Load)) {
+    Place Cell = placeOf(Load->getPointerOperand());
+    Result.Object =
+        Pointees.try_emplace({Cell.Object, Cell.Offset, Cell.Varies}, Result.Object).first->second;
+  } else if (isa<PHINode, SelectInst>(Base)) {
+    SmallVector<const Value *> Sources;
+    getUnderlyingObjects(Base, Sources, nullptr, 0);
+    SmallVector<unsigned> Each;
+    for (const Value *Source : Sources)
+      Each.push_back(placeOfBase(Source).Object);
+    if (!Each.empty() && all_equal(Each))
+      Result = {Each.front(), 0, true};
+  }
+  return Bases[Base] = Result;
+}
+
+} // namespace pcc::ordered

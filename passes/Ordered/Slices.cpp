@@ -1,0 +1,127 @@
+#include "Ordered/Slices.h"
+#include "Ordered/Output.h"
+
+using namespace llvm;
+
+namespace pcc::ordered {
+
+bool mayTie(const Instruction &I) {
+  const auto *Call = dyn_cast<IntrinsicInst>(&I);
+  return Call && is_contained({Intrinsic::maxnum, Intrinsic::minnum}, Call->getIntrinsicID()) &&
+         !Call->hasNoSignedZeros() && none_of(Call->args(), [](const Value *V) {
+           return isa<Constant>(V) && cast<Constant>(V)->isFiniteNonZeroFP();
+         });
+}
+
+bool Slices::mayFail(Instruction &I) {
+  return setsErrno(I) || (isa<CallBase>(I) && isOutput(cast<CallBase>(I)));
+}
+
+static bool mayRaiseFlags(const Instruction &I) {
+  auto IsFloat = [](const Value *V) { return V->getType()->isFPOrFPVectorTy(); };
+  return isa<BinaryOperator, FCmpInst, CastInst, CallBase>(I) && !isa<BitCastInst>(I) &&
+         !I.getType()->isVoidTy() && !isCallTo(I, More) &&
+         (IsFloat(&I) || any_of(I.operands(), IsFloat));
+}
+
+/// Several addresses often come from one index, so that index is the better thing to log.
+bool Slices::isWorthRepeating(const Instruction &I) const {
+  if (Own.holds(&I) || Copy.inputAt(&I))
+    return true;
+  if (Stages.isFree(&I))
+    return !isa<LoadInst>(I);
+  auto IsLogged = [&](const Value *V) { return !Stages.isFree(V); };
+  auto IsPlain = [&](const Value *V) { return V->getType()->isIntOrPtrTy() && !Own.holds(V); };
+  if (!IsPlain(&I) || !all_of(I.operands(), IsPlain) || count_if(I.operands(), IsLogged) != 1)
+    return false;
+  if (isa<GetElementPtrInst, SExtInst, ZExtInst>(I))
+    return true;
+  // A longer chain is a computation, and no address.
+  const auto *Source = cast<Instruction>(*find_if(I.operands(), IsLogged));
+  return is_contained({Instruction::Add, Instruction::Or, Instruction::Mul, Instruction::Shl},
+                      I.getOpcode()) &&
+         !(isa<BinaryOperator>(Source) && any_of(Source->operands(), IsaPred<BinaryOperator>));
+}
+
+void Slices::run(int Stage, Instruction &I) {
+  if (runs(Stage, &I))
+    return;
+  Runs[Stage].set(Needs.numberOf(&I));
+  Pending.emplace_back(Stage, &I);
+}
+
+void Slices::reach(int Stage, const BasicBlock *Block) {
+  for (Instruction *Branch : Needs.controlOf(Block))
+    run(Stage, *Branch);
+}
+
+void Slices::need(int Stage, Value *V) {
+  auto *I = dyn_cast<Instruction>(V);
+  if (!I)
+    return;
+  if (Stages.stageOf(I) == Stage || isWorthRepeating(*I))
+    return run(Stage, *I);
+  Reads[Stage].set(Needs.numberOf(I));
+  reach(Stage, I->getParent());
+  run(Stages.stageOf(I), *I);
+}
+
+void Slices::close() {
+  while (!Pending.empty()) {
+    auto [Stage, I] = Pending.pop_back_val();
+    for (Value *Operand : I->operands())
+      need(Stage, Operand);
+    for (Instruction *Branch : Needs.branchesFor(*I))
+      run(Stage, *Branch);
+    for (Instruction *Write : Needs.writesFor(*I))
+      run(Stage, *Write);
+  }
+}
+
+void Slices::addRoots() {
+  for (Instruction *I : Needs.All)
+    if (isCallTo(*I, LeaveIf) || mayFail(*I) || generatorOf(*I) ||
+        (isa<PHINode>(I) && I->getParent() == Known.top().getHeader()))
+      run(Stages.stageOf(I), *I);
+  for (const Access &A : Shared.Accesses)
+    if (A.Writes)
+      run(Stages.stageOf(A.At), *A.At);
+  close();
+  for (Instruction *I : reverse(Needs.All))
+    if (mayRaiseFlags(*I) && !runs(Stages.stageOf(I), I)) {
+      Unused.insert(I);
+      run(Stages.stageOf(I), *I);
+      close();
+    }
+}
+
+/// The stages move errno out of the way, so the loop could not see it.
+static bool namesErrno(const Input &Given) {
+  return Given.Inside && isCallTo(*Given.Host, "__errno_location");
+}
+
+Slices::Slices(HotPaths &Paths, const Loop &Source, bool Predicts)
+    : Copy(Paths, Source, Predicts), Known(Copy.code()), Own(Copy), Shared(Copy, Known, Own),
+      Needs(Copy, Known, Own), Usual(Known), Stages(Known, Shared, Needs, Usual),
+      SetsErrno(any_of(instructions(Copy.code()), mayFail)) {
+  if (SetsErrno && any_of(Copy.Inputs, namesErrno))
+    throw Obstacle(Reason::ThreadLocal, "errno");
+  Runs.fill(Needs.none());
+  Reads.fill(Needs.none());
+  addRoots();
+  for (Instruction *I : Needs.All)
+    if (runs(__pcc_output, I) && mayTie(*I))
+      throw Obstacle(Reason::ConstantFolding);
+  Checks.emplace(Shared, Stages, Needs, SetsErrno,
+                 [&](const Access &A) { return runs(Stages.stageOf(A.At), A.At); });
+  for (auto [A, Number] : Checks->Numbers) {
+    int Recorder = Checks->All[Number].__stage;
+    need(Recorder, A->Pointer);
+    if (A->Bytes)
+      need(Recorder, A->Bytes);
+    reach(Recorder, A->At->getParent());
+  }
+  close();
+}
+
+} // namespace pcc::ordered

@@ -1,0 +1,91 @@
+#include "Ordered/Stage.h"
+
+#include "llvm/IR/MDBuilder.h"
+#include "llvm/Transforms/Utils/Local.h"
+
+using namespace llvm;
+
+namespace pcc::ordered {
+
+AllocaInst *Stage::variable(Value *First) {
+  BasicBlock &Entry = Code.getEntryBlock();
+  IRBuilder<> Builder(&Entry, Entry.begin());
+  AllocaInst *Variable = Variables.emplace_back(Builder.CreateAlloca(First->getType()));
+  if (auto *Loaded = dyn_cast<Instruction>(First))
+    Builder.SetInsertPoint(std::next(Loaded->getIterator()));
+  Builder.CreateStore(First, Variable);
+  return Variable;
+}
+
+void Stage::promoteVariables() {
+  DominatorTree Dominators(Code);
+  PromoteMemToReg(Variables, Dominators);
+  Variables.clear();
+}
+
+FunctionCallee libraryFunction(Module &M, StringRef Name, Type *Result,
+                               ArrayRef<Type *> Parameters) {
+  FunctionCallee Callee = M.getOrInsertFunction(Name, FunctionType::get(Result, Parameters, false));
+  auto &Declared = *cast<Function>(Callee.getCallee());
+  Declared.setVisibility(GlobalValue::HiddenVisibility);
+  Declared.setDoesNotThrow();
+  return Callee;
+}
+
+Instruction *ifRarely(IRBuilderBase &Builder, Value *Condition) {
+  BasicBlock::iterator Next = Builder.GetInsertPoint();
+  Instruction *End = SplitBlockAndInsertIfThen(
+      Condition, Next, false, MDBuilder(Builder.getContext()).createUnlikelyBranchWeights());
+  Builder.SetInsertPoint(Next);
+  return End;
+}
+
+static void lowerStops(Stage &Into) {
+  for (CallInst *Marker : markersIn(Into.Code, LeaveIf)) {
+    IRBuilder<> Builder(Marker);
+    Instruction *End = ifRarely(Builder, Marker->getArgOperand(0));
+    End->setSuccessor(0, Into.Stop);
+    cast<PHINode>(Into.Stop->front()).addIncoming(Marker->getArgOperand(1), End->getParent());
+    Marker->eraseFromParent();
+  }
+  EliminateUnreachableBlocks(Into.Code);
+}
+
+static void tidyUp(Function &Code) {
+  for (BasicBlock *Block : post_order(&Code))
+    for (Instruction &I : make_early_inc_range(reverse(*Block)))
+      if (isInstructionTriviallyDead(&I))
+        I.eraseFromParent();
+  for (BasicBlock &Block : make_early_inc_range(Code))
+    MergeBlockIntoPredecessor(&Block);
+}
+
+Function *writeStage(Slices &Loop, int Number, const Frame &Layout, Function &Host,
+                     uint64_t &LogsInUse) {
+  static constexpr const char *Names[] = {".pcc_head", ".pcc_body", ".pcc_commit", ".pcc_output"};
+  if (Number > __pcc_middle && Loop.isEmpty(Number))
+    return nullptr;
+  LLVMContext &Context = Host.getContext();
+  Function *Code = Function::createWithDefaultAttr(
+      FunctionType::get(Type::getInt32Ty(Context), {PointerType::getUnqual(Context)}, false),
+      GlobalValue::InternalLinkage, 0, Host.getName() + Names[Number], Host.getParent());
+  for (StringRef Name : {"target-cpu", "target-features", "tune-cpu", "denormal-fp-math",
+                         "denormal-fp-math-f32", "no-trapping-math", "probe-stack"})
+    if (Host.hasFnAttribute(Name))
+      Code->addFnAttr(Host.getFnAttribute(Name));
+  Code->setComdat(Host.getComdat());
+
+  Stage Into(Loop, Number, *Code);
+  copySlice(Into, Layout);
+  Into.promoteVariables();
+  recordHulls(Into);
+  guardOperations(Into);
+  guardAccesses(Into);
+  lowerStops(Into);
+  Into.promoteVariables();
+  tidyUp(*Code);
+  LogsInUse |= Into.LogsInUse;
+  return Code;
+}
+
+} // namespace pcc::ordered

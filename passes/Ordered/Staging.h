@@ -1,0 +1,49 @@
+#pragma once
+
+#include "Ordered/Dependences.h"
+#include "Ordered/Markers.h"
+#include "Ordered/Weights.h"
+
+namespace pcc::ordered {
+
+/// The stage to which each instruction belongs, and how each group of accesses is treated.
+///
+/// Promises: nothing depends on a later stage. Each carried value, and each written group, lies in
+///           one stage; that is the body only for a group with a window. The output touches no
+///           memory and never stops. Otherwise it throws an obstacle.
+class Staging {
+public:
+  enum Mode { Unwritten, HeadState, Ordered, Windowed };
+
+  Staging(Analyses &Known, const Memory &Shared, const Dependences &Needs,
+          const Frequencies &Usual);
+
+  int stageOf(const llvm::Value *I) const { return Stages[Needs.numberOf(I)]; }
+  Mode modeOf(const Access &A) const { return Modes[A.Group]; }
+  /// Whether any stage can work it out in a few steps from counters and what never changes.
+  bool isFree(const llvm::Value *V) const {
+    return !llvm::isa<llvm::Instruction>(V) || Free.contains(V);
+  }
+
+private:
+  void findFree();
+  bool isCounter(llvm::PHINode &Merge, llvm::SmallVectorImpl<llvm::Instruction *> &Steps) const;
+  void chooseWindows();
+  /// False if it had to take a window away, and must start again.
+  bool assign();
+  bool mayRunFirst(const llvm::BitVector &Slice) const;
+  bool dropWindowsIn(const llvm::BitVector &Slice);
+  void moveCheapExits(llvm::BitVector &Head, const llvm::BitVector &Later, const Dependences &Tied);
+  double weigh(llvm::BitVector Slice, const llvm::BitVector &Without) const;
+
+  Analyses &Known;
+  const Memory &Shared;
+  const Dependences &Needs;
+  const Frequencies &Usual;
+  llvm::DenseMap<const llvm::Value *, unsigned> Free; ///< With the number of steps.
+  std::vector<Mode> Modes;
+  std::vector<int> Stages;
+  double Total = 0;
+};
+
+} // namespace pcc::ordered

@@ -1,0 +1,64 @@
+#include "Ordered/Weights.h"
+#include "Legality/Cost.h"
+#include "Ordered/Markers.h"
+#include "Ordered/Output.h"
+
+using namespace llvm;
+
+namespace pcc::ordered {
+
+double cyclesOf(const Instruction &I) {
+  constexpr double PerOutput = 100, PerLibraryCall = 15, PerTest = 0.25;
+  if (isCallTo(I, LeaveIf) || isCallTo(I, More))
+    return PerTest;
+  if (isCallTo(I, Keep) || generatorOf(I))
+    return PerLibraryCall;
+  if (const auto *Call = dyn_cast<CallBase>(&I); Call && isOutput(*Call))
+    return PerOutput;
+  return quarterCycles(I) / 4.0;
+}
+
+/// Whether the block runs unless the loop after or around it has no trips, or no more.
+static bool followsLoopTest(const BasicBlock &Block, const BasicBlock &Test, Analyses &Known) {
+  const BasicBlock *Next = Block.getSingleSuccessor();
+  return Known.Loops.getLoopFor(&Test)->isLoopExiting(&Test) ||
+         (Next && Known.Loops.isLoopHeader(Next) &&
+          !Known.Evolution.getSmallConstantTripCount(Known.Loops.getLoopFor(Next)));
+}
+
+Frequencies::Frequencies(Analyses &Known, Guesses Guess) {
+  constexpr unsigned LargestTellingBound = 1 << 12;
+  ScalarEvolution &Evolution = Known.Evolution;
+  const Loop &Top = Known.top();
+  for (BasicBlock *Block : ReversePostOrderTraversal(Top.getHeader()->getParent())) {
+    const Loop *L = Known.Loops.getLoopFor(Block);
+    if (!L || Block == Top.getHeader()) {
+      Runs[Block] = L ? 1 : 0;
+      continue;
+    }
+    const BasicBlock *Above = Known.Dominators.getNode(Block)->getIDom()->getBlock();
+    while (!Known.Loops.getLoopFor(Above)->contains(Block))
+      Above = Known.Loops.getLoopFor(Above)->getLoopPreheader();
+    double Factor = 1;
+    if (Block == L->getHeader()) {
+      unsigned Exact = Evolution.getSmallConstantTripCount(L);
+      unsigned Most = Evolution.getSmallConstantMaxTripCount(L);
+      bool IsCounted = Evolution.hasLoopInvariantBackedgeTakenCount(L);
+      Factor = Exact ? Exact : Guess.Trips(*L, IsCounted);
+      if (Most && Most <= LargestTellingBound)
+        Factor = std::min<double>(Factor, Most);
+      IsGuessed |= !Exact && !(Most && Most <= UsualTrips);
+    } else if (!Known.PostDominators.dominates(Block, Above) &&
+               !followsLoopTest(*Block, *Above, Known)) {
+      Factor = Guess.Chance(*Block);
+    }
+    Factor *= of(Above);
+    Runs[Block] = Factor;
+  }
+}
+
+Frequencies::Frequencies(Analyses &Known)
+    : Frequencies(Known, {[](const Loop &, bool) { return UsualTrips; },
+                          [](const BasicBlock &) { return UsualChance; }}) {}
+
+} // namespace pcc::ordered
