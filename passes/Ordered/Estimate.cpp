@@ -45,8 +45,9 @@ static Frequencies hopefulFrequencies(Analyses &Known, DenseMap<const BasicBlock
   };
   auto Trips = [&](const Loop &L, bool IsCounted) {
     Load Inside = Sum(L.blocks());
+    bool MayBeShort = !IsCounted || L.getLoopDepth() > 2;
     return Inside.Parallel > Nearly * Inside.Serial                 ? ManyTrips
-           : !IsCounted && Inside.Serial > Nearly * Inside.Parallel ? FewTrips
+           : MayBeShort && Inside.Serial > Nearly * Inside.Parallel ? FewTrips
                                                                     : Frequencies::UsualTrips;
   };
   auto Chance = [&](const BasicBlock &Block) {

@@ -191,7 +191,8 @@ private:
     constexpr unsigned ShortLoop = 1024;
     constexpr uint64_t MostCharged = uint64_t(1) << 32;
     SmallVector<std::pair<Instruction *, Value *>> Polls;
-    for (Loop *L : drop_begin(Known.top().getLoopsInPreorder())) {
+    auto Nest = Known.top().getLoopsInPreorder();
+    for (Loop *L : drop_begin(Nest)) {
       if (unsigned Most = Evolution.getSmallConstantMaxTripCount(L); Most && Most <= ShortLoop)
         continue;
       const SCEV *Count = L->isInnermost() && L->getLoopPreheader() ? backedges(*L) : nullptr;

@@ -165,6 +165,9 @@ private:
         return importScalar(*Local);
       if (isPrivate(*Local))
         return copyLocal(*Local);
+      // Inlining will show that it is passed by reference and no more.
+      if (Predicts && Local->getAllocatedType()->isSingleValueType())
+        return importScalar(*Local);
       Result.Borrowed.insert(Local);
     } else if (auto *I = dyn_cast<Instruction>(V);
                I && Paths.kindOf(*I) == Kind::Plain &&

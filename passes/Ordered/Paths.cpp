@@ -68,6 +68,12 @@ static bool mayInline(const Function &Callee, const Function &Caller) {
   return Callee.getFnAttribute("target-features") == Caller.getFnAttribute("target-features");
 }
 
+/// These have a path that allocates nothing, but never take it.
+static bool growsContainer(StringRef Symbol) {
+  return Symbol.starts_with("_ZNSt") &&
+         (Symbol.contains("_M_realloc_") || Symbol.contains("_back_slow_path"));
+}
+
 Kind HotPaths::kindOfCall(CallBase &Call) {
   if (Call.isInlineAsm() || Call.isStrictFP() || Call.hasOperandBundlesOtherThan({}))
     return isa<AssumeInst>(Call) ? Kind::Dropped : Kind::Cold;
@@ -78,6 +84,8 @@ Kind HotPaths::kindOfCall(CallBase &Call) {
     return Kind::Dropped;
   if (isOutput(Call))
     return Kind::Output;
+  if (growsContainer(Name))
+    return Kind::Cold;
   if (Function *Callee = visibleCallee(Call))
     return Callee == Call.getCalledOperand() && mayInline(*Callee, *Call.getFunction()) &&
                    !of(*Callee).Blocks.empty()

@@ -130,6 +130,33 @@ void Staging::moveCheapExits(BitVector &Head, const BitVector &Later, const Depe
   }
 }
 
+/// What is carried runs in order, and so does either all that it needs or all that needs it.
+void Staging::growHead(BitVector &Head, ArrayRef<unsigned> Carriers,
+                       const Dependences &Tied) const {
+  SmallVector<std::pair<BitVector, BitVector>> Sides;
+  BitVector Serial = Head;
+  for (unsigned Carrier : Carriers) {
+    BitVector Own = Needs.none().set(Carrier);
+    auto &[Before, After] = Sides.emplace_back(Tied.ancestors(Own), Tied.descendants(Own));
+    Serial |= BitVector(Before) &= After;
+  }
+  for (bool HasGrown = true; std::exchange(HasGrown, false);)
+    for (auto &[Before, After] : Sides)
+      if (!Before.subsetOf(Head) && weigh(Before, Serial) < weigh(After, Serial) &&
+          mayRunFirst(Before)) {
+        Head |= Before;
+        Serial |= Before;
+        HasGrown = true;
+      }
+  auto IsInHead = [&](const Value *V) { return !isa<Instruction>(V) || Head[Needs.numberOf(V)]; };
+  // Otherwise the body would repeat the head's branches and loops, only to learn their result.
+  for (auto [Index, I] : enumerate(Needs.All))
+    if (isa<PHINode>(I) && !Head[Index] && !isFree(I) &&
+        I->getParent() != Known.top().getHeader() && all_of(I->operands(), IsInHead) &&
+        all_of(Needs.branchesFor(*I), IsInHead))
+      Head.set(Index);
+}
+
 bool Staging::assign() {
   Dependences Tied = Needs;
   SmallVector<unsigned> Carriers;
@@ -153,15 +180,7 @@ bool Staging::assign() {
   if (!mayRunFirst(Head))
     throw Obstacle(Reason::MostlyOrdered);
 
-  // What is carried runs in order, and so does either all that it needs or all that needs it.
-  for (unsigned Carrier : Carriers) {
-    if (Head[Carrier])
-      continue;
-    BitVector Before = Tied.ancestors(Needs.none().set(Carrier));
-    BitVector After = Tied.descendants(Needs.none().set(Carrier));
-    if (weigh(BitVector(Before).reset(Head), After) < weigh(After, Before) && mayRunFirst(Before))
-      Head |= Before;
-  }
+  growHead(Head, Carriers, Tied);
   for (unsigned Carrier : Carriers)
     Commit[Carrier] = !Head[Carrier];
   Commit = Tied.descendants(Commit);

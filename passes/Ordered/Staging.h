@@ -31,6 +31,8 @@ private:
   void chooseWindows();
   /// False if it had to take a window away, and must start again.
   bool assign();
+  void growHead(llvm::BitVector &Head, llvm::ArrayRef<unsigned> Carriers,
+                const Dependences &Tied) const;
   bool mayRunFirst(const llvm::BitVector &Slice) const;
   bool dropWindowsIn(const llvm::BitVector &Slice);
   void moveCheapExits(llvm::BitVector &Head, const llvm::BitVector &Later, const Dependences &Tied);
