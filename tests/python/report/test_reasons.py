@@ -12,8 +12,9 @@ from irgraph.facts.reasons import REASONS, ReasonClass
 ROOT = Path(__file__).parents[3]
 PAGE = (ROOT / "docs" / "guide" / "reasons.md").read_text()
 SECTIONS = re.findall(r"^### `(.+)`\n((?s:.*?))(?=^##+ |\Z)", PAGE, re.MULTILINE)
-USUAL_COMMAND = "pcc -fml-parallelize -fml-policy=all"
+USUAL_COMMAND = "pcc -fml-parallelize"
 PROFILED = re.search(r"^## The evidence does not suffice\n((?s:.*?))^## ", PAGE, re.MULTILINE)[1]
+SECOND = re.search(r"^## Not with its effects in order.*\n((?s:.*?))^## ", PAGE, re.MULTILINE)[1]
 # These need an edit or a model's answer, which test_observed.py supplies.
 EXAMPLES = [each for each in SECTIONS if each[0] not in ("stale-profile", "model-disagrees")]
 
@@ -47,7 +48,8 @@ def test_example(shell, code, section):
     shell.run("env", *words, "-c", name, "-fml-report=report.json")
 
     (marked,) = (n for n, line in enumerate(source.splitlines(), 1) if line.endswith("// serial"))
-    reason = next(loop for loop in shell.loops() if loop["line"] == marked)["reason"]
+    loop = next(loop for loop in shell.loops() if loop["line"] == marked)
+    reason = loop["not_ordered" if section in SECOND else "reason"]
     assert reason
     assert reason["code"] == code
     said = re.search(r"^```text\n(.*?)^```", section, re.MULTILINE | re.S)[1]

@@ -1,0 +1,184 @@
+"""Ordered plans, from the screening of a file to its report."""
+
+import json
+
+import pytest
+from irgraph.legality.judging import analyse
+from irgraph.plan.tuning import Tuned, loop_keys, write_tuning
+
+WORK = """\
+static inline double work(double x) {
+  for (int k = 0; k < 200; k++)
+    x = x / (x * x + 1.5) + 0.25;
+  return x;
+}
+"""
+LINE = WORK.count("\n") + 3  # of the first loop in each source below
+SUM = f"""{WORK}\
+double sum(const double *a, int n) {{
+  double total = 0;
+  for (int i = 0; i < n; i++)
+    total += work(a[i]);
+  return total;
+}}
+"""
+MAIN = """\
+#include <stdio.h>
+double sum(const double *a, int n);
+static double a[20000];
+int main(void) {
+  for (int i = 0; i < 20000; i++) a[i] = i;
+  printf("%a\\n", sum(a, 20000));
+}
+"""
+SCALE = """\
+void scale(double *b, int n) {
+  for (int i = 0; i < n; i++)
+    b[i] = b[i] * i + 1;
+}
+"""
+
+
+def is_ordered(shell, name="f.o"):
+    return b"__pcc_run_ahead" in shell.read(name)
+
+
+def built(shell, source, *flags, name="f.c"):
+    """The records by line. The build without a report must give the same object."""
+    shell.write(name, source)
+    command = ("pcc", "-O2", "-fml-parallelize", *flags, "-c", name)
+    assert not shell.run(*command, "-o", "f.o").stderr
+    shell.run(*command, "-o", "reported.o", "-fml-report=report.json")
+    assert shell.read("f.o") == shell.read("reported.o")
+    return {loop["line"]: loop for loop in shell.loops()}
+
+
+def assert_is_clangs(shell, *flags):
+    shell.run("clang", "-O2", *flags, "-c", "f.c", "-o", "clang.o")
+    assert shell.read("f.o") == shell.read("clang.o")
+
+
+def test_a_costly_sum_is_threaded_linked_and_described(shell):
+    loop = built(shell, SUM)[LINE]
+    assert (loop["verdict"], loop["decision"]) == ("dependent", "parallel")
+    assert loop["reason"] is loop["pragma"] is loop["not_ordered"] is None
+    assert "sum" in loop["ordered"]["effects"]
+    assert loop["ordered"]["serial_share"] < 0.1
+    shell.write("main.c", MAIN)
+    shell.run("pcc", "main.c", "f.o", "-o", "threaded")
+    shell.run("clang", "-O2", "main.c", "f.c", "-o", "plain")
+    run = shell.run("./threaded", OMP_NUM_THREADS="3", PCC_FORCE_THREADS="1", PCC_STATS="1")
+    assert run.stdout == shell.run("./plain").stdout
+    assert f"f.c:{LINE}: 1 entries, 1 threaded" in run.stderr
+
+
+def test_it_needs_no_overlay_and_no_probe(shell):
+    shell.write("f.c", SUM)
+    command = ("pcc", "-O2", "-fml-parallelize", "-c", "f.c")
+    said = shell.run(*command, PCC_DEBUG="1", TMPDIR=str(shell.folder)).stderr
+    assert said.count(": compile ") == 1
+    assert ": emit " not in said
+    assert ": probe " not in said
+
+
+@pytest.mark.parametrize(
+    ("name", "flags"),
+    [
+        ("./f.c", ["-O0"]),
+        ("{}/deep/f.c", ["-g", "-gno-column-info"]),
+        ("{}/../beside/f.c", []),
+        ("{}/deep/f.c", ["-g", "-ffile-prefix-map={}=/src"]),
+        ("{}/deep/f.c", ["-ffile-prefix-map={}=."]),
+        ("deep/f.c", ["-g", "-fdebug-prefix-map=deep=other", "-fdebug-compilation-dir=."]),
+    ],
+)
+def test_the_pass_finds_the_loop_under_any_name(shell, name, flags):
+    name, *flags = (each.format(shell.folder) for each in (name, *flags))
+    shell.write(name, SUM)
+    shell.run("pcc", "-O2", "-fml-parallelize", *flags, "-c", name)
+    assert is_ordered(shell)
+
+
+@pytest.mark.parametrize("flag", ["-flto", "-flto=thin", "-fsanitize=address", "-Os"])
+def test_some_builds_have_none(shell, flag):
+    loop = built(shell, SUM, flag)[LINE]
+    assert (loop["decision"], loop["reason"]["code"]) == ("serial", "ordered-reduction")
+    assert_is_clangs(shell, flag)
+
+
+def test_a_marked_loop_stays_serial(shell):
+    source = SUM.replace("  for (int i", '  _Pragma("pcc serial") for (int i')
+    assert built(shell, source, "-fml-policy=all")[LINE]["reason"]["code"] == "opted-out"
+    assert not is_ordered(shell)
+
+
+def test_a_loop_whose_text_cannot_be_copied_gains(shell):
+    source = SUM.replace("for (int i = 0; i < n; i++)", "EACH(i)").replace("total +=", "a[i] =")
+    flag = "-DEACH(i)=for (int i = 0; i < n; i++)"
+    assert built(shell, source.replace("const ", ""), flag)[LINE]["ordered"]
+
+
+def test_reordered_sums_keep_their_threads(shell):
+    loop = built(shell, SUM, "-fml-fp-reductions")[LINE]
+    assert "reduction(+: total)" in loop["pragma"]
+    assert not is_ordered(shell)
+
+
+def test_it_stands_beside_a_plan_that_edits_the_source(shell):
+    loops = built(shell, SUM + SCALE, "-fml-policy=all")
+    assert loops[LINE]["ordered"]
+    assert loops[LINE + 5]["pragma"] == "omp parallel for"
+
+
+def test_it_outlasts_a_plan_that_the_same_bits_check_takes_back(shell):
+    source = SUM + "double sin(double);\n" + SCALE.replace("b[i] * i + 1", "sin(b[i])")
+    loops = built(shell, source, "-fml-policy=all", "-fveclib=libmvec", "-fno-math-errno")
+    assert loops[LINE + 6]["reason"]["code"] == "constant-folding"
+    assert loops[LINE]["ordered"]
+    assert is_ordered(shell)
+    assert b"__pcc_fork" not in shell.read("f.o")
+
+
+def test_a_plan_that_the_pass_does_not_take_leaves_clangs_code(shell):
+    loop = built(shell, SUM.replace("return total", "return 0"))[LINE]
+    assert (loop["decision"], loop["not_ordered"]["code"]) == ("serial", "optimised-away")
+    assert_is_clangs(shell)
+
+
+@pytest.mark.parametrize("policy", ["model", "all"])
+def test_a_recurrence_stays_serial_and_says_why(shell, policy):
+    source = SUM.replace("total += work(a[i])", "total = work(total + a[i])")
+    loop = built(shell, source, f"-fml-policy={policy}")[LINE]
+    assert loop["reason"]["code"] == "carried-scalar"
+    assert loop["not_ordered"]["code"] == "mostly-ordered"
+
+
+def test_a_file_with_nothing_to_gain_starts_no_worker(shell):
+    shell.write("f.c", SUM.replace("work(a[i])", "a[i]"))
+    assert not shell.run("pcc", "-O2", "-fml-parallelize", "-c", "f.c", PCC_DEBUG="1").stderr
+
+
+def test_small_bounds_rule_it_out(shell):
+    assert built(shell, SUM.replace("i < n", "i < 3"))[LINE]["not_ordered"]["code"] == "small-bound"
+
+
+def test_a_tuned_serial_plan_holds(shell):
+    sites = analyse(shell.write("f.c", SUM), ["-O2"]).unit.sites
+    key = loop_keys(sites)[next(site.id for site in sites if site.line == LINE)]
+    write_tuning(shell.folder / "pcc-tuning.json", {key: Tuned("serial", "f.c", "sum", LINE)})
+    assert built(shell, SUM)[LINE]["decision"] == "serial"
+
+
+def test_the_tools_describe_it_and_print_no_directive(shell):
+    shell.write("f.c", SUM)
+    explain = ("irgraph", "explain", "f.c", "--html", "f.html", "--sarif", "f.sarif", "--", "-O2")
+    first, from_cache = shell.run(*explain).stdout, shell.run(*explain).stdout
+    assert first == from_cache
+    assert "loop threaded with its sums" in first
+    assert b"kept in order" in shell.read("f.html")
+    results = json.loads(shell.read("f.sarif"))["runs"][0]["results"]
+    assert (
+        "kept in order"
+        in next(it for it in results if it["ruleId"] == "parallel")["message"]["text"]
+    )
+    assert "pragma omp" not in shell.run("irgraph", "annotate", "f.c").stdout
