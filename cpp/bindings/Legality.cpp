@@ -1,8 +1,8 @@
 #include "Legality/Legality.h"
 #include "Effects/LibraryTable.h"
 #include "Effects/Summaries.h"
-#include "Legality/Survey.h"
 #include "Native.h"
+#include "Ordered/Survey.h"
 
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/Support/ScopedPrinter.h"

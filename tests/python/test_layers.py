@@ -19,6 +19,7 @@ INCLUDES = {
     "Legality": {"Effects"},
     "Graphs": {"Effects", "Legality"},
     "Profile": {"Effects", "Legality"},
+    "Ordered": {"Effects", "Legality"},
     "Lowering": {"Effects"},
     "SameBits": {"Effects", "Lowering"},
 }

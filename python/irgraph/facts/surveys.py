@@ -38,7 +38,7 @@ class Survey:
 
 
 def read_survey(record: Mapping[str, Any]) -> Survey:
-    """The record is from passes/Legality/Survey.h, or from the log of passes/Ordered."""
+    """The record is from passes/Ordered/Survey.h, or from the log of passes/Ordered."""
     code = record.get("obstacle")
     return Survey(
         Obstacle(code, record.get("subject", "")) if code else None,

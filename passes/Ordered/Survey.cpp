@@ -1,4 +1,4 @@
-#include "Legality/Survey.h"
+#include "Ordered/Survey.h"
 #include "Legality/Cost.h"
 #include "Legality/Legality.h"
 #include "Legality/Threading.h"
