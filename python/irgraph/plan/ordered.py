@@ -17,6 +17,7 @@ _BARRING = frozenset({"opted-out", "user-openmp", "jump-into-loop", "fenv-pragma
 # A forced plan ignores these, unless next to nothing is left for threads to do.
 _UNPROFITABLE = frozenset({"mostly-ordered", "cheap-iterations"})
 _MOST_FORCED_SHARE = 0.9
+_PLAIN_WRITES = frozenset({"store", "window", "cold-path"})
 
 
 def with_ordered(
@@ -25,6 +26,8 @@ def with_ordered(
     """Every loop of a nest may get a plan: passes/Ordered tries them from the outside in."""
     result, sites = list(choices), list(_open_sites(choices, pinned, forced=forced))
     for site, surveys in zip(sites, survey(sites) if sites else (), strict=True):
+        if _shares_elements(result[site.id].loop):
+            surveys = [it for it in surveys if it.obstacle or set(it.effects) - _PLAIN_WRITES]
         if promising := [each for each in surveys if _is_promising(each, forced=forced)]:
             result[site.id] = result[site.id].with_plan(Ordered(promising[0], forced))
         elif surveys:
@@ -66,10 +69,16 @@ def _open_sites(
             yield site
 
 
+def _shares_elements(loop: Loop) -> bool:
+    """Then a plan that only holds plain writes back is likely to fail its checks in every block."""
+    code = loop.obstacle.code if loop.obstacle else None
+    return not loop.site.obstacle and code == "carried-dependence"
+
+
 def _source_obstacle(loop: Loop) -> str | None:
+    """Only a report is sure to have verdicts on a loop with one, so those must change no plan."""
     return loop.site.obstacle.code if loop.site.obstacle else None
 
 
 def _is_legal_but_small(loop: Loop) -> bool:
-    """Only a report has verdicts on a loop with a source obstacle, and it must change no plan."""
     return not loop.site.obstacle and all(each.shape.too_small for each in loop.verdicts)

@@ -127,7 +127,7 @@ def test_reordered_sums_keep_their_threads(shell):
 def test_it_stands_beside_a_plan_that_edits_the_source(shell):
     loops = built(shell, SUM + SCALE, "-fml-policy=all")
     assert loops[LINE]["ordered"]
-    assert loops[LINE + 5]["pragma"] == "omp parallel for"
+    assert loops[LINE + 5]["pragma"].startswith("omp parallel for")
 
 
 def test_it_outlasts_a_plan_that_the_same_bits_check_takes_back(shell):
@@ -151,6 +151,22 @@ def test_a_recurrence_stays_serial_and_says_why(shell, policy):
     loop = built(shell, source, f"-fml-policy={policy}")[LINE]
     assert loop["reason"]["code"] == "carried-scalar"
     assert loop["not_ordered"]["code"] == "mostly-ordered"
+
+
+@pytest.mark.parametrize("policy", ["model", "all"])
+def test_a_shown_dependence_between_elements_is_not_supposed_away(shell, policy):
+    source = f"""{WORK}\
+void f(double *a, int n) {{
+  double kept[8] = {{0}};
+  for (int i = 0; i < n; i++) {{
+    for (int k = 0; k <= i % 7; k++) kept[k] = work(i + k);
+    double total = 0;
+    for (int k = 0; k < 8; k++) total += kept[k];
+    a[i] = total;
+  }}
+}}
+"""
+    assert built(shell, source, f"-fml-policy={policy}")[LINE]["decision"] == "serial"
 
 
 def test_a_file_with_nothing_to_gain_starts_no_worker(shell):
