@@ -97,6 +97,23 @@ Estimate::Estimate(Slices &Loop) : IsGuessed(Loop.Usual.IsGuessed), MayOverflow(
     }
 }
 
+/// Whether a few operations lead to V from a read of the group.
+static bool comesFrom(const Group &G, const Value *V, unsigned Steps = 4) {
+  const auto *I = dyn_cast<Instruction>(V);
+  if (!I || I->mayReadFromMemory())
+    return any_of(G.Members, [&](const Access *A) { return A->At == I; });
+  return Steps && any_of(I->operand_values(),
+                         [&](const Value *Operand) { return comesFrom(G, Operand, Steps - 1); });
+}
+
+/// Whether each write adds to what the group held, or the like.
+static bool accumulates(const Group &G) {
+  return all_of(G.Members, [&](const Access *A) {
+    const Value *Stored = A->At->getOperand(0);
+    return !A->Writes || (isa<StoreInst>(A->At) && !isa<LoadInst>(Stored) && comesFrom(G, Stored));
+  });
+}
+
 json::Array effectsOf(const Slices &Loop) {
   std::set<StringRef> Effects;
   auto IsSum = [](const User *U) { return isa<FPMathOperator>(U) && !isa<FCmpInst, PHINode>(U); };
@@ -121,7 +138,7 @@ json::Array effectsOf(const Slices &Loop) {
                    : Mode == Staging::Windowed ? "window"
                    : IsLate                    ? "append"
                    : !G.IsRead                 ? "store"
-                   : !A.isCell()               ? "scatter"
+                   : !A.isCell()               ? (accumulates(G) ? "scatter" : "store")
                    : Stored && IsSum(Stored)   ? "sum"
                                                : "carried");
   }

@@ -20,7 +20,7 @@ INCLUDES = {
     "Graphs": {"Effects", "Legality"},
     "Profile": {"Effects", "Legality"},
     "Ordered": {"Effects", "Legality"},
-    "Lowering": {"Effects"},
+    "Lowering": {"Effects", "Legality", "Ordered"},
     "SameBits": {"Effects", "Lowering"},
 }
 

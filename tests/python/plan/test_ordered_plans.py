@@ -169,6 +169,11 @@ void f(double *a, int n) {{
     assert built(shell, source, f"-fml-policy={policy}")[LINE]["decision"] == "serial"
 
 
+def test_a_running_sum_in_an_array_is_kept_in_order(shell):
+    source = SUM.replace("const ", "").replace("total += work(a[i])", "a[i + 2] = a[i] + work(i)")
+    assert built(shell, source)[LINE]["ordered"]
+
+
 def test_a_file_with_nothing_to_gain_starts_no_worker(shell):
     shell.write("f.c", SUM.replace("work(a[i])", "a[i]"))
     assert not shell.run("pcc", "-O2", "-fml-parallelize", "-c", "f.c", PCC_DEBUG="1").stderr
