@@ -1,66 +1,9 @@
-// What a stage does around its accesses: windows, bounds, allowed ranges and old bytes.
+// What a stage does around its accesses: bounds, allowed ranges and old bytes.
 #include "Ordered/Stage.h"
 
 using namespace llvm;
 
 namespace pcc::ordered {
-
-static Value *asNumber(IRBuilderBase &Builder, Value *V) {
-  return V->getType()->isPointerTy() ? Builder.CreatePtrToInt(V, Builder.getInt64Ty())
-                                     : Builder.CreateZExtOrTrunc(V, Builder.getInt64Ty());
-}
-
-static Type *bitsFor(LLVMContext &Context, uint64_t Bytes) {
-  constexpr uint64_t Word = 8;
-  if (Bytes > Word && Bytes % Word == 0)
-    return FixedVectorType::get(Type::getInt64Ty(Context), Bytes / Word);
-  return Type::getIntNTy(Context, 8 * Bytes);
-}
-
-/// The first access puts the window around itself, at the same place in a cache line.
-static Value *offsetInWindow(Stage &Into, IRBuilder<> &Builder, unsigned Window, Value *Pointer,
-                             uint64_t Bytes) {
-  constexpr int64_t CacheLine = 64;
-  uint64_t Origin = offsetof(__pcc_block, __origins) + Window * sizeof(__pcc_i64);
-  Value *Address = asNumber(Builder, Pointer);
-  Value *Offset = Builder.CreateSub(Address, Into.load(Builder, Origin));
-  BasicBlock *Inside = Builder.GetInsertBlock();
-  IRBuilder<> Outside(ifRarely(
-      Builder, Builder.CreateICmpUGT(Offset, Builder.getInt64(__pcc_window_bytes - Bytes))));
-  leaveIf(Outside, Outside.CreateIsNotNull(Into.load(Outside, Origin)), __pcc_full);
-  Value *Chosen = Outside.CreateAnd(
-      Outside.CreateSub(Address, Outside.getInt64(__pcc_window_bytes / 2)), -CacheLine);
-  Into.store(Outside, Origin, Chosen);
-  PHINode *Result = Builder.CreatePHI(Offset->getType(), 2);
-  Result->addIncoming(Offset, Inside);
-  Result->addIncoming(Outside.CreateSub(Address, Chosen), Outside.GetInsertBlock());
-  return Result;
-}
-
-static void useWindow(Stage &Into, const Access &A, unsigned Window, Value *Windows) {
-  Instruction *Copy = Into.copyOf(A.At);
-  IRBuilder<> Builder(Copy);
-  uint64_t Bytes = cast<ConstantInt>(A.Bytes)->getZExtValue();
-  Value *Real = getLoadStorePointerOperand(Copy);
-  Value *Data = Builder.CreatePtrAdd(Windows, offsetInWindow(Into, Builder, Window, Real, Bytes));
-  Data = Builder.CreatePtrAdd(Data, Builder.getInt64(uint64_t(Window) * __pcc_window_stride));
-  Value *MaskPlace = Builder.CreatePtrAdd(Data, Builder.getInt64(__pcc_mask_distance));
-  Type *Bits = bitsFor(Copy->getContext(), Bytes);
-  auto Load = [&](Type *T, Value *From) { return Builder.CreateAlignedLoad(T, From, Align(1)); };
-  if (A.Writes) {
-    Builder.CreateAlignedStore(Constant::getAllOnesValue(Bits), MaskPlace, Align(1));
-  } else if (Into.Loop.Shared.Groups[A.Group].Seems == Group::Scratch) {
-    Type *Whole = Builder.getIntNTy(8 * Bytes);
-    leaveIf(Builder, Builder.CreateICmpNE(Load(Whole, MaskPlace), Constant::getAllOnesValue(Whole)),
-            __pcc_conflict);
-  } else {
-    Value *Mask = Load(Bits, MaskPlace), *Own = Builder.CreateAnd(Load(Bits, Data), Mask);
-    Value *Rest = Builder.CreateAnd(Load(Bits, Real), Builder.CreateNot(Mask));
-    Builder.CreateAlignedStore(Builder.CreateOr(Own, Rest), Data, Align(1));
-  }
-  Copy->setOperand(A.Writes ? StoreInst::getPointerOperandIndex() : 0, Data);
-  setLoadStoreAlignment(Copy, Align(1));
-}
 
 static void requireAllowed(Stage &Into, Instruction *Before, Value *Pointer, Value *Bytes,
                            unsigned Track) {
@@ -176,11 +119,7 @@ void guardAccesses(Stage &Into) {
     Late->eraseFromParent();
   }
   if (Into.Number != __pcc_middle)
-    return keepAllOldBytes(Into);
-  Value *Windows = Into.pointerAtEntry(offsetof(__pcc_block, __windows));
-  for (const Access &A : Into.Loop.Shared.Accesses)
-    if (auto Found = Checks.Windows.find(&A); Found != Checks.Windows.end())
-      useWindow(Into, A, Found->second, Windows);
+    keepAllOldBytes(Into);
 }
 
 } // namespace pcc::ordered

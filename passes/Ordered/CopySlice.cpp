@@ -180,6 +180,12 @@ private:
       Next = Builder.CreateAdd(Into.Done, Builder.getInt64(1), "", true, true);
       Builder.CreateCondBr(Builder.CreateICmpNE(Next, Trips), Into.Header,
                            Blocks[Top.getExitBlock()]);
+    } else if (const SparseLoop *Sparse = sparseAt(Block);
+               HasEffects.contains(Sparse) && Sparse->skips(&Block) && End.getNumSuccessors() > 1) {
+      auto [With, Without] = Sparse->Ways.lookup(cast<BranchInst>(&End));
+      Builder.CreateCondBr(
+          Builder.CreateSelect(HasEffects[Sparse], Builder.getInt1(With), Builder.getInt1(Without)),
+          Blocks[End.getSuccessor(0)], Blocks[End.getSuccessor(1)]);
     } else if (Loop.runs(Into.Number, &End)) {
       Instruction *Copy = Builder.Insert(End.clone());
       for (Use &Operand : Copy->operands())
@@ -188,6 +194,33 @@ private:
     } else {
       Builder.CreateBr(Blocks[Loop.Known.PostDominators.getNode(&Block)->getIDom()->getBlock()]);
     }
+  }
+
+  /// Each trip with effects logs true and their operands. The loop's end logs false.
+  void logSparse(BasicBlock &Block) {
+    const BasicBlock *Before = Block.getSinglePredecessor();
+    if (const SparseLoop *Ended = Before ? sparseAt(*Before) : nullptr;
+        Ended && Into.Number == __pcc_middle && !Ended->Of->contains(&Block))
+      write(log(__pcc_middle, Ended->Stage), Builder.getFalse(), &Block);
+    const SparseLoop *Sparse = sparseAt(Block);
+    if (!Sparse || (Into.Number != __pcc_middle && Into.Number != Sparse->Stage))
+      return;
+    Log &Own = log(__pcc_middle, Sparse->Stage);
+    if (&Block == Sparse->Of->getHeader() && Into.Number == Sparse->Stage)
+      HasEffects[Sparse] = read(Own, Builder.getInt1Ty());
+    if (&Block != Sparse->Effects)
+      return;
+    if (Into.Number == __pcc_middle)
+      write(Own, Builder.getTrue(), &Block);
+    for (Instruction *I : Sparse->Needed)
+      if (Into.Number == __pcc_middle)
+        write(Own, Into.valueOf(I), &Block);
+      else
+        Into.Values[I] = read(Own, I->getType());
+  }
+
+  const SparseLoop *sparseAt(const BasicBlock &Block) const {
+    return Loop.sparse(Loop.Known.Loops.getLoopFor(&Block));
   }
 
   void copyBlock(BasicBlock &Block) {
@@ -200,6 +233,7 @@ private:
       Into.store(Builder, offsetof(__pcc_block, __done), Into.Done);
       Into.Start = &Into.Header->back();
     }
+    logSparse(Block);
     for (Instruction &I : drop_end(Block))
       copyValue(I);
     copyEnd(Block);
@@ -271,6 +305,7 @@ private:
   IRBuilder<> Builder;
   MapVector<const BasicBlock *, BasicBlock *> Blocks;
   std::map<int, Log> Logs;
+  DenseMap<const SparseLoop *, Value *> HasEffects; ///< In the trip at hand.
   DenseMap<const Instruction *, SmallVector<const Access *, 1>> Recorded;
   Value *FrameStart = nullptr, *Trips = nullptr, *Next = nullptr;
 };

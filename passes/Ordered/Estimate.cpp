@@ -26,6 +26,9 @@ static DenseMap<const BasicBlock *, Load> loadsOf(const Slices &Loop) {
         Add(*I, Stage, PerLogAccess, true);
         Add(*I, Loop.Stages.stageOf(I), PerLogAccess, true);
       }
+  for (auto &[L, Sparse] : Loop.Sparse)
+    for (int Stage : {int(__pcc_middle), Sparse.Stage})
+      Add(Sparse.Effects->front(), Stage, PerLogAccess * double(1 + Sparse.Needed.size()), true);
   for (const Access &A : Loop.Shared.Accesses)
     if (Loop.tracks().Windows.contains(&A))
       Add(*A.At, __pcc_middle, PerWindowAccess, true);
@@ -67,6 +70,8 @@ static bool mayOverflow(Slices &Loop) {
   for (Instruction *I : Loop.Needs.All)
     for (int Stage : seq<int>(__pcc_stages))
       Values += Loop.reads(Stage, I) ? Most.of(I->getParent()) : 0;
+  for (auto &[L, Sparse] : Loop.Sparse)
+    Values += Most.of(Sparse.Effects) * double(Sparse.Needed.size());
   for (const Access &A : Loop.Shared.Accesses)
     Values += Loop.tracks().Windows.contains(&A) ? Most.of(A.At->getParent()) : 0;
   return Values * BytesPerValue > double(__pcc_window_bytes);

@@ -96,6 +96,18 @@ bool areApart(const Access &A, const Access &B) {
          none_of(A.Roots, [&](const Value *Root) { return is_contained(B.Roots, Root); });
 }
 
+bool meetOnlyInOneTrip(const Access &A, const Access &B, const Loop &Top) {
+  auto IsInner = [&](const Loop *L) { return L->contains(A.At) || L->contains(B.At); };
+  const auto *Steps = dyn_cast<SCEVAddRecExpr>(A.Rest);
+  if (A.Base != B.Base || !A.HasFixedBase || A.Rest != B.Rest || !Steps ||
+      Steps->getLoop() != &Top || !Steps->isAffine() || any_of(Top, IsInner))
+    return false;
+  auto Step = smallConstant(Steps->getOperand(1)), SizeA = sizeOf(A), SizeB = sizeOf(B);
+  return Step && SizeA && SizeB &&
+         std::max(A.Offset + *SizeA, B.Offset + *SizeB) - std::min(A.Offset, B.Offset) <=
+             std::abs(*Step);
+}
+
 static bool seemToMeet(const Access &A, const Access &B) {
   // Further apart, two offsets are more likely those of two members than of one array.
   constexpr int64_t Near = 256;

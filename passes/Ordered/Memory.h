@@ -47,5 +47,7 @@ int64_t constantPart(const llvm::SCEV *S);
 
 /// A proof, for any two iterations.
 bool areApart(const Access &A, const Access &B);
+/// A proof that they are apart unless in the same iteration, and that neither is in an inner loop.
+bool meetOnlyInOneTrip(const Access &A, const Access &B, const llvm::Loop &Top);
 
 } // namespace pcc::ordered

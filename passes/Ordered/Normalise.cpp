@@ -11,6 +11,7 @@
 #include "llvm/Transforms/Scalar/ScalarizeMaskedMemIntrin.h"
 #include "llvm/Transforms/Utils/Local.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
+#include "llvm/Transforms/Utils/UnifyLoopExits.h"
 
 using namespace llvm;
 
@@ -20,6 +21,7 @@ template <typename Pass> static void run(Pass Transform, Function &F) {
   FunctionAnalysisManager FAM;
   FAM.registerPass([] { return PassInstrumentationAnalysis(); });
   FAM.registerPass([] { return DominatorTreeAnalysis(); });
+  FAM.registerPass([] { return LoopAnalysis(); });
   FAM.registerPass([] { return AssumptionAnalysis(); });
   FAM.registerPass([] { return TargetIRAnalysis(); });
   Transform.run(F, FAM);
@@ -152,6 +154,31 @@ static void vet(Function &F) {
     throw Obstacle(Reason::LargeFrame);
 }
 
+/// A later stage then learns from one value how an inner loop ended, and need not repeat its trips.
+static void unifyExits(Function &F) {
+  bool HasSeveral = false;
+  LoopInfo Loops{DominatorTree(F)};
+  for (const Loop *L : Loops.getLoopsInPreorder()) {
+    SmallVector<BasicBlock *> Exiting;
+    L->getExitingBlocks(Exiting);
+    HasSeveral |= Exiting.size() > 1;
+    if (!all_of(Exiting, [](BasicBlock *Block) { return isa<BranchInst>(Block->getTerminator()); }))
+      return;
+  }
+  if (!HasSeveral)
+    return;
+  run(UnifyLoopExitsPass(), F);
+  // Its phis also merge values from before the loop with poison, and would seem to need the loop.
+  DominatorTree Dominators(F);
+  for (BasicBlock &Block : F)
+    for (PHINode &Merge : make_early_inc_range(Block.phis()))
+      if (Value *Same = simplifyInstruction(&Merge, {F.getDataLayout(), nullptr, &Dominators});
+          Same && any_of(Merge.incoming_values(), IsaPred<PoisonValue>)) {
+        Merge.replaceAllUsesWith(Same);
+        Merge.eraseFromParent();
+      }
+}
+
 void normalise(Iteration &Copy) {
   Function &F = Copy.code();
   run(ScalarizeMaskedMemIntrinPass(), F);
@@ -168,6 +195,7 @@ void normalise(Iteration &Copy) {
     foldIntegers(F);
   fenceConstants(F);
   vet(F);
+  unifyExits(F);
 
   DominatorTree Dominators(F);
   LoopInfo Loops(Dominators);

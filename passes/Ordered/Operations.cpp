@@ -64,7 +64,7 @@ static void moveErrors(Stage &Into) {
   auto StageOf = [&](const Instruction *I) { return Loop.Stages.stageOf(I); };
   if (none_of(Calls, [&](const Instruction *I) { return Into.copyOf(I); }))
     return;
-  IRBuilder<> Builder(Into.entryEnd());
+  IRBuilder<> Builder(&Into.Code.getEntryBlock().front());
   Value *Errno = Builder.CreateCall(
       Into.Code.getParent()->getOrInsertFunction("__errno_location", Builder.getPtrTy()));
   if (all_of(Calls, [&](const Instruction *I) { return StageOf(I) == Into.Number; })) {

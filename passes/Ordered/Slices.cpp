@@ -43,6 +43,21 @@ bool Slices::isWorthRepeating(const Instruction &I) const {
          !(isa<BinaryOperator>(Source) && any_of(Source->operands(), IsaPred<BinaryOperator>));
 }
 
+const SparseLoop *Slices::sparse(const Loop *L) const {
+  const auto *Found = Sparse.find(L);
+  return Found != Sparse.end() && runs(Found->second.Stage, L->getLoopLatch()->getTerminator())
+             ? &Found->second
+             : nullptr;
+}
+
+/// The loop in which the stage does not see each time that I runs.
+SparseLoop *Slices::skipping(int Stage, const Instruction &I) {
+  auto *Found = Sparse.find(Known.Loops.getLoopFor(I.getParent()));
+  return Found != Sparse.end() && Found->second.Stage == Stage && Found->second.skips(I.getParent())
+             ? &Found->second
+             : nullptr;
+}
+
 void Slices::run(int Stage, Instruction &I) {
   if (runs(Stage, &I))
     return;
@@ -59,6 +74,10 @@ void Slices::need(int Stage, Value *V) {
   auto *I = dyn_cast<Instruction>(V);
   if (!I)
     return;
+  if (SparseLoop *Around = skipping(Stage, *I); Around && Stages.stageOf(I) != Stage) {
+    Around->Needed.insert(I);
+    return need(__pcc_middle, I);
+  }
   if (Stages.stageOf(I) == Stage || isWorthRepeating(*I))
     return run(Stage, *I);
   Reads[Stage].set(Needs.numberOf(I));
@@ -69,8 +88,15 @@ void Slices::need(int Stage, Value *V) {
 void Slices::close() {
   while (!Pending.empty()) {
     auto [Stage, I] = Pending.pop_back_val();
-    for (Value *Operand : I->operands())
-      need(Stage, Operand);
+    if (SparseLoop *Around = I->isTerminator() ? skipping(Stage, *I) : nullptr) {
+      for (BranchInst *Branch : make_first_range(Around->Ways)) {
+        run(Stage, *Branch);
+        run(__pcc_middle, *Branch);
+      }
+    } else {
+      for (Value *Operand : I->operands())
+        need(Stage, Operand);
+    }
     for (Instruction *Branch : Needs.branchesFor(*I))
       run(Stage, *Branch);
     for (Instruction *Write : Needs.writesFor(*I))
@@ -106,6 +132,9 @@ Slices::Slices(HotPaths &Paths, const Loop &Source, bool Predicts)
       SetsErrno(any_of(instructions(Copy.code()), mayFail)) {
   if (SetsErrno && any_of(Copy.Inputs, namesErrno))
     throw Obstacle(Reason::ThreadLocal, "errno");
+  for (const Loop *L : Known.top().getLoopsInPreorder())
+    if (std::optional<SparseLoop> Found = asSparse(*L, Known, Own, Stages))
+      Sparse.insert({L, std::move(*Found)});
   Runs.fill(Needs.none());
   Reads.fill(Needs.none());
   addRoots();

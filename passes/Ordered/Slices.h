@@ -1,5 +1,6 @@
 #pragma once
 
+#include "Ordered/Sparse.h"
 #include "Ordered/Tracks.h"
 
 namespace pcc::ordered {
@@ -21,6 +22,9 @@ public:
   static bool mayFail(llvm::Instruction &I);
   const Tracks &tracks() const { return *Checks; }
 
+  /// Null unless L is such a loop, and its later stage runs it.
+  const SparseLoop *sparse(const llvm::Loop *L) const;
+
   Iteration Copy;
   Analyses Known;
   Locals Own;
@@ -29,6 +33,7 @@ public:
   Frequencies Usual;
   Staging Stages;
   bool SetsErrno;
+  llvm::MapVector<const llvm::Loop *, SparseLoop> Sparse;
 
 private:
   void addRoots();
@@ -36,6 +41,7 @@ private:
   void need(int Stage, llvm::Value *V);
   void reach(int Stage, const llvm::BasicBlock *Block);
   void close();
+  SparseLoop *skipping(int Stage, const llvm::Instruction &I);
   bool isWorthRepeating(const llvm::Instruction &I) const;
 
   std::array<llvm::BitVector, __pcc_stages> Runs, Reads;

@@ -1,4 +1,5 @@
 #include "Ordered/Stage.h"
+#include "Ordered/Windows.h"
 
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/Transforms/Utils/Local.h"
@@ -40,6 +41,18 @@ Instruction *ifRarely(IRBuilderBase &Builder, Value *Condition) {
   return End;
 }
 
+Value *asNumber(IRBuilderBase &Builder, Value *V) {
+  return V->getType()->isPointerTy() ? Builder.CreatePtrToInt(V, Builder.getInt64Ty())
+                                     : Builder.CreateZExtOrTrunc(V, Builder.getInt64Ty());
+}
+
+Type *bitsFor(LLVMContext &Context, uint64_t Bytes) {
+  constexpr uint64_t Word = 8;
+  if (Bytes > Word && Bytes % Word == 0)
+    return FixedVectorType::get(Type::getInt64Ty(Context), Bytes / Word);
+  return Type::getIntNTy(Context, 8 * Bytes);
+}
+
 static void lowerStops(Stage &Into) {
   for (CallInst *Marker : markersIn(Into.Code, LeaveIf)) {
     IRBuilder<> Builder(Marker);
@@ -78,7 +91,9 @@ Function *writeStage(Slices &Loop, int Number, const Frame &Layout, Function &Ho
   Stage Into(Loop, Number, *Code);
   copySlice(Into, Layout);
   Into.promoteVariables();
+  Windows Buffered(Into);
   recordHulls(Into);
+  Buffered.redirect();
   guardOperations(Into);
   guardAccesses(Into);
   lowerStops(Into);

@@ -63,6 +63,10 @@ constexpr uint64_t usedField(int Log) {
 /// A function of the run-time library.
 llvm::FunctionCallee libraryFunction(llvm::Module &M, llvm::StringRef Name, llvm::Type *Result,
                                      llvm::ArrayRef<llvm::Type *> Parameters);
+/// A pointer or a size, in 64 bits.
+llvm::Value *asNumber(llvm::IRBuilderBase &Builder, llvm::Value *V);
+/// A type of that size whose values are plain bits.
+llvm::Type *bitsFor(llvm::LLVMContext &Context, uint64_t Bytes);
 /// Splits the builder's block, and returns the end of a new one that seldom runs.
 llvm::Instruction *ifRarely(llvm::IRBuilderBase &Builder, llvm::Value *Condition);
 
@@ -70,7 +74,7 @@ llvm::Instruction *ifRarely(llvm::IRBuilderBase &Builder, llvm::Value *Condition
 void copySlice(Stage &Into, const Frame &Layout);
 /// Turns `Touched` into hulls, and has long inner loops poll.
 void recordHulls(Stage &Into);
-/// Sends accesses to their windows, and checks and keeps those that are made in place.
+/// Checks the accesses that are made in place, and keeps what they overwrite.
 void guardAccesses(Stage &Into);
 /// Stops in front of what may not run ahead, and moves errno to the block.
 void guardOperations(Stage &Into);
