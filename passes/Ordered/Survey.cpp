@@ -73,6 +73,27 @@ private:
 
 } // namespace
 
+/// The symbol, line and column of this loop and of all that it may run, in callees too.
+static json::Array loopsInside(const Loop &Outer) {
+  json::Array Places;
+  SmallSetVector<Function *, 16> Callees;
+  auto Note = [&](auto &&Blocks, auto &&Loops) {
+    for (const Loop *L : Loops)
+      if (const DILocation *Start = startOf(*L))
+        Places.push_back(json::Array{L->getHeader()->getParent()->getName().str(), Start->getLine(),
+                                     Start->getColumn()});
+    for (const BasicBlock &Block : Blocks)
+      for (const Instruction &I : Block)
+        if (const auto *Call = dyn_cast<CallBase>(&I))
+          if (Function *Callee = Call->getCalledFunction(); Callee && !Callee->isDeclaration())
+            Callees.insert(Callee);
+  };
+  Note(make_pointee_range(Outer.blocks()), Outer.getLoopsInPreorder());
+  for (size_t Next = 0; Next < Callees.size(); ++Next)
+    Note(*Callees[Next], LoopInfo(DominatorTree(*Callees[Next])).getLoopsInPreorder());
+  return Places;
+}
+
 json::Array surveyLoops(Module &M, PlaceFilter Wanted, bool HeedsBounds) {
   SmallVector<Function *> Holders; // A survey adds functions for a while.
   for (Function &F : M)
@@ -89,6 +110,8 @@ json::Array surveyLoops(Module &M, PlaceFilter Wanted, bool HeedsBounds) {
         continue;
       std::optional<Reason> Refusal = HeedsBounds ? Work.refusal(*L) : std::nullopt;
       json::Object Survey = Refusal ? json::Object{{"obstacle", *Refusal}} : Surveyor.survey(*L);
+      if (!Survey.get("obstacle"))
+        Survey["inside"] = loopsInside(*L);
       Survey["function"] = F->getName().str();
       Survey["position"] = encodePlace(*Start);
       Surveys.push_back(std::move(Survey));

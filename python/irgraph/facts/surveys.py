@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from irgraph.facts.tags import known
-from irgraph.facts.verdicts import Obstacle
+from irgraph.facts.verdicts import LoopPlace, Obstacle
 from irgraph.support.immutable import immutable
 
 Effect = Literal[
@@ -27,7 +27,8 @@ class Survey:
     """Unless it has an `obstacle`, the loop can run on threads with its `effects` kept in order.
 
     `serial_share` of an iteration's work then runs on one thread at a time. The estimates are
-    `guessed` if an inner loop's length is not known.
+    `guessed` if an inner loop's length is not known. A promising prediction lists the loops
+    `inside`, itself and its callees' included.
     """
 
     obstacle: Obstacle | None = None
@@ -35,6 +36,7 @@ class Survey:
     serial_share: float = 0.0
     iteration_cycles: float = 0.0
     guessed: bool = False
+    inside: frozenset[LoopPlace] = frozenset()
 
 
 def read_survey(record: Mapping[str, Any]) -> Survey:
@@ -46,4 +48,5 @@ def read_survey(record: Mapping[str, Any]) -> Survey:
         record.get("serial_share", 0.0),
         record.get("iteration_cycles", 0.0),
         record.get("guessed", False),
+        frozenset(map(tuple, record.get("inside", ()))),
     )

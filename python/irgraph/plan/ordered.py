@@ -7,6 +7,7 @@ from dataclasses import replace
 from irgraph.facts.loops import Loop
 from irgraph.facts.sites import Site
 from irgraph.facts.surveys import Survey
+from irgraph.facts.verdicts import Obstacle
 from irgraph.plan.plans import Choice, Offloaded, Ordered, Reordered
 from irgraph.plan.questions import sites_around
 
@@ -17,6 +18,8 @@ _BARRING = frozenset({"opted-out", "user-openmp", "jump-into-loop", "fenv-pragma
 # A forced plan ignores these, unless next to nothing is left for threads to do.
 _UNPROFITABLE = frozenset({"mostly-ordered", "cheap-iterations"})
 _MOST_FORCED_SHARE = 0.9
+# A loop that runs this many threaded loops is a program's outer step, which is dear to copy.
+_MANY_THREADED = 8
 _PLAIN_WRITES = frozenset({"store", "window", "cold-path"})
 
 
@@ -25,7 +28,19 @@ def with_ordered(
 ) -> tuple[Choice, ...]:
     """Every loop of a nest may get a plan: passes/Ordered tries them from the outside in."""
     result, sites = list(choices), list(_open_sites(choices, pinned, forced=forced))
-    for site, surveys in zip(sites, survey(sites) if sites else (), strict=True):
+    threaded = {
+        (each.function, each.position.line, each.position.column): choice.loop.site.id
+        for choice in choices
+        if choice.decision == "parallel" and not forced
+        for each in choice.loop.verdicts
+    }
+
+    def leaving_to_inner(found: Survey) -> Survey:
+        inner = {threaded[place] for place in found.inside if place in threaded}
+        return Survey(Obstacle("inner-loop-chosen")) if len(inner) >= _MANY_THREADED else found
+
+    for site, predicted in zip(sites, survey(sites) if sites else (), strict=True):
+        surveys = list(map(leaving_to_inner, predicted))
         if _shares_elements(result[site.id].loop):
             surveys = [it for it in surveys if it.obstacle or set(it.effects) - _PLAIN_WRITES]
         if promising := [each for each in surveys if _is_promising(each, forced=forced)]:

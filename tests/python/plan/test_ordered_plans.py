@@ -174,6 +174,15 @@ def test_a_running_sum_in_an_array_is_kept_in_order(shell):
     assert built(shell, source)[LINE]["ordered"]
 
 
+@pytest.mark.parametrize(("count", "decision"), [(2, "parallel"), (8, "serial")])
+def test_a_step_around_many_threaded_loops_is_left_to_them(shell, count, decision):
+    phases = (f"for (int k = 0; k < n; k++) s += (long)(x * k) >> {it};\n" for it in range(count))
+    callee = f"long step(double x, int n) {{ long s = 0;\n{''.join(phases)} return s; }}\n"
+    source = SUM.replace("work(a[i])", "step(a[i], n)") + callee
+    source = source.replace("double sum", "long step(double, int); double sum")
+    assert built(shell, source, "-fml-policy=heuristic")[LINE]["decision"] == decision
+
+
 def test_a_file_with_nothing_to_gain_starts_no_worker(shell):
     shell.write("f.c", SUM.replace("work(a[i])", "a[i]"))
     assert not shell.run("pcc", "-O2", "-fml-parallelize", "-c", "f.c", PCC_DEBUG="1").stderr
