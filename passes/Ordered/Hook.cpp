@@ -120,10 +120,13 @@ static GlobalVariable *describe(Slices &Loop, Function &Host, const Frame &Layou
                                 const Terms &Given, GlobalVariable *History) {
   using Described = __pcc_ordered_loop;
   Record Whole(Host, sizeof(Described));
-  uint64_t Logs = 0;
-  for (int Number : seq<int>(__pcc_stages))
-    if (Function *Code = writeStage(Loop, Number, Layout, Host, Logs))
-      Whole.set(offsetof(Described, __code) + Number * sizeof(__pcc_stage *), Code);
+  uint64_t Logs = 0, Flags = flagsOf(Loop, Given);
+  for (int Number : seq<int>(__pcc_stages)) {
+    Written Each = writeStage(Loop, Number, Layout, Host);
+    Whole.set(offsetof(Described, __code) + Number * sizeof(__pcc_stage *), Each.Code);
+    Logs |= Each.LogsInUse;
+    Flags |= Number == __pcc_commit && Each.MayStop ? __pcc_commit_may_stop : 0;
+  }
   const Tracks &Checks = Loop.tracks();
   Whole.set(offsetof(Described, __site), defineSite(Host, *Given.Place));
   Whole.set(offsetof(Described, __history), History);
@@ -137,7 +140,7 @@ static GlobalVariable *describe(Slices &Loop, Function &Host, const Frame &Layou
   Whole.set(offsetof(Described, __head_offset), Layout.HeadOffset);
   Whole.set(offsetof(Described, __head_size), Layout.HeadSize);
   Whole.set(offsetof(Described, __stack_use), stackUseOf(Loop));
-  Whole.set(offsetof(Described, __flags), flagsOf(Loop, Given));
+  Whole.set(offsetof(Described, __flags), Flags);
   return Whole.define("__pcc_ordered", true);
 }
 

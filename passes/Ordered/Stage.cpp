@@ -73,11 +73,10 @@ static void tidyUp(Function &Code) {
     MergeBlockIntoPredecessor(&Block);
 }
 
-Function *writeStage(Slices &Loop, int Number, const Frame &Layout, Function &Host,
-                     uint64_t &LogsInUse) {
+Written writeStage(Slices &Loop, int Number, const Frame &Layout, Function &Host) {
   static constexpr const char *Names[] = {".pcc_head", ".pcc_body", ".pcc_commit", ".pcc_output"};
   if (Number > __pcc_middle && Loop.isEmpty(Number))
-    return nullptr;
+    return {};
   LLVMContext &Context = Host.getContext();
   Function *Code = Function::createWithDefaultAttr(
       FunctionType::get(Type::getInt32Ty(Context), {PointerType::getUnqual(Context)}, false),
@@ -96,11 +95,11 @@ Function *writeStage(Slices &Loop, int Number, const Frame &Layout, Function &Ho
   Buffered.redirect();
   guardOperations(Into);
   guardAccesses(Into);
+  bool MayStop = !markersIn(*Code, LeaveIf).empty();
   lowerStops(Into);
   Into.promoteVariables();
   tidyUp(*Code);
-  LogsInUse |= Into.LogsInUse;
-  return Code;
+  return {Code, Into.LogsInUse, MayStop};
 }
 
 } // namespace pcc::ordered

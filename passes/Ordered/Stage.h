@@ -79,8 +79,12 @@ void guardAccesses(Stage &Into);
 /// Stops in front of what may not run ahead, and moves errno to the block.
 void guardOperations(Stage &Into);
 
-/// All of the above. Null if the stage has nothing to do and may be left out.
-llvm::Function *writeStage(Slices &Loop, int Number, const Frame &Layout, llvm::Function &Host,
-                           uint64_t &LogsInUse);
+struct Written {
+  llvm::Function *Code = nullptr; ///< Null if the stage has nothing to do and may be left out.
+  uint64_t LogsInUse = 0;
+  bool MayStop = false;
+};
+/// All of the above.
+Written writeStage(Slices &Loop, int Number, const Frame &Layout, llvm::Function &Host);
 
 } // namespace pcc::ordered

@@ -1,9 +1,9 @@
 // Validation: whether the addresses that a block has used were apart, as the analysis supposed.
 #include "ordered.h"
 
-// A body may wait for a store that its own block's commit has yet to make. The hull of a late track
-// cannot show that in time, so such a block is given up after this many polls.
-enum { MOST_POLLS = 4096 };
+// Even the oldest block's body may be past a stop that only its commit will find, so it must end.
+// After its first trip it is merely cut short.
+enum { MOST_POLLS = 4096, MOST_POLLS_IN_LATER_TRIP = 256 };
 
 static __pcc_span joined(__pcc_span one, __pcc_span other) {
   return (__pcc_span){least(one.__low, other.__low), greatest(one.__high, other.__high)};
@@ -100,21 +100,12 @@ int __pcc_allow(__pcc_block *shared, int track, int64_t low, int64_t high) {
                                                         : find_gap(block, track, access);
 }
 
-static bool has_late_pair(const Attempt *attempt) {
-  for (int64_t index = 0; index < attempt->loop->__pair_count; ++index) {
-    __pcc_pair pair = attempt->loop->__pairs[index];
-    if (kind_of(attempt, pair.__first) == __pcc_late ||
-        kind_of(attempt, pair.__second) == __pcc_late)
-      return true;
-  }
-  return false;
-}
-
 int __pcc_may_go_on(__pcc_block *shared) {
   Block *block = block_of(shared);
   const Attempt *attempt = block->attempt;
+  int64_t most_polls = shared->__done ? MOST_POLLS_IN_LATER_TRIP : MOST_POLLS;
   if (block->number > attempt->last_needed ||
-      (++block->polls > MOST_POLLS && has_late_pair(attempt)))
+      (++block->polls > most_polls && attempt->loop->__flags & __pcc_commit_may_stop))
     return false;
   // A delayed commit may be waiting for this very thread.
   return block->number == attempt->turn ? __pcc_is_valid(block) : !attempt->delays_commits;

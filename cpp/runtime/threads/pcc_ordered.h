@@ -108,6 +108,7 @@ enum {
   __pcc_draws_rand48 = 8,     // the head calls `drand48`, `lrand48` or `mrand48`
   __pcc_may_come_back = 16,   // some cold path leads to the next iteration
   __pcc_unbounded_calls = 32, // a stage recurses, so it may overflow its stack
+  __pcc_commit_may_stop = 64,
 };
 
 typedef struct {
