@@ -15,10 +15,15 @@ public:
   explicit WorkBounds(const Module &M) : Bounds(M) {}
 
   /// The reason why threads cannot pay, if the bounds show one.
-  std::optional<Reason> refusal(const Loop &L) {
+  std::optional<Reason> refusal(const Loop &L, bool HeedsBounds) {
     constexpr double FewestTrips = 4;
     TripBounds::Bound Whole = Bounds.of(L);
-    double Cycles = Whole.Trips < FewestTrips ? 0 : cycles(L);
+    // Even in a stress test, a few rounds must not take the threads from the loops inside.
+    if (Whole.Trips < FewestTrips && (HeedsBounds || !L.isInnermost()))
+      return Reason::SmallBound;
+    if (!HeedsBounds)
+      return std::nullopt;
+    double Cycles = cycles(L);
     if (Cycles < LeastCyclesPerEntry)
       return Reason::SmallBound;
     if (!repaysWorkers(Cycles * Whole.Entries))
@@ -108,7 +113,7 @@ json::Array surveyLoops(Module &M, PlaceFilter Wanted, bool HeedsBounds) {
       const DILocation *Start = startOf(*L);
       if (!Start || !Wanted(*Start))
         continue;
-      std::optional<Reason> Refusal = HeedsBounds ? Work.refusal(*L) : std::nullopt;
+      std::optional<Reason> Refusal = Work.refusal(*L, HeedsBounds);
       json::Object Survey = Refusal ? json::Object{{"obstacle", *Refusal}} : Surveyor.survey(*L);
       if (!Survey.get("obstacle"))
         Survey["inside"] = loopsInside(*L);

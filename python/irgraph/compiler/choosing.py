@@ -66,7 +66,7 @@ def choose_ordered(
     facts: Facts, choices: tuple[Choice, ...], options: Options, pinned: Mapping[int, str], job: Job
 ) -> tuple[Choice, ...]:
     forced = options.policy == "all"
-    if not allows_ordered_loops(job, forced=forced):
+    if not allows_ordered_loops(job):
         return choices
     survey = partial(survey_sites, facts, heeds_bounds=not forced)
     return with_ordered(choices, survey, pinned, forced=forced)

@@ -56,11 +56,9 @@ def unsupported_build(source: Source) -> str | None:
     return None
 
 
-def allows_ordered_loops(job: Job, *, forced: bool) -> bool:
+def allows_ordered_loops(job: Job) -> bool:
     """passes/Ordered needs final IR with no instrumentation, and adds several copies of a loop."""
-    if any(word.startswith((*_LINK_TIME, "-fsanitize=")) for word in job.words):
-        return False
-    return forced or {"-Os", "-Oz"}.isdisjoint(job.words)
+    return not any(it.startswith((*_LINK_TIME, "-fsanitize=", "-Os", "-Oz")) for it in job.words)
 
 
 def risk_to_results(source: Source, bitcode: bytes, overlay: Sequence[str]) -> str | None:

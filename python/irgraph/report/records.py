@@ -99,10 +99,14 @@ class Offload:
 
 @dataclass(frozen=True, slots=True)
 class Ordering:
-    """What a threaded loop keeps in order, and the estimated share of its work that this is."""
+    """What a threaded loop keeps in order, and the estimated share of its work that this is.
+
+    `obstacle` is the reason code for which its iterations could not run in any order.
+    """
 
     effects: tuple[str, ...]
     serial_share: float
+    obstacle: str
 
 
 @dataclass(frozen=True, slots=True)

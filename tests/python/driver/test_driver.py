@@ -46,6 +46,7 @@ def test_without_our_flags_the_output_is_clangs(shell, plus, flags):
 
 
 def test_a_file_with_nothing_to_thread_is_clangs(shell):
+    shell.write("main.c", MAIN.replace("hash * 31 + a[i]", "a[hash % 1000] + 1"))
     shell.run("clang", "-O2", "-g", "-c", "main.c", "-o", "plain.o")
     shell.run("pcc", *THREAD, "-O2", "-g", "-c", "main.c")
     assert shell.read("main.o") == shell.read("plain.o")
@@ -231,7 +232,7 @@ def test_the_report_has_every_loop_outside_system_headers(shell):
     shell.write("system/library.h", KERNEL.replace("fill", "theirs"))
     shell.write("sum.h", SUM)
     shell.write("all.c", KERNEL + '#include <library.h>\n#include "sum.h"\n')
-    shell.run("pcc", *THREAD, REPORT, "-isystem", "system", "-c", "all.c")
+    shell.run("pcc", "-fml-parallelize", REPORT, "-isystem", "system", "-c", "all.c")
     assert json.loads(shell.read("report.json"))["version"] == 1
     fill, total = shell.loops()
     place = {"file": "all.c", "line": 2, "column": 3, "function": "fill"}
@@ -252,36 +253,38 @@ def test_a_report_alone_changes_no_code(shell):
 
 
 @pytest.mark.parametrize(
-    ("flags", "decision"),
+    ("flags", "is_reordered"),
     [
-        (["-fml-fp-reductions"], "parallel"),
-        (["-ffast-math"], "parallel"),
-        (["-ffast-math", "-fno-fast-math"], "serial"),
-        (["-ffast-math", "-fno-ml-fp-reductions"], "serial"),
+        (["-fml-fp-reductions"], True),
+        (["-ffast-math"], True),
+        (["-ffast-math", "-fno-fast-math"], False),
+        (["-ffast-math", "-fno-ml-fp-reductions"], False),
     ],
 )
-def test_which_flags_let_a_sum_be_reordered(shell, flags, decision):
+def test_which_flags_let_a_sum_be_reordered(shell, flags, is_reordered):
     shell.write("sum.c", SUM)
     shell.run("pcc", *THREAD, REPORT, *flags, "-c", "sum.c")
-    assert [loop["decision"] for loop in shell.loops()] == [decision]
+    (loop,) = shell.loops()
+    assert ("reduction(+: total)" in (loop["pragma"] or "")) == is_reordered
 
 
 def test_remarks_are_in_clangs_format_and_only_on_request(shell):
     shell.write("two.c", KERNEL + SUM)
 
     def remarks(*flags):
-        return shell.run("pcc", *THREAD, *flags, "-c", "two.c").stderr.splitlines()
+        return shell.run("pcc", "-fml-parallelize", *flags, "-c", "two.c").stderr.splitlines()
 
     (threaded,) = remarks("-Rpass=ml-parallelize")
     assert threaded.startswith("two.c:2:3: remark: loop threaded behind a run-time check: omp ")
     assert threaded.endswith(" [-Rpass=ml-parallelize]")
-    missed, place, remedy = remarks("-Rpass-missed=ml-.*")
+    missed, place, remedy, nor = remarks("-Rpass-missed=ml-.*")
     assert missed == (
         "two.c:7:3: remark: loop kept serial: threads would reorder the floating-point "
         "operations on 'total' [ordered-reduction] [-Rpass-missed=ml-parallelize]"
     )
     assert re.fullmatch(r"two.c:8:\d+: note: 'total' accumulates here", place)
     assert remedy.endswith("pass -fml-fp-reductions")
+    assert nor.startswith("two.c:7:3: note: nor is it threaded with its effects in order: ")
     assert remarks("-Rpass=other") == []
 
 

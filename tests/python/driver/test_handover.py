@@ -29,8 +29,8 @@ def sources(shell):
 
 def test_each_stage_is_timed_and_runs_once(shell):
     assert stages(shell, "-c", "kernel.c") == [
-        *("sites (in clang)", "IR (in clang)", "facts", "legality", "profile", "plan", "emit"),
-        *("risks", "compile", "report"),
+        *("sites (in clang)", "IR (in clang)", "facts", "legality", "profile", "plan", "survey"),
+        *("emit", "risks", "compile", "report"),
     ]
 
 

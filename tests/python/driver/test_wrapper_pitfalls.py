@@ -206,7 +206,7 @@ def test_past_a_limit_the_build_is_clangs(shell, body, cause):
 
 
 def test_the_optimisation_record_has_our_remarks_beside_clangs(shell):
-    shell.write("it's: both.c", KERNEL + MAIN)
+    shell.write("it's: both.c", KERNEL + MAIN.replace("hash * 31 + a[i]", "a[hash % 1000] + 1"))
     shell.run(
         "pcc", *THREAD, "-O2", "-fsave-optimization-record", "-c", "it's: both.c", "-o", "b.o"
     )

@@ -1,7 +1,8 @@
 """A copy of a loop means what the loop does, or the loop stays serial and says why.
 
 Each program of `copies/` prints what clang's build prints. A comment on a loop's line gives its
-fate: `threaded`, `serial: REASON`, `restructured` or `in order`.
+fate: `threaded`, `serial: REASON`, `restructured` or `in order`. A loop that is not copied counts
+as serial here, even if it gets threads with its effects in order.
 """
 
 import re
@@ -9,15 +10,17 @@ from pathlib import Path
 
 import pytest
 
+from tests.reports import obstacle_of
+
 PROGRAMS = Path(__file__).parent / "copies"
 FATE = re.compile(r"/[/*] (threaded|serial: [a-z-]+|restructured|in order)\b")
 
 
 def fates(loop):
     order = "restructured" if loop["transformations"] else "in order"
-    if loop["decision"] == "parallel":
+    if loop["decision"] == "parallel" and not loop["ordered"]:
         return {order, "threaded"}
-    return {order, f"serial: {loop['reason'] and loop['reason']['code']}"}
+    return {order, f"serial: {obstacle_of(loop)}"}
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,8 @@ from irgraph.plan.threads.choose import choose
 from irgraph.plan.usage import with_usage
 from irgraph.profile.reading import read_profile
 
+from tests.reports import obstacle_of
+
 PROGRAMS = Path(__file__).parent / "observed"
 OBSERVED = ("-fml-parallelize=observed", "-fml-profile-use=profile", "-fml-report=report.json")
 CALLER = """\
@@ -41,7 +43,7 @@ def assert_marks_hold(shell: Shell, name: str) -> None:
         if (mark := re.search(r"// (?:serial: )?(observed|(?<=: )[a-z-]+)$", line))
     }
     found = {
-        loop["line"]: loop["reason"]["code"] if loop["reason"] else loop["verdict"]
+        loop["line"]: obstacle_of(loop) or loop["verdict"]
         for loop in shell.loops()
         if loop["file"].endswith(name) and loop["line"] in expected
     }

@@ -91,7 +91,8 @@ def test_a_promise_settles_what_analysis_cannot_tell(shell, pragma, loop):
     ],
 )
 def test_a_promise_does_not_overrule_what_analysis_shows(shell, loop):
-    assert first_loop(shell, "#pragma pcc independent", loop)["decision"] == "serial"
+    found = first_loop(shell, "#pragma pcc independent", loop)
+    assert found["decision"] == "serial" or found["ordered"]
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,8 @@ from irgraph.report.records import LoopRecord, Ordering, Reason, obstacle_reason
 
 def describe(unit: Unit, loop: Loop, plan: Ordered, records: dict[int, LoopRecord]) -> None:
     """No OpenMP directive says what it does, so it has no pragma. Its verdict stays as it is."""
-    ordered = Ordering(plan.survey.effects, round(plan.survey.serial_share, 3))
+    assert loop.obstacle, "a legal loop has no such plan"
+    ordered = Ordering(plan.survey.effects, round(plan.survey.serial_share, 3), loop.obstacle.code)
     own = loop.site.id
     records[own] = replace(
         records[own], decision="parallel", reason=None, ordered=ordered, not_ordered=None
