@@ -1,4 +1,4 @@
-file(GLOB hosted CONFIGURE_DEPENDS threads/*.c ordered/*.c offload/*.c)
+file(GLOB hosted CONFIGURE_DEPENDS threads/*.c ordered/*.c ordered/*.cpp offload/*.c)
 list(FILTER hosted EXCLUDE REGEX "/(bytes|without_libc)\\.c$")
 add_library(pcc-runtime STATIC ${hosted})
 target_include_directories(pcc-runtime PRIVATE threads)
@@ -8,6 +8,8 @@ target_compile_options(pcc-runtime PRIVATE -O2 -fno-plt -fno-builtin-bcmp -fcf-p
 # After an array of over 2 GB in the program's `.bss`, code could not reach variables of ours.
 target_compile_options(pcc-runtime PRIVATE -fno-zero-initialized-in-bss)
 target_compile_definitions(pcc-runtime PRIVATE _GNU_SOURCE)
+set_source_files_properties(ordered/iostreams.cpp PROPERTIES COMPILE_OPTIONS
+                            "-fno-access-control;-fno-exceptions;-Wno-invalid-offsetof")
 install(TARGETS pcc-runtime DESTINATION ${PCC_INSTALL_DIR})
 install(FILES offload/pcc_device.h offload/pcc_offload.h threads/pcc_nest.h threads/pcc_region.h
               threads/pcc_no_direct_mode.h threads/pcc_ordered.h DESTINATION ${PCC_INSTALL_DIR})

@@ -1,4 +1,5 @@
 #include "Ordered/Objects.h"
+#include "Ordered/Output.h"
 
 using namespace llvm;
 
@@ -54,7 +55,7 @@ void hoistInvariants(Iteration &Copy) {
   for (BasicBlock *Block : ReversePostOrderTraversal(&F))
     for (Instruction &I : make_early_inc_range(*Block)) {
       auto *Load = dyn_cast<LoadInst>(&I);
-      if (!(Load || isIntegerOperation(I)) || Copy.inputAt(&I) ||
+      if (!(Load || isAdmission(I) || isIntegerOperation(I)) || Copy.inputAt(&I) ||
           !all_of(I.operands(), IsInvariant))
         continue;
       if (Load && (isa<AllocaInst>(getUnderlyingObject(Load->getPointerOperand(), 0)) ||

@@ -255,9 +255,7 @@ private:
       return ofCaller(cast<CallBase>(I));
     default:
       Instruction *Copy = Builder.Insert(copyOf(I, Values));
-      if (Is == Kind::Output)
-        prepareOutput(*cast<CallInst>(Copy));
-      return Copy;
+      return Is == Kind::Output ? prepareOutput(*cast<CallInst>(Copy), cast<CallBase>(I)) : Copy;
     }
   }
 

@@ -72,6 +72,10 @@ private:
 /// Puts locals in registers, and turns operations on blocks of memory into loads and stores.
 void normalise(Iteration &Copy);
 
+/// Has each C++ stream admitted before it is used, and turns the inlined accesses to its state into
+/// output. Returns whether there is any such stream.
+bool admitStreams(Iteration &Copy);
+
 /// Moves to the entry block the integer operations and the loads that seem the same in every
 /// iteration. For a load that is only a guess, which the hulls must confirm.
 void hoistInvariants(Iteration &Copy);

@@ -15,9 +15,21 @@ static std::optional<Reason> whyNot(const Estimate &Cost, bool Insists) {
   return std::nullopt;
 }
 
+/// Output that no stage can hold may be rare enough for a cold path.
+static std::unique_ptr<Slices> slice(HotPaths &Paths, const Loop &Source, bool Predicts) {
+  Paths.MetOutput = false;
+  try {
+    return std::make_unique<Slices>(Paths, Source, Predicts);
+  } catch (const Obstacle &) {
+    if (!Paths.MetOutput || Paths.withColdOutput().of(Source).Blocks.empty())
+      throw;
+  }
+  return std::make_unique<Slices>(Paths.withColdOutput(), Source, Predicts);
+}
+
 Judgement judge(HotPaths &Paths, const Loop &Source, bool Predicts, bool Insists) {
   try {
-    auto Loop = std::make_unique<Slices>(Paths, Source, Predicts);
+    auto Loop = slice(Paths, Source, Predicts);
     Estimate Cost(*Loop);
     if (std::optional<Reason> Why = whyNot(Cost, Insists))
       return {

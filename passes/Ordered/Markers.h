@@ -16,6 +16,11 @@ constexpr llvm::StringLiteral Keep = "pcc.keep";
 /// `(pointer, bytes, track)`: the track's hull must hold this access.
 constexpr llvm::StringLiteral Touched = "pcc.touched";
 
+/// These are real functions, which stay in the stages. pcc_streams.h describes them.
+constexpr llvm::StringLiteral AdmitFile = "__pcc_admit_file", AdmitStream = "__pcc_admit_stream",
+                              GetField = "__pcc_get_field", SetField = "__pcc_set_field",
+                              Insert = "__pcc_insert", InsertByte = "__pcc_insert_byte";
+
 llvm::CallInst *mark(llvm::IRBuilderBase &Builder, llvm::StringRef Marker, llvm::Type *Result,
                      llvm::ArrayRef<llvm::Value *> Operands);
 void leaveIf(llvm::IRBuilderBase &Builder, llvm::Value *Condition, int Cause = __pcc_cold);

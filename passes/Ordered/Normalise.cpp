@@ -141,6 +141,21 @@ static void expand(MemIntrinsic &Block) {
   Block.eraseFromParent();
 }
 
+static void expandStrlen(Instruction &Call) {
+  BasicBlock *Before = Call.getParent(), *Scan = SplitBlock(Before, &Call);
+  BasicBlock *After = SplitBlock(Scan, &Call);
+  Scan->getTerminator()->eraseFromParent();
+  IRBuilder<> Builder(Scan);
+  PHINode *Length = Builder.CreatePHI(Call.getType(), 2);
+  Value *Byte =
+      Builder.CreateLoad(Builder.getInt8Ty(), Builder.CreatePtrAdd(Call.getOperand(0), Length));
+  Length->addIncoming(Builder.getInt64(0), Before);
+  Length->addIncoming(Builder.CreateAdd(Length, Builder.getInt64(1)), Scan);
+  Builder.CreateCondBr(Builder.CreateIsNull(Byte), After, Scan);
+  Call.replaceAllUsesWith(Length);
+  Call.eraseFromParent();
+}
+
 static void vet(Function &F) {
   uint64_t Frame = 0;
   for (Instruction &I : instructions(F)) {
@@ -185,13 +200,16 @@ void normalise(Iteration &Copy) {
   foldIntegers(F);
   run(SROAPass(SROAOptions::PreserveCFG), F);
   foldIntegers(F);
+  for (Instruction *Call :
+       to_vector(make_pointer_range(make_filter_range(instructions(F), measuresString))))
+    expandStrlen(*Call);
   SmallVector<MemIntrinsic *> Blocks;
   for (Instruction &I : instructions(F))
     if (auto *Block = dyn_cast<MemIntrinsic>(&I))
       Blocks.push_back(Block);
   for (MemIntrinsic *Block : Blocks)
     expand(*Block);
-  if (!Blocks.empty())
+  if (admitStreams(Copy) || !Blocks.empty())
     foldIntegers(F);
   fenceConstants(F);
   vet(F);

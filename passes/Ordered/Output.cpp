@@ -1,5 +1,6 @@
 #include "Ordered/Output.h"
 #include "Ordered/Markers.h"
+#include "Ordered/Streams.h"
 
 using namespace llvm;
 
@@ -20,6 +21,10 @@ static StringRef rolesOf(const CallBase &Call) {
                                                  {"fflush", "f"},
                                                  {"fwrite", "d--f"},
                                                  {"fputs_unlocked", "sf"},
+                                                 {"putchar_unlocked", "-"},
+                                                 {"putc_unlocked", "-f"},
+                                                 {"fputc_unlocked", "-f"},
+                                                 {"fflush_unlocked", "f"},
                                                  {"fwrite_unlocked", "d--f"}};
   const Function *Callee = Call.getCalledFunction();
   if (!Callee || !Callee->isDeclarationForLinker() || Call.isNoBuiltin())
@@ -39,14 +44,14 @@ struct Text {
   unsigned Argument;
   std::optional<uint64_t> Precision;
   bool PrecisionPrecedes;
+
+  bool operator==(const Text &) const = default;
 };
 } // namespace
 
 /// The strings that a format prints. Nothing if it may write memory, reads errno, or is not plain.
-static std::optional<SmallVector<Text>> textsOf(const CallBase &Call, unsigned FormatArgument) {
-  StringRef Format;
-  if (!getConstantStringInfo(Call.getArgOperand(FormatArgument), Format))
-    return std::nullopt;
+static std::optional<SmallVector<Text>> parse(StringRef Format, const CallBase &Call,
+                                              unsigned FormatArgument) {
   SmallVector<Text> Texts;
   unsigned Next = FormatArgument + 1;
   while ((Format = Format.drop_until([](char C) { return C == '%'; })).consume_front("%")) {
@@ -82,7 +87,31 @@ static std::optional<SmallVector<Text>> textsOf(const CallBase &Call, unsigned F
   return Texts;
 }
 
-bool isOutput(const CallBase &Call) {
+/// The same for a call, whose format may be chosen among constants that agree in their strings.
+static std::optional<SmallVector<Text>> textsOf(const CallBase &Call, unsigned FormatArgument) {
+  std::optional<SmallVector<Text>> Agreed;
+  SmallSetVector<const Value *, 4> Choices;
+  Choices.insert(Call.getArgOperand(FormatArgument));
+  for (size_t Index = 0; Index < Choices.size(); ++Index) {
+    const Value *Choice = Choices[Index];
+    if (isa<PHINode, SelectInst>(Choice)) {
+      Choices.insert_range(
+          drop_begin(cast<User>(Choice)->operand_values(), isa<SelectInst>(Choice)));
+      continue;
+    }
+    StringRef Format;
+    auto Own =
+        getConstantStringInfo(Choice, Format) ? parse(Format, Call, FormatArgument) : std::nullopt;
+    if (!Own || (Agreed && Own != Agreed))
+      return std::nullopt;
+    Agreed = Own;
+  }
+  return Agreed;
+}
+
+bool mayBeDeferred(const CallBase &Call) {
+  if (isInsertion(Call))
+    return true;
   StringRef Roles = rolesOf(Call);
   if (Roles.empty() || any_of(seq<unsigned>(Call.arg_size()),
                               [&](unsigned Index) { return Call.isByValArgument(Index); }))
@@ -99,7 +128,7 @@ static bool isConstantData(const Value *Pointer) {
   });
 }
 
-static void keep(CallInst &Call, unsigned Argument, Value *MostBytes, bool IsString) {
+void keep(CallInst &Call, unsigned Argument, Value *MostBytes, bool IsString) {
   IRBuilder<> Builder(&Call);
   Value *Pointer = Call.getArgOperand(Argument);
   if (isConstantData(Pointer))
@@ -109,40 +138,64 @@ static void keep(CallInst &Call, unsigned Argument, Value *MostBytes, bool IsStr
                                     {Pointer, MostBytes, Builder.getInt1(IsString)}));
 }
 
-/// A stream in memory, or with the program's own functions, could change what the loop reads.
-static void requireDescriptor(IRBuilder<> &Builder, Value *File) {
-  // glibc's macros have made the layout of `FILE` part of its binary interface.
-  constexpr uint64_t DescriptorOffset = 112;
-  Value *Descriptor = Builder.CreateLoad(
-      Builder.getInt32Ty(), Builder.CreatePtrAdd(File, Builder.getInt64(DescriptorOffset)));
-  leaveIf(Builder, Builder.CreateIsNeg(Descriptor));
+constexpr StringLiteral OutputAttribute = "pcc-output";
+
+void markOutput(CallInst &Call) {
+  Call.addFnAttr(Attribute::get(Call.getContext(), OutputAttribute));
 }
 
-void prepareOutput(CallInst &Call) {
+bool isOutput(const Instruction &I) {
+  return isa<CallInst>(I) && cast<CallInst>(I).hasFnAttr(OutputAttribute);
+}
+
+CallInst *admit(IRBuilderBase &Builder, StringRef Helper, ArrayRef<Value *> Operands) {
+  CallInst *Answer = mark(Builder, Helper, Builder.getPtrTy(), Operands);
+  leaveIf(Builder, Builder.CreateIsNull(Answer));
+  return Answer;
+}
+
+bool isAdmission(const Instruction &I) {
+  return isCallTo(I, AdmitFile) || isCallTo(I, AdmitStream);
+}
+
+/// The output stage reads `stdout` late. Loaded at the entry, it is checked to stay the same.
+static Value *standardOutput(Function &F) {
+  IRBuilder<> Builder(F.getEntryBlock().getTerminator());
+  return Builder.CreateLoad(Builder.getPtrTy(),
+                            F.getParent()->getOrInsertGlobal("stdout", Builder.getPtrTy()));
+}
+
+static void prepareStdio(CallInst &Call, const CallBase &Original) {
   IRBuilder<> Builder(&Call);
-  StringRef Roles = rolesOf(Call);
+  StringRef Roles = rolesOf(Original);
   Value *Unlimited = Builder.getInt64(-1);
   size_t File = Roles.find('f');
-  if (File == StringRef::npos) {
-    Constant *Standard = Call.getModule()->getOrInsertGlobal("stdout", Builder.getPtrTy());
-    requireDescriptor(Builder, Builder.CreateLoad(Builder.getPtrTy(), Standard));
-  } else {
-    leaveIf(Builder, Builder.CreateIsNull(Call.getArgOperand(File)));
-    requireDescriptor(Builder, Call.getArgOperand(File));
-  }
+  admit(Builder, AdmitFile,
+        File == StringRef::npos ? standardOutput(*Call.getFunction()) : Call.getArgOperand(File));
   if (Roles.starts_with("s"))
     keep(Call, 0, Unlimited, true);
   if (Roles.starts_with("d"))
     keep(Call, 0, Builder.CreateMul(Call.getArgOperand(1), Call.getArgOperand(2)), false);
   if (!Roles.ends_with("%"))
     return;
-  for (const Text &Each : textsOf(Call, Roles.size() - 1).value_or(SmallVector<Text>())) {
+  for (const Text &Each : textsOf(Original, Roles.size() - 1).value_or(SmallVector<Text>())) {
     // A negative precision counts as none.
     Value *Most = Each.PrecisionPrecedes ? Builder.CreateSExt(Call.getArgOperand(Each.Argument - 1),
                                                               Builder.getInt64Ty())
                                          : Builder.getInt64(Each.Precision.value_or(-1));
     keep(Call, Each.Argument, Most, true);
   }
+}
+
+Value *prepareOutput(CallInst &Call, const CallBase &Original) {
+  if (isInsertion(Original)) {
+    Value *Stream = Call.getArgOperand(0);
+    markOutput(prepareInsertion(Call));
+    return Stream;
+  }
+  prepareStdio(Call, Original);
+  markOutput(Call);
+  return &Call;
 }
 
 } // namespace pcc::ordered

@@ -20,6 +20,14 @@ int generatorOf(const Instruction &I) {
       .Default(0);
 }
 
+bool measuresString(const Instruction &I) {
+  const auto *Call = dyn_cast<CallBase>(&I);
+  return isCallTo(I, "strlen") && Call->getCalledFunction() &&
+         Call->getCalledFunction()->isDeclaration() && !Call->isNoBuiltin() &&
+         Call->getType()->isIntegerTy(64) && Call->arg_size() == 1 &&
+         Call->getArgOperand(0)->getType()->isPointerTy();
+}
+
 static bool namesThreadLocal(const Value *V) {
   const auto *Known = dyn_cast<Constant>(V);
   return Known && Known->isThreadDependent();
@@ -82,8 +90,10 @@ Kind HotPaths::kindOfCall(CallBase &Call) {
   StringRef Name = Call.getCalledOperand()->getName();
   if (is_contained({"__pcc_open", "__pcc_apart", "__pcc_check_failed"}, Name))
     return Kind::Dropped;
-  if (isOutput(Call))
-    return Kind::Output;
+  if (mayBeDeferred(Call)) {
+    MetOutput = true;
+    return DefersOutput ? Kind::Output : Kind::Cold;
+  }
   if (growsContainer(Name))
     return Kind::Cold;
   if (Function *Callee = visibleCallee(Call))
@@ -97,6 +107,8 @@ Kind HotPaths::kindOfCall(CallBase &Call) {
     return Kind::OfCaller;
   if (generatorOf(Call))
     return Kind::Draw;
+  if (measuresString(Call))
+    return Kind::Plain;
   // Only the source shows whether one of the extra names is libm's.
   return isProvedCall(Call) && library::rowOf(Call).From != library::Extra ? Kind::Plain
                                                                            : Kind::Cold;
@@ -184,6 +196,14 @@ const Outline &HotPaths::of(Function &F) {
   Outline Result = trace(F.getEntryBlock(), nullptr);
   Open.pop_back();
   return Known[&F] = Recursive.contains(&F) ? None : Result;
+}
+
+HotPaths &HotPaths::withColdOutput() {
+  if (!Plainer) {
+    Plainer = std::make_unique<HotPaths>();
+    Plainer->DefersOutput = false;
+  }
+  return *Plainer;
 }
 
 Outline HotPaths::of(const Loop &L) { return trace(*L.getHeader(), &L); }

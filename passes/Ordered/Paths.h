@@ -18,6 +18,9 @@ enum class Kind {
 /// The flag of `__pcc_ordered_loop` for the generator that I draws from, or 0.
 int generatorOf(const llvm::Instruction &I);
 
+/// Whether I calls `strlen`, which `normalise` turns into a loop.
+bool measuresString(const llvm::Instruction &I);
+
 struct Outline {
   /// The blocks on hot paths, in reverse post-order. Empty if there is no such path.
   llvm::SmallSetVector<llvm::BasicBlock *, 8> Blocks;
@@ -34,6 +37,10 @@ public:
   /// From the header back to it.
   Outline of(const llvm::Loop &L);
   Kind kindOf(llvm::Instruction &I);
+  /// The paths that are hot if only the original loop may write output.
+  HotPaths &withColdOutput();
+
+  bool MetOutput = false; ///< `kindOf` sets it.
 
 private:
   Kind kindOfCall(llvm::CallBase &Call);
@@ -42,6 +49,8 @@ private:
   std::map<const llvm::Function *, Outline> Known;
   llvm::SmallVector<const llvm::Function *> Open;
   llvm::SmallPtrSet<const llvm::Function *, 4> Recursive;
+  bool DefersOutput = true;
+  std::unique_ptr<HotPaths> Plainer;
 };
 
 /// Why a loop with this cold instruction on every path stays serial.

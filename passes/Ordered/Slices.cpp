@@ -13,9 +13,7 @@ bool mayTie(const Instruction &I) {
          });
 }
 
-bool Slices::mayFail(Instruction &I) {
-  return setsErrno(I) || (isa<CallBase>(I) && isOutput(cast<CallBase>(I)));
-}
+bool Slices::mayFail(Instruction &I) { return setsErrno(I) || isOutput(I); }
 
 static bool mayRaiseFlags(const Instruction &I) {
   auto IsFloat = [](const Value *V) { return V->getType()->isFPOrFPVectorTy(); };
@@ -29,7 +27,7 @@ bool Slices::isWorthRepeating(const Instruction &I) const {
   if (Own.holds(&I) || Copy.inputAt(&I))
     return true;
   if (Stages.isFree(&I))
-    return !isa<LoadInst>(I);
+    return !isa<LoadInst>(I) && !isAdmission(I);
   auto IsLogged = [&](const Value *V) { return !Stages.isFree(V); };
   auto IsPlain = [&](const Value *V) { return V->getType()->isIntOrPtrTy() && !Own.holds(V); };
   if (!IsPlain(&I) || !all_of(I.operands(), IsPlain) || count_if(I.operands(), IsLogged) != 1)

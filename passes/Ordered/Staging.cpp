@@ -86,10 +86,6 @@ void Staging::chooseWindows() {
                                                                        : Ordered);
 }
 
-static bool isOutputCall(const Instruction *I) {
-  return isa<CallBase>(I) && isOutput(*cast<CallBase>(I));
-}
-
 /// The head's writes must stay within a range that its first block shows.
 bool Staging::mayRunFirst(const BitVector &Slice) const {
   auto Moves = [&](const Access &A) {
@@ -98,8 +94,7 @@ bool Staging::mayRunFirst(const BitVector &Slice) const {
       return Steps && Steps->getLoop() == &Known.top();
     });
   };
-  return none_of(Slice.set_bits(),
-                 [&](unsigned Index) { return isOutputCall(Needs.All[Index]); }) &&
+  return none_of(Slice.set_bits(), [&](unsigned Index) { return isOutput(*Needs.All[Index]); }) &&
          none_of(Shared.Accesses, [&](const Access &A) {
            return Slice[Needs.numberOf(A.At)] && (modeOf(A) == Windowed || (A.Writes && Moves(A)));
          });
@@ -164,8 +159,8 @@ bool Staging::assign() {
   for (auto [Index, I] : enumerate(Needs.All)) {
     bool IsCarried = isa<PHINode>(I) && I->getParent() == Known.top().getHeader();
     Head[Index] = generatorOf(*I) || (IsCarried && isFree(I)) ||
-                  (isa<LoadInst>(I) && I->getParent()->isEntryBlock());
-    Output[Index] = isOutputCall(I);
+                  ((isa<LoadInst>(I) || isAdmission(*I)) && I->getParent()->isEntryBlock());
+    Output[Index] = isOutput(*I);
     if (IsCarried)
       Carriers.push_back(Index);
   }
@@ -193,6 +188,9 @@ bool Staging::assign() {
   for (auto [Index, I] : enumerate(Needs.All)) {
     if (Output[Index] && (isCallTo(*I, LeaveIf) || isCallTo(*I, Keep)))
       throw Obstacle(Reason::EarlyExit);
+    // What a stream reserves is checked before the commit.
+    if (Commit[Index] && isAdmission(*I))
+      throw Obstacle(Reason::MostlyOrdered);
     Stages.push_back(Head[Index]     ? __pcc_head
                      : Output[Index] ? __pcc_output
                      : Commit[Index] ? __pcc_commit

@@ -1,4 +1,5 @@
 #include "Ordered/Tracks.h"
+#include "Ordered/Output.h"
 
 using namespace llvm;
 
@@ -28,13 +29,14 @@ struct Candidate {
 } // namespace
 
 /// A hull around two members of a structure would take in those between them.
-static std::pair<int, int64_t> partOf(const Group &G, Staging::Mode Mode, bool IsObjectWritten) {
+static std::pair<int, int64_t> partOf(const Group &G, Staging::Mode Mode, bool IsObjectWritten,
+                                      bool HasStreams) {
   constexpr int64_t Near = 256;
   const Access &First = *G.Members.front();
   if (Mode == Staging::Windowed)
     return {G.Seems, G.Seems == Group::Scratch ? 0 : First.Offset / Near};
   if (First.isCell())
-    return {0, Mode == Staging::Unwritten ? 0 : First.Offset};
+    return {0, Mode != Staging::Unwritten ? First.Offset : HasStreams ? First.Offset / Near : 0};
   return {1, IsObjectWritten ? First.Offset / Near : 0};
 }
 
@@ -76,6 +78,7 @@ static bool mayBeErrno(const Access *A) {
 
 Tracks::Tracks(const Memory &Shared, const Staging &Stages, const Dependences &Needs,
                bool SetsErrno, function_ref<bool(const Access &)> Runs) {
+  bool HasStreams = any_of(Needs.All, [](const Instruction *I) { return isAdmission(*I); });
   SmallDenseSet<unsigned> Written;
   for (const Access &A : Shared.Accesses)
     if (A.Writes)
@@ -85,7 +88,7 @@ Tracks::Tracks(const Memory &Shared, const Staging &Stages, const Dependences &N
   for (const Access &A : make_filter_range(Shared.Accesses, Runs)) {
     const Group &G = Shared.Groups[A.Group];
     Staging::Mode Mode = Stages.modeOf(A);
-    Key Is{A.Object, Mode, partOf(G, Mode, Written.contains(A.Object))};
+    Key Is{A.Object, Mode, partOf(G, Mode, Written.contains(A.Object), HasStreams)};
     int Window = -1;
     if (Mode == Staging::Windowed) {
       Windows[&A] = Window = int(WindowByKey.try_emplace(Is, WindowByKey.size()).first->second);
@@ -120,6 +123,8 @@ Tracks::Tracks(const Memory &Shared, const Staging &Stages, const Dependences &N
   for (auto [Index, A] : enumerate(Found)) {
     if (A.Is.Writes && (A.Window >= 0 || (A.Is.Kind == __pcc_extent &&
                                           !all_of(A.Members, std::mem_fn(&Access::isCell)))))
+      NumberOf(A);
+    if (HasStreams) // The library holds each track against their memory.
       NumberOf(A);
     if (SetsErrno && any_of(A.Members, mayBeErrno))
       Pairs.push_back({NumberOf(A), Errno, false});

@@ -11,9 +11,10 @@ double cyclesOf(const Instruction &I) {
   constexpr double PerOutput = 100, PerLibraryCall = 15, PerTest = 0.25;
   if (isCallTo(I, LeaveIf) || isCallTo(I, More))
     return PerTest;
-  if (isCallTo(I, Keep) || generatorOf(I))
+  if (isCallTo(I, Keep) || isCallTo(I, GetField) || isCallTo(I, SetField) || isAdmission(I) ||
+      generatorOf(I))
     return PerLibraryCall;
-  if (const auto *Call = dyn_cast<CallBase>(&I); Call && isOutput(*Call))
+  if (isOutput(I))
     return PerOutput;
   return quarterCycles(I) / 4.0;
 }

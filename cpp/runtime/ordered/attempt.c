@@ -77,6 +77,10 @@ static Outcome run_admitted(const __pcc_ordered_loop *loop, void *frame, int64_t
     __pcc_check_failed(loop->__site, "the generator is glibc's alone", false);
     return (Outcome){.refusal = GUARD};
   }
+  if (loop->__code[__pcc_output] && !__pcc_can_defer_output()) {
+    __pcc_check_failed(loop->__site, "output runs none of the program's code", false);
+    return (Outcome){.refusal = GUARD};
+  }
   Attempt *attempt = __pcc_take_workspace(loop, region->threads);
   if (!attempt)
     return (Outcome){.refusal = MEMORY};

@@ -3,7 +3,6 @@
 #include "elf_tables.h"
 #include "ordered.h"
 
-#include <link.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,33 +24,10 @@ static int32_t spare_table[2];
 
 static struct drand48_data *rand48_state;
 
-static int find_module(struct dl_phdr_info *module, size_t unused, void *address) {
-  for (int i = 0; i < module->dlpi_phnum; ++i) {
-    const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
-    uintptr_t offset = *(uintptr_t *)address - module->dlpi_addr - segment->p_vaddr;
-    if (segment->p_type == PT_LOAD && offset < segment->p_memsz) {
-      *(const void **)address = module->dlpi_phdr;
-      return true;
-    }
-  }
-  return false;
-}
-
-static bool is_glibcs(const void *function) {
-  const void *known = __ctype_get_mb_cur_max;
-  return dl_iterate_phdr(find_module, &function) && dl_iterate_phdr(find_module, &known) &&
-         function == known;
-}
-
-static bool is_imported(const char *names) {
-  return __pcc_imports(__pcc_executable(), &names, 1) ||
-         (__pcc_program(IS_LIBRARY) && __pcc_imports(__pcc_own_library(), &names, 1));
-}
-
 // A program with a table of its own could see its first word change.
 static bool can_rewind_random(void) {
-  return is_glibcs(rand) && is_glibcs(random) && is_glibcs(setstate) &&
-         !is_imported("initstate setstate");
+  return __pcc_is_glibcs(rand) && __pcc_is_glibcs(random) && __pcc_is_glibcs(setstate) &&
+         !__pcc_is_imported("initstate setstate");
 }
 
 static uint64_t rand48_after(uint16_t start) {
@@ -63,8 +39,8 @@ static uint64_t rand48_after(uint16_t start) {
 // `seed48` returns a part of glibc's state, and overwrites it, which its other callers could see.
 // It also resets the factor and the addend that `lcong48` may have set, so they are measured first.
 static bool find_rand48_state(void) {
-  if (!is_glibcs(drand48) || !is_glibcs(lrand48) || !is_glibcs(mrand48) || !is_glibcs(nrand48) ||
-      !is_glibcs(seed48) || is_imported("seed48"))
+  if (!__pcc_is_glibcs(drand48) || !__pcc_is_glibcs(lrand48) || !__pcc_is_glibcs(mrand48) ||
+      !__pcc_is_glibcs(nrand48) || !__pcc_is_glibcs(seed48) || __pcc_is_imported("seed48"))
     return false;
   uint64_t addend = rand48_after(0), factor = (rand48_after(1) - addend) & 0xFFFFFFFFFFFF;
   char *old_number = (char *)seed48((uint16_t[3]){0});

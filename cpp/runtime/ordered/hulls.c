@@ -14,6 +14,7 @@ static int kind_of(const Attempt *attempt, int track) {
 }
 
 void __pcc_forget_hulls(Attempt *attempt, bool with_extents) {
+  __pcc_forget_reserved();
   int64_t cell = (int64_t)attempt->callers_errno;
   for (int track = 0; track < attempt->loop->__track_count; ++track)
     if (kind_of(attempt, track) == __pcc_errno_cell)
@@ -51,6 +52,11 @@ bool __pcc_is_valid(const Block *block) {
             : spans_overlap(whole_hull(block, pair.__first), whole_hull(block, pair.__second)))
       return false;
   }
+  Spans reserved = __pcc_reserved();
+  for (int index = 0; index < reserved.count; ++index)
+    for (int track = 0; track < loop->__track_count; ++track)
+      if (spans_overlap(whole_hull(block, track), reserved.spans[index]))
+        return false;
   return true;
 }
 
@@ -72,6 +78,19 @@ static bool widen_extent(Block *block, int track, __pcc_span access) {
   return block->is_solo;
 }
 
+// Takes a hull out of the gap around an access. Returns false if the two overlap.
+static bool narrow(__pcc_span *gap, __pcc_span access, __pcc_span hull) {
+  if (hull.__low >= hull.__high)
+    return true;
+  if (hull.__high <= access.__low)
+    gap->__low = greatest(gap->__low, hull.__high);
+  else if (hull.__low >= access.__high)
+    gap->__high = least(gap->__high, hull.__low);
+  else
+    return false;
+  return true;
+}
+
 static bool find_gap(Block *block, int track, __pcc_span access) {
   const __pcc_ordered_loop *loop = block->attempt->loop;
   __pcc_span gap = {0, INT64_MAX};
@@ -80,15 +99,13 @@ static bool find_gap(Block *block, int track, __pcc_span access) {
     if (pair.__first != track && pair.__second != track)
       continue;
     __pcc_span hull = whole_hull(block, pair.__first == track ? pair.__second : pair.__first);
-    if (hull.__low >= hull.__high)
-      continue;
-    if (hull.__high <= access.__low)
-      gap.__low = greatest(gap.__low, hull.__high);
-    else if (hull.__low >= access.__high)
-      gap.__high = least(gap.__high, hull.__low);
-    else
+    if (!narrow(&gap, access, hull))
       return false;
   }
+  Spans reserved = __pcc_reserved();
+  for (int index = 0; index < reserved.count; ++index)
+    if (!narrow(&gap, access, reserved.spans[index]))
+      return false;
   block->shared.__allowed[track] = gap;
   return true;
 }

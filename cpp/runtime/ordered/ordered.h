@@ -204,6 +204,20 @@ WindowUse __pcc_window_use(const Block *block); // in its turn
 void __pcc_copy_windows_out(Block *block, uint32_t windows);
 void __pcc_discard_windows(Block *block);
 
+// modules.c
+bool __pcc_share_module(const void *one, const void *other);
+bool __pcc_is_glibcs(const void *function);
+bool __pcc_is_imported(const char *names); // by the executable or by this library
+
+// output.c
+bool __pcc_can_defer_output(void);
+typedef struct {
+  const __pcc_span *spans;
+  int count;
+} Spans;
+Spans __pcc_reserved(void); // the memory of the streams that this round has admitted
+void __pcc_forget_reserved(void);
+
 // generators.c
 bool __pcc_can_rewind_generators(int64_t flags);
 void __pcc_save_generators(Generators *saved, int64_t flags);
