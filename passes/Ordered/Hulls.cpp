@@ -25,6 +25,7 @@ struct Bound {
   Value *Base;
   SmallVector<Probe> Probes = {};
   AllocaInst *Extreme = nullptr;
+  int64_t Scale = 1, Bias = 0; ///< From the extreme of the probes to that of the offsets.
 };
 
 class Recorder {
@@ -123,7 +124,7 @@ private:
       Offset =
           Evolution.getSCEV(Builder.CreatePtrToInt(Marker.getArgOperand(0), Builder.getInt64Ty()));
     }
-    if (!Expander.isSafeToExpandAt(Offset, &Marker) || !Expander.isSafeToExpandAt(Bytes, &Marker) ||
+    if (!Expander.isSafeToExpand(Offset) || !Expander.isSafeToExpand(Bytes) ||
         SCEVExprContains(Offset, [&](const SCEV *Part) { return isSpent(Part, Marker); })) {
       Base = nullptr;
       Offset = Evolution.getUnknown(
@@ -147,9 +148,33 @@ private:
 
   static Intrinsic::ID wider(Side Of) { return Of == Low ? Intrinsic::smin : Intrinsic::smax; }
 
+  /// If all probes are small subscripts of one array, they are compared as they are.
+  static void factor(Bound &Own) {
+    constexpr int64_t LargestScale = 256;
+    Own.Bias = Own.Probes.front().Constant;
+    for (Probe &Each : Own.Probes)
+      Each.Constant -= Own.Bias;
+    auto ScaleOf = [](const Probe &Each) -> int64_t {
+      const auto *Product = dyn_cast<SCEVMulExpr>(Each.Varying);
+      if (!Product || Product->getNumOperands() != 2 || Each.Constant)
+        return 1;
+      const auto *Scale = dyn_cast<SCEVConstant>(Product->getOperand(0));
+      const auto *Subscript = dyn_cast<SCEVIntegralCastExpr>(Product->getOperand(1));
+      bool IsSmall = Scale && Scale->getAPInt().ule(LargestScale) && Subscript &&
+                     Subscript->getOperand()->getType()->getScalarSizeInBits() <= 32;
+      return IsSmall ? Scale->getAPInt().getSExtValue() : 1;
+    };
+    if (!all_equal(map_range(Own.Probes, ScaleOf)) ||
+        (Own.Scale = ScaleOf(Own.Probes.front())) == 1)
+      return;
+    for (Probe &Each : Own.Probes)
+      Each.Varying = cast<SCEVMulExpr>(Each.Varying)->getOperand(1);
+  }
+
   void accumulate(Bound &Own) {
-    // Far beyond any address, with room to add one.
-    constexpr int64_t Far = int64_t(1) << 62;
+    // Beyond any address, with room to scale it.
+    constexpr int64_t Far = int64_t(1) << 54;
+    factor(Own);
     // Even if the stage stops between two accesses, a window's hull must hold the earlier one.
     auto Covers = [](const Probe &A, const Probe &B) {
       return A.At->getParent() == B.At->getParent() && !B.At->comesBefore(A.At) &&
@@ -175,6 +200,8 @@ private:
     MapVector<uint64_t, Value *> Fields;
     for (const Bound &Each : Bounds) {
       Value *Edge = Builder.CreateLoad(Builder.getInt64Ty(), Each.Extreme);
+      Edge = Builder.CreateAdd(Builder.CreateMul(Edge, Builder.getInt64(Each.Scale)),
+                               Builder.getInt64(Each.Bias));
       if (Each.Base)
         Edge = Builder.CreateAdd(Edge, Builder.CreatePtrToInt(Each.Base, Edge->getType()));
       Value *&Field =

@@ -4,6 +4,7 @@
 #include "Ordered/Markers.h"
 #include "Ordered/Output.h"
 
+#include "llvm/Analysis/CFG.h"
 #include "llvm/Transforms/Utils/Local.h"
 
 using namespace llvm;
@@ -41,6 +42,21 @@ static bool derivesAddress(const Value *V) {
 static bool startsLife(const Instruction &I) {
   const auto *Call = dyn_cast<IntrinsicInst>(&I);
   return Call && Call->getIntrinsicID() == Intrinsic::lifetime_start;
+}
+
+/// Whether a cold edge is the test of a loop that has no hot path.
+static bool entersColdLoop(BasicBlock &From, BasicBlock &To, const Outline &Hot) {
+  SmallPtrSet<BasicBlock *, 1> Outside{Hot.Blocks.front()};
+  auto IsColdHeader = [&](BasicBlock *Block) {
+    auto Latches = make_filter_range(predecessors(Block), [&](BasicBlock *Before) {
+      return Before->getTerminator()->hasMetadata(LLVMContext::MD_loop) &&
+             isPotentiallyReachable(Block, Before, &Outside);
+    });
+    return !Latches.empty() &&
+           none_of(Latches, [&](BasicBlock *Latch) { return Hot.Blocks.contains(Latch); });
+  };
+  BasicBlock *Next = To.getSingleSuccessor();
+  return IsColdHeader(&From) || IsColdHeader(&To) || (Next && IsColdHeader(Next));
 }
 
 namespace {
@@ -326,8 +342,11 @@ private:
       }
       copyBranch(*Block->getTerminator(), Values, [&](BasicBlock *Next) {
         BasicBlock *Copy = Copies.lookup(Next);
-        Result.MayComeBack |= !Copy && !isa<UnreachableInst>(Next->getTerminator()) &&
-                              (End != Latch || Source.contains(Next));
+        if (!Copy && !isa<UnreachableInst>(Next->getTerminator()) &&
+            (End != Latch || Source.contains(Next))) {
+          Result.MayComeBack = true;
+          Result.SkipsLoop |= entersColdLoop(*Block, *Next, Hot);
+        }
         return Copy;
       });
     }

@@ -61,6 +61,8 @@ public:
   /// The host's variables that start their life in the loop, but that the stages use in place.
   llvm::SmallSetVector<llvm::AllocaInst *, 2> Borrowed;
   bool MayComeBack = false;
+  /// An inner loop is cold as a whole. The work is likely in there, and the path not rare at all.
+  bool SkipsLoop = false;
 
 private:
   struct Erase {
