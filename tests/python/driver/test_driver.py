@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.conftest import PYTHON_PCC
+from tests.reports import obstacle_of
 from tests.toy_program import HASH, KERNEL, MAIN, THREAD, assert_threaded_and_right, is_threaded
 
 REPORT = "-fml-report=report.json"
@@ -67,8 +68,8 @@ def test_several_files_compile_and_link_in_one_command(shell, level):
     done = shell.run("pcc", *THREAD, *level, "main.c", "kernel.c", REPORT)
     assert (done.stdout, done.stderr) == ("", "")
     assert_threaded_and_right(shell, "a.out")
-    decisions = [(loop["file"], loop["decision"]) for loop in shell.loops()]
-    assert decisions == [("main.c", "serial"), ("kernel.c", "parallel")]
+    obstacles = [(loop["file"], obstacle_of(loop)) for loop in shell.loops()]
+    assert obstacles == [("main.c", "carried-scalar"), ("kernel.c", None)]
 
 
 @pytest.mark.parametrize("flags", [THREAD, ()])
