@@ -52,7 +52,8 @@ Judgement judge(HotPaths &Paths, const Loop &Source, bool Predicts, bool Insists
 
 } // namespace pcc::ordered
 
-pcc::OrderedSurveyor::OrderedSurveyor() : Paths(std::make_unique<ordered::HotPaths>()) {}
+pcc::OrderedSurveyor::OrderedSurveyor()
+    : Paths(std::make_unique<ordered::HotPaths>(/*Predicts=*/true)) {}
 pcc::OrderedSurveyor::~OrderedSurveyor() = default;
 
 json::Object pcc::OrderedSurveyor::survey(const Loop &Source) {

@@ -19,6 +19,7 @@ static StringRef rolesOf(const CallBase &Call) {
                                                  {"putc", "-f"},
                                                  {"fputc", "-f"},
                                                  {"fflush", "f"},
+                                                 {"ferror", "f"},
                                                  {"fwrite", "d--f"},
                                                  {"fputs_unlocked", "sf"},
                                                  {"putchar_unlocked", "-"},
@@ -93,7 +94,7 @@ static std::optional<SmallVector<Text>> textsOf(const CallBase &Call, unsigned F
   SmallSetVector<const Value *, 4> Choices;
   Choices.insert(Call.getArgOperand(FormatArgument));
   for (size_t Index = 0; Index < Choices.size(); ++Index) {
-    const Value *Choice = Choices[Index];
+    const Value *Choice = Choices[Index]->stripPointerCasts();
     if (isa<PHINode, SelectInst>(Choice)) {
       Choices.insert_range(
           drop_begin(cast<User>(Choice)->operand_values(), isa<SelectInst>(Choice)));

@@ -65,9 +65,10 @@ static Kind kindOfIntrinsic(IntrinsicInst &Call) {
 }
 
 /// Whether its instructions mean the same in the caller.
-static bool mayInline(const Function &Callee, const Function &Caller) {
+static bool mayInline(const Function &Callee, const Function &Caller, bool Predicts) {
   if (Callee.isVarArg() || Callee.hasFnAttribute(Attribute::Naked) ||
-      Callee.hasFnAttribute(Attribute::StrictFP) || Callee.hasAvailableExternallyLinkage())
+      Callee.hasFnAttribute(Attribute::StrictFP) ||
+      (Callee.hasAvailableExternallyLinkage() && !Predicts))
     return false;
   // `sign` puts its mark there.
   if (!Callee.hasLocalLinkage() && (Callee.hasPrefixData() || Callee.hasPrologueData() ||
@@ -97,7 +98,7 @@ Kind HotPaths::kindOfCall(CallBase &Call) {
   if (growsContainer(Name))
     return Kind::Cold;
   if (Function *Callee = visibleCallee(Call))
-    return Callee == Call.getCalledOperand() && mayInline(*Callee, *Call.getFunction()) &&
+    return Callee == Call.getCalledOperand() && mayInline(*Callee, *Call.getFunction(), Predicts) &&
                    !of(*Callee).Blocks.empty()
                ? Kind::Inlined
                : Kind::Cold;
@@ -200,7 +201,7 @@ const Outline &HotPaths::of(Function &F) {
 
 HotPaths &HotPaths::withColdOutput() {
   if (!Plainer) {
-    Plainer = std::make_unique<HotPaths>();
+    Plainer = std::make_unique<HotPaths>(Predicts);
     Plainer->DefersOutput = false;
   }
   return *Plainer;

@@ -32,6 +32,10 @@ struct Outline {
 /// Remembers the outlines of functions, which must not change meanwhile.
 class HotPaths {
 public:
+  /// With `Predicts`, the optimiser is yet to inline what a library also defines, as
+  /// `string::size`.
+  explicit HotPaths(bool Predicts = false) : Predicts(Predicts) {}
+
   /// From the entry to a return.
   const Outline &of(llvm::Function &F);
   /// From the header back to it.
@@ -49,7 +53,7 @@ private:
   std::map<const llvm::Function *, Outline> Known;
   llvm::SmallVector<const llvm::Function *> Open;
   llvm::SmallPtrSet<const llvm::Function *, 4> Recursive;
-  bool DefersOutput = true;
+  bool Predicts, DefersOutput = true;
   std::unique_ptr<HotPaths> Plainer;
 };
 

@@ -197,8 +197,6 @@ bool Staging::assign() {
                                      : __pcc_middle);
   }
   for (const Access &A : Shared.Accesses) {
-    if (stageOf(A.At) == __pcc_output)
-      throw Obstacle(Reason::MostlyOrdered);
     if (modeOf(A) == Ordered && stageOf(A.At) == __pcc_head)
       Modes[A.Group] = HeadState;
   }

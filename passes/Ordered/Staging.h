@@ -9,8 +9,8 @@ namespace pcc::ordered {
 /// The stage to which each instruction belongs, and how each group of accesses is treated.
 ///
 /// Promises: nothing depends on a later stage. Each carried value, and each written group, lies in
-///           one stage; that is the body only for a group with a window. The output touches no
-///           memory and never stops. Otherwise it throws an obstacle.
+///           one stage; that is the body only for a group with a window. The output never
+///           stops. Otherwise it throws an obstacle.
 class Staging {
 public:
   enum Mode { Unwritten, HeadState, Ordered, Windowed };

@@ -14,7 +14,7 @@ struct Key {
   std::pair<int, int64_t> Part; ///< Of the object.
   int Kind = __pcc_recorded, Recorder = __pcc_middle;
   bool Writes = false;
-  /// Within the head, and within the commit, accesses keep their order.
+  /// Within any stage but the body, accesses keep their order.
   int OrderedBy = __pcc_middle;
 
   auto operator<=>(const Key &) const = default;
@@ -52,6 +52,9 @@ static void refine(Key &Is, const Access &A, const Staging &Stages, const Depend
   int Stage = Stages.stageOf(A.At);
   Is.Writes = A.Writes;
   Is.OrderedBy = A.At->getParent()->isEntryBlock() ? __pcc_middle : Stage;
+  // The output cannot stop, so the body must have shown where it reaches.
+  if (Stage == __pcc_output && !isKnownToBody(A, Stages, Needs))
+    throw Obstacle(Reason::MostlyOrdered);
   if (Stage == __pcc_head) {
     Is.Kind = A.Writes ? __pcc_extent : __pcc_recorded;
     Is.Recorder = __pcc_head;

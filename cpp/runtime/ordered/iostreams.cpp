@@ -9,13 +9,15 @@
 
 #define WEAK(symbol) __asm__(symbol) __attribute__((weak, visibility("default")))
 
-extern const char file_buffers[] WEAK("_ZTVSt13basic_filebufIcSt11char_traitsIcEE");
-extern const char stdio_buffers[] WEAK("_ZTVN9__gnu_cxx18stdio_sync_filebufIcSt11char_traitsIcEEE");
+// These are the `type_info` objects of classes.
+extern const char file_buffers[] WEAK("_ZTISt13basic_filebufIcSt11char_traitsIcEE");
+extern const char stdio_buffers[] WEAK("_ZTIN9__gnu_cxx18stdio_sync_filebufIcSt11char_traitsIcEEE");
 extern const char
-    string_buffers[] WEAK("_ZTVNSt7__cxx1115basic_stringbufIcSt11char_traitsIcESaIcEEE");
-extern const char ctypes[] WEAK("_ZTVSt5ctypeIcE");
-extern const char codecvts[] WEAK("_ZTVSt7codecvtIcc11__mbstate_tE");
-extern const char num_puts[] WEAK("_ZTVSt7num_putIcSt19ostreambuf_iteratorIcSt11char_traitsIcEEE");
+    string_buffers[] WEAK("_ZTINSt7__cxx1115basic_stringbufIcSt11char_traitsIcESaIcEEE");
+extern const char unsynced_buffers[] WEAK("_ZTIN9__gnu_cxx13stdio_filebufIcSt11char_traitsIcEEE");
+extern const char ctypes[] WEAK("_ZTISt5ctypeIcE");
+extern const char codecvts[] WEAK("_ZTISt7codecvtIcc11__mbstate_tE");
+extern const char num_puts[] WEAK("_ZTISt7num_putIcSt19ostreambuf_iteratorIcSt11char_traitsIcEEE");
 const std::locale &classic_locale() WEAK("_ZNSt6locale7classicEv");
 void fill_widening_table(const std::ctype<char> *) WEAK("_ZNKSt5ctypeIcE13_M_widen_initEv");
 void insert(void *, const char *, size_t)
@@ -30,10 +32,9 @@ static_assert(offsetof(std::ios, _M_fill_init) == __pcc_has_fill);
 static_assert(offsetof(std::ios, _M_ctype) == __pcc_ctype);
 static_assert(offsetof(std::string, _M_string_length) == __pcc_string_length);
 
-// Whether the object is of exactly that class. It points behind a table's first two words.
-static bool is_one_of(const char *virtual_table, const void *object) {
-  return virtual_table && object &&
-         *static_cast<const char *const *>(object) == virtual_table + 2 * sizeof(void *);
+// Whether the object is of exactly that class. Its virtual table tells, as the Itanium ABI says.
+static bool is_one_of(const char *type, const void *object) {
+  return type && object && (*static_cast<const char *const *const *>(object))[-1] == type;
 }
 
 // Otherwise it would overwrite bytes that the program can name.
@@ -51,7 +52,7 @@ static bool admit_buffer(const std::streambuf *buffer) {
     return __pcc_is_reserved(buffer, sizeof(std::stringbuf)) ||
            (__pcc_may_allocate && only_appends(*static_cast<const std::stringbuf *>(buffer)) &&
             __pcc_reserve_span(buffer, sizeof(std::stringbuf)));
-  if (!is_one_of(file_buffers, buffer))
+  if (!is_one_of(file_buffers, buffer) && !is_one_of(unsynced_buffers, buffer))
     return false;
   const auto &file = *static_cast<const std::filebuf *>(buffer);
   return is_one_of(codecvts, file._M_codecvt) &&

@@ -15,7 +15,7 @@
   EACH(printf) EACH(fprintf) EACH(__printf_chk) EACH(__fprintf_chk) EACH(puts) EACH(fputs) \
   EACH(putchar) EACH(putc) EACH(fputc) EACH(fwrite) EACH(fflush) EACH(fputs_unlocked) \
   EACH(putchar_unlocked) EACH(putc_unlocked) EACH(fputc_unlocked) EACH(fwrite_unlocked) \
-  EACH(fflush_unlocked)
+  EACH(fflush_unlocked) EACH(ferror)
 WRITERS(WEAK_FUNCTION)
 WEAK_FUNCTION(write) WEAK_FUNCTION(writev) WEAK_FUNCTION(malloc)
 WEAK_FUNCTION(_Znwm) WEAK_FUNCTION(_ZdlPv) WEAK_FUNCTION(_ZNSt6locale7classicEv)

@@ -1,5 +1,6 @@
 // Costly values go to streams of each kind, with manipulators and an `operator<<` of the program's.
 #include <cmath>
+#include <cstdio>
 #include <fstream>
 #include <iomanip>
 #include <iostream>
@@ -50,6 +51,14 @@ int main() {
         if (int(value * 1e6) % 97 == 0)
             std::cerr << "row " << row << " is special\n";
     }
+    static int printed;
+    const std::string words[] = {"a", "few", "words", "in short"};
+    for (int row = 0; row < 1500; row++) { // expect: parallel
+        std::cout.fill('0' + row % 3);
+        std::cout << std::setw(9) << words[row % 4];
+        printed += std::printf(row % 2 ? "%g\n" : "%a\n", orbit(row + words[row % 4].size()));
+    }
+    std::cout << printed << '\n';
     Report report;
     report.write();
     tabulate(report.text, "text", " m", 1500);
