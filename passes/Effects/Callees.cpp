@@ -50,22 +50,6 @@ static Behaviour optimisticBehaviour(CallBase &Call) {
   return Result;
 }
 
-/// The module's own definition of the library function that code generation may call for I.
-static Function *ownLibraryFunction(Instruction &I) {
-  StringRef Name = I.getOpcode() == Instruction::FRem ? "fmod" : "";
-  if (const auto *Builtin = dyn_cast<IntrinsicInst>(&I)) {
-    Name = Intrinsic::getBaseName(Builtin->getIntrinsicID()).drop_front(strlen("llvm."));
-    Name =
-        StringSwitch<StringRef>(Name).Case("maxnum", "fmax").Case("minnum", "fmin").Default(Name);
-  }
-  Type *Real = I.getType()->getScalarType();
-  if (Name.empty() || !(Real->isFloatingPointTy() || isa<MemIntrinsic>(I)))
-    return nullptr;
-  StringRef Suffix = Real->isFloatTy() ? "f" : Real->isX86_FP80Ty() ? "l" : "";
-  Function *Own = I.getModule()->getFunction((Name + Suffix).str());
-  return Own && !Own->isDeclarationForLinker() ? Own : nullptr;
-}
-
 static Function *enteredBy(Instruction &I) {
   auto *Call = dyn_cast<CallBase>(&I);
   return Call && visibleCallee(*Call) ? visibleCallee(*Call) : ownLibraryFunction(I);

@@ -2,6 +2,8 @@
 #include "Effects/Cleanup.h"
 #include "Obstacle.h"
 
+#include "llvm/ADT/StringSwitch.h"
+
 using namespace llvm;
 
 namespace pcc {
@@ -24,6 +26,21 @@ Function *visibleCallee(const CallBase &Call) {
     return nullptr;
   // A replaceable function that clang may never inline is a hook, like a weak one.
   return isReplaceable(*Named) && F->hasFnAttribute(Attribute::NoInline) ? nullptr : F;
+}
+
+Function *ownLibraryFunction(Instruction &I) {
+  StringRef Name = I.getOpcode() == Instruction::FRem ? "fmod" : "";
+  if (const auto *Builtin = dyn_cast<IntrinsicInst>(&I)) {
+    Name = Intrinsic::getBaseName(Builtin->getIntrinsicID()).drop_front(strlen("llvm."));
+    Name =
+        StringSwitch<StringRef>(Name).Case("maxnum", "fmax").Case("minnum", "fmin").Default(Name);
+  }
+  Type *Real = I.getType()->getScalarType();
+  if (Name.empty() || !(Real->isFloatingPointTy() || isa<MemIntrinsic>(I)))
+    return nullptr;
+  StringRef Suffix = Real->isFloatTy() ? "f" : Real->isX86_FP80Ty() ? "l" : "";
+  Function *Own = I.getModule()->getFunction((Name + Suffix).str());
+  return Own && !Own->isDeclarationForLinker() ? Own : nullptr;
 }
 
 bool startsException(const Instruction &I) {

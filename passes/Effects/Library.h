@@ -25,6 +25,9 @@ bool isReplaceable(const llvm::GlobalValue &Callee);
 /// only while a region runs: see passes/Lowering.
 llvm::Function *visibleCallee(const llvm::CallBase &Call);
 
+/// The module's own definition of the library function that code generation may call for I.
+llvm::Function *ownLibraryFunction(llvm::Instruction &I);
+
 /// Throws an obstacle for what no thread may do. Not for calls with a visible callee.
 Behaviour behaviourOf(llvm::Instruction &I);
 

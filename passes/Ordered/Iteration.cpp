@@ -39,6 +39,18 @@ static bool derivesAddress(const Value *V) {
   return isa<GetElementPtrInst, CastInst, BinaryOperator>(V);
 }
 
+/// From a variable to an address that the copy can work out again.
+constexpr unsigned MostSteps = 8;
+
+/// Whether the address may live on in a value or in memory that does not show where it came from.
+static bool hides(const Use &Address) {
+  const auto *I = cast<Instruction>(Address.getUser());
+  if (const auto *Call = dyn_cast<CallBase>(I))
+    return !Call->getType()->isVoidTy() && Call->isArgOperand(&Address) &&
+           !Call->doesNotCapture(Call->getArgOperandNo(&Address));
+  return isa<StoreInst>(I) ? Address.getOperandNo() == 0 : !isa<LoadInst, ICmpInst>(I);
+}
+
 static bool startsLife(const Instruction &I) {
   const auto *Call = dyn_cast<IntrinsicInst>(&I);
   return Call && Call->getIntrinsicID() == Intrinsic::lifetime_start;
@@ -112,20 +124,18 @@ private:
   /// Whether no iteration can see what was in the variable when it began.
   bool isPrivate(AllocaInst &Local) {
     SmallPtrSet<const Instruction *, 16> Uses;
-    SmallVector<const Value *> Addresses{&Local};
-    while (!Addresses.empty()) {
-      const Value *Address = Addresses.pop_back_val();
-      for (const User *U : Address->users()) {
-        const auto *I = cast<Instruction>(U);
-        const auto *Store = dyn_cast<StoreInst>(I);
-        bool Hides = isa<PHINode, SelectInst>(I) || (Store && Store->getValueOperand() == Address);
+    SmallVector<std::pair<const Value *, unsigned>> Addresses{{&Local, 0}};
+    for (SmallPtrSet<const Value *, 16> Seen; !Addresses.empty();) {
+      auto [Address, Steps] = Addresses.pop_back_val();
+      for (const Use &Operand : Address->uses()) {
+        const auto *I = cast<Instruction>(Operand.getUser());
+        bool Derives = derivesAddress(I);
         // The optimiser may have moved it out of the loop, and the loop may still rely on it.
-        if (Hides && !Source.contains(I) && !Predicts &&
-            hostDominators().dominates(I->getParent(), Source.getHeader()))
+        if (!Source.contains(I) && !Predicts && (Derives ? Steps >= MostSteps : hides(Operand)))
           return false;
-        if (derivesAddress(I) && !isa<BinaryOperator>(I))
-          Addresses.push_back(I);
-        else if (!isa<BinaryOperator, ICmpInst>(I))
+        if (Derives && Seen.insert(I).second)
+          Addresses.emplace_back(I, Steps + 1);
+        else if (!Derives && Address->getType()->isPointerTy() && !isa<ICmpInst>(I))
           Uses.insert(I);
       }
     }
@@ -135,12 +145,6 @@ private:
     auto Declarations = findDVRDeclares(&Local);
     return Declarations.empty() ? all_of(Uses, [&](auto *I) { return Source.contains(I); })
                                 : Source.contains(Declarations.front()->getParent());
-  }
-
-  const DominatorTree &hostDominators() {
-    if (!HostDominators)
-      HostDominators.emplace(*Source.getHeader()->getParent());
-    return *HostDominators;
   }
 
   /// A scalar that only `-O0` leaves in memory travels by value.
@@ -163,10 +167,9 @@ private:
   }
 
   bool comesFromPrivate(Value *V, unsigned Depth = 0) {
-    constexpr unsigned Deepest = 8;
     if (auto *Local = dyn_cast<AllocaInst>(V))
       return isa<AllocaInst>(mapped(Local, HostValues));
-    return derivesAddress(V) && Depth < Deepest &&
+    return derivesAddress(V) && Depth < MostSteps &&
            any_of(
                cast<User>(V)->operands(),
                [&](Value *Operand) { return comesFromPrivate(Operand, Depth + 1); });
@@ -362,7 +365,6 @@ private:
   IRBuilder<> Builder;
   BasicBlock *Entry, *Header, *Latch;
   ValueMap HostValues;
-  std::optional<DominatorTree> HostDominators;
 };
 
 } // namespace

@@ -28,6 +28,11 @@ bool measuresString(const Instruction &I) {
          Call->getArgOperand(0)->getType()->isPointerTy();
 }
 
+bool isMinOrMax(const Instruction &I) {
+  const auto *Call = dyn_cast<IntrinsicInst>(&I);
+  return Call && is_contained({Intrinsic::maxnum, Intrinsic::minnum}, Call->getIntrinsicID());
+}
+
 static bool namesThreadLocal(const Value *V) {
   const auto *Known = dyn_cast<Constant>(V);
   return Known && Known->isThreadDependent();
@@ -55,10 +60,8 @@ static Kind kindOfIntrinsic(IntrinsicInst &Call) {
   default:
     break;
   }
-  if (auto *Block = dyn_cast<MemIntrinsic>(&Call)) {
-    const Function *Own = Call.getModule()->getFunction(library::rowOf(Call).Name);
-    return Block->isVolatile() || (Own && !Own->isDeclaration()) ? Kind::Cold : Kind::Plain;
-  }
+  if (auto *Block = dyn_cast<MemIntrinsic>(&Call))
+    return Block->isVolatile() ? Kind::Cold : Kind::Plain;
   if (Call.isAssumeLikeIntrinsic() && Call.use_empty())
     return Kind::Dropped;
   return Call.doesNotAccessMemory() && !Call.mayHaveSideEffects() ? Kind::Plain : Kind::Cold;
@@ -116,6 +119,9 @@ Kind HotPaths::kindOfCall(CallBase &Call) {
 }
 
 Kind HotPaths::kindOf(Instruction &I) {
+  // Code that is kept small calls libm's `fmax`, which differs on a signalling NaN.
+  if (ownLibraryFunction(I) || (isMinOrMax(I) && I.getFunction()->hasMinSize()))
+    return Kind::Cold;
   if (auto *Call = dyn_cast<CallBase>(&I)) {
     Kind Is = kindOfCall(*Call);
     return Is != Kind::OfCaller && any_of(Call->args(), namesThreadLocal) ? Kind::Cold : Is;

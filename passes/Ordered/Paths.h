@@ -21,6 +21,9 @@ int generatorOf(const llvm::Instruction &I);
 /// Whether I calls `strlen`, which `normalise` turns into a loop.
 bool measuresString(const llvm::Instruction &I);
 
+/// Whether it is `fmax` or `fmin`.
+bool isMinOrMax(const llvm::Instruction &I);
+
 struct Outline {
   /// The blocks on hot paths, in reverse post-order. Empty if there is no such path.
   llvm::SmallSetVector<llvm::BasicBlock *, 8> Blocks;

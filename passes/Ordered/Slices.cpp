@@ -6,9 +6,8 @@ using namespace llvm;
 namespace pcc::ordered {
 
 bool mayTie(const Instruction &I) {
-  const auto *Call = dyn_cast<IntrinsicInst>(&I);
-  return Call && is_contained({Intrinsic::maxnum, Intrinsic::minnum}, Call->getIntrinsicID()) &&
-         !Call->hasNoSignedZeros() && none_of(Call->args(), [](const Value *V) {
+  return isMinOrMax(I) && !I.hasNoSignedZeros() &&
+         none_of(cast<CallBase>(I).args(), [](const Value *V) {
            return isa<Constant>(V) && cast<Constant>(V)->isFiniteNonZeroFP();
          });
 }

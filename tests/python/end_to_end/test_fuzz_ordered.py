@@ -39,7 +39,7 @@ def test_a_commit_out_of_order_is_caught(shell):
     headers = [f"-I{runtime / 'ordered'}", f"-I{runtime / 'threads'}"]
     shell.run("clang", "-O2", *headers, "-c", HERE / "swapped_commits.c", "-o", "swapped.o")
     swapping = [*PCC, str(shell.folder / "swapped.o"), *wrapping("__pcc_next_to_commit")]
-    effects = ("real_sum", "scatter", "append", "stdio")
+    effects = ("real_sum", "scatter", "append")  # Output is a stage of its own.
     # A kind without a colon is a feature. With only one, a mismatch can have no other cause.
     plain = [
         case
