@@ -1,4 +1,5 @@
 // Finds the planned loops in the optimised module, and chooses their level in each nest.
+#include "Effects/LibraryTable.h"
 #include "Legality/Cost.h"
 #include "Legality/Legality.h"
 #include "Lowering/Lowering.h"
@@ -16,6 +17,8 @@ using namespace pcc::ordered;
 
 static cl::opt<std::string> PlansPath("pcc-ordered-plans", cl::value_desc("file"),
                                       cl::desc("The loops to run ahead and commit in order"));
+static cl::list<std::string> MathFunctions("pcc-ordered-math", cl::value_desc("name"),
+                                           cl::desc("The functions that only <math.h> declares"));
 static cl::opt<std::string> LogPath("pcc-ordered-log", cl::value_desc("file"),
                                     cl::desc("Log what becomes of those loops"));
 
@@ -92,7 +95,7 @@ private:
   }
 
   std::vector<Plan> Plans;
-  HotPaths Paths;
+  HotPaths Paths{/*Predicts=*/false};
 };
 
 } // namespace
@@ -104,6 +107,7 @@ static Error orderLoops(Module &M) {
   auto Plans = json::parse<std::vector<Plan>>((*Text)->getBuffer());
   if (!Plans)
     return Plans.takeError();
+  keepMathExtensions(M, StringSet<>(from_range, MathFunctions));
   // A region's own loops run on threads already.
   SmallVector<Function *> Hosts;
   for (Function &F : M)

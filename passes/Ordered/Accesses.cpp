@@ -74,6 +74,14 @@ static void keepAllOldBytes(Stage &Into) {
     Into.store(Builder, usedField(Number), Builder.getInt64(0));
 }
 
+Value *liesOutside(IRBuilderBase &Builder, Value *Pointer, Value *Bytes, Value *Start,
+                   Value *Size) {
+  Value *Offset = Builder.CreateSub(asNumber(Builder, Pointer), asNumber(Builder, Start));
+  Bytes = asNumber(Builder, Bytes);
+  return Builder.CreateOr(Builder.CreateICmpUGT(Offset, Builder.CreateSub(Size, Bytes)),
+                          Builder.CreateICmpUGT(Bytes, Size));
+}
+
 /// What runs ahead may have any subscript, and must not overwrite the stack.
 static void boundLocal(Stage &Into, Instruction &I, const Reach &Write) {
   Slices &Loop = Into.Loop;
@@ -84,7 +92,7 @@ static void boundLocal(Stage &Into, Instruction &I, const Reach &Write) {
   Value *Outside = nullptr;
   for (const Value *Each : make_filter_range(Variables, IsaPred<AllocaInst>)) {
     const auto &Local = *cast<AllocaInst>(Each);
-    uint64_t Size = Local.getAllocationSize(I.getDataLayout()).value_or(TypeSize::getZero());
+    uint64_t Size = bytesOf(Local);
     const SCEV *Address = Evolution.getSCEV(Write.Pointer);
     if (const auto *Base = dyn_cast<SCEVUnknown>(Evolution.getPointerBase(Address));
         Base && Base->getValue() == &Local) {
@@ -93,11 +101,8 @@ static void boundLocal(Stage &Into, Instruction &I, const Reach &Write) {
       if (Last.ule(Size) && Most.ule(Size - Last.getZExtValue()))
         return;
     }
-    Value *Offset = Builder.CreateSub(asNumber(Builder, Into.valueOf(Write.Pointer)),
-                                      asNumber(Builder, Into.copyOf(&Local)));
-    Value *Bytes = asNumber(Builder, Into.valueOf(Write.Bytes)), *Limit = Builder.getInt64(Size);
-    Value *Misses = Builder.CreateOr(Builder.CreateICmpUGT(Offset, Builder.CreateSub(Limit, Bytes)),
-                                     Builder.CreateICmpUGT(Bytes, Limit));
+    Value *Misses = liesOutside(Builder, Into.valueOf(Write.Pointer), Into.valueOf(Write.Bytes),
+                                Into.copyOf(&Local), Builder.getInt64(Size));
     Outside = Outside ? Builder.CreateAnd(Outside, Misses) : Misses;
   }
   leaveIf(Builder, Outside ? Outside : Builder.getTrue());

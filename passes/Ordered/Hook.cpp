@@ -101,8 +101,11 @@ static GlobalVariable *defineSite(Function &Host, const DILocation &Place) {
 static uint64_t flagsOf(const Slices &Loop, const Terms &Given) {
   uint64_t Flags = (Given.Insists ? __pcc_insists : 0) | (Loop.SetsErrno ? __pcc_sets_errno : 0) |
                    (Loop.Copy.MayComeBack ? __pcc_may_come_back : 0);
+  for (Function *Each : Loop.Copy.Subroutines.All)
+    Flags |=
+        __pcc_unbounded_calls | (any_of(instructions(*Each), bytesOfSeed) ? __pcc_passes_seeds : 0);
   for (const Instruction *I : Loop.Needs.All)
-    Flags |= generatorOf(*I);
+    Flags |= generatorOf(*I) | (bytesOfSeed(*I) ? __pcc_passes_seeds : 0);
   return Flags;
 }
 
@@ -112,7 +115,7 @@ static uint64_t stackUseOf(const Slices &Loop) {
   uint64_t Bytes = Loop.Needs.All.size() * BytesPerValue;
   for (const Instruction *I : Loop.Needs.All)
     if (const auto *Local = dyn_cast<AllocaInst>(I))
-      Bytes += Local->getAllocationSize(I->getDataLayout()).value_or(TypeSize::getZero());
+      Bytes += bytesOf(*Local);
   return Bytes;
 }
 
@@ -215,9 +218,12 @@ private:
       return Builder.CreateLoad(Given.Inside->getType(), Given.Host);
     if (Given.How == Input::Repeated) {
       auto &Call = *cast<CallBase>(Given.Host);
-      return Builder.CreateCall(Call.getCalledFunction(), SmallVector<Value *>(Call.args()));
+      // A model's call is in a module of its own.
+      FunctionCallee Callee = Header.getModule()->getOrInsertFunction(
+          Call.getCalledOperand()->getName(), Call.getFunctionType());
+      return Builder.CreateCall(Callee, SmallVector<Value *>(Call.args()));
     }
-    if (!Given.Carried)
+    if (!isa<PHINode>(Given.Host) || cast<PHINode>(Given.Host)->getParent() != &Header)
       return Given.Host;
     auto &Own = *cast<PHINode>(Given.Host);
     return merge(Attempt, Own.getIncomingValueForBlock(Before), Before,

@@ -251,10 +251,7 @@ private:
       }
       storeHulls(ifRarely(Builder, Builder.CreateIsNeg(Left)));
       leaveIf(Builder, Builder.CreateICmpSLT(Left, Builder.getInt64(-Longest)), __pcc_full);
-      FunctionCallee MayGoOn = libraryFunction(*Into.Code.getParent(), "__pcc_may_go_on",
-                                               Builder.getInt32Ty(), {Builder.getPtrTy()});
-      leaveIf(Builder, Builder.CreateIsNull(Builder.CreateCall(MayGoOn, {Into.Code.getArg(0)})),
-              __pcc_refused);
+      poll(Builder, Into.Code.getArg(0));
       Builder.CreateStore(Tank, Fuel);
     }
   }

@@ -3,6 +3,7 @@
 #include "Effects/Library.h"
 #include "Ordered/Markers.h"
 #include "Ordered/Output.h"
+#include "Ordered/Subroutines.h"
 
 #include "llvm/Analysis/CFG.h"
 #include "llvm/Transforms/Utils/Local.h"
@@ -73,14 +74,41 @@ static bool entersColdLoop(BasicBlock &From, BasicBlock &To, const Outline &Hot)
 
 namespace {
 
+/// What the copiers of an iteration and of its subroutines share.
+struct Task {
+  HotPaths &Paths;
+  const Loop &Source;
+  Iteration &Result;
+  bool InlinesAll;
+  uint64_t Room; ///< For more instructions in subroutines.
+  MapVector<Function *, Function *> Subroutines = {};
+};
+
 class Copier {
 public:
-  Copier(HotPaths &Paths, const Loop &Source, bool Predicts, Iteration &Result)
-      : Paths(Paths), Source(Source), Predicts(Predicts), Result(Result),
-        Builder(Source.getHeader()->getContext()), Entry(newBlock()), Header(newBlock()),
-        Latch(newBlock()) {}
+  Copier(Task &Whole, Function &Target)
+      : Whole(Whole), Paths(Whole.Paths), Source(Whole.Source), Predicts(Paths.Predicts),
+        Result(Whole.Result), Target(Target), Builder(Target.getContext()), Entry(newBlock()) {}
+
+  void copySubroutine(Function &Original) {
+    const Outline &Hot = Paths.of(Original);
+    uint64_t Size = Whole.InlinesAll ? Hot.Size : Hot.LeastSize;
+    if (Hot.Blocks.empty() || Size > Whole.Room)
+      throw Obstacle(Reason::AnalysisLimit);
+    Whole.Room -= Size;
+    BasicBlock *Start = newBlock();
+    BranchInst::Create(Start, Entry);
+    Builder.SetInsertPoint(Start);
+    if (Value *Returned =
+            inlineBody(Original, SmallVector<Value *>(make_pointer_range(Target.args()))))
+      Builder.CreateRet(Returned);
+    else
+      Builder.CreateRetVoid();
+  }
 
   void copyLoop(const Outline &Hot) {
+    Header = newBlock();
+    Latch = newBlock();
     BranchInst::Create(Header, Entry);
     BasicBlock *Start = newBlock(), *End = newBlock();
     BranchInst::Create(Start, Header);
@@ -98,7 +126,7 @@ public:
 private:
   using ValueMap = DenseMap<const Value *, Value *>;
 
-  BasicBlock *newBlock() { return BasicBlock::Create(Builder.getContext(), "", &Result.code()); }
+  BasicBlock *newBlock() { return BasicBlock::Create(Builder.getContext(), "", &Target); }
 
   Input &addInput(Value *Host, Input::Manner How, Type *Of) {
     Value *Inside = IRBuilder<>(Entry->getTerminator()).CreateLoad(Of, Result.code().getArg(0));
@@ -166,6 +194,57 @@ private:
     return Copy;
   }
 
+  /// False unless it is a scalar, or a structure as small as an iterator.
+  bool findMembers(Type *Of, uint64_t Offset, SmallVectorImpl<std::pair<uint64_t, Type *>> &Found) {
+    constexpr size_t MostMembers = 2;
+    auto *Whole = dyn_cast<StructType>(Of);
+    if (!Whole) {
+      Found.emplace_back(Offset, Of);
+      return Of->isSingleValueType() && Found.size() <= MostMembers;
+    }
+    const StructLayout &Layout = *Target.getDataLayout().getStructLayout(Whole);
+    return all_of(seq(Whole->getNumElements()), [&](unsigned Index) {
+      return findMembers(Whole->getElementType(Index), Offset + Layout.getElementOffset(Index),
+                         Found);
+    });
+  }
+
+  /// The host can load and store only a member that is the whole variable. More are for
+  /// predictions.
+  Value *importMembers(AllocaInst &Local, ArrayRef<std::pair<uint64_t, Type *>> Members) {
+    AllocaInst *Copy = copyLocal(Local);
+    IRBuilder<> First(Header->getTerminator()), Last(Latch->getTerminator());
+    for (auto [Offset, Of] : Members) {
+      Value *Place = Offset ? First.CreatePtrAdd(Copy, First.getInt64(Offset)) : Copy;
+      First.CreateStore(addCarried(&Local, Input::Loaded, Of, Last.CreateLoad(Of, Place)), Place);
+    }
+    return Copy;
+  }
+
+  /// Whether it is in memory only since a cold path, or other code, takes its address, as
+  /// `emplace_back(i)` does.
+  bool isLentCounter(AllocaInst &Local) {
+    Type *Of = Local.getAllocatedType();
+    bool IsWritten = false;
+    for (Use &Each : Local.uses()) {
+      auto &I = *cast<Instruction>(Each.getUser());
+      bool IsPlain = isa<LoadInst, StoreInst>(I) && getLoadStoreType(&I) == Of &&
+                     Each.getOperandNo() == I.getNumOperands() - 1;
+      bool Lends = isa<CallBase>(I) && (!Source.contains(&I) || Paths.kindOf(I) == Kind::Cold);
+      if (!IsPlain && !Lends)
+        return false;
+      IsWritten |= isa<StoreInst>(I) && Source.contains(&I);
+    }
+    return IsWritten && Of->isIntOrPtrTy() && !Local.isArrayAllocation();
+  }
+
+  Value *importCounter(AllocaInst &Local) {
+    IRBuilder<> Start(Header->getTerminator());
+    mark(Start, Holds, Start.getVoidTy(),
+         {addInput(&Local, Input::AsIs, Local.getType()).Inside, Start.getInt64(bytesOf(Local))});
+    return importMembers(Local, {{0, Local.getAllocatedType()}});
+  }
+
   bool comesFromPrivate(Value *V, unsigned Depth = 0) {
     if (auto *Local = dyn_cast<AllocaInst>(V))
       return isa<AllocaInst>(mapped(Local, HostValues));
@@ -185,9 +264,12 @@ private:
       if (isPrivate(*Local))
         return copyLocal(*Local);
       // Inlining will show that it is passed by reference and no more.
-      if (Predicts && Local->getAllocatedType()->isSingleValueType())
-        return importScalar(*Local);
+      if (SmallVector<std::pair<uint64_t, Type *>> Members;
+          Predicts && findMembers(Local->getAllocatedType(), 0, Members))
+        return importMembers(*Local, Members);
       Result.Borrowed.insert(Local);
+      if (isLentCounter(*Local))
+        return importCounter(*Local);
     } else if (auto *I = dyn_cast<Instruction>(V);
                I && Paths.kindOf(*I) == Kind::Plain &&
                (isa<GetElementPtrInst>(I) || (derivesAddress(I) && comesFromPrivate(I)))) {
@@ -224,28 +306,110 @@ private:
     return Copy;
   }
 
-  Value *inlineCall(CallBase &Call, ValueMap &Values) {
-    Function &Callee = *Call.getCalledFunction();
+  SmallVector<Value *> argumentsOf(CallBase &Call, ValueMap &Values) {
+    return to_vector(map_range(Call.args(), [&](Value *Each) { return mapped(Each, Values); }));
+  }
+
+  Value *inlineBody(Function &Callee, ArrayRef<Value *> Arguments) {
     const Outline &Hot = Paths.of(Callee);
-    if (isReplaceable(Callee) || (!Callee.hasExactDefinition() && Hot.Rounds))
+    if (Callee.getParent() == Target.getParent() &&
+        (isReplaceable(Callee) || (!Callee.hasExactDefinition() && Hot.Rounds)))
       Result.Replaceable.insert(&Callee);
     ValueMap Own;
-    for (auto [Parameter, Passed] : zip(Callee.args(), Call.args())) {
-      Value *Given = mapped(Passed, Values);
+    for (auto [Parameter, Passed] : zip(Callee.args(), Arguments)) {
+      Value *Given = Passed;
       if (Type *ByValue = Parameter.getParamByValType()) {
         AllocaInst *Copy = IRBuilder<>(Entry, Entry->begin()).CreateAlloca(ByValue);
         Copy->setAlignment(std::max(Copy->getAlign(), Parameter.getParamAlign().valueOrOne()));
-        Builder.CreateMemCpy(Copy, {}, Given, {}, Call.getDataLayout().getTypeAllocSize(ByValue));
+        Builder.CreateMemCpy(Copy, {}, Given, {}, Target.getDataLayout().getTypeAllocSize(ByValue));
         Given = Copy;
       }
       Own[&Parameter] = Given;
     }
     BasicBlock *After = newBlock();
-    PHINode *Returned =
-        Call.getType()->isVoidTy() ? nullptr : PHINode::Create(Call.getType(), 1, "", After);
+    PHINode *Returned = mergeResults(Callee.getReturnType(), After);
     copyBlocks(Hot, Own, After);
     Builder.SetInsertPoint(After);
     return Returned;
+  }
+
+  static PHINode *mergeResults(Type *Of, BasicBlock *At) {
+    return Of->isVoidTy() ? nullptr : PHINode::Create(Of, 1, "", At);
+  }
+
+  Function *subroutineFor(Function &Original) {
+    Function *&Own = Whole.Subroutines[&Original];
+    if (!Own) {
+      Own = Function::createWithDefaultAttr(
+          Original.getFunctionType(), GlobalValue::InternalLinkage, 0,
+          Original.getName() + ".pcc_subroutine", Target.getParent());
+      copyTarget(Original, *Own);
+      // An overflow must hit the guard page.
+      Own->addFnAttr("probe-stack", "inline-asm");
+      Result.Subroutines.All.push_back(Own);
+    }
+    return Own;
+  }
+
+  Value *call(Function &Callee, ArrayRef<Value *> Arguments, bool Recurses) {
+    if (!Recurses && (Whole.InlinesAll || !Paths.of(Callee).isWorthASubroutine()))
+      return inlineBody(Callee, Arguments);
+    CallInst *Call = Builder.CreateCall(Predicts ? &Callee : subroutineFor(Callee), Arguments);
+    Call->addFnAttr(Attribute::get(Builder.getContext(), SubroutineCall));
+    // Scalar evolution counts a loop only if its calls return.
+    Call->addFnAttr(Attribute::WillReturn);
+    Call->setDoesNotThrow();
+    return Call;
+  }
+
+  /// Any other target is a cold path.
+  Value *dispatch(CallBase &Call, ValueMap &Values) {
+    Value *Pointer = mapped(Call.getCalledOperand(), Values);
+    SmallVector<Value *> Arguments = argumentsOf(Call, Values);
+    SmallVector<Function *> Targets = Paths.targetsOf(Call);
+    Result.MayComeBack = true;
+    BasicBlock *After = newBlock();
+    PHINode *Returned = mergeResults(Call.getType(), After);
+    for (Function *Each : Targets) {
+      BasicBlock *Others = After;
+      if (Each == Targets.back()) {
+        leaveIf(Builder, Builder.CreateICmpNE(Pointer, Each));
+      } else {
+        BasicBlock *Own = newBlock();
+        Builder.CreateCondBr(Builder.CreateICmpEQ(Pointer, Each), Own, Others = newBlock());
+        Builder.SetInsertPoint(Own);
+      }
+      Value *Answer = call(*Each, Arguments, /*Recurses=*/false);
+      if (Returned)
+        Returned->addIncoming(Answer, Builder.GetInsertBlock());
+      Builder.CreateBr(After);
+      Builder.SetInsertPoint(Others);
+    }
+    return Returned;
+  }
+
+  /// An array of variable length gets a fixed one, and needing more is a cold path.
+  Value *copyArray(AllocaInst &Array, ValueMap &Values) {
+    constexpr uint64_t MostBytes = 1 << 16;
+    uint64_t Element = Array.getDataLayout().getTypeAllocSize(Array.getAllocatedType());
+    Value *Most = Builder.getInt64(MostBytes / std::max<uint64_t>(Element, 1));
+    Value *Count = Builder.CreateZExtOrTrunc(mapped(Array.getArraySize(), Values), Most->getType());
+    leaveIf(Builder, Builder.CreateICmpUGT(Count, Most));
+    AllocaInst *Copy = copyLocal(Array);
+    Copy->setOperand(0, Most);
+    return Copy;
+  }
+
+  /// The generator works on a copy of its seed, so that the seed is memory like any other.
+  Value *copyDraw(Instruction &Draw, ValueMap &Values) {
+    Type *Bits = Builder.getIntNTy(8 * bytesOfSeed(Draw));
+    Instruction *Copy = copyOf(Draw, Values);
+    Value *Seed = Copy->getOperand(0), *Own = IRBuilder<>(Entry, Entry->begin()).CreateAlloca(Bits);
+    Copy->setOperand(0, Own);
+    Builder.CreateStore(Builder.CreateAlignedLoad(Bits, Seed, Align(1)), Own);
+    Builder.Insert(Copy);
+    Builder.CreateAlignedStore(Builder.CreateLoad(Bits, Own), Seed, Align(1));
+    return Copy;
   }
 
   Value *ofCaller(CallBase &Call) {
@@ -257,8 +421,13 @@ private:
 
   Value *copyInstruction(Instruction &I, ValueMap &Values) {
     if (auto *Local = dyn_cast<AllocaInst>(&I))
-      return copyLocal(*Local);
-    switch (Kind Is = Paths.kindOf(I)) {
+      return Local->isStaticAlloca() ? copyLocal(*Local) : copyArray(*Local, Values);
+    Kind Is = Paths.kindOf(I);
+    // Within a cycle of calls, the outlines had to suppose the best of one another.
+    if (Is == Kind::Cold ||
+        (!Header && is_contained({Kind::OfCaller, Kind::Draw, Kind::Output}, Is)))
+      throw obstacleAt(&I);
+    switch (Is) {
     case Kind::Dropped:
       if (I.isLifetimeStartOrEnd()) // The variable may be reached by no other name.
         mapped(I.getOperand(0), Values);
@@ -269,11 +438,21 @@ private:
                  ? ConstantInt::get(I.getType(), 1)
                  : Constant::getNullValue(I.getType());
     case Kind::Inlined:
-      return inlineCall(cast<CallBase>(I), Values);
+    case Kind::Called:
+      return call(Paths.calleeOf(cast<CallBase>(I)), argumentsOf(cast<CallBase>(I), Values),
+                  Is == Kind::Called);
+    case Kind::Dispatched:
+      return dispatch(cast<CallBase>(I), Values);
     case Kind::OfCaller:
       return ofCaller(cast<CallBase>(I));
     default:
+      if (bytesOfSeed(I))
+        return copyDraw(I, Values);
       Instruction *Copy = Builder.Insert(copyOf(I, Values));
+      if (auto *Power = dyn_cast<IntrinsicInst>(Copy); Power &&
+                                                       Power->getIntrinsicID() == Intrinsic::powi &&
+                                                       !isa<Constant>(I.getOperand(1)) && !Predicts)
+        Power->addFnAttr(Attribute::get(Builder.getContext(), VariableExponent));
       return Is == Kind::Output ? prepareOutput(*cast<CallInst>(Copy), cast<CallBase>(I)) : Copy;
     }
   }
@@ -358,16 +537,32 @@ private:
         New->addIncoming(mapped(Merge->getIncomingValueForBlock(Originals[From]), Values), From);
   }
 
+  Task &Whole;
   HotPaths &Paths;
   const Loop &Source;
   bool Predicts;
   Iteration &Result;
+  Function &Target;
   IRBuilder<> Builder;
-  BasicBlock *Entry, *Header, *Latch;
+  BasicBlock *Entry, *Header = nullptr, *Latch = nullptr; ///< A subroutine has only the first.
   ValueMap HostValues;
 };
 
 } // namespace
+
+OwnFunctions::~OwnFunctions() {
+  auto IsOwn = [&](const User *U) {
+    return is_contained(All, cast<Instruction>(U)->getFunction());
+  };
+  if (All.empty() || !all_of(All, [&](const Function *F) { return all_of(F->users(), IsOwn); }))
+    return;
+  Module &M = *All.front()->getParent();
+  for (Function *F : All)
+    F->dropAllReferences();
+  for (Function *F : All)
+    F->eraseFromParent();
+  forgetMarkers(M);
+}
 
 void Iteration::Erase::operator()(Function *F) const {
   Module &M = *F->getParent();
@@ -377,20 +572,29 @@ void Iteration::Erase::operator()(Function *F) const {
 
 Iteration::Iteration(HotPaths &Paths, const Loop &Source, bool Predicts) {
   Function &Host = *Source.getHeader()->getParent();
-  if (Host.hasFnAttribute(Attribute::StrictFP))
-    throw Obstacle(Reason::FenvPragma);
   Outline Hot = Paths.of(Source);
   if (Hot.Blocks.empty())
     throw obstacleAt(Hot.Blocker);
-  if (Hot.Size > (Predicts || Host.hasOptNone() ? LargestUnoptimised : LargestIteration))
+  uint64_t Largest = Predicts || Host.hasOptNone() ? LargestUnoptimised : LargestIteration;
+  if (Hot.LeastSize > Largest)
     throw Obstacle(Reason::AnalysisLimit);
   LLVMContext &Context = Host.getContext();
   Code.reset(Function::Create(
       FunctionType::get(Type::getVoidTy(Context), {PointerType::getUnqual(Context)}, false),
       GlobalValue::InternalLinkage, "pcc.iteration", Host.getParent()));
-  Copier(Paths, Source, Predicts, *this).copyLoop(Hot);
+  Task Whole{Paths, Source, *this, Hot.Size <= Largest, 2 * Largest};
+  Copier(Whole, *Code).copyLoop(Hot);
+  // Copying one may add others.
+  for (size_t Next = 0; Next < Whole.Subroutines.size(); ++Next) {
+    auto [Original, Own] = Whole.Subroutines.begin()[Next];
+    Copier(Whole, *Own).copySubroutine(*Original);
+    normaliseSubroutine(*Own);
+  }
   normalise(*this);
+  if (!Predicts)
+    confineSubroutines(*this);
   hoistInvariants(*this);
+  separateNodes(*this);
 }
 
 const Input *Iteration::inputAt(const Value *V) const {

@@ -40,7 +40,17 @@ struct Input {
   llvm::PHINode *Carried = nullptr; ///< If iterations change it: the host gets it back.
 };
 
-/// The hot paths of a loop as a function of its own, with all callees inlined.
+/// Functions that are erased at the end, unless some other function has come to call them.
+struct OwnFunctions {
+  OwnFunctions() = default;
+  OwnFunctions(const OwnFunctions &) = delete;
+  OwnFunctions &operator=(const OwnFunctions &) = delete;
+  ~OwnFunctions();
+
+  llvm::SmallVector<llvm::Function *> All;
+};
+
+/// The hot paths of a loop as a function of its own, with its callees inlined or made subroutines.
 ///
 /// Promises: one outermost loop, which ends by the marker `More`; `LeaveIf` in place of each cold
 ///           edge; preheaders and LCSSA form; every alloca is private to an iteration. No
@@ -63,6 +73,12 @@ public:
   bool MayComeBack = false;
   /// An inner loop is cold as a whole. The work is likely in there, and the path not rare at all.
   bool SkipsLoop = false;
+  OwnFunctions Subroutines;
+  struct Members {
+    int64_t Low, High;
+  };
+  /// The cursors of lists, and the offsets from them that no two iterations of an attempt share.
+  llvm::SmallDenseMap<const llvm::Value *, Members> Nodes;
 
 private:
   struct Erase {
@@ -73,10 +89,17 @@ private:
 
 /// Puts locals in registers, and turns operations on blocks of memory into loads and stores.
 void normalise(Iteration &Copy);
+void normaliseSubroutine(llvm::Function &F);
+
+/// The attribute of a `powi` whose exponent was no constant, which changes how it is computed.
+constexpr llvm::StringLiteral VariableExponent = "pcc-variable-exponent";
 
 /// Has each C++ stream admitted before it is used, and turns the inlined accesses to its state into
 /// output. Returns whether there is any such stream.
 bool admitStreams(Iteration &Copy);
+
+/// Fills `Nodes` for the lists whose nodes the loop writes, and adds the tests that it rests on.
+void separateNodes(Iteration &Copy);
 
 /// Moves to the entry block the integer operations and the loads that seem the same in every
 /// iteration. For a load that is only a guess, which the hulls must confirm.

@@ -27,7 +27,7 @@ static std::unique_ptr<Slices> slice(HotPaths &Paths, const Loop &Source, bool P
   return std::make_unique<Slices>(Paths.withColdOutput(), Source, Predicts);
 }
 
-Judgement judge(HotPaths &Paths, const Loop &Source, bool Predicts, bool Insists) {
+static Judgement judgeOnce(HotPaths &Paths, const Loop &Source, bool Predicts, bool Insists) {
   try {
     auto Loop = slice(Paths, Source, Predicts);
     if (Loop->Copy.SkipsLoop && !Insists)
@@ -48,6 +48,14 @@ Judgement judge(HotPaths &Paths, const Loop &Source, bool Predicts, bool Insists
       Record["serial_share"] = 1.0;
     return {std::move(Record)};
   }
+}
+
+/// A call that no stage can hold after all may still be a rare one.
+Judgement judge(HotPaths &Paths, const Loop &Source, bool Predicts, bool Insists) {
+  Judgement Found = judgeOnce(Paths, Source, Predicts, Insists);
+  if (Found.Loop || !Paths.of(Source).IsDaring)
+    return Found;
+  return judgeOnce(Paths.cautious(), Source, Predicts, Insists);
 }
 
 } // namespace pcc::ordered

@@ -1,6 +1,6 @@
 #include "Ordered/Locals.h"
 #include "Ordered/Markers.h"
-#include "Ordered/Objects.h"
+#include "Ordered/Subroutines.h"
 
 using namespace llvm;
 
@@ -48,7 +48,8 @@ void Locals::vetUse(const Iteration &Copy, const Use &Operand) {
   bool IsStored = isa<StoreInst>(I) && Operand.getOperandNo() == 0;
   bool Reaches =
       any_of(reachOf(Copy, I), [&](const Reach &Each) { return Each.Pointer == Operand; });
-  bool Returns = I.getType()->isPointerTy() && isa<CallBase>(I) && !isCallTo(I, Keep);
+  bool Returns =
+      I.getType()->isPointerTy() && isa<CallBase>(I) && !isCallTo(I, Keep) && !callsSubroutine(I);
   if (Numbers.contains(Operand) || IsStored || Returns || !(Reaches || Addresses.contains(&I)))
     throw Obstacle(Reason::LocalAddress);
 }

@@ -28,8 +28,8 @@ SmallVector<CallInst *> markersIn(Function &F, StringRef Marker) {
 }
 
 void forgetMarkers(Module &M) {
-  for (StringRef Marker : {LeaveIf, More, Keep, Touched, AdmitFile, AdmitStream, GetField, SetField,
-                           Insert, InsertByte})
+  for (StringRef Marker : {LeaveIf, More, Keep, Reads, Holds, Touched, AdmitFile, AdmitStream,
+                           GetField, SetField, Insert, InsertByte})
     if (Function *Declared = M.getFunction(Marker); Declared && Declared->use_empty())
       Declared->eraseFromParent();
 }

@@ -13,6 +13,10 @@ constexpr llvm::StringLiteral LeaveIf = "pcc.leave_if";
 constexpr llvm::StringLiteral More = "pcc.more";
 /// `(pointer, most bytes, ends at a zero)`: a copy of those bytes that lasts until the output.
 constexpr llvm::StringLiteral Keep = "pcc.keep";
+/// `(pointer, bytes)`: the subroutine that was just called may have read these.
+constexpr llvm::StringLiteral Reads = "pcc.reads";
+/// `(pointer, bytes)`: the stages hold this variable by value, so no access may reach it.
+constexpr llvm::StringLiteral Holds = "pcc.holds";
 /// `(pointer, bytes, track)`: the track's hull must hold this access.
 constexpr llvm::StringLiteral Touched = "pcc.touched";
 

@@ -90,7 +90,7 @@ static bool offsetsAreApart(const Access &A, const Access &B) {
 }
 
 bool areApart(const Access &A, const Access &B) {
-  if (A.Base == B.Base && A.HasFixedBase)
+  if (A.Base == B.Base && (A.HasFixedBase || (A.IsInOwnNode && B.IsInOwnNode)))
     return offsetsAreApart(A, B);
   return !A.Roots.empty() && !B.Roots.empty() &&
          none_of(A.Roots, [&](const Value *Root) { return is_contained(B.Roots, Root); });
@@ -126,19 +126,32 @@ namespace {
 
 /// What an address varies with.
 struct Motion {
-  Motion(const SCEV *Address, Analyses &Known) {
+  Motion(const SCEV *Address, Analyses &Known) { add(Address, Known); }
+
+  void add(const SCEV *Address, Analyses &Known) {
     SCEVExprContains(Address, [&](const SCEV *Part) {
       if (const auto *Steps = dyn_cast<SCEVAddRecExpr>(Part))
         (Steps->getLoop() == &Known.top() ? WithCounter : WithInnerCounter) = true;
       else if (Known.Evolution.isLoopInvariant(Part, &Known.top()))
         return false;
       else if (const auto *Unknown = dyn_cast<SCEVUnknown>(Part))
-        Data.push_back(Unknown->getValue());
+        add(Unknown->getValue(), Known);
       MayRepeat |= isa<SCEVUDivExpr, SCEVMinMaxExpr>(Part);
       return false;
     });
   }
 
+  /// The rest of a vectorized or unrolled loop starts at a merge.
+  void add(Value *V, Analyses &Known) {
+    auto *Merge = dyn_cast<PHINode>(V);
+    if (!Merge || Known.Loops.isLoopHeader(Merge->getParent()))
+      Data.push_back(V);
+    else if (Merges.insert(Merge).second)
+      for (Value *Each : Merge->incoming_values())
+        add(Known.Evolution.getSCEV(Each), Known);
+  }
+
+  SmallPtrSet<const Value *, 2> Merges;
   bool WithCounter = false, WithInnerCounter = false, MayRepeat = false;
   SmallVector<Value *, 2> Data;
 };
@@ -216,6 +229,13 @@ static bool isConstant(const Access &A) {
   });
 }
 
+static bool isInOwnNode(const Access &A, const Iteration &Copy) {
+  const auto *Base = dyn_cast<SCEVUnknown>(A.Base);
+  auto Found = Copy.Nodes.find(Base ? Base->getValue() : nullptr);
+  return Found != Copy.Nodes.end() && A.Bounds && Found->second.Low <= A.Bounds->first &&
+         A.Bounds->second <= Found->second.High;
+}
+
 Memory::Memory(const Iteration &Copy, Analyses &Known, const Locals &Own) {
   Objects Names(Copy);
   for (BasicBlock *Block : ReversePostOrderTraversal(&Copy.code()))
@@ -231,6 +251,9 @@ Memory::Memory(const Iteration &Copy, Analyses &Known, const Locals &Own) {
         if (!isConstant(A))
           describe(Accesses.emplace_back(A), Known);
       }
+
+  for (Access &A : Accesses)
+    A.IsInOwnNode = isInOwnNode(A, Copy);
 
   const BasicBlock *Entry = &Copy.code().getEntryBlock();
   IntEqClasses Meeting(Accesses.size());

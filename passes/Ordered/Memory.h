@@ -16,6 +16,7 @@ struct Access : Reach {
   /// All that it may reach, counted from the base, if that is known.
   std::optional<std::pair<int64_t, int64_t>> Bounds;
   bool HasFixedBase;
+  bool IsInOwnNode; ///< It lies in one of the iteration's `Nodes`.
   /// The variables and allocations that it may reach; empty if it may reach others.
   llvm::SmallVector<const llvm::Value *, 1> Roots;
 

@@ -164,6 +164,9 @@ static void vet(Function &F) {
     // The code generator fuses such a sum with a product only if both are in one stage.
     if (isa<FPMathOperator>(I) && I.hasAllowContract() && !I.hasAllowReassoc())
       throw Obstacle(Reason::ConstantFolding);
+    if (auto *Call = dyn_cast<CallBase>(&I);
+        Call && Call->hasFnAttr(VariableExponent) && isa<Constant>(Call->getArgOperand(1)))
+      throw Obstacle(Reason::ConstantFolding);
   }
   if (Frame > LargestFrame)
     throw Obstacle(Reason::LargeFrame);
@@ -194,15 +197,57 @@ static void unifyExits(Function &F) {
       }
 }
 
+static void expandStrlens(Function &F) {
+  for (Instruction *Call :
+       to_vector(make_pointer_range(make_filter_range(instructions(F), measuresString))))
+    expandStrlen(*Call);
+}
+
+static bool isReducible(const Function &F, const LoopInfo &Loops) {
+  ReversePostOrderTraversal<const Function *> Order(&F);
+  return !containsIrreducibleCFG<const BasicBlock *>(Order, Loops);
+}
+
+/// A counter that is also kept in memory is carried twice. Where the two agree, one is enough.
+static void mergeTwins(Iteration &Copy) {
+  BasicBlock *Latch = markersIn(Copy.code(), More).front()->getParent();
+  SmallDenseMap<Value *, PHINode *> ByNext;
+  for (const Input &Each : Copy.Inputs) {
+    if (!Each.Carried || !Each.Carried->getType()->isIntOrPtrTy())
+      continue;
+    auto [Twin, IsNew] =
+        ByNext.try_emplace(Each.Carried->getIncomingValueForBlock(Latch), Each.Carried);
+    if (IsNew || isa<Constant>(Twin->first))
+      continue;
+    Each.Carried->replaceAllUsesWith(Twin->second);
+    IRBuilder<> Builder(&*Each.Carried->getParent()->getFirstInsertionPt());
+    leaveIf(Builder, Builder.CreateICmpNE(Each.Carried, Twin->second));
+  }
+}
+
+void normaliseSubroutine(Function &F) {
+  run(ScalarizeMaskedMemIntrinPass(), F);
+  run(SROAPass(SROAOptions::PreserveCFG), F);
+  expandStrlens(F);
+  // Each variable stays in the entry block, whatever is put behind it.
+  for (BasicBlock &Block : make_early_inc_range(F))
+    if (Block.getSinglePredecessor() != &F.getEntryBlock())
+      MergeBlockIntoPredecessor(&Block);
+  fenceConstants(F);
+  vet(F);
+  if (!isReducible(F, LoopInfo(DominatorTree(F))))
+    throw Obstacle(Reason::AnalysisLimit);
+}
+
 void normalise(Iteration &Copy) {
   Function &F = Copy.code();
   run(ScalarizeMaskedMemIntrinPass(), F);
   foldIntegers(F);
   run(SROAPass(SROAOptions::PreserveCFG), F);
+  if (!markersIn(F, Holds).empty())
+    mergeTwins(Copy);
   foldIntegers(F);
-  for (Instruction *Call :
-       to_vector(make_pointer_range(make_filter_range(instructions(F), measuresString))))
-    expandStrlen(*Call);
+  expandStrlens(F);
   SmallVector<MemIntrinsic *> Blocks;
   for (Instruction &I : instructions(F))
     if (auto *Block = dyn_cast<MemIntrinsic>(&I))
@@ -217,9 +262,7 @@ void normalise(Iteration &Copy) {
 
   DominatorTree Dominators(F);
   LoopInfo Loops(Dominators);
-  ReversePostOrderTraversal<const Function *> Order(&F);
-  if (Loops.getTopLevelLoops().size() != 1 ||
-      containsIrreducibleCFG<const BasicBlock *>(Order, Loops))
+  if (Loops.getTopLevelLoops().size() != 1 || !isReducible(F, Loops))
     throw Obstacle(Reason::AnalysisLimit);
   for (Loop *L : Loops.getLoopsInPreorder()) {
     if (L->hasNoExitBlocks())

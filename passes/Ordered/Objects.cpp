@@ -1,6 +1,7 @@
 #include "Ordered/Objects.h"
 #include "Effects/Library.h"
 #include "Ordered/Markers.h"
+#include "Ordered/Subroutines.h"
 
 using namespace llvm;
 
@@ -16,6 +17,14 @@ SmallVector<Reach, 2> reachOf(const Iteration &Copy, Instruction &I) {
     bool IsString = cast<ConstantInt>(I.getOperand(2))->isOne();
     return {{I.getOperand(0), IsString ? nullptr : I.getOperand(1), false}};
   }
+  if (isCallTo(I, Reads) || isCallTo(I, Holds))
+    return {{I.getOperand(0), I.getOperand(1), false}};
+  if (callsSubroutine(I))
+    return localsPassedBy(cast<CallBase>(I));
+  if (uint64_t Seed = bytesOfSeed(I)) {
+    Value *Bytes = ConstantInt::get(Type::getInt64Ty(I.getContext()), Seed);
+    return {{I.getOperand(0), Bytes, false}, {I.getOperand(0), Bytes, true}};
+  }
   SmallVector<Reach, 2> Result;
   if (!isKnown(I) || Copy.inputAt(&I))
     return Result;
@@ -28,7 +37,11 @@ SmallVector<Reach, 2> reachOf(const Iteration &Copy, Instruction &I) {
 }
 
 bool setsErrno(Instruction &I) {
-  return isa<CallBase>(I) && isKnown(I) && behaviourOf(I).SetsErrno;
+  return subroutineSetsErrno(I) || (isa<CallBase>(I) && isKnown(I) && behaviourOf(I).SetsErrno);
+}
+
+uint64_t bytesOf(const AllocaInst &Local) {
+  return Local.getAllocationSize(Local.getDataLayout()).value_or(TypeSize::getZero());
 }
 
 Objects::Place Objects::placeOf(const Value *Pointer) {

@@ -12,6 +12,7 @@ struct Reach {
 };
 llvm::SmallVector<Reach, 2> reachOf(const Iteration &Copy, llvm::Instruction &I);
 bool setsErrno(llvm::Instruction &I);
+uint64_t bytesOf(const llvm::AllocaInst &Local);
 
 /// Guesses which pointers lead into one object, from how they were found. It proves nothing.
 class Objects {

@@ -1,5 +1,6 @@
 // What a stage does around operations that may trap, choose between zeros, or set errno.
 #include "Ordered/Stage.h"
+#include "Ordered/Subroutines.h"
 
 using namespace llvm;
 
@@ -85,13 +86,22 @@ static void moveErrors(Stage &Into) {
   }
 }
 
+void guardOperation(Instruction &I, bool RunsAhead) {
+  if (I.isIntDivRem() && RunsAhead && !isSafeToSpeculativelyExecute(&I))
+    guardDivision(I);
+  else if (mayTie(I))
+    guardTie(I);
+}
+
 void guardOperations(Stage &Into) {
   for (Instruction *I : Into.Loop.Needs.All) {
     Instruction *Copy = Into.copyOf(I);
-    if (Copy && I->isIntDivRem() && Into.runsAhead() && !isSafeToSpeculativelyExecute(I))
-      guardDivision(*Copy);
-    else if (Copy && mayTie(*I))
-      guardTie(*Copy);
+    if (!Copy)
+      continue;
+    guardOperation(*Copy, Into.runsAhead());
+    static_assert(offsetof(CallState, Block) == 0);
+    if (callsSubroutine(*I))
+      IRBuilder<>(Copy).CreateStore(Into.Code.getArg(0), Copy->getOperand(0));
   }
   moveErrors(Into);
 }

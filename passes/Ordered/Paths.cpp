@@ -38,7 +38,7 @@ static bool namesThreadLocal(const Value *V) {
   return Known && Known->isThreadDependent();
 }
 
-static Kind kindOfIntrinsic(IntrinsicInst &Call) {
+static Kind kindOfIntrinsic(IntrinsicInst &Call, bool Predicts) {
   switch (Call.getIntrinsicID()) {
   case Intrinsic::threadlocal_address:
     return Kind::OfCaller;
@@ -46,9 +46,18 @@ static Kind kindOfIntrinsic(IntrinsicInst &Call) {
   case Intrinsic::returnaddress:
   case Intrinsic::addressofreturnaddress:
   case Intrinsic::thread_pointer:
-  case Intrinsic::objectsize:
-  case Intrinsic::powi: // A constant exponent changes how it is computed.
+  // Which of two zeros they choose depends on the code around them.
+  case Intrinsic::experimental_constrained_maxnum:
+  case Intrinsic::experimental_constrained_minnum:
+  case Intrinsic::experimental_constrained_powi:
     return Kind::Cold;
+  case Intrinsic::objectsize:
+    return Predicts ? Kind::Plain : Kind::Cold;
+  case Intrinsic::powi: // Saving space changes how it is computed.
+    return Call.getFunction()->hasOptSize() || Call.getFunction()->hasOptNone() ? Kind::Cold
+                                                                                : Kind::Plain;
+  case Intrinsic::stacksave:
+  case Intrinsic::stackrestore:
   case Intrinsic::prefetch:
   case Intrinsic::is_constant:
     return Kind::Dropped;
@@ -60,6 +69,8 @@ static Kind kindOfIntrinsic(IntrinsicInst &Call) {
   default:
     break;
   }
+  if (isa<ConstrainedFPIntrinsic>(Call))
+    return Kind::Plain;
   if (auto *Block = dyn_cast<MemIntrinsic>(&Call))
     return Block->isVolatile() ? Kind::Cold : Kind::Plain;
   if (Call.isAssumeLikeIntrinsic() && Call.use_empty())
@@ -70,9 +81,11 @@ static Kind kindOfIntrinsic(IntrinsicInst &Call) {
 /// Whether its instructions mean the same in the caller.
 static bool mayInline(const Function &Callee, const Function &Caller, bool Predicts) {
   if (Callee.isVarArg() || Callee.hasFnAttribute(Attribute::Naked) ||
-      Callee.hasFnAttribute(Attribute::StrictFP) ||
-      (Callee.hasAvailableExternallyLinkage() && !Predicts))
+      Callee.hasFnAttribute(Attribute::StrictFP) != Caller.hasFnAttribute(Attribute::StrictFP))
     return false;
+  // The optimiser will inline it, or drop its body.
+  if (Callee.hasAvailableExternallyLinkage())
+    return Predicts;
   // `sign` puts its mark there.
   if (!Callee.hasLocalLinkage() && (Callee.hasPrefixData() || Callee.hasPrologueData() ||
                                     Callee.hasFnAttribute("patchable-function-prefix")))
@@ -86,11 +99,91 @@ static bool growsContainer(StringRef Symbol) {
          (Symbol.contains("_M_realloc_") || Symbol.contains("_back_slow_path"));
 }
 
+void copyTarget(const Function &From, Function &To) {
+  for (StringRef Name : {"target-cpu", "target-features", "tune-cpu", "denormal-fp-math",
+                         "denormal-fp-math-f32", "no-trapping-math", "probe-stack"})
+    if (From.hasFnAttribute(Name))
+      To.addFnAttr(From.getFnAttribute(Name));
+  if (From.hasFnAttribute(Attribute::StrictFP))
+    To.addFnAttr(Attribute::StrictFP);
+}
+
+/// Whether the array is sure to have been freed when its line runs again, as `alloca`'s is not.
+static bool isScoped(const AllocaInst &Array) {
+  auto IsFreedBy = [&](const Instruction *Mark) {
+    SmallPtrSet<const BasicBlock *, 16> Seen;
+    SmallVector<const Instruction *> Pending{Array.getNextNode()};
+    while (!Pending.empty()) {
+      const Instruction *I = Pending.pop_back_val();
+      if (I == &Array || I == Mark)
+        return false;
+      if (Mark && isCallTo(*I, "llvm.stackrestore.p0") && I->getOperand(0) == Mark)
+        continue;
+      if (!I->isTerminator())
+        Pending.push_back(I->getNextNode());
+      else
+        for (const BasicBlock *Next : successors(I))
+          if (Seen.insert(Next).second)
+            Pending.push_back(&Next->front());
+    }
+    return true;
+  };
+  return IsFreedBy(nullptr) || any_of(instructions(Array.getFunction()), [&](const Instruction &I) {
+           return isCallTo(I, "llvm.stacksave.p0") && IsFreedBy(&I);
+         });
+}
+
+Kind HotPaths::kindOfCallee(Function &Callee, const Function &Caller) {
+  if (!mayInline(Callee, Caller, Predicts))
+    return Kind::Cold;
+  const Outline &Hot = of(Callee);
+  if (!Recursive.contains(&Callee))
+    return Hot.Blocks.empty() ? Kind::Cold : Kind::Inlined;
+  return Dares && (is_contained(Open, &Callee) || !(Hot.Blocks.empty() || Hot.HasEffects))
+             ? Kind::Called
+             : Kind::Cold;
+}
+
+Function &HotPaths::calleeOf(CallBase &Call) {
+  Function *Model = Library.find(Call, Predicts);
+  return Model ? *Model : *Call.getCalledFunction();
+}
+
+SmallVector<Function *> HotPaths::targetsOf(CallBase &Call) {
+  constexpr size_t MostTargets = 8;
+  if (!Pointees) {
+    Pointees.emplace();
+    for (Function &F : *Call.getModule())
+      if (!F.isDeclarationForLinker() && !F.isInterposable() && F.hasAddressTaken() &&
+          !(isReplaceable(F) && F.hasFnAttribute(Attribute::NoInline)))
+        (*Pointees)[F.getFunctionType()].push_back(&F);
+  }
+  SmallVector<Function *> Targets = Pointees->lookup(Call.getFunctionType());
+  auto PassesAlike = [&](const Function &F) {
+    return F.getCallingConv() == Call.getCallingConv() &&
+           all_of(F.args(), [&](const Argument &Each) {
+             return Each.getParamByValType() == Call.getParamByValType(Each.getArgNo());
+           });
+  };
+  if (Targets.size() > MostTargets)
+    return {};
+  erase_if(Targets, [&](Function *F) {
+    return !PassesAlike(*F) || kindOfCallee(*F, *Call.getFunction()) != Kind::Inlined;
+  });
+  return Targets;
+}
+
+HotPaths &HotPaths::cautious() {
+  if (!Cautious)
+    Cautious = std::make_unique<HotPaths>(Predicts, /*Dares=*/false);
+  return *Cautious;
+}
+
 Kind HotPaths::kindOfCall(CallBase &Call) {
-  if (Call.isInlineAsm() || Call.isStrictFP() || Call.hasOperandBundlesOtherThan({}))
+  if (Call.isInlineAsm() || Call.hasOperandBundlesOtherThan({}))
     return isa<AssumeInst>(Call) ? Kind::Dropped : Kind::Cold;
   if (auto *Builtin = dyn_cast<IntrinsicInst>(&Call))
-    return kindOfIntrinsic(*Builtin);
+    return kindOfIntrinsic(*Builtin, Predicts);
   StringRef Name = Call.getCalledOperand()->getName();
   if (is_contained({"__pcc_open", "__pcc_apart", "__pcc_check_failed"}, Name))
     return Kind::Dropped;
@@ -100,22 +193,20 @@ Kind HotPaths::kindOfCall(CallBase &Call) {
   }
   if (growsContainer(Name))
     return Kind::Cold;
+  if (Library.find(Call, Predicts))
+    return Kind::Inlined;
   if (Function *Callee = visibleCallee(Call))
-    return Callee == Call.getCalledOperand() && mayInline(*Callee, *Call.getFunction(), Predicts) &&
-                   !of(*Callee).Blocks.empty()
-               ? Kind::Inlined
-               : Kind::Cold;
+    return Callee == Call.getCalledOperand() ? kindOfCallee(*Callee, *Call.getFunction())
+                                             : Kind::Cold;
+  if (Call.isIndirectCall())
+    return Dares && !targetsOf(Call).empty() ? Kind::Dispatched : Kind::Cold;
   if (is_contained(
           {"__errno_location", "__ctype_b_loc", "__ctype_tolower_loc", "__ctype_toupper_loc"},
           Name))
     return Kind::OfCaller;
   if (generatorOf(Call))
     return Kind::Draw;
-  if (measuresString(Call))
-    return Kind::Plain;
-  // Only the source shows whether one of the extra names is libm's.
-  return isProvedCall(Call) && library::rowOf(Call).From != library::Extra ? Kind::Plain
-                                                                           : Kind::Cold;
+  return isProvedCall(Call) || measuresString(Call) || bytesOfSeed(Call) ? Kind::Plain : Kind::Cold;
 }
 
 Kind HotPaths::kindOf(Instruction &I) {
@@ -136,10 +227,24 @@ Kind HotPaths::kindOf(Instruction &I) {
                : Kind::Plain;
   }
   if (auto *Local = dyn_cast<AllocaInst>(&I))
-    return Local->isStaticAlloca() ? Kind::Plain : Kind::Cold;
+    return Local->isStaticAlloca() || Predicts || isScoped(*Local) ? Kind::Plain : Kind::Cold;
   if (I.isTerminator())
     return isa<BranchInst, SwitchInst, ReturnInst>(I) ? Kind::Plain : Kind::Cold;
   return I.mayReadOrWriteMemory() || I.isEHPad() ? Kind::Cold : Kind::Plain;
+}
+
+void HotPaths::addCallee(Outline &To, Function &Callee) {
+  const Outline &Own = of(Callee);
+  To.Size = SaturatingAdd(To.Size, Own.Size);
+  To.LeastSize = SaturatingAdd(To.LeastSize, Own.isWorthASubroutine() ? 0 : Own.LeastSize);
+  To.Rounds |= Own.Rounds;
+  To.HasEffects |= Own.HasEffects;
+  To.IsDaring |= Own.IsDaring;
+}
+
+static bool writesGlobal(const Instruction &I) {
+  const auto *Store = dyn_cast<StoreInst>(&I);
+  return Store && isa<GlobalVariable>(getUnderlyingObject(Store->getPointerOperand()));
 }
 
 Outline HotPaths::trace(BasicBlock &Start, const Loop *Within) {
@@ -181,11 +286,17 @@ Outline HotPaths::trace(BasicBlock &Start, const Loop *Within) {
     for (Instruction &I : *Block) {
       Result.Size = SaturatingAdd<uint64_t>(Result.Size, 1);
       Result.Rounds |= I.getType()->isFPOrFPVectorTy() && isa<CallBase, BinaryOperator>(I);
-      if (isa<CallBase>(I) && kindOf(I) == Kind::Inlined) {
-        const Outline &Callee = of(*cast<CallBase>(I).getCalledFunction());
-        Result.Size = SaturatingAdd(Result.Size, Callee.Size);
-        Result.Rounds |= Callee.Rounds;
-      }
+      Result.LeastSize = SaturatingAdd<uint64_t>(Result.LeastSize, 1);
+      Kind Is = isa<CallBase>(I) || writesGlobal(I) ? kindOf(I) : Kind::Plain;
+      Result.HasEffects |= is_contained({Kind::OfCaller, Kind::Draw, Kind::Output}, Is) ||
+                           (Is == Kind::Plain && writesGlobal(I));
+      Result.IsDaring |= Is == Kind::Called || Is == Kind::Dispatched;
+      Result.Rounds |= Is == Kind::Called;
+      if (Is == Kind::Inlined)
+        addCallee(Result, calleeOf(cast<CallBase>(I)));
+      else if (Is == Kind::Dispatched)
+        for (Function *Target : targetsOf(cast<CallBase>(I)))
+          addCallee(Result, *Target);
     }
   return Result;
 }
@@ -202,12 +313,12 @@ const Outline &HotPaths::of(Function &F) {
   Open.push_back(&F);
   Outline Result = trace(F.getEntryBlock(), nullptr);
   Open.pop_back();
-  return Known[&F] = Recursive.contains(&F) ? None : Result;
+  return Known[&F] = Result;
 }
 
 HotPaths &HotPaths::withColdOutput() {
   if (!Plainer) {
-    Plainer = std::make_unique<HotPaths>(Predicts);
+    Plainer = std::make_unique<HotPaths>(Predicts, Dares);
     Plainer->DefersOutput = false;
   }
   return *Plainer;

@@ -2,16 +2,19 @@
 #pragma once
 
 #include "Obstacle.h"
+#include "Ordered/Models.h"
 
 namespace pcc::ordered {
 
 enum class Kind {
-  Cold,     ///< Only the original loop may run it.
-  Dropped,  ///< A hint, or the bookkeeping of a threaded loop inside, which gets no threads here.
-  Plain,    ///< All that it does is known: it computes, touches memory, and may set errno.
-  Inlined,  ///< A call of a function that has a hot path.
-  OfCaller, ///< It gives an address that belongs to the calling thread.
-  Draw,     ///< It takes a number from one of the C library's generators.
+  Cold,       ///< Only the original loop may run it.
+  Dropped,    ///< A hint, or the bookkeeping of a threaded loop inside, which gets no threads here.
+  Plain,      ///< All that it does is known: it computes, touches memory, and may set errno.
+  Inlined,    ///< A call of a function that has a hot path.
+  Called,     ///< The same, but it recurses, so a subroutine stands for it.
+  Dispatched, ///< A call through a pointer, which may lead to functions that can be inlined.
+  OfCaller,   ///< It gives an address that belongs to the calling thread.
+  Draw,       ///< It takes a number from one of the C library's generators.
   Output,
 };
 
@@ -27,17 +30,25 @@ bool isMinOrMax(const llvm::Instruction &I);
 struct Outline {
   /// The blocks on hot paths, in reverse post-order. Empty if there is no such path.
   llvm::SmallSetVector<llvm::BasicBlock *, 8> Blocks;
-  uint64_t Size = 0;   ///< Their instructions, with callees inlined.
-  bool Rounds = false; ///< They have floating-point operations, which other options may change.
+  uint64_t Size = 0;       ///< Their instructions, with callees inlined.
+  bool Rounds = false;     ///< They have floating-point operations, which other options may change.
+  uint64_t LeastSize = 0;  ///< The size with subroutines for large callees.
+  bool HasEffects = false; ///< They plainly do what no subroutine may.
+  bool IsDaring = false;   ///< They have subroutines or calls through pointers.
   const llvm::Instruction *Blocker = nullptr; ///< The first cold instruction.
+
+  bool isWorthASubroutine() const {
+    constexpr uint64_t Large = 300;
+    return Size > Large && !HasEffects;
+  }
 };
 
 /// Remembers the outlines of functions, which must not change meanwhile.
 class HotPaths {
 public:
-  /// With `Predicts`, the optimiser is yet to inline what a library also defines, as
-  /// `string::size`.
-  explicit HotPaths(bool Predicts = false) : Predicts(Predicts) {}
+  /// With `Predicts`, the code is unoptimised. Without `Dares`, recursive calls and calls through
+  /// pointers are cold.
+  explicit HotPaths(bool Predicts, bool Dares = true) : Predicts(Predicts), Dares(Dares) {}
 
   /// From the entry to a return.
   const Outline &of(llvm::Function &F);
@@ -48,17 +59,33 @@ public:
   HotPaths &withColdOutput();
 
   bool MetOutput = false; ///< `kindOf` sets it.
+  /// Of a call that is `Inlined` or `Called`: the program's function, or a model.
+  llvm::Function &calleeOf(llvm::CallBase &Call);
+  /// Of a call that is `Dispatched`.
+  llvm::SmallVector<llvm::Function *> targetsOf(llvm::CallBase &Call);
+  /// The same without `Dares`.
+  HotPaths &cautious();
+
+  const bool Predicts, Dares;
 
 private:
+  Kind kindOfCallee(llvm::Function &Callee, const llvm::Function &Caller);
+  void addCallee(Outline &To, llvm::Function &Callee);
   Kind kindOfCall(llvm::CallBase &Call);
   Outline trace(llvm::BasicBlock &Start, const llvm::Loop *Within);
 
   std::map<const llvm::Function *, Outline> Known;
   llvm::SmallVector<const llvm::Function *> Open;
   llvm::SmallPtrSet<const llvm::Function *, 4> Recursive;
-  bool Predicts, DefersOutput = true;
+  bool DefersOutput = true;
   std::unique_ptr<HotPaths> Plainer;
+  std::optional<llvm::DenseMap<llvm::FunctionType *, llvm::SmallVector<llvm::Function *>>> Pointees;
+  Models Library;
+  std::unique_ptr<HotPaths> Cautious;
 };
+
+/// Gives a new function the options by which code is generated for another.
+void copyTarget(const llvm::Function &From, llvm::Function &To);
 
 /// Why a loop with this cold instruction on every path stays serial.
 Obstacle obstacleAt(const llvm::Instruction *Blocker);

@@ -1,5 +1,6 @@
 #include "Ordered/Slices.h"
 #include "Ordered/Output.h"
+#include "Ordered/Subroutines.h"
 
 using namespace llvm;
 
@@ -101,9 +102,13 @@ void Slices::close() {
   }
 }
 
+static bool belongsToBody(const Instruction &I) {
+  return callsSubroutine(I) || isCallTo(I, Reads) || isCallTo(I, Holds);
+}
+
 void Slices::addRoots() {
   for (Instruction *I : Needs.All)
-    if (isCallTo(*I, LeaveIf) || mayFail(*I) || generatorOf(*I) ||
+    if (isCallTo(*I, LeaveIf) || belongsToBody(*I) || mayFail(*I) || generatorOf(*I) ||
         (isa<PHINode>(I) && I->getParent() == Known.top().getHeader()))
       run(Stages.stageOf(I), *I);
   for (const Access &A : Shared.Accesses)
@@ -148,6 +153,10 @@ Slices::Slices(HotPaths &Paths, const Loop &Source, bool Predicts)
     reach(Recorder, A->At->getParent());
   }
   close();
+  for (Instruction *I : Needs.All)
+    for (int Stage : {__pcc_head, __pcc_commit, __pcc_output})
+      if (belongsToBody(*I) && runs(Stage, I))
+        throw Obstacle(Reason::MostlyOrdered);
 }
 
 } // namespace pcc::ordered

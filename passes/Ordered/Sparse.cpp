@@ -60,15 +60,18 @@ static bool keepsCarriedValues(const SparseLoop &Sparse, const Staging &Stages) 
   // Any other phi could tell which way was taken.
   auto IsResult = [&](const Instruction &I) {
     const auto *Merge = dyn_cast<PHINode>(&I);
-    return Merge && (I.getParent() == L.getHeader() ||
-                     (I.getParent() == L.getExitBlock()
-                          ? Results.contains(Merge->getIncomingValue(0))
-                          : Results.contains(Merge) && all_of(Merge->incoming_values(), [&](const Use &V) {
-                              const auto *Source = dyn_cast<Instruction>(V);
-                              return Source && Stages.stageOf(Source) == Sparse.Stage;
-                            })));
+    return Merge &&
+           (I.getParent() == L.getHeader() ||
+            (I.getParent() == L.getExitBlock()
+                 ? Results.contains(Merge->getIncomingValue(0))
+                 : Results.contains(Merge) && all_of(Merge->incoming_values(), [&](const Use &V) {
+                     const auto *Source = dyn_cast<Instruction>(V);
+                     return Source && Stages.stageOf(Source) == Sparse.Stage;
+                   })));
   };
-  auto Holds = [&](const Instruction &I) { return Stages.stageOf(&I) <= __pcc_middle || IsResult(I); };
+  auto Holds = [&](const Instruction &I) {
+    return Stages.stageOf(&I) <= __pcc_middle || IsResult(I);
+  };
   return all_of(Sparse.Skipped, [&](const BasicBlock *Block) { return all_of(*Block, Holds); }) &&
          all_of(L.getExitBlock()->phis(), Holds);
 }
@@ -82,8 +85,8 @@ std::optional<SparseLoop> asSparse(const Loop &L, Analyses &Known, const Locals 
   for (BasicBlock *Block : L.blocks())
     for (Instruction &I : *Block) {
       // A later stage repeats the writes to locals, and finds their addresses itself.
-      if (Own.holds(&I) || (I.mayWriteToMemory() &&
-                            any_of(I.operands(), [&](Value *V) { return Own.holds(V); })))
+      if (Own.holds(&I) ||
+          (I.mayWriteToMemory() && any_of(I.operands(), [&](Value *V) { return Own.holds(V); })))
         return std::nullopt;
       int Stage = Stages.stageOf(&I);
       if (Stage <= __pcc_middle)
@@ -96,7 +99,8 @@ std::optional<SparseLoop> asSparse(const Loop &L, Analyses &Known, const Locals 
             Sparse.Effects ? Sparse.Effects : Block, Block);
     }
   if (!Sparse.Effects || Known.Dominators.dominates(Sparse.Effects, L.getLoopLatch()) ||
-      any_of(Sparse.Effects->phis(), [&](PHINode &Merge) { return Stages.stageOf(&Merge) > __pcc_middle; }))
+      any_of(Sparse.Effects->phis(),
+             [&](PHINode &Merge) { return Stages.stageOf(&Merge) > __pcc_middle; }))
     return std::nullopt;
   for (BasicBlock *Block : L.blocks())
     if (!Known.Dominators.dominates(Sparse.Effects, Block))

@@ -53,15 +53,22 @@ Type *bitsFor(LLVMContext &Context, uint64_t Bytes) {
   return Type::getIntNTy(Context, 8 * Bytes);
 }
 
-static void lowerStops(Stage &Into) {
-  for (CallInst *Marker : markersIn(Into.Code, LeaveIf)) {
+void poll(IRBuilderBase &Builder, Value *Block) {
+  FunctionCallee MayGoOn =
+      libraryFunction(*Builder.GetInsertBlock()->getModule(), "__pcc_may_go_on",
+                      Builder.getInt32Ty(), {Builder.getPtrTy()});
+  leaveIf(Builder, Builder.CreateIsNull(Builder.CreateCall(MayGoOn, {Block})), __pcc_refused);
+}
+
+void lowerStops(BasicBlock &Stop) {
+  for (CallInst *Marker : markersIn(*Stop.getParent(), LeaveIf)) {
     IRBuilder<> Builder(Marker);
     Instruction *End = ifRarely(Builder, Marker->getArgOperand(0));
-    End->setSuccessor(0, Into.Stop);
-    cast<PHINode>(Into.Stop->front()).addIncoming(Marker->getArgOperand(1), End->getParent());
+    End->setSuccessor(0, &Stop);
+    cast<PHINode>(Stop.front()).addIncoming(Marker->getArgOperand(1), End->getParent());
     Marker->eraseFromParent();
   }
-  EliminateUnreachableBlocks(Into.Code);
+  EliminateUnreachableBlocks(*Stop.getParent());
 }
 
 static void tidyUp(Function &Code) {
@@ -81,10 +88,7 @@ Written writeStage(Slices &Loop, int Number, const Frame &Layout, Function &Host
   Function *Code = Function::createWithDefaultAttr(
       FunctionType::get(Type::getInt32Ty(Context), {PointerType::getUnqual(Context)}, false),
       GlobalValue::InternalLinkage, 0, Host.getName() + Names[Number], Host.getParent());
-  for (StringRef Name : {"target-cpu", "target-features", "tune-cpu", "denormal-fp-math",
-                         "denormal-fp-math-f32", "no-trapping-math", "probe-stack"})
-    if (Host.hasFnAttribute(Name))
-      Code->addFnAttr(Host.getFnAttribute(Name));
+  copyTarget(Host, *Code);
   Code->setComdat(Host.getComdat());
 
   Stage Into(Loop, Number, *Code);
@@ -96,7 +100,10 @@ Written writeStage(Slices &Loop, int Number, const Frame &Layout, Function &Host
   guardOperations(Into);
   guardAccesses(Into);
   bool MayStop = !markersIn(*Code, LeaveIf).empty();
-  lowerStops(Into);
+  lowerStops(*Into.Stop);
+  for (StringRef Name : {Reads, Holds})
+    for (CallInst *Marker : markersIn(*Code, Name))
+      Marker->eraseFromParent();
   Into.promoteVariables();
   tidyUp(*Code);
   return {Code, Into.LogsInUse, MayStop};

@@ -70,6 +70,17 @@ llvm::Type *bitsFor(llvm::LLVMContext &Context, uint64_t Bytes);
 /// Splits the builder's block, and returns the end of a new one that seldom runs.
 llvm::Instruction *ifRarely(llvm::IRBuilderBase &Builder, llvm::Value *Condition);
 
+/// Whether an access misses a variable, or a part of it does.
+llvm::Value *liesOutside(llvm::IRBuilderBase &Builder, llvm::Value *Pointer, llvm::Value *Bytes,
+                         llvm::Value *Start, llvm::Value *Size);
+/// Stops if the block is not to go on.
+void poll(llvm::IRBuilderBase &Builder, llvm::Value *Block);
+/// Stops in front of it if it would trap, or choose between zeros.
+void guardOperation(llvm::Instruction &I, bool RunsAhead);
+/// Turns each `LeaveIf` of its function into a branch to a block that starts with a phi for the
+/// cause.
+void lowerStops(llvm::BasicBlock &Stop);
+
 /// The stage's slice in a counted loop, with its logs, and `Touched` for what it records.
 void copySlice(Stage &Into, const Frame &Layout);
 /// Turns `Touched` into hulls, and has long inner loops poll.

@@ -50,7 +50,7 @@ static bool isKnownToBody(const Access &A, const Staging &Stages, const Dependen
 
 static void refine(Key &Is, const Access &A, const Staging &Stages, const Dependences &Needs) {
   int Stage = Stages.stageOf(A.At);
-  Is.Writes = A.Writes;
+  Is.Writes = A.Writes || isCallTo(*A.At, Holds);
   Is.OrderedBy = A.At->getParent()->isEntryBlock() ? __pcc_middle : Stage;
   // The output cannot stop, so the body must have shown where it reaches.
   if (Stage == __pcc_output && !isKnownToBody(A, Stages, Needs))

@@ -2,17 +2,20 @@
 #include "Legality/Cost.h"
 #include "Ordered/Markers.h"
 #include "Ordered/Output.h"
+#include "Ordered/Subroutines.h"
 
 using namespace llvm;
 
 namespace pcc::ordered {
 
 double cyclesOf(const Instruction &I) {
-  constexpr double PerOutput = 100, PerLibraryCall = 15, PerTest = 0.25;
-  if (isCallTo(I, LeaveIf) || isCallTo(I, More))
+  constexpr double PerOutput = 100, PerLibraryCall = 15, PerTest = 0.25, PerSubroutine = 1000;
+  if (callsSubroutine(I))
+    return PerSubroutine;
+  if (isCallTo(I, LeaveIf) || isCallTo(I, More) || isCallTo(I, Reads) || isCallTo(I, Holds))
     return PerTest;
   if (isCallTo(I, Keep) || isCallTo(I, GetField) || isCallTo(I, SetField) || isAdmission(I) ||
-      generatorOf(I))
+      generatorOf(I) || bytesOfSeed(I))
     return PerLibraryCall;
   if (isOutput(I))
     return PerOutput;
@@ -32,6 +35,7 @@ Frequencies::Frequencies(Analyses &Known, Guesses Guess) {
   ScalarEvolution &Evolution = Known.Evolution;
   const Loop &Top = Known.top();
   for (BasicBlock *Block : ReversePostOrderTraversal(Top.getHeader()->getParent())) {
+    IsGuessed |= any_of(*Block, callsSubroutine);
     const Loop *L = Known.Loops.getLoopFor(Block);
     if (!L || Block == Top.getHeader()) {
       Runs[Block] = L ? 1 : 0;

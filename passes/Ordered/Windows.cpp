@@ -60,8 +60,9 @@ void Windows::place(unsigned Number, Window &Own, Analyses &Known) {
   auto AddressOf = [&](const Access *A) { return Evolution.getSCEV(Into.valueOf(A->Pointer)); };
   auto Small = [&](const SCEV *S) {
     const auto *Known = dyn_cast<SCEVConstant>(S);
-    return Known && Known->getAPInt().abs().ule(LargestPart) ? std::optional(Known->getAPInt().getSExtValue())
-                                                             : std::nullopt;
+    return Known && Known->getAPInt().abs().ule(LargestPart)
+               ? std::optional(Known->getAPInt().getSExtValue())
+               : std::nullopt;
   };
   const auto *First = dyn_cast<SCEVAddRecExpr>(AddressOf(Own.Members.front()));
   if (!First || First->getLoop() != &Known.top() || !First->isAffine())
@@ -87,7 +88,8 @@ void Windows::place(unsigned Number, Window &Own, Analyses &Known) {
 
   IRBuilder<> Builder(Into.entryEnd());
   Value *Lowest = Builder.CreateAdd(
-      asNumber(Builder, Expander.expandCodeFor(First->getStart(), First->getType(), Into.entryEnd())),
+      asNumber(Builder,
+               Expander.expandCodeFor(First->getStart(), First->getType(), Into.entryEnd())),
       Builder.getInt64(Low));
   Own.Origin = originAround(Builder, Lowest);
   Into.store(Builder, originField(Number), Own.Origin);
@@ -99,16 +101,19 @@ void Windows::place(unsigned Number, Window &Own, Analyses &Known) {
              Builder.CreateSelect(Overflows, Fitting, Builder.getInt64(0)));
   leaveIf(Builder, Overflows, __pcc_full);
 
-  Own.IsDense = !HasGap && High - Low == std::abs(*Step) && all_of(Own.Members, [&](const Access *A) {
-    return A->Writes && dominatesLatches(Known.Dominators, Into.copyOf(A->At)->getParent(), Known.top());
-  });
+  Own.IsDense =
+      !HasGap && High - Low == std::abs(*Step) && all_of(Own.Members, [&](const Access *A) {
+        return A->Writes &&
+               dominatesLatches(Known.Dominators, Into.copyOf(A->At)->getParent(), Known.top());
+      });
   if (!Own.IsDense)
     return;
   Builder.SetInsertPoint(Known.top().getExitBlock()->getTerminator());
   Value *Bytes = Builder.CreateMul(Trips, Builder.getInt64(std::abs(*Step)));
   if (*Step < 0)
     Lowest = Builder.CreateSub(Builder.CreateSub(Lowest, Builder.getInt64(*Step)), Bytes);
-  Value *Offset = Builder.CreateAdd(Builder.CreateSub(Lowest, Own.Origin), Builder.getInt64(__pcc_mask_distance));
+  Value *Offset = Builder.CreateAdd(Builder.CreateSub(Lowest, Own.Origin),
+                                    Builder.getInt64(__pcc_mask_distance));
   Builder.CreateMemSet(byteAt(Builder, Number, Offset), Builder.getInt8(0xFF), Bytes, {});
 }
 
@@ -116,8 +121,8 @@ static Value *checkedOffset(Stage &Into, IRBuilder<> &Builder, unsigned Window, 
                             uint64_t Bytes) {
   Value *Offset = Builder.CreateSub(Address, Into.load(Builder, originField(Window)));
   BasicBlock *Inside = Builder.GetInsertBlock();
-  IRBuilder<> Outside(
-      ifRarely(Builder, Builder.CreateICmpUGT(Offset, Builder.getInt64(__pcc_window_bytes - Bytes))));
+  IRBuilder<> Outside(ifRarely(
+      Builder, Builder.CreateICmpUGT(Offset, Builder.getInt64(__pcc_window_bytes - Bytes))));
   leaveIf(Outside, Outside.CreateIsNotNull(Into.load(Outside, originField(Window))), __pcc_full);
   Value *Chosen = originAround(Outside, Address);
   Into.store(Outside, originField(Window), Chosen);

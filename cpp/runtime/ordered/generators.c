@@ -8,10 +8,13 @@
 
 // Weak references add nothing to a static link, and are not taken for the program's own imports.
 #pragma weak drand48
+#pragma weak erand48
+#pragma weak jrand48
 #pragma weak lrand48
 #pragma weak mrand48
 #pragma weak nrand48
 #pragma weak rand
+#pragma weak rand_r
 #pragma weak random
 #pragma weak seed48
 #pragma weak setstate
@@ -51,15 +54,27 @@ static bool find_rand48_state(void) {
   return true;
 }
 
+// The first call of the `erand48` family sets up a factor that all threads then read.
+static bool can_pass_seeds(void) {
+  if (!__pcc_is_glibcs(rand_r) || !__pcc_is_glibcs(erand48) || !__pcc_is_glibcs(nrand48) ||
+      !__pcc_is_glibcs(jrand48))
+    return false;
+  rand48_after(0);
+  return true;
+}
+
 bool __pcc_can_rewind_generators(int64_t flags) {
   static int64_t examined, rewindable;
-  int64_t wanted = flags & (__pcc_draws_random | __pcc_draws_rand48), fresh = wanted & ~examined;
+  int64_t wanted = flags & (__pcc_draws_random | __pcc_draws_rand48 | __pcc_passes_seeds);
+  int64_t fresh = wanted & ~examined;
   examined |= wanted;
   // In a static link, nothing tells glibc's functions from the program's.
   if (fresh & __pcc_draws_random && !__pcc_is_static() && can_rewind_random())
     rewindable |= __pcc_draws_random;
   if (fresh & __pcc_draws_rand48 && !__pcc_is_static() && find_rand48_state())
     rewindable |= __pcc_draws_rand48;
+  if (fresh & __pcc_passes_seeds && !__pcc_is_static() && can_pass_seeds())
+    rewindable |= __pcc_passes_seeds;
   return !(wanted & ~rewindable);
 }
 

@@ -109,6 +109,7 @@ enum {
   __pcc_may_come_back = 16,   // some cold path leads to the next iteration
   __pcc_unbounded_calls = 32, // a stage recurses, so it may overflow its stack
   __pcc_commit_may_stop = 64,
+  __pcc_passes_seeds = 128, // a stage calls `rand_r`, `erand48`, `nrand48` or `jrand48`
 };
 
 typedef struct {

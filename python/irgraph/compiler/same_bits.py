@@ -53,7 +53,8 @@ def compile_with_same_bits(
     """
     source.product.parent.mkdir(exist_ok=True)
     log = source.folder / _ORDERED_LOG
-    ordered = write_plans(choices, source.job, source.folder / _ORDERED_PLANS, log)
+    plans = source.folder / _ORDERED_PLANS
+    ordered = write_plans(choices, facts.unit.math_functions, source.job, plans, log)
     key = _cache_key(source, facts)
     # `irgraph explain` wants no code, only the choices, which the build may have left.
     if source.job.output == os.devnull and (known := cache.load(key)):

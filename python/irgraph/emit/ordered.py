@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from pathlib import Path
 
@@ -11,7 +11,9 @@ from irgraph.invocation.jobs import Job
 from irgraph.plan.plans import Choice, Ordered
 
 
-def write_plans(choices: Sequence[Choice], job: Job, plans: Path, log: Path) -> list[str]:
+def write_plans(
+    choices: Sequence[Choice], math_functions: Iterable[str], job: Job, plans: Path, log: Path
+) -> list[str]:
     """Fill `plans`, and return the clang arguments that apply them and write `log`, if any do."""
     entries = [
         {
@@ -28,7 +30,8 @@ def write_plans(choices: Sequence[Choice], job: Job, plans: Path, log: Path) -> 
     if not entries:
         return []
     plans.write_text(json.dumps(entries))
-    options = (f"-pcc-ordered-plans={plans}", f"-pcc-ordered-log={log}")
+    options = [f"-pcc-ordered-plans={plans}", f"-pcc-ordered-log={log}"]
+    options += [f"-pcc-ordered-math={name}" for name in sorted(math_functions)]
     return [*KEEP_POSITIONS, *(part for option in options for part in ("-mllvm", option))]
 
 

@@ -35,6 +35,8 @@ def wrap_in_loop(nest: Nest, body: str) -> str:
         case "list":
             start = "int i = at->i;"
             header = f"for (struct node *at = {nest.array(LIST)}; at; at = at->next)"
+            if nest.variant("nodes", "read", "written") == "written":
+                body += "\nat->visits += v > 0;"
         case "range-for":
             order = nest.array(ORDER)
             header = f"for (int i : Order{{{order}, {order} + n}})"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from random import Random
 
-from tests.fuzz.ordered import effects, exits, heads, output, traps
+from tests.fuzz.ordered import callees, effects, exits, heads, output, traps
 from tests.fuzz.ordered.headers import MARK, wrap_in_loop
 from tests.fuzz.ordered.nest import DOUBLE, EXTENDED, FLOAT, RECORD, SIZES, TYPES, Nest, word
 from tests.fuzz.programs import Case, Program, finish_text
@@ -55,6 +55,8 @@ def _add_features(nest: Nest) -> None:
     # Where an independent loop asserts, it may end the program from any thread and in mid-region.
     if "exit: assert" in nest.kinds:
         add(effects.checksum)
+    if nest.chance(0.2):
+        add(nest.pick(*callees.CALLEES))
     for feature, share in _EXTRAS:
         if nest.chance(share):
             add(feature)

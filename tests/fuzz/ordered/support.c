@@ -152,7 +152,8 @@ static struct node *link_nodes(struct node *nodes) {
   int places[MOST_TRIPS];
   for (int trip = 0; trip < in.n; trip++)
     places[trip] = trip;
-  shuffle(places, in.n);
+  if (in.seed & 32)
+    shuffle(places, in.n);
   struct node *next = NULL;
   for (int trip = in.n; trip--; next = &nodes[places[trip]]) {
     bool is_wild = is_past_stop(trip_of(trip)) && in.seed & 16;

@@ -2,6 +2,7 @@
 #pragma once
 #include "digest.h"
 
+#include <ctype.h>
 #include <stdio.h>
 
 #ifdef __cplusplus
@@ -19,6 +20,7 @@ struct record {
 struct node {
   struct node *next;
   int i;
+  unsigned visits;
 };
 
 // One trial.
