@@ -23,12 +23,25 @@ static void requireAllowed(Stage &Into, Instruction *Before, Value *Pointer, Val
   leaveIf(Builder, Builder.CreateIsNull(Answer), __pcc_refused);
 }
 
+static void useShadow(Stage &Into, const Access &A, unsigned Track) {
+  Instruction *Copy = Into.copyOf(A.At);
+  Value *Real = Into.valueOf(A.Pointer);
+  requireAllowed(Into, Copy, Real, A.Bytes, Track);
+  IRBuilder<> Builder(Copy);
+  Value *Shift = Into.load(Builder, offsetof(__pcc_block, __shifts) + Track * sizeof(__pcc_i64));
+  Copy->setOperand(
+      A.Writes ? StoreInst::getPointerOperandIndex() : 0,
+      Builder.CreateIntToPtr(Builder.CreateAdd(asNumber(Builder, Real), Shift), Real->getType()));
+}
+
 static void keepOldBytes(Stage &Into, const Access &A, Value *Log) {
   constexpr uint64_t Word = 8;
   IRBuilder<> Builder(Into.copyOf(A.At));
   uint64_t Bytes = cast<ConstantInt>(A.Bytes)->getZExtValue(), Padded = alignTo(Bytes, Word);
   uint64_t Used = usedField(logBetween(Into.Number, Into.Number));
   Value *Start = Into.load(Builder, Used), *Pointer = Into.valueOf(A.Pointer);
+  if (auto *Store = dyn_cast<StoreInst>(Into.copyOf(A.At)))
+    Pointer = Store->getPointerOperand();
   Value *End = Builder.CreateAdd(Start, Builder.getInt64(Padded + sizeof(__pcc_overwritten)));
   leaveIf(Builder, Builder.CreateICmpUGT(End, Builder.getInt64(__pcc_log_bytes)), __pcc_full);
   auto Put = [&](Value *V, uint64_t Offset) {
@@ -116,8 +129,8 @@ void guardAccesses(Stage &Into) {
         if (Each.Writes && Into.Loop.Own.holds(Each.Pointer))
           boundLocal(Into, *I, Each);
   for (auto [A, Number] : Checks.Numbers)
-    if (Into.Number == __pcc_head && Checks.All[Number].__kind == __pcc_extent)
-      requireAllowed(Into, Into.copyOf(A->At), Into.valueOf(A->Pointer), A->Bytes, Number);
+    if (Into.Number == __pcc_head && Checks.All[Number].__kind == __pcc_shadowed)
+      useShadow(Into, *A, Number);
   for (CallInst *Late : markersIn(Into.Code, Touched)) {
     requireAllowed(Into, Late, Late->getArgOperand(0), Late->getArgOperand(1),
                    cast<ConstantInt>(Late->getArgOperand(2))->getZExtValue());

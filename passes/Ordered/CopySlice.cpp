@@ -20,7 +20,7 @@ public:
         Builder(Into.Code.getContext()) {
     for (auto [A, Number] : Loop.tracks().Numbers)
       if (__pcc_track Track = Loop.tracks().All[Number];
-          Track.__stage == Into.Number && Track.__kind != __pcc_extent)
+          Track.__stage == Into.Number && Track.__kind != __pcc_shadowed)
         Recorded[A->At].push_back(A);
   }
 

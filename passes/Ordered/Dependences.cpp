@@ -5,6 +5,11 @@ using namespace llvm;
 
 namespace pcc::ordered {
 
+static bool isSlowOperation(const Instruction &I) {
+  const auto *Call = dyn_cast<IntrinsicInst>(&I);
+  return I.getOpcode() == Instruction::FDiv || (Call && Call->getIntrinsicID() == Intrinsic::sqrt);
+}
+
 Dependences::Dependences(const Iteration &Copy, Analyses &Known, const Locals &Own)
     : Copy(&Copy), Own(&Own), Header(Known.top().getHeader()) {
   for (BasicBlock *Block : ReversePostOrderTraversal(&Copy.code())) {
@@ -35,6 +40,9 @@ Dependences::Dependences(const Iteration &Copy, Analyses &Known, const Locals &O
       add(Branch, I);
     for (Instruction *Write : writesFor(*I))
       add(Write, I);
+    // The code generator skips a division that a select discards, and so raises no flag for it.
+    if (I->hasOneUse() && isa<SelectInst>(I->user_back()) && isSlowOperation(*I))
+      add(I->user_back(), I);
   }
 }
 

@@ -83,13 +83,25 @@ private:
     return {First, Last};
   }
 
+  /// Past an exit a count or a step may be anything, and their product may wrap. Such a block is
+  /// dropped, but its hull must still show which part of a window to clear.
+  bool mayMissWrites(const Bound &Of, const Loop &L, const SCEV *Offset) {
+    if (Into.Loop.tracks().All[Of.Track].__window < 0 || Evolution.isLoopInvariant(Offset, &L))
+      return false;
+    constexpr unsigned StepBits = 24;
+    const SCEV *Step = cast<SCEVAddRecExpr>(Offset)->getStepRecurrence(Evolution);
+    // An innermost loop's count is tested before it starts, and a block has few trips.
+    return Evolution.getSignedRange(Step).getMinSignedBits() > StepBits ||
+           !(L.isInnermost() || L.isOutermost() || Evolution.getSmallConstantMaxTripCount(&L));
+  }
+
   void add(Bound &To, const SCEV *Offset, Instruction *At) {
     // Outside a condition, the hull could take in a neighbour that the access never reaches.
     if (const Loop *L = Known.Loops.getLoopFor(At->getParent());
         L && L->getLoopPreheader() && dominatesLatches(Known.Dominators, At->getParent(), *L)) {
       Instruction *Before = L->getLoopPreheader()->getTerminator();
       auto Extremes = extremesOver(*L, Offset, To.Of);
-      if (!Extremes.empty() &&
+      if (!Extremes.empty() && !mayMissWrites(To, *L, Offset) &&
           all_of(Extremes, [&](const SCEV *S) { return Expander.isSafeToExpandAt(S, Before); })) {
         for (const SCEV *Extreme : Extremes)
           add(To, Extreme, Before);

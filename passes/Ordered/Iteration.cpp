@@ -144,6 +144,7 @@ private:
   AllocaInst *copyLocal(const AllocaInst &Local) {
     auto *Copy = cast<AllocaInst>(Local.clone());
     Copy->dropUnknownNonDebugMetadata();
+    Copy->setMetadata(LLVMContext::MD_DIAssignID, nullptr);
     Copy->setDebugLoc({});
     Copy->insertInto(Entry, Entry->begin());
     return Copy;
@@ -572,6 +573,11 @@ void Iteration::Erase::operator()(Function *F) const {
 
 Iteration::Iteration(HotPaths &Paths, const Loop &Source, bool Predicts) {
   Function &Host = *Source.getHeader()->getParent();
+  // The hook must put a block on each edge to the header.
+  if (any_of(predecessors(Source.getHeader()), [](BasicBlock *From) {
+        return isa<IndirectBrInst, CallBrInst>(From->getTerminator());
+      }))
+    throw Obstacle(Reason::JumpIntoLoop);
   Outline Hot = Paths.of(Source);
   if (Hot.Blocks.empty())
     throw obstacleAt(Hot.Blocker);

@@ -61,11 +61,23 @@ static void foldIntegers(Function &F) {
 
 /// The code generator would fold what only the copy shows to be constant, in the default mode.
 static void fenceConstants(Function &F) {
-  for (Instruction &I : instructions(F))
-    if (I.getType()->isFPOrFPVectorTy() && isa<BinaryOperator, IntrinsicInst>(I) &&
-        I.getOperand(0)->getType() == I.getType() && isa<Constant>(I.getOperand(0)) &&
-        isa<Constant>(I.getOperand(1)))
-      I.setOperand(0, IRBuilder<>(&I).CreateArithmeticFence(I.getOperand(0), I.getType()));
+  for (Instruction &I : instructions(F)) {
+    if (!isa<UnaryOperator, BinaryOperator, CastInst, IntrinsicInst>(I) || !involvesFloats(I) ||
+        !all_of(drop_end(I.operands(), I.getNumOperands() - std::min(I.getNumOperands(), 2U)),
+                IsaPred<Constant>))
+      continue;
+    Value *First = I.getOperand(0);
+    IRBuilder<> Builder(&I);
+    if (First->getType()->isFPOrFPVectorTy()) {
+      I.setOperand(0, Builder.CreateArithmeticFence(First, First->getType()));
+    } else if (isa<CastInst>(I)) {
+      // It looks at one basic block at a time.
+      IRBuilder<> AtEntry(&F.getEntryBlock().front());
+      Value *Cell = AtEntry.CreateAlloca(First->getType());
+      AtEntry.CreateStore(First, Cell);
+      I.setOperand(0, Builder.CreateLoad(First->getType(), Cell));
+    }
+  }
 }
 
 static bool isOwnOrConstant(const Value *Pointer) {
@@ -188,10 +200,11 @@ static void unifyExits(Function &F) {
   run(UnifyLoopExitsPass(), F);
   // Its phis also merge values from before the loop with poison, and would seem to need the loop.
   DominatorTree Dominators(F);
+  const BasicBlock *Header = F.getEntryBlock().getSingleSuccessor();
   for (BasicBlock &Block : F)
     for (PHINode &Merge : make_early_inc_range(Block.phis()))
       if (Value *Same = simplifyInstruction(&Merge, {F.getDataLayout(), nullptr, &Dominators});
-          Same && any_of(Merge.incoming_values(), IsaPred<PoisonValue>)) {
+          Same && &Block != Header && any_of(Merge.incoming_values(), IsaPred<PoisonValue>)) {
         Merge.replaceAllUsesWith(Same);
         Merge.eraseFromParent();
       }

@@ -87,8 +87,9 @@ static bool mayInline(const Function &Callee, const Function &Caller, bool Predi
   if (Callee.hasAvailableExternallyLinkage())
     return Predicts;
   // `sign` puts its mark there.
-  if (!Callee.hasLocalLinkage() && (Callee.hasPrefixData() || Callee.hasPrologueData() ||
-                                    Callee.hasFnAttribute("patchable-function-prefix")))
+  if (!Callee.hasLocalLinkage() &&
+      (Callee.hasPrefixData() || Callee.hasPrologueData() ||
+       Callee.hasFnAttribute("patchable-function-prefix") || Callee.getAlign().valueOrOne() > 16))
     return false;
   return Callee.getFnAttribute("target-features") == Caller.getFnAttribute("target-features");
 }
@@ -206,6 +207,10 @@ Kind HotPaths::kindOfCall(CallBase &Call) {
     return Kind::OfCaller;
   if (generatorOf(Call))
     return Kind::Draw;
+  // The old bytes of a checked `memset` or `memcpy` could not be kept.
+  if (isProvedCall(Call) && library::rowOf(Call).Roles.contains('x') &&
+      !isa<AllocaInst>(getUnderlyingObject(Call.getArgOperand(0))))
+    return Kind::Cold;
   return isProvedCall(Call) || measuresString(Call) || bytesOfSeed(Call) ? Kind::Plain : Kind::Cold;
 }
 

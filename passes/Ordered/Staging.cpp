@@ -86,7 +86,7 @@ void Staging::chooseWindows() {
                                                                        : Ordered);
 }
 
-/// The head's writes must stay within a range that its first block shows.
+/// What the head writes must fit a shadow.
 bool Staging::mayRunFirst(const BitVector &Slice) const {
   auto Moves = [&](const Access &A) {
     return !A.HasFixedBase || SCEVExprContains(A.Rest, [&](const SCEV *Part) {
@@ -96,7 +96,9 @@ bool Staging::mayRunFirst(const BitVector &Slice) const {
   };
   return none_of(Slice.set_bits(), [&](unsigned Index) { return isOutput(*Needs.All[Index]); }) &&
          none_of(Shared.Accesses, [&](const Access &A) {
-           return Slice[Needs.numberOf(A.At)] && (modeOf(A) == Windowed || (A.Writes && Moves(A)));
+           return Slice[Needs.numberOf(A.At)] &&
+                  (modeOf(A) == Windowed || (A.Writes && Moves(A)) ||
+                   (modeOf(A) != Unwritten && !isa<LoadInst, StoreInst>(A.At)));
          });
 }
 

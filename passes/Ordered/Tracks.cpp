@@ -55,8 +55,9 @@ static void refine(Key &Is, const Access &A, const Staging &Stages, const Depend
   // The output cannot stop, so the body must have shown where it reaches.
   if (Stage == __pcc_output && !isKnownToBody(A, Stages, Needs))
     throw Obstacle(Reason::MostlyOrdered);
-  if (Stage == __pcc_head) {
-    Is.Kind = A.Writes ? __pcc_extent : __pcc_recorded;
+  if (Is.Mode == Staging::HeadState) {
+    Is = {Is.Object, Is.Mode, Is.Part, __pcc_shadowed, __pcc_head, /*Writes=*/true};
+  } else if (Stage == __pcc_head) {
     Is.Recorder = __pcc_head;
   } else if (Stage == __pcc_commit && !isKnownToBody(A, Stages, Needs)) {
     Is.Kind = __pcc_late;
@@ -124,8 +125,7 @@ Tracks::Tracks(const Memory &Shared, const Staging &Stages, const Dependences &N
   };
   __pcc_u8 Errno = SetsErrno ? Add({__pcc_errno_cell, __pcc_head, -1}) : 0;
   for (auto [Index, A] : enumerate(Found)) {
-    if (A.Is.Writes && (A.Window >= 0 || (A.Is.Kind == __pcc_extent &&
-                                          !all_of(A.Members, std::mem_fn(&Access::isCell)))))
+    if ((A.Is.Writes && A.Window >= 0) || A.Is.Kind == __pcc_shadowed)
       NumberOf(A);
     if (HasStreams) // The library holds each track against their memory.
       NumberOf(A);

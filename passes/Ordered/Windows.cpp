@@ -78,6 +78,7 @@ void Windows::place(unsigned Number, Window &Own, Analyses &Known) {
       return;
     Parts.emplace_back(*Offset, *Offset + bytesOf(*A));
   }
+  SmallVector<int64_t> Starts(make_first_range(Parts));
   sort(Parts);
   int64_t Low = Parts.front().first, High = Low;
   bool HasGap = false;
@@ -93,6 +94,10 @@ void Windows::place(unsigned Number, Window &Own, Analyses &Known) {
       Builder.getInt64(Low));
   Own.Origin = originAround(Builder, Lowest);
   Into.store(Builder, originField(Number), Own.Origin);
+  Own.Step = *Step;
+  for (auto [A, From] : zip(Own.Members, Starts))
+    Own.Offsets[A] =
+        Builder.CreateAdd(Builder.CreateSub(Lowest, Own.Origin), Builder.getInt64(From - Low));
   // The library runs the block again with the trips that fit, so they need not run now.
   Value *Trips = Into.load(Builder, offsetof(__pcc_block, __trips));
   Value *Fitting = Builder.getInt64((Room - (High - Low)) / std::abs(*Step));
@@ -136,8 +141,11 @@ void Windows::redirect(unsigned Number, const Window &Own, const Access &A) {
   Instruction *Copy = Into.copyOf(A.At);
   IRBuilder<> Builder(Copy);
   Value *Real = getLoadStorePointerOperand(Copy), *Address = asNumber(Builder, Real);
-  Value *Offset = Own.Origin ? Builder.CreateSub(Address, Own.Origin)
-                             : checkedOffset(Into, Builder, Number, Address, bytesOf(A));
+  // Past an exit the program's own counter may wrap, but the block's cannot.
+  Value *Offset = Own.Origin
+                      ? Builder.CreateAdd(Own.Offsets.lookup(&A),
+                                          Builder.CreateMul(Into.Done, Builder.getInt64(Own.Step)))
+                      : checkedOffset(Into, Builder, Number, Address, bytesOf(A));
   Value *Data = byteAt(Builder, Number, Offset);
   Value *MaskPlace = Builder.CreatePtrAdd(Data, Builder.getInt64(__pcc_mask_distance));
   Type *Bits = bitsFor(Copy->getContext(), bytesOf(A));

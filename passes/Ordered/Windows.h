@@ -15,7 +15,10 @@ private:
   struct Window {
     llvm::SmallVector<const Access *> Members;
     llvm::Value *Origin = nullptr; ///< If null, the first access sets it.
-    bool IsDense = false;          ///< The mask is filled at the block's end.
+    /// With an origin: where each member is in the block's first iteration, and how it advances.
+    llvm::DenseMap<const Access *, llvm::Value *> Offsets;
+    int64_t Step = 0;
+    bool IsDense = false; ///< The mask is filled at the block's end.
   };
   void place(unsigned Number, Window &Own, Analyses &Known);
   void redirect(unsigned Number, const Window &Own, const Access &A);

@@ -5,13 +5,13 @@
 
 // For `printf`, and for the kernel's record of a fault.
 enum { STACK_ROOM = 64 * 1024 };
-// Each time that an extent grows, the threads wait. One that keeps growing is no fixed state.
-enum { MOST_GROWTHS = 8, BLOCKS_PER_FREE_GROWTH = 64 };
+// A head that leaves its shadows, or a body that is cut short, ends a round. That must be rare.
+enum { MOST_RESTARTS = 8, BLOCKS_PER_FREE_RESTART = 64 };
 // A block without a core holds up all others, so only long iterations make up for a busy machine.
 static const int64_t MOST_WORK = 50 * MILLISECOND;
 enum { TRIPS_IN_FLIGHT = 8 };
 
-static Verdict judge_stop(Attempt *attempt, int *growths) {
+static Verdict judge_stop(Attempt *attempt, int *restarts) {
   Stop stop = attempt->stop;
   switch (stop.cause) {
   case __pcc_cold:
@@ -25,7 +25,7 @@ static Verdict judge_stop(Attempt *attempt, int *growths) {
     break;
   case __pcc_refused:
     if (stop.stage == __pcc_commit || attempt->turn == attempt->first_of_round ||
-        ++*growths > MOST_GROWTHS + attempt->turn / BLOCKS_PER_FREE_GROWTH)
+        ++*restarts > MOST_RESTARTS + attempt->turn / BLOCKS_PER_FREE_RESTART)
       return CONFLICTS;
     break;
   default:
@@ -36,12 +36,11 @@ static Verdict judge_stop(Attempt *attempt, int *growths) {
 
 static void run_rounds(Attempt *attempt, int64_t stack_use) {
   Exposure exposure = __pcc_expose_thread(attempt, attempt->runners);
-  __pcc_forget_hulls(attempt, true);
   __pcc_size_first_blocks(attempt);
   attempt->delays_commits = attempt->insists;
-  for (int growths = 0; !attempt->verdict; attempt->delays_commits = false) {
+  for (int restarts = 0; !attempt->verdict; attempt->delays_commits = false) {
     __pcc_run_round(attempt, stack_use);
-    attempt->verdict = judge_stop(attempt, &growths);
+    attempt->verdict = judge_stop(attempt, &restarts);
   }
   __pcc_cover_thread(exposure);
 }

@@ -5,38 +5,33 @@
 // After its first trip it is merely cut short.
 enum { MOST_POLLS = 4096, MOST_POLLS_IN_LATER_TRIP = 256 };
 
-static __pcc_span joined(__pcc_span one, __pcc_span other) {
-  return (__pcc_span){least(one.__low, other.__low), greatest(one.__high, other.__high)};
-}
-
 static int kind_of(const Attempt *attempt, int track) {
   return attempt->loop->__tracks[track].__kind;
 }
 
-void __pcc_forget_hulls(Attempt *attempt, bool with_extents) {
+void __pcc_forget_hulls(Attempt *attempt) {
   __pcc_forget_reserved();
   int64_t cell = (int64_t)attempt->callers_errno;
   for (int track = 0; track < attempt->loop->__track_count; ++track)
     if (kind_of(attempt, track) == __pcc_errno_cell)
       attempt->earlier[track] = (__pcc_span){cell, cell + (int64_t)sizeof(int)};
-    else if (with_extents || kind_of(attempt, track) != __pcc_extent)
+    else
       attempt->earlier[track] = NOWHERE;
 }
 
 void __pcc_start_hulls(Block *block) {
   const Attempt *attempt = block->attempt;
   for (int track = 0; track < attempt->loop->__track_count; ++track) {
-    __pcc_span extent = kind_of(attempt, track) == __pcc_extent ? attempt->earlier[track] : NOWHERE;
     block->shared.__hulls[track] = NOWHERE;
-    block->shared.__allowed[track] = extent.__low < extent.__high ? extent : (__pcc_span){0, 0};
+    block->shared.__allowed[track] = (__pcc_span){0, 0};
   }
+  __pcc_lend_shadows(block);
 }
 
 // A late track's is empty until the commit has run.
 static __pcc_span own_hull(const Block *block, int track) {
-  int kind = kind_of(block->attempt, track);
-  return kind == __pcc_extent || kind == __pcc_errno_cell ? block->attempt->earlier[track]
-                                                          : block->shared.__hulls[track];
+  return kind_of(block->attempt, track) == __pcc_errno_cell ? block->attempt->earlier[track]
+                                                            : block->shared.__hulls[track];
 }
 
 static __pcc_span whole_hull(const Block *block, int track) {
@@ -63,19 +58,11 @@ bool __pcc_is_valid(const Block *block) {
 void __pcc_merge_hulls(const Block *block) {
   Attempt *attempt = block->attempt;
   for (int track = 0; track < attempt->loop->__track_count; ++track)
-    if (kind_of(attempt, track) == __pcc_recorded || kind_of(attempt, track) == __pcc_late)
-      attempt->earlier[track] = whole_hull(block, track);
+    attempt->earlier[track] = whole_hull(block, track);
 }
 
 static Block *block_of(__pcc_block *shared) {
   return (Block *)((char *)shared - offsetof(Block, shared));
-}
-
-static bool widen_extent(Block *block, int track, __pcc_span access) {
-  __pcc_span *extent = &block->attempt->earlier[track];
-  if (block->is_solo)
-    block->shared.__allowed[track] = *extent = joined(*extent, access);
-  return block->is_solo;
 }
 
 // Takes a hull out of the gap around an access. Returns false if the two overlap.
@@ -113,8 +100,8 @@ static bool find_gap(Block *block, int track, __pcc_span access) {
 int __pcc_allow(__pcc_block *shared, int track, int64_t low, int64_t high) {
   Block *block = block_of(shared);
   __pcc_span access = {low, high};
-  return kind_of(block->attempt, track) == __pcc_extent ? widen_extent(block, track, access)
-                                                        : find_gap(block, track, access);
+  return kind_of(block->attempt, track) == __pcc_shadowed ? __pcc_widen_shadow(block, track, access)
+                                                          : find_gap(block, track, access);
 }
 
 int __pcc_may_go_on(__pcc_block *shared) {

@@ -70,7 +70,7 @@ typedef struct {
   int64_t number, time, polls; // the time of its head and body
   Stop stop;                   // of its body or its commit
   uint32_t raised_flags[__pcc_stages];
-  bool is_solo, has_faulted;
+  bool has_faulted;
   _Atomic int duties;        // what has yet to be done with it; it is free at 0
   _Atomic uint32_t uncopied; // a bit for each window that waits to be copied out
   __pcc_block shared;        // with its stages
@@ -104,6 +104,14 @@ typedef struct {
   int64_t blocks, trips, time, slowest_trips, slowest_time;
 } Sample;
 
+// A copy of the program's bytes in `extent`, which lies `shift` bytes from them. That is 0 if
+// unused.
+enum { SHADOW_BYTES = 128 * 1024 };
+typedef struct {
+  __pcc_span extent;
+  int64_t shift;
+} Shadow;
+
 typedef enum { GOES_ON, MET_COLD_PATH, WANTS_COMPARISON, CONFLICTS, DOES_NOT_FIT } Verdict;
 
 struct Attempt {
@@ -117,7 +125,7 @@ struct Attempt {
   Runner *runners; // the first is the caller
   Place *ring;
   int64_t ring_size;
-  char *logs, *windows;
+  char *logs, *windows, *shadows;
   int64_t began_at, expected_time, first_of_round;
 
   _Alignas(CACHE_LINE) _Atomic bool is_closed; // no further block is dealt in this round
@@ -147,8 +155,9 @@ struct Attempt {
   uint32_t output_flags;
   Error output_error;
 
-  // For each track, its hull over this round's committed blocks, or its extent.
+  // For each track, its hull over this round's committed blocks.
   _Alignas(CACHE_LINE) __pcc_span earlier[__pcc_most_tracks];
+  _Alignas(CACHE_LINE) Shadow shadow[__pcc_most_tracks]; // for the thread that runs a head
 };
 
 static inline Place *place_of(const Attempt *attempt, int64_t number) {
@@ -190,10 +199,19 @@ static const __pcc_span NOWHERE = {INT64_MAX, INT64_MIN};
 static inline bool spans_overlap(__pcc_span one, __pcc_span other) {
   return greatest(one.__low, other.__low) < least(one.__high, other.__high);
 }
-void __pcc_forget_hulls(Attempt *attempt, bool with_extents);
+static inline __pcc_span joined(__pcc_span one, __pcc_span other) {
+  return (__pcc_span){least(one.__low, other.__low), greatest(one.__high, other.__high)};
+}
+void __pcc_forget_hulls(Attempt *attempt);
 void __pcc_start_hulls(Block *block);
 bool __pcc_is_valid(const Block *block); // in its turn
 void __pcc_merge_hulls(const Block *block);
+
+// shadows.c. They last for one round.
+void __pcc_forget_shadows(Attempt *attempt);
+void __pcc_lend_shadows(Block *block);
+bool __pcc_widen_shadow(Block *block, int track, __pcc_span access);
+void __pcc_copy_shadows_out(const Attempt *attempt);
 
 // windows.c. A set of windows has a bit for each.
 typedef struct {

@@ -129,8 +129,7 @@ static void commit_ready_blocks(Attempt *attempt) {
   }
 }
 
-// Makes it the next block and runs its head, unless the round has no further iteration. The first
-// head of a round has nothing in flight beside it.
+// Makes it the next block and runs its head, unless the round has no further iteration.
 static bool deal(Attempt *attempt, Runner *runner, Block *block, int64_t *began_at) {
   __pcc_furnish_block(attempt, runner, block);
   __pcc_lock_dealing(attempt);
@@ -138,7 +137,6 @@ static bool deal(Attempt *attempt, Runner *runner, Block *block, int64_t *began_
   bool is_dealt = !attempt->is_closed;
   if (is_dealt) {
     block->number = attempt->dealt;
-    block->is_solo = block->number == attempt->first_of_round;
     __pcc_run_head(runner, block, __pcc_next_block_size(attempt));
     is_dealt = block->shared.__trips;
   }
@@ -157,7 +155,7 @@ static void run_block(Attempt *attempt, Runner *runner, Block *block) {
   __pcc_start_timing(runner);
   if (!deal(attempt, runner, block, &start))
     return;
-  if (attempt->delays_commits && block->is_solo)
+  if (attempt->delays_commits && block->number == attempt->first_of_round)
     __pcc_notify(attempt->runners);
   __pcc_run_body(runner, block);
   block->time = __pcc_time_with_core(attempt, runner, start);
@@ -249,7 +247,6 @@ static void keep_committed_part(Attempt *attempt, Block *block, int64_t trips) {
 
 // Runs the block that stopped again, up to its stop. Returns whether any of it is committed.
 static bool run_up_to_stop(Attempt *attempt, Block *block) {
-  block->is_solo = true;
   do {
     Stop stop = attempt->stop = block->stop;
     take_back(block);
@@ -293,7 +290,9 @@ void __pcc_run_round(Attempt *attempt, int64_t stack_use) {
   attempt->is_closed = attempt->is_halted = false;
   attempt->last_needed = INT64_MAX;
   attempt->runners->news = 0;
-  __pcc_forget_hulls(attempt, false);
+  __pcc_forget_hulls(attempt);
+  __pcc_forget_shadows(attempt);
   __pcc_run_job(&(Job){run_part, attempt, attempt->threads, stack_use, attempt->delays_commits, 0});
   __pcc_run_job(&(Job){.run = settle, .context = attempt, .parts = 1, .stack_use = stack_use});
+  __pcc_copy_shadows_out(attempt);
 }

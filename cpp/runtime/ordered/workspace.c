@@ -15,7 +15,7 @@ typedef struct {
   size_t size;
 } Area;
 
-enum { DESK, RUNNERS, LOGS, WINDOWS, AREAS };
+enum { DESK, RUNNERS, LOGS, WINDOWS, SHADOWS, AREAS };
 static Area areas[AREAS];
 static bool is_in_use;
 
@@ -47,6 +47,13 @@ static size_t logs_size(const __pcc_ordered_loop *loop) {
   return entering_size(loop) + (size_t)__builtin_popcountl(loop->__logs_in_use) * LOG_STRIDE;
 }
 
+static size_t shadows_size(const __pcc_ordered_loop *loop) {
+  int64_t tracks = loop->__track_count;
+  while (tracks && loop->__tracks[tracks - 1].__kind != __pcc_shadowed)
+    --tracks;
+  return (size_t)tracks * 2 * SHADOW_BYTES;
+}
+
 static size_t ring_size(size_t blocks) { return (size_t)2 << (63 - __builtin_clzl(blocks)); }
 
 static bool provide_all(const __pcc_ordered_loop *loop, int threads, int blocks_per_runner) {
@@ -54,7 +61,8 @@ static bool provide_all(const __pcc_ordered_loop *loop, int threads, int blocks_
   is_in_use = provide(&areas[DESK], sizeof(Attempt) + ring_size(blocks) * sizeof(Place)) &&
               provide(&areas[RUNNERS], threads * sizeof(Runner)) &&
               provide(&areas[LOGS], blocks * logs_size(loop)) &&
-              provide(&areas[WINDOWS], blocks * loop->__window_count * __pcc_window_stride);
+              provide(&areas[WINDOWS], blocks * loop->__window_count * __pcc_window_stride) &&
+              provide(&areas[SHADOWS], shadows_size(loop));
   if (!is_in_use)
     release_all();
   return is_in_use;
@@ -77,6 +85,7 @@ Attempt *__pcc_take_workspace(const __pcc_ordered_loop *loop, int threads) {
   attempt->blocks_per_runner = blocks_per_runner;
   attempt->logs = areas[LOGS].start;
   attempt->windows = areas[WINDOWS].start;
+  attempt->shadows = areas[SHADOWS].start;
   return attempt;
 }
 

@@ -11,7 +11,7 @@ extern "C" {
 
 // The slices of an iteration. For one block of iterations, each runs after the one before it.
 enum {
-  __pcc_head,   // in block order; it writes in place and keeps the old bytes
+  __pcc_head,   // in block order; it writes to shadows, and keeps their old bytes
   __pcc_middle, // the body: on any thread, and it changes nothing of the program's
   __pcc_commit, // in block order, once the block has been validated
   __pcc_output, // in block order, on the caller, for the iterations that have been committed
@@ -55,7 +55,8 @@ typedef struct {
 // A *track* is a set of accesses, of which a block records the hull.
 enum {
   __pcc_recorded,  // the head or the body stores its hull before it returns or polls
-  __pcc_extent,    // the head's writes: each lies in `__allowed`, which stands for the hull
+  __pcc_shadowed,  // the head's state: each access lies in `__allowed`, which stands for the hull,
+                   // and goes to a copy at the distance `__shifts`
   __pcc_late,      // only the commit knows the addresses: each lies in `__allowed`, and it stores
                    // the hull before it returns
   __pcc_errno_cell // the library supplies the address of the caller's errno
@@ -90,6 +91,7 @@ typedef struct {
   __pcc_byte *__windows;                   // 64-byte aligned; masks are zero when a body starts
   __pcc_i64 __origins[__pcc_most_windows]; // the address of a window's byte 0; 0 until it is used
   __pcc_span __hulls[__pcc_most_tracks], __allowed[__pcc_most_tracks];
+  __pcc_i64 __shifts[__pcc_most_tracks];
 } __pcc_block;
 
 // errno is 0 when it is called, if the loop may set it.

@@ -34,8 +34,8 @@ typedef struct {
 } Item;
 
 static long *state_of(long index) { return &memory.states[index / 40 % 4]; }
-static long draw(long index) {
-  return *state_of(index) = *state_of(index) / 2 + rand() + lrand48();
+static long draw(long *state) {
+  return *state = *state / 2 + rand() + lrand48();
 }
 
 static long compute(Item item) {
@@ -52,7 +52,7 @@ static bool original(void *own) {
   long index = frame->next++;
   if (index == frame->end)
     return false;
-  long value = compute((Item){index, draw(index)});
+  long value = compute((Item){index, draw(state_of(index))});
   memory.results[2 * index] = value;
   memory.scratch[value % SCRATCH] = (char)value;
   memory.bins[value % BINS] = memory.bins[value % BINS] / 3 + value;
@@ -68,9 +68,10 @@ static int head(__pcc_block *block) {
       return __pcc_cold;
     if (!allows(block, STATE, state_of(index)))
       return __pcc_refused;
-    keep_old(block, __pcc_head, state_of(index));
+    long *state = (long *)((char *)state_of(index) + block->__shifts[STATE]);
+    keep_old(block, __pcc_head, state);
     *(Item *)append(block, LOG(__pcc_head, __pcc_middle), sizeof(Item)) =
-        (Item){index, draw(index)};
+        (Item){index, draw(state)};
     barrier();
     if (events[index] == COLD_HEAD || (events[index] == FAULTY_HEAD && *nowhere))
       return __pcc_cold;
@@ -162,7 +163,7 @@ static Aftermath aftermath(void) {
 }
 
 int main(int argc, char **argv) {
-  static const __pcc_track tracks[] = {[STATE] = {__pcc_extent, __pcc_head, -1},
+  static const __pcc_track tracks[] = {[STATE] = {__pcc_shadowed, __pcc_head, -1},
                                        [READS] = {__pcc_recorded, __pcc_middle, -1},
                                        [RESULTS] = {__pcc_recorded, __pcc_middle, 0},
                                        [SCRATCH_WRITES] = {__pcc_recorded, __pcc_middle, 1},
