@@ -73,7 +73,7 @@ static Outcome run_admitted(const __pcc_ordered_loop *loop, void *frame, int64_t
   if (region->refusal)
     return (Outcome){.refusal = region->refusal};
   if (!__pcc_can_rewind_generators(loop->__flags)) {
-    __pcc_check_failed(loop->__site, "the generator is glibc's alone", false);
+    __pcc_check_failed(loop->__site, "the generator is glibc's, and no other thread's", false);
     return (Outcome){.refusal = GUARD};
   }
   if (loop->__code[__pcc_output] && !__pcc_can_defer_output()) {
