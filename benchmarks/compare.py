@@ -15,6 +15,8 @@ import re
 import shlex
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
 
@@ -55,15 +57,15 @@ def usual_compilers(flags: str, threads: int | None) -> dict[str, str]:
     }
 
 
-def parse_arguments() -> tuple[argparse.Namespace, dict[str, str]]:
+def parse_arguments(description: str, *, only: str) -> tuple[argparse.Namespace, dict[str, str]]:
     parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     add = parser.add_argument
     add("programs", nargs="+", type=Path)
     add("--flags", default="-O2", help="for the usual compilers: %(default)s")
     add("--pcc-flags", default="", help="for pcc alone")
-    add("--only", default="clang,polly,gcc,pcc", help="of the usual compilers: %(default)s")
+    add("--only", default=only, help="of the usual compilers: %(default)s")
     add("--compiler", action="append", type=named_command, metavar="NAME=COMMAND", help="instead")
     add("--build", default="{cc} {program} -o {exe} -lstdc++ -lm -pthread", help="%(default)s")
     add("--run", default="{exe}", help="the timed command: %(default)s")
@@ -83,9 +85,11 @@ def parse_arguments() -> tuple[argparse.Namespace, dict[str, str]]:
     return settings, dict(settings.compiler or {it: usual[it] for it in settings.only.split(",")})
 
 
-def measure(
+@contextmanager
+def measured(
     program: Path, compilers: dict[str, str], settings: argparse.Namespace
-) -> dict[str, Result]:
+) -> Iterator[tuple[dict[str, Build], dict[str, Result]]]:
+    """The builds last until the context ends."""
     builds, results = {}, {name: Result() for name in compilers}
     with tempfile.TemporaryDirectory(prefix="compare-") as scratch:
         for name, compiler in compilers.items():
@@ -97,11 +101,18 @@ def measure(
         if settings.step != "build":
             with other_work(settings.load):
                 time_all(builds, results, settings)
-    return results
+        yield builds, results
+
+
+def measure(
+    program: Path, compilers: dict[str, str], settings: argparse.Namespace
+) -> dict[str, Result]:
+    with measured(program, compilers, settings) as (_, results):
+        return results
 
 
 def main() -> int:
-    settings, compilers = parse_arguments()
+    settings, compilers = parse_arguments(__doc__, only="clang,polly,gcc,pcc")
     table = Table(list(compilers), PEERS, bool(settings.load), free_load=settings.load == "free")
     rows = ((str(program), measure(program, compilers, settings)) for program in settings.programs)
     if settings.step == "build":

@@ -144,12 +144,13 @@ class Build:
     folder: Path
     settings: argparse.Namespace
 
-    def shell(self, template: str) -> Finished:
+    def shell(self, template: str, environment: Mapping[str, str] | None = None) -> Finished:
         program = self.program
         paths = {"program": program, "folder": program.parent, "name": program.stem}
         paths["exe"] = self.folder / program.stem
         values = {key: shlex.quote(str(path)) for key, path in paths.items()}
-        return execute(fill(template, values | {"cc": self.compiler}), self.settings)
+        command = fill(template, values | {"cc": self.compiler})
+        return execute(command, self.settings, environment=environment)
 
     def prepare(self) -> None:
         """Build the program, and keep a digest of what the check command prints."""

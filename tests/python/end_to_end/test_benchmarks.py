@@ -58,6 +58,25 @@ def test_a_share_gives_amdahls_bounds(shell):
     assert "| 50.0% | 1.3x | 1.9x | 2.0x |" in table
 
 
+@pytest.mark.parametrize(
+    ("seconds", "mean", "status"), [(3, "2.00x (target 1.7x)", 0), (4, "1.50x (MISSES 1.7x)", 1)]
+)
+def test_the_serial_share_adds_the_ordered_part_to_the_time_outside(shell, seconds, mean, status):
+    stats = (
+        "pcc: a.c:1: 2 entries, 2 threaded, 400 us; 10.0% of 750 us in order; 1 lost-time\n"
+        "pcc: a.c:9: 1 entries, 1 threaded, 100 us\n"
+        "pcc: total: 500 us of 550 us in these loops"
+    )
+    options = ["--compiler", f"other=clang -DSECONDS={seconds} -DANSWER=1", "--threads", "2"]
+    options += ["--runs", "1", "--run", f"{{exe}}; echo '{stats}' >&2", "it's {cc}.c"]
+    ordered = COMPARE[1].with_name("ordered.py")
+    table = " ".join(
+        shell.run(sys.executable, ordered, *BASE, *options, status=status).stdout.split()
+    )
+    assert f"| 6.00 s | {6 / seconds:.2f}x | 12.5% | 8.0x |" in table
+    assert f"| Geometric mean | | {mean} |" in table
+
+
 def test_other_output_gets_no_ratio(shell):
     table = compare(shell, "clang -DSECONDS=2 -DANSWER=2", status=1)
     assert "OUTPUT DIFFERS" in table
