@@ -12,7 +12,7 @@ using namespace llvm;
 
 namespace pcc {
 
-static constexpr StringLiteral ObserverName = "pcc.observe";
+static constexpr StringLiteral ObserverName = "pcc.observe", AssertionMark = "pcc-assertion";
 
 CallInst *observe(Value *V, Instruction *Before) {
   IRBuilder<> Builder(Before);
@@ -71,7 +71,11 @@ void dropAbnormalPaths(Function &F, bool AllFatal) {
       continue;
     for (unsigned Side : {0, 1})
       if ((AllFatal ? endsProgram : isAssertionFailure)(*Branch->getSuccessor(Side))) {
-        observe(Branch->getCondition(), Branch);
+        CallInst *Trace = observe(Branch->getCondition(), Branch);
+        // The C++ library's own checks are left out: they fail only on undefined behaviour, and
+        // stand in front of every subscript of a vector.
+        if (isCallTo(Branch->getSuccessor(Side)->front(), "__assert_fail"))
+          Trace->addFnAttr(Attribute::get(F.getContext(), AssertionMark));
         Branch->setCondition(ConstantInt::getBool(F.getContext(), Side));
         ConstantFoldTerminator(&Block);
         break;
@@ -82,6 +86,19 @@ void dropAbnormalPaths(Function &F, bool AllFatal) {
       dropSizeCheck(*Call);
   EliminateUnreachableBlocks(F);
   F.setPersonalityFn(nullptr);
+}
+
+bool hadAssertion(const Function &F) {
+  SmallSetVector<const Function *, 8> Reached;
+  Reached.insert(&F);
+  for (unsigned Index = 0; Index < Reached.size(); ++Index)
+    for (const Instruction &I : instructions(Reached[Index]))
+      if (const auto *Call = dyn_cast<CallBase>(&I); Call && Call->getCalledFunction()) {
+        if (Call->hasFnAttr(AssertionMark))
+          return true;
+        Reached.insert(Call->getCalledFunction());
+      }
+  return false;
 }
 
 /// std::min and std::max return a reference; this makes them choose between values.

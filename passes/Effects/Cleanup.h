@@ -16,6 +16,9 @@ void tidy(llvm::Function &F);
 /// With `AllFatal`, so it does with every arm that ends the program.
 void dropAbnormalPaths(llvm::Function &F, bool AllFatal = false);
 
+/// Whether `dropAbnormalPaths` took an `assert` from F, or from a function that F calls.
+bool hadAssertion(const llvm::Function &F);
+
 /// Also true of `__builtin_unreachable()`.
 bool isAssertionFailure(const llvm::BasicBlock &Block);
 

@@ -36,6 +36,13 @@ SmallVector<CallBase *> pcc::opensBefore(CallBase &Fork) {
   return Opens;
 }
 
+void pcc::addToFlags(CallBase &Fork, uint64_t Bits) {
+  constexpr unsigned FlagsOperand = 3; // of __pcc_open(site, trips, work, flags)
+  for (CallBase *Open : opensBefore(Fork))
+    Open->setArgOperand(FlagsOperand,
+                        IRBuilder<>(Open).CreateOr(Open->getArgOperand(FlagsOperand), Bits));
+}
+
 /// A name for this file's definition that no linker can bind to another.
 static Constant *localName(GlobalValue &Callee) {
   std::string Name = (Callee.getName() + ".pcc.own").str();

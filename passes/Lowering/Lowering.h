@@ -30,6 +30,9 @@ llvm::SmallVector<llvm::CallBase *> callsOf(llvm::Module &M, llvm::StringRef Nam
 /// The calls of `__pcc_open` whose runs may reach the fork. The optimiser can duplicate them.
 llvm::SmallVector<llvm::CallBase *> opensBefore(llvm::CallBase &Fork);
 
+/// Sets these bits in the flags that those calls pass.
+void addToFlags(llvm::CallBase &Fork, uint64_t Bits);
+
 /// What the fork passes for a capture of its region.
 inline llvm::Use &passedFor(llvm::CallBase &Fork, const llvm::Argument &Capture) {
   return Fork.getArgOperandUse(Capture.getArgNo() - FirstCaptureParameter + FirstCaptureOperand);
@@ -119,7 +122,8 @@ struct GuardInterpositionPass : llvm::PassInfoMixin<GuardInterpositionPass> {
 };
 
 /// Makes a thread whose assertion fails wait for the iterations before its own, so that the one
-/// failure reported is the one that the serial loop would have met.
+/// failure reported is the one that the serial loop would have met. The run-time library is
+/// told which regions can fail one, so that it keeps their later iterations out of sight.
 ///
 /// Requires: ClaimForksPass, and that inlining is over, since the added calls would sway it.
 /// Never:    adds an instruction to a path on which the assertions hold.

@@ -100,11 +100,8 @@ static double slowdown(Function &Region, const Widths &Copies, const Widths &Ori
 }
 
 static void tellHandicap(CallBase &Fork, uint64_t Handicap) {
-  // __pcc_open(site, trips, work, flags), with the handicap in the upper half of the flags
-  constexpr unsigned FlagsOperand = 3, Shift = 32;
-  for (CallBase *Open : opensBefore(Fork))
-    Open->setArgOperand(FlagsOperand, IRBuilder<>(Open).CreateOr(Open->getArgOperand(FlagsOperand),
-                                                                 Handicap << Shift));
+  constexpr unsigned UpperHalf = 32;
+  addToFlags(Fork, Handicap << UpperHalf);
 }
 
 PreservedAnalyses CompareWidthsPass::run(Module &M, ModuleAnalysisManager &MAM) {

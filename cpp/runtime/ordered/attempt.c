@@ -35,7 +35,7 @@ static Verdict judge_stop(Attempt *attempt, int *restarts) {
 }
 
 static void run_rounds(Attempt *attempt, int64_t stack_use) {
-  Exposure exposure = __pcc_expose_thread(attempt, attempt->runners);
+  Exposure exposure = __pcc_expose_runner(attempt->runners);
   __pcc_size_first_blocks(attempt);
   attempt->delays_commits = attempt->insists;
   for (int restarts = 0; !attempt->verdict; attempt->delays_commits = false) {
@@ -84,7 +84,7 @@ static Outcome run_admitted(const __pcc_ordered_loop *loop, void *frame, int64_t
   if (!attempt)
     return (Outcome){.refusal = MEMORY};
   Outcome outcome = {.refusal = TAKEN};
-  if (__pcc_catch_faults(attempt)) {
+  if (__pcc_guard_stages(attempt)) {
     // Stages start from the caller's flags, so that the usual ones need no clearing.
     region->caller_state.sse |= __pcc_float_flags();
     attempt->frame = frame;
@@ -98,6 +98,9 @@ static Outcome run_admitted(const __pcc_ordered_loop *loop, void *frame, int64_t
     __pcc_stop_catching_faults();
     __pcc_reset_float_state(region->caller_state);
     outcome = __pcc_close_books(attempt);
+    if (__pcc_keeps_stats)
+      __pcc_count_stages(loop->__site, attempt->busy_time + attempt->time_outside_turns,
+                         attempt->ordered_time + attempt->output_time);
     __pcc_refresh_quota(region->opened_at);
   }
   __pcc_leave_workspace();

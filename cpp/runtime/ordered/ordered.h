@@ -68,6 +68,7 @@ typedef struct {
   _Alignas(CACHE_LINE) Attempt *attempt;
   Runner *owner;
   int64_t number, time, polls; // the time of its head and body
+  int64_t head_time;           // for PCC_STATS
   Stop stop;                   // of its body or its commit
   uint32_t raised_flags[__pcc_stages];
   bool has_faulted;
@@ -145,6 +146,7 @@ struct Attempt {
   Error error;
   Verdict verdict;
   int64_t trips, busy_time, longest_block, quickest_pace;
+  int64_t ordered_time; // of the heads and the turns
   Sample sample;
   int64_t block_pace, roomy_trips, most_trips;
 
@@ -152,6 +154,7 @@ struct Attempt {
 
   // These belong to the caller.
   _Alignas(CACHE_LINE) int64_t written; // the next block for the output stage
+  int64_t output_time;
   uint32_t output_flags;
   Error output_error;
 
@@ -222,11 +225,6 @@ WindowUse __pcc_window_use(const Block *block); // in its turn
 void __pcc_copy_windows_out(Block *block, uint32_t windows);
 void __pcc_discard_windows(Block *block);
 
-// modules.c
-bool __pcc_share_module(const void *one, const void *other);
-bool __pcc_is_glibcs(const void *function);
-bool __pcc_is_imported(const char *names); // by the executable or by this library
-
 // output.c
 bool __pcc_can_defer_output(void);
 typedef struct {
@@ -241,17 +239,10 @@ bool __pcc_can_rewind_generators(int64_t flags);
 void __pcc_save_generators(Generators *saved, int64_t flags);
 void __pcc_rewind_generators(const Generators *saved, int64_t flags);
 
-// faults.c
+// guarded.c
 enum { FAULTED = -1 };
-bool __pcc_catch_faults(Attempt *attempt); // false while another module's attempt does
-void __pcc_stop_catching_faults(void);
-typedef struct {
-  Signals blocked;
-  Stack stack;
-} Exposure;
-// Lets the calling thread take faults, until it is given back what this returns.
-Exposure __pcc_expose_thread(const Attempt *attempt, Runner *runner);
-void __pcc_cover_thread(Exposure exposure);
+bool __pcc_guard_stages(const Attempt *attempt); // see `__pcc_catch_faults`
+Exposure __pcc_expose_runner(Runner *runner);    // on its own thread
 int __pcc_run_guarded(Runner *runner, __pcc_stage *stage, __pcc_block *block);
 
 // waits.c

@@ -29,10 +29,6 @@ static atomic_flag is_reserving;
 
 bool __pcc_may_allocate;
 
-static bool is_programs(const void *function) {
-  return __pcc_is_in_executable(function) || __pcc_share_module(function, __pcc_reserve_span);
-}
-
 // Another file of the program may define any of these. In a static link, nothing tells.
 static bool is_stdio_glibcs(void) {
   const void *writers[] = {WRITERS(ADDRESS)};
@@ -41,13 +37,14 @@ static bool is_stdio_glibcs(void) {
   for (size_t index = 0; index < sizeof writers / sizeof *writers; ++index)
     if (!__pcc_is_glibcs(writers[index]))
       return false;
-  return !is_programs(&weak_write) && !is_programs(&weak_writev) && !is_programs(&weak_malloc) &&
+  return !__pcc_is_programs(&weak_write) && !__pcc_is_programs(&weak_writev) &&
+         !__pcc_is_programs(&weak_malloc) &&
          !__pcc_is_imported("register_printf_function register_printf_specifier");
 }
 
 static bool is_new_librarys(void) {
   const void *known = &weak__ZNSt6locale7classicEv;
-  return new_handler && !is_programs(known) && __pcc_share_module(known, &weak__Znwm) &&
+  return new_handler && !__pcc_is_programs(known) && __pcc_share_module(known, &weak__Znwm) &&
          __pcc_share_module(known, &weak__ZdlPv);
 }
 

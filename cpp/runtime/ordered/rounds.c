@@ -26,11 +26,14 @@ static void doom_blocks_after(Attempt *attempt, int64_t number) {
   close_round(attempt);
 }
 
-static void end_duty(Block *block, int64_t began_at) {
+// Returns how long it took.
+static int64_t end_duty(Block *block, int64_t began_at) {
   Runner *owner = block->owner;
-  block->attempt->time_outside_turns += greatest(__pcc_wall_time() - began_at, 0);
+  int64_t time = greatest(__pcc_wall_time() - began_at, 0);
+  block->attempt->time_outside_turns += time;
   if (!--block->duties)
     __pcc_notify(owner);
+  return time;
 }
 
 static void copy_deferred_windows(Runner *owner) {
@@ -60,7 +63,7 @@ static void write_output(Attempt *attempt) {
     __pcc_run_output(block);
     attempt->output_flags |= block->raised_flags[__pcc_output];
     __pcc_keep_error(&attempt->output_error, block, __pcc_output);
-    end_duty(block, start);
+    attempt->output_time += end_duty(block, start);
   }
 }
 
@@ -77,6 +80,7 @@ static void retire(Attempt *attempt, Block *block, int64_t began_at) {
     __pcc_keep_error(&attempt->error, block, stage);
   }
   int64_t now = __pcc_wall_time(), time = block->time + greatest(now - began_at, 0);
+  attempt->ordered_time += least(block->head_time, block->time) + time - block->time;
   Verdict verdict = __pcc_review(attempt, block->shared.__trips, time, now);
   __pcc_resize_blocks(attempt, block, use.fresh_bytes);
   if (verdict) {
@@ -138,6 +142,7 @@ static bool deal(Attempt *attempt, Runner *runner, Block *block, int64_t *began_
   if (is_dealt) {
     block->number = attempt->dealt;
     __pcc_run_head(runner, block, __pcc_next_block_size(attempt));
+    block->head_time = __pcc_keeps_stats ? greatest(__pcc_wall_time() - *began_at, 0) : 0;
     is_dealt = block->shared.__trips;
   }
   if (is_dealt) {
@@ -216,7 +221,7 @@ static void run_part(void *context, int part) {
       __pcc_await_news(runner, 0);
     work(attempt, runner);
   } else if (!attempt->is_closed) {
-    Exposure exposure = __pcc_expose_thread(attempt, runner);
+    Exposure exposure = __pcc_expose_runner(runner);
     work(attempt, runner);
     __pcc_cover_thread(exposure);
   }

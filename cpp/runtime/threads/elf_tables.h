@@ -17,4 +17,10 @@ Module __pcc_own_library(void);
 unsigned __pcc_imports(Module module, const char *const *lists, int list_count);
 bool __pcc_needs_only(Module module, const char *libraries);
 
+// modules.c
+bool __pcc_share_module(const void *one, const void *other);
+bool __pcc_is_glibcs(const void *function);
+bool __pcc_is_programs(const void *function); // in the executable or in this library
+bool __pcc_is_imported(const char *names);    // by the executable or by this library
+
 #endif

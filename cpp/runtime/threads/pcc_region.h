@@ -66,6 +66,7 @@ typedef struct __attribute__((__aligned__(16))) {
   __pcc_i64 __sampled_share;  /* 1 more than the sixteenths that callees ran on threads */
   __pcc_i64 __leaves_threads; /* its last refusal need not hold for the loops inside */
   __pcc_trial __trial, __level_trial;
+  __pcc_i64 __staged_nanoseconds, __ordered_nanoseconds; /* of an ordered loop, for PCC_STATS */
 } __pcc_site;
 
 /* A block of iterations, and the record for its results. */
@@ -98,6 +99,8 @@ enum {
   __pcc_chunk = 8192       /* times the least number of iterations in a block, if that is chosen */
 };
 static const __pcc_i64 __pcc_largest = 0x7FFFFFFFFFFFFFFFL;
+/* Set in the flags of a loop whose threads may fail an assertion. */
+static const __pcc_i64 __pcc_asserts = 0x4000000000000000L;
 enum { __pcc_forced_limit = 1000 };
 /* Set in a use of the stack if recursion, sizes from data or unseen callees add to its bytes. */
 static const __pcc_i64 __pcc_unbounded_stack = 0x4000000000000000L;
@@ -110,7 +113,8 @@ enum { __pcc_add, __pcc_mul, __pcc_and, __pcc_or, __pcc_xor, __pcc_min, __pcc_ma
 extern __pcc_u64 __pcc_holder;
 
 /* Returns null if the loop should stay serial. `__work` is in cycles. In the upper half of
-   `__flags`, pcc's pass plugin says how many times slower than the original loop the copy is. */
+   `__flags`, pcc's pass plugin says how many times slower than the original loop the copy is,
+   and sets `__pcc_asserts`. */
 __attribute__((__nothrow__)) __pcc_region *__pcc_open(__pcc_site *, __pcc_i64 __trips,
                                                       __pcc_i64 __work, __pcc_i64 __flags);
 

@@ -97,8 +97,10 @@ prefetch_part(const Worker *worker, int number) {
 
 static void serve(Worker *worker, int64_t spin_time) {
   int number = (int)(worker - workers);
-  // With no handler, a blocked fault ends the process just the same, and nobody parks us.
+  // With no handler, a blocked fault ends the process just the same, and nobody parks us. If the
+  // only handlers are ours, the faults are unblocked once.
   bool takes_signals = __pcc_program(HANDLES_SIGNALS);
+  Signals unblocked = takes_signals ? FAULTS : 0;
   for (int affinity_version = 0; worker->state != DISMISSED;) {
     await_state(worker, false, &worker->worker_sleeps, WORKER_SPIN, spin_time);
     prefetch_part(worker, number);
@@ -107,6 +109,10 @@ static void serve(Worker *worker, int64_t spin_time) {
     note_acquire(worker);
     if (takes_signals)
       set_mask(SIG_UNBLOCK, TAKEN_IN_A_PART);
+    if (__pcc_terms.caught_faults & ~unblocked) {
+      unblocked = __pcc_terms.caught_faults;
+      set_mask(SIG_UNBLOCK, unblocked);
+    }
     wake_followers(number, worker->job.parts);
     if (affinity_version != worker->affinity_version) {
       affinity_version = worker->affinity_version;

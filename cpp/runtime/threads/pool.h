@@ -46,6 +46,22 @@ void __pcc_stand_in(Handler *stand_in, int64_t work);
 void __pcc_stand_down(Handler *stand_in);
 Handler *__pcc_programs_handler(int number);
 
+// faults.c
+typedef struct {
+  bool (*settles)(void *context); // on the faulting thread; if false, the program's action follows
+  Signals signals;
+  bool may_overflow; // a stack
+} Catcher;
+bool __pcc_catch_faults(Catcher catcher); // false while another module's pool does
+void __pcc_stop_catching_faults(void);
+typedef struct {
+  Signals blocked;
+  Stack stack;
+} Exposure;
+// Lets the caller or a worker take those faults, until it is given back what this returns.
+Exposure __pcc_expose_thread(bool is_caller);
+void __pcc_cover_thread(Exposure exposure);
+
 // pool.c
 void __pcc_return_from_handler(void); // a `restorer`
 int __pcc_worker_count(void);
@@ -63,6 +79,7 @@ const Job *__pcc_own_job(void);
 typedef struct {
   int64_t spin_time, task_limit;
   int threads;
+  Signals caught_faults; // by any job so far
 } Terms;
 extern Terms __pcc_terms;
 

@@ -90,7 +90,8 @@ CLOSE_AT_HAND __pcc_region *__pcc_open(__pcc_site *site, int64_t trips, int64_t 
                          .estimate = work,
                          .work = flags & __pcc_fixed ? work : __pcc_expected_work(site, work),
                          .flags = flags,
-                         .handicap = (int)(terms >> 32),
+                         .handicap = (int)((terms & ~__pcc_asserts) >> 32),
+                         .asserts = terms & __pcc_asserts,
                          .threads = 1,
                          .refusal = TRAPS,
                          .caller_errno = errno,
@@ -102,6 +103,8 @@ CLOSE_AT_HAND __pcc_region *__pcc_open(__pcc_site *site, int64_t trips, int64_t 
     bool runs_copy = opened.owns_threads || opened.is_sample || flags & __pcc_fixed;
     if (runs_copy && __pcc_may_be_mapped_twice(work))
       opened.refusal = MAPPED_TWICE;
+    else if (runs_copy && opened.asserts && __pcc_is_failure_watched())
+      opened.refusal = WATCHED_ASSERT;
     else if (runs_copy)
       region = __pcc_allocate(sizeof opened);
   }
@@ -142,6 +145,11 @@ static bool seat_members(__pcc_region *region, int64_t records) {
 }
 
 static bool share_out(__pcc_region *region) {
+  if (region->asserts && region->threads > 1) {
+    region->catches_faults = __pcc_defer_faults(region->stack_use);
+    if (!region->catches_faults)
+      return false;
+  }
   return __pcc_cut_into_blocks(region) && __pcc_copy_buffers(region) &&
          seat_members(region, region->blocks);
 }
@@ -166,7 +174,11 @@ static void run_member(void *members, int number) {
   member->began_at = __pcc_wall_time();
   int64_t start = member->by_wall_clock ? member->began_at : __pcc_thread_time();
   atomic_store_explicit(&member->thread, own_thread(), memory_order_relaxed);
+  Exposure exposure =
+      member->takes_faults ? __pcc_expose_thread(own_thread() == member->caller) : (Exposure){0};
   member->body(member, member->captures);
+  if (member->takes_faults)
+    __pcc_cover_thread(exposure);
   member->ended_at = __pcc_wall_time();
   int64_t end = member->by_wall_clock ? member->ended_at : __pcc_thread_time();
   member->busy_time = greatest(end - start, 0);
@@ -179,6 +191,7 @@ static void run_members(__pcc_region *region, __pcc_body *body, void *captures) 
     each->captures = captures;
     each->caller = own_thread();
     each->caller_state = region->caller_state;
+    each->takes_faults = region->catches_faults;
     each->by_wall_clock = region->is_sampling || is_short(region);
   }
   __pcc_run_job(&(Job){run_member, region->members, region->threads, region->stack_use,
@@ -240,27 +253,24 @@ void __pcc_fork(__pcc_region *region, __pcc_body *body, void *captures) {
     _pthread_cleanup_pop(&on_leaving, false);
 }
 
-void __pcc_await_turn(void) {
+const __pcc_region *__pcc_own_region(void) {
   const Job *job = __pcc_own_job();
-  if (!job || job->run != run_member)
-    return;
-  const __pcc_region *region = ((const __pcc_member *)job->context)->region;
-  const __pcc_member *first = region->members, *end = first + region->threads;
-  int64_t own_block = 0;
-  for (const __pcc_member *member = first; member != end; ++member)
-    if (member->thread == own_thread() && member->progress < region->blocks)
-      own_block = member->progress;
-  while (!__pcc_are_done_before(region, own_block))
-    KERNEL(SYS_nanosleep, &(struct timespec){.tv_nsec = MILLISECOND}, NULL);
+  return job && job->run == run_member ? ((const __pcc_member *)job->context)->region : NULL;
 }
 
 void __pcc_await_lock(const __pcc_lock *lock) {
   // The holder needs a few cycles, unless it is waiting for a core.
-  for (int spins = 0; __atomic_load_n(&lock->__held, __ATOMIC_RELAXED);)
-    if (spins++ < LOCK_SPINS)
+  int64_t spins = 0;
+  for (; __atomic_load_n(&lock->__held, __ATOMIC_RELAXED); ++spins) {
+    if (spins == LOCK_SPINS)
+      ++__pcc_lock_waiters;
+    if (spins < LOCK_SPINS)
       __builtin_ia32_pause();
     else
       KERNEL(SYS_sched_yield);
+  }
+  if (spins > LOCK_SPINS)
+    --__pcc_lock_waiters;
 }
 
 static void count_entry(const __pcc_region *region, bool launched) {
@@ -273,6 +283,8 @@ static void count_entry(const __pcc_region *region, bool launched) {
 
 void __pcc_close(__pcc_region *region) {
   bool launched = region->members != NULL;
+  if (region->catches_faults)
+    __pcc_stop_catching_faults();
   int64_t busy_time = 0;
   if (launched) {
     busy_time = __pcc_busy_time(region);

@@ -27,6 +27,7 @@ typedef enum {
   NO_WORKERS,
   MAPPED_TWICE,
   FAULT_HANDLER,
+  WATCHED_ASSERT,
   REFUSALS
 } Refusal;
 
@@ -70,7 +71,7 @@ struct __pcc_member {
   uintptr_t caller;
   FloatState caller_state;
   int number;
-  bool has_one_block, by_wall_clock;
+  bool has_one_block, by_wall_clock, takes_faults;
   _Atomic bool has_begun;
   __pcc_share share;
   _Atomic uint64_t stock; // the blocks that it has yet to begin: see blocks.c
@@ -91,8 +92,9 @@ struct __pcc_region {
   int flags, threads, handicap;
   Refusal refusal;
   bool owns_threads, forced, timed, passed_guard;
-  bool is_ordered; // it only stands for an attempt in the admission: see ordered/
-  bool insists;    // each member runs on a thread of its own, whatever that costs
+  bool is_ordered;              // it only stands for an attempt in the admission: see ordered/
+  bool asserts, catches_faults; // see assertions.c
+  bool insists;                 // each member runs on a thread of its own, whatever that costs
   int64_t opened_at, counted_from, stack_use; // the second for PCC_STATS
 
   // The first blocks of a sample run alone, on the original buffers. The others are even.
@@ -133,6 +135,12 @@ void __pcc_staff(__pcc_region *region, int64_t stack_use); // lowers it to what 
 // region.c
 void __pcc_ask_for_threads(__pcc_region *region);      // sets `refusal` and `owns_threads`
 void __pcc_restore_caller(const __pcc_region *region); // its errno and floating-point state
+const __pcc_region *__pcc_own_region(void); // of several threads, if the calling one works on one
+
+// assertions.c
+bool __pcc_is_failure_watched(void);        // call `__pcc_may_be_mapped_twice` first
+bool __pcc_defer_faults(int64_t stack_use); // see `__pcc_catch_faults`
+extern _Atomic int __pcc_lock_waiters;
 
 // blocks.c
 bool __pcc_cut_into_blocks(__pcc_region *region);
@@ -193,6 +201,7 @@ void __pcc_judge(const __pcc_region *region, int64_t busy_time); // needs the th
 // stats.c
 extern bool __pcc_keeps_stats;
 void __pcc_count(__pcc_site *site, Refusal refusal, int64_t nanoseconds);
+void __pcc_count_stages(__pcc_site *site, int64_t nanoseconds, int64_t in_order);
 
 // ledger.c
 bool __pcc_is_paused(const __pcc_ledger *ledger, int64_t now);

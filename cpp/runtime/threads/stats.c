@@ -29,7 +29,8 @@ static const char *const NAMES[REFUSALS] = {[TOO_EARLY] = "start-up",
                                             [FEW_TRIPS] = "few-trips",
                                             [NO_WORKERS] = "no-workers",
                                             [MAPPED_TWICE] = "mapped-twice",
-                                            [FAULT_HANDLER] = "fault-handler"};
+                                            [FAULT_HANDLER] = "fault-handler",
+                                            [WATCHED_ASSERT] = "watched-assert"};
 
 // The linker defines these around the sites of the program or library, if it has any.
 extern __pcc_site __start___pcc_sites[] IF_IN_THIS_LINK;
@@ -53,6 +54,11 @@ __attribute__((constructor(101))) static void start_stats(void) {
 void __pcc_count(__pcc_site *site, Refusal refusal, int64_t nanoseconds) {
   __atomic_fetch_add(&site->__entries[refusal], 1, __ATOMIC_RELAXED);
   __atomic_fetch_add(&site->__nanoseconds, nanoseconds, __ATOMIC_RELAXED);
+}
+
+void __pcc_count_stages(__pcc_site *site, int64_t nanoseconds, int64_t in_order) {
+  __atomic_fetch_add(&site->__staged_nanoseconds, nanoseconds, __ATOMIC_RELAXED);
+  __atomic_fetch_add(&site->__ordered_nanoseconds, in_order, __ATOMIC_RELAXED);
 }
 
 // How often each check has failed. A thread takes an entry by setting its text. Past the last one,
@@ -103,13 +109,15 @@ static void print_failures(const __pcc_site *site) {
 // Prints the sums of a loop's sites, at the first of them. Times are whole microseconds, since `%f`
 // would follow the program's locale.
 static void print_site(const __pcc_site *site) {
-  long entries = 0, nanoseconds = 0, counts[REFUSALS] = {0};
+  long entries = 0, nanoseconds = 0, staged = 0, ordered = 0, counts[REFUSALS] = {0};
   for (const __pcc_site *each = __start___pcc_sites; each != __stop___pcc_sites; ++each) {
     if (!are_one_loop(each, site))
       continue;
     if (each < site)
       return;
     nanoseconds += each->__nanoseconds;
+    staged += each->__staged_nanoseconds;
+    ordered += each->__ordered_nanoseconds;
     for (int refusal = 0; refusal < REFUSALS; ++refusal) {
       counts[refusal] += each->__entries[refusal];
       entries += each->__entries[refusal];
@@ -117,6 +125,10 @@ static void print_site(const __pcc_site *site) {
   }
   say("pcc: %s:%ld: %ld entries, %ld threaded, %ld us", site->__file, site->__line, entries,
       counts[ADMITTED], nanoseconds / 1000);
+  if (staged) {
+    long thousandths = (1000 * ordered + staged / 2) / staged;
+    say("; %ld.%ld%% of %ld us in order", thousandths / 10, thousandths % 10, staged / 1000);
+  }
   if (!entries)
     say("; never had enough work");
   for (int refusal = ADMITTED + 1; refusal < REFUSALS; ++refusal)

@@ -1,3 +1,4 @@
+#include "Effects/Cleanup.h"
 #include "Legality/Cost.h"
 #include "Legality/Encoding/Wording.h"
 #include "Legality/Threading.h"
@@ -63,6 +64,7 @@ private:
   /// Emits the steps after which E can be evaluated.
   void prepare(Expr E);
   void prepareLoad(Expr Load);
+  void refuseSweepPastAssertion(const Sweep &Over, ArrayRef<Expr> Values) const;
   void prepareScan(const Scan &S);
   Expr whenReadable(Expr E) const;
   bool isChecked(Expr Condition) const;
@@ -211,9 +213,28 @@ void Encoder::prepareLoad(Expr Load) {
   Optional[Load] = let(json::Array{"select", expression(Read), expression(Load), expression(1)});
 }
 
+/// An assertion may be all that keeps the serial loop from the data of its later iterations.
+void Encoder::refuseSweepPastAssertion(const Sweep &Over, ArrayRef<Expr> Values) const {
+  if (Q.isOptimistic() || !hadAssertion(Q.Where.function()))
+    return;
+  SmallVector<Expr> Evaluated(Values);
+  Evaluated.push_back(Over.When);
+  for (const Sweep::Level &Level : Over.Nest)
+    Evaluated.push_back(Level.Trips);
+  for (Expr E : Evaluated)
+    walk(E, [&](Expr Part) {
+      if (Part->Kind != Op::Load || !Part->Varies)
+        return true;
+      ArrayRef<LoadInst *> Readers = Q.Values.readersOf(Part);
+      throw Obstacle(Reason::UnnamedValue, Group{Part}.name(),
+                     Readers.empty() ? nullptr : Readers[0]);
+    });
+}
+
 void Encoder::prepareScan(const Scan &S) {
   if (ScanNames.contains(&S))
     return;
+  refuseSweepPastAssertion(S.Over, S.Value);
   prepare(S.Value);
   for (const Sweep::Level &Level : S.Over.Nest)
     walk(Level.Trips, [&](Expr Part) {
@@ -308,6 +329,7 @@ json::Value Encoder::buffer(const Buffer &B) {
 }
 
 json::Value Encoder::claim(const Claim &C) {
+  refuseSweepPastAssertion(C.Over, {C.Low, C.High});
   prepare(C.Low);
   prepare(C.High);
   json::Array Result{nest(C.Over), expression(C.Over.When)};

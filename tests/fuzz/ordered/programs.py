@@ -52,9 +52,6 @@ def _add_features(nest: Nest) -> None:
         count -= 1
     for _ in range(count):
         add(nest.pick(*(_CXX_FEATURES if nest.cxx else _FEATURES)))
-    # Where an independent loop asserts, it may end the program from any thread and in mid-region.
-    if "exit: assert" in nest.kinds:
-        add(effects.checksum)
     if nest.chance(0.2):
         add(nest.pick(*callees.CALLEES))
     for feature, share in _EXTRAS:

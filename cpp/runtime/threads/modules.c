@@ -1,6 +1,6 @@
 // Tells the libraries' functions from those that a dynamically linked program defines itself.
 #include "elf_tables.h"
-#include "ordered.h"
+#include "process.h"
 
 #include <link.h>
 #include <stdlib.h>
@@ -23,6 +23,10 @@ bool __pcc_share_module(const void *one, const void *other) {
 
 bool __pcc_is_glibcs(const void *function) {
   return __pcc_share_module(function, __ctype_get_mb_cur_max);
+}
+
+bool __pcc_is_programs(const void *function) {
+  return __pcc_is_in_executable(function) || __pcc_share_module(function, find_module);
 }
 
 bool __pcc_is_imported(const char *names) {
