@@ -1,6 +1,9 @@
 // Catches the faults of code that runs ahead of the serial loop. Every other fault goes to the
 // program's own action.
+#include "elf_tables.h"
 #include "pool.h"
+
+#include <stdatomic.h>
 
 static const int CAUGHT[] = {SIGSEGV, SIGBUS, SIGFPE};
 enum { CAUGHT_COUNT = sizeof CAUGHT / sizeof *CAUGHT };
@@ -8,7 +11,7 @@ enum { CAUGHT_COUNT = sizeof CAUGHT / sizeof *CAUGHT };
 enum { OURS = SA_NOCLDSTOP | SA_NOCLDWAIT };
 enum { SIGNAL_STACK_SIZE = 120 * 1024 };
 
-static Catcher catcher;
+static _Alignas(CACHE_LINE) Catcher catcher;
 static _Atomic bool is_catching;
 static Signals installed;
 static SignalAction programs[CAUGHT_COUNT];
@@ -90,16 +93,18 @@ bool __pcc_catch_faults(Catcher wanted) {
     return false;
   if (wanted.signals & ~__pcc_terms.caught_faults)
     __pcc_terms.caught_faults |= wanted.signals;
-  is_catching = true;
-  __pcc_on_interruption = follow_interruption;
+  atomic_store_explicit(&is_catching, true, memory_order_release);
+  if (!may_stay_installed())
+    __pcc_on_interruption = follow_interruption;
   return true;
 }
 
 void __pcc_stop_catching_faults(void) {
-  __pcc_on_interruption = NULL;
-  if (!may_stay_installed())
+  if (!may_stay_installed()) {
+    __pcc_on_interruption = NULL;
     uninstall();
-  is_catching = false;
+  }
+  atomic_store_explicit(&is_catching, false, memory_order_release);
 }
 
 // A stack that has overflowed has no room for the handler.
@@ -113,9 +118,26 @@ static Stack provide_signal_stack(void) {
   return stack;
 }
 
+// Returns those that were blocked. In most programs, nothing can block them once they are not.
+static Signals unblock_faults(void) {
+  static Signals never_blocked;
+  static bool is_examined, has_fixed_mask;
+  if (!(catcher.signals & ~never_blocked))
+    return 0;
+  if (!is_examined) {
+    has_fixed_mask = may_stay_installed() &&
+                     !__pcc_is_imported("sigprocmask pthread_sigmask sigblock sigsetmask sighold "
+                                        "pthread_attr_setsigmask_np timer_create mq_notify");
+    is_examined = true;
+  }
+  Signals blocked = set_mask(SIG_UNBLOCK, catcher.signals) & catcher.signals;
+  never_blocked |= has_fixed_mask && !blocked ? catcher.signals : 0;
+  return blocked;
+}
+
 // The pool unblocks the faults of its workers.
 Exposure __pcc_expose_thread(bool is_caller) {
-  return (Exposure){is_caller ? set_mask(SIG_UNBLOCK, catcher.signals) & catcher.signals : 0,
+  return (Exposure){is_caller ? unblock_faults() : 0,
                     catcher.may_overflow ? provide_signal_stack() : (Stack){0}};
 }
 

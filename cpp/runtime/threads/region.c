@@ -174,10 +174,12 @@ static void run_member(void *members, int number) {
   member->began_at = __pcc_wall_time();
   int64_t start = member->by_wall_clock ? member->began_at : __pcc_thread_time();
   atomic_store_explicit(&member->thread, own_thread(), memory_order_relaxed);
-  Exposure exposure =
-      member->takes_faults ? __pcc_expose_thread(own_thread() == member->caller) : (Exposure){0};
+  // Only a stack that may overflow gives a worker anything to prepare.
+  bool is_caller = own_thread() == member->caller;
+  bool is_exposed = member->takes_faults && (is_caller || member->may_overflow);
+  Exposure exposure = is_exposed ? __pcc_expose_thread(is_caller) : (Exposure){0};
   member->body(member, member->captures);
-  if (member->takes_faults)
+  if (is_exposed)
     __pcc_cover_thread(exposure);
   member->ended_at = __pcc_wall_time();
   int64_t end = member->by_wall_clock ? member->ended_at : __pcc_thread_time();
@@ -192,6 +194,7 @@ static void run_members(__pcc_region *region, __pcc_body *body, void *captures) 
     each->caller = own_thread();
     each->caller_state = region->caller_state;
     each->takes_faults = region->catches_faults;
+    each->may_overflow = region->stack_use & __pcc_unbounded_stack;
     each->by_wall_clock = region->is_sampling || is_short(region);
   }
   __pcc_run_job(&(Job){run_member, region->members, region->threads, region->stack_use,

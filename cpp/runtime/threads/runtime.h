@@ -71,7 +71,7 @@ struct __pcc_member {
   uintptr_t caller;
   FloatState caller_state;
   int number;
-  bool has_one_block, by_wall_clock, takes_faults;
+  bool has_one_block, by_wall_clock, takes_faults, may_overflow;
   _Atomic bool has_begun;
   __pcc_share share;
   _Atomic uint64_t stock; // the blocks that it has yet to begin: see blocks.c

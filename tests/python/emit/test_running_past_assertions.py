@@ -39,9 +39,11 @@ SHORT_FILE = (
     "p = mmap(0, 4L * N, PROT_READ, MAP_PRIVATE, file, 0)"
 )
 HANDLED = "signal(SIGSEGV, quit)"
+BLOCKED = "sigset_t all; sigfillset(&all); sigprocmask(SIG_BLOCK, &all, 0)"
 HAZARDS = {
     "SIGSEGV": ("p[data[i] * (1L << 40)]", ""),
     "SIGSEGV, handled": ("p[data[i] * (1L << 40)]", HANDLED),
+    "SIGSEGV, blocked": ("p[data[i] * (1L << 40)]", BLOCKED),
     "SIGBUS": ("p[i]", SHORT_FILE),
     "SIGFPE": ("i / (7 - 7 * p[i])", ""),
     "endless loop": ("climb(p[i])", ""),
