@@ -1,8 +1,9 @@
 """What runs past a failed assertion, in a loop of independent iterations, stays unseen."""
 
+import re
+
 import pytest
 
-from tests.pcc_stats import read_sites
 from tests.twin_builds import run_twins
 
 # The last iteration of the first thread fails, and the other threads begin with a hazard.
@@ -170,4 +171,6 @@ def test_no_guard_scans_past_an_assertion(shell):
     assert "i < known" in plain.stderr
     assert ours.stderr == plain.stderr
     stats = shell.run("./p", "valid", OMP_NUM_THREADS="3", PCC_STATS="1").stderr
-    assert any(site.line == 8 and site.threaded for site in read_sites(stats))
+    assert re.search(
+        r"main.c:8: \d+ entries, [1-9]\d* threaded, \d+ us; \d+\.\d% of \d+ us in order", stats
+    )
