@@ -132,6 +132,10 @@ void Staging::growHead(BitVector &Head, ArrayRef<unsigned> Carriers,
                        const Dependences &Tied) const {
   SmallVector<std::pair<BitVector, BitVector>> Sides;
   BitVector Serial = Head;
+  // Whichever stage has a loop also counts its trips.
+  for (auto [Index, I] : enumerate(Needs.All))
+    if (isFree(I))
+      Serial.set(Index);
   for (unsigned Carrier : Carriers) {
     BitVector Own = Needs.none().set(Carrier);
     auto &[Before, After] = Sides.emplace_back(Tied.ancestors(Own), Tied.descendants(Own));

@@ -38,15 +38,33 @@ static __pcc_span whole_hull(const Block *block, int track) {
   return joined(own_hull(block, track), block->attempt->earlier[track]);
 }
 
+// The commit has kept each of its accesses out of the other track's earlier hull, so they may lie
+// on both sides of that.
+static bool meets_late(const Block *block, int track, int late) {
+  __pcc_span whole = whole_hull(block, track), old = block->attempt->earlier[track];
+  __pcc_span written = block->attempt->earlier[late];
+  if (old.__low >= old.__high)
+    return spans_overlap(whole, written);
+  return spans_overlap((__pcc_span){whole.__low, old.__low}, written) ||
+         spans_overlap((__pcc_span){old.__high, whole.__high}, written);
+}
+
+static bool meet(const Block *block, __pcc_pair pair) {
+  const Attempt *attempt = block->attempt;
+  if (pair.__across_blocks)
+    return spans_overlap(own_hull(block, pair.__first), attempt->earlier[pair.__second]);
+  if (kind_of(attempt, pair.__first) == __pcc_late)
+    return meets_late(block, pair.__second, pair.__first);
+  if (kind_of(attempt, pair.__second) == __pcc_late)
+    return meets_late(block, pair.__first, pair.__second);
+  return spans_overlap(whole_hull(block, pair.__first), whole_hull(block, pair.__second));
+}
+
 bool __pcc_is_valid(const Block *block) {
   const __pcc_ordered_loop *loop = block->attempt->loop;
-  for (int64_t index = 0; index < loop->__pair_count; ++index) {
-    __pcc_pair pair = loop->__pairs[index];
-    if (pair.__across_blocks
-            ? spans_overlap(own_hull(block, pair.__first), block->attempt->earlier[pair.__second])
-            : spans_overlap(whole_hull(block, pair.__first), whole_hull(block, pair.__second)))
+  for (int64_t index = 0; index < loop->__pair_count; ++index)
+    if (meet(block, loop->__pairs[index]))
       return false;
-  }
   Spans reserved = __pcc_reserved();
   for (int index = 0; index < reserved.count; ++index)
     for (int track = 0; track < loop->__track_count; ++track)

@@ -10,11 +10,14 @@
 
 enum { USUAL_OVERHEAD = UNITY * 9 / 8, MOST_OVERHEAD = 1024 * UNITY };
 enum { TRIPS_FOR_HALF_WEIGHT = 8 };
+// Where iterations differ, so many lost comparisons in a row are no accident.
+enum { DEFEATS_FOR_CERTAINTY = 3 };
 // Comparisons are this far apart at first, and four times further with each that threads win. They
 // come earlier by the factor while the attempt seems slower than the original last was.
 static const int64_t FIRST_INTERVAL = 8 * MILLISECOND;
 enum { FIRST_INTERVAL_TRIPS_PER_THREAD = 64, MOST_WINS = 4, SUSPICION_FACTOR = 16 };
 enum { INTERVAL_PER_COMPARISON = 128 };
+static const int64_t NEARBY = 2 * MILLISECOND;
 // The first blocks of an attempt find the caches cold.
 static const int64_t WARM_UP = 400 * MICROSECOND;
 // An interrupt may have hit one block, so of this many the slowest is left out.
@@ -195,6 +198,10 @@ static int64_t corrected(int64_t overhead, int64_t staged_pace, int64_t original
 int64_t __pcc_compare_paces(History *history, StagedPace staged, int64_t pace, int64_t trips) {
   int64_t time = history->time_on_threads, busy_time = history->busy_time;
   int64_t mean_pace = pace_of(busy_time, history->trips_on_threads);
+  // Over a short time all blocks lie near the original's iterations. The last ones alone may have
+  // run with no other thread in their way.
+  if (time < NEARBY)
+    staged.pace = greatest(staged.pace, mean_pace);
   int64_t found = greatest(staged.pace * UNITY / pace, UNITY);
   // Only if iterations cost the same is one comparison enough.
   bool is_sure =
@@ -206,5 +213,11 @@ int64_t __pcc_compare_paces(History *history, StagedPace staged, int64_t pace, i
   history->wins =
       overhead >= parallelism ? 0 : clamp(wins + (found < parallelism ? 1 : -1), 0, MOST_WINS);
   history->time_on_threads = history->busy_time = history->trips_on_threads = 0;
-  return is_sure ? greatest(time - busy_time * UNITY / (found - found / 8), 0) : 0;
+  int64_t loss = greatest(time - busy_time * UNITY / (found - found / 8), 0);
+  history->lost_time = loss ? history->lost_time + loss : 0;
+  history->defeats = loss ? history->defeats + 1 : 0;
+  if (!is_sure && history->defeats < DEFEATS_FOR_CERTAINTY)
+    return 0;
+  history->overhead = clamp(greatest(overhead, loss ? parallelism : 0), UNITY, MOST_OVERHEAD);
+  return atomic_exchange(&history->lost_time, 0);
 }

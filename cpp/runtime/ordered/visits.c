@@ -13,6 +13,8 @@ static const int64_t SHORTEST_TIMING = 2 * MICROSECOND, LONGEST_TIMING = 100 * M
 static const int64_t FREQUENT = 32 * MICROSECOND, RARE = MILLISECOND;
 // What an entry runs before it visits, once threads have paid.
 static const int64_t LEAD_IN = MICROSECOND;
+// A longer comparison hides the cost of cold caches by itself.
+static const int64_t LONGEST_WARM_UP = 2 * MILLISECOND;
 // The rest after a refusal doubles between these.
 static const int64_t FIRST_REST = 250 * MICROSECOND, LONGEST_REST = 16 * MILLISECOND;
 // After a sure loss, it is this many times that loss.
@@ -25,10 +27,16 @@ typedef struct __attribute__((may_alias)) {
   int64_t trips, left_at; // the original's run since the last visit; the time is 0 if it is untimed
   int64_t stretch;        // the original's time for all iterations since the last cold stop
   StagedPace staged;      // if that run is a comparison
+  bool warms_up;          // or comes before one
 } Notes;
 
 _Static_assert(sizeof(Notes) <= sizeof((__pcc_entry){0}.__noted), "it fits");
 _Static_assert(sizeof(History) <= sizeof((__pcc_history){0}.__learnt), "it fits");
+
+// While one loop's original is timed, attempts of the loops inside it would spoil that time. It may
+// end without another visit, hence the limit.
+static const __pcc_ordered_loop *_Atomic comparing;
+static _Atomic int64_t compares_until;
 
 static int64_t first_trips(const __pcc_ordered_loop *loop) {
   return __atomic_load_n(&loop->__history->__first_trips, __ATOMIC_RELAXED);
@@ -71,6 +79,8 @@ static void time_original(History *history, Notes *notes, int64_t now) {
   notes->stretch += time;
   if (history->time_before_start < TIME_BEFORE_START)
     history->time_before_start += time;
+  if (notes->staged.pace)
+    comparing = NULL;
   int64_t loss =
       notes->staged.pace ? __pcc_compare_paces(history, notes->staged, pace, notes->trips) : 0;
   if (loss)
@@ -105,7 +115,15 @@ static int64_t try_threads(const __pcc_ordered_loop *loop, __pcc_entry *frame, N
     return leave(notes, 1, 0);
   }
   notes->staged = outcome.staged;
-  return leave(notes, __pcc_comparison_trips(history, outcome.staged), __pcc_wall_time());
+  // The original's first iterations fetch their data from other cores, and would flatter threads.
+  int64_t trips = __pcc_comparison_trips(history, outcome.staged);
+  notes->warms_up = outcome.staged.pace && trips < trips_in(LONGEST_WARM_UP, outcome.staged.pace);
+  int64_t now = __pcc_wall_time();
+  if (outcome.staged.pace) {
+    comparing = loop;
+    compares_until = now + 2 * trips * (outcome.staged.pace / PICOSECONDS + 1);
+  }
+  return leave(notes, trips, now);
 }
 
 static int64_t visit(const __pcc_ordered_loop *loop, __pcc_entry *frame, Notes *notes) {
@@ -114,6 +132,11 @@ static int64_t visit(const __pcc_ordered_loop *loop, __pcc_entry *frame, Notes *
   int64_t now = __pcc_wall_time();
   if (is_first)
     note_entry(loop, now);
+  if (notes->warms_up) {
+    notes->warms_up = false;
+    notes->stretch += greatest(now - notes->left_at, 0);
+    return leave(notes, notes->trips, now);
+  }
   if (notes->left_at)
     time_original(history, notes, now);
 
@@ -126,6 +149,8 @@ static int64_t visit(const __pcc_ordered_loop *loop, __pcc_entry *frame, Notes *
     return stay_away(history, notes, is_resting ? rest : ledger->__resume_at - now, now);
   }
   int64_t pace = history->pace;
+  if (comparing && comparing != loop && now < compares_until)
+    return stay_away(history, notes, compares_until - now, now);
   if (pace && greatest(history->stretch, notes->stretch) >= LONG_ENOUGH &&
       (__pcc_worker_count() || history->time_before_start >= TIME_BEFORE_START))
     return try_threads(loop, frame, notes);
@@ -143,7 +168,7 @@ int64_t __pcc_run_ahead(const __pcc_ordered_loop *loop, __pcc_entry *frame) {
     return insist(loop, frame, notes);
   // Every thread of another loop may come here, so this writes nothing that they share.
   if (__pcc_threads_are_taken()) {
-    notes->staged.pace = 0;
+    notes->staged.pace = notes->warms_up = 0;
     return leave(notes, 4 * (notes->trips + first_trips(loop) + 1), 0);
   }
   return visit(loop, frame, notes);
