@@ -31,10 +31,11 @@ typedef struct __attribute__((may_alias)) {
   _Atomic int64_t time_on_threads;             // since the two were last compared
   _Atomic int64_t busy_time, trips_on_threads; // the stages' time in that, and their iterations
   _Atomic int64_t wins;                        // of the comparisons, in a row
-  _Atomic int64_t defeats, lost_time; // likewise, and what they suggest that threads have cost
-  _Atomic int64_t roomy_trips;        // how many keep a block's logs in the cache, or 0
-  _Atomic int64_t time_before_start;  // of the workers
-  _Atomic int64_t entered_at;         // the last entry's first visit, or 0 if it gained
+  _Atomic int64_t defeats,
+      lost_time;               // less later wins, and what they suggest that threads have cost
+  _Atomic int64_t roomy_trips; // how many keep a block's logs in the cache, or 0
+  _Atomic int64_t time_before_start; // of the workers
+  _Atomic int64_t entered_at;        // the last entry's first visit, or 0 if it gained
 } History;
 
 static inline History *history_of(const __pcc_ordered_loop *loop) {

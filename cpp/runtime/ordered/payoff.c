@@ -10,13 +10,14 @@
 
 enum { USUAL_OVERHEAD = UNITY * 9 / 8, MOST_OVERHEAD = 1024 * UNITY };
 enum { TRIPS_FOR_HALF_WEIGHT = 8 };
-// Where iterations differ, so many lost comparisons in a row are no accident.
+// Where iterations differ, so many more defeats than wins are no accident.
 enum { DEFEATS_FOR_CERTAINTY = 3 };
 // Comparisons are this far apart at first, and four times further with each that threads win. They
 // come earlier by the factor while the attempt seems slower than the original last was.
-static const int64_t FIRST_INTERVAL = 8 * MILLISECOND;
-enum { FIRST_INTERVAL_TRIPS_PER_THREAD = 64, MOST_WINS = 4, SUSPICION_FACTOR = 16 };
+static const int64_t FIRST_INTERVAL = 2 * MILLISECOND;
+enum { FIRST_INTERVAL_TRIPS_PER_THREAD = 64, MOST_WINS = 5, SUSPICION_FACTOR = 8 };
 enum { INTERVAL_PER_COMPARISON = 128 };
+static const int64_t SHORTEST_COMPARISON = 50 * MICROSECOND;
 static const int64_t NEARBY = 2 * MILLISECOND;
 // The first blocks of an attempt find the caches cold.
 static const int64_t WARM_UP = 400 * MICROSECOND;
@@ -64,7 +65,7 @@ static int64_t serial_time(const Attempt *attempt, int64_t busy_time) {
 static int64_t comparison_time(const History *history) {
   int64_t time = (FIRST_INTERVAL << 2 * history->wins) / INTERVAL_PER_COMPARISON;
   int64_t stretch = history->stretch;
-  return least(least(time, MILLISECOND), stretch ? stretch / 4 : INT64_MAX);
+  return least(clamp(time, SHORTEST_COMPARISON, MILLISECOND), stretch ? stretch / 4 : INT64_MAX);
 }
 
 static int64_t fewest_trips(const History *history, StagedPace staged, int64_t trips_on_threads) {
@@ -210,12 +211,15 @@ int64_t __pcc_compare_paces(History *history, StagedPace staged, int64_t pace, i
       is_sure ? found : corrected(overhead_of(history), staged.pace, pace, mean_pace, trips);
   int64_t parallelism = busy_time * UNITY / greatest(time, 1), wins = history->wins;
   history->overhead = clamp(overhead, UNITY, MOST_OVERHEAD);
-  history->wins =
-      overhead >= parallelism ? 0 : clamp(wins + (found < parallelism ? 1 : -1), 0, MOST_WINS);
+  // An interrupt in the original looks like a win, so one win only makes up for one defeat.
+  history->wins = overhead >= parallelism || history->defeats
+                      ? 0
+                      : clamp(wins + (found < parallelism ? 1 : -1), 0, MOST_WINS);
   history->time_on_threads = history->busy_time = history->trips_on_threads = 0;
   int64_t loss = greatest(time - busy_time * UNITY / (found - found / 8), 0);
-  history->lost_time = loss ? history->lost_time + loss : 0;
-  history->defeats = loss ? history->defeats + 1 : 0;
+  history->lost_time = loss || history->defeats ? history->lost_time + loss : 0;
+  history->defeats =
+      loss ? least(history->defeats + 1, DEFEATS_FOR_CERTAINTY) : greatest(history->defeats - 1, 0);
   if (!is_sure && history->defeats < DEFEATS_FOR_CERTAINTY)
     return 0;
   history->overhead = clamp(greatest(overhead, loss ? parallelism : 0), UNITY, MOST_OVERHEAD);
