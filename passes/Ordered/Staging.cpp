@@ -132,15 +132,20 @@ void Staging::growHead(BitVector &Head, ArrayRef<unsigned> Carriers,
                        const Dependences &Tied) const {
   SmallVector<std::pair<BitVector, BitVector>> Sides;
   BitVector Serial = Head;
-  // Whichever stage has a loop also counts its trips.
-  for (auto [Index, I] : enumerate(Needs.All))
-    if (isFree(I))
-      Serial.set(Index);
   for (unsigned Carrier : Carriers) {
     BitVector Own = Needs.none().set(Carrier);
     auto &[Before, After] = Sides.emplace_back(Tied.ancestors(Own), Tied.descendants(Own));
     Serial |= BitVector(Before) &= After;
   }
+  // Whichever stage refills a generator's table also works out the subscripts.
+  SmallPtrSet<const Loop *, 4> Refills;
+  for (const Access &A : Shared.Accesses)
+    if (A.Writes && Serial[Needs.numberOf(A.At)])
+      Refills.insert(Known.Loops.getLoopFor(A.At->getParent()));
+  Refills.erase(&Known.top());
+  for (auto [Index, I] : enumerate(Needs.All))
+    if (isCheap(*I) && Refills.contains(Known.Loops.getLoopFor(I->getParent())))
+      Serial.set(Index);
   for (bool HasGrown = true; std::exchange(HasGrown, false);)
     for (auto &[Before, After] : Sides)
       if (!Before.subsetOf(Head) && weigh(Before, Serial) < weigh(After, Serial) &&

@@ -61,3 +61,25 @@ void call_in_inner_loop(double *x, int n, int m) {
       unseen(k);
   }
 }
+
+// The refill of a generator's table is long, but rare.
+static unsigned table[600];
+static int used;
+static unsigned next(void) {
+  if (used >= 600) {
+    int k = 0;
+    for (; k < 200; k++)
+      table[k] = table[k + 400] ^ table[k + 1] >> 1;
+    for (; k < 599; k++)
+      table[k] = table[k - 200] ^ table[k + 1] >> 1;
+    used = 0;
+  }
+  return table[used++];
+}
+// CHECK: refills:{{[0-9]+}}: ["head","sum"]
+double refills(int n) {
+  double sum = 0;
+  for (int i = 0; i < n; i++)
+    sum += exp(sin(exp(sin(next()))));
+  return sum;
+}
