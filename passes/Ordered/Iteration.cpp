@@ -1,6 +1,7 @@
 // Copies the hot paths of a loop. LLVM's inliner would fold operations on constants as it copies.
 #include "Ordered/Iteration.h"
 #include "Effects/Library.h"
+#include "Ordered/HostVariables.h"
 #include "Ordered/Markers.h"
 #include "Ordered/Output.h"
 #include "Ordered/Subroutines.h"
@@ -14,48 +15,6 @@ namespace pcc::ordered {
 
 /// Of an iteration's instructions, with callees inlined. Unoptimised code has several times more.
 constexpr uint64_t LargestIteration = 6000, LargestUnoptimised = 12000;
-
-/// Whether a path from the loop's header reaches one of the `Uses` before any that `Renews`.
-static bool isLiveAtHeader(const Loop &L, const SmallPtrSetImpl<const Instruction *> &Uses,
-                           function_ref<bool(const Instruction &)> Renews) {
-  DenseMap<const BasicBlock *, const Instruction *> Firsts;
-  for (const Instruction *Use : Uses)
-    if (const Instruction *&First = Firsts[Use->getParent()]; !First || Use->comesBefore(First))
-      First = Use;
-  SmallPtrSet<const BasicBlock *, 32> Seen;
-  SmallVector<const BasicBlock *> Pending{L.getHeader()};
-  while (!Pending.empty()) {
-    const BasicBlock *Block = Pending.pop_back_val();
-    if (!Seen.insert(Block).second)
-      continue;
-    if (const Instruction *First = Firsts.lookup(Block); !First)
-      append_range(Pending, successors(Block));
-    else if (!Renews(*First))
-      return true;
-  }
-  return false;
-}
-
-static bool derivesAddress(const Value *V) {
-  return isa<GetElementPtrInst, CastInst, BinaryOperator>(V);
-}
-
-/// From a variable to an address that the copy can work out again.
-constexpr unsigned MostSteps = 8;
-
-/// Whether the address may live on in a value or in memory that does not show where it came from.
-static bool hides(const Use &Address) {
-  const auto *I = cast<Instruction>(Address.getUser());
-  if (const auto *Call = dyn_cast<CallBase>(I))
-    return !Call->getType()->isVoidTy() && Call->isArgOperand(&Address) &&
-           !Call->doesNotCapture(Call->getArgOperandNo(&Address));
-  return isa<StoreInst>(I) ? Address.getOperandNo() == 0 : !isa<LoadInst, ICmpInst>(I);
-}
-
-static bool startsLife(const Instruction &I) {
-  const auto *Call = dyn_cast<IntrinsicInst>(&I);
-  return Call && Call->getIntrinsicID() == Intrinsic::lifetime_start;
-}
 
 /// Whether a cold edge is the test of a loop that has no hot path.
 static bool entersColdLoop(BasicBlock &From, BasicBlock &To, const Outline &Hot) {
@@ -150,43 +109,15 @@ private:
     return Copy;
   }
 
-  /// Whether no iteration can see what was in the variable when it began.
-  bool isPrivate(AllocaInst &Local) {
-    SmallPtrSet<const Instruction *, 16> Uses;
-    SmallVector<std::pair<const Value *, unsigned>> Addresses{{&Local, 0}};
-    for (SmallPtrSet<const Value *, 16> Seen; !Addresses.empty();) {
-      auto [Address, Steps] = Addresses.pop_back_val();
-      for (const Use &Operand : Address->uses()) {
-        const auto *I = cast<Instruction>(Operand.getUser());
-        bool Derives = derivesAddress(I);
-        // The optimiser may have moved it out of the loop, and the loop may still rely on it.
-        if (!Source.contains(I) && !Predicts && (Derives ? Steps >= MostSteps : hides(Operand)))
-          return false;
-        if (Derives && Seen.insert(I).second)
-          Addresses.emplace_back(I, Steps + 1);
-        else if (!Derives && Address->getType()->isPointerTy() && !isa<ICmpInst>(I))
-          Uses.insert(I);
-      }
-    }
-    if (!Predicts)
-      return any_of(Uses, [&](auto *I) { return startsLife(*I) && Source.contains(I); }) &&
-             !isLiveAtHeader(Source, Uses, startsLife);
-    auto Declarations = findDVRDeclares(&Local);
-    return Declarations.empty() ? all_of(Uses, [&](auto *I) { return Source.contains(I); })
-                                : Source.contains(Declarations.front()->getParent());
-  }
-
   /// A scalar that only `-O0` leaves in memory travels by value.
   Value *importScalar(AllocaInst &Local) {
     AllocaInst *Copy = copyLocal(Local);
-    SmallPtrSet<const Instruction *, 16> Uses;
-    for (User *U : Local.users())
-      Uses.insert(cast<Instruction>(U));
-    if (!isLiveAtHeader(Source, Uses, IsaPred<StoreInst>))
+    if (!isReadBeforeWritten(Local, Source))
       return Copy;
     Type *Of = Local.getAllocatedType();
     Value *First = nullptr;
-    if (any_of(Uses, [&](auto *I) { return isa<StoreInst>(I) && Source.contains(I); }))
+    if (any_of(Local.users(),
+               [&](User *U) { return isa<StoreInst>(U) && Source.contains(cast<Instruction>(U)); }))
       First = addCarried(&Local, Input::Loaded, Of,
                          IRBuilder<>(Latch->getTerminator()).CreateLoad(Of, Copy));
     else
@@ -222,23 +153,6 @@ private:
     return Copy;
   }
 
-  /// Whether it is in memory only since a cold path, or other code, takes its address, as
-  /// `emplace_back(i)` does.
-  bool isLentCounter(AllocaInst &Local) {
-    Type *Of = Local.getAllocatedType();
-    bool IsWritten = false;
-    for (Use &Each : Local.uses()) {
-      auto &I = *cast<Instruction>(Each.getUser());
-      bool IsPlain = isa<LoadInst, StoreInst>(I) && getLoadStoreType(&I) == Of &&
-                     Each.getOperandNo() == I.getNumOperands() - 1;
-      bool Lends = isa<CallBase>(I) && (!Source.contains(&I) || Paths.kindOf(I) == Kind::Cold);
-      if (!IsPlain && !Lends)
-        return false;
-      IsWritten |= isa<StoreInst>(I) && Source.contains(&I);
-    }
-    return IsWritten && Of->isIntOrPtrTy() && !Local.isArrayAllocation();
-  }
-
   Value *importCounter(AllocaInst &Local) {
     IRBuilder<> Start(Header->getTerminator());
     mark(Start, Holds, Start.getVoidTy(),
@@ -262,14 +176,14 @@ private:
             return isa<LoadInst, StoreInst>(U) && getLoadStoreType(U) == Local->getAllocatedType();
           }))
         return importScalar(*Local);
-      if (isPrivate(*Local))
+      if (isPrivate(*Local, Source, Predicts))
         return copyLocal(*Local);
       // Inlining will show that it is passed by reference and no more.
       if (SmallVector<std::pair<uint64_t, Type *>> Members;
           Predicts && findMembers(Local->getAllocatedType(), 0, Members))
         return importMembers(*Local, Members);
       Result.Borrowed.insert(Local);
-      if (isLentCounter(*Local))
+      if (isLentCounter(*Local, Source, Paths))
         return importCounter(*Local);
     } else if (auto *I = dyn_cast<Instruction>(V);
                I && Paths.kindOf(*I) == Kind::Plain &&

@@ -120,13 +120,13 @@ bool mayBeDeferred(const CallBase &Call) {
   return !Roles.ends_with("%") || textsOf(Call, Roles.size() - 1);
 }
 
+/// The copy's phis are not filled in yet, so it cannot look through them.
 static bool isConstantData(const Value *Pointer) {
-  SmallVector<const Value *> Objects;
-  getUnderlyingObjects(Pointer, Objects);
-  return all_of(Objects, [](const Value *Object) {
-    const auto *Global = dyn_cast<GlobalVariable>(Object);
-    return Global && Global->isConstant();
-  });
+  Pointer = Pointer->stripInBoundsOffsets();
+  if (const auto *Choice = dyn_cast<SelectInst>(Pointer))
+    return isConstantData(Choice->getTrueValue()) && isConstantData(Choice->getFalseValue());
+  const auto *Global = dyn_cast<GlobalVariable>(Pointer);
+  return Global && Global->isConstant();
 }
 
 void keep(CallInst &Call, unsigned Argument, Value *MostBytes, bool IsString) {
