@@ -27,6 +27,8 @@ static const int64_t LONGEST_HIT_BLOCK = 100 * MICROSECOND;
 // Where iterations differ, each side runs this many, if that is a small part of what threads
 // ran.
 enum { UNEVEN_TRIPS = 64, TRIPS_PER_UNEVEN_TRIP = 16 };
+// Only the original's output is a cancellation point, so even a forced attempt ends now and then.
+static const int64_t LONGEST_FORCED_OUTPUT = 50 * MILLISECOND;
 // A ledger bears a loss of this much.
 static const int64_t DEBT = MILLISECOND;
 // The losses of attempts under this length count more, since they are no accidents.
@@ -135,7 +137,9 @@ Verdict __pcc_review(Attempt *attempt, int64_t trips, int64_t time, int64_t now)
   attempt->trips += trips;
   attempt->busy_time += time;
   if (attempt->insists)
-    return GOES_ON;
+    return attempt->loop->__code[__pcc_output] && now - attempt->began_at > LONGEST_FORCED_OUTPUT
+               ? WANTS_COMPARISON
+               : GOES_ON;
   if (attempt->sample.has_begun) {
     add_block(&attempt->sample, trips, time);
     return is_sample_complete(attempt) ? WANTS_COMPARISON : GOES_ON;

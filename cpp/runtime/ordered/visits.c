@@ -55,7 +55,10 @@ static int64_t leave(Notes *notes, int64_t trips, int64_t timed_from) {
 static int64_t insist(const __pcc_ordered_loop *loop, __pcc_entry *frame, Notes *notes) {
   set_first_trips(loop, 0);
   bool is_cold = __pcc_attempt(loop, frame, 0).verdict == MET_COLD_PATH;
-  return leave(notes, is_cold ? 1 : 2 * notes->trips, 0);
+  // A cold path may be taken in every iteration, and each attempt waits for the workers.
+  enum { VISITS_PER_DOUBLING = 32, MOST_DOUBLINGS = 24 };
+  int64_t doublings = least(frame->__visits / VISITS_PER_DOUBLING, MOST_DOUBLINGS);
+  return leave(notes, is_cold ? (int64_t)1 << doublings : 2 * notes->trips, 0);
 }
 
 static void note_entry(const __pcc_ordered_loop *loop, int64_t now) {
