@@ -49,8 +49,9 @@ static void run_rounds(Attempt *attempt, int64_t stack_use) {
 static void run_stages(Attempt *attempt, __pcc_region *region) {
   const __pcc_ordered_loop *loop = attempt->loop;
   // The output stage calls cancellation points, and the workers must not be left behind.
-  int cancellation;
-  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+  int cancellation = PTHREAD_CANCEL_DISABLE;
+  if (loop->__code[__pcc_output])
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
   errno = region->caller_errno;
   run_rounds(attempt, region->stack_use);
   Error last =
@@ -60,13 +61,31 @@ static void run_stages(Attempt *attempt, __pcc_region *region) {
   else if (last.value)
     region->caller_errno = last.value;
   region->caller_state.sse |= attempt->raised_flags | attempt->output_flags;
-  pthread_setcancelstate(cancellation, NULL);
+  if (cancellation == PTHREAD_CANCEL_ENABLE)
+    pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
+}
+
+// Output reaches its file after later iterations have read memory, and before shadows and windows
+// have been copied out.
+static bool may_see_output_out_of_step(const __pcc_ordered_loop *loop) {
+  bool defers_writes = loop->__window_count;
+  for (int64_t track = 0; track < loop->__track_count; ++track)
+    defers_writes |= loop->__tracks[track].__kind == __pcc_shadowed;
+  return __pcc_has_shared_mapping() || (defers_writes && __pcc_has_other_threads());
+}
+
+// A handler that jumped out would leave the thread uncancellable, or with a signal stack of ours.
+static bool may_be_left_changed(const __pcc_ordered_loop *loop) {
+  return (loop->__code[__pcc_output] || loop->__flags & __pcc_unbounded_calls) &&
+         __pcc_program(JUMPS) && __pcc_may_have_handlers();
 }
 
 static Outcome run_admitted(const __pcc_ordered_loop *loop, void *frame, int64_t expected_time,
                             __pcc_region *region) {
   if (__pcc_may_be_mapped_twice(region->work))
     return (Outcome){.refusal = MAPPED_TWICE};
+  if (may_be_left_changed(loop))
+    return (Outcome){.refusal = FAULT_HANDLER};
   if (loop->__admits && !loop->__admits(frame))
     return (Outcome){.refusal = GUARD};
   __pcc_staff(region, region->stack_use);
@@ -78,6 +97,10 @@ static Outcome run_admitted(const __pcc_ordered_loop *loop, void *frame, int64_t
   }
   if (loop->__code[__pcc_output] && !__pcc_can_defer_output()) {
     __pcc_check_failed(loop->__site, "output runs none of the program's code", false);
+    return (Outcome){.refusal = GUARD};
+  }
+  if (loop->__code[__pcc_output] && may_see_output_out_of_step(loop)) {
+    __pcc_check_failed(loop->__site, "nothing watches the output while the loop runs", false);
     return (Outcome){.refusal = GUARD};
   }
   Attempt *attempt = __pcc_take_workspace(loop, region->threads);

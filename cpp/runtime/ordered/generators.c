@@ -5,7 +5,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 // Weak references add nothing to a static link, and are not taken for the program's own imports.
 #pragma weak drand48
@@ -64,16 +63,9 @@ static bool can_pass_seeds(void) {
   return true;
 }
 
-// The folder has a link for each thread, and two more.
-static bool has_no_other_thread(void) {
-  struct stat tasks;
-  return !KERNEL(SYS_stat, "/proc/self/task", &tasks) &&
-         tasks.st_nlink == 3 + (nlink_t)__pcc_worker_count();
-}
-
 bool __pcc_can_rewind_generators(int64_t flags) {
   // Another thread may be the only one that draws, since the loop's draws may never be reached.
-  if (flags & (__pcc_draws_random | __pcc_draws_rand48) && !has_no_other_thread())
+  if (flags & (__pcc_draws_random | __pcc_draws_rand48) && __pcc_has_other_threads())
     return false;
   static int64_t examined, rewindable;
   int64_t wanted = flags & (__pcc_draws_random | __pcc_draws_rand48 | __pcc_passes_seeds);

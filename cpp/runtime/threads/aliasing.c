@@ -19,7 +19,7 @@ typedef struct {
 
 // The last look. Threads that look at once see the same, so any of them may store it.
 static _Atomic int64_t looked_at, look_time, pages_seen;
-static _Atomic bool can_change_unseen, has_twice, has_shared;
+static _Atomic bool can_change_unseen, has_twice, has_shared, has_view;
 
 static bool starts_with(const char *text, const char *start) {
   return strncmp(text, start, strlen(start)) == 0;
@@ -64,9 +64,11 @@ static bool overlap(const Mapping *one, const Mapping *other) {
 
 static bool look(int64_t pages, int64_t now) {
   Views views = {0};
-  bool complete = __pcc_visit_mappings(collect, &views), twice = !complete, shared = false;
+  bool complete = __pcc_visit_mappings(collect, &views), twice = !complete, shared = false,
+       view = false;
   for (const Mapping *one = views.items; one != views.items + views.count; ++one) {
     shared |= one->shared && one->writable;
+    view |= one->shared;
     for (size_t other = 0; one->shared && one->writable && other < views.count; ++other)
       twice |= overlap(one, &views.items[other]);
   }
@@ -74,6 +76,7 @@ static bool look(int64_t pages, int64_t now) {
   can_change_unseen = views.has_replaceable;
   has_twice = twice;
   has_shared = shared;
+  has_view = view;
   pages_seen = pages;
   looked_at = now;
   look_time = __pcc_wall_time() - now;
@@ -93,6 +96,8 @@ static int64_t file_pages(void) {
 }
 
 bool __pcc_shares_memory(void) { return has_shared; }
+
+bool __pcc_has_shared_mapping(void) { return has_view; }
 
 _Atomic int64_t __pcc_mapping_test_time;
 

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/stat.h>
 
 // A worker's state. The thread that has taken the workers makes the moves marked *.
 //   IDLE *> OFFERED > RUNNING > IDLE          the usual way
@@ -201,6 +202,12 @@ void __pcc_dismiss_workers(void) {
 }
 
 CLOSE_AT_HAND int __pcc_worker_count(void) { return worker_count; }
+
+// The folder has a link for each thread, and two more.
+bool __pcc_has_other_threads(void) {
+  struct stat tasks;
+  return KERNEL(SYS_stat, "/proc/self/task", &tasks) || tasks.st_nlink != 3 + (nlink_t)worker_count;
+}
 
 long __pcc_workers_process(void) { return own_process; }
 

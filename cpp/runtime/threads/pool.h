@@ -65,6 +65,7 @@ void __pcc_cover_thread(Exposure exposure);
 // pool.c
 void __pcc_return_from_handler(void); // a `restorer`
 int __pcc_worker_count(void);
+bool __pcc_has_other_threads(void); // than the caller and the workers
 long __pcc_workers_process(void);
 bool __pcc_is_forked_child(void); // of a process that has had workers
 // Starts workers until there are `wanted`, but at most `most_new`. Returns how many may be used.

@@ -44,6 +44,7 @@ bool __pcc_visit_mappings(bool (*visit)(const Mapping *, void *), void *context)
 // aliasing.c
 bool __pcc_may_be_mapped_twice(int64_t work);
 bool __pcc_shares_memory(void); // whether that call found a mapping whose writes others may see
+bool __pcc_has_shared_mapping(void);            // likewise, writable or not
 extern _Atomic int64_t __pcc_mapping_test_time; // what each such call takes
 
 // program.c

@@ -4,15 +4,15 @@
 #define N 30000
 double in[N + 3], out[N + 1];
 __attribute__((minsize, noinline)) void work(int count) {
-  double m = 0;
-  in[N - 9] = __builtin_nans("");
-  for (int i = 0; i < N; i++)
-    m = fmax(m, fabs(in[i]));
-  out[0] = m;
+    double m = 0;
+    in[N - 9] = __builtin_nans("");
+    for (int i = 0; i < N; i++)
+        m = fmax(m, fabs(in[i]));
+    out[0] = m;
 }
 int main(int count, char **words) {
-  for (int i = 0; i < N + 3; i++)
-    in[i] = 1 + i % 977 / 7.0;
-  work(count);
-  printf("%a\n", out[0]);
+    for (int i = 0; i < N + 3; i++)
+        in[i] = 1 + i % 977 / 7.0;
+    work(count);
+    printf("%a\n", out[0]);
 }
