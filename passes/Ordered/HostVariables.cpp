@@ -25,9 +25,7 @@ static bool isLiveAtHeader(const Loop &L, const SmallPtrSetImpl<const Instructio
   return false;
 }
 
-bool derivesAddress(const Value *V) {
-  return isa<GetElementPtrInst, CastInst, BinaryOperator>(V);
-}
+bool derivesAddress(const Value *V) { return isa<GetElementPtrInst, CastInst, BinaryOperator>(V); }
 
 /// Whether the address may live on in a value or in memory that does not show where it came from.
 static bool hides(const Use &Address) {
