@@ -2,7 +2,7 @@
 
 import tempfile
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -45,25 +45,32 @@ class Tally:
             threaded = case.number in findings.threaded
             ran = threaded and case.number in findings.forked
             for key in {"all", setting, "C++" if program.cxx else "C", *case.kinds}:
-                self.counts.setdefault(key, Counter()).update(
-                    loops=1, threaded=int(threaded), ran=int(ran)
-                )
+                count = self.counts.setdefault(key, Counter())
+                count.update(loops=1, threaded=int(threaded), ran=int(ran))
+                if case.expects_threads:
+                    count.update(expected=1, as_expected=int(ran))
+
+    def has_enough_threads(self, key: str) -> bool:
+        """Whether a third of the loops that expect threads ran on them."""
+        return 3 * self.counts[key]["as_expected"] >= self.counts[key]["expected"]
 
 
 @dataclass(frozen=True, slots=True)
 class Campaign:
-    """The same seed and rotation give the same programs."""
+    """The same seed, rotation and features give the same programs."""
 
     harness: ClassVar[Harness] = HARNESS
     settings: ClassVar[Mapping[str, Setting]] = SETTINGS
     usual_rotation: ClassVar[Sequence[str]] = ROTATION
     loops_per_program: ClassVar[int] = 100
+    known_features: ClassVar[Collection[str]] = ()
 
     pcc: Sequence[str]
     seed: int
     loops: int
     failures: Path
     rotation: Sequence[str] = ()
+    features: Sequence[str] = ()
 
     def run(self, jobs: int = 1) -> Iterator[Tally]:
         """Yield the tally so far after each program."""

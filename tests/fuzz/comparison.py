@@ -12,7 +12,7 @@ from pathlib import Path
 from irgraph.support import toolchain
 from irgraph.tools.project.loop_stats import LoopStats
 
-from tests.fuzz.programs import Case, Program
+from tests.fuzz.programs import Build, Case, Program
 from tests.pcc_stats import failed_checks, read_sites
 
 HERE = Path(__file__).parent
@@ -24,6 +24,7 @@ _FP_REDUCTIONS = "-fml-fp-reductions"
 _ALL = "-fml-policy=all"
 # An ordered loop only supposes these, and may be wrong where the iterations are independent.
 _SUPPOSED = {"blocks are apart", "an iteration fits its logs"}
+_DEATHS = {"data race": "race", "the heap grows": "leak"}
 
 
 def wrapping(*names: str) -> tuple[str, ...]:
@@ -154,8 +155,8 @@ class Comparison:
             for path in self.support.glob("*.[oh]"):
                 (folder / path.name).symlink_to(path)
             try:
-                for compiler, command in self._builds(program).items():
-                    _build(compiler, command, folder)
+                for kind, command in self._builds(program):
+                    _build(kind, command, folder)
             except _BuildFailed as error:
                 findings.faults.append(Fault(None, *error.args))
                 return findings
@@ -175,7 +176,7 @@ class Comparison:
     def script(self, program: Program) -> str:
         """Shell commands that repeat the comparison, beside the program and the support files."""
         lines = [shlex.join(self.harness.compilation())]
-        lines += map(shlex.join, self._builds(program).values())
+        lines += (shlex.join(command) for _, command in self._builds(program))
         for name, more in [("./serial", {}), *(("./threaded", run) for run in self.setting.runs)]:
             variables = [
                 f"{key}={value}" for key, value in (self.setting.environment | more).items()
@@ -183,27 +184,17 @@ class Comparison:
             lines.append(shlex.join(["env", *variables, name]))
         return "\n".join(lines) + "\n"
 
-    def _builds(self, program: Program) -> dict[str, list[str]]:
-        language = ["--driver-mode=g++", "-std=c++20"] if program.cxx else []
-        linked = ["support.o", "digest.o", *self.harness.link, "-lm"]
-        shared = [*language, *self.setting.flags, "-w", program.source_name, *linked]
-        return {
-            "clang": [
-                str(toolchain.clang()),
-                *(w for w in shared if w != _SANITIZE),
-                "-o",
-                "serial",
-            ],
-            "pcc": [
-                *self.pcc,
-                *shared,
-                "-fml-parallelize",
-                *self.setting.pcc_flags,
-                *self.harness.pcc_link,
-                "-o",
-                "threaded",
-            ],
-        }
+    def _builds(self, program: Program) -> Iterator[tuple[str, list[str]]]:
+        """Each command, and the kind of fault that its failure is."""
+        flags, linked = self.setting.flags, ["support.o", "digest.o", *self.harness.link, "-lm"]
+        plain = [flag for flag in flags if flag != _SANITIZE]
+        serial = Build("serial", [str(toolchain.clang())], plain, linked)
+        yield from (("generator fault", command) for command in program.commands(serial))
+        parallelize = ["-fml-parallelize", *self.setting.pcc_flags]
+        threaded = Build(
+            "threaded", self.pcc, flags, [*linked, *self.harness.pcc_link], parallelize
+        )
+        yield from (("broken build", command) for command in program.commands(threaded))
 
     def _compare_runs(
         self, program: Program, folder: Path, forked: set[int], said: list[str]
@@ -226,7 +217,8 @@ class Comparison:
                 if seen.forks:
                     forked.add(case.number)
                 if seen.digest is None:
-                    yield Fault(case, "race" if "data race" in seen.death else "crash", seen.death)
+                    kinds = (kind for words, kind in _DEATHS.items() if words in seen.death)
+                    yield Fault(case, next(kinds, "crash"), seen.death)
                     break
                 if seen.digest != expected.digest:
                     yield Fault(case, "mismatch", f"the digest differs with {dict(more)}")
@@ -237,8 +229,7 @@ def _owning(sites: Iterable[LoopStats], owners: Mapping[tuple[str, int], Case]) 
     return {case.number for at in sites if (case := owners.get((at.file, at.line)))}
 
 
-def _build(compiler: str, command: Sequence[str], folder: Path) -> None:
-    kind = "broken build" if compiler == "pcc" else "generator fault"
+def _build(kind: str, command: Sequence[str], folder: Path) -> None:
     try:
         done = subprocess.run(
             command, cwd=folder, capture_output=True, text=True, timeout=_BUILD_LIMIT_S, check=False

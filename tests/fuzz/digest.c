@@ -3,13 +3,22 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/time.h>
 #include <unistd.h>
+
+// The wall clock is only for deadlocks, since a busy machine stretches it.
+enum { PROCESSOR_LIMIT_S = 30, WALL_LIMIT_S = 300 };
 
 uint64_t digest;
 static uint64_t random_state;
 
+void limit_time(void) {
+  setitimer(ITIMER_PROF, &(struct itimerval){.it_value.tv_sec = PROCESSOR_LIMIT_S}, NULL);
+  alarm(WALL_LIMIT_S);
+}
+
 void begin_case(int number) {
-  alarm(CASE_LIMIT_S);
+  limit_time();
   random_state = digest = number;
 }
 

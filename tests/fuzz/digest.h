@@ -7,11 +7,12 @@
 extern "C" {
 #endif
 
-enum { CASE_LIMIT_S = 30 };
-
 extern uint64_t digest;
 
-// Seeds the digest and the random numbers, and ends the program if the case hangs.
+// Ends the process if it hangs from here on.
+void limit_time(void);
+
+// Seeds the digest and the random numbers, and limits the time.
 void begin_case(int number);
 
 // These add to the digest.

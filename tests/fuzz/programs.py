@@ -1,8 +1,8 @@
 """Cases, each around one loop nest, and programs made of many."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from random import Random
 
@@ -27,6 +27,14 @@ _CXX_HEADERS = {
     "std::exception": "stdexcept",
     "std::string": "string",
     "_distribution": "random",
+    "std::runtime_error": "stdexcept",
+    "std::bad_alloc": "new",
+    "std::nothrow": "new",
+    "std::sort": "algorithm",
+    "std::move": "utility",
+    "std::make_": "memory",
+    "std::function<": "functional",
+    **{f"std::{name}<": name for name in ("deque", "list", "map", "set", "unordered_map")},
 }
 _LOOP_HEADER = re.compile(r"^(?:(?:for |while |EACH\$)\(.*\)|do)(?P<brace> \{)?\n(?!for )", re.M)
 
@@ -36,7 +44,7 @@ class Case:
     """`kinds` name the statements or the idiom that it was made from.
 
     `traits` are its fields of `struct fuzz_case`, after the function. Only loops on lines that
-    end with `mark` count as its own.
+    end with `mark` count as its own. `elsewhere` has its text in each of the program's other files.
     """
 
     number: int
@@ -47,6 +55,8 @@ class Case:
     passes_guard: bool = False
     in_header: bool = False
     mark: str = ""
+    elsewhere: Mapping[int, str] = field(default_factory=dict)
+    expects_threads: bool = True
 
 
 def generate_case(seed: int, number: int, *, cxx: bool, ballast: bool) -> Case:
@@ -102,6 +112,26 @@ def _indented(text: str) -> str:
     return "".join(lines)
 
 
+def includes(text: str) -> Iterator[str]:
+    """Only those that the text needs, since C++ headers take long to read."""
+    needed = dict.fromkeys(name for word, name in _CXX_HEADERS.items() if word in text)
+    yield from (f"#include <{name}>" for name in (*_C_HEADERS, *needed))
+    yield '#include "support.h"'
+    if "std::ostream" in text:
+        yield '#include "streams.h"'
+
+
+@dataclass(frozen=True, slots=True)
+class Build:
+    """One side of a comparison. It makes the program `name`; `parallelize` is empty for clang."""
+
+    name: str
+    compiler: Sequence[str]
+    flags: Sequence[str]
+    linked: Sequence[str]
+    parallelize: Sequence[str] = ()
+
+
 @dataclass(frozen=True, slots=True)
 class Program:
     cases: Sequence[Case]
@@ -110,6 +140,12 @@ class Program:
     @property
     def source_name(self) -> str:
         return "loops.cpp" if self.cxx else "loops.c"
+
+    def commands(self, build: Build) -> list[list[str]]:
+        """They run in the folder that the program was written to."""
+        language = ["--driver-mode=g++", "-std=c++20"] if self.cxx else []
+        options = [*language, *build.flags, *build.parallelize, "-w"]
+        return [[*build.compiler, *options, self.source_name, *build.linked, "-o", build.name]]
 
     def write(self, folder: Path) -> dict[tuple[str, int], Case]:
         """Write the source and its header. Return the case at each file name and line."""
@@ -126,13 +162,7 @@ class Program:
         return owners
 
     def _header(self) -> Iterator[str | Case]:
-        yield from (f"#include <{name}>" for name in _C_HEADERS)
-        for word, name in _CXX_HEADERS.items():
-            if any(word in case.text for case in self.cases):
-                yield f"#include <{name}>"
-        yield '#include "support.h"'
-        if any("std::ostream" in case.text for case in self.cases):
-            yield '#include "streams.h"'
+        yield from includes("".join(case.text for case in self.cases))
         yield from (case for case in self.cases if case.in_header)
 
     def _source(self) -> Iterator[str | Case]:

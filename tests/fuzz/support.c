@@ -66,7 +66,7 @@ void in_child(entry *run, const struct input *in) {
     return;
   pid_t child = fork();
   if (child == 0) {
-    alarm(CASE_LIMIT_S);
+    limit_time();
     run(in);
     show_arena();
     _exit(digest & 255);

@@ -3,13 +3,6 @@
 from tests.fuzz.ordered.nest import DIVISOR, DOUBLE, INDEX, SMALL, UNSIGNED, Nest
 
 
-def _use(nest: Nest, statements: str) -> None:
-    """`#` stands for the result."""
-    result = nest.temporary("double", "called")
-    nest.early.append(f"{{\n{statements.replace('#', result)}\n}}")
-    nest.terms.append(result)
-
-
 def recursion(nest: Nest) -> None:
     name, depth = nest.fresh("recurse") + "$", f"{nest.array(DIVISOR)}[i]"
     cells, place = nest.array(DOUBLE), nest.pick("i", "distance", f"{nest.array(INDEX)}[i]")
@@ -36,7 +29,7 @@ def recursion(nest: Nest) -> None:
         f"static double {name}(int depth, const double *p, double *own) {{\n{body}\n}}"
     )
     call = f"{name}({depth} & 3, {cells} + {place}, {own})"
-    _use(nest, f"double own[4] = {{0}};\n# = {call};\n# += own[i % 4];")
+    nest.term(f"double own[4] = {{0}};\n# = {call};\n# += own[i % 4];")
     if nest.chance(0.4):
         nest.kinds.append("recursion: reads what the loop writes")
         nest.effect(f"{cells}[{nest.pick('i', 'i + 1', 'h % 16')}] = v;")
@@ -56,13 +49,13 @@ def call_through_pointer(nest: Nest) -> None:
     table = nest.fresh("targets") + "$"
     nest.outside.append(f"double (*{table}[])(double{arrays}) = {{{', '.join(names)}}};")
     choice = nest.pick("m % 2", "i % 2", "i == distance ? 2 : i % 2")
-    _use(nest, f"# = {table}[{choice}]({nest.array(DOUBLE)}[i], 1, 2, 3, 4, 5);")
+    nest.term(f"# = {table}[{choice}]({nest.array(DOUBLE)}[i], 1, 2, 3, 4, 5);")
 
 
 def variable_array(nest: Nest) -> None:
     length = nest.pick("m + 1", f"({nest.array(SMALL)}[i] & 7) + 1", "i == distance ? 9000 : 3")
     fill = f"for (int k = 0; k < length; k++)\nown[k] = {nest.array(DOUBLE)}[i] / (k + 1);"
-    _use(nest, f"int length = {length};\ndouble own[length];\n{fill}\n# = own[i % length];")
+    nest.term(f"int length = {length};\ndouble own[length];\n{fill}\n# = own[i % length];")
 
 
 def strings(nest: Nest) -> None:
@@ -83,7 +76,7 @@ def strings(nest: Nest) -> None:
         "case": f"({nest.pick('toupper', 'tolower')})({letter}) / 99.0",
         "class": f"!(is{nest.pick('alpha', 'digit', 'space', 'upper', 'alnum')})({letter})",
     }
-    _use(nest, f"char own[8];\n# = {calls[nest.variant('string', *calls)]};")
+    nest.term(f"char own[8];\n# = {calls[nest.variant('string', *calls)]};")
     if nest.chance(0.3):
         nest.effect(f"if (i % 50 == distance)\n{texts}[h % 4][h % 7] = 'a' + h % 3;")
 
@@ -91,13 +84,13 @@ def strings(nest: Nest) -> None:
 def seeded_generator(nest: Nest) -> None:
     name = nest.variant("generator", "erand48", "nrand48", "jrand48", "a seed for each")
     if name == "a seed for each":
-        _use(nest, f"# = rand_r({nest.array(UNSIGNED)} + i) * 0x1p-31;")
+        nest.term(f"# = rand_r({nest.array(UNSIGNED)} + i) * 0x1p-31;")
         return
     seed = nest.fresh("seed") + "$"
     nest.outside.append(f"unsigned short {seed}[3];")
     nest.before.append(f"{seed}[0] = {seed}[1] = {seed}[2] = in->seed;")
     nest.after.append(f"show_bytes({seed}, sizeof {seed});")
-    _use(nest, f"# = {name}({seed}){' * 0x1p-31' * (name != 'erand48')};")
+    nest.term(f"# = {name}({seed}){' * 0x1p-31' * (name != 'erand48')};")
 
 
 CALLEES = (recursion, recursion, call_through_pointer, variable_array, strings, seeded_generator)

@@ -7,6 +7,8 @@ type of `x` and `v`. Nothing is undefined, on any input, because:
 - `v` lies within -1..1 whatever `x` is, so that nothing overflows and `h` is in range;
 - arithmetic on integer cells is unsigned;
 - what is poisoned past the stop is only used in loops that are sure to end there.
+
+Whatever a nest allocates, it frees before it returns.
 """
 
 import re
@@ -42,6 +44,9 @@ _EVERYWHERE = {
     "v": "T",
     "h": "unsigned",
 }
+_OWN_NAME = re.compile(r"\w+\$")
+_LARGE_HEADERS = re.compile(r"stream|std::(?!vector|move|runtime_error)")  # too slow for each file
+NOINLINE = "__attribute__((noinline)) "
 
 
 def word(text: str) -> re.Pattern[str]:
@@ -51,6 +56,10 @@ def word(text: str) -> re.Pattern[str]:
 @dataclass(slots=True)
 class Nest(Draft):
     real: str  # the kind of `T`
+    # Its callees may lie in this many files besides the loop's, which is file 0.
+    other_files: int = 0
+    declarations: list[str] = field(default_factory=list)  # for each file that holds some of it
+    elsewhere: dict[int, list[str]] = field(default_factory=dict)
     kinds: list[str] = field(default_factory=list)
     arrays: list[str] = field(default_factory=list)
     traits: set[str] = field(default_factory=set)
@@ -89,7 +98,7 @@ class Nest(Draft):
                 self.by_value[name] = pointer
                 return name
             case "global":
-                self.outside.append(f"{pointer}{name}$;")
+                self.shared(f"{pointer}{name}$")
                 self.before.append(f"{name}$ = {cells};")
                 return f"{name}$"
         return f"({cells})"
@@ -123,6 +132,24 @@ class Nest(Draft):
         name = self.fresh(stem)
         self.early.append(f"{type_name} {name} = 0;")
         self.by_address[name] = type_name
+        return name
+
+    def term(self, statements: str, called: float = 0) -> None:
+        """Add to `x` what the statements leave in `#`. `called` is the chance of a callee."""
+        result = self.temporary("double", "term")
+        block = f"{{\n{statements.replace('#', result)}\n}}"
+        self.early.append(self.perhaps_called(block, called))
+        self.terms.append(result)
+
+    def datum(self) -> str:
+        """A double that the iteration may read."""
+        return f"{self.array(DOUBLE)}[i]"
+
+    def local(self, type_name: str, stem: str, initial: str) -> str:
+        """A variable that is set before the loop, and only read in it."""
+        name = self.fresh(stem)
+        self.before.append(f"{type_name} {name} = {initial};")
+        self.by_value[name] = type_name
         return name
 
     def constant(self, low: float = 0.1, high: float = 0.9) -> str:
@@ -164,7 +191,7 @@ class Nest(Draft):
 
     def perhaps_called(self, statement: str, share: float = 0.25) -> str:
         """The statement, or a call of a new function that holds it."""
-        if not self.chance(share):
+        if not self.chance(share * (2 if self.other_files else 1)):
             return statement
         if self.cxx and self.chance(0.3):
             self.kinds.append("callee: lambda")
@@ -183,11 +210,37 @@ class Nest(Draft):
         )
 
     def function(self, result: str, parameters: str, body: str) -> str:
+        """Define one, in another file if all that it names is declared there."""
+        declared = _OWN_NAME.findall("\n".join(self.declarations))
+        is_movable = set(_OWN_NAME.findall(body)) <= set(declared)
+        if is_movable and not _LARGE_HEADERS.search(parameters + body) and (file := self.file()):
+            return self.exported(result, parameters, body, file)
         name = self.fresh("callee") + "$"
         kept = self.variant("callee", "inlined", "noinline") == "noinline"
-        start = f"static {'__attribute__((noinline)) ' * kept}{result} {name}"
+        start = f"static {NOINLINE * kept}{result} {name}"
         self.outside.append(f"{start}({parameters or 'void'}) {{\n{body}\n}}")
         return name
+
+    def file(self) -> int:
+        """Mostly another one, if the nest may use any."""
+        return self.pick(0, *[*range(1, self.other_files + 1)] * 3)
+
+    def place(self, text: str, file: int) -> None:
+        (self.elsewhere.setdefault(file, []) if file else self.outside).append(text)
+
+    def exported(self, result: str, parameters: str, body: str, file: int | None = None) -> str:
+        """Define a function that every file may call. In the body, `SELF` is its name."""
+        name = self.fresh("callee") + "$"
+        start = f"{result} {name}({parameters or 'void'})"
+        self.declarations.append(f"{start};")
+        text = f"{NOINLINE * self.chance(0.5)}{start} {{\n{body.replace('SELF', name)}\n}}"
+        self.place(text, self.file() if file is None else file)
+        return name
+
+    def shared(self, declarator: str, initial: str = "") -> None:
+        """Define a global that every file may use."""
+        self.declarations.append(f"extern {declarator};")
+        self.place(f"{declarator}{initial and ' = '}{initial};", self.file())
 
     def effect(self, statement: str) -> None:
         self.effects.append(self.perhaps_called(statement))

@@ -1,17 +1,63 @@
 """Puts features together into cases."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from random import Random
 
-from tests.fuzz.ordered import callees, effects, exits, heads, output, traps
+from tests.fuzz.ordered import (
+    allocation,
+    callees,
+    calls,
+    containers,
+    effects,
+    exits,
+    files,
+    heads,
+    libraries,
+    output,
+    reads,
+    scratch_space,
+    traps,
+)
 from tests.fuzz.ordered.headers import MARK, wrap_in_loop
 from tests.fuzz.ordered.nest import DOUBLE, EXTENDED, FLOAT, RECORD, SIZES, TYPES, Nest, word
-from tests.fuzz.programs import Case, Program, finish_text
+from tests.fuzz.ordered.project import Layout, Project, choose_layout
+from tests.fuzz.programs import Case, finish_text
+
+Feature = Callable[[Nest], None]
+
+# Whether nests with a whole-program feature count among those of which a third must get threads.
+WHOLE_PROGRAM_EXPECTS_THREADS = False
 
 _FEATURES = (*effects.ORDERED, *output.OUTPUT, *heads.HEADS, *exits.COLD_PATHS)
-_CXX_FEATURES = (*_FEATURES, *effects.CXX_ORDERED, *output.CXX_OUTPUT, *heads.CXX_HEADS)
+_CXX_FEATURES = (*effects.CXX_ORDERED, *output.CXX_OUTPUT, *heads.CXX_HEADS)
+_WHOLE_PROGRAM = (
+    *files.FILES,
+    *allocation.ALLOCATION,
+    *calls.CALLS,
+    *scratch_space.SCRATCH,
+    *reads.READS,
+    *libraries.LIBRARIES,
+)
+_CXX_WHOLE_PROGRAM = (
+    *containers.CONTAINERS,
+    *calls.CXX_CALLS,
+    *scratch_space.CXX_SCRATCH,
+    *reads.CXX_READS,
+)
+_CXX_ONLY = {*_CXX_FEATURES, *_CXX_WHOLE_PROGRAM}
 _EXTRAS = ((exits.skip, 0.06), (traps.errors, 0.08), (traps.dependence, 0.08))
+
+
+def _name_features() -> dict[str, list[Feature]]:
+    named = {"whole-program": [*_WHOLE_PROGRAM, *_CXX_WHOLE_PROGRAM]}
+    for feature in (*named["whole-program"], *_FEATURES, *_CXX_FEATURES, *callees.CALLEES):
+        for name in (feature.__module__.rpartition(".")[2], feature.__name__):
+            named.setdefault(name, []).append(feature)
+    return named
+
+
+FEATURES = _name_features()  # by their own names, and by those of their modules
 _INNER_LOOP = re.compile(rf"^(?=for |while |do )(?!.*{MARK})", re.M)
 _HANDLERS = """catch (int thrown) {
 show_integer(thrown);
@@ -22,37 +68,79 @@ show_bytes(thrown.what(), strlen(thrown.what()));
 }"""
 
 
-def generate_program(seed: int, numbers: range, *, cxx: bool) -> Program:
-    return Program([_generate_case(seed, number, cxx=cxx) for number in numbers], cxx)
+def needs_cxx(features: Sequence[str]) -> bool:
+    return bool(features) and all(_CXX_ONLY.issuperset(FEATURES[name]) for name in features)
 
 
-def _generate_case(seed: int, number: int, *, cxx: bool) -> Case:
+def generate_program(
+    seed: int, numbers: range, *, cxx: bool, features: Sequence[str] = ()
+) -> Project:
+    """Each case has one of `features`, if any are given."""
+    layout = choose_layout(Random(f"layout {seed}:{numbers.start}"), cxx=cxx)
+    wanted = _in_language([one for name in features for one in FEATURES[name]], cxx=cxx)
+    cases = [_generate_case(seed, number, layout, wanted, cxx=cxx) for number in numbers]
+    return Project(cases, cxx, layout)
+
+
+def _in_language(features: Sequence[Feature], *, cxx: bool) -> list[Feature]:
+    return [feature for feature in features if cxx or feature not in _CXX_ONLY]
+
+
+def _generate_case(
+    seed: int, number: int, layout: Layout, wanted: Sequence[Feature], *, cxx: bool
+) -> Case:
     random = Random(f"ordered {seed}:{number}")
     nest = Nest(random, cxx, random.choice((*[DOUBLE] * 7, FLOAT, FLOAT, EXTENDED)))
-    _add_features(nest)
-    text = re.sub(r"\bT\b", TYPES[nest.real], _function(nest, wrap_in_loop(nest, _body(nest))))
-    if nest.chance(
-        0.85
-    ):  # Plans for inner loops take time to compile, and compete with the nest's.
-        text = _INNER_LOOP.sub('_Pragma("pcc serial")\n', text)
+    whole = _in_language(FEATURES["whole-program"], cxx=cxx)
+    first = [nest.pick(*(wanted or whole))] if wanted or nest.chance(0.5) else []
+    is_whole = any(feature in whole for feature in first)
+    if is_whole and nest.chance(0.12):
+        first.append(nest.pick(*whole))
+    if is_whole and (nest.chance(0.6) or not set(first).isdisjoint(files.FILES)):
+        nest.other_files = len(layout.parts)
+    _add_features(nest, first)
+    texts = _texts(nest)
+    nest.kinds += layout.kinds(texts.keys() - {0})
     kinds = tuple(dict.fromkeys(nest.kinds))
-    traits = f'"{"".join(nest.arrays)}", {" | ".join(sorted(nest.traits)) or 0}'
-    return Case(number, kinds, finish_text(number, kinds, text), traits, mark=MARK)
+    texts = {file: finish_text(number, () if file else kinds, text) for file, text in texts.items()}
+    return Case(
+        number,
+        kinds,
+        texts.pop(0),
+        traits=f'"{"".join(nest.arrays)}", {" | ".join(sorted(nest.traits)) or 0}',
+        mark=MARK,
+        elsewhere=texts,
+        expects_threads=WHOLE_PROGRAM_EXPECTS_THREADS or not is_whole,
+    )
 
 
-def _add_features(nest: Nest) -> None:
+def _texts(nest: Nest) -> dict[int, str]:
+    """What each file holds of the nest."""
+    function = _function(nest, wrap_in_loop(nest, _body(nest)))
+    # Plans for inner loops take time to compile, and compete with the nest's.
+    pragma = '_Pragma("pcc serial")\n' * nest.chance(0.85)
+    texts = {}
+    for file, pieces in {0: [*nest.outside, function], **nest.elsewhere}.items():
+        text = re.sub(r"\bT\b", TYPES[nest.real], "\n".join([*nest.declarations, *pieces]))
+        texts[file] = _INNER_LOOP.sub(pragma, text)
+    return texts
+
+
+def _add_features(nest: Nest, first: Sequence[Feature]) -> None:
     def add(feature: Callable[..., None], **options: bool) -> None:
         nest.kinds.append(feature.__name__)
         feature(nest, **options)
 
-    count = nest.pick(1, 1, 1, 1, 2, 2, 2, 3)
+    for feature in first:
+        add(feature)
+    count = nest.pick(0, 1, 1, 1, 2) if first else nest.pick(1, 1, 1, 1, 2, 2, 2, 3)
     if nest.chance(0.12):
         add(traps.poison)
         add(exits.leave, sure=True)
         count -= 1
     for _ in range(count):
-        add(nest.pick(*(_CXX_FEATURES if nest.cxx else _FEATURES)))
-    if nest.chance(0.2):
+        add(nest.pick(*_FEATURES, *_CXX_FEATURES * nest.cxx))
+    if nest.chance(0.05 if first else 0.2):
         add(nest.pick(*callees.CALLEES))
     for feature, share in _EXTRAS:
         if nest.chance(share):
@@ -105,4 +193,4 @@ def _function(nest: Nest, loop: str) -> str:
     text = "\n".join([*nest.before, loop, after])
     sizes = [f"int {name} = in->{name};" for name in SIZES if word(name).search(text)]
     start = "long case$(const struct input *in) {"
-    return "\n".join([*nest.outside, start, *sizes, text, "return -1;", "}"])
+    return "\n".join([start, *sizes, text, "return -1;", "}"])

@@ -44,7 +44,7 @@ inline std::ostream limited_stream(&limited);
   stream.exceptions(std::ios::goodbit);
   std::string text = text_stream.str();
   show_bytes(text.data(), text.size());
-  text_stream.str("");
+  std::ostringstream().swap(text_stream); // which frees its buffer
   if (&stream == &file_stream)
     file_stream.close();
 }

@@ -1,7 +1,7 @@
 // Runs each generated ordered loop on seeded inputs and prints "number digest 0", a line each.
 // Usage: program [NUMBER_TO_START_AT]. Always built by plain clang.
 // With FUZZ_DETAILS=1, standard error gets each trial's input and the digest of each of its
-// results.
+// results. With FUZZ_LEAKS=1, a case that leaks ends the program.
 #define _GNU_SOURCE
 #include "support.h"
 
@@ -15,6 +15,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+enum { LEAK_REPEATS = 3 };
 enum { TRIALS = 10, MOST_TRIPS = 400, SLACK = 16, CANARIES = 4, MOST_WATCHED = 32 };
 enum {
   PAGE = 4096,
@@ -46,7 +47,7 @@ static struct {
 
 static const struct fuzz_case *subject;
 static struct input in;
-static int array_count, watched_count, stop_trip, flag_period;
+static int array_count, watched_count, stop_trip, flag_period, unknown_calls;
 static FILE *streams[STREAMS]; // all but the last append to `output`
 static int output;
 static char output_path[32];
@@ -255,6 +256,8 @@ void warn(int i) {
   }
 }
 
+double unknown_target(double value) { return value / (2 + unknown_calls++ % 7); }
+
 // The link replaces the ways to end the program with ways to end the trial.
 static _Noreturn void end_trial(int how) {
   show_integer(how);
@@ -325,9 +328,10 @@ static uint64_t take_digest(const char *result) {
   return taken;
 }
 
-static void run_trial(int trial) {
+// Returns whether the heap has grown, though the case had the chance to free all that it held.
+static bool run_trial(int trial) {
   uint64_t earlier = digest;
-  digest = watched_count = 0;
+  digest = watched_count = unknown_calls = 0;
   choose_input(trial);
   srand(in.seed);
   srand48(in.seed);
@@ -336,13 +340,20 @@ static void run_trial(int trial) {
     feraiseexcept(FE_OVERFLOW);
   // Unlike rounding up or down, this commutes with the negations that the back end moves.
   fesetround(below(8) ? FE_TONEAREST : FE_TOWARDZERO);
+  size_t heap = live_heap();
+  volatile bool has_returned = false;
+  allocator_log = 0;
   errno = PICK(0, EAGAIN);
-  if (!setjmp(way_back))
+  if (!setjmp(way_back)) {
     show_integer(subject->run(&in));
+    has_returned = true;
+  }
   int error = errno, flags = subject->traits & RAISES ? fetestexcept(SHOWN_FLAGS) : 0;
   fesetround(FE_TONEAREST);
 
-  uint64_t results[] = {earlier, error, flags, take_digest("values"), 0, 0, 0};
+  uint64_t results[] = {earlier, error, flags,         take_digest("values"), 0,
+                        0,       0,     allocator_log, unknown_calls};
+  bool has_grown = has_returned && live_heap() > heap;
   show_memory();
   results[4] = take_digest("memory");
   if (subject->traits & WRITES)
@@ -351,8 +362,31 @@ static void run_trial(int trial) {
   show_integer(rand() ^ lrand48());
   results[6] = take_digest("generators");
   if (gives_details)
-    dprintf(STDERR_FILENO, "errno %d; flags %d\n", error, flags);
+    dprintf(STDERR_FILENO, "errno %d; flags %d; allocator %04lx; unknown calls %d\n", error, flags,
+            results[7] & 0xffff, unknown_calls);
   show_bytes(results, sizeof results);
+  return has_grown;
+}
+
+static bool run_trials(void) {
+  bool has_grown = false;
+  begin_case(subject->number);
+  for (int trial = 0; trial < TRIALS; trial++)
+    has_grown |= run_trial(trial);
+  return has_grown;
+}
+
+// Threads and libraries allocate on first use, so only growth that repeats is a leak.
+static uint64_t run_case(void) {
+  bool has_grown = run_trials(), gave_details = gives_details;
+  uint64_t result = digest;
+  gives_details = false;
+  for (int repeat = 0; has_grown && repeat < LEAK_REPEATS; repeat++)
+    has_grown = run_trials();
+  gives_details = gave_details;
+  errno = ENOMEM;
+  require(!has_grown, "the heap grows with each run of the case");
+  return result;
 }
 
 // Standard error's descriptor is left to pcc and the sanitizers. Returns the real standard output.
@@ -377,14 +411,13 @@ int main(int argc, char **argv) {
   mprotect(guarded_page, PAGE, PROT_READ | PROT_WRITE);
   mprotect(arena, ARENA_BYTES, PROT_READ | PROT_WRITE);
   gives_details = getenv("FUZZ_DETAILS");
+  if (getenv("FUZZ_LEAKS"))
+    require(measure_heap(), "mallinfo2");
   int first = argc > 1 ? atoi(argv[1]) : 0, real_output = open_streams();
   for (subject = fuzz_cases; subject->run; subject++) {
     if (subject->number < first)
       continue;
-    begin_case(subject->number);
-    for (int trial = 0; trial < TRIALS; trial++)
-      run_trial(trial);
-    dprintf(real_output, "%d %016lx 0\n", subject->number, digest);
+    dprintf(real_output, "%d %016lx 0\n", subject->number, run_case());
   }
   return 0;
 }

@@ -1,6 +1,7 @@
 // What generated ordered loops see of the program that runs them.
 #pragma once
 #include "digest.h"
+#include "heap.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -9,7 +10,7 @@
 extern "C" {
 #endif
 
-enum { MOST_ARRAYS = 32 };
+enum { MOST_ARRAYS = 48 };
 
 struct record {
   double x;
@@ -91,6 +92,9 @@ void watch(const void *variable, size_t size);
 // Shows all memory and errno, prints, draws random numbers, and changes some cells.
 void warn(int i);
 
+// A target for pointers whose code pcc never sees. It counts its calls in the trial.
+double unknown_target(double value);
+
 #ifdef __cplusplus
 }
 
@@ -112,6 +116,11 @@ struct Order {
   const int *end() const { return last; }
 };
 
+// A first base, which moves a second one away from the start of the object.
+struct Mixin {
+  virtual void mix() {}
+};
+
 struct Entry {
   double value;
   long place;
@@ -123,5 +132,13 @@ template <class Sequence> [[gnu::noinline]] void show_sequence(Sequence &sequenc
   show_bytes(sequence.data(), sequence.size() * sizeof sequence[0]);
   show_integer(sequence.capacity());
   Sequence().swap(sequence);
+}
+
+// Likewise for a vector of those.
+template <class Rows> [[gnu::noinline]] void show_rows(Rows &rows) {
+  for (auto &row : rows)
+    show_sequence(row);
+  show_integer(rows.capacity());
+  Rows().swap(rows);
 }
 #endif

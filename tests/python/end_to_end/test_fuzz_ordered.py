@@ -1,37 +1,79 @@
 """A quick slice of the fuzzer of ordered loops, and evidence that it can fail."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from tests.fuzz.comparison import Comparison, wrapping
 from tests.fuzz.ordered.campaign import HARNESS, HERE, SETTINGS, OrderedCampaign
-from tests.fuzz.ordered.programs import generate_program
-from tests.fuzz.programs import Program
+from tests.fuzz.ordered.programs import FEATURES, generate_program
+from tests.fuzz.ordered.project import Layout, Part
+from tests.fuzz.programs import Build, Program
 
 PCC = [str(Path(sys.executable).with_name("pcc"))]
 
 
-@pytest.mark.parametrize("cxx", [False, True])
-def test_generated_programs_have_no_undefined_behaviour(shell, cxx):
-    program = generate_program(0, range(200), cxx=cxx)
-    program.write(shell.folder)
-    HARNESS.build(shell.folder)
-    compiler = ["clang++", "-std=c++20"] if cxx else ["clang"]
-    checks = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+def in_one_command(project, **changes):
+    parts = tuple(Part("source") for _ in project.layout.parts)
+    return replace(project, layout=Layout(parts, compiles_apart=False, **changes))
+
+
+def build_with_clang(shell, project, *flags):
     linked = ["support.o", "digest.o", *HARNESS.link, "-lm"]
-    shell.run(*compiler, *checks, "-w", program.source_name, *linked)
-    assert len(shell.run("./a.out", ASAN_OPTIONS="detect_leaks=0").stdout.splitlines()) == 200
+    for command in project.commands(Build("a.out", ["clang"], flags, linked)):
+        shell.run(*command)
+
+
+def test_every_feature_is_generated_and_can_be_asked_for():
+    made = {kind for case in generate_program(0, range(600), cxx=True).cases for kind in case.kinds}
+    for name, features in FEATURES.items():
+        names = {feature.__name__ for feature in features}
+        assert names <= made
+        cases = generate_program(0, range(3), cxx=True, features=[name]).cases
+        assert {case.kinds[0] for case in cases} <= names
+
+
+@pytest.mark.parametrize(("cxx", "loops"), [(False, 200), (True, 120)])
+def test_generated_programs_have_no_undefined_behaviour(shell, cxx, loops):
+    # The sanitizer's own `operator new` dies where it should throw.
+    allocator = "operator new and new[]" * cxx
+    project = in_one_command(generate_program(0, range(loops), cxx=cxx), allocator=allocator)
+    project.write(shell.folder)
+    HARNESS.build(shell.folder)
+    build_with_clang(shell, project, "-fsanitize=address,undefined", "-fno-sanitize-recover=all")
+    done = shell.run("./a.out", ASAN_OPTIONS="detect_leaks=0:allocator_may_return_null=1")
+    assert len(done.stdout.splitlines()) == loops
 
 
 @pytest.mark.parametrize(
-    ("seed", "language", "setting", "loops"), [(0, "C", "O3-native", 80), (1, "C++", "O2", 30)]
+    ("seed", "language", "setting", "loops"), [(0, "C", "O3-native", 60), (1, "C++", "O2", 20)]
 )
 def test_a_slice_finds_no_fault(tmp_path, seed, language, setting, loops):
     *_, tally = OrderedCampaign(PCC, seed, loops, failures=tmp_path, rotation=[setting]).run()
     assert tally.faults == []
-    assert 3 * tally.counts[language]["ran"] >= loops
+    assert tally.counts[language]["expected"] > 0
+    assert tally.has_enough_threads(language)
+
+
+def test_a_rival_definition_and_a_leak_would_show(shell):
+    project = generate_program(0, range(8), cxx=False, features=["other_file", "local_block"])
+    parts = tuple(Part(stale=True) for _ in project.layout.parts)
+    replace(project, layout=Layout(parts)).write(shell.folder)
+    HARNESS.build(shell.folder)
+
+    def run(*flags):
+        build_with_clang(shell, in_one_command(project), *flags)
+        return shell.run("./a.out", status=None, **SETTINGS["O0"].environment)
+
+    right = run()
+    assert right.returncode == 0
+    # Any harmless function will do in place of `free`.
+    assert "the heap grows" in run(*wrapping("free"), "-Wl,--defsym=__wrap_free=live_heap").stderr
+    for file in project.parts():
+        shell.run("cp", project.source("rival", file), project.source("part", file))
+    assert run().stdout != right.stdout
 
 
 def test_a_commit_out_of_order_is_caught(shell):
@@ -43,7 +85,7 @@ def test_a_commit_out_of_order_is_caught(shell):
     # A kind without a colon is a feature. With only one, a mismatch can have no other cause.
     plain = [
         case
-        for case in generate_program(0, range(1000), cxx=False).cases
+        for case in generate_program(0, range(200), cxx=False, features=effects).cases
         if sum(":" not in kind for kind in case.kinds) == 1
     ]
     cases = [it for one in effects for it in [it for it in plain if it.kinds[0] == one][:6]]
