@@ -46,6 +46,7 @@ _CXX_WHOLE_PROGRAM = (
     *reads.CXX_READS,
 )
 _CXX_ONLY = {*_CXX_FEATURES, *_CXX_WHOLE_PROGRAM}
+_FAILING = {allocation.failed_allocation, containers.failed_container}
 _EXTRAS = ((exits.skip, 0.06), (traps.errors, 0.08), (traps.dependence, 0.08))
 
 
@@ -99,7 +100,10 @@ def _generate_case(
     if is_whole and (nest.chance(0.6) or not set(first).isdisjoint(files.FILES)):
         nest.other_files = len(layout.parts)
     _add_features(nest, first)
-    texts = _texts(nest)
+    # Plans for inner loops take time to compile, and compete with the nest's. They also keep
+    # allocations that clang may leave out, which shows if those are logged or fail.
+    may_show = layout.allocator or not _FAILING.isdisjoint(first)
+    texts = _texts(nest, serial_inside=bool(may_show) or nest.chance(0.85))
     nest.kinds += layout.kinds(texts.keys() - {0})
     kinds = tuple(dict.fromkeys(nest.kinds))
     texts = {file: finish_text(number, () if file else kinds, text) for file, text in texts.items()}
@@ -110,15 +114,14 @@ def _generate_case(
         traits=f'"{"".join(nest.arrays)}", {" | ".join(sorted(nest.traits)) or 0}',
         mark=MARK,
         elsewhere=texts,
-        expects_threads=WHOLE_PROGRAM_EXPECTS_THREADS or not is_whole,
+        expects_threads=not layout.allocator and (WHOLE_PROGRAM_EXPECTS_THREADS or not is_whole),
     )
 
 
-def _texts(nest: Nest) -> dict[int, str]:
+def _texts(nest: Nest, *, serial_inside: bool) -> dict[int, str]:
     """What each file holds of the nest."""
     function = _function(nest, wrap_in_loop(nest, _body(nest)))
-    # Plans for inner loops take time to compile, and compete with the nest's.
-    pragma = '_Pragma("pcc serial")\n' * nest.chance(0.85)
+    pragma = '_Pragma("pcc serial")\n' * serial_inside
     texts = {}
     for file, pieces in {0: [*nest.outside, function], **nest.elsewhere}.items():
         text = re.sub(r"\bT\b", TYPES[nest.real], "\n".join([*nest.declarations, *pieces]))

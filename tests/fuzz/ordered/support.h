@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-enum { MOST_ARRAYS = 48 };
+enum { MOST_ARRAYS = 32 };
 
 struct record {
   double x;

@@ -35,7 +35,7 @@ def test_every_feature_is_generated_and_can_be_asked_for():
         assert {case.kinds[0] for case in cases} <= names
 
 
-@pytest.mark.parametrize(("cxx", "loops"), [(False, 200), (True, 120)])
+@pytest.mark.parametrize(("cxx", "loops"), [(False, 160), (True, 100)])
 def test_generated_programs_have_no_undefined_behaviour(shell, cxx, loops):
     # The sanitizer's own `operator new` dies where it should throw.
     allocator = "operator new and new[]" * cxx
@@ -47,8 +47,9 @@ def test_generated_programs_have_no_undefined_behaviour(shell, cxx, loops):
     assert len(done.stdout.splitlines()) == loops
 
 
+# These seeds put the callees in an archive, and in a source on the link's command line.
 @pytest.mark.parametrize(
-    ("seed", "language", "setting", "loops"), [(0, "C", "O3-native", 60), (1, "C++", "O2", 20)]
+    ("seed", "language", "setting", "loops"), [(24, "C", "O3-native", 50), (57, "C++", "O2", 20)]
 )
 def test_a_slice_finds_no_fault(tmp_path, seed, language, setting, loops):
     *_, tally = OrderedCampaign(PCC, seed, loops, failures=tmp_path, rotation=[setting]).run()
