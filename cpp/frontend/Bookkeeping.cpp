@@ -6,6 +6,11 @@ using namespace clang;
 namespace pcc {
 namespace {
 
+/// In a template, the `(0)` of `T x(0)` depends on no parameter, and yet has no type.
+bool isUntyped(const Expr &Value) {
+  return Value.getType().isNull() || Value.isInstantiationDependent();
+}
+
 class Judge {
 public:
   Judge(const ASTContext &AST, const Stmt *Increment) : AST(AST), Increment(Increment) {}
@@ -20,8 +25,7 @@ public:
         return Variable && Variable->hasInit() && !isMoved(*Variable->getInit());
       });
     const auto *Value = dyn_cast<Expr>(&S);
-    if (Value &&
-        (Value->isInstantiationDependent() || Value->getType()->hasFloatingRepresentation()))
+    if (Value && (isUntyped(*Value) || Value->getType()->hasFloatingRepresentation()))
       return true;
     if (const auto *Element = dyn_cast<ArraySubscriptExpr>(&S)) {
       Subscripts.insert(Element->getIdx()->IgnoreParenCasts());
@@ -40,7 +44,7 @@ public:
 private:
   bool isMoved(const Expr &Source) const {
     const Expr *Value = Source.IgnoreParenCasts();
-    if (Value->isInstantiationDependent())
+    if (isUntyped(*Value))
       return false;
     if (Source.getType()->isPointerType() || Value->isEvaluatable(AST))
       return true;
