@@ -34,14 +34,15 @@ void pcc::bindLegality(ModuleClass &Module) {
   Module.def(
       "conditional_verdicts",
       [](OwnedModule &Owned, const std::vector<std::string> &Symbols, const std::set<Start> &Starts,
-         bool ReorderFloats) {
+         bool ReorderFloats, bool Promised) {
         auto Wanted = [&](const Function &F, const DILocation &At) {
           return Starts.contains({F.getName().str(), At.getLine(), At.getColumn()});
         };
         return toPython(judgeLoopsOptimistically(*Owned.IR, definitions(*Owned.IR, Symbols),
-                                                 ReorderFloats, Wanted));
+                                                 ReorderFloats, Wanted, Promised));
       },
-      py::arg("functions"), py::arg("starts"), py::kw_only(), py::arg("fp_reductions"));
+      py::arg("functions"), py::arg("starts"), py::kw_only(), py::arg("fp_reductions"),
+      py::arg("promised"));
   Module.def(
       "loop_surveys",
       [](OwnedModule &Owned, const std::set<std::pair<unsigned, unsigned>> &Starts,

@@ -4,13 +4,14 @@ using namespace clang;
 
 namespace pcc {
 
-/// glibc declares all of libm in bits/mathcalls.h and bits/cmathcalls.h.
+/// glibc declares all of libm in bits/mathcalls.h, bits/cmathcalls.h and bits/mathcalls-*.h.
 static bool isFromHeader(const FunctionDecl &Function, const SourceManager &SM) {
   bool Found = false;
   for (const FunctionDecl *Each : Function.redecls()) {
     if (Each->isImplicit())
       continue;
-    if (!StringRef(SM.getPresumedLoc(Each->getLocation()).getFilename()).ends_with("mathcalls.h"))
+    StringRef File = SM.getPresumedLoc(Each->getLocation()).getFilename();
+    if (!File.ends_with("mathcalls.h") && !File.contains("bits/mathcalls-"))
       return false;
     Found = true;
   }

@@ -1,8 +1,9 @@
 #include "Effects/Callees.h"
-#include "Effects/Cleanup.h"
+#include "Effects/Forwarding.h"
 #include "Effects/Summaries.h"
 
 #include "llvm/ADT/SCCIterator.h"
+#include "llvm/Support/Regex.h"
 
 using namespace llvm;
 
@@ -39,9 +40,20 @@ static SmallVector<CallBase *> visibleCalls(Function &F) {
   return Calls;
 }
 
+/// Whether it calls one of libstdc++'s compiled members that change a std::string.
+static bool changesString(const CallBase &Call) {
+  static const Regex Members("^_ZNSt7__cxx1112basic_stringI[^E]*ESaI.EE(aS|pL|[0-9]+(_M_)?"
+                             "(append|assign|clear|erase|insert|push_back|replace|resize))");
+  return Members.match(Call.getCalledOperand()->getName());
+}
+
 /// It counts as writing the variables whose address it gets, so that their values are not trusted.
 static Behaviour optimisticBehaviour(CallBase &Call) {
   Behaviour Result{{}, /*SetsErrno=*/true};
+  // An exact write shows the dependence if all iterations append to one string.
+  if (changesString(Call))
+    Result.Touches.push_back(
+        {Call.getArgOperand(0), ConstantInt::get(Type::getInt64Ty(Call.getContext()), 1), true});
   for (auto [Index, Given] : enumerate(Call.args()))
     if (Given->getType()->isPointerTy() && !isa<Function, ConstantPointerNull>(Given))
       Result.Touches.push_back(
@@ -53,6 +65,28 @@ static Behaviour optimisticBehaviour(CallBase &Call) {
 static Function *enteredBy(Instruction &I) {
   auto *Call = dyn_cast<CallBase>(&I);
   return Call && visibleCallee(*Call) ? visibleCallee(*Call) : ownLibraryFunction(I);
+}
+
+/// Whether F may catch an exception and return. Without its handlers, it would seem never to.
+static bool recovers(Function &F) {
+  return F.hasPersonalityFn() && any_of(instructions(F), [](Instruction &I) {
+           return isCallTo(I, "__cxa_begin_catch") &&
+                  any_of(depth_first(I.getParent()),
+                         [](BasicBlock *Next) { return isa<ReturnInst>(Next->getTerminator()); });
+         });
+}
+
+/// Whether a promise covers F, though the analysis would refuse its body. No result depends on the
+/// order of std::shared_ptr's atomic counts, or on the errno that std::stod and its like restore.
+static bool isTakenOnTrust(Function &F) {
+  return F.isVarArg() || recovers(F) || F.getName().starts_with("_ZNSt16_Sp_counted_base") ||
+         F.getName().starts_with("_ZN9__gnu_cxx6__stoa");
+}
+
+Callees::Callees(Module &Copy, Trust In) : Basis(In) {
+  for (Function &F : Copy)
+    if (In == Trust::Promise && isTakenOnTrust(F))
+      hideBody(F);
 }
 
 Function &Callees::flattened(Function &Root) {
@@ -71,7 +105,7 @@ Function &Callees::flattened(Function &Root) {
     if (Node.Progress != CallNode::Untouched)
       return;
     Node.Progress = CallNode::Flattening;
-    dropAbnormalPaths(*Node.Code, Optimistic);
+    dropAbnormalPaths(*Node.Code, Basis);
     tidy(*Node.Code);
     Stack.emplace_back(&Node, to_vector(reverse(visibleCalls(*Node.Code))));
   };
@@ -120,7 +154,12 @@ GlobalSet Callees::inlineCalls(Function &F, bool IsLoop) {
     }
     if (!Changed)
       break;
+    // A callee that always throws need not be declared `noreturn`.
+    if (Basis == Trust::Promise)
+      dropDeadEnds(F);
     tidy(F);
+    if (IsLoop && forwardLocalPointers(F))
+      tidy(F);
   }
   return Named;
 }
@@ -226,10 +265,15 @@ Behaviour Callees::behaviour(Instruction &I, bool WithGlobals) {
         Known.Problem || any_of(Index.allUses(Known), IsState))
       throw Obstacle(Reason::UnknownCall, Own->getName(), &I);
   }
+  // The first iteration to read the guard of a static local would initialise that.
+  if (StringRef Name = isa<LoadInst>(I) ? I.getOperand(0)->getName() : "";
+      Basis == Trust::Promise && Name.consume_front("_ZGV"))
+    throw Obstacle(Reason::CalleeState, ("_Z" + Name).str(), &I);
   auto *Call = dyn_cast<CallBase>(&I);
   Function *Callee = Call ? visibleCallee(*Call) : nullptr;
   if (!Callee)
-    return Optimistic && Call && isOpenCall(*Call) ? optimisticBehaviour(*Call) : behaviourOf(I);
+    return isOptimistic() && Call && isOpenCall(*Call) ? optimisticBehaviour(*Call)
+                                                       : behaviourOf(I);
   const CallEffects &Known = effectsOf(*Callee);
   if (Known.Problem)
     throw Obstacle(Known.Problem->Code, Known.Problem->Subject, &I);

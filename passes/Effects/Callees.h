@@ -1,5 +1,6 @@
 #pragma once
 
+#include "Effects/Cleanup.h"
 #include "Effects/Library.h"
 #include "Effects/Summaries.h"
 #include "Obstacle.h"
@@ -27,9 +28,10 @@ struct CallNode {
 /// Requires: a private copy of the module, whose functions it rewrites when they are first needed.
 class Callees {
 public:
-  /// `Optimistic` takes a call of unseen code to touch any part of what it is given and no more.
-  explicit Callees(bool Optimistic) : Optimistic(Optimistic) {}
-  bool isOptimistic() const { return Optimistic; }
+  Callees(llvm::Module &Copy, Trust In);
+  Trust trust() const { return Basis; }
+  /// Whether a call of unseen code is taken to touch any part of what it is given and no more.
+  bool isOptimistic() const { return Basis != Trust::Proof; }
 
   /// Inlines the calls of a loop's function and tidies it. Returns the globals that the callees
   /// name.
@@ -54,7 +56,7 @@ private:
   Behaviour behaviour(llvm::Instruction &I, bool WithGlobals);
   MemoryUse useOf(const llvm::Value *Object, bool Writes);
 
-  bool Optimistic;
+  Trust Basis;
   std::map<llvm::Function *, CallNode> Nodes;
   SummaryIndex Index;
   llvm::StringMap<llvm::GlobalVariable *> Globals; ///< By their names in the index.

@@ -56,7 +56,34 @@ bool endsProgram(const BasicBlock &Block) {
   return endsProgramWithin(Block, MostSteps);
 }
 
-void dropAbnormalPaths(Function &F, bool AllFatal) {
+void dropDeadEnds(Function &F) {
+  df_iterator_default_set<BasicBlock *> Returning;
+  SmallVector<BasicBlock *> Blocks;
+  for (BasicBlock &Block : F)
+    if (isa<ReturnInst>(Block.getTerminator()))
+      for (BasicBlock *Earlier : inverse_depth_first_ext(&Block, Returning))
+        Blocks.push_back(Earlier);
+  auto Returns = [&](BasicBlock *Block) { return Returning.contains(Block); };
+  for (BasicBlock *Block : Blocks) {
+    Instruction *Fork = Block->getTerminator();
+    if (!isa<BranchInst, SwitchInst>(Fork) || all_of(successors(Block), Returns))
+      continue;
+    observe(Fork->getOperand(0), Fork);
+    BasicBlock *Kept = *find_if(successors(Block), Returns);
+    for (unsigned Index : seq(Fork->getNumSuccessors())) {
+      if (Returns(Fork->getSuccessor(Index)))
+        continue;
+      Fork->getSuccessor(Index)->removePredecessor(Block);
+      Fork->setSuccessor(Index, Kept);
+      for (PHINode &Merge : Kept->phis())
+        Merge.addIncoming(Merge.getIncomingValueForBlock(Block), Block);
+    }
+    ConstantFoldTerminator(Block);
+  }
+  EliminateUnreachableBlocks(F);
+}
+
+void dropAbnormalPaths(Function &F, Trust In) {
   // A handler may keep what the function was given.
   if (any_of(instructions(F), [](Instruction &I) { return isCallTo(I, "__cxa_begin_catch"); }))
     for (Argument &Parameter : F.args())
@@ -70,12 +97,12 @@ void dropAbnormalPaths(Function &F, bool AllFatal) {
     if (!Branch || !Branch->isConditional())
       continue;
     for (unsigned Side : {0, 1})
-      if ((AllFatal ? endsProgram : isAssertionFailure)(*Branch->getSuccessor(Side))) {
+      if ((In == Trust::Profile ? endsProgram : isAssertionFailure)(*Branch->getSuccessor(Side))) {
         CallInst *Trace = observe(Branch->getCondition(), Branch);
         // The C++ library's own checks are left out: they fail only on undefined behaviour, and
         // stand in front of every subscript of a vector.
         if (isCallTo(Branch->getSuccessor(Side)->front(), "__assert_fail"))
-          Trace->addFnAttr(Attribute::get(F.getContext(), AssertionMark));
+          Trace->addFnAttr(Attribute::get(F.getContext(), AssertionMark, utostr(Side)));
         Branch->setCondition(ConstantInt::getBool(F.getContext(), Side));
         ConstantFoldTerminator(&Block);
         break;
@@ -83,8 +110,10 @@ void dropAbnormalPaths(Function &F, bool AllFatal) {
   }
   for (Instruction &I : make_early_inc_range(instructions(F)))
     if (auto *Call = dyn_cast<CallInst>(&I))
-      dropSizeCheck(*Call);
+      (isDivision(*Call) ? expandDivision : dropSizeCheck)(*Call);
   EliminateUnreachableBlocks(F);
+  if (In == Trust::Promise)
+    dropDeadEnds(F);
   F.setPersonalityFn(nullptr);
 }
 
@@ -131,6 +160,13 @@ static Value *simplified(Instruction &I) {
   return simplifyInstruction(&I, SimplifyQuery(I.getDataLayout()).getWithoutUndef());
 }
 
+/// Whether I stands for an assertion that cannot fail. Its mark has the value that passes.
+static bool isSettledAssertion(const Instruction &I) {
+  const auto *Known = isObservation(&I) ? dyn_cast<ConstantInt>(I.getOperand(0)) : nullptr;
+  return Known && cast<CallBase>(I).getFnAttr(AssertionMark).getValueAsString() ==
+                      (Known->isZero() ? "0" : "1");
+}
+
 static bool simplify(Function &F) {
   bool Changed = false;
   for (Instruction &I : make_early_inc_range(instructions(F))) {
@@ -141,7 +177,7 @@ static bool simplify(Function &F) {
   }
   for (BasicBlock &Block : F)
     for (Instruction &I : make_early_inc_range(reverse(Block)))
-      if (isInstructionTriviallyDead(&I)) {
+      if (isInstructionTriviallyDead(&I) || isSettledAssertion(I)) {
         I.eraseFromParent();
         Changed = true;
       }

@@ -7,14 +7,22 @@
 
 namespace pcc {
 
+/// What a verdict may rest on: a proof alone, premises that a profile is held against, or the
+/// user's `#pragma pcc independent`.
+enum class Trust { Proof, Profile, Promise };
+
 /// Puts local variables in registers, folds constants and merges straight runs of blocks.
 void tidy(llvm::Function &F);
 
 /// Removes unwinding, debug records and the failing arm of each assertion.
 ///
 /// Right only because a loop that may throw is declined, and a failed assertion ends the program.
-/// With `AllFatal`, so it does with every arm that ends the program.
-void dropAbnormalPaths(llvm::Function &F, bool AllFatal = false);
+/// For a profile, every arm that ends the program goes too, and for a promise every one that
+/// throws.
+void dropAbnormalPaths(llvm::Function &F, Trust In = Trust::Proof);
+
+/// Removes each arm from which F cannot return.
+void dropDeadEnds(llvm::Function &F);
 
 /// Whether `dropAbnormalPaths` took an `assert` from F, or from a function that F calls.
 bool hadAssertion(const llvm::Function &F);

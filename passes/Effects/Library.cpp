@@ -3,6 +3,8 @@
 #include "Obstacle.h"
 
 #include "llvm/ADT/StringSwitch.h"
+#include "llvm/IR/InlineAsm.h"
+#include "llvm/Support/Regex.h"
 
 using namespace llvm;
 
@@ -15,13 +17,17 @@ bool isReplaceable(const GlobalValue &Callee) {
   return Callee.hasExternalLinkage() && !Callee.isDSOLocal() && !Callee.isDeclaration();
 }
 
+static constexpr StringLiteral HiddenMark = "pcc-hidden";
+
+void hideBody(Function &F) { F.addFnAttr(HiddenMark); }
+
 Function *visibleCallee(const CallBase &Call) {
   auto *Named = dyn_cast<GlobalValue>(Call.getCalledOperand());
   if (!Named || Named->isInterposable())
     return nullptr;
   auto *Alias = dyn_cast<GlobalAlias>(Named);
   auto *F = dyn_cast<Function>(Alias ? Alias->getAliasee() : Named);
-  if (!F || F->isDeclaration() || F->isInterposable() ||
+  if (!F || F->isDeclaration() || F->isInterposable() || F->hasFnAttribute(HiddenMark) ||
       F->getFunctionType() != Call.getFunctionType())
     return nullptr;
   // A replaceable function that clang may never inline is a hook, like a weak one.
@@ -74,6 +80,19 @@ void dropSizeCheck(CallInst &Call) {
   Call.eraseFromParent();
 }
 
+void expandDivision(CallInst &Call) {
+  IRBuilder<> Builder(&Call);
+  Value *Quotient = Builder.CreateSDiv(Call.getArgOperand(0), Call.getArgOperand(1));
+  Value *Remainder = Builder.CreateSRem(Call.getArgOperand(0), Call.getArgOperand(1));
+  // Two `int`s come back in one register, so the result takes its type by way of memory.
+  BasicBlock &Entry = Call.getFunction()->getEntryBlock();
+  Value *Pair = IRBuilder<>(&Entry, Entry.begin()).CreateAlloca(Call.getType());
+  Builder.CreateStore(Quotient, Pair);
+  Builder.CreateStore(Remainder, Builder.CreateConstGEP1_32(Quotient->getType(), Pair, 1));
+  Call.replaceAllUsesWith(Builder.CreateLoad(Call.getType(), Pair));
+  Call.eraseFromParent();
+}
+
 bool isOpenCall(const CallBase &Call) {
   return !isa<IntrinsicInst>(Call) && !Call.isInlineAsm() && !startsException(Call) &&
          !isProvedCall(Call) && !isObservation(&Call) &&
@@ -100,7 +119,9 @@ static Behaviour libraryBehaviour(CallBase &Call) {
       Value *Bytes = Count == StringRef::npos ? nullptr : Call.getArgOperand(Count);
       if (isUpper(Letter))
         Bytes = bytes(Call, library::typeOf(Letter, Row, Call.getContext()));
-      Result.Touches.push_back({Argument, Bytes, Role != 'r'});
+      // A string literal, as in `nan("")`, has no known length here, but cannot change.
+      if (auto *Text = dyn_cast<GlobalVariable>(Argument); Bytes || !Text || !Text->isConstant())
+        Result.Touches.push_back({Argument, Bytes, Role != 'r'});
     }
   return Result;
 }
@@ -122,6 +143,20 @@ static bool isHarmless(const IntrinsicInst &Call) {
   }
 }
 
+/// Whether the assembly is a comment, a barrier around a value, or one instruction of arithmetic on
+/// registers. Its constraints alone would not tell it from `rdtsc`.
+static bool isHarmlessAssembly(const CallBase &Call) {
+  static const Regex Harmless(
+      "^[ \t]*(#[^\n]*|v?(add|sub|mul|div|sqrt|min|max|fn?m(add|sub)[123]{3})"
+      "[ps][sd]([ \t,]+[$][0-9])+)?$");
+  const auto &Code = *cast<InlineAsm>(Call.getCalledOperand());
+  for (auto [Index, Given] : enumerate(Call.args()))
+    if (Call.getParamElementType(Index) && !isa<AllocaInst>(Given))
+      return false;
+  return isa<CallInst>(Call) && Harmless.match(Code.getAsmString()) &&
+         !Code.getConstraintString().contains("{memory}");
+}
+
 /// The function that the user's loop calls, when I lies somewhere inside it.
 static StringRef outermostCallee(const Instruction &I) {
   StringRef Name;
@@ -131,8 +166,11 @@ static StringRef outermostCallee(const Instruction &I) {
 }
 
 static Behaviour callBehaviour(CallBase &Call) {
-  if (Call.isInlineAsm())
-    throw Obstacle(Reason::InlineAsm, "", &Call);
+  if (Call.isInlineAsm()) {
+    if (!isHarmlessAssembly(Call))
+      throw Obstacle(Reason::InlineAsm, "", &Call);
+    return {};
+  }
   if (startsException(Call))
     throw Obstacle(Reason::MayThrow, outermostCallee(Call), &Call);
   if (auto *Block = dyn_cast<MemIntrinsic>(&Call); Block && Block->isVolatile())

@@ -25,6 +25,9 @@ bool isReplaceable(const llvm::GlobalValue &Callee);
 /// only while a region runs: see passes/Lowering.
 llvm::Function *visibleCallee(const llvm::CallBase &Call);
 
+/// Makes F a function like those of other files, which `visibleCallee` does not find.
+void hideBody(llvm::Function &F);
+
 /// The module's own definition of the library function that code generation may call for I.
 llvm::Function *ownLibraryFunction(llvm::Instruction &I);
 
@@ -37,6 +40,8 @@ bool failsAssertion(const llvm::CallBase &Call);
 /// Replaces a `memcpy` or its like that `_FORTIFY_SOURCE` checks by what clang would emit without
 /// it.
 void dropSizeCheck(llvm::CallInst &Call);
+/// Replaces a call that `isDivision` by the instructions that it stands for.
+void expandDivision(llvm::CallInst &Call);
 /// Whether the call's effects are those of a body somewhere, and none that is listed here.
 bool isOpenCall(const llvm::CallBase &Call);
 

@@ -19,6 +19,21 @@ static std::string inPrecision(StringRef Name, bool IsFloat) {
   return (Name + (IsFloat ? "f" : "l") + Reentrant).str();
 }
 
+/// glibc's names for the forms on `_Float32` and its like, which LLVM does not know and never
+/// folds.
+static void addAliases(StringMap<Row> &Rows, Row Alias) {
+  static constexpr std::pair<StringLiteral, Type::TypeID> Forms[] = {{"f32", Type::FloatTyID},
+                                                                     {"f64", Type::DoubleTyID},
+                                                                     {"f32x", Type::DoubleTyID},
+                                                                     {"f64x", Type::X86_FP80TyID}};
+  StringRef Stem = Alias.Name, Ending = Stem.consume_back("_r") ? "_r" : "";
+  Alias.From = Extra;
+  Alias.Class = Plain;
+  Alias.Flags = 0;
+  for (auto [Suffix, Real] : Forms)
+    (Rows[(Stem + Suffix + Ending).str()] = Alias).Real = Real;
+}
+
 static StringMap<Row> rowsBySymbol() {
   StringMap<Row> Rows;
   for (const Row &Shared : Table)
@@ -26,9 +41,11 @@ static StringMap<Row> rowsBySymbol() {
       Row Own = Shared;
       Own.Name = Name;
       Rows[Name] = Own;
-      if (Own.Prototype.find_first_of("rc") != StringRef::npos)
-        for (Type::TypeID Real : {Type::FloatTyID, Type::X86_FP80TyID})
-          (Rows[inPrecision(Name, Real == Type::FloatTyID)] = Own).Real = Real;
+      if (Own.Prototype.find_first_of("rRc") == StringRef::npos)
+        continue;
+      for (Type::TypeID Real : {Type::FloatTyID, Type::X86_FP80TyID})
+        (Rows[inPrecision(Name, Real == Type::FloatTyID)] = Own).Real = Real;
+      addAliases(Rows, Own);
     }
   return Rows;
 }
@@ -57,6 +74,12 @@ Type *typeOf(char Letter, const Row &Within, LLVMContext &Context) {
     return Type::getInt64Ty(Context);
   case 'r':
     return Real;
+  case 'f':
+    return Type::getFloatTy(Context);
+  case 'd':
+    return Type::getDoubleTy(Context);
+  case 'q':
+    return StructType::get(Type::getInt64Ty(Context), Type::getInt64Ty(Context));
   case 'x':
     return Type::getX86_FP80Ty(Context);
   case 'c':
@@ -96,11 +119,11 @@ using namespace library;
 
 static constexpr StringLiteral OwnAttribute = "pcc-not-libm";
 
-bool isProvedCall(const CallBase &Call) {
-  const Row &Known = rowOf(Call);
+/// Whether the callee is the library's, and not a function of the program's with that name.
+static bool callsLibrary(const CallBase &Call, const Row &Known) {
   const Function *F = Call.getCalledFunction();
   // The headers ask for a checked form by its built-in name, which `-fno-builtin` leaves alone.
-  if (Known.Threads != Proved || !F || F->isIntrinsic() || F->hasFnAttribute(OwnAttribute) ||
+  if (!F || F->isIntrinsic() || F->hasFnAttribute(OwnAttribute) ||
       (Call.isNoBuiltin() && !Known.Roles.contains('x')) ||
       F->getFunctionType() != prototypeOf(Known, F->getContext()))
     return false;
@@ -108,6 +131,16 @@ bool isProvedCall(const CallBase &Call) {
   return !Known.Prototype.contains('c') || all_of(Call.args(), [&](const Use &Given) {
     return !Given->getType()->isPointerTy() || Call.isByValArgument(Given.getOperandNo());
   });
+}
+
+bool isProvedCall(const CallBase &Call) {
+  const Row &Known = rowOf(Call);
+  return Known.Threads == Proved && callsLibrary(Call, Known);
+}
+
+bool isDivision(const CallBase &Call) {
+  const Row &Known = rowOf(Call);
+  return Known.has(Divides) && callsLibrary(Call, Known);
 }
 
 bool isMathCall(const CallBase &Call) { return rowOf(Call).From != Libc && isProvedCall(Call); }

@@ -25,7 +25,9 @@ enum Flag {
   Forks = 1 << 9,
   ReadsErrno = 1 << 10,
   FloatState = 1 << 11,
-  ReadsFlags = 1 << 12
+  ReadsFlags = 1 << 12,
+  Reentrant = 1 << 13,
+  Divides = 1 << 14
 };
 
 struct Row {
@@ -57,7 +59,9 @@ llvm::Type *typeOf(char Letter, const Row &Within, llvm::LLVMContext &Context);
 /// Whether it calls a Proved function, by the library's name and prototype.
 /// Under `-fno-builtin` a name says nothing, to clang or to us.
 bool isProvedCall(const llvm::CallBase &Call);
-/// Whether it is such a call to libm.
+/// Whether it calls `div` or its like. Those are not Proved, since they may trap.
+bool isDivision(const llvm::CallBase &Call);
+/// Whether it is a Proved call to libm.
 bool isMathCall(const llvm::CallBase &Call);
 /// Whether it calls a Profiled function, such as the allocator.
 bool isReentrantCall(const llvm::CallBase &Call);

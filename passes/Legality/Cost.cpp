@@ -16,7 +16,7 @@ static unsigned callQuarterCycles(const CallBase &Call) {
     return 800;
   if (unsigned Listed = library::rowOf(Call).Cost)
     return Listed;
-  return isa<IntrinsicInst>(Call) ? 3 : 100;
+  return isa<IntrinsicInst>(Call) || Call.isInlineAsm() ? 3 : 100;
 }
 
 unsigned quarterCycles(const Instruction &I) {

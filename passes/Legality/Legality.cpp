@@ -250,8 +250,8 @@ json::Array judgeLoops(Module &M, ArrayRef<Function *> Functions, bool ReorderFl
 }
 
 json::Array judgeLoopsOptimistically(Module &M, ArrayRef<Function *> Functions, bool ReorderFloats,
-                                     LoopFilter Wanted) {
-  Variables Program(M, /*Optimistic=*/true);
+                                     LoopFilter Wanted, bool Promised) {
+  Variables Program(M, Promised ? Trust::Promise : Trust::Profile);
   return verdictsOf(Program, Functions, ReorderFloats, Wanted);
 }
 

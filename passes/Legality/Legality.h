@@ -20,10 +20,12 @@ using LoopFilter = llvm::function_ref<bool(const llvm::Function &, const llvm::D
 /// Like `judgeLoops`, but supposes that what it cannot test is independent.
 ///
 /// Promises: an "observed" verdict holds whenever its checks pass and its premises are true. A
-///           dependence that can be shown is an obstacle, on whatever path it lies.
+///           dependence that can be shown is an obstacle, on whatever path it lies. If the loops
+///           are `Promised`, it is also a premise that every call returns.
 llvm::json::Array judgeLoopsOptimistically(llvm::Module &M,
                                            llvm::ArrayRef<llvm::Function *> Functions,
-                                           bool ReorderFloats, LoopFilter Wanted);
+                                           bool ReorderFloats, LoopFilter Wanted,
+                                           bool Promised = false);
 
 /// `opt -passes='print<loop-legality>'`, `print<loop-legality;fp-reductions>`, or
 /// `print<loop-legality;optimistic>`.

@@ -13,7 +13,12 @@ class Module:
         self, starts: set[tuple[int, int]], *, heeds_bounds: bool
     ) -> list[dict[str, Any]]: ...
     def conditional_verdicts(
-        self, functions: list[str], starts: set[tuple[str, int, int]], *, fp_reductions: bool
+        self,
+        functions: list[str],
+        starts: set[tuple[str, int, int]],
+        *,
+        fp_reductions: bool,
+        promised: bool,
     ) -> list[dict[str, Any]]: ...
     @staticmethod
     def demangled(symbol: str) -> str: ...

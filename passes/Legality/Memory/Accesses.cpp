@@ -142,6 +142,9 @@ std::vector<Group> collectAccesses(LoopContext &Q) {
       file(Groups, address(S.Of, false),
            {nullptr, nullptr, S.Offset, S.Size, 1, true, false, S.FirstWrite});
 
+  // A container that the iteration has just made seems to be used through its null pointers.
+  if (Q.isOptimistic())
+    std::erase_if(Groups, [](const Group &G) { return G.Base == 0; });
   for (Group &G : Groups) {
     for (Access &A : G.Accesses)
       A.Trusted = Q.Values.trustedLoads().contains(dyn_cast_or_null<LoadInst>(A.At));

@@ -85,6 +85,25 @@ static json::Array calls(const Loop &Source) {
   return Result;
 }
 
+/// The calls at which the analysis has stopped, on the paths that it has kept.
+static json::Array unseenCalls(const Region &Where) {
+  json::Array Result;
+  auto Note = [&](const Instruction &I, const DILocation *Place) {
+    if (const auto *Call = dyn_cast<CallBase>(&I);
+        Call && isOpenCall(*Call) && !isReentrantCall(*Call) && !visibleCallee(*Call))
+      Result.push_back(json::Array{targetOf(*Call), Place ? encodePlace(*Place) : nullptr});
+  };
+  for (Instruction &I : instructions(Where.function())) {
+    const DILocation *Place = outermostPlace(I.getDebugLoc());
+    Note(I, Place);
+    if (auto *Call = dyn_cast<CallBase>(&I); Call && visibleCallee(*Call))
+      for (Function *Below : Where.program().callees().reachableFrom(*visibleCallee(*Call)))
+        for (Instruction &Inner : instructions(Below))
+          Note(Inner, Place);
+  }
+  return Result;
+}
+
 json::Object encodePremises(LoopContext &Q, ArrayRef<Group> Groups) {
   json::Array Holdings, Accesses, Links;
   SmallPtrSet<const Variable *, 8> Listed;
@@ -112,11 +131,12 @@ json::Object encodePremises(LoopContext &Q, ArrayRef<Group> Groups) {
   if (Q.Walked)
     for (const LoadInst *Read : Q.Walked->Reads)
       Links.push_back(reference(*Read));
+  bool IsPromised = Q.Where.program().trust() == Trust::Promise;
   return json::Object{{"function", programWideName(*Q.Where.source().getHeader()->getParent())},
                       {"holdings", std::move(Holdings)},
                       {"accesses", std::move(Accesses)},
                       {"links", std::move(Links)},
-                      {"calls", calls(Q.Where.source())}};
+                      {"calls", IsPromised ? unseenCalls(Q.Where) : calls(Q.Where.source())}};
 }
 
 } // namespace pcc

@@ -55,6 +55,14 @@ static BranchInst *onlyExit(Loop &Source, DominatorTree &Dominators, bool AllFat
   return Branch;
 }
 
+/// Handlers are dropped with the unwinding edges, so a count of failures in one would go unseen.
+static void refuseHandlers(const Loop &Source) {
+  for (const BasicBlock *Block : Source.blocks())
+    for (const Instruction &I : *Block)
+      if (isCallTo(I, "__cxa_begin_catch"))
+        throw Obstacle(Reason::CaughtException, "", &I);
+}
+
 namespace {
 
 /// Says what each value from outside the loop becomes in the new function.
@@ -196,8 +204,10 @@ static void noteSurroundings(Importer &Import, const Loop &Outer, Extraction &Re
 
 Extraction extract(Variables &Program, Loop &Source) {
   BasicBlock *Header = Source.getHeader();
+  if (Program.trust() == Trust::Promise)
+    refuseHandlers(Source);
   BranchInst *Condition =
-      onlyExit(Source, Program.dominators(*Header->getParent()), Program.isOptimistic());
+      onlyExit(Source, Program.dominators(*Header->getParent()), Program.trust() == Trust::Profile);
   BasicBlock *Exit = Condition->getSuccessor(Source.contains(Condition->getSuccessor(0)));
   if (isa<PHINode>(Header->front()) || !Condition->getDebugLoc())
     throw Obstacle(Reason::NotCounted);

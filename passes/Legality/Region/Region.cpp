@@ -31,14 +31,16 @@ Region::Region(Variables &Program, Loop &Source) : Program(Program), Source(Sour
   FirstValues = std::move(Copy.FirstValues);
   Surroundings = Copy.Surroundings;
 
-  dropAbnormalPaths(*Body, Program.isOptimistic());
+  dropAbnormalPaths(*Body, Program.trust());
   tidy(*Body);
   NamedByCallees = Program.callees().flatten(*Body);
   vet();
   normalise();
   AssertsPointers = hasAssertion(loop()) && any_of(instructions(*Body), testsForNull);
   liftSlots();
-  refuseLeakedLocals(*this);
+  // A local std::map or std::string hands its own address to its nodes, or to its successor.
+  if (Program.trust() != Trust::Promise)
+    refuseLeakedLocals(*this);
   formLCSSARecursively(loop(), Dominators, &Loops, nullptr);
 }
 

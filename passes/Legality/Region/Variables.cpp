@@ -31,11 +31,13 @@ static void describeType(Variable &V, const DIType *Type) {
     return;
   V.IsReference = Derived->getTag() == dwarf::DW_TAG_reference_type ||
                   Derived->getTag() == dwarf::DW_TAG_rvalue_reference_type;
-  if (V.IsReference)
-    V.MayBeVector = mayBeVector(plainType(Derived->getBaseType()));
-  if (const DIType *Referent = plainType(Derived->getBaseType());
-      Referent && (V.IsReference || (V.Debug && V.Debug->isObjectPointer())))
+  const DIType *Referent = plainType(Derived->getBaseType());
+  if (V.IsReference || Referent)
+    V.MayBeVector = mayBeVector(Referent);
+  if (Referent && (V.IsReference || (V.Debug && V.Debug->isObjectPointer())))
     V.ReferentSize = Referent->getSizeInBits() / 8;
+  else if (Referent && Derived->getTag() == dwarf::DW_TAG_pointer_type)
+    V.PointeeSize = Referent->getSizeInBits() / 8;
 }
 
 static bool isInInitialiser(const Constant &Address) {
@@ -57,8 +59,8 @@ static const StoreInst *onlyStore(const AllocaInst &Local) {
   return Only;
 }
 
-Variables::Variables(Module &Original, bool Optimistic)
-    : Original(Original), Working(CloneModule(Original, ToWorking)), Calls(Optimistic) {}
+Variables::Variables(Module &Original, Trust In)
+    : Original(Original), Working(CloneModule(Original, ToWorking)), Calls(*Working, In) {}
 
 DominatorTree &Variables::dominators(Function &F) {
   return Dominators.try_emplace(&F, F).first->second;

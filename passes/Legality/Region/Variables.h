@@ -16,6 +16,7 @@ struct Variable {
   const llvm::Instruction *DeclaredAt = nullptr;
   std::optional<uint64_t> Size;
   uint64_t ReferentSize = 0; ///< Of a reference or `this`.
+  uint64_t PointeeSize = 0;  ///< Of any other pointer, which unlike those may be null.
   bool IsGlobal = false, IsReference = false, IsUnsigned = false;
   bool MayBeVector = true; ///< It, or what it refers to, is not known to be other than std::vector.
   bool Escapes = true;     ///< Some pointer in memory, or some other file, may refer to it.
@@ -31,13 +32,14 @@ struct Variable {
 /// Never: edits the original.
 class Variables {
 public:
-  explicit Variables(llvm::Module &Original, bool Optimistic = false);
+  explicit Variables(llvm::Module &Original, Trust In = Trust::Proof);
 
   llvm::Module &working() { return *Working; }
   Callees &callees() { return Calls; }
   TripBounds &bounds() { return Bounds; }
   /// Whether verdicts may rest on premises that someone else will check.
   bool isOptimistic() const { return Calls.isOptimistic(); }
+  Trust trust() const { return Calls.trust(); }
   llvm::Value *inWorking(const llvm::GlobalValue &Original) { return ToWorking.lookup(&Original); }
   llvm::DominatorTree &dominators(llvm::Function &Original);
 

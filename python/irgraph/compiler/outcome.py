@@ -65,6 +65,8 @@ def described(
     """Add the records for remarks and reports, and to a report the models' advice."""
     options, notes = source.options, profile.notes if profile else ()
     outcome = outcome._replace(notes=(*notes, *outcome.notes))
+    if options.parallelize and not options.remark_serial:
+        outcome = outcome._replace(notes=(*outcome.notes, *_overruled_promises(facts, choices)))
     if not _wants_records(source):
         return outcome
     from irgraph.report.choices import record_choices
@@ -92,6 +94,18 @@ def described(
         outcome = outcome._replace(notes=(*outcome.notes, note))
     lacks_kernels = any(each.offload and each.offload.obstacle for each in records)
     return outcome._replace(records=records, sites=facts.unit.sites, may_pass=lacks_kernels)
+
+
+def _overruled_promises(facts: Facts, choices: Sequence[Choice]) -> tuple[str, ...]:
+    """Whoever wrote the pragma expects threads, so these notes need no flag."""
+    if not any(choice.loop.site.promised for choice in choices):
+        return ()
+    from irgraph.report.choices import record_choices
+    from irgraph.report.remarks import overruled_promise
+
+    pairs = zip(choices, record_choices(facts.unit, choices), strict=True)
+    notes = (overruled_promise(record) for choice, record in pairs if choice.loop.site.promised)
+    return tuple(filter(None, notes))
 
 
 def _wants_records(source: Source) -> bool:

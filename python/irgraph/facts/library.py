@@ -22,9 +22,22 @@ LIBRARY = {
     for name in names.split()
 }
 
+_REENTRANT = {
+    name
+    for names, _, _, roles, threads, *_, flags in ROWS
+    if threads != ("Unsafe",) or "Reentrant" in flags or {"s", "f"} & set(roles)
+    for name in names.split()
+}
+_REENTRANT_FAMILIES = tuple(name[:-1] for name in _REENTRANT if name.endswith("*"))
+
 
 def with_flag(flag: str) -> frozenset[str]:
     return frozenset(name for name, row in LIBRARY.items() if flag in row.flags)
+
+
+def is_reentrant(symbol: str) -> bool:
+    """Whether it has no state beyond its arguments and the heap."""
+    return symbol in _REENTRANT or symbol.startswith(_REENTRANT_FAMILIES)
 
 
 def is_standard(symbol: str) -> bool:

@@ -51,7 +51,7 @@ class Premises:
     # Everything that touches memory, with the buffer that it goes to. Scalars are not among them.
     accesses: tuple[tuple[Reference, int | None], ...]
     links: tuple[Reference, ...]  # reads that are made before the loop, and must not see its writes
-    calls: tuple[Call, ...]  # in the loop's own text
+    calls: tuple[Call, ...]  # in the loop's own text; if it is promised, all that were not followed
 
 
 @immutable
@@ -63,14 +63,16 @@ class ConditionalVerdict:
 
 
 def conditional_verdicts(
-    module: Module, loops: Sequence[Verdict], *, fp_reductions: bool
+    module: Module, loops: Sequence[Verdict], *, fp_reductions: bool, promised: bool = False
 ) -> tuple[ConditionalVerdict, ...]:
     """Judge these loops again, supposing that what cannot be tested is independent."""
     functions = list(dict.fromkeys(loop.function for loop in loops))
     starts = {(loop.function, loop.position.line, loop.position.column) for loop in loops}
     return tuple(
         ConditionalVerdict(read_verdict(record), _premises(record.get("premises")))
-        for record in module.conditional_verdicts(functions, starts, fp_reductions=fp_reductions)
+        for record in module.conditional_verdicts(
+            functions, starts, fp_reductions=fp_reductions, promised=promised
+        )
     )
 
 

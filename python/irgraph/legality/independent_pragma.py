@@ -1,14 +1,15 @@
 """`#pragma pcc independent`: the user's word for what the analysis cannot tell."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from irgraph._native import Module
-from irgraph.facts.library import is_standard
+from irgraph.facts.library import is_reentrant, is_standard
 from irgraph.facts.loops import Loop
 from irgraph.facts.premises import ConditionalVerdict, conditional_verdicts
 from irgraph.facts.sites import Unit
-from irgraph.facts.summaries import Call, SummaryIndex
+from irgraph.facts.summaries import Call, SummaryIndex, symbol_of
 from irgraph.facts.verdicts import Obstacle, Verdict
 from irgraph.legality.join import judged_loop
 
@@ -26,7 +27,7 @@ def with_promises(
     ]
     if not wanted:
         return tuple(loops)
-    found = conditional_verdicts(module, wanted, fp_reductions=fp_reductions)
+    found = conditional_verdicts(module, wanted, fp_reductions=fp_reductions, promised=True)
     summaries = SummaryIndex(module.summaries())
     trusted = {each.verdict.key: _trusted(each, summaries) for each in found}
 
@@ -54,8 +55,7 @@ def _trusted(supposition: ConditionalVerdict, summaries: SummaryIndex) -> Verdic
     if not (verdict.threading and premises):
         return verdict
     for call in premises.calls:
-        if name := _library_function(call, summaries):
-            obstacle = Obstacle("unknown-call", name, call.places)
+        if obstacle := _state_behind(call, summaries):
             return replace(verdict, status="unknown", threading=None, obstacle=obstacle)
     for holding in premises.holdings:
         if holding.supposed and holding.shown:
@@ -69,9 +69,22 @@ def _trusted(supposition: ConditionalVerdict, summaries: SummaryIndex) -> Verdic
     return replace(verdict, threading=replace(verdict.threading, buffers=tuple(buffers)))
 
 
-def _library_function(call: Call, summaries: SummaryIndex) -> str | None:
-    """One of the standard libraries' that it reaches. The harmless ones are never listed."""
-    unseen = (
-        each.name for each in summaries.callees([call]) if each.name not in summaries.functions
-    )
-    return next(filter(is_standard, unseen), None)
+def _state_behind(call: Call, summaries: SummaryIndex) -> Obstacle | None:
+    """A global that the call overwrites, or a standard function that may keep state."""
+    for name in (each.name for each in summaries.callees([call])):
+        for summary in summaries.functions.get(name, ()):
+            if summary.overwrites:
+                return Obstacle("callee-state", symbol_of(summary.overwrites[0]), call.places)
+        if name not in summaries.functions and is_standard(name) and not is_reentrant(name):
+            return Obstacle("stateful-call", _as_written(name), call.places)
+    return None
+
+
+def _as_written(symbol: str) -> str:
+    """A function's name with no result, template arguments, parameters or inline namespace."""
+    name, mark, operator = Module.demangled(symbol).partition("operator")
+    while (shorter := re.sub(r"<[^<>]*>|__cxx11::|\[abi:\w+]", "", name)) != name:
+        name = shorter
+    if mark and "(" not in name:
+        return name.rpartition(" ")[2] + mark + re.split(r"(?<=.)(?:\(| ?<\w)", operator)[0]
+    return name.partition("(")[0].rpartition(" ")[2]

@@ -16,6 +16,7 @@ _EFFECTS = {
     "exit": "exits",
     "cold-path": "rare paths",
 }
+_NOTHING_LOST = ("not-emitted", "caller-threaded", "wavefront")
 
 
 def remark(record: LoopRecord) -> str:
@@ -24,11 +25,24 @@ def remark(record: LoopRecord) -> str:
     if reason is None:
         return f"{here}: remark: {threaded_summary(record)} [-Rpass=ml-parallelize]"
     message = f"loop kept serial: {reason.message} [{reason.code}] [-Rpass-missed=ml-parallelize]"
-    notes = [f"{_place(note)}: note: {note.message}" for note in reason.notes]
-    notes.append(f"{here}: note: {reason.remedy}")
+    notes = _notes(record, reason)
     if record.not_ordered:
         notes.append(f"{here}: note: {not_ordered_summary(record.not_ordered)}")
     return "\n".join([f"{here}: remark: {message}", *notes])
+
+
+def overruled_promise(record: LoopRecord) -> str | None:
+    """Why a loop under `#pragma pcc independent` is serial, unless it has nothing to gain."""
+    reason = record.reason
+    if reason is None or reason.code in _NOTHING_LOST:
+        return None
+    message = f"loop kept serial despite '#pragma pcc independent': {reason.message}"
+    return "\n".join([f"{_place(record)}: {message} [{reason.code}]", *_notes(record, reason)])
+
+
+def _notes(record: LoopRecord, reason: Reason) -> list[str]:
+    notes = [f"{_place(note)}: note: {note.message}" for note in reason.notes]
+    return [*notes, f"{_place(record)}: note: {reason.remedy}"]
 
 
 def not_ordered_summary(reason: Reason) -> str:

@@ -42,4 +42,4 @@ LOOP(weak, a[i] = replaceable(i))
 // CHECK: per_thread:{{[0-9]+}}: unknown [thread-local] mine
 LOOP(per_thread, a[i] = mine)
 // CHECK: assembly:{{[0-9]+}}: unknown [inline-asm]
-LOOP(assembly, __asm__ volatile(""))
+LOOP(assembly, __asm__ volatile("" ::: "memory"))

@@ -23,7 +23,7 @@ __attribute__((weak)) void lends(void (*next)(void)) {
   unseen(&total);
   next();
   total = 1;
-  __asm__("");
+  __asm__("pause");
 }
 void (*hook)(void (*)(void)) = lends;
 

@@ -18,7 +18,7 @@ def test_each_pointer_of_a_function_that_threads_may_call_has_a_role():
     for names, _, prototype, roles, threads, *_ in ROWS:
         if threads == ("Unsafe",):
             continue
-        assert re.fullmatch("[vilprcx][ilprcxILPR]*", prototype), names
+        assert re.fullmatch("[vilprcfdxq][ilprcfdxILPR]*", prototype), names
         for letter, role in zip(prototype[1:], roles or "-" * len(prototype[1:]), strict=True):
             assert role in ("rwof" if letter in "pILPR" else "nsx-"), names
 

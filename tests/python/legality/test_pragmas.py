@@ -24,6 +24,7 @@ int main(void) {{
 }}
 """
 OTHER = "extern int counter;\ndouble other(int i) { return i * 0.3 + counter; }\n"
+OVERRULED = "loop kept serial despite '#pragma pcc independent'"
 EACH = "for (int i = 0; i < n; i++) "
 CALLING = EACH + "{ t = other(i); out[index[i]] = t * t; }"
 PRODUCT = """\
@@ -60,9 +61,11 @@ def first_loop(shell, pragma, loop):
     shell.write("other.c", OTHER)
     shell.run("clang", "main.c", "other.c", "-o", "plain")
     done = shell.run("pcc", *THREAD, "-fml-report=report.json", "-w", "main.c", "other.c")
-    assert done.stderr == ""
     assert shell.run("./a.out", OMP_NUM_THREADS="3").stdout == shell.run("./plain").stdout
-    return shell.loops()[0]
+    found = shell.loops()[0]
+    is_overruled = pragma == "#pragma pcc independent" and found["decision"] == "serial"
+    assert (OVERRULED in done.stderr) if is_overruled else (done.stderr == "")
+    return found
 
 
 @pytest.mark.parametrize(
@@ -126,6 +129,16 @@ def test_a_promise_alone_wakes_the_planner_and_adds_no_warning(shell):
     shell.run(*command)
     assert b"__pcc_fork" in shell.read("kernel.o")
     assert "on the source's promise, not on proof" in shell.run(*command, "-Rpass=ml").stderr
+
+
+def test_an_overruled_promise_is_explained_once_and_is_no_warning(shell):
+    loop = EACH + "out[i] = drawn();"
+    shell.write("main.c", PROGRAM.format(pragma="#pragma pcc independent", loop=loop))
+    command = ("pcc", "-fml-parallelize", "-Werror", "-c", "main.c")
+    said = shell.run(*command).stderr
+    assert f"main.c:10:3: {OVERRULED}: the library's 'rand' may keep state" in said
+    assert "main.c:10:40: note: 'drawn()' leads to it" in said
+    assert shell.run(*command, "-Rpass-missed=ml").stderr.count("[stateful-call]") == 1
 
 
 @pytest.mark.parametrize("level", range(3))
