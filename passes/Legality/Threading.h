@@ -24,8 +24,9 @@ struct Buffer {
   bool CopyIn = false;
   llvm::Type *Element = nullptr; ///< Set for a reduction.
   llvm::StringRef Combiner = "";
-  bool Redirected = false;            ///< Callees name the variable.
-  bool Supposed = false;              ///< Nothing proves that it is scratch space.
+  bool InContext = false;  ///< `PointerOffset` is in the struct that the variable points to.
+  bool Redirected = false; ///< Callees name the variable.
+  bool Supposed = false;   ///< Nothing proves that it is scratch space.
   std::optional<Obstacle> Shown = {}; ///< The dependence that there is without the copy.
 };
 

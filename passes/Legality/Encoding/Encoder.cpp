@@ -325,7 +325,8 @@ json::Value Encoder::buffer(const Buffer &B) {
                      B.CopyIn,
                      std::move(Element),
                      B.Redirected ? json::Value(*B.Of->Size) : nullptr,
-                     B.Of->Escapes};
+                     B.Of->Escapes,
+                     B.InContext ? json::Value(B.Of->PointeeSize) : nullptr};
 }
 
 json::Value Encoder::claim(const Claim &C) {

@@ -28,8 +28,9 @@ static std::optional<Buffer> holderOf(Expr Base) {
   if (Object->Kind != Op::Load || Object->Operands[0]->Kind != Op::Address)
     return std::nullopt;
   const Variable &V = variableAt(Object->Operands[0]);
-  return V.IsReference && V.ReferentSize && V.ReferentSize <= LargestCopiedVariable
-             ? std::optional(Buffer{&V, Offset})
+  uint64_t Size = V.IsReference ? V.ReferentSize : V.PointeeSize;
+  return Size && Size <= LargestCopiedVariable
+             ? std::optional(Buffer{.Of = &V, .PointerOffset = Offset, .InContext = !V.IsReference})
              : std::nullopt;
 }
 
@@ -57,12 +58,14 @@ static bool isMadeFrom(LoopContext &Q, const Value *Pointer, const Variable &Hol
 static bool staysPut(LoopContext &Q, LoadInst &Load, const Buffer &Plan) {
   Symbol Address = Q.Values.symbol(Load.getPointerOperand());
   Expr Offset = Address.Value - Address.Base;
-  // A reference may be to part of a larger object, of which only that part is copied.
-  if (Plan.Of->IsReference && allOf({le(0, Offset), lt(Offset, Plan.Of->ReferentSize)}) != 1)
+  Int Size = Load.getDataLayout().getTypeStoreSize(Load.getType()).getKnownMinValue();
+  // A reference or a pointer may lead to part of a larger object, of which only that is copied.
+  if (Int Copied = Plan.InContext ? Plan.Of->PointeeSize : Plan.Of->ReferentSize;
+      (Plan.Of->IsReference || Plan.InContext) &&
+      allOf({le(0, Offset), le(Offset + Size, Copied)}) != 1)
     return false;
   // As bytes or as an integer, the pointer would show where the copy is.
-  if (Int Size = Load.getDataLayout().getTypeStoreSize(Load.getType()).getKnownMinValue();
-      !Load.getType()->isPointerTy() || !Offset->isConstant())
+  if (!Load.getType()->isPointerTy() || !Offset->isConstant())
     return !Q.Solve.possible(
         allOf({relevantTo(Offset, Q.Values.instances(Load.getParent())),
                lt(*Plan.PointerOffset, Offset + Size), lt(Offset, *Plan.PointerOffset + 8)}));
@@ -80,7 +83,7 @@ static bool hidesAddress(Value *V, const Variable &Of) {
 
 /// Whether the loop would notice that the memory had moved, or changes the rest of its holder.
 static bool noticesMove(LoopContext &Q, const Group &G, const Buffer &Plan) {
-  auto IsOurs = [&](Value *V) {
+  auto MayLeadTo = [&](Value *V, Expr Base) {
     if (!V->getType()->isPointerTy())
       return false;
     bool Found = false;
@@ -89,26 +92,28 @@ static bool noticesMove(LoopContext &Q, const Group &G, const Buffer &Plan) {
     getUnderlyingObjects(V, Sources, nullptr, /*MaxLookup=*/0);
     for (const Value *Source : Sources)
       walk(Q.Values.symbol(const_cast<Value *>(Source)).Base, [&](Expr Part) {
-        Found |= Part == G.Base;
+        Found |= Part == Base;
         return Part->Kind != Op::Load;
       });
     return Found;
   };
-  auto IsInHolder = [&](Value *V) {
-    if (!Plan.PointerOffset || !V->getType()->isPointerTy())
-      return false;
-    Expr Cell = G.Base->Operands[0];
-    return Q.Values.symbol(V).Base == Cell - constantTerm(Cell);
-  };
+  auto IsOurs = [&](Value *V) { return MayLeadTo(V, G.Base); };
+  Expr Holder = Plan.PointerOffset ? G.Base->Operands[0] - *Plan.PointerOffset : Expr();
+  auto IsInHolder = [&](Value *V) { return Holder && MayLeadTo(V, Holder); };
   for (Instruction &I : instructions(Q.Where.function())) {
     if (!Q.Where.loop().contains(&I))
       continue;
     if (any_of(I.operands(), [&](Value *V) { return hidesAddress(V, *Plan.Of); }))
       return true;
+    // A thread's context pointer has another value, so the loop may only follow it.
+    if (Plan.InContext && is_contained(I.operands(), Plan.Of->StandIn) &&
+        !(isa<LoadInst>(I) && I.getType()->isPointerTy()))
+      return true;
     if (isa<GetElementPtrInst, PHINode>(I))
       continue;
     if (auto *Load = dyn_cast<LoadInst>(&I)) {
-      if (IsInHolder(Load->getPointerOperand()) && !staysPut(Q, *Load, Plan))
+      if (Value *From = Load->getPointerOperand();
+          IsInHolder(From) && (Q.Values.symbol(From).Base != Holder || !staysPut(Q, *Load, Plan)))
         return true;
     } else if (auto *Store = dyn_cast<StoreInst>(&I)) {
       if (IsOurs(Store->getValueOperand()) || any_of(I.operands(), IsInHolder))
@@ -121,7 +126,8 @@ static bool noticesMove(LoopContext &Q, const Group &G, const Buffer &Plan) {
     } else if (const Slot *S =
                    find_if(Q.Where.slots(), [&](const Slot &S) { return S.Leaving == &I; });
                S != Q.Where.slots().end()) {
-      if (S->Of == Plan.Of || (IsOurs(S->next()) && Q.Where.isReadAfter(*S->Of)))
+      if (S->Of == Plan.Of ||
+          ((IsOurs(S->next()) || IsInHolder(S->next())) && Q.Where.isReadAfter(*S->Of)))
         return true;
     } else if (any_of(I.operands(), IsInHolder) ||
                (!isa<MemIntrinsic>(I) && !(Plan.Supposed && isa<CallBase>(I)) &&
@@ -193,8 +199,13 @@ static bool isScratch(LoopContext &Q, const Group &G, Buffer &Plan, Coverage &Wr
 /// Whether the loop and its callees can be given a copy, and would not tell it from the original.
 static bool canMove(LoopContext &Q, const Group &G, Buffer &Plan) {
   const Variable &V = *Plan.Of;
-  if (V.isThis() || V.Name.empty() ||
-      any_of(Q.Result.Buffers, [&](const Buffer &Other) { return Other.Of == &V; }))
+  if (V.isThis() || V.Name.empty() || any_of(Q.Result.Buffers, [&](const Buffer &Other) {
+        return Other.Of == &V && !(Other.InContext && Plan.InContext);
+      }))
+    return false;
+  // A context is copied whole, so a guard must be able to tell that the loop reads it.
+  if (Plan.InContext && (Plan.Element || Q.isOptimistic() || Q.Where.calleeNames(V) ||
+                         !Q.Values.reading(G.Base).Exact))
     return false;
   // A copy lies in its page as the original does, and LLVM has folded tests of any alignment.
   if (!Plan.PointerOffset && V.StandIn->getAlign().valueOrOne() > PageBytes)
@@ -244,6 +255,8 @@ bool giveEachThreadACopy(LoopContext &Q, const Group &G, const Subscripts &Layou
   std::optional<Span> Extent = extentOf(Q, G);
   if (!Extent || (Extent->High - Extent->Low)->Low > LargestBuffer)
     return false;
+  if (Plan.InContext)
+    Q.require(Q.Values.reading(G.Base).Possibly);
   Plan.Low = Extent->Low;
   Plan.High = Extent->High;
   Q.require(le(Plan.High - Plan.Low, LargestBuffer));

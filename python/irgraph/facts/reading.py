@@ -133,7 +133,7 @@ def _element(size: int, kind: verdicts.Kind, combiner: verdicts.Combiner) -> ver
 
 
 def _buffer(record: list[Any]) -> verdicts.Buffer:
-    variable, pointer_offset, low, high, copy_in, element, redirected, escapes = record
+    variable, pointer_offset, low, high, copy_in, element, redirected, escapes, context = record
     return verdicts.Buffer(
         guards.Variable(*variable),
         pointer_offset,
@@ -143,4 +143,5 @@ def _buffer(record: list[Any]) -> verdicts.Buffer:
         _element(*element) if element else None,
         redirected,
         escapes,
+        context,
     )

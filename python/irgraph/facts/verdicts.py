@@ -131,6 +131,7 @@ class Buffer:
     reduction: Element | None
     redirected: int | None = None  # the variable's size, if callees name it and must get the copy
     escapes: bool = True  # a pointer to the variable may be kept somewhere
+    context_size: int | None = None  # of what the variable points to, if the offset is in that
 
 
 @immutable

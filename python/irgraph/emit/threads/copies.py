@@ -33,6 +33,7 @@ from irgraph.legality.naming import capture, slots_of
 _MOST_STAGED_BYTES = 256
 _ALIGNMENT = 16
 _ALIGNED = f"__attribute__((__aligned__({_ALIGNMENT})))"
+_ALIGNED_FOR_VECTORS = "__attribute__((__aligned__(64)))"
 _POINTER = "__pcc_pointer"
 _EACH_RECORD = (
     "for (__pcc_block = 0; (__pcc_results = __pcc_record(__pcc_run, __pcc_block)) != 0;"
@@ -66,6 +67,10 @@ class Copies:
         self._staged = {n: span for n, it in self._named.items() if (span := self._small_span(it))}
         self._walk = next((step for step in threading.setup if isinstance(step, ListWalk)), None)
         pointing = [it.variable for it in self._named.values() if it.pointer_offset is not None]
+        # By a context pointer: the number that names the copies of its struct, and their size.
+        self._contexts = {
+            it.variable: (n, it.context_size) for n, it in self._named.items() if it.context_size
+        }
         self._slotted = list(dict.fromkeys(slotted))
         self._offsets: dict[Variable, int] = {}
         self.record_size = 0
@@ -90,6 +95,7 @@ class Copies:
         """Declarations, then statements."""
         size = max(self.record_size, 1)
         lines = [f"__pcc_byte __pcc_before[{size}] {_ALIGNED};"]
+        lines += [f"__pcc_byte __pcc_context{n}[{size}];" for n, size in self._contexts.values()]
         if self._totals:
             lines.append(f"__pcc_byte __pcc_totals[{size}] {_ALIGNED};")
         for index, scalar in enumerate(self._scalars):
@@ -98,6 +104,9 @@ class Copies:
         for variable, offset in self._offsets.items():
             source, name = self._storage.referent(variable), self._storage.name(variable)
             lines.append(copy_bytes(f"__pcc_before + {offset}", source, f"sizeof({name})"))
+        for variable, (number, length) in self._contexts.items():
+            source = load(_POINTER, self._storage.referent(variable))
+            lines.append(copy_bytes(f"__pcc_context{number}", source, length))
         if self._totals:
             lines.append(copy_bytes("__pcc_totals", "__pcc_before", size))
         return lines + [self._gather(each) for each in self._scalars if isinstance(each, Cursor)]
@@ -107,6 +116,8 @@ class Copies:
         lines = []
         for variable, offset in self._offsets.items():
             lines += self._shadow(variable, offset)
+        for number, size in self._contexts.values():
+            lines.append(f"__pcc_byte __pcc_own_context{number}[{size}] {_ALIGNED_FOR_VECTORS};")
         for index, buffer in self._redirected.items():
             if buffer.pointer_offset is not None:
                 lines.append(f"{_POINTER}_anywhere __pcc_holder{index} {_ALIGNED};")
@@ -139,10 +150,16 @@ class Copies:
             lines.append(copy_bytes(self._shadow_of(variable), f"__pcc_before + {offset}", size))
         for index, scalar in enumerate(self._scalars):
             lines.append(self._start(index, scalar))
+        holders = {}
+        for variable, (number, length) in self._contexts.items():
+            holders[variable] = own = f"__pcc_own_context{number}"
+            lines.append(copy_bytes(own, f"__pcc_context{number}", length))
+            lines.append(store(_POINTER, self._shadow_of(variable), own))
         for index, buffer in self._named.items():
             if buffer.pointer_offset is not None:
                 # Legality has shown that nothing else in the holder need move with the pointer.
-                pointer = f"{self._shadow_of(buffer.variable)} + {buffer.pointer_offset}"
+                holder = holders.get(buffer.variable) or self._shadow_of(buffer.variable)
+                pointer = f"{holder} + {buffer.pointer_offset}"
                 lines.append(store(_POINTER, pointer, _buffer_base(index)))
         for index, buffer in self._redirected.items():
             lines += self._redirect(buffer, index)
@@ -221,6 +238,8 @@ class Copies:
         if index in self._staged:
             staging = self._move(index, f"__pcc_staged{index}", base).removesuffix(";") + ", "
             base = f"__pcc_staged{index}"
+        if buffer.context_size:
+            base = load(_POINTER, base)
         if buffer.pointer_offset is not None:
             base = load(_POINTER, f"{base} + {buffer.pointer_offset}")
         ends = (str(self._printer.narrow(end)) for end in (buffer.low, buffer.high))
