@@ -11,10 +11,22 @@ target_precompile_headers(pcc-analyses PRIVATE Precompiled.h)
 target_compile_options(pcc-analyses PRIVATE -Wno-deprecated-declarations
                                             -Wno-missing-designated-field-initializers)
 
-file(GLOB transforms CONFIGURE_DEPENDS Lowering/*.cpp SameBits/*.cpp)
-add_library(pcc-passes MODULE Plugin.cpp ${transforms})
+function(pcc_part name)
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  add_library(${name} OBJECT ${sources})
+  target_include_directories(${name} PUBLIC . PRIVATE ${PROJECT_SOURCE_DIR}/cpp)
+  target_link_libraries(${name} PUBLIC pcc-llvm)
+  target_precompile_headers(${name} REUSE_FROM pcc-analyses)
+  target_compile_options(${name} PRIVATE -Wno-deprecated-declarations -Wno-missing-field-initializers)
+endfunction()
+pcc_part(pcc-records Records/*.cpp)   # also for the Clang plugin
+pcc_part(pcc-lowering Lowering/*.cpp) # also for the Python module, which finishes a link's objects
+pcc_part(pcc-linking Linking/*.cpp)   # only for that
+
+file(GLOB same_bits CONFIGURE_DEPENDS SameBits/*.cpp)
+add_library(pcc-passes MODULE Plugin.cpp ${same_bits})
 target_include_directories(pcc-passes PRIVATE ${PROJECT_SOURCE_DIR}/cpp)
-target_link_libraries(pcc-passes PRIVATE pcc-analyses)
+target_link_libraries(pcc-passes PRIVATE pcc-analyses pcc-lowering pcc-records)
 target_precompile_headers(pcc-passes REUSE_FROM pcc-analyses)
 set_target_properties(pcc-passes PROPERTIES PREFIX "" OUTPUT_NAME PccPasses-${PCC_LLVM_MAJOR})
 install(TARGETS pcc-passes DESTINATION ${PCC_INSTALL_DIR})

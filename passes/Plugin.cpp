@@ -5,9 +5,10 @@
 #include "Graphs/Peg/Peg.h"
 #include "Graphs/PerfoGraph/PerfoGraph.h"
 #include "Legality/Legality.h"
-#include "Ordered/Ordered.h"
+#include "Lowering/OrderLoops.h"
 #include "Ordered/Survey.h"
 #include "Profile/Profile.h"
+#include "Records/Recording.h"
 #include "SameBits/SameBits.h"
 #include "Verdicts.h"
 
@@ -68,8 +69,7 @@ static void registerPasses(PassBuilder &Builder) {
         Passes.addPass(pcc::AlignLoopsPass());
         Passes.addPass(pcc::CompareWidthsPass());
         Passes.addPass(pcc::OrderLoopsPass());
-        Passes.addPass(pcc::LowerForksPass());
-        Passes.addPass(pcc::OutlineAttemptsPass());
+        pcc::addLastPasses(Passes);
       });
 }
 
@@ -84,5 +84,12 @@ void pccSurveyLoops(Module &M, pcc::PlaceFilter Wanted, json::Array &Surveys) {
 }
 
 extern "C" LLVM_ATTRIBUTE_VISIBILITY_DEFAULT PassPluginLibraryInfo llvmGetPassPluginInfo() {
-  return {LLVM_PLUGIN_API_VERSION, "pcc", LLVM_VERSION_STRING, registerPasses};
+  auto WriteRecorded = [](Module &M, TargetMachine &Target, CodeGenFileType Kind,
+                          raw_pwrite_stream &Out) {
+    auto Object = pcc::finishRecord(M, Target, Kind);
+    if (Object)
+      Out << *Object;
+    return Object.has_value();
+  };
+  return {LLVM_PLUGIN_API_VERSION, "pcc", LLVM_VERSION_STRING, registerPasses, WriteRecorded};
 }

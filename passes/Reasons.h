@@ -11,31 +11,34 @@ enum class Reason {
 #undef REASON
 };
 
-/// In JSON a reason is its code. LLVM finds this function by its name.
-inline llvm::json::Value toJSON(Reason Why) {
-  static constexpr const char *Codes[] = {
-#define REASON(Name, Code, ...) Code,
+namespace reasons {
+enum : unsigned {
+  Plain = 0,
+  ShowsDependence = 1,
+  PragmaOverrules = 2,
+  ProfileOverrules = 4,
+  Directed = 8,
+  NothingToLift = 16,
+  BarsOrdering = 32
+};
+constexpr std::pair<llvm::StringLiteral, unsigned> Classes[] = {
+#define REASON(Name, Code, Class, ...) {Code, Class},
 #include "Reasons.def"
 #undef REASON
-  };
-  return Codes[unsigned(Why)];
-}
+};
+} // namespace reasons
+
+/// In JSON a reason is its code. LLVM finds this function by its name.
+inline llvm::json::Value toJSON(Reason Why) { return reasons::Classes[unsigned(Why)].first; }
 
 inline bool showsDependence(Reason Why) {
-  enum : unsigned {
-    Plain = 0,
-    ShowsDependence = 1,
-    PragmaOverrules = 2,
-    ProfileOverrules = 4,
-    Directed = 8,
-    NothingToLift = 16
-  };
-  static constexpr unsigned Classes[] = {
-#define REASON(Name, Code, Class, ...) Class,
-#include "Reasons.def"
-#undef REASON
-  };
-  return Classes[unsigned(Why)] & ShowsDependence;
+  return reasons::Classes[unsigned(Why)].second & reasons::ShowsDependence;
+}
+
+inline bool barsOrdering(llvm::StringRef Code) {
+  return llvm::any_of(reasons::Classes, [&](const auto &Each) {
+    return Each.first == Code && Each.second & reasons::BarsOrdering;
+  });
 }
 
 } // namespace pcc

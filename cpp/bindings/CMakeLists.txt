@@ -3,7 +3,7 @@ find_package(pybind11 CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 pybind11_add_module(_native NO_EXTRAS ${sources})
-target_link_libraries(_native PRIVATE pcc-analyses)
+target_link_libraries(_native PRIVATE pcc-analyses pcc-linking pcc-lowering pcc-records)
 target_precompile_headers(_native REUSE_FROM pcc-analyses)
 install(TARGETS _native DESTINATION irgraph)
 

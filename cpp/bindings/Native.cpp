@@ -35,4 +35,5 @@ PYBIND11_MODULE(_native, Native) {
   bindAnnotate(Module);
   bindGraphs(Module);
   bindLegality(Module);
+  bindLinking(Native);
 }

@@ -20,5 +20,6 @@ using ModuleClass = pybind11::class_<OwnedModule>;
 void bindAnnotate(ModuleClass &Module);
 void bindGraphs(ModuleClass &Module);
 void bindLegality(ModuleClass &Module);
+void bindLinking(pybind11::module_ &Native);
 
 } // namespace pcc

@@ -1,7 +1,7 @@
 # Clang's own symbols come from the compiler that loads the plugin.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(pcc-sites MODULE ${sources})
-target_link_libraries(pcc-sites PRIVATE pcc-llvm)
+target_link_libraries(pcc-sites PRIVATE pcc-llvm pcc-records)
 target_include_directories(pcc-sites PRIVATE ${PROJECT_SOURCE_DIR}/passes)
 # Every source here starts with these, so none includes them again.
 target_precompile_headers(pcc-sites PRIVATE

@@ -1,4 +1,5 @@
 #include "ForkedAnalysis.h"
+#include "Recorder.h"
 
 #include "clang/CodeGen/ModuleBuilder.h"
 #include "llvm/Bitcode/BitcodeReader.h"
@@ -9,6 +10,7 @@
 
 #include <csignal>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -110,6 +112,7 @@ private:
   News analyseApart(ASTContext &AST) {
     auto *Before = signal(SIGCHLD, SIG_DFL); // If it is ignored, the status is lost.
     int Status = 0;
+    TermsFile = Options.Records ? memfd_create("pcc", MFD_CLOEXEC) : -1;
     if (pid_t Copy = fork(); Copy == 0) {
       leaveCompileAlone(CI);
       imposeLimits(Options);
@@ -118,6 +121,11 @@ private:
       llvm::sys::RetryAfterSignal(-1, waitpid, Copy, &Status, 0);
     }
     signal(SIGCHLD, Before);
+    if (TermsFile >= 0) {
+      if (auto Text = llvm::MemoryBuffer::getOpenFile(TermsFile, "", -1))
+        setRecordTerms((*Text)->getBuffer());
+      close(TermsFile);
+    }
     auto What = News(WIFEXITED(Status) ? WEXITSTATUS(Status) : 0);
     return What == News::Nothing || What == News::Replaceable ? What : News::Listed;
   }
@@ -148,11 +156,17 @@ private:
     U.LoneNests = Options.LoneNests;
     json::Value Document = listSites(U);
     const json::Object &Listing = *Document.getAsObject();
+    std::string Terms;
+    if (TermsFile >= 0 && !Listing.get("limit")) {
+      Terms = llvm::to_string(json::Value(recordTerms(Listing, Options.Forced)));
+      llvm::raw_fd_ostream(TermsFile, /*shouldClose=*/false) << Terms;
+    }
     if (Screens && !Listing.get("limit") && !hasLoopToJudge(Listing))
       end(News::Nothing);
     // clang runs a job in its own process, under crash recovery, only if it has no other.
     std::string Command = llvm::join(CI.getCodeGenOpts().CommandLineArgs, StringRef("\0", 1));
     post(llvm::CrashRecoveryContext::GetCurrent() ? Command : Source);
+    post(Terms);
     post(llvm::to_string(Document));
     if (Listing.get("limit"))
       end(News::Listed);
@@ -192,6 +206,7 @@ private:
   CompilerInstance &CI;
   ForkOptions Options;
   const Trace &Seen;
+  int TermsFile = -1; ///< Carries the terms of the record from the copy to the compile.
   std::vector<std::function<void(ASTConsumer &)>> Events;
 };
 
@@ -212,6 +227,7 @@ std::unique_ptr<ASTConsumer> analyseInFork(CompilerInstance &CI, ForkOptions Opt
       CI.getLangOpts().OpenMPIsTargetDevice ||
       !llvm::is_contained({Language::C, Language::CXX}, Job.Inputs.front().getKind().getLanguage()))
     return std::make_unique<ASTConsumer>();
+  Options.Records = Options.Records && prepareRecord(CI, Options.Copies);
   return std::make_unique<ForkedAnalysis>(CI, std::move(Options));
 }
 

@@ -23,6 +23,9 @@ struct ForkOptions {
   std::string Screener;
   bool ReordersFloats = false;
   bool LoneNests = false;
+  /// Whether the object is to have a record, whether its loops are forced, and where a copy goes.
+  bool Records = false, Forced = false;
+  std::string Copies;
 };
 
 /// Starts recording what the preprocessor does. It owns the result.

@@ -1,4 +1,5 @@
 #include "Handover.h"
+#include "Recorder.h"
 
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
@@ -39,7 +40,6 @@ bool Handover::tell(News What) const {
   return bool(Code);
 }
 
-/// A pragma that asks for a transformation, which LLVM reports if it cannot make it.
 static bool isLoopRequest(const MDOperand &Property) {
   const auto *Node = dyn_cast_or_null<MDTuple>(Property.get());
   const auto *Name =
@@ -55,21 +55,31 @@ static bool mayWarn(const Instruction &I) {
   if (const auto *Call = dyn_cast<CallBase>(&I))
     return Call->isInlineAsm() || Call->hasFnAttr("dontcall-warn") ||
            Call->hasFnAttr("dontcall-error");
-  const MDNode *Loop = I.getMetadata(LLVMContext::MD_loop);
-  return Loop && any_of(Loop->operands(), isLoopRequest);
+  return false;
+}
+
+bool pcc::hasLoopRequest(const Module &M) {
+  return any_of(M, [](const Function &F) {
+    return any_of(F, [](const BasicBlock &Block) {
+      const MDNode *Loop = Block.back().getMetadata(LLVMContext::MD_loop);
+      return Loop && any_of(Loop->operands(), isLoopRequest);
+    });
+  });
 }
 
 bool pcc::backendMayWarn(const Module &M) {
-  return !M.getModuleInlineAsm().empty() ||
+  return !M.getModuleInlineAsm().empty() || hasLoopRequest(M) ||
          any_of(M, [](const Function &F) { return any_of(instructions(F), mayWarn); });
 }
 
 /// The Clang plugin is a pass plugin too, since only those may stand in for the code generator.
 extern "C" LLVM_ATTRIBUTE_VISIBILITY_DEFAULT PassPluginLibraryInfo llvmGetPassPluginInfo() {
-  auto WriteReplacement = [](Module &, TargetMachine &, CodeGenFileType, raw_pwrite_stream &Out) {
+  auto WriteCode = [](Module &M, TargetMachine &Target, CodeGenFileType Kind,
+                      raw_pwrite_stream &Out) {
     if (Replacement)
       Out << Replacement->getBuffer();
-    return bool(Replacement);
+    return Replacement || writeRecorded(M, Target, Kind, Out);
   };
-  return {LLVM_PLUGIN_API_VERSION, "pcc-handover", LLVM_VERSION_STRING, nullptr, WriteReplacement};
+  return {LLVM_PLUGIN_API_VERSION, "pcc-handover", LLVM_VERSION_STRING, registerRecordPasses,
+          WriteCode};
 }

@@ -18,6 +18,8 @@ struct Handover {
   bool tell(News What) const;
 };
 
+/// Whether a pragma asks for a transformation, which LLVM reports if it cannot make it.
+bool hasLoopRequest(const llvm::Module &M);
 /// Whether LLVM could warn of something in this code, so that it must see it.
 bool backendMayWarn(const llvm::Module &M);
 

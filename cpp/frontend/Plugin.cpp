@@ -1,9 +1,9 @@
 // `-plugin-arg-pcc-sites out=FILE` lists the loops. `regions` prepares the compile of an overlay,
 // and `dormant` keeps the user's OpenMP pragmas off in it. `news=FD`, `answers=FD` and
 // `mailbox=FD`, with `memory=BYTES`, `seconds=N`, `screen=PLUGIN` and `fp-reductions`, are for the
-// user's own compile: see ForkedAnalysis.h. `first=HEADER` has an `-include` read ahead of the
-// user's options. `lone-nests` adds the trees of single loops to either listing.
-// `annotate` adds what `irgraph annotate` needs to that of `out`.
+// user's own compile, and so are `record`, `forced` and `copies=DIR`: see ForkedAnalysis.h.
+// `first=HEADER` has an `-include` read ahead of the user's options. `lone-nests` adds the trees of
+// single loops to either listing. `annotate` adds what `irgraph annotate` needs to that of `out`.
 #include "ForkedAnalysis.h"
 
 #include "clang/Frontend/FrontendPluginRegistry.h"
@@ -80,6 +80,12 @@ class SitesAction : public PluginASTAction {
         Fork.Screener = Argument;
       else if (Argument.consume_front("first="))
         FirstHeaders.emplace_back(Argument);
+      else if (Argument.consume_front("copies="))
+        Fork.Copies = Argument;
+      else if (Argument == "record")
+        Fork.Records = true;
+      else if (Argument == "forced")
+        Fork.Forced = true;
       else if (Argument == "fp-reductions")
         Fork.ReordersFloats = true;
       else if (Argument == "lone-nests")

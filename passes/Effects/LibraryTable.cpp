@@ -155,4 +155,11 @@ void keepMathExtensions(Module &M, const StringSet<> &FromHeader) {
       F.addFnAttr(OwnAttribute);
 }
 
+void keepMathExtensions(Module &M, const json::Array *FromHeader) {
+  StringSet<> Names;
+  for (size_t Index = 0; FromHeader && Index < FromHeader->size(); ++Index)
+    Names.insert((*FromHeader)[Index].getAsString().value_or(""));
+  keepMathExtensions(M, Names);
+}
+
 } // namespace pcc

@@ -69,5 +69,6 @@ bool isReentrantCall(const llvm::CallBase &Call);
 /// Any program may define the names that C17 does not reserve, such as `sincos` and `y0`. This
 /// makes `isProvedCall` refuse them, except for those that only <math.h> has declared.
 void keepMathExtensions(llvm::Module &M, const llvm::StringSet<> &FromHeader);
+void keepMathExtensions(llvm::Module &M, const llvm::json::Array *FromHeader);
 
 } // namespace pcc

@@ -208,17 +208,6 @@ static void judge(Variables &Program, Origins &Pointers, Loop &Source, bool Reor
   throw Obstacle(Reason::AnalysisLimit);
 }
 
-const DILocation *startOf(const Loop &L) {
-  SmallVector<BasicBlock *> Latches;
-  L.getLoopLatches(Latches);
-  for (const BasicBlock *Latch : Latches)
-    if (const MDNode *Identity = Latch->getTerminator()->getMetadata(LLVMContext::MD_loop))
-      for (const MDOperand &Operand : Identity->operands())
-        if (const auto *Place = dyn_cast_or_null<DILocation>(Operand.get()))
-          return Place;
-  return nullptr;
-}
-
 static json::Array verdictsOf(Variables &Program, ArrayRef<Function *> Functions,
                               bool ReorderFloats, LoopFilter Wanted) {
   Origins Pointers(Program);

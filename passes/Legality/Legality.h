@@ -1,9 +1,8 @@
 #pragma once
 
-namespace pcc {
+#include "Places.h"
 
-/// Where the loop's keyword is. A loop made with goto has none.
-const llvm::DILocation *startOf(const llvm::Loop &L);
+namespace pcc {
 
 /// Decides for each loop of these functions whether its iterations may run concurrently.
 ///

@@ -91,8 +91,26 @@ static Function *declareFork(Function &OpenMP) {
   return Fork;
 }
 
-/// In C++, a region ends the program if an exception leaves it. None can, and the handler would
-/// make a file that has no exceptions of its own need the C++ library.
+/// Only a pragma or a profile lets a region call what the analysis cannot see.
+static bool mayThrow(Function &Body) {
+  SmallSetVector<Function *, 16> Reached;
+  Reached.insert(&Body);
+  for (size_t Next = 0; Next < Reached.size(); ++Next)
+    for (Instruction &I : instructions(Reached[Next])) {
+      auto *Call = dyn_cast<CallBase>(&I);
+      if (!Call || Call->doesNotThrow() ||
+          Call->getCalledOperand()->getName().starts_with("__pcc_"))
+        continue;
+      Function *Callee = Call->getCalledFunction();
+      if (!Callee || Callee->isDeclaration())
+        return true;
+      Reached.insert(Callee);
+    }
+  return false;
+}
+
+/// In C++, a region ends the program if an exception leaves it. Where none can, the handler would
+/// only make a file that has no exceptions of its own need the C++ library.
 static void dropHandlers(Function &Body) {
   for (BasicBlock &Block : Body)
     if (auto *Invoke = dyn_cast<InvokeInst>(Block.getTerminator()))
@@ -132,7 +150,7 @@ PreservedAnalyses ClaimForksPass::run(Module &M, ModuleAnalysisManager &MAM) {
       F->removeParamAttr(0, Attribute::NoAlias);
     Entry->replaceAllUsesWith(Body.getArg(0));
     Entry->eraseFromParent();
-    if (Body.hasPersonalityFn() && !Caller.hasPersonalityFn())
+    if (Body.hasPersonalityFn() && !Caller.hasPersonalityFn() && !mayThrow(Body))
       dropHandlers(Body);
     FAM.invalidate(Body, PreservedAnalyses::none());
   }

@@ -1,15 +1,17 @@
 // Finds the planned loops in the optimised module, and chooses their level in each nest.
+#include "Lowering/OrderLoops.h"
 #include "Effects/LibraryTable.h"
 #include "Legality/Cost.h"
-#include "Legality/Legality.h"
 #include "Lowering/Lowering.h"
 #include "Ordered/Hook.h"
 #include "Ordered/Judging.h"
-#include "Ordered/Ordered.h"
+#include "Places.h"
+#include "Records/Recording.h"
 
 #include "llvm/IR/Verifier.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Path.h"
 
 using namespace llvm;
 using namespace pcc;
@@ -17,8 +19,6 @@ using namespace pcc::ordered;
 
 static cl::opt<std::string> PlansPath("pcc-ordered-plans", cl::value_desc("file"),
                                       cl::desc("The loops to run ahead and commit in order"));
-static cl::list<std::string> MathFunctions("pcc-ordered-math", cl::value_desc("name"),
-                                           cl::desc("The functions that only <math.h> declares"));
 static cl::opt<std::string> LogPath("pcc-ordered-log", cl::value_desc("file"),
                                     cl::desc("Log what becomes of those loops"));
 
@@ -45,7 +45,10 @@ struct Accepted {
 
 class Chooser {
 public:
-  explicit Chooser(std::vector<Plan> Plans) : Plans(std::move(Plans)) {}
+  Chooser(Module &M, const json::Object &Given, std::vector<Plan> Plans, OtherFiles *Others)
+      : Plans(std::move(Plans)), Waiting(placesIn(Others ? Given.getArray("waiting") : nullptr)),
+        ForcesWaiting(Given.getBoolean("forced").value_or(false)), OfFile(M), OfProgram(M, Others) {
+  }
 
   void visit(Function &F) {
     Analyses Known(F);
@@ -53,14 +56,19 @@ public:
       visit(*L, Known, /*IsCovered=*/false);
   }
 
-  std::vector<Accepted> Chosen;
-  json::Array Log;
+  void hookAll() {
+    for (Accepted &Each : Chosen)
+      hook(*Each.Loop, *Each.Header, Each.Given);
+  }
+  bool hasChosen() const { return !Chosen.empty(); }
+
+  Ordering Result;
 
 private:
   const Plan *planAt(const DILocation *Place) const {
     auto Found = find_if(Plans, [&](const Plan &Each) {
       return Place && Each.Line == Place->getLine() && Each.Column == Place->getColumn() &&
-             fromHex(Each.File) == Place->getFilename();
+             fromHex(Each.File) == sys::path::filename(Place->getFilename());
     });
     return Found == Plans.end() ? nullptr : &*Found;
   }
@@ -73,71 +81,119 @@ private:
                      (!Found.Loop->Usual.IsGuessed && Trips * Found.Cycles < LeastCyclesPerEntry));
   }
 
-  void visit(Loop &L, Analyses &Known, bool IsCovered) {
+  static Judgement judgeFinal(HotPaths &Paths, Loop &L, Analyses &Known, bool Forced) {
+    Judgement Found = judge(Paths, L, /*Predicts=*/false, Forced);
+    if (Found.Loop && !Forced && isTooShort(L, Known, Found))
+      return {json::Object{{"obstacle", Reason::SmallBound}, {"subject", ""}}};
+    return Found;
+  }
+
+  void note(json::Object Record, const DILocation &Place, const Plan *Wanted) {
+    if (Wanted)
+      Record["id"] = Wanted->Id;
+    Record["file"] = toHex(Place.getFilename());
+    Record["line"] = Place.getLine();
+    Record["column"] = Place.getColumn();
+    Record["function"] = json::fixUTF8(Place.getScope()->getSubprogram()->getName());
+    Result.Log.push_back(std::move(Record));
+  }
+
+  /// Returns whether the loops inside need no stages of their own.
+  bool choose(Loop &L, Analyses &Known, const DILocation &Place, const Plan *Wanted) {
     constexpr double CyclesBeforeAsking = 4000;
+    bool Forced = Wanted ? Wanted->Forced : ForcesWaiting;
+    std::optional<Judgement> Found;
+    if (isAmong(&Place, Waiting) && Across.of(L).IsForeign)
+      Found = judgeFinal(Across, L, Known, Forced);
+    if (Wanted && !(Found && Found->Loop))
+      Found = judgeFinal(Within, L, Known, Forced);
+    if (!Found)
+      return false;
+    note(std::move(Found->Record), Place, Wanted);
+    if (!Found->Loop)
+      return false;
+    Result.UsesOtherFiles |= !Found->Loop->Copy.Files.empty();
+    int64_t First = Forced ? 0 : 1 + int64_t(CyclesBeforeAsking / Found->Cycles);
+    Chosen.push_back({std::move(Found->Loop), L.getHeader(), {&Place, First, Forced}});
+    return !Found->MayOverflow;
+  }
+
+  void visit(Loop &L, Analyses &Known, bool IsCovered) {
     const DILocation *Place = startOf(L);
-    if (const Plan *Wanted = planAt(Place); Wanted && IsCovered) {
-      Log.push_back(json::Object{{"id", Wanted->Id}, {"nested", true}});
-    } else if (Wanted) {
-      Judgement Found = judge(Paths, L, /*Predicts=*/false, Wanted->Forced);
-      if (Found.Loop && !Wanted->Forced && isTooShort(L, Known, Found))
-        Found = {json::Object{{"obstacle", Reason::SmallBound}, {"subject", ""}}};
-      Found.Record["id"] = Wanted->Id;
-      Log.push_back(std::move(Found.Record));
-      if (Found.Loop) {
-        int64_t First = Wanted->Forced ? 0 : 1 + int64_t(CyclesBeforeAsking / Found.Cycles);
-        Chosen.push_back({std::move(Found.Loop), L.getHeader(), {Place, First, Wanted->Forced}});
-        IsCovered = !Found.MayOverflow;
-      }
-    }
+    const Plan *Wanted = planAt(Place);
+    if (Place && !IsCovered)
+      IsCovered = choose(L, Known, *Place, Wanted);
+    else if (Wanted || isAmong(Place, Waiting))
+      note(json::Object{{"nested", true}}, *Place, Wanted);
     for (Loop *Inner : L)
       visit(*Inner, Known, IsCovered);
   }
 
   std::vector<Plan> Plans;
-  HotPaths Paths{/*Predicts=*/false};
+  std::set<LineAndColumn> Waiting;
+  bool ForcesWaiting;
+  Definitions OfFile, OfProgram;
+  HotPaths Within{OfFile, /*Predicts=*/false}, Across{OfProgram, /*Predicts=*/false};
+  std::vector<Accepted> Chosen;
 };
 
 } // namespace
 
-static Error orderLoops(Module &M) {
-  auto Text = errorOrToExpected(MemoryBuffer::getFile(PlansPath));
-  if (!Text)
-    return Text.takeError();
-  auto Plans = json::parse<std::vector<Plan>>((*Text)->getBuffer());
-  if (!Plans)
-    return Plans.takeError();
-  keepMathExtensions(M, StringSet<>(from_range, MathFunctions));
+Expected<Ordering> pcc::orderLoops(Module &M, const json::Object &Terms, OtherFiles *Others) {
+  std::vector<Plan> Plans;
+  json::Path::Root Root("plans");
+  if (const json::Value *Listed = Terms.get("plans"); Listed && !fromJSON(*Listed, Plans, Root))
+    return Root.getError();
+  if (Plans.empty() && !Others)
+    return Ordering();
+  keepMathExtensions(M, Terms.getArray("math_functions"));
   // A region's own loops run on threads already.
   SmallVector<Function *> Hosts;
   for (Function &F : M)
     if (!F.isDeclarationForLinker() && forksOf(F).empty())
       Hosts.push_back(&F);
   // Each loop is copied before any is changed, since one may call another.
-  Chooser Loops(std::move(*Plans));
+  Chooser Loops(M, Terms, std::move(Plans), Others);
   for (Function *Host : Hosts)
     Loops.visit(*Host);
-  for (Accepted &Each : Loops.Chosen)
-    hook(*Each.Loop, *Each.Header, Each.Given);
-  if (!Loops.Chosen.empty())
-    bindCalleesAtLoad(M);
-  bool HasChanged = !Loops.Chosen.empty();
-  Loops.Chosen.clear();
-  if (std::string Fault; HasChanged) {
-    raw_string_ostream Out(Fault);
-    if (verifyModule(M, &Out))
-      return createStringError("the stages of an ordered loop are malformed: " + Fault);
-  }
+  if (!Loops.hasChosen() || (Others && !Loops.Result.UsesOtherFiles))
+    return std::move(Loops.Result);
+  Loops.hookAll();
+  bindCalleesAtLoad(M);
+  std::string Fault;
+  if (raw_string_ostream Out(Fault); verifyModule(M, &Out))
+    return createStringError("the stages of an ordered loop are malformed: " + Fault);
+  return std::move(Loops.Result);
+}
+
+static Error followPlans(Module &M) {
+  auto Text = errorOrToExpected(MemoryBuffer::getFile(PlansPath));
+  if (!Text)
+    return Text.takeError();
+  Expected<json::Value> Parsed = json::parse((*Text)->getBuffer());
+  if (!Parsed)
+    return Parsed.takeError();
+  const json::Object &Terms = *Parsed->getAsObject();
+  if (Terms.get("waiting"))
+    startRecord(M, Terms);
+  Expected<Ordering> Done = orderLoops(M, Terms, nullptr);
+  if (!Done)
+    return Done.takeError();
   return writeToOutput(LogPath, [&](raw_ostream &Out) {
-    Out << json::Value(std::move(Loops.Log));
+    Out << json::Value(std::move(Done->Log));
     return Error::success();
   });
+}
+
+void pcc::addLastPasses(ModulePassManager &Passes) {
+  Passes.addPass(LowerForksPass());
+  Passes.addPass(OutlineAttemptsPass());
 }
 
 PreservedAnalyses OrderLoopsPass::run(Module &M, ModuleAnalysisManager &) {
   if (PlansPath.empty())
     return PreservedAnalyses::all();
-  if (Error Failure = orderLoops(M))
+  if (Error Failure = followPlans(M))
     M.getContext().emitError(toString(std::move(Failure)));
   return PreservedAnalyses::none();
 }

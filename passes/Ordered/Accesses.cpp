@@ -5,16 +5,22 @@ using namespace llvm;
 
 namespace pcc::ordered {
 
+Value *leavesSpan(IRBuilderBase &Builder, Value *Pointer, Value *Bytes, Value *Span) {
+  Value *Low = asNumber(Builder, Pointer), *High = Builder.CreateAdd(Low, asNumber(Builder, Bytes));
+  auto Edge = [&](uint64_t Offset) {
+    return Builder.CreateLoad(Low->getType(), Builder.CreatePtrAdd(Span, Builder.getInt64(Offset)));
+  };
+  Value *Under = Builder.CreateICmpSLT(Low, Edge(offsetof(__pcc_span, __low)));
+  return Builder.CreateOr(Under, Builder.CreateICmpSGT(High, Edge(offsetof(__pcc_span, __high))));
+}
+
 static void requireAllowed(Stage &Into, Instruction *Before, Value *Pointer, Value *Bytes,
                            unsigned Track) {
   IRBuilder<> Builder(Before);
   uint64_t Allowed = offsetof(__pcc_block, __allowed) + Track * sizeof(__pcc_span);
+  Builder.SetInsertPoint(
+      ifRarely(Builder, leavesSpan(Builder, Pointer, Bytes, Into.field(Builder, Allowed))));
   Value *Low = asNumber(Builder, Pointer), *High = Builder.CreateAdd(Low, asNumber(Builder, Bytes));
-  Value *Under =
-      Builder.CreateICmpSLT(Low, Into.load(Builder, Allowed + offsetof(__pcc_span, __low)));
-  Value *Over =
-      Builder.CreateICmpSGT(High, Into.load(Builder, Allowed + offsetof(__pcc_span, __high)));
-  Builder.SetInsertPoint(ifRarely(Builder, Builder.CreateOr(Under, Over)));
   FunctionCallee Allow =
       libraryFunction(*Into.Code.getParent(), "__pcc_allow", Builder.getInt32Ty(),
                       {Builder.getPtrTy(), Builder.getInt32Ty(), Low->getType(), Low->getType()});
@@ -91,8 +97,9 @@ Value *liesOutside(IRBuilderBase &Builder, Value *Pointer, Value *Bytes, Value *
                    Value *Size) {
   Value *Offset = Builder.CreateSub(asNumber(Builder, Pointer), asNumber(Builder, Start));
   Bytes = asNumber(Builder, Bytes);
-  return Builder.CreateOr(Builder.CreateICmpUGT(Offset, Builder.CreateSub(Size, Bytes)),
-                          Builder.CreateICmpUGT(Bytes, Size));
+  Value *Beyond = Builder.CreateICmpUGT(Offset, Builder.CreateSub(Size, Bytes));
+  Value *IsTooLarge = Builder.CreateICmpUGT(Bytes, Size);
+  return IsTooLarge == Builder.getFalse() ? Beyond : Builder.CreateOr(Beyond, IsTooLarge);
 }
 
 /// What runs ahead may have any subscript, and must not overwrite the stack.

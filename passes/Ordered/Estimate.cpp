@@ -77,7 +77,9 @@ static bool mayOverflow(Slices &Loop) {
   return Values * BytesPerValue > double(__pcc_window_bytes);
 }
 
-Estimate::Estimate(Slices &Loop) : IsGuessed(Loop.Usual.IsGuessed), MayOverflow(mayOverflow(Loop)) {
+Estimate::Estimate(Slices &Loop)
+    : IsGuessed(Loop.Usual.IsGuessed),
+      MayOverflow(mayOverflow(Loop) || Loop.Copy.Flags & __pcc_has_strays) {
   DenseMap<const BasicBlock *, Load> Loads = loadsOf(Loop);
   auto Total = [&](const Frequencies &Runs) {
     Load All;
@@ -149,6 +151,10 @@ json::Array effectsOf(const Slices &Loop) {
   }
   if (!Loop.isEmpty(__pcc_output))
     Effects.insert("output");
+  if (Loop.Copy.Flags & __pcc_uses_heap)
+    Effects.insert("allocation");
+  if (!Loop.Copy.Files.empty())
+    Effects.insert("other-file");
   if (Loop.Copy.MayComeBack)
     Effects.insert("cold-path");
   // One way out is the loop's regular end.

@@ -1,5 +1,6 @@
 #include "Ordered/Hook.h"
 #include "Ordered/Stage.h"
+#include "Ordered/Subroutines.h"
 
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/IR/StructuralHash.h"
@@ -64,10 +65,10 @@ static ConstantInt *sign(Function &F) {
   return cast<ConstantInt>(F.getPrefixData()->getAggregateElement(1U));
 }
 
-/// The original loop calls whichever definitions were bound, and the stages have this file's.
+/// The original loop calls whichever definitions were bound, and the stages have copies of some.
 static Constant *writeAdmission(const Iteration &Copy, Function &Host) {
   IRBuilder<> Builder(Host.getContext());
-  if (Copy.Replaceable.empty())
+  if (Copy.Replaceable.empty() && Copy.Files.empty())
     return ConstantPointerNull::get(Builder.getPtrTy());
   Function *Admits = Function::createWithDefaultAttr(
       FunctionType::get(Builder.getInt32Ty(), {Builder.getPtrTy()}, false),
@@ -83,6 +84,11 @@ static Constant *writeAdmission(const Iteration &Copy, Function &Host) {
         Builder.CreateAlignedLoad(Signature->getType(), Place, Align(1), /*isVolatile=*/true);
     AreOurs = Builder.CreateAnd(Builder.CreateICmpEQ(Found, Signature), AreOurs);
   }
+  for (auto [Called, Copied] : Copy.Bindings)
+    AreOurs =
+        Builder.CreateAnd(Builder.CreateICmpEQ(Builder.CreateFreeze(Called), Copied), AreOurs);
+  for (Constant *File : Copy.Files)
+    AreOurs = Builder.CreateAnd(Builder.CreateIsNotNull(Builder.CreateFreeze(File)), AreOurs);
   Builder.CreateRet(Builder.CreateZExt(AreOurs, Builder.getInt32Ty()));
   return Admits;
 }
@@ -98,14 +104,18 @@ static GlobalVariable *defineSite(Function &Host, const DILocation &Place) {
   return Global;
 }
 
+static bool passesSeed(const Instruction &I) {
+  return bytesOfState(I) && cast<CallBase>(I).arg_size() == 1;
+}
+
 static uint64_t flagsOf(const Slices &Loop, const Terms &Given) {
   uint64_t Flags = (Given.Insists ? __pcc_insists : 0) | (Loop.SetsErrno ? __pcc_sets_errno : 0) |
-                   (Loop.Copy.MayComeBack ? __pcc_may_come_back : 0);
+                   (Loop.Copy.MayComeBack ? __pcc_may_come_back : 0) | Loop.Copy.Flags;
   for (Function *Each : Loop.Copy.Subroutines.All)
     Flags |=
-        __pcc_unbounded_calls | (any_of(instructions(*Each), bytesOfSeed) ? __pcc_passes_seeds : 0);
+        __pcc_unbounded_calls | (any_of(instructions(*Each), passesSeed) ? __pcc_passes_seeds : 0);
   for (const Instruction *I : Loop.Needs.All)
-    Flags |= generatorOf(*I) | (bytesOfSeed(*I) ? __pcc_passes_seeds : 0);
+    Flags |= generatorOf(*I) | (passesSeed(*I) ? __pcc_passes_seeds : 0);
   return Flags;
 }
 
@@ -124,6 +134,7 @@ static GlobalVariable *describe(Slices &Loop, Function &Host, const Frame &Layou
   using Described = __pcc_ordered_loop;
   Record Whole(Host, sizeof(Described));
   uint64_t Logs = 0, Flags = flagsOf(Loop, Given);
+  finishSubroutines(Loop.Copy);
   for (int Number : seq<int>(__pcc_stages)) {
     Written Each = writeStage(Loop, Number, Layout, Host);
     Whole.set(offsetof(Described, __code) + Number * sizeof(__pcc_stage *), Each.Code);

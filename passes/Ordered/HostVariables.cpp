@@ -80,7 +80,8 @@ bool isLentCounter(AllocaInst &Local, const Loop &Source, HotPaths &Paths) {
     auto &I = *cast<Instruction>(Each.getUser());
     bool IsPlain = isa<LoadInst, StoreInst>(I) && getLoadStoreType(&I) == Of &&
                    Each.getOperandNo() == I.getNumOperands() - 1;
-    bool Lends = isa<CallBase>(I) && (!Source.contains(&I) || Paths.kindOf(I) == Kind::Cold);
+    bool Lends = isa<CallBase>(I) &&
+                 (!Source.contains(&I) || Paths.at(Level::Cautious).kindOf(I) == Kind::Cold);
     if (!IsPlain && !Lends)
       return false;
     IsWritten |= isa<StoreInst>(I) && Source.contains(&I);

@@ -1,11 +1,15 @@
 // Copies the hot paths of a loop. LLVM's inliner would fold operations on constants as it copies.
 #include "Ordered/Iteration.h"
 #include "Effects/Library.h"
+#include "Ordered/Arena.h"
+#include "Ordered/Formatting.h"
 #include "Ordered/HostVariables.h"
 #include "Ordered/Markers.h"
+#include "Ordered/Objects.h"
 #include "Ordered/Output.h"
 #include "Ordered/Subroutines.h"
 
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/Analysis/CFG.h"
 #include "llvm/Transforms/Utils/Local.h"
 
@@ -15,6 +19,8 @@ namespace pcc::ordered {
 
 /// Of an iteration's instructions, with callees inlined. Unoptimised code has several times more.
 constexpr uint64_t LargestIteration = 6000, LargestUnoptimised = 12000;
+/// Of all its subroutines together.
+constexpr uint64_t LargestSubroutines = 24000;
 
 /// Whether a cold edge is the test of a loop that has no hot path.
 static bool entersColdLoop(BasicBlock &From, BasicBlock &To, const Outline &Hot) {
@@ -31,6 +37,15 @@ static bool entersColdLoop(BasicBlock &From, BasicBlock &To, const Outline &Hot)
   return IsColdHeader(&From) || IsColdHeader(&To) || (Next && IsColdHeader(Next));
 }
 
+/// The home module may have declared or defined the name of a library function in another way.
+static bool meansTheSame(const CallBase &Original, const CallBase &Copy) {
+  const Function *Callee = Copy.getCalledFunction();
+  return Copy.getCalledOperand() == Original.getCalledOperand() ||
+         (Callee && Callee->isDeclarationForLinker() &&
+          isProvedCall(Original) == isProvedCall(Copy) &&
+          Original.doesNotAccessMemory() == Copy.doesNotAccessMemory());
+}
+
 namespace {
 
 /// What the copiers of an iteration and of its subroutines share.
@@ -39,7 +54,8 @@ struct Task {
   const Loop &Source;
   Iteration &Result;
   bool InlinesAll;
-  uint64_t Room; ///< For more instructions in subroutines.
+  uint64_t Room; ///< For more instructions.
+  unsigned AllocationSites = 0;
   MapVector<Function *, Function *> Subroutines = {};
 };
 
@@ -50,11 +66,6 @@ public:
         Result(Whole.Result), Target(Target), Builder(Target.getContext()), Entry(newBlock()) {}
 
   void copySubroutine(Function &Original) {
-    const Outline &Hot = Paths.of(Original);
-    uint64_t Size = Whole.InlinesAll ? Hot.Size : Hot.LeastSize;
-    if (Hot.Blocks.empty() || Size > Whole.Room)
-      throw Obstacle(Reason::AnalysisLimit);
-    Whole.Room -= Size;
     BasicBlock *Start = newBlock();
     BranchInst::Create(Start, Entry);
     Builder.SetInsertPoint(Start);
@@ -85,6 +96,7 @@ public:
 private:
   using ValueMap = DenseMap<const Value *, Value *>;
 
+  Function &host() const { return *Source.getHeader()->getParent(); }
   BasicBlock *newBlock() { return BasicBlock::Create(Builder.getContext(), "", &Target); }
 
   Input &addInput(Value *Host, Input::Manner How, Type *Of) {
@@ -197,6 +209,8 @@ private:
   }
 
   Value *mapped(Value *V, ValueMap &Values) {
+    if (auto *Fixed = dyn_cast<Constant>(V))
+      return Paths.Bodies.import(Fixed);
     if (!isa<Instruction, Argument>(V))
       return V;
     if (Value *Known = Values.lookup(V))
@@ -216,8 +230,15 @@ private:
       Call->setTailCallKind(CallInst::TCK_None);
       Call->removeRetAttr(Attribute::Range);
     }
+    // Nothing owns the copy yet, and it must not outlive its operands.
+    scope_exit Discard([&] { Copy->deleteValue(); });
     for (Use &Operand : Copy->operands())
       Operand = mapped(Operand, Values);
+    if (isa<ICmpInst>(I) && Paths.Bodies.Library.holds(*I.getFunction()))
+      Copy->setMetadata(AnyOrder, MDNode::get(I.getContext(), {}));
+    if (auto *Call = dyn_cast<CallBase>(&I); Call && !meansTheSame(*Call, *cast<CallBase>(Copy)))
+      throw obstacleAt(&I);
+    Discard.release();
     return Copy;
   }
 
@@ -227,8 +248,18 @@ private:
 
   Value *inlineBody(Function &Callee, ArrayRef<Value *> Arguments) {
     const Outline &Hot = Paths.of(Callee);
-    if (Callee.getParent() == Target.getParent() &&
-        (isReplaceable(Callee) || (!Callee.hasExactDefinition() && Hot.Rounds)))
+    if (Hot.Blocks.empty())
+      throw Obstacle(Reason::AnalysisLimit);
+    Definitions &Bodies = Paths.Bodies;
+    if (!Bodies.Library.holds(Callee) &&
+        Callee.getFnAttribute("target-features") != host().getFnAttribute("target-features"))
+      throw Obstacle(Reason::UnknownCall, Callee.getName());
+    if (Bodies.isForeign(Callee))
+      Result.Files.insert(Bodies.presenceOf(*Callee.getParent()));
+    else if (!Bodies.Library.holds(Callee) &&
+             (isReplaceable(Callee) ||
+              (!Callee.hasExactDefinition() && Hot.Rounds &&
+               !(Bodies.Others && Bodies.Others->copiesAgree(Callee.getName())))))
       Result.Replaceable.insert(&Callee);
     ValueMap Own;
     for (auto [Parameter, Passed] : zip(Callee.args(), Arguments)) {
@@ -258,7 +289,7 @@ private:
       Own = Function::createWithDefaultAttr(
           Original.getFunctionType(), GlobalValue::InternalLinkage, 0,
           Original.getName() + ".pcc_subroutine", Target.getParent());
-      copyTarget(Original, *Own);
+      copyTarget(host(), *Own);
       // An overflow must hit the guard page.
       Own->addFnAttr("probe-stack", "inline-asm");
       Result.Subroutines.All.push_back(Own);
@@ -266,8 +297,32 @@ private:
     return Own;
   }
 
-  Value *call(Function &Callee, ArrayRef<Value *> Arguments, bool Recurses) {
-    if (!Recurses && (Whole.InlinesAll || !Paths.of(Callee).isWorthASubroutine()))
+  /// A subroutine cannot write there.
+  bool writesSharedMemory(Function &Callee, ArrayRef<Value *> Arguments) {
+    return Header && any_of(enumerate(Arguments), [&](auto Passed) {
+             return Paths.of(Callee).writesThrough(Passed.index()) &&
+                    !isa<AllocaInst, CallBase, ConstantData>(rootOf(Passed.value()));
+           });
+  }
+
+  Value *callLibrary(Function &Declared, ArrayRef<Value *> Arguments) {
+    CallInst *Call =
+        Builder.CreateCall(Declared.getFunctionType(), Paths.Bodies.import(&Declared), Arguments);
+    if (!isProvedCall(*Call))
+      throw obstacleAt(Call);
+    return Call;
+  }
+
+  Value *call(Function &Callee, ArrayRef<Value *> Arguments) {
+    if (Callee.isDeclaration())
+      return callLibrary(Callee, Arguments);
+    if (growsContainer(Callee) && Header && !Arguments.empty())
+      mark(Builder, Grows, Builder.getVoidTy(), {Arguments.front()});
+    bool MustInline = writesSharedMemory(Callee, Arguments) && !growsContainer(Callee);
+    if (Paths.recurses(Callee) && MustInline)
+      throw Obstacle(Reason::PossibleAlias);
+    if (!Paths.recurses(Callee) &&
+        (Whole.InlinesAll || MustInline || !Paths.of(Callee).isWorthASubroutine()))
       return inlineBody(Callee, Arguments);
     CallInst *Call = Builder.CreateCall(Predicts ? &Callee : subroutineFor(Callee), Arguments);
     Call->addFnAttr(Attribute::get(Builder.getContext(), SubroutineCall));
@@ -282,25 +337,41 @@ private:
     Value *Pointer = mapped(Call.getCalledOperand(), Values);
     SmallVector<Value *> Arguments = argumentsOf(Call, Values);
     SmallVector<Function *> Targets = Paths.targetsOf(Call);
+    if (Targets.empty())
+      throw obstacleAt(&Call);
+    if (auto *Sure =
+            find_if(Targets, [&](Function *F) { return Paths.Bodies.addressOf(*F) == Pointer; });
+        Sure != Targets.end())
+      return call(**Sure, Arguments);
     Result.MayComeBack = true;
     BasicBlock *After = newBlock();
     PHINode *Returned = mergeResults(Call.getType(), After);
     for (Function *Each : Targets) {
       BasicBlock *Others = After;
+      Constant *Address = Paths.Bodies.addressOf(*Each);
       if (Each == Targets.back()) {
-        leaveIf(Builder, Builder.CreateICmpNE(Pointer, Each));
+        leaveIf(Builder, Builder.CreateICmpNE(Pointer, Address));
       } else {
         BasicBlock *Own = newBlock();
-        Builder.CreateCondBr(Builder.CreateICmpEQ(Pointer, Each), Own, Others = newBlock());
+        Builder.CreateCondBr(Builder.CreateICmpEQ(Pointer, Address), Own, Others = newBlock());
         Builder.SetInsertPoint(Own);
       }
-      Value *Answer = call(*Each, Arguments, /*Recurses=*/false);
+      Value *Answer = call(*Each, Arguments);
       if (Returned)
         Returned->addIncoming(Answer, Builder.GetInsertBlock());
       Builder.CreateBr(After);
       Builder.SetInsertPoint(Others);
     }
     return Returned;
+  }
+
+  Value *copyCall(CallBase &Call, ValueMap &Values) {
+    Function &Callee = Paths.calleeOf(Call);
+    Definitions &Bodies = Paths.Bodies;
+    if (Bodies.isForeign(Callee) && !Callee.hasLocalLinkage() && !isInlineFunction(Callee))
+      Result.Bindings.insert(
+          {Bodies.import(cast<Constant>(Call.getCalledOperand())), Bodies.addressOf(Callee)});
+    return call(Callee, argumentsOf(Call, Values));
   }
 
   /// An array of variable length gets a fixed one, and needing more is a cold path.
@@ -315,9 +386,9 @@ private:
     return Copy;
   }
 
-  /// The generator works on a copy of its seed, so that the seed is memory like any other.
-  Value *copyDraw(Instruction &Draw, ValueMap &Values) {
-    Type *Bits = Builder.getIntNTy(8 * bytesOfSeed(Draw));
+  /// The library works on a copy of its state, so that the state is memory like any other.
+  Value *copyWithState(Instruction &Draw, ValueMap &Values) {
+    Type *Bits = Builder.getIntNTy(8 * bytesOfState(Draw));
     Instruction *Copy = copyOf(Draw, Values);
     Value *Seed = Copy->getOperand(0), *Own = IRBuilder<>(Entry, Entry->begin()).CreateAlloca(Bits);
     Copy->setOperand(0, Own);
@@ -337,6 +408,8 @@ private:
   Value *copyInstruction(Instruction &I, ValueMap &Values) {
     if (auto *Local = dyn_cast<AllocaInst>(&I))
       return Local->isStaticAlloca() ? copyLocal(*Local) : copyArray(*Local, Values);
+    if (!Whole.Room--)
+      throw Obstacle(Reason::AnalysisLimit);
     Kind Is = Paths.kindOf(I);
     // Within a cycle of calls, the outlines had to suppose the best of one another.
     if (Is == Kind::Cold ||
@@ -354,16 +427,23 @@ private:
                  : Constant::getNullValue(I.getType());
     case Kind::Inlined:
     case Kind::Called:
-      return call(Paths.calleeOf(cast<CallBase>(I)), argumentsOf(cast<CallBase>(I), Values),
-                  Is == Kind::Called);
+      return copyCall(cast<CallBase>(I), Values);
+    case Kind::Formats:
+      return copyFormatting(Builder, cast<CallBase>(I), argumentsOf(cast<CallBase>(I), Values),
+                            [&](StringRef Symbol, ArrayRef<Value *> Arguments) {
+                              return inlineBody(*Paths.Bodies.Library.find(Symbol, I.getContext()),
+                                                Arguments);
+                            });
     case Kind::Dispatched:
       return dispatch(cast<CallBase>(I), Values);
     case Kind::OfCaller:
       return ofCaller(cast<CallBase>(I));
     default:
-      if (bytesOfSeed(I))
-        return copyDraw(I, Values);
+      if (bytesOfState(I))
+        return copyWithState(I, Values);
       Instruction *Copy = Builder.Insert(copyOf(I, Values));
+      if (isCallTo(I, Obtain))
+        Copy->setOperand(3, Builder.getInt32(Whole.AllocationSites++));
       if (auto *Power = dyn_cast<IntrinsicInst>(Copy); Power &&
                                                        Power->getIntrinsicID() == Intrinsic::powi &&
                                                        !isa<Constant>(I.getOperand(1)) && !Predicts)
@@ -504,17 +584,33 @@ Iteration::Iteration(HotPaths &Paths, const Loop &Source, bool Predicts) {
       GlobalValue::InternalLinkage, "pcc.iteration", Host.getParent()));
   Task Whole{Paths, Source, *this, Hot.Size <= Largest, 2 * Largest};
   Copier(Whole, *Code).copyLoop(Hot);
+  simplify(*this);
+  Whole.Subroutines.remove_if([&](auto &Each) {
+    if (!Each.second->use_empty())
+      return false;
+    erase(Subroutines.All, Each.second);
+    Each.second->eraseFromParent();
+    return true;
+  });
+  Whole.Room = LargestSubroutines;
   // Copying one may add others.
   for (size_t Next = 0; Next < Whole.Subroutines.size(); ++Next) {
     auto [Original, Own] = Whole.Subroutines.begin()[Next];
     Copier(Whole, *Own).copySubroutine(*Original);
     normaliseSubroutine(*Own);
   }
+  spillLocals(*this);
   normalise(*this);
-  if (!Predicts)
-    confineSubroutines(*this);
   hoistInvariants(*this);
   separateNodes(*this);
+  checkAccesses(*this);
+  widenSubroutines(*this);
+}
+
+SmallVector<Function *> Iteration::functions() const {
+  SmallVector<Function *> All{Code.get()};
+  append_range(All, Subroutines.All);
+  return All;
 }
 
 const Input *Iteration::inputAt(const Value *V) const {

@@ -68,12 +68,23 @@ public:
   std::vector<Input> Inputs;
   /// Inlined functions for which the linker or the loader may choose another body.
   llvm::SmallSetVector<llvm::Function *, 2> Replaceable;
+  /// Pairs of addresses that must be equal, for the program to call the bodies that were copied.
+  llvm::SmallSetVector<std::pair<llvm::Constant *, llvm::Constant *>, 2> Bindings;
+  /// For each foreign file in use, an address that must not be null.
+  llvm::SmallSetVector<llvm::Constant *, 2> Files;
   /// The host's variables that start their life in the loop, but that the stages use in place.
   llvm::SmallSetVector<llvm::AllocaInst *, 2> Borrowed;
   bool MayComeBack = false;
   /// An inner loop is cold as a whole. The work is likely in there, and the path not rare at all.
   bool SkipsLoop = false;
   OwnFunctions Subroutines;
+  /// The iteration, and then the subroutines.
+  llvm::SmallVector<llvm::Function *> functions() const;
+  /// Pointers that may lead into the arena, and the instructions that only the body may run.
+  llvm::DenseSet<const llvm::Value *> InArena, BodyOnly;
+  /// The stores that may put the address of a new block into the program's memory.
+  llvm::SmallPtrSet<const llvm::Value *, 4> Publishing;
+  uint64_t Flags = 0; ///< Those of `__pcc_ordered_loop` for the arena and the subroutines.
   struct Members {
     int64_t Low, High;
   };
@@ -87,9 +98,14 @@ private:
   std::unique_ptr<llvm::Function, Erase> Code;
 };
 
-/// Puts locals in registers, and turns operations on blocks of memory into loads and stores.
-void normalise(Iteration &Copy);
+/// Puts locals in registers, and makes a cold path of the growth of a vector that iterations share.
+void simplify(Iteration &Copy);
 void normaliseSubroutine(llvm::Function &F);
+/// Turns operations on blocks of memory into loads and stores, and gives loops their form.
+void normalise(Iteration &Copy);
+
+/// The metadata of a model's comparison, whose result never depends on where blocks lie.
+constexpr llvm::StringLiteral AnyOrder = "pcc.any_order";
 
 /// The attribute of a `powi` whose exponent was no constant, which changes how it is computed.
 constexpr llvm::StringLiteral VariableExponent = "pcc-variable-exponent";

@@ -53,15 +53,18 @@ static Judgement judgeOnce(HotPaths &Paths, const Loop &Source, bool Predicts, b
 /// A call that no stage can hold after all may still be a rare one.
 Judgement judge(HotPaths &Paths, const Loop &Source, bool Predicts, bool Insists) {
   Judgement Found = judgeOnce(Paths, Source, Predicts, Insists);
-  if (Found.Loop || !Paths.of(Source).IsDaring)
+  if (Found.Loop || Paths.of(Source).Needs == Level::Cautious)
     return Found;
-  return judgeOnce(Paths.cautious(), Source, Predicts, Insists);
+  HotPaths &Lower = Paths.at(Level(int(Paths.of(Source).Needs) - 1));
+  return Lower.of(Source).Blocks.empty() ? std::move(Found)
+                                         : judge(Lower, Source, Predicts, Insists);
 }
 
 } // namespace pcc::ordered
 
-pcc::OrderedSurveyor::OrderedSurveyor()
-    : Paths(std::make_unique<ordered::HotPaths>(/*Predicts=*/true)) {}
+pcc::OrderedSurveyor::OrderedSurveyor(Module &M)
+    : Bodies(std::make_unique<ordered::Definitions>(M)),
+      Paths(std::make_unique<ordered::HotPaths>(*Bodies, /*Predicts=*/true)) {}
 pcc::OrderedSurveyor::~OrderedSurveyor() = default;
 
 json::Object pcc::OrderedSurveyor::survey(const Loop &Source) {

@@ -1,6 +1,6 @@
 #include "Ordered/Locals.h"
 #include "Ordered/Markers.h"
-#include "Ordered/Subroutines.h"
+#include "Ordered/Objects.h"
 
 using namespace llvm;
 
@@ -10,9 +10,10 @@ static bool passesOn(const Value *V) {
   return isa<GetElementPtrInst, PHINode, SelectInst, FreezeInst>(V) && V->getType()->isPointerTy();
 }
 
-Locals::Locals(const Iteration &Copy) {
+AddressFamilies familiesOfLocals(const Function &F) {
+  AddressFamilies Addresses;
   SmallVector<const Value *> Pending;
-  for (const Instruction &I : Copy.code().getEntryBlock())
+  for (const Instruction &I : F.getEntryBlock())
     if (isa<AllocaInst>(I))
       Addresses.insert(Pending.emplace_back(&I));
   while (!Pending.empty()) {
@@ -25,6 +26,10 @@ Locals::Locals(const Iteration &Copy) {
       Addresses.unionSets(Address, Next);
     }
   }
+  return Addresses;
+}
+
+Locals::Locals(const Iteration &Copy) : Addresses(familiesOfLocals(Copy.code())) {
   for (BasicBlock *Block : ReversePostOrderTraversal(&Copy.code()))
     for (Instruction &I : *Block)
       if (auto Own = count_if(I.operands(), [&](Value *V) { return holds(V); });
@@ -48,8 +53,7 @@ void Locals::vetUse(const Iteration &Copy, const Use &Operand) {
   bool IsStored = isa<StoreInst>(I) && Operand.getOperandNo() == 0;
   bool Reaches =
       any_of(reachOf(Copy, I), [&](const Reach &Each) { return Each.Pointer == Operand; });
-  bool Returns =
-      I.getType()->isPointerTy() && isa<CallBase>(I) && !isCallTo(I, Keep) && !callsSubroutine(I);
+  bool Returns = I.getType()->isPointerTy() && isa<CallBase>(I) && !isCallTo(I, Keep);
   if (Numbers.contains(Operand) || IsStored || Returns || !(Reaches || Addresses.contains(&I)))
     throw Obstacle(Reason::LocalAddress);
 }

@@ -6,6 +6,10 @@
 
 namespace pcc::ordered {
 
+/// The addresses of a function's variables. Those that may lead into one variable are a class.
+using AddressFamilies = llvm::EquivalenceClasses<const llvm::Value *>;
+AddressFamilies familiesOfLocals(const llvm::Function &F);
+
 /// The addresses of an iteration's own variables. Each stage has those variables for itself, so no
 /// such address may travel in a log.
 ///
@@ -24,7 +28,7 @@ public:
 private:
   void vetUse(const Iteration &Copy, const llvm::Use &Operand);
 
-  llvm::EquivalenceClasses<const llvm::Value *> Addresses;
+  AddressFamilies Addresses;
   llvm::SmallPtrSet<const llvm::Value *, 8> Numbers; ///< As in the vectorizer's tests for overlap.
 };
 

@@ -4,6 +4,12 @@ using namespace llvm;
 
 namespace pcc::ordered {
 
+bool usesHeap(const Instruction &I) {
+  const auto *Call = dyn_cast<CallBase>(&I);
+  return Call && is_contained({Obtain, Release, SizeOf, Compare, EndTrip},
+                              Call->getCalledOperand()->getName());
+}
+
 CallInst *mark(IRBuilderBase &Builder, StringRef Marker, Type *Result, ArrayRef<Value *> Operands) {
   FunctionCallee Callee = Builder.GetInsertBlock()->getModule()->getOrInsertFunction(
       Marker, FunctionType::get(Result, /*isVarArg=*/true));
@@ -28,8 +34,9 @@ SmallVector<CallInst *> markersIn(Function &F, StringRef Marker) {
 }
 
 void forgetMarkers(Module &M) {
-  for (StringRef Marker : {LeaveIf, More, Keep, Reads, Holds, Touched, AdmitFile, AdmitStream,
-                           GetField, SetField, Insert, InsertByte})
+  for (StringRef Marker :
+       {LeaveIf, More, Keep, Reads, Holds, Touched, Grows, Spilled, Owns, Strays, Compare, EndTrip,
+        AdmitFile, AdmitStream, GetField, SetField, Insert, InsertByte})
     if (Function *Declared = M.getFunction(Marker); Declared && Declared->use_empty())
       Declared->eraseFromParent();
 }

@@ -5,19 +5,22 @@
 
 namespace pcc::ordered {
 
-/// Bodies that stages hold in place of the libraries' own. They are no part of the program.
+/// The bodies of cpp/models, which stages hold in place of the libraries' own.
 class Models {
 public:
   /// Null unless the call is to the library's function, and the body would give the same result.
   /// Unoptimised IR does not show how results are used, hence `Predicts`.
   llvm::Function *find(const llvm::CallBase &Call, bool Predicts);
+  /// Null if that function has no model.
+  llvm::Function *find(llvm::StringRef Symbol, llvm::LLVMContext &Context);
+  bool holds(const llvm::GlobalValue &Any) const { return Any.getParent() == Bodies.get(); }
 
 private:
-  llvm::StringMap<std::unique_ptr<llvm::Module>> Parsed;
+  std::unique_ptr<llvm::Module> Bodies;
 };
 
-/// The bytes behind its argument, if I calls one of the C library's generators whose whole state is
-/// there. Otherwise 0.
-uint64_t bytesOfSeed(const llvm::Instruction &I);
+/// The bytes behind its argument, if I calls a library function whose whole state is there: one of
+/// the C library's generators, or libstdc++'s choice of a hash table's size. Otherwise 0.
+uint64_t bytesOfState(const llvm::Instruction &I);
 
 } // namespace pcc::ordered

@@ -1,7 +1,7 @@
 // Brings the copy of a loop into the few forms that its analysis knows.
 #include "Effects/Callees.h"
-#include "Ordered/Iteration.h"
 #include "Ordered/Markers.h"
+#include "Ordered/Provenance.h"
 
 #include "llvm/Analysis/CFG.h"
 #include "llvm/Analysis/InstructionSimplify.h"
@@ -252,19 +252,92 @@ void normaliseSubroutine(Function &F) {
     throw Obstacle(Reason::AnalysisLimit);
 }
 
-void normalise(Iteration &Copy) {
+/// Whether the address is the same in all iterations.
+static bool isFixed(const Value *Address) {
+  const auto *I = dyn_cast<Instruction>(Address);
+  return !I || (isa<GetElementPtrInst, LoadInst, CastInst>(I) && all_of(I->operands(), isFixed));
+}
+
+/// Turns each branch to a block that ends in `unreachable` into a stop.
+static void pruneDeadEnds(Function &F) {
+  for (bool Changed = true; std::exchange(Changed, false); EliminateUnreachableBlocks(F))
+    for (BasicBlock &Block : F) {
+      auto *Branch = dyn_cast<BranchInst>(Block.getTerminator());
+      auto IsDead = [](BasicBlock *Next) { return isa<UnreachableInst>(Next->getTerminator()); };
+      if (none_of(successors(&Block), IsDead))
+        continue;
+      if (!Branch || Block.isEntryBlock())
+        throw Obstacle(Reason::MostlyOrdered);
+      Changed = true;
+      if (all_of(Branch->successors(), IsDead)) {
+        changeToUnreachable(Branch);
+        continue;
+      }
+      IRBuilder<> Builder(Branch);
+      bool IsFirstDead = IsDead(Branch->getSuccessor(0));
+      Value *Condition = Branch->getCondition();
+      leaveIf(Builder, IsFirstDead ? Condition : Builder.CreateNot(Condition));
+      Branch->setCondition(Builder.getInt1(!IsFirstDead));
+      ConstantFoldTerminator(&Block);
+    }
+}
+
+/// A shared vector is appended to in order, and the original loop can grow it now and then.
+static void leaveSharedGrowth(Iteration &Copy) {
+  for (WeakVH Marker : to_vector_of<WeakVH>(markersIn(Copy.code(), Grows))) {
+    auto *Growth = cast_or_null<Instruction>(Marker);
+    if (Growth && isFixed(Growth->getOperand(0))) {
+      changeToUnreachable(Growth);
+      Copy.MayComeBack = true;
+    } else if (Growth) {
+      Growth->eraseFromParent();
+    }
+  }
+  pruneDeadEnds(Copy.code());
+}
+
+void simplify(Iteration &Copy) {
   Function &F = Copy.code();
   run(ScalarizeMaskedMemIntrinPass(), F);
   foldIntegers(F);
   run(SROAPass(SROAOptions::PreserveCFG), F);
+  if (!markersIn(F, Grows).empty()) {
+    leaveSharedGrowth(Copy);
+    foldIntegers(F);
+    run(SROAPass(SROAOptions::PreserveCFG), F);
+  }
   if (!markersIn(F, Holds).empty())
     mergeTwins(Copy);
   foldIntegers(F);
-  expandStrlens(F);
+}
+
+/// A copy into the arena stays whole, unless its source may need a window.
+static SmallVector<MemIntrinsic *> blocksToExpand(const Iteration &Copy) {
+  Provenance Pointers(Copy);
+  Objects Names(Copy);
+  SmallDenseSet<unsigned> Written;
   SmallVector<MemIntrinsic *> Blocks;
-  for (Instruction &I : instructions(F))
+  for (Instruction &I : instructions(Copy.code())) {
+    for (const Reach &Each : reachOf(Copy, I))
+      if (Each.Writes && !Pointers.mayBeInArena(Each.Pointer))
+        Written.insert(Names.placeOf(Each.Pointer).Object);
     if (auto *Block = dyn_cast<MemIntrinsic>(&I))
       Blocks.push_back(Block);
+  }
+  erase_if(Blocks, [&](MemIntrinsic *Block) {
+    auto *Transfer = dyn_cast<MemTransferInst>(Block);
+    return Pointers.mayBeInArena(Block->getRawDest()) &&
+           (!Transfer || Pointers.mayBeInArena(Transfer->getRawSource()) ||
+            isOwnOrConstant(Transfer->getRawSource()) ||
+            !Written.contains(Names.placeOf(Transfer->getRawSource()).Object));
+  });
+  return Blocks;
+}
+
+void normalise(Iteration &Copy) {
+  Function &F = Copy.code();
+  expandStrlens(F);
+  SmallVector<MemIntrinsic *> Blocks = blocksToExpand(Copy);
   for (MemIntrinsic *Block : Blocks)
     expand(*Block);
   if (admitStreams(Copy) || !Blocks.empty())

@@ -1,5 +1,6 @@
 #include "Ordered/Objects.h"
 #include "Effects/Library.h"
+#include "Ordered/Formatting.h"
 #include "Ordered/Markers.h"
 #include "Ordered/Subroutines.h"
 
@@ -12,16 +13,14 @@ static bool isKnown(Instruction &I) {
          (isa<CallBase>(I) && !isa<IntrinsicInst>(I) && isProvedCall(cast<CallBase>(I)));
 }
 
-SmallVector<Reach, 2> reachOf(const Iteration &Copy, Instruction &I) {
+static SmallVector<Reach, 2> wholeReachOf(const Iteration &Copy, Instruction &I) {
   if (isCallTo(I, Keep)) {
     bool IsString = cast<ConstantInt>(I.getOperand(2))->isOne();
     return {{I.getOperand(0), IsString ? nullptr : I.getOperand(1), false}};
   }
   if (isCallTo(I, Reads) || isCallTo(I, Holds))
     return {{I.getOperand(0), I.getOperand(1), false}};
-  if (callsSubroutine(I))
-    return localsPassedBy(cast<CallBase>(I));
-  if (uint64_t Seed = bytesOfSeed(I)) {
+  if (uint64_t Seed = bytesOfState(I)) {
     Value *Bytes = ConstantInt::get(Type::getInt64Ty(I.getContext()), Seed);
     return {{I.getOperand(0), Bytes, false}, {I.getOperand(0), Bytes, true}};
   }
@@ -36,8 +35,15 @@ SmallVector<Reach, 2> reachOf(const Iteration &Copy, Instruction &I) {
   return Result;
 }
 
+SmallVector<Reach, 2> reachOf(const Iteration &Copy, Instruction &I) {
+  SmallVector<Reach, 2> All = wholeReachOf(Copy, I);
+  erase_if(All, [&](const Reach &Each) { return Copy.InArena.contains(Each.Pointer); });
+  return All;
+}
+
 bool setsErrno(Instruction &I) {
-  return subroutineSetsErrno(I) || (isa<CallBase>(I) && isKnown(I) && behaviourOf(I).SetsErrno);
+  return subroutineSetsErrno(I) || formats(I) ||
+         (isa<CallBase>(I) && isKnown(I) && behaviourOf(I).SetsErrno);
 }
 
 uint64_t bytesOf(const AllocaInst &Local) {

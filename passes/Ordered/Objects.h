@@ -10,6 +10,7 @@ struct Reach {
   llvm::Value *Bytes; ///< Null if only running it tells.
   bool Writes;
 };
+/// Once `checkAccesses` has run, it leaves out what may lie in the arena.
 llvm::SmallVector<Reach, 2> reachOf(const Iteration &Copy, llvm::Instruction &I);
 bool setsErrno(llvm::Instruction &I);
 uint64_t bytesOf(const llvm::AllocaInst &Local);

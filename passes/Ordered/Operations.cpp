@@ -99,9 +99,10 @@ void guardOperations(Stage &Into) {
     if (!Copy)
       continue;
     guardOperation(*Copy, Into.runsAhead());
-    static_assert(offsetof(CallState, Block) == 0);
-    if (callsSubroutine(*I))
-      IRBuilder<>(Copy).CreateStore(Into.Code.getArg(0), Copy->getOperand(0));
+    if (IRBuilder<> Builder(Copy); callsSubroutine(*I)) {
+      Into.store(Builder, offsetof(__pcc_block, __polls), Builder.getInt64(0));
+      Into.store(Builder, offsetof(__pcc_block, __fuel), Builder.getInt64(Tank));
+    }
   }
   moveErrors(Into);
 }

@@ -4,29 +4,22 @@
 namespace pcc {
 
 namespace ordered {
+class Definitions;
 class HotPaths;
-}
+} // namespace ordered
 
 /// Predicts on unoptimised IR what `OrderLoopsPass` will make of loops.
 class OrderedSurveyor {
 public:
-  OrderedSurveyor();
+  explicit OrderedSurveyor(llvm::Module &M);
   ~OrderedSurveyor();
 
-  /// An obstacle, or the loop's effects and costs. The module is left as it was.
+  /// An obstacle, or the loop's effects and costs. In the end, the module is as it was.
   llvm::json::Object survey(const llvm::Loop &Source);
 
 private:
+  std::unique_ptr<ordered::Definitions> Bodies;
   std::unique_ptr<ordered::HotPaths> Paths;
-};
-
-/// Gives stages to the loops that `-pcc-ordered-plans` lists, and logs what became of each.
-///
-/// Requires: source positions, and that no optimisation follows, at a link either.
-/// Promises: the program does what it did, bit for bit. A loop that is turned down stays as it was.
-struct OrderLoopsPass : llvm::PassInfoMixin<OrderLoopsPass> {
-  static llvm::PreservedAnalyses run(llvm::Module &M, llvm::ModuleAnalysisManager &);
-  static bool isRequired() { return true; }
 };
 
 } // namespace pcc

@@ -1,4 +1,5 @@
 #include "Ordered/Output.h"
+#include "Ordered/Formatting.h"
 #include "Ordered/Markers.h"
 #include "Ordered/Streams.h"
 
@@ -37,77 +38,6 @@ static StringRef rolesOf(const CallBase &Call) {
     if (Parameter.getType()->isPointerTy() == (Role == '-'))
       return "";
   return Roles;
-}
-
-namespace {
-/// An argument for `%s`. Its precision is a constant, or an argument, or absent.
-struct Text {
-  unsigned Argument;
-  std::optional<uint64_t> Precision;
-  bool PrecisionPrecedes;
-
-  bool operator==(const Text &) const = default;
-};
-} // namespace
-
-/// The strings that a format prints. Nothing if it may write memory, reads errno, or is not plain.
-static std::optional<SmallVector<Text>> parse(StringRef Format, const CallBase &Call,
-                                              unsigned FormatArgument) {
-  SmallVector<Text> Texts;
-  unsigned Next = FormatArgument + 1;
-  while ((Format = Format.drop_until([](char C) { return C == '%'; })).consume_front("%")) {
-    if (Format.consume_front("%"))
-      continue;
-    Format = Format.ltrim("#0- +'");
-    Next += Format.consume_front("*");
-    Format = Format.drop_while(isDigit);
-    Text Found{};
-    if (Format.consume_front(".")) {
-      uint64_t Digits = 0;
-      if ((Found.PrecisionPrecedes = Format.consume_front("*")))
-        ++Next;
-      else
-        Found.Precision = Format.consumeInteger(10, Digits) ? 0 : Digits;
-    }
-    Found.Argument = Next++;
-    if (Next > Call.arg_size())
-      return std::nullopt;
-    if (Format.consume_front("s")) {
-      if (!Call.getArgOperand(Found.Argument)->getType()->isPointerTy() ||
-          (Found.PrecisionPrecedes &&
-           !Call.getArgOperand(Found.Argument - 1)->getType()->isIntegerTy()))
-        return std::nullopt;
-      Texts.push_back(Found);
-      continue;
-    }
-    Format = Format.ltrim("hlLjzt");
-    if (Format.empty() || !StringRef("diouxXeEfFgGaAcp").contains(Format.front()))
-      return std::nullopt;
-    Format = Format.drop_front();
-  }
-  return Texts;
-}
-
-/// The same for a call, whose format may be chosen among constants that agree in their strings.
-static std::optional<SmallVector<Text>> textsOf(const CallBase &Call, unsigned FormatArgument) {
-  std::optional<SmallVector<Text>> Agreed;
-  SmallSetVector<const Value *, 4> Choices;
-  Choices.insert(Call.getArgOperand(FormatArgument));
-  for (size_t Index = 0; Index < Choices.size(); ++Index) {
-    const Value *Choice = Choices[Index]->stripPointerCasts();
-    if (isa<PHINode, SelectInst>(Choice)) {
-      Choices.insert_range(
-          drop_begin(cast<User>(Choice)->operand_values(), isa<SelectInst>(Choice)));
-      continue;
-    }
-    StringRef Format;
-    auto Own =
-        getConstantStringInfo(Choice, Format) ? parse(Format, Call, FormatArgument) : std::nullopt;
-    if (!Own || (Agreed && Own != Agreed))
-      return std::nullopt;
-    Agreed = Own;
-  }
-  return Agreed;
 }
 
 bool mayBeDeferred(const CallBase &Call) {
@@ -179,13 +109,8 @@ static void prepareStdio(CallInst &Call, const CallBase &Original) {
     keep(Call, 0, Builder.CreateMul(Call.getArgOperand(1), Call.getArgOperand(2)), false);
   if (!Roles.ends_with("%"))
     return;
-  for (const Text &Each : textsOf(Original, Roles.size() - 1).value_or(SmallVector<Text>())) {
-    // A negative precision counts as none.
-    Value *Most = Each.PrecisionPrecedes ? Builder.CreateSExt(Call.getArgOperand(Each.Argument - 1),
-                                                              Builder.getInt64Ty())
-                                         : Builder.getInt64(Each.Precision.value_or(-1));
-    keep(Call, Each.Argument, Most, true);
-  }
+  for (const Text &Each : textsOf(Original, Roles.size() - 1).value_or(SmallVector<Text>()))
+    keep(Call, Each.Argument, Each.mostBytes(Builder, SmallVector<Value *>(Call.args())), true);
 }
 
 Value *prepareOutput(CallInst &Call, const CallBase &Original) {

@@ -1,5 +1,6 @@
 #include "Ordered/Paths.h"
 #include "Effects/Library.h"
+#include "Ordered/Formatting.h"
 #include "Ordered/Markers.h"
 #include "Ordered/Output.h"
 
@@ -79,7 +80,8 @@ static Kind kindOfIntrinsic(IntrinsicInst &Call, bool Predicts) {
 }
 
 /// Whether its instructions mean the same in the caller.
-static bool mayInline(const Function &Callee, const Function &Caller, bool Predicts) {
+static bool mayInline(const Function &Callee, const Function &Caller, bool Predicts,
+                      bool IsPortable) {
   if (Callee.isVarArg() || Callee.hasFnAttribute(Attribute::Naked) ||
       Callee.hasFnAttribute(Attribute::StrictFP) != Caller.hasFnAttribute(Attribute::StrictFP))
     return false;
@@ -91,13 +93,36 @@ static bool mayInline(const Function &Callee, const Function &Caller, bool Predi
       (Callee.hasPrefixData() || Callee.hasPrologueData() ||
        Callee.hasFnAttribute("patchable-function-prefix") || Callee.getAlign().valueOrOne() > 16))
     return false;
-  return Callee.getFnAttribute("target-features") == Caller.getFnAttribute("target-features");
+  return IsPortable ||
+         Callee.getFnAttribute("target-features") == Caller.getFnAttribute("target-features");
 }
 
-/// These have a path that allocates nothing, but never take it.
-static bool growsContainer(StringRef Symbol) {
+bool growsContainer(const Function &F) {
+  StringRef Symbol = F.getName();
   return Symbol.starts_with("_ZNSt") &&
          (Symbol.contains("_M_realloc_") || Symbol.contains("_back_slow_path"));
+}
+
+const Value *rootOf(const Value *Pointer) {
+  constexpr int MostSteps = 32;
+  for (int Step = 0; Step < MostSteps; ++Step) {
+    Pointer = getUnderlyingObject(Pointer, 0);
+    const auto *Load = dyn_cast<LoadInst>(Pointer);
+    if (isa<PHINode, SelectInst>(Pointer) && cast<User>(Pointer)->getNumOperands()) {
+      Pointer = cast<User>(Pointer)->getOperand(isa<SelectInst>(Pointer));
+      continue;
+    }
+    if (!Load)
+      break;
+    Pointer = Load->getPointerOperand();
+    // Unoptimised code keeps each pointer in a variable.
+    if (const auto *Variable = dyn_cast<AllocaInst>(Pointer))
+      for (const User *U : Variable->users())
+        if (isa<StoreInst>(U) && U->getOperand(0)->getType() == Variable->getAllocatedType() &&
+            U->getOperand(0)->getType()->isPointerTy() && U->getOperand(1) == Variable)
+          Pointer = U->getOperand(0);
+  }
+  return Pointer;
 }
 
 void copyTarget(const Function &From, Function &To) {
@@ -135,49 +160,52 @@ static bool isScoped(const AllocaInst &Array) {
 }
 
 Kind HotPaths::kindOfCallee(Function &Callee, const Function &Caller) {
-  if (!mayInline(Callee, Caller, Predicts))
+  // A model has nothing that depends on its target. The copier checks what it calls.
+  bool IsPortable = Bodies.Library.holds(Callee) || Bodies.Library.holds(Caller);
+  // These have a path that allocates nothing, but never take it.
+  if ((growsContainer(Callee) && Allowed < Level::Allocating) ||
+      !mayInline(Callee, Caller, Predicts, IsPortable))
     return Kind::Cold;
   const Outline &Hot = of(Callee);
-  if (!Recursive.contains(&Callee))
+  bool Recurses = Recursive.contains(&Callee);
+  if (Bodies.isForeign(Callee) && !Bodies.canConfirm(Callee, Hot.Rounds || Recurses))
+    return Kind::Cold;
+  if (!Recurses)
     return Hot.Blocks.empty() ? Kind::Cold : Kind::Inlined;
-  return Dares && (is_contained(Open, &Callee) || !(Hot.Blocks.empty() || Hot.HasEffects))
+  return Allowed >= Level::Daring &&
+                 (is_contained(Open, &Callee) || !(Hot.Blocks.empty() || Hot.HasEffects))
              ? Kind::Called
              : Kind::Cold;
 }
 
-Function &HotPaths::calleeOf(CallBase &Call) {
-  Function *Model = Library.find(Call, Predicts);
-  return Model ? *Model : *Call.getCalledFunction();
+Function *HotPaths::bodyOf(CallBase &Call) {
+  if (Function *Other = Bodies.elsewhere(Call))
+    return Other;
+  if (Function *Model = Bodies.Library.find(Call, Predicts))
+    return Model;
+  Function *Own = visibleCallee(Call);
+  return Own == Call.getCalledOperand() ? Own : nullptr;
 }
+
+Function &HotPaths::calleeOf(CallBase &Call) { return *bodyOf(Call); }
 
 SmallVector<Function *> HotPaths::targetsOf(CallBase &Call) {
-  constexpr size_t MostTargets = 8;
-  if (!Pointees) {
-    Pointees.emplace();
-    for (Function &F : *Call.getModule())
-      if (!F.isDeclarationForLinker() && !F.isInterposable() && F.hasAddressTaken() &&
-          !(isReplaceable(F) && F.hasFnAttribute(Attribute::NoInline)))
-        (*Pointees)[F.getFunctionType()].push_back(&F);
-  }
-  SmallVector<Function *> Targets = Pointees->lookup(Call.getFunctionType());
-  auto PassesAlike = [&](const Function &F) {
-    return F.getCallingConv() == Call.getCallingConv() &&
-           all_of(F.args(), [&](const Argument &Each) {
-             return Each.getParamByValType() == Call.getParamByValType(Each.getArgNo());
-           });
-  };
-  if (Targets.size() > MostTargets)
+  constexpr size_t MostCandidates = 48, MostTargets = 16;
+  SmallVector<Function *> Targets = Bodies.pointeesFor(Call);
+  if (Targets.size() > MostCandidates)
     return {};
   erase_if(Targets, [&](Function *F) {
-    return !PassesAlike(*F) || kindOfCallee(*F, *Call.getFunction()) != Kind::Inlined;
+    return !F->isDeclaration() && kindOfCallee(*F, *Call.getFunction()) == Kind::Cold;
   });
-  return Targets;
+  return Targets.size() > MostTargets ? SmallVector<Function *>() : Targets;
 }
 
-HotPaths &HotPaths::cautious() {
-  if (!Cautious)
-    Cautious = std::make_unique<HotPaths>(Predicts, /*Dares=*/false);
-  return *Cautious;
+HotPaths &HotPaths::at(Level Lower) {
+  if (Lower == Allowed)
+    return *this;
+  if (!Below)
+    Below = std::make_unique<HotPaths>(Bodies, Predicts, Level(int(Allowed) - 1));
+  return Below->at(Lower);
 }
 
 Kind HotPaths::kindOfCall(CallBase &Call) {
@@ -188,19 +216,20 @@ Kind HotPaths::kindOfCall(CallBase &Call) {
   StringRef Name = Call.getCalledOperand()->getName();
   if (is_contained({"__pcc_open", "__pcc_apart", "__pcc_check_failed"}, Name))
     return Kind::Dropped;
-  if (mayBeDeferred(Call)) {
+  if (usesHeap(Call))
+    return Allowed == Level::Allocating ? Kind::Plain : Kind::Cold;
+  if (mayBeDeferred(Call) && !Bodies.elsewhere(Call)) {
     MetOutput = true;
     return DefersOutput ? Kind::Output : Kind::Cold;
   }
-  if (growsContainer(Name))
+  if (Function *Callee = bodyOf(Call))
+    return kindOfCallee(*Callee, *Call.getFunction());
+  if (visibleCallee(Call))
     return Kind::Cold;
-  if (Library.find(Call, Predicts))
-    return Kind::Inlined;
-  if (Function *Callee = visibleCallee(Call))
-    return Callee == Call.getCalledOperand() ? kindOfCallee(*Callee, *Call.getFunction())
-                                             : Kind::Cold;
   if (Call.isIndirectCall())
-    return Dares && !targetsOf(Call).empty() ? Kind::Dispatched : Kind::Cold;
+    return Allowed >= Level::Daring && !targetsOf(Call).empty() ? Kind::Dispatched : Kind::Cold;
+  if (printsIntoBuffer(Call))
+    return Allowed == Level::Allocating ? Kind::Formats : Kind::Cold;
   if (is_contained(
           {"__errno_location", "__ctype_b_loc", "__ctype_tolower_loc", "__ctype_toupper_loc"},
           Name))
@@ -211,12 +240,14 @@ Kind HotPaths::kindOfCall(CallBase &Call) {
   if (isProvedCall(Call) && library::rowOf(Call).Roles.contains('x') &&
       !isa<AllocaInst>(getUnderlyingObject(Call.getArgOperand(0))))
     return Kind::Cold;
-  return isProvedCall(Call) || measuresString(Call) || bytesOfSeed(Call) ? Kind::Plain : Kind::Cold;
+  return isProvedCall(Call) || measuresString(Call) || bytesOfState(Call) ? Kind::Plain
+                                                                          : Kind::Cold;
 }
 
 Kind HotPaths::kindOf(Instruction &I) {
   // Code that is kept small calls libm's `fmax`, which differs on a signalling NaN.
-  if (ownLibraryFunction(I) || (isMinOrMax(I) && I.getFunction()->hasMinSize()))
+  if (ownLibraryFunction(I) || (isMinOrMax(I) && I.getFunction()->hasMinSize()) ||
+      !Bodies.canImport(I))
     return Kind::Cold;
   if (auto *Call = dyn_cast<CallBase>(&I)) {
     Kind Is = kindOfCall(*Call);
@@ -238,18 +269,52 @@ Kind HotPaths::kindOf(Instruction &I) {
   return I.mayReadOrWriteMemory() || I.isEHPad() ? Kind::Cold : Kind::Plain;
 }
 
-void HotPaths::addCallee(Outline &To, Function &Callee) {
-  const Outline &Own = of(Callee);
-  To.Size = SaturatingAdd(To.Size, Own.Size);
-  To.LeastSize = SaturatingAdd(To.LeastSize, Own.isWorthASubroutine() ? 0 : Own.LeastSize);
-  To.Rounds |= Own.Rounds;
-  To.HasEffects |= Own.HasEffects;
-  To.IsDaring |= Own.IsDaring;
+static void noteWrite(Outline &To, const Value *Pointer) {
+  constexpr unsigned MostParameters = 64;
+  if (const auto *Parameter = dyn_cast<Argument>(rootOf(Pointer)))
+    To.WrittenParameters |= uint64_t(!Parameter->hasByValAttr())
+                            << Parameter->getArgNo() % MostParameters;
+  else
+    To.HasEffects |= isa<GlobalVariable>(rootOf(Pointer));
 }
 
-static bool writesGlobal(const Instruction &I) {
-  const auto *Store = dyn_cast<StoreInst>(&I);
-  return Store && isa<GlobalVariable>(getUnderlyingObject(Store->getPointerOperand()));
+void HotPaths::addCallee(Outline &To, CallBase &Call, Function &Callee) {
+  if (Callee.isDeclaration())
+    return;
+  const Outline &Own = of(Callee);
+  if (!recurses(Callee)) {
+    To.Size = SaturatingAdd(To.Size, Own.Size);
+    To.LeastSize = SaturatingAdd(To.LeastSize, Own.isWorthASubroutine() ? 0 : Own.LeastSize);
+  }
+  To.Rounds |= Own.Rounds;
+  To.HasEffects |= Own.HasEffects;
+  To.IsForeign |= Own.IsForeign || Bodies.isForeign(Callee);
+  To.Needs = std::max(To.Needs, Own.Needs);
+  for (auto [Index, Passed] : enumerate(Call.args()))
+    if (Own.writesThrough(Index))
+      noteWrite(To, Passed);
+}
+
+void HotPaths::addEffects(Outline &To, Instruction &I) {
+  if (auto *Store = dyn_cast<StoreInst>(&I))
+    noteWrite(To, Store->getPointerOperand());
+  auto *Call = dyn_cast<CallBase>(&I);
+  if (!Call)
+    return;
+  Kind Is = kindOf(I);
+  if (isa<MemIntrinsic>(I) || bytesOfState(I) || Is == Kind::Formats)
+    noteWrite(To, Call->getArgOperand(0));
+  To.HasEffects |= is_contained({Kind::OfCaller, Kind::Draw, Kind::Output}, Is);
+  if (usesHeap(I) || Is == Kind::Formats)
+    To.Needs = Level::Allocating;
+  else if (Is == Kind::Called || Is == Kind::Dispatched)
+    To.Needs = std::max(To.Needs, Level::Daring);
+  To.Rounds |= Is == Kind::Called;
+  if (Is == Kind::Called || Is == Kind::Inlined)
+    addCallee(To, *Call, calleeOf(*Call));
+  else if (Is == Kind::Dispatched)
+    for (Function *Target : targetsOf(*Call))
+      addCallee(To, *Call, *Target);
 }
 
 Outline HotPaths::trace(BasicBlock &Start, const Loop *Within) {
@@ -292,16 +357,7 @@ Outline HotPaths::trace(BasicBlock &Start, const Loop *Within) {
       Result.Size = SaturatingAdd<uint64_t>(Result.Size, 1);
       Result.Rounds |= I.getType()->isFPOrFPVectorTy() && isa<CallBase, BinaryOperator>(I);
       Result.LeastSize = SaturatingAdd<uint64_t>(Result.LeastSize, 1);
-      Kind Is = isa<CallBase>(I) || writesGlobal(I) ? kindOf(I) : Kind::Plain;
-      Result.HasEffects |= is_contained({Kind::OfCaller, Kind::Draw, Kind::Output}, Is) ||
-                           (Is == Kind::Plain && writesGlobal(I));
-      Result.IsDaring |= Is == Kind::Called || Is == Kind::Dispatched;
-      Result.Rounds |= Is == Kind::Called;
-      if (Is == Kind::Inlined)
-        addCallee(Result, calleeOf(cast<CallBase>(I)));
-      else if (Is == Kind::Dispatched)
-        for (Function *Target : targetsOf(cast<CallBase>(I)))
-          addCallee(Result, *Target);
+      addEffects(Result, I);
     }
   return Result;
 }
@@ -315,6 +371,8 @@ const Outline &HotPaths::of(Function &F) {
     Recursive.insert(Again, Open.end());
     return None;
   }
+  if (Error Damage = F.materialize())
+    throw std::runtime_error(toString(std::move(Damage)));
   Open.push_back(&F);
   Outline Result = trace(F.getEntryBlock(), nullptr);
   Open.pop_back();
@@ -323,7 +381,7 @@ const Outline &HotPaths::of(Function &F) {
 
 HotPaths &HotPaths::withColdOutput() {
   if (!Plainer) {
-    Plainer = std::make_unique<HotPaths>(Predicts, Dares);
+    Plainer = std::make_unique<HotPaths>(Bodies, Predicts, Allowed);
     Plainer->DefersOutput = false;
   }
   return *Plainer;

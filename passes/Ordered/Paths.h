@@ -2,7 +2,7 @@
 #pragma once
 
 #include "Obstacle.h"
-#include "Ordered/Models.h"
+#include "Ordered/Definitions.h"
 
 namespace pcc::ordered {
 
@@ -16,6 +16,14 @@ enum class Kind {
   OfCaller,   ///< It gives an address that belongs to the calling thread.
   Draw,       ///< It takes a number from one of the C library's generators.
   Output,
+  Formats, ///< It prints into a buffer.
+};
+
+/// How much the hot paths take in. Each level includes those before it.
+enum class Level {
+  Cautious,
+  Daring,    ///< Recursive calls, and calls through pointers.
+  Allocating ///< The heap.
 };
 
 /// The flag of `__pcc_ordered_loop` for the generator that I draws from, or 0.
@@ -34,9 +42,15 @@ struct Outline {
   bool Rounds = false;     ///< They have floating-point operations, which other options may change.
   uint64_t LeastSize = 0;  ///< The size with subroutines for large callees.
   bool HasEffects = false; ///< They plainly do what no subroutine may.
-  bool IsDaring = false;   ///< They have subroutines or calls through pointers.
+  bool IsForeign = false;  ///< They lead into another file.
+  Level Needs = Level::Cautious;
+  /// A bit for each parameter that leads to memory which they write.
+  uint64_t WrittenParameters = 0;
   const llvm::Instruction *Blocker = nullptr; ///< The first cold instruction.
 
+  bool writesThrough(size_t Parameter) const {
+    return WrittenParameters >> Parameter % std::numeric_limits<uint64_t>::digits & 1;
+  }
   bool isWorthASubroutine() const {
     constexpr uint64_t Large = 300;
     return Size > Large && !HasEffects;
@@ -46,9 +60,9 @@ struct Outline {
 /// Remembers the outlines of functions, which must not change meanwhile.
 class HotPaths {
 public:
-  /// With `Predicts`, the code is unoptimised. Without `Dares`, recursive calls and calls through
-  /// pointers are cold.
-  explicit HotPaths(bool Predicts, bool Dares = true) : Predicts(Predicts), Dares(Dares) {}
+  /// With `Predicts`, the code is unoptimised.
+  HotPaths(Definitions &Bodies, bool Predicts, Level Allowed = Level::Allocating)
+      : Bodies(Bodies), Predicts(Predicts), Allowed(Allowed) {}
 
   /// From the entry to a return.
   const Outline &of(llvm::Function &F);
@@ -63,14 +77,19 @@ public:
   llvm::Function &calleeOf(llvm::CallBase &Call);
   /// Of a call that is `Dispatched`.
   llvm::SmallVector<llvm::Function *> targetsOf(llvm::CallBase &Call);
-  /// The same without `Dares`.
-  HotPaths &cautious();
+  bool recurses(const llvm::Function &F) const { return Recursive.contains(&F); }
+  /// The paths of a level that is no higher than this one's.
+  HotPaths &at(Level Lower);
 
-  const bool Predicts, Dares;
+  Definitions &Bodies;
+  const bool Predicts;
+  const Level Allowed;
 
 private:
   Kind kindOfCallee(llvm::Function &Callee, const llvm::Function &Caller);
-  void addCallee(Outline &To, llvm::Function &Callee);
+  void addCallee(Outline &To, llvm::CallBase &Call, llvm::Function &Callee);
+  void addEffects(Outline &To, llvm::Instruction &I);
+  llvm::Function *bodyOf(llvm::CallBase &Call);
   Kind kindOfCall(llvm::CallBase &Call);
   Outline trace(llvm::BasicBlock &Start, const llvm::Loop *Within);
 
@@ -78,11 +97,14 @@ private:
   llvm::SmallVector<const llvm::Function *> Open;
   llvm::SmallPtrSet<const llvm::Function *, 4> Recursive;
   bool DefersOutput = true;
-  std::unique_ptr<HotPaths> Plainer;
-  std::optional<llvm::DenseMap<llvm::FunctionType *, llvm::SmallVector<llvm::Function *>>> Pointees;
-  Models Library;
-  std::unique_ptr<HotPaths> Cautious;
+  std::unique_ptr<HotPaths> Plainer, Below;
 };
+
+/// Whether it is the function by which a vector gets more room.
+bool growsContainer(const llvm::Function &F);
+
+/// The variable, parameter or call from which loads and offsets lead to the pointer. It is a guess.
+const llvm::Value *rootOf(const llvm::Value *Pointer);
 
 /// Gives a new function the options by which code is generated for another.
 void copyTarget(const llvm::Function &From, llvm::Function &To);

@@ -1,6 +1,5 @@
 #include "Ordered/Slices.h"
 #include "Ordered/Output.h"
-#include "Ordered/Subroutines.h"
 
 using namespace llvm;
 
@@ -102,14 +101,10 @@ void Slices::close() {
   }
 }
 
-static bool belongsToBody(const Instruction &I) {
-  return callsSubroutine(I) || isCallTo(I, Reads) || isCallTo(I, Holds);
-}
-
 void Slices::addRoots() {
   for (Instruction *I : Needs.All)
-    if (isCallTo(*I, LeaveIf) || belongsToBody(*I) || mayFail(*I) || generatorOf(*I) ||
-        (isa<PHINode>(I) && I->getParent() == Known.top().getHeader()))
+    if (isCallTo(*I, LeaveIf) || Copy.BodyOnly.contains(I) || usesHeap(*I) || mayFail(*I) ||
+        generatorOf(*I) || (isa<PHINode>(I) && I->getParent() == Known.top().getHeader()))
       run(Stages.stageOf(I), *I);
   for (const Access &A : Shared.Accesses)
     if (A.Writes)
@@ -128,12 +123,26 @@ static bool namesErrno(const Input &Given) {
   return Given.Inside && isCallTo(*Given.Host, "__errno_location");
 }
 
+/// Whether iterations hand the pointer round, as a time step swaps its two grids.
+static bool isSwapped(const SCEV *Base, const Loop &Top) {
+  const auto *Unknown = dyn_cast<SCEVUnknown>(Base);
+  const Value *Next = Unknown ? Unknown->getValue() : nullptr;
+  SmallPtrSet<const Value *, 4> Seen;
+  while (isa_and_nonnull<PHINode>(Next) && cast<PHINode>(Next)->getParent() == Top.getHeader() &&
+         Seen.insert(Next).second)
+    Next = cast<PHINode>(Next)->getIncomingValueForBlock(Top.getLoopLatch());
+  return Seen.size() > 1 && Seen.contains(Next);
+}
+
 Slices::Slices(HotPaths &Paths, const Loop &Source, bool Predicts)
     : Copy(Paths, Source, Predicts), Known(Copy.code()), Own(Copy), Shared(Copy, Known, Own),
-      Needs(Copy, Known, Own), Usual(Known), Stages(Known, Shared, Needs, Usual),
+      Needs(Copy, Known, Own), Usual(Known), Stages(Copy, Known, Shared, Needs, Usual),
       SetsErrno(any_of(instructions(Copy.code()), mayFail)) {
   if (SetsErrno && any_of(Copy.Inputs, namesErrno))
     throw Obstacle(Reason::ThreadLocal, "errno");
+  if (any_of(Shared.Accesses,
+             [&](const Access &A) { return A.Writes && isSwapped(A.Base, Known.top()); }))
+    throw Obstacle(Reason::MostlyOrdered);
   for (const Loop *L : Known.top().getLoopsInPreorder())
     if (std::optional<SparseLoop> Found = asSparse(*L, Known, Own, Stages))
       Sparse.insert({L, std::move(*Found)});
@@ -143,7 +152,7 @@ Slices::Slices(HotPaths &Paths, const Loop &Source, bool Predicts)
   for (Instruction *I : Needs.All)
     if (runs(__pcc_output, I) && mayTie(*I))
       throw Obstacle(Reason::ConstantFolding);
-  Checks.emplace(Shared, Stages, Needs, SetsErrno,
+  Checks.emplace(Copy, Shared, Stages, Needs, SetsErrno,
                  [&](const Access &A) { return runs(Stages.stageOf(A.At), A.At); });
   for (auto [A, Number] : Checks->Numbers) {
     int Recorder = Checks->All[Number].__stage;
@@ -155,7 +164,7 @@ Slices::Slices(HotPaths &Paths, const Loop &Source, bool Predicts)
   close();
   for (Instruction *I : Needs.All)
     for (int Stage : {__pcc_head, __pcc_commit, __pcc_output})
-      if (belongsToBody(*I) && runs(Stage, I))
+      if (runs(Stage, I) && (Copy.BodyOnly.contains(I) || (usesHeap(*I) && Stage != __pcc_commit)))
         throw Obstacle(Reason::MostlyOrdered);
 }
 

@@ -1,4 +1,5 @@
 #include "Ordered/Stage.h"
+#include "Ordered/Arena.h"
 #include "Ordered/Windows.h"
 
 #include "llvm/IR/MDBuilder.h"
@@ -98,6 +99,7 @@ Written writeStage(Slices &Loop, int Number, const Frame &Layout, Function &Host
   recordHulls(Into);
   Buffered.redirect();
   guardOperations(Into);
+  lowerArena(*Code, Code->getArg(0), Number, Loop.Copy.Flags);
   guardAccesses(Into);
   bool MayStop = !markersIn(*Code, LeaveIf).empty();
   lowerStops(*Into.Stop);

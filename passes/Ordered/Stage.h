@@ -73,6 +73,9 @@ llvm::Instruction *ifRarely(llvm::IRBuilderBase &Builder, llvm::Value *Condition
 /// Whether an access misses a variable, or a part of it does.
 llvm::Value *liesOutside(llvm::IRBuilderBase &Builder, llvm::Value *Pointer, llvm::Value *Bytes,
                          llvm::Value *Start, llvm::Value *Size);
+/// Whether an access reaches out of the `__pcc_span` at that address.
+llvm::Value *leavesSpan(llvm::IRBuilderBase &Builder, llvm::Value *Pointer, llvm::Value *Bytes,
+                        llvm::Value *Span);
 /// Stops if the block is not to go on.
 void poll(llvm::IRBuilderBase &Builder, llvm::Value *Block);
 /// Stops in front of it if it would trap, or choose between zeros.

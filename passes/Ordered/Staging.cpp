@@ -94,7 +94,10 @@ bool Staging::mayRunFirst(const BitVector &Slice) const {
       return Steps && Steps->getLoop() == &Known.top();
     });
   };
-  return none_of(Slice.set_bits(), [&](unsigned Index) { return isOutput(*Needs.All[Index]); }) &&
+  return none_of(Slice.set_bits(),
+                 [&](unsigned Index) {
+                   return isOutput(*Needs.All[Index]) || Copy.BodyOnly.contains(Needs.All[Index]);
+                 }) &&
          none_of(Shared.Accesses, [&](const Access &A) {
            return Slice[Needs.numberOf(A.At)] &&
                   (modeOf(A) == Windowed || (A.Writes && Moves(A)) ||
@@ -214,9 +217,9 @@ bool Staging::assign() {
   return true;
 }
 
-Staging::Staging(Analyses &Known, const Memory &Shared, const Dependences &Needs,
-                 const Frequencies &Usual)
-    : Known(Known), Shared(Shared), Needs(Needs), Usual(Usual) {
+Staging::Staging(const Iteration &Copy, Analyses &Known, const Memory &Shared,
+                 const Dependences &Needs, const Frequencies &Usual)
+    : Copy(Copy), Known(Known), Shared(Shared), Needs(Needs), Usual(Usual) {
   Total = weigh(Needs.none().flip(), Needs.none());
   findFree();
   chooseWindows();

@@ -15,7 +15,7 @@ class Staging {
 public:
   enum Mode { Unwritten, HeadState, Ordered, Windowed };
 
-  Staging(Analyses &Known, const Memory &Shared, const Dependences &Needs,
+  Staging(const Iteration &Copy, Analyses &Known, const Memory &Shared, const Dependences &Needs,
           const Frequencies &Usual);
 
   int stageOf(const llvm::Value *I) const { return Stages[Needs.numberOf(I)]; }
@@ -38,6 +38,7 @@ private:
   void moveCheapExits(llvm::BitVector &Head, const llvm::BitVector &Later, const Dependences &Tied);
   double weigh(llvm::BitVector Slice, const llvm::BitVector &Without) const;
 
+  const Iteration &Copy;
   Analyses &Known;
   const Memory &Shared;
   const Dependences &Needs;

@@ -105,7 +105,7 @@ json::Array surveyLoops(Module &M, PlaceFilter Wanted, bool HeedsBounds) {
     if (holdsLoop(F, Wanted))
       Holders.push_back(&F);
   WorkBounds Work(M);
-  OrderedSurveyor Surveyor;
+  OrderedSurveyor Surveyor(M);
   json::Array Surveys;
   for (Function *F : Holders) {
     LoopInfo Loops{DominatorTree(*F)};

@@ -24,6 +24,7 @@ struct Candidate {
   Key Is;
   SmallVector<const Access *> Members;
   int Window;
+  bool Publishes = false;
 };
 
 } // namespace
@@ -68,8 +69,10 @@ static void refine(Key &Is, const Access &A, const Staging &Stages, const Depend
 }
 
 static bool mayMeet(const Candidate &A, const Candidate &B) {
+  // `Provenance` has supposed that a new block's address is not read back by another way.
+  bool MayLeak = (A.Publishes || B.Publishes) && A.Is.Object != B.Is.Object;
   if (!(A.Is.Writes || B.Is.Writes) ||
-      (A.Is.OrderedBy == B.Is.OrderedBy && A.Is.OrderedBy != __pcc_middle))
+      (A.Is.OrderedBy == B.Is.OrderedBy && A.Is.OrderedBy != __pcc_middle && !MayLeak))
     return false;
   return any_of(A.Members, [&](const Access *One) {
     return any_of(B.Members, [&](const Access *Other) { return !areApart(*One, *Other); });
@@ -80,8 +83,8 @@ static bool mayBeErrno(const Access *A) {
   return A->Roots.empty() || any_of(A->Roots, IsaPred<Argument>);
 }
 
-Tracks::Tracks(const Memory &Shared, const Staging &Stages, const Dependences &Needs,
-               bool SetsErrno, function_ref<bool(const Access &)> Runs) {
+Tracks::Tracks(const Iteration &Copy, const Memory &Shared, const Staging &Stages,
+               const Dependences &Needs, bool SetsErrno, function_ref<bool(const Access &)> Runs) {
   bool HasStreams = any_of(Needs.All, [](const Instruction *I) { return isAdmission(*I); });
   SmallDenseSet<unsigned> Written;
   for (const Access &A : Shared.Accesses)
@@ -104,6 +107,7 @@ Tracks::Tracks(const Memory &Shared, const Staging &Stages, const Dependences &N
     if (IsNew)
       Found.push_back({Is, {}, Window});
     Found[Place->second].Members.push_back(&A);
+    Found[Place->second].Publishes |= Copy.Publishing.contains(A.At);
   }
   WindowCount = WindowByKey.size();
 
@@ -116,18 +120,19 @@ Tracks::Tracks(const Memory &Shared, const Staging &Stages, const Dependences &N
   };
   auto NumberOf = [&](const Candidate &C) {
     if (!Chosen.contains(&C)) {
-      Chosen[&C] = Add(
-          {__pcc_u8(C.Is.Kind), __pcc_u8(C.Is.Recorder), __pcc_i8(C.Is.Writes ? C.Window : -1)});
+      Chosen[&C] = Add({__pcc_u8(C.Is.Kind), __pcc_u8(C.Is.Recorder),
+                        __pcc_i8(C.Is.Writes ? C.Window : -1), C.Is.Writes});
       for (const Access *A : C.Members)
         Numbers[A] = Chosen[&C];
     }
     return __pcc_u8(Chosen[&C]);
   };
-  __pcc_u8 Errno = SetsErrno ? Add({__pcc_errno_cell, __pcc_head, -1}) : 0;
+  __pcc_u8 Errno = SetsErrno ? Add({__pcc_errno_cell, __pcc_head, -1, true}) : 0;
   for (auto [Index, A] : enumerate(Found)) {
     if ((A.Is.Writes && A.Window >= 0) || A.Is.Kind == __pcc_shadowed)
       NumberOf(A);
-    if (HasStreams) // The library holds each track against their memory.
+    // The library holds each track against the streams' memory, and each write against strays.
+    if (HasStreams || (A.Is.Writes && Copy.Flags & __pcc_has_strays))
       NumberOf(A);
     if (SetsErrno && any_of(A.Members, mayBeErrno))
       Pairs.push_back({NumberOf(A), Errno, false});

@@ -10,8 +10,8 @@ namespace pcc::ordered {
 ///           apart, or share a window, or their tracks are a pair.
 struct Tracks {
   /// `Runs` says whether some stage performs an access.
-  Tracks(const Memory &Shared, const Staging &Stages, const Dependences &Needs, bool SetsErrno,
-         llvm::function_ref<bool(const Access &)> Runs);
+  Tracks(const Iteration &Copy, const Memory &Shared, const Staging &Stages,
+         const Dependences &Needs, bool SetsErrno, llvm::function_ref<bool(const Access &)> Runs);
 
   std::vector<__pcc_track> All;
   std::vector<__pcc_pair> Pairs;

@@ -1,5 +1,6 @@
 #include "Ordered/Weights.h"
 #include "Legality/Cost.h"
+#include "Ordered/Formatting.h"
 #include "Ordered/Markers.h"
 #include "Ordered/Output.h"
 #include "Ordered/Subroutines.h"
@@ -12,12 +13,13 @@ double cyclesOf(const Instruction &I) {
   constexpr double PerOutput = 100, PerLibraryCall = 15, PerTest = 0.25, PerSubroutine = 1000;
   if (callsSubroutine(I))
     return PerSubroutine;
-  if (isCallTo(I, LeaveIf) || isCallTo(I, More) || isCallTo(I, Reads) || isCallTo(I, Holds))
+  if (any_of(ArrayRef{LeaveIf, More, Reads, Holds, Spilled, Owns, Strays},
+             [&](StringRef Marker) { return isCallTo(I, Marker); }))
     return PerTest;
   if (isCallTo(I, Keep) || isCallTo(I, GetField) || isCallTo(I, SetField) || isAdmission(I) ||
-      generatorOf(I) || bytesOfSeed(I))
+      generatorOf(I) || bytesOfState(I) || usesHeap(I))
     return PerLibraryCall;
-  if (isOutput(I))
+  if (isOutput(I) || formats(I))
     return PerOutput;
   return quarterCycles(I) / 4.0;
 }

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any
 
 LLVM_VERSION: str
@@ -37,3 +38,11 @@ class Module:
     def loop_graph(
         self, function: bytes, line: int, column: int, *, callee_instructions: int, labels: bool
     ) -> dict[str, Any]: ...
+
+def thread_across_files(
+    inputs: list[tuple[bytes, bool]],
+    is_open: bool,
+    load: Callable[[bytes], bytes],
+    store: Callable[[bytes, bytes], None],
+    /,
+) -> tuple[dict[int, bytes], str]: ...

@@ -74,10 +74,27 @@ static bool may_see_output_out_of_step(const __pcc_ordered_loop *loop) {
   return __pcc_has_shared_mapping() || (defers_writes && __pcc_has_other_threads());
 }
 
-// A handler that jumped out would leave the thread uncancellable, or with a signal stack of ours.
+// A handler that jumped out would leave the thread uncancellable, or with a signal stack of ours,
+// or with the allocator locked.
 static bool may_be_left_changed(const __pcc_ordered_loop *loop) {
-  return (loop->__code[__pcc_output] || loop->__flags & __pcc_unbounded_calls) &&
+  return (loop->__code[__pcc_output] ||
+          loop->__flags & (__pcc_unbounded_calls | __pcc_uses_heap)) &&
          __pcc_program(JUMPS) && __pcc_may_have_handlers();
+}
+
+// What the stages take for granted of the libraries and the process, if any of that is untrue.
+static const char *failed_premise(const __pcc_ordered_loop *loop) {
+  if (!__pcc_can_rewind_generators(loop->__flags))
+    return "the generator is glibc's, and no other thread's";
+  if (loop->__code[__pcc_output] && !__pcc_can_defer_output())
+    return "output runs none of the program's code";
+  if (loop->__code[__pcc_output] && may_see_output_out_of_step(loop))
+    return "nothing watches the output while the loop runs";
+  if (loop->__flags & __pcc_uses_heap && !__pcc_can_allocate_ahead())
+    return "the allocator is the library's, with no limit and no watcher";
+  if (loop->__flags & __pcc_formats && !__pcc_can_format_ahead())
+    return "snprintf is glibc's, in the process's locale";
+  return NULL;
 }
 
 static Outcome run_admitted(const __pcc_ordered_loop *loop, void *frame, int64_t expected_time,
@@ -91,16 +108,9 @@ static Outcome run_admitted(const __pcc_ordered_loop *loop, void *frame, int64_t
   __pcc_staff(region, region->stack_use);
   if (region->refusal)
     return (Outcome){.refusal = region->refusal};
-  if (!__pcc_can_rewind_generators(loop->__flags)) {
-    __pcc_check_failed(loop->__site, "the generator is glibc's, and no other thread's", false);
-    return (Outcome){.refusal = GUARD};
-  }
-  if (loop->__code[__pcc_output] && !__pcc_can_defer_output()) {
-    __pcc_check_failed(loop->__site, "output runs none of the program's code", false);
-    return (Outcome){.refusal = GUARD};
-  }
-  if (loop->__code[__pcc_output] && may_see_output_out_of_step(loop)) {
-    __pcc_check_failed(loop->__site, "nothing watches the output while the loop runs", false);
+  const char *failure = failed_premise(loop);
+  if (failure) {
+    __pcc_check_failed(loop->__site, failure, false);
     return (Outcome){.refusal = GUARD};
   }
   Attempt *attempt = __pcc_take_workspace(loop, region->threads);

@@ -26,6 +26,7 @@ void __pcc_start_hulls(Block *block) {
     block->shared.__allowed[track] = (__pcc_span){0, 0};
   }
   __pcc_lend_shadows(block);
+  __pcc_forget_strays(block);
 }
 
 // A late track's is empty until the commit has run.
@@ -65,11 +66,17 @@ bool __pcc_is_valid(const Block *block) {
   for (int64_t index = 0; index < loop->__pair_count; ++index)
     if (meet(block, loop->__pairs[index]))
       return false;
+  for (int track = 0; block->stray_classes && track < loop->__track_count; ++track)
+    if (loop->__tracks[track].__writes && __pcc_strays_meet(block, whole_hull(block, track)))
+      return false;
   Spans reserved = __pcc_reserved();
-  for (int index = 0; index < reserved.count; ++index)
+  for (int index = 0; index < reserved.count; ++index) {
+    if (__pcc_strays_meet(block, reserved.spans[index]))
+      return false;
     for (int track = 0; track < loop->__track_count; ++track)
       if (spans_overlap(whole_hull(block, track), reserved.spans[index]))
         return false;
+  }
   return true;
 }
 
@@ -77,10 +84,6 @@ void __pcc_merge_hulls(const Block *block) {
   Attempt *attempt = block->attempt;
   for (int track = 0; track < attempt->loop->__track_count; ++track)
     attempt->earlier[track] = whole_hull(block, track);
-}
-
-static Block *block_of(__pcc_block *shared) {
-  return (Block *)((char *)shared - offsetof(Block, shared));
 }
 
 // Takes a hull out of the gap around an access. Returns false if the two overlap.
@@ -111,6 +114,13 @@ static bool find_gap(Block *block, int track, __pcc_span access) {
   for (int index = 0; index < reserved.count; ++index)
     if (!narrow(&gap, access, reserved.spans[index]))
       return false;
+  for (uint64_t rest = loop->__tracks[track].__writes ? block->stray_classes : 0; rest;
+       rest &= rest - 1) {
+    const Strays *strays = &block->strays[__builtin_ctzl(rest)];
+    for (int index = 0; index < strays->count; ++index)
+      if (!narrow(&gap, access, strays->spans[index]))
+        return false;
+  }
   block->shared.__allowed[track] = gap;
   return true;
 }

@@ -36,6 +36,8 @@ typedef struct __attribute__((may_alias)) {
   _Atomic int64_t roomy_trips; // how many keep a block's logs in the cache, or 0
   _Atomic int64_t time_before_start; // of the workers
   _Atomic int64_t entered_at;        // the last entry's first visit, or 0 if it gained
+  _Atomic uint64_t lasting_sites;    // a bit for each whose blocks come from the heap
+  _Atomic int64_t forced_visits;
 } History;
 
 static inline History *history_of(const __pcc_ordered_loop *loop) {
@@ -63,6 +65,39 @@ typedef struct {
   uint16_t rand48[3];
 } Generators;
 
+// What the strays of one class have read.
+enum { SPANS_PER_CLASS = 4 };
+typedef struct {
+  int count;
+  __pcc_span spans[SPANS_PER_CLASS];
+} Strays;
+
+// The allocator's state for one thread. Only one iteration at a time has blocks in its arena.
+enum { SIZE_CLASSES = 48 };
+typedef struct {
+  char *start;
+  uint32_t top, live_blocks;
+  uint64_t listed;              // a bit for each size class that has free blocks
+  uint32_t first[SIZE_CLASSES]; // their offsets
+} Arena;
+
+// What a block has to do with the real heap. Its body has *adopted* the allocations that outlast
+// their iterations. Those of the program's that it releases are freed when the round ends.
+enum { MOST_HEAP_BLOCKS = 4096 };
+typedef struct {
+  int64_t count;
+  struct {
+    char *start;
+    int64_t trip;
+  } entries[MOST_HEAP_BLOCKS];
+} Released;
+typedef struct {
+  uint64_t lasting_sites;     // as they were when the block was dealt
+  int64_t adopted, first_own; // from that one on, they are the present iteration's
+  __pcc_span spans[MOST_HEAP_BLOCKS];
+  Released by_body, by_commit;
+} HeapLog;
+
 typedef struct Attempt Attempt;
 typedef struct Runner Runner;
 
@@ -78,7 +113,15 @@ typedef struct {
   _Atomic uint32_t uncopied; // a bit for each window that waits to be copied out
   __pcc_block shared;        // with its stages
   Generators generators;     // as they were before its head
+  Arena *arena;              // of the thread that runs its body
+  HeapLog *heap;             // null unless the loop uses the heap
+  uint64_t stray_classes;    // a bit for each that is in use
+  Strays strays[__pcc_classes];
 } Block;
+
+static inline Block *block_of(__pcc_block *shared) {
+  return (Block *)((char *)shared - offsetof(Block, shared));
+}
 
 typedef struct {
   void *registers[5];
@@ -92,6 +135,7 @@ struct Runner {
   WayOut *_Atomic way_out;      // while a fault would be a cold stop
   int64_t thread_time, read_at; // its processor time, and when that was
   _Atomic int used_blocks;      // the others have never been touched
+  Arena arena;
   Block blocks[MOST_BLOCKS_PER_RUNNER];
 };
 
@@ -128,7 +172,8 @@ struct Attempt {
   Runner *runners; // the first is the caller
   Place *ring;
   int64_t ring_size;
-  char *logs, *windows, *shadows;
+  char *logs, *windows, *shadows, *arenas;
+  HeapLog *heap_logs;
   int64_t began_at, expected_time, first_of_round;
 
   _Alignas(CACHE_LINE) _Atomic bool is_closed; // no further block is dealt in this round
@@ -151,6 +196,8 @@ struct Attempt {
   int64_t ordered_time; // of the heads and the turns
   Sample sample;
   int64_t block_pace, roomy_trips, most_trips;
+  char **released; // by committed blocks
+  int64_t released_count, released_bytes;
 
   _Alignas(CACHE_LINE) _Atomic int64_t copies_under_way, time_outside_turns, time_without_core;
 
@@ -212,6 +259,38 @@ void __pcc_start_hulls(Block *block);
 bool __pcc_is_valid(const Block *block); // in its turn
 void __pcc_merge_hulls(const Block *block);
 
+// strays.c
+void __pcc_forget_strays(Block *block);
+bool __pcc_strays_meet(const Block *block, __pcc_span span);
+
+// arena.c
+void __pcc_lend_arena(Runner *runner, Block *block);
+
+// heap.c
+bool __pcc_can_allocate_ahead(void);
+void *__pcc_adopt(Block *block, size_t size, size_t alignment);
+void __pcc_release_real(Block *block, char *start, int stage);
+void __pcc_undo_allocations(Block *block);
+void __pcc_undo_releases(Block *block); // those of the iteration in which the commit has stopped
+// In the block's turn. Returns whether the round should end, for its memory to be freed.
+bool __pcc_keep_heap_changes(Block *block);
+void __pcc_free_released(Attempt *attempt);
+// A round ends once it has released this many, but the blocks under way may add theirs.
+enum { MOST_RELEASED = 1 << 16 };
+
+// The present iteration's allocation from the real heap that holds these bytes, or null.
+static inline __attribute__((always_inline)) __pcc_span *
+adopted_around(const Block *block, int64_t address, uint64_t size) {
+  HeapLog *log = block->heap;
+  for (int64_t index = log ? log->adopted : 0; log && index-- > log->first_own;) {
+    __pcc_span *span = &log->spans[index];
+    if (address >= span->__low && address <= span->__high &&
+        size <= (uint64_t)(span->__high - address))
+      return span;
+  }
+  return NULL;
+}
+
 // shadows.c. They last for one round.
 void __pcc_forget_shadows(Attempt *attempt);
 void __pcc_lend_shadows(Block *block);
@@ -229,6 +308,7 @@ void __pcc_discard_windows(Block *block);
 
 // output.c
 bool __pcc_can_defer_output(void);
+bool __pcc_can_format_ahead(void);
 typedef struct {
   const __pcc_span *spans;
   int count;

@@ -3,24 +3,24 @@
 #include "ordered.h"
 #include "pcc_streams.h"
 
+#include <locale.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-// Weak references add nothing to a link, and are not taken for the program's own imports.
-#define WEAK_FUNCTION(name) extern char weak_##name __asm__(#name) __attribute__((weak));
-#define ADDRESS(name) &weak_##name,
 // clang-format off
 #define WRITERS(EACH) \
   EACH(printf) EACH(fprintf) EACH(__printf_chk) EACH(__fprintf_chk) EACH(puts) EACH(fputs) \
   EACH(putchar) EACH(putc) EACH(fputc) EACH(fwrite) EACH(fflush) EACH(fputs_unlocked) \
   EACH(putchar_unlocked) EACH(putc_unlocked) EACH(fputc_unlocked) EACH(fwrite_unlocked) \
-  EACH(fflush_unlocked) EACH(ferror)
+  EACH(fflush_unlocked) EACH(ferror) EACH(sprintf) EACH(snprintf)
 WRITERS(WEAK_FUNCTION)
 WEAK_FUNCTION(write) WEAK_FUNCTION(writev) WEAK_FUNCTION(malloc)
 WEAK_FUNCTION(_Znwm) WEAK_FUNCTION(_ZdlPv) WEAK_FUNCTION(_ZNSt6locale7classicEv)
 void *new_handler(void) __asm__("_ZSt15get_new_handlerv") __attribute__((weak));
 // clang-format on
+
+locale_t __uselocale(locale_t locale);
 
 enum { MOST_RESERVED = 64 };
 static __pcc_span reserved[MOST_RESERVED];
@@ -48,13 +48,25 @@ static bool is_new_librarys(void) {
          __pcc_share_module(known, &weak__ZdlPv);
 }
 
+static bool has_plain_stdio, has_plain_new;
+
+static void examine_libraries(void) {
+  static bool is_examined;
+  if (is_examined)
+    return;
+  has_plain_stdio = is_stdio_glibcs();
+  has_plain_new = has_plain_stdio && is_new_librarys();
+  is_examined = true;
+}
+
+// Workers have the process's locale.
+bool __pcc_can_format_ahead(void) {
+  examine_libraries();
+  return has_plain_stdio && __uselocale(NULL) == LC_GLOBAL_LOCALE;
+}
+
 bool __pcc_can_defer_output(void) {
-  static bool is_examined, has_plain_stdio, has_plain_new;
-  if (!is_examined) {
-    has_plain_stdio = is_stdio_glibcs();
-    has_plain_new = has_plain_stdio && is_new_librarys();
-    is_examined = true;
-  }
+  examine_libraries();
   __pcc_may_allocate = has_plain_new && !new_handler();
   // A write raises these signals itself, so their handlers may count on where the loop is.
   return has_plain_stdio && !is_function(action_of(SIGPIPE).handler) &&

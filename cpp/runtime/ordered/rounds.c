@@ -83,10 +83,10 @@ static void retire(Attempt *attempt, Block *block, int64_t began_at) {
   attempt->ordered_time += least(block->head_time, block->time) + time - block->time;
   Verdict verdict = __pcc_review(attempt, block->shared.__trips, time, now);
   __pcc_resize_blocks(attempt, block, use.fresh_bytes);
-  if (verdict) {
+  if (verdict)
     attempt->verdict = verdict;
+  if (__pcc_keep_heap_changes(block) || verdict)
     close_round(attempt);
-  }
 
   uint32_t deferred = use.written & ~use.overlapping;
   bool has_output = attempt->loop->__code[__pcc_output];
@@ -133,6 +133,14 @@ static void commit_ready_blocks(Attempt *attempt) {
   }
 }
 
+// A commit that stops within a block has the body run again, which must then allocate the same
+// addresses as before. With one iteration in the block, it never comes to that.
+static int64_t size_for(const Attempt *attempt, Block *block) {
+  const __pcc_ordered_loop *loop = attempt->loop;
+  bool adopts = block->heap && (block->heap->lasting_sites = history_of(loop)->lasting_sites);
+  return adopts && loop->__flags & __pcc_commit_may_stop ? 1 : __pcc_next_block_size(attempt);
+}
+
 // Makes it the next block and runs its head, unless the round has no further iteration.
 static bool deal(Attempt *attempt, Runner *runner, Block *block, int64_t *began_at) {
   __pcc_furnish_block(attempt, runner, block);
@@ -141,7 +149,7 @@ static bool deal(Attempt *attempt, Runner *runner, Block *block, int64_t *began_
   bool is_dealt = !attempt->is_closed;
   if (is_dealt) {
     block->number = attempt->dealt;
-    __pcc_run_head(runner, block, __pcc_next_block_size(attempt));
+    __pcc_run_head(runner, block, size_for(attempt, block));
     block->head_time = __pcc_keeps_stats ? greatest(__pcc_wall_time() - *began_at, 0) : 0;
     is_dealt = block->shared.__trips;
   }
@@ -230,6 +238,7 @@ static void run_part(void *context, int part) {
 static void take_back(Block *block) {
   __pcc_undo_head(block);
   __pcc_discard_windows(block);
+  __pcc_undo_allocations(block);
 }
 
 static void drop(Place *place) {
@@ -300,4 +309,5 @@ void __pcc_run_round(Attempt *attempt, int64_t stack_use) {
   __pcc_run_job(&(Job){run_part, attempt, attempt->threads, stack_use, attempt->delays_commits, 0});
   __pcc_run_job(&(Job){.run = settle, .context = attempt, .parts = 1, .stack_use = stack_use});
   __pcc_copy_shadows_out(attempt);
+  __pcc_free_released(attempt);
 }

@@ -54,7 +54,7 @@ static void start_afresh(Block *block) {
   memset(block->raised_flags, 0, sizeof block->raised_flags);
   __pcc_start_hulls(block);
   block->stop = (Stop){.cause = __pcc_finished};
-  block->polls = 0;
+  block->polls = shared->__cause = 0;
   block->has_faulted = false;
 }
 
@@ -75,13 +75,17 @@ void __pcc_run_head(Runner *runner, Block *block, int64_t trips) {
 }
 
 void __pcc_run_body(Runner *runner, Block *block) {
+  if (block->attempt->arenas)
+    __pcc_lend_arena(runner, block);
   block->stop = run_stage(runner, block, __pcc_middle);
 }
 
 void __pcc_run_commit(Block *block) {
   block->stop = run_stage(NULL, block, __pcc_commit);
-  if (block->stop.cause)
+  if (block->stop.cause) {
     restore_old_bytes(block, __pcc_commit);
+    __pcc_undo_releases(block);
+  }
 }
 
 void __pcc_run_output(Block *block) { run_stage(NULL, block, __pcc_output); }

@@ -54,6 +54,11 @@ static int64_t leave(Notes *notes, int64_t trips, int64_t timed_from) {
 
 static int64_t insist(const __pcc_ordered_loop *loop, __pcc_entry *frame, Notes *notes) {
   set_first_trips(loop, 0);
+  // A short loop may be entered millions of times, so attempts get rarer.
+  enum { VISITS_PER_THINNING = 256 };
+  int64_t visits = history_of(loop)->forced_visits++;
+  if (visits >= 2 * VISITS_PER_THINNING && visits % (visits / VISITS_PER_THINNING))
+    return leave(notes, 2 * notes->trips, 0);
   bool is_cold = __pcc_attempt(loop, frame, 0).verdict == MET_COLD_PATH;
   // A cold path may be taken in every iteration, and each attempt waits for the workers.
   enum { VISITS_PER_DOUBLING = 32, MOST_DOUBLINGS = 24 };
@@ -167,12 +172,12 @@ int64_t __pcc_run_ahead(const __pcc_ordered_loop *loop, __pcc_entry *frame) {
   Notes *notes = (Notes *)frame->__noted;
   if (!frame->__visits++)
     *notes = (Notes){0};
-  if (__pcc_forces_threads() || (loop->__flags & __pcc_insists && __pcc_still_forced(loop->__site)))
-    return insist(loop, frame, notes);
   // Every thread of another loop may come here, so this writes nothing that they share.
   if (__pcc_threads_are_taken()) {
     notes->staged.pace = notes->warms_up = 0;
     return leave(notes, 4 * (notes->trips + first_trips(loop) + 1), 0);
   }
+  if (__pcc_forces_threads() || (loop->__flags & __pcc_insists && __pcc_still_forced(loop->__site)))
+    return insist(loop, frame, notes);
   return visit(loop, frame, notes);
 }

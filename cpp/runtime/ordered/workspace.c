@@ -15,7 +15,7 @@ typedef struct {
   size_t size;
 } Area;
 
-enum { DESK, RUNNERS, LOGS, WINDOWS, SHADOWS, AREAS };
+enum { DESK, RUNNERS, LOGS, WINDOWS, SHADOWS, ARENAS, HEAP_LOGS, RELEASED, AREAS };
 static Area areas[AREAS];
 static bool is_in_use;
 
@@ -58,11 +58,17 @@ static size_t ring_size(size_t blocks) { return (size_t)2 << (63 - __builtin_clz
 
 static bool provide_all(const __pcc_ordered_loop *loop, int threads, int blocks_per_runner) {
   size_t blocks = (size_t)threads * blocks_per_runner;
+  bool uses_heap = loop->__flags & __pcc_uses_heap;
+  size_t arenas = loop->__flags & __pcc_has_arena ? threads : 0;
+  size_t released = uses_heap ? MOST_RELEASED + 2 * (blocks + 1) * MOST_HEAP_BLOCKS : 0;
   is_in_use = provide(&areas[DESK], sizeof(Attempt) + ring_size(blocks) * sizeof(Place)) &&
               provide(&areas[RUNNERS], threads * sizeof(Runner)) &&
               provide(&areas[LOGS], blocks * logs_size(loop)) &&
               provide(&areas[WINDOWS], blocks * loop->__window_count * __pcc_window_stride) &&
-              provide(&areas[SHADOWS], shadows_size(loop));
+              provide(&areas[SHADOWS], shadows_size(loop)) &&
+              provide(&areas[ARENAS], arenas * __pcc_arena_bytes) &&
+              provide(&areas[HEAP_LOGS], uses_heap * blocks * sizeof(HeapLog)) &&
+              provide(&areas[RELEASED], released * sizeof(char *));
   if (!is_in_use)
     release_all();
   return is_in_use;
@@ -86,6 +92,9 @@ Attempt *__pcc_take_workspace(const __pcc_ordered_loop *loop, int threads) {
   attempt->logs = areas[LOGS].start;
   attempt->windows = areas[WINDOWS].start;
   attempt->shadows = areas[SHADOWS].start;
+  attempt->arenas = loop->__flags & __pcc_has_arena ? areas[ARENAS].start : NULL;
+  attempt->heap_logs = loop->__flags & __pcc_uses_heap ? (HeapLog *)areas[HEAP_LOGS].start : NULL;
+  attempt->released = (char **)areas[RELEASED].start;
   return attempt;
 }
 
@@ -101,6 +110,7 @@ void __pcc_furnish_block(Attempt *attempt, Runner *owner, Block *block) {
   char *room = attempt->logs + index * logs_size(loop);
   block->attempt = attempt;
   block->owner = owner;
+  block->heap = attempt->heap_logs ? attempt->heap_logs + index : NULL;
   block->shared.__frame = attempt->frame;
   block->shared.__entering = room;
   block->shared.__windows = attempt->windows + index * loop->__window_count * __pcc_window_stride;

@@ -17,6 +17,10 @@ Module __pcc_own_library(void);
 unsigned __pcc_imports(Module module, const char *const *lists, int list_count);
 bool __pcc_needs_only(Module module, const char *libraries);
 
+// Weak references add nothing to a link, and are not taken for the program's own imports.
+#define WEAK_FUNCTION(name) extern char weak_##name __asm__(#name) __attribute__((weak));
+#define ADDRESS(name) &weak_##name,
+
 // modules.c
 bool __pcc_share_module(const void *one, const void *other);
 bool __pcc_is_glibcs(const void *function);

@@ -25,6 +25,7 @@ enum {
   __pcc_full,     // a log or a window has no more room
   __pcc_refused,  // `__pcc_allow` or `__pcc_may_go_on` said no
   __pcc_conflict, // the stage itself saw that running ahead would be wrong
+  __pcc_learnt,   // the iteration keeps a block of the arena; it will now get that from the heap
 };
 
 enum {
@@ -39,6 +40,12 @@ enum {
   __pcc_window_stride = 2 * __pcc_mask_distance + 320,
   __pcc_most_windows = 32,
   __pcc_most_tracks = 128,
+  // An arena starts with room for variables, and then has the blocks that an iteration allocates.
+  __pcc_arena_bytes = 1 << 25,
+  __pcc_frame_bytes = 1 << 23,
+  __pcc_frame_alignment = 64,
+  // A *stray* is a read by the body that no track covers. Those of a class tend to lie together.
+  __pcc_classes = 48,
 };
 
 // The addresses from `__low` up to `__high`. Stages start a hull as INT64_MAX up to INT64_MIN.
@@ -64,6 +71,7 @@ enum {
 typedef struct {
   __pcc_u8 __kind, __stage;
   __pcc_i8 __window; // whose writes these are, or -1
+  __pcc_u8 __writes;
 } __pcc_track;
 
 // Two tracks that must not overlap, in one block or between blocks. With `__across_blocks`, the
@@ -92,6 +100,12 @@ typedef struct {
   __pcc_i64 __origins[__pcc_most_windows]; // the address of a window's byte 0; 0 until it is used
   __pcc_span __hulls[__pcc_most_tracks], __allowed[__pcc_most_tracks];
   __pcc_i64 __shifts[__pcc_most_tracks];
+  // A subroutine, or a function of the heap, leaves here why its caller is to stop.
+  int __cause;
+  __pcc_i64 __fuel, __polls; // of subroutines
+  __pcc_byte *__arena;
+  __pcc_i64 __frames;                 // its bytes that hold variables
+  __pcc_span __recent[__pcc_classes]; // strays within these need no note
 } __pcc_block;
 
 // errno is 0 when it is called, if the loop may set it.
@@ -100,7 +114,7 @@ typedef int __pcc_stage(__pcc_block *);
 // What the library has learnt of one loop. Its numbers are zero at first, but for the first.
 typedef struct {
   __pcc_i64 __first_trips; // that an entry runs in the original loop before it asks; may be 0
-  __pcc_i64 __learnt[15];
+  __pcc_i64 __learnt[17];
 } __pcc_history;
 
 enum {
@@ -112,6 +126,10 @@ enum {
   __pcc_unbounded_calls = 32, // a stage recurses, so it may overflow its stack
   __pcc_commit_may_stop = 64,
   __pcc_passes_seeds = 128, // a stage calls `rand_r`, `erand48`, `nrand48` or `jrand48`
+  __pcc_has_arena = 256,
+  __pcc_uses_heap = 512,
+  __pcc_has_strays = 1024,
+  __pcc_formats = 2048, // the body calls `snprintf`
 };
 
 typedef struct {
@@ -147,6 +165,23 @@ __attribute__((__nothrow__)) int __pcc_allow(__pcc_block *, int __track, __pcc_i
 
 // The body polls this from inner loops, with its hulls stored, since what runs ahead may never end.
 __attribute__((__nothrow__)) int __pcc_may_go_on(__pcc_block *);
+
+// The heap, for a body. Up to 64 sites can be told apart. The commit may release blocks too.
+__attribute__((__nothrow__)) void *__pcc_obtain(__pcc_block *, __pcc_u64 __size,
+                                                __pcc_u64 __alignment, int __site);
+__attribute__((__nothrow__)) void __pcc_give_back(__pcc_block *, __pcc_byte *__start, int __stage);
+// At least the size that was asked for. It stops the body unless the iteration owns the block.
+__attribute__((__nothrow__)) __pcc_u64 __pcc_size_of(__pcc_block *, __pcc_byte *__start);
+// It stops the body if the order of the two addresses depends on where a new block lies.
+__attribute__((__nothrow__)) void __pcc_compare(__pcc_block *, __pcc_byte *, __pcc_byte *);
+__attribute__((__nothrow__)) void __pcc_end_trip(__pcc_block *);
+
+// An access misses the arena. Whether it lies in a block that the iteration has from the heap.
+__attribute__((__nothrow__, __preserve_all__)) int __pcc_owns(__pcc_block *, __pcc_i64 __address,
+                                                              __pcc_u64 __size);
+// A read misses the arena and its class's `__recent`. The result means nothing.
+__attribute__((__nothrow__, __preserve_all__)) int
+__pcc_note_stray(__pcc_block *, __pcc_i64 __address, __pcc_u64 __size, int __class);
 
 #pragma GCC visibility pop
 

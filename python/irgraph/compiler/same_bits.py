@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from irgraph.compiler import folds
+from irgraph.compiler.frontend import record_terms
 from irgraph.compiler.source import Source
 from irgraph.compiler.timing import stage
 from irgraph.emit.ordered import write_plans
@@ -54,7 +55,7 @@ def compile_with_same_bits(
     source.product.parent.mkdir(exist_ok=True)
     log = source.folder / _ORDERED_LOG
     plans = source.folder / _ORDERED_PLANS
-    ordered = write_plans(choices, facts.unit.math_functions, source.job, plans, log)
+    ordered = write_plans(choices, facts.unit.math_functions, record_terms(source), plans, log)
     key = _cache_key(source, facts)
     # `irgraph explain` wants no code, only the choices, which the build may have left.
     if source.job.output == os.devnull and (known := cache.load(key)):
@@ -62,7 +63,7 @@ def compile_with_same_bits(
         demotions, copies = json.loads(known)
     else:
         demotions = list(_demotions(source, facts, choices, overlay, ordered))
-        copies = json.loads(log.read_bytes()) if ordered else []
+        copies = json.loads(log.read_bytes()) if log.exists() else []
         cache.store(key, json.dumps([demotions, copies]).encode())
     for sites, nests in demotions:
         choices = demoted(choices, sites, nests)
@@ -95,7 +96,7 @@ def _demotions(
         for sites, nests in _steps_back(source, facts, choices, overlay, ordered):
             yield sites, nests
             choices = demoted(choices, sites, nests)
-    if ordered and not any(choice.edits_source for choice in choices):
+    if any(it.find(Ordered) for it in choices) and not any(it.edits_source for it in choices):
         _compile(source, [pass_plugin_argument(), *ordered])
 
 

@@ -47,18 +47,24 @@ class Source(NamedTuple):
         return _repeatable(compiles[self.number])
 
     def start(self, job: Job, limits: Limits | None = None) -> "subprocess.Popen[bytes]":
-        """Start a job whose messages the user gets from the plain build."""
-        with (self.stdin or Path("/dev/null")).open("rb") as stdin:
-            return subprocess.Popen(
-                job.words,
-                stdin=stdin,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.PIPE,
-                preexec_fn=partial(impose, limits) if limits else None,
-            )
+        return start(job, limits, self.stdin)
 
     def run(self, job: Job, purpose: str, limits: Limits | None = None) -> None:
         finish(self.start(job, limits), purpose, limits)
+
+
+def start(
+    job: Job, limits: Limits | None = None, stdin: Path | None = None
+) -> "subprocess.Popen[bytes]":
+    """Start a job whose messages the user gets from the plain build."""
+    with (stdin or Path("/dev/null")).open("rb") as source:
+        return subprocess.Popen(
+            job.words,
+            stdin=source,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            preexec_fn=partial(impose, limits) if limits else None,
+        )
 
 
 def finish(process: "subprocess.Popen[bytes]", purpose: str, limits: Limits | None = None) -> bytes:

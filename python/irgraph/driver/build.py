@@ -12,7 +12,7 @@ import resource
 
 from irgraph.driver.handover import Handover
 from irgraph.driver.link_line import LinkLine
-from irgraph.driver.linking import names_threaded_code, with_runtime
+from irgraph.driver.linking import names_threaded_code, names_waiting_loops, with_runtime
 from irgraph.invocation.options import Options
 from irgraph.support import process
 from irgraph.support.errors import describe_exception
@@ -50,6 +50,7 @@ class _Build:
         self._program, self._command, self._options, self._line = program, command, options, line
         self._plain: process.Child | None = None
         self._sources: Sources | None = None
+        self._copies = False  # whether the command links objects that it has made itself
         self._failure: str | None = None  # as under a tight limit on memory or open files
         # Whether clang may be handed threaded code: its link must then have the run-time library.
         self._takes_threads = line.is_ordinary_build or not line.is_final
@@ -65,7 +66,10 @@ class _Build:
                 self._listed().check_options()
                 streams = self._listed().open_streams()
             handover = Handover()
-            self._plain = process.Child(handover.attach(self._linked, self._options), streams)
+            attached = self._linked
+            if analyses := self._options.parallelize or self._options.report:
+                attached = handover.attach(attached, self._options, self._record_settings())
+            self._plain = process.Child(attached, streams)
         except OSError as error:
             return self._leave_to_clang(error.strerror or str(error))
 
@@ -77,11 +81,18 @@ class _Build:
         status = self._plain.wait()
         if status > 0 and self._sources and self._sources.handed and self._line.is_final:
             status = self._sources.link_as_clang(self._alone, status)
-        if not (status or self._failure) and (self._sources or not handover.is_attached):
+        is_pending = analyses and (self._sources or not handover.is_attached)
+        if is_pending and not (status or self._failure):
             try:
                 self._listed().finish(handover.idle)
             except Exception as error:
                 self._failure = describe_exception(error)
+        if not (status or self._failure) and (self._copies or names_waiting_loops(self._line)):
+            try:
+                self._listed().link_whole_program()
+            except Exception as error:
+                cause = describe_exception(error)
+                process.say(f"{self._program}: note: calls between files stay serial: {cause}")
         if self._sources:
             self._sources.write_output()
         if not status:
@@ -93,6 +104,13 @@ class _Build:
             self._plain.stop()
         if self._sources:
             self._sources.close()
+
+    def _record_settings(self) -> list[str]:
+        if not self._options.parallelize or self._line.has_one_file:
+            return []
+        settings = ["record", *["forced"] * (self._options.policy == "all")]
+        self._copies = self._line.is_final and bool(self._line.sources)
+        return settings + ([f"copies={self._listed().copies}"] if self._copies else [])
 
     def _listed(self, handover: Handover | None = None) -> Sources:
         if not self._sources:

@@ -22,7 +22,7 @@ from irgraph.support.process import Child, nameless_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterator, Sequence
 
 _NOTHING, _REPLACEABLE = b"n", b"r"
 _GO_ON, _USE_MAILBOX = b"g", b"u"
@@ -45,8 +45,11 @@ class Handover:
         self._mailbox = os.fdopen(nameless_file(), "r+b", buffering=0)
         self._answer = _GO_ON
 
-    def attach(self, command: list[str], options: Options) -> list[str]:
-        """The same command with the plugin, if that changes nothing that the user can see."""
+    def attach(self, command: list[str], options: Options, records: Sequence[str]) -> list[str]:
+        """The same command with the plugin, if that changes nothing that the user can see.
+
+        `records` are its settings for the objects' records.
+        """
         if any(word == "-v" or word.startswith(_SHOWS_ARGUMENTS) for word in options.words):
             return command
         shared = (*self._theirs, self._mailbox.fileno())
@@ -54,7 +57,7 @@ class Handover:
             limits = compile_limits()
             settings = "news={} answers={} mailbox={}".format(*shared).split()
             settings += [f"memory={limits.bytes}", f"seconds={-int(-limits.seconds // 1)}"]
-            settings += [LONE_NESTS] if options.offload else []
+            settings += [LONE_NESTS] if options.offload else records
             if _only_candidates_matter(options):
                 settings.append(f"screen={installation.library(installation.PASS_PLUGIN)}")
                 settings += ["fp-reductions"] if options.fp_reductions else []
@@ -111,7 +114,7 @@ class Handover:
         return posted.replace(ours, "").split("\0") if ours in posted else []
 
     def findings(self) -> Iterator[tuple[bytes, float]]:
-        """The waiting source's command or name, sites, IR, verdicts and surveys, or the first few.
+        """The waiting source's command or name, and its `PARTS`, or the first few.
 
         Each comes with the processor time that the analysis had taken until then.
         """

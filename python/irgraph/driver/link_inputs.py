@@ -52,6 +52,12 @@ def mentions(line: LinkLine, prefix: bytes) -> bool:
     return False
 
 
+def holds(path: Path, marker: bytes) -> bool:
+    """Whether an object or an archive, thin or not, has these bytes."""
+    found = _inspect(path, marker)
+    return found if isinstance(found, bool) else any(holds(Path(it), marker) for it in found)
+
+
 def _with_values(words: Sequence[str]) -> list[str]:
     """The words, with each way to name a library as `-lNAME`, and joined values on their own."""
     found = []

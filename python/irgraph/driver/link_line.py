@@ -50,9 +50,19 @@ class LinkLine:
     def is_ordinary_build(self) -> bool:
         """Whether it compiles and links sources, may run twice, and can take one more archive."""
         unusual = self.linker or any(word.startswith(_UNUSUAL) for word in self.driver)
-        sources = [word for word in self.driver if word.endswith(_COMPILED) and word[0] != "-"]
-        are_files = bool(sources) and all(map(os.path.isfile, sources))
+        are_files = bool(self.sources) and all(map(os.path.isfile, self.sources))
         return self.is_final and not unusual and not self.names_its_libraries and are_files
+
+    @property
+    def sources(self) -> list[str]:
+        return [word for word in self.driver if word.endswith(_COMPILED) and word[0] != "-"]
+
+    @property
+    def has_one_file(self) -> bool:
+        """Whether a single source seems to be all that it links, besides the system's libraries."""
+        files = list(filter(os.path.isfile, self.driver + self.linker))
+        searches = any(word.startswith("-L") for word in self.driver + self.linker)
+        return self.is_final and len(files) < 2 and not searches
 
     @property
     def needs_every_symbol(self) -> bool:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 _RUNTIME_PREFIX = b"__pcc_"
 _PROFILER_PREFIX = b"__pccprof_"
+WAITING_LOOPS = b"\x7fpcc record 1 with loops"  # passes/Records/Record.cpp writes it
 
 
 def with_runtime(command: Sequence[str], line: LinkLine) -> list[str]:
@@ -45,6 +46,11 @@ def names_threaded_code(line: LinkLine) -> bool:
 
 def names_instrumented_code(line: LinkLine) -> bool:
     return _links_with(line, _PROFILER_PREFIX)
+
+
+def names_waiting_loops(line: LinkLine) -> bool:
+    """Whether it links an object with a loop that may call another file."""
+    return _links_with(line, WAITING_LOOPS)
 
 
 def _links_with(line: LinkLine, prefix: bytes) -> bool:

@@ -44,7 +44,7 @@ def _run(program: str, *, cxx: bool) -> int:
 
             if ccache.is_asking():
                 process.end(ccache.preprocess(clang, options))
-        if options.parallelize or options.report:
+        if options.parallelize or options.report or linking.names_waiting_loops(line):
             from irgraph.driver.build import build
 
             process.unwind_when_stopped()

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from irgraph.compiler.source import Source
+from irgraph.compiler.source import Source, finish, start
 from irgraph.invocation.jobs import Job
 from irgraph.invocation.response_files import named_descriptor
 from irgraph.support.errors import IrgraphError, describe_exception
@@ -46,9 +46,9 @@ def replace_outputs(threaded: Sequence[Source], scratch: Path) -> dict[int, str]
             continue
         try:
             if job not in compiled:
-                _redo(threaded[0], job, product, scratch)
+                redo(threaded[0].jobs, job, product, scratch)
             if product != Path(job.output):
-                _install(product, job.output, scratch)
+                install(product, job.output, scratch)
             changed[job.output] = sources
         except Exception as error:
             product.unlink(missing_ok=True)
@@ -68,20 +68,25 @@ def removed_if_stopped(jobs: Sequence[Job]) -> Iterator[None]:
         raise
 
 
-def _redo(source: Source, job: Job, product: Path, scratch: Path) -> None:
-    """Run a job of the plain build again, after those whose temporary files it reads."""
-    for earlier in source.jobs[: source.jobs.index(job)]:
+def remake_inputs(jobs: Sequence[Job], job: Job, scratch: Path) -> None:
+    """Run again those of the jobs whose temporary files this one reads, where they are gone."""
+    for earlier in jobs:
         made = Path(earlier.output or "")
         is_read = any(str(made) in word for word in job.words)  # as in `--image=file=NAME,...`
-        if made.parent == scratch and is_read and not made.exists():
-            _redo(source, earlier, made, scratch)
+        if made.parent == scratch and is_read and not made.exists() and earlier != job:
+            redo(jobs, earlier, made, scratch)
+
+
+def redo(jobs: Sequence[Job], job: Job, product: Path, scratch: Path) -> None:
+    """Run a job of the plain build again, with another output."""
+    remake_inputs(jobs, job, scratch)
     # The plain link has written that file, with the right target.
     job = job.without(pairs=["--dependency-file"], prefixes=("--dependency-file=",))
     product.parent.mkdir(parents=True, exist_ok=True)
-    source.run(job.with_value("-o", str(product)), Path(job.words[0]).name)
+    finish(start(job.with_value("-o", str(product))), Path(job.words[0]).name)
 
 
-def _install(product: Path, output: str, scratch: Path) -> None:
+def install(product: Path, output: str, scratch: Path) -> None:
     target = captured_stdout(scratch) if output in STANDARD_OUTPUT else Path(output)
     if output == "/dev/null":
         return

@@ -1,5 +1,6 @@
 """Sends the sources of one command through the pipeline, and keeps what came of each."""
 
+import hashlib
 import os
 import resource
 import sys
@@ -7,6 +8,7 @@ import tempfile
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import Any
 
 from irgraph.compiler.frontend import PARTS
 from irgraph.compiler.outcome import Outcome, unanalysed
@@ -27,7 +29,9 @@ from irgraph.support.isolation import Worker
 from irgraph.support.limits import compile_limits
 
 # What the plugin did before it posted each of `PARTS`.
-_PLUGIN_STAGES = ("sites (in clang)", "IR (in clang)", "legality (in clang)", "survey (in clang)")
+_PLUGIN_STAGES = tuple(
+    f"{it} (in clang)" for it in ("sites", "listing", "IR", "legality", "survey")
+)
 
 
 class Sources:
@@ -41,6 +45,7 @@ class Sources:
         self._worker: Worker[int, Outcome] | None = None
         self._captures = False
         self.handed: set[int] = set()  # the sources whose threaded code clang wrote out itself
+        self.linked: list[dict[str, Any]] = []  # what the link decided, for each file
         self.input: bytes | None = None  # what was read from standard input
 
     def list_jobs(self, line: LinkLine, only_job: Sequence[str]) -> None:
@@ -112,6 +117,24 @@ class Sources:
             if threaded := [source for source in left if self._compile(source).is_threaded]:
                 with stage("replace", threaded[0].job):
                     self._abandon(outputs.replace_outputs(threaded, self._scratch))
+
+    @property
+    def copies(self) -> Path:
+        """Where the plugin keeps the objects that clang deletes after its link."""
+        return self._scratch
+
+    def link_whole_program(self) -> None:
+        """Link again if loops gain threads from the bodies of their callees in other files."""
+        if not self._jobs or self._jobs[-1].is_compile or not self._jobs[-1].output:
+            return
+        from irgraph.driver.whole_program import link_again
+
+        for source in self._sources:
+            name = hashlib.md5(os.fsencode(source.job.source), usedforsecurity=False).hexdigest()
+            if (self.copies / name).exists() and not source.product.exists():
+                (self.copies / name).rename(source.product)
+        with outputs.removed_if_stopped(self._jobs), stage("link", self._jobs[-1]):
+            self.linked = link_again(self._jobs, self._scratch)
 
     def link_as_clang(self, command: Sequence[str], status: int) -> int:
         """The command failed after taking threaded code. It must not, if clang's own would not."""

@@ -5,7 +5,13 @@ from typing import Literal, NamedTuple
 from irgraph._reasons import ROWS
 
 ReasonClass = Literal[
-    "Plain", "ShowsDependence", "PragmaOverrules", "ProfileOverrules", "Directed", "NothingToLift"
+    "Plain",
+    "ShowsDependence",
+    "PragmaOverrules",
+    "ProfileOverrules",
+    "Directed",
+    "NothingToLift",
+    "BarsOrdering",
 ]
 
 

@@ -19,6 +19,8 @@ Effect = Literal[
     "window",
     "exit",
     "cold-path",
+    "allocation",
+    "other-file",
 ]
 
 

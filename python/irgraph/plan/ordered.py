@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from irgraph.facts.loops import Loop
+from irgraph.facts.reasons import classes_of
 from irgraph.facts.sites import Site
 from irgraph.facts.surveys import Survey
 from irgraph.facts.verdicts import Obstacle
@@ -13,8 +14,6 @@ from irgraph.plan.questions import sites_around
 
 Surveyor = Callable[[Sequence[Site]], Sequence[Sequence[Survey]]]
 
-# No text is copied, so of the obstacles in a loop's source only these still stand.
-_BARRING = frozenset({"opted-out", "user-openmp", "jump-into-loop", "fenv-pragma", "coroutine"})
 # A forced plan ignores these, unless next to nothing is left for threads to do.
 _UNPROFITABLE = frozenset({"mostly-ordered", "cheap-iterations"})
 _MOST_FORCED_SHARE = 0.9
@@ -75,7 +74,7 @@ def _open_sites(
     for choice in choices:
         loop, site = choice.loop, choice.loop.site
         is_open = choice.decision == "serial" and loop.obstacle and site.id not in taken
-        if not is_open or not site.instances or _source_obstacle(loop) in _BARRING:
+        if not is_open or not site.instances or _is_barred(loop):
             continue
         if any(claims[each.position] > 1 for each in site.instances):
             continue
@@ -93,6 +92,10 @@ def _shares_elements(loop: Loop) -> bool:
 def _source_obstacle(loop: Loop) -> str | None:
     """Only a report is sure to have verdicts on a loop with one, so those must change no plan."""
     return loop.site.obstacle.code if loop.site.obstacle else None
+
+
+def _is_barred(loop: Loop) -> bool:
+    return "BarsOrdering" in classes_of(_source_obstacle(loop) or "")
 
 
 def _is_legal_but_small(loop: Loop) -> bool:

@@ -15,6 +15,8 @@ _EFFECTS = {
     "window": "writes",
     "exit": "exits",
     "cold-path": "rare paths",
+    "allocation": "allocations",
+    "other-file": "calls of other files",
 }
 _NOTHING_LOST = ("not-emitted", "caller-threaded", "wavefront")
 

@@ -14,7 +14,7 @@ from irgraph.support import toolchain
 from irgraph.support.files import write_whole
 
 _SLOTS = 8192
-_LARGEST_ENTRY = 1 << 20  # bytes, compressed
+_LARGEST_ENTRY = 4 << 20  # bytes, compressed
 _DIGEST_SIZE = hashlib.sha256().digest_size
 
 

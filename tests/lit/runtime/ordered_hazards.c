@@ -109,7 +109,7 @@ int main(int argc, char **argv) {
   static __pcc_site site;
   static __pcc_history history;
   static const __pcc_pair pair = {READS, WRITES};
-  static const __pcc_ordered_loop loop = {&site,
+  const __pcc_ordered_loop loop = {&site,
                                           &history,
                                           {head, body, commit, output},
                                           NULL,
@@ -120,7 +120,7 @@ int main(int argc, char **argv) {
                                           .__logs_in_use = 1 << LOG(__pcc_middle, __pcc_commit),
                                           .__head_offset = offsetof(Frame, next),
                                           .__head_size = sizeof(long),
-                                          .__flags = __pcc_insists | __pcc_unbounded_calls};
+                                          .__flags = __pcc_insists | is("deep") * __pcc_unbounded_calls};
 #ifdef WITH_JUMP // which rules threads out beside a handler of faults
   bool has_jumped = sigsetjmp(way_back, true);
 #else
