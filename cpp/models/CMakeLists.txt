@@ -1,6 +1,6 @@
 # Loops stay as they are written, since a stage pays for each copy of an access.
 set(options -O2 -fno-vectorize -fno-slp-vectorize -fno-unroll-loops -fno-stack-protector
-            -U_FORTIFY_SOURCE -emit-llvm -fPIE)
+            -U_FORTIFY_SOURCE -emit-llvm -fPIE "SHELL:-Xclang -mno-constructor-aliases")
 file(GLOB sources CONFIGURE_DEPENDS *.c *.cpp)
 add_library(pcc-model-parts OBJECT ${sources})
 target_include_directories(pcc-model-parts PRIVATE ../runtime/threads)

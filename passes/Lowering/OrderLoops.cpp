@@ -51,9 +51,11 @@ public:
   }
 
   void visit(Function &F) {
+    // If an iteration may not fit its logs, the next level stands by. Each costs compile time.
+    constexpr int MostLevels = 2;
     Analyses Known(F);
     for (Loop *L : Known.Loops)
-      visit(*L, Known, /*IsCovered=*/false);
+      visit(*L, Known, MostLevels);
   }
 
   void hookAll() {
@@ -98,8 +100,8 @@ private:
     Result.Log.push_back(std::move(Record));
   }
 
-  /// Returns whether the loops inside need no stages of their own.
-  bool choose(Loop &L, Analyses &Known, const DILocation &Place, const Plan *Wanted) {
+  /// Returns how many levels of loops inside it may still get stages.
+  int choose(Loop &L, Analyses &Known, const DILocation &Place, const Plan *Wanted, int Levels) {
     constexpr double CyclesBeforeAsking = 4000;
     bool Forced = Wanted ? Wanted->Forced : ForcesWaiting;
     std::optional<Judgement> Found;
@@ -108,25 +110,25 @@ private:
     if (Wanted && !(Found && Found->Loop))
       Found = judgeFinal(Within, L, Known, Forced);
     if (!Found)
-      return false;
+      return Levels;
     note(std::move(Found->Record), Place, Wanted);
     if (!Found->Loop)
-      return false;
+      return Levels;
     Result.UsesOtherFiles |= !Found->Loop->Copy.Files.empty();
     int64_t First = Forced ? 0 : 1 + int64_t(CyclesBeforeAsking / Found->Cycles);
     Chosen.push_back({std::move(Found->Loop), L.getHeader(), {&Place, First, Forced}});
-    return !Found->MayOverflow;
+    return Found->MayOverflow ? Levels - 1 : 0;
   }
 
-  void visit(Loop &L, Analyses &Known, bool IsCovered) {
+  void visit(Loop &L, Analyses &Known, int Levels) {
     const DILocation *Place = startOf(L);
     const Plan *Wanted = planAt(Place);
-    if (Place && !IsCovered)
-      IsCovered = choose(L, Known, *Place, Wanted);
+    if (Place && Levels)
+      Levels = choose(L, Known, *Place, Wanted, Levels);
     else if (Wanted || isAmong(Place, Waiting))
       note(json::Object{{"nested", true}}, *Place, Wanted);
     for (Loop *Inner : L)
-      visit(*Inner, Known, IsCovered);
+      visit(*Inner, Known, Levels);
   }
 
   std::vector<Plan> Plans;

@@ -123,6 +123,8 @@ private:
     if (callsSubroutine(I) || isCallTo(I, Spilled) || isCallTo(I, Holds) || formats(I) ||
         (usesHeap(I) && !isCallTo(I, Release)))
       Copy.BodyOnly.insert(&I);
+    if (isCallTo(I, Release) && Pointers.mayBeInArena(I.getOperand(1)))
+      InArena.insert(I.getOperand(1));
     hideVariables(I);
     if (auto *Test = dyn_cast<ICmpInst>(&I))
       checkComparison(*Test);

@@ -21,7 +21,10 @@ static DenseMap<const BasicBlock *, Load> loadsOf(const Slices &Loop) {
   for (Instruction *I : Loop.Needs.All)
     for (int Stage : seq<int>(__pcc_stages))
       if (Loop.runs(Stage, I)) {
-        Add(*I, Stage, cyclesOf(*I), Stage != Loop.Stages.stageOf(I));
+        // The heap alone is no reason for threads, and the program's blocks are freed by one.
+        bool IsPutOff = isCallTo(*I, Release) && !Loop.Copy.InArena.contains(I->getOperand(1));
+        Add(*I, IsPutOff ? __pcc_commit : Stage, cyclesOf(*I),
+            Stage != Loop.Stages.stageOf(I) || (usesHeap(*I) && !Loop.Copy.Publishing.empty()));
       } else if (Loop.reads(Stage, I)) {
         Add(*I, Stage, PerLogAccess, true);
         Add(*I, Loop.Stages.stageOf(I), PerLogAccess, true);

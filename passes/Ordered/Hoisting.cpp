@@ -1,6 +1,8 @@
 #include "Ordered/Objects.h"
 #include "Ordered/Output.h"
 
+#include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
+
 using namespace llvm;
 
 namespace pcc::ordered {
@@ -31,10 +33,26 @@ static bool isIntegerOperation(const Instruction &I) {
          !IsFloat(&I) && none_of(I.operands(), IsFloat) && isSafeToSpeculativelyExecute(&I);
 }
 
+/// Whether a test of a mode or a tag leads to the block. On its other side, an element's address
+/// may mean nothing.
+static bool followsChoice(const BasicBlock &Block, const DominatorTree &Dominators) {
+  for (const DomTreeNode *Node = Dominators.getNode(&Block); Node; Node = Node->getIDom()) {
+    const BasicBlock *Before = Node->getBlock()->getSinglePredecessor();
+    const Instruction *End = Before ? Before->getTerminator() : nullptr;
+    if (!End || End->getNumSuccessors() < 2)
+      continue;
+    const auto *Test = dyn_cast<ICmpInst>(End->getOperand(0));
+    if (isa<SwitchInst>(End) || (Test && Test->isEquality() && isa<Constant>(Test->getOperand(1))))
+      return true;
+  }
+  return false;
+}
+
 void hoistInvariants(Iteration &Copy) {
   Function &F = Copy.code();
   BasicBlock &Entry = F.getEntryBlock();
   Objects Names(Copy);
+  DominatorTree Dominators(F);
   SmallVector<Write> Writes;
   for (Instruction &I : instructions(F))
     for (const Reach &Each : reachOf(Copy, I))
@@ -61,6 +79,9 @@ void hoistInvariants(Iteration &Copy) {
       if (Load && (isa<AllocaInst>(getUnderlyingObject(Load->getPointerOperand(), 0)) ||
                    seemsWritten(*Load, Names.placeOf(Load->getPointerOperand()), Writes)))
         continue;
+      if (Load && Names.placeOf(Load->getPointerOperand()).Varies &&
+          followsChoice(*Block, Dominators))
+        continue;
       // A flag may hold only under the condition that the instruction leaves behind.
       if (Block != &Entry && !isa<GetElementPtrInst>(I))
         I.dropPoisonGeneratingFlags();
@@ -77,6 +98,42 @@ void hoistInvariants(Iteration &Copy) {
     }
   for (Instruction *Twin : Twins)
     Twin->eraseFromParent();
+}
+
+void closeInnerCounters(Iteration &Copy) {
+  if (LoopInfo Loops{DominatorTree(Copy.code())}; (*Loops.begin())->isInnermost())
+    return;
+  Analyses Known(Copy.code());
+  SCEVExpander Expander(Known.Evolution, "last");
+  SmallVector<std::pair<PHINode *, Value *>> Closed;
+  for (Loop *Inner : Known.top())
+    if (BasicBlock *Exit = Inner->getExitBlock(); Exit && Inner->getExitingBlock())
+      for (PHINode &Result : Exit->phis()) {
+        if (!Known.Evolution.isSCEVable(Result.getType()))
+          continue;
+        auto *Counter = dyn_cast<PHINode>(Result.getIncomingValue(0));
+        if (!Counter || Counter->getParent() != Inner->getHeader())
+          continue;
+        // Only the distance is expanded, since the start may be a counter of the outer loop.
+        Value *First = Counter->getIncomingValueForBlock(Inner->getLoopPreheader());
+        const SCEV *Last = Known.Evolution.getSCEVAtScope(Counter, &Known.top());
+        const SCEV *Distance = Known.Evolution.getMinusSCEV(Last, Known.Evolution.getSCEV(First));
+        Instruction *Before = Inner->getLoopPreheader()->getTerminator();
+        if (isa<SCEVCouldNotCompute>(Distance) ||
+            !Known.Evolution.isLoopInvariant(Distance, &Known.top()) ||
+            !Expander.isSafeToExpandAt(Distance, Before))
+          continue;
+        Value *Added = Expander.expandCodeFor(Distance, Distance->getType(), Before);
+        IRBuilder<> Builder(Before);
+        Closed.emplace_back(&Result, First->getType()->isPointerTy()
+                                         ? Builder.CreatePtrAdd(First, Added)
+                                         : Builder.CreateAdd(First, Added));
+      }
+  Expander.clear();
+  for (auto [Result, Last] : Closed) {
+    Result->replaceAllUsesWith(Last);
+    Result->eraseFromParent();
+  }
 }
 
 } // namespace pcc::ordered

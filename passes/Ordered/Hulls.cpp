@@ -1,6 +1,7 @@
 // Records the hull of each track at the least cost: once for a loop whose addresses advance evenly,
 // and once for all arrays that share their subscripts.
 #include "Ordered/Stage.h"
+#include "Ordered/Walks.h"
 
 #include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
 
@@ -95,19 +96,63 @@ private:
            !(L.isInnermost() || L.isOutermost() || Evolution.getSmallConstantMaxTripCount(&L));
   }
 
-  void add(Bound &To, const SCEV *Offset, Instruction *At) {
-    // Outside a condition, the hull could take in a neighbour that the access never reaches.
-    if (const Loop *L = Known.Loops.getLoopFor(At->getParent());
-        L && L->getLoopPreheader() && dominatesLatches(Known.Dominators, At->getParent(), *L)) {
-      Instruction *Before = L->getLoopPreheader()->getTerminator();
-      auto Extremes = extremesOver(*L, Offset, To.Of);
-      if (!Extremes.empty() && !mayMissWrites(To, *L, Offset) &&
-          all_of(Extremes, [&](const SCEV *S) { return Expander.isSafeToExpandAt(S, Before); })) {
-        for (const SCEV *Extreme : Extremes)
-          add(To, Extreme, Before);
-        return;
-      }
+  /// Outside a test of a counter, the hull could take in a neighbour that the access never reaches.
+  bool dependsOnCounter(const BasicBlock *Block, const Loop &L) {
+    auto IsCounter = [&](Value *V) {
+      return Evolution.isSCEVable(V->getType()) &&
+             Evolution.containsAddRecurrence(Evolution.getSCEV(V));
+    };
+    SmallSetVector<Value *, 8> Tests;
+    for (const DomTreeNode *Node = Known.Dominators.getNode(Block);
+         Node->getBlock() != L.getHeader();)
+      if (Instruction *End = (Node = Node->getIDom())->getBlock()->getTerminator();
+          End->getNumSuccessors() > 1 && !Known.PostDominators.dominates(Block, End->getParent()) &&
+          Known.Loops.getLoopFor(End->getParent()) == &L)
+        Tests.insert(End->getOperand(0));
+    for (size_t Next = 0; Next < Tests.size(); ++Next) {
+      auto *Test = dyn_cast<Instruction>(Tests[Next]);
+      if (Test && isa<ICmpInst>(Test) ? any_of(Test->operands(), IsCounter)
+                                      : IsCounter(Tests[Next]))
+        return true;
+      if (Test && isa<BinaryOperator, SelectInst, FreezeInst>(Test) &&
+          Test->getType()->isIntegerTy(1))
+        Tests.insert_range(Test->operand_values());
     }
+    return false;
+  }
+
+  /// Returns false if the offset must be probed inside the loop.
+  bool addOutside(Bound &To, const SCEV *Offset, BasicBlock *Block, const Loop &L) {
+    // Only an exact hull shows which part of a window to clear, wherever the stage has stopped.
+    bool MayBeWider = Into.runsAhead() && Into.Loop.tracks().All[To.Track].__window < 0;
+    if (!dominatesLatches(Known.Dominators, Block, L) &&
+        (!MayBeWider || L.isOutermost() || dependsOnCounter(Block, L)))
+      return false;
+    Instruction *Before = L.getLoopPreheader()->getTerminator();
+    SmallVector<std::pair<Instruction *, const SCEV *>, 2> Places;
+    for (const SCEV *Extreme : extremesOver(L, Offset, To.Of))
+      Places.emplace_back(Before, Extreme);
+    if (!Places.empty() && mayMissWrites(To, L, Offset))
+      return false;
+    if (auto Walk = Places.empty() && MayBeWider ? endsOfWalk(Offset, L, Known) : std::nullopt) {
+      if (To.Of == Low)
+        Places.emplace_back(Before, Walk->First);
+      for (auto [Exit, Last] : To.Of == High ? Walk->Lasts : decltype(Walk->Lasts)())
+        Places.emplace_back(&*Exit->getFirstInsertionPt(), Last);
+    }
+    if (Places.empty() || !all_of(Places, [&](auto Each) {
+          return Expander.isSafeToExpandAt(Each.second, Each.first);
+        }))
+      return false;
+    for (auto [At, Extreme] : Places)
+      add(To, Extreme, At);
+    return true;
+  }
+
+  void add(Bound &To, const SCEV *Offset, Instruction *At) {
+    if (const Loop *L = Known.Loops.getLoopFor(At->getParent());
+        L && L->getLoopPreheader() && addOutside(To, Offset, At->getParent(), *L))
+      return;
     int64_t Constant = constantPart(Offset);
     const SCEV *Varying =
         Evolution.getMinusSCEV(Offset, Evolution.getConstant(Offset->getType(), Constant, true));

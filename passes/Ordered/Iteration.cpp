@@ -301,7 +301,7 @@ private:
   bool writesSharedMemory(Function &Callee, ArrayRef<Value *> Arguments) {
     return Header && any_of(enumerate(Arguments), [&](auto Passed) {
              return Paths.of(Callee).writesThrough(Passed.index()) &&
-                    !isa<AllocaInst, CallBase, ConstantData>(rootOf(Passed.value()));
+                    isa<Argument, GlobalValue>(rootOf(Passed.value()));
            });
   }
 
@@ -318,7 +318,7 @@ private:
       return callLibrary(Callee, Arguments);
     if (growsContainer(Callee) && Header && !Arguments.empty())
       mark(Builder, Grows, Builder.getVoidTy(), {Arguments.front()});
-    bool MustInline = writesSharedMemory(Callee, Arguments) && !growsContainer(Callee);
+    bool MustInline = writesSharedMemory(Callee, Arguments);
     if (Paths.recurses(Callee) && MustInline)
       throw Obstacle(Reason::PossibleAlias);
     if (!Paths.recurses(Callee) &&
@@ -522,7 +522,8 @@ private:
         if (!Copy && !isa<UnreachableInst>(Next->getTerminator()) &&
             (End != Latch || Source.contains(Next))) {
           Result.MayComeBack = true;
-          Result.SkipsLoop |= entersColdLoop(*Block, *Next, Hot);
+          if (!Result.Skipped && entersColdLoop(*Block, *Next, Hot))
+            Result.Skipped = obstacleAt(Hot.Blocker);
         }
         return Copy;
       });
@@ -602,6 +603,8 @@ Iteration::Iteration(HotPaths &Paths, const Loop &Source, bool Predicts) {
   spillLocals(*this);
   normalise(*this);
   hoistInvariants(*this);
+  if (Predicts || Host.hasOptNone())
+    closeInnerCounters(*this);
   separateNodes(*this);
   checkAccesses(*this);
   widenSubroutines(*this);

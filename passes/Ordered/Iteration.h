@@ -75,8 +75,8 @@ public:
   /// The host's variables that start their life in the loop, but that the stages use in place.
   llvm::SmallSetVector<llvm::AllocaInst *, 2> Borrowed;
   bool MayComeBack = false;
-  /// An inner loop is cold as a whole. The work is likely in there, and the path not rare at all.
-  bool SkipsLoop = false;
+  /// Why an inner loop is cold as a whole. The work is likely in there, and the path not rare.
+  std::optional<Obstacle> Skipped;
   OwnFunctions Subroutines;
   /// The iteration, and then the subroutines.
   llvm::SmallVector<llvm::Function *> functions() const;
@@ -120,5 +120,8 @@ void separateNodes(Iteration &Copy);
 /// Moves to the entry block the integer operations and the loads that seem the same in every
 /// iteration. For a load that is only a guess, which the hulls must confirm.
 void hoistInvariants(Iteration &Copy);
+
+/// Works out what a counter is after its inner loop without running that, as the optimiser would.
+void closeInnerCounters(Iteration &Copy);
 
 } // namespace pcc::ordered

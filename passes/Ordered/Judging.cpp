@@ -30,8 +30,8 @@ static std::unique_ptr<Slices> slice(HotPaths &Paths, const Loop &Source, bool P
 static Judgement judgeOnce(HotPaths &Paths, const Loop &Source, bool Predicts, bool Insists) {
   try {
     auto Loop = slice(Paths, Source, Predicts);
-    if (Loop->Copy.SkipsLoop && !Insists)
-      throw Obstacle(Reason::UnknownCall);
+    if (Loop->Copy.Skipped && !Insists)
+      throw Obstacle(*Loop->Copy.Skipped);
     Estimate Cost(*Loop);
     if (std::optional<Reason> Why = whyNot(Cost, Insists))
       return {

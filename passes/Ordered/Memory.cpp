@@ -141,16 +141,39 @@ struct Motion {
     });
   }
 
-  /// The rest of a vectorized or unrolled loop starts at a merge.
+  /// The rest of a vectorized or unrolled loop starts at a merge. Scalar evolution also gives up on
+  /// shifts and masks, and on inner counters that do not just add.
   void add(Value *V, Analyses &Known) {
-    auto *Merge = dyn_cast<PHINode>(V);
-    if (!Merge || Known.Loops.isLoopHeader(Merge->getParent()))
-      Data.push_back(V);
-    else if (Merges.insert(Merge).second)
-      for (Value *Each : Merge->incoming_values())
+    auto *I = cast<Instruction>(V);
+    bool IsMerge = isa<PHINode>(I) && I->getParent() != Known.top().getHeader();
+    bool IsPlainMerge = IsMerge && !Known.Loops.isLoopHeader(I->getParent());
+    if (!Merges.insert(I).second)
+      return;
+    if (IsPlainMerge) {
+      for (Value *Each : I->operands())
         add(Known.Evolution.getSCEV(Each), Known);
+      return;
+    }
+    Data.push_back(V);
+    Repeats &= isSameInEachTrip(*I, Known);
   }
 
+  /// Whether inner counters and constants alone decide it.
+  static bool isSameInEachTrip(Instruction &Start, Analyses &Known) {
+    SmallSetVector<Value *, 16> Sources;
+    Sources.insert(&Start);
+    for (size_t Next = 0; Next < Sources.size(); ++Next) {
+      auto *I = dyn_cast<Instruction>(Sources[Next]);
+      if (!I || !Known.top().contains(I))
+        continue;
+      if (I->mayReadFromMemory() || (isa<PHINode>(I) && I->getParent() == Known.top().getHeader()))
+        return false;
+      Sources.insert_range(I->operand_values());
+    }
+    return true;
+  }
+
+  bool Repeats = true; ///< All its `Data` is like that.
   SmallPtrSet<const Value *, 2> Merges;
   bool WithCounter = false, WithInnerCounter = false, MayRepeat = false;
   SmallVector<Value *, 2> Data;
@@ -217,7 +240,7 @@ static Group::Pattern patternOf(const Group &G, Analyses &Known) {
              return Write->Writes && Known.Dominators.dominates(Write->At, A->At);
            });
   };
-  return First.Writes && !Varies.WithCounter && Varies.Data.empty() && all_of(G.Members, Follows)
+  return First.Writes && !Varies.WithCounter && Varies.Repeats && all_of(G.Members, Follows)
              ? Group::Scratch
              : Group::Other;
 }

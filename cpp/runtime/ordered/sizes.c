@@ -11,7 +11,7 @@ enum { MANY_THREADS = 16 };
 // Iterations may suddenly get costly.
 enum { MOST_TRIPS = 8192 };
 // What a block logs should stay in the cache. Even the shortest stays far from a log's end.
-enum { CACHED_BYTES = 64 * 1024, MOST_BYTES = __pcc_window_bytes / 4 };
+enum { CACHED_BYTES = 64 * 1024, MOST_BYTES = 4 * CACHED_BYTES };
 // Forced blocks have up to 4 trips at first, and double that limit after so many.
 enum { FORCED_BLOCKS_PER_DOUBLING = 16, MOST_FORCED_DOUBLINGS = 10 };
 

@@ -3,6 +3,7 @@
 
 #include <emmintrin.h>
 #include <string.h>
+#include <sys/mman.h>
 
 // A chunk has a byte for each bit of a word.
 enum { CHUNK = 64, VECTOR = sizeof(__m128i) };
@@ -86,6 +87,16 @@ void __pcc_copy_windows_out(Block *block, uint32_t windows) {
       empty_window(block, track, true);
 }
 
+// Whole pages go back to the kernel, so that those which were never used cost nothing.
+static void clear(char *start, size_t size) {
+  char *first = start + -(uintptr_t)start % PAGE, *end = start + size;
+  char *last = end - (uintptr_t)end % PAGE;
+  if (KERNEL(SYS_madvise, first, last - first, MADV_DONTNEED))
+    last = first;
+  memset(start, 0, first - start);
+  memset(last, 0, end - last);
+}
+
 void __pcc_discard_windows(Block *block) {
   const __pcc_ordered_loop *loop = block->attempt->loop;
   if (!block->has_faulted) {
@@ -95,5 +106,5 @@ void __pcc_discard_windows(Block *block) {
   }
   // A body that faults has not stored its hulls.
   for (int window = 0; window < loop->__window_count; ++window)
-    memset(window_of(block, window) + __pcc_mask_distance, 0, __pcc_window_bytes);
+    clear(window_of(block, window) + __pcc_mask_distance, __pcc_window_bytes);
 }

@@ -32,8 +32,8 @@ enum {
   // Log number `__pcc_stages * from + to` carries values from one stage to a later one.
   // Where the two are equal, it has the old bytes of what that stage overwrote.
   __pcc_logs = __pcc_stages * __pcc_stages,
-  __pcc_log_bytes = 1 << 21,
-  __pcc_window_bytes = 1 << 20,
+  __pcc_log_bytes = 1 << 23,
+  __pcc_window_bytes = 1 << 22,
   // Window number n starts at n times the stride. Its mask follows at the distance, and has 0xFF
   // for each byte that was written. The odd sizes keep them out of one another's cache sets.
   __pcc_mask_distance = __pcc_window_bytes + 1088,

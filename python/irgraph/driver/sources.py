@@ -172,7 +172,7 @@ class Sources:
                     waiting.hand_over(source.product.read_bytes())
         except Exception as error:
             outcome = unanalysed(source, "internal-failure", describe_exception(error))
-        if not outcome.is_threaded:  # or a link that is redone would take it
+        if not (outcome.is_threaded or outcome.made_plain_code):  # a second link would take it
             source.product.unlink(missing_ok=True)
         self._outcomes[source.number] = outcome
         return outcome

@@ -27,7 +27,7 @@ from tests.fuzz.programs import Case, finish_text
 Feature = Callable[[Nest], None]
 
 # Whether nests with a whole-program feature count among those of which a third must get threads.
-WHOLE_PROGRAM_EXPECTS_THREADS = False
+WHOLE_PROGRAM_EXPECTS_THREADS = True
 
 _FEATURES = (*effects.ORDERED, *output.OUTPUT, *heads.HEADS, *exits.COLD_PATHS)
 _CXX_FEATURES = (*effects.CXX_ORDERED, *output.CXX_OUTPUT, *heads.CXX_HEADS)
