@@ -125,6 +125,13 @@ private:
       Copy.BodyOnly.insert(&I);
     if (isCallTo(I, Release) && Pointers.mayBeInArena(I.getOperand(1)))
       InArena.insert(I.getOperand(1));
+    if (isCallTo(I, Private)) {
+      if (!Pointers.mayBeInArena(I.getOperand(0)))
+        throw Obstacle(Reason::VolatileAccess);
+      addMarker(Owns, {I.getOperand(0), nullptr, false}, {});
+      I.eraseFromParent();
+      return;
+    }
     hideVariables(I);
     if (auto *Test = dyn_cast<ICmpInst>(&I))
       checkComparison(*Test);

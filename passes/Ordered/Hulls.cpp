@@ -27,6 +27,7 @@ struct Bound {
   SmallVector<Probe> Probes = {};
   AllocaInst *Extreme = nullptr;
   int64_t Scale = 1, Bias = 0; ///< From the extreme of the probes to that of the offsets.
+  bool IsGather = false;       ///< Then the extreme is the greatest subscript, read as unsigned.
 };
 
 class Recorder {
@@ -228,27 +229,53 @@ private:
       Each.Varying = cast<SCEVMulExpr>(Each.Varying)->getOperand(1);
   }
 
+  /// Subscripts from a table are hardly ever negative, so the hull may as well start at element 0.
+  /// One comparison then serves both of its sides.
+  bool isGather(const Bound &Own) {
+    return Into.runsAhead() && !Into.Loop.tracks().All[Own.Track].__writes && Own.Base &&
+           Own.Scale > 1 && all_of(Own.Probes, [&](const Probe &Each) {
+             const auto *Wide = dyn_cast<SCEVSignExtendExpr>(Each.Varying);
+             const auto *Narrow = Wide ? dyn_cast<SCEVUnknown>(Wide->getOperand()) : nullptr;
+             return Narrow && Narrow->getType()->isIntegerTy(32) &&
+                    isa<LoadInst>(Narrow->getValue()) &&
+                    Known.Loops.getLoopDepth(Each.At->getParent()) > 1;
+           });
+  }
+
+  Value *extremeOf(const Bound &Own) {
+    Value *Found = Builder.CreateLoad(Builder.getInt64Ty(), Own.Extreme);
+    if (!Own.IsGather)
+      return Found;
+    return Builder.CreateSelect(Builder.CreateIsNeg(Found),
+                                Builder.getInt64(Own.Of == Low ? INT32_MIN : INT32_MAX),
+                                Own.Of == Low ? Builder.getInt64(0) : Found);
+  }
+
   void accumulate(Bound &Own) {
     // Beyond any address, with room to scale it.
     constexpr int64_t Far = int64_t(1) << 54;
     factor(Own);
+    Own.IsGather = isGather(Own);
     // Even if the stage stops between two accesses, a window's hull must hold the earlier one.
     auto Covers = [](const Probe &A, const Probe &B) {
       return A.At->getParent() == B.At->getParent() && !B.At->comesBefore(A.At) &&
              A.Varying == B.Varying && A.Constant == B.Constant;
     };
     for (const Bound &Other : Bounds)
-      if (Other.Extreme && Other.Of == Own.Of && equal(Other.Probes, Own.Probes, Covers)) {
+      if (Other.Extreme && Other.IsGather == Own.IsGather && (Own.IsGather || Other.Of == Own.Of) &&
+          equal(Other.Probes, Own.Probes, Covers)) {
         Own.Extreme = Other.Extreme;
         return;
       }
-    Own.Extreme = Into.variable(Builder.getInt64(Own.Of == Low ? Far : -Far));
+    Own.Extreme = Into.variable(Builder.getInt64(Own.IsGather ? 0 : Own.Of == Low ? Far : -Far));
     for (const Probe &Each : Own.Probes) {
       Value *Offset = Expander.expandCodeFor(Each.Varying, Builder.getInt64Ty(), Each.At);
       Builder.SetInsertPoint(Each.At);
       Offset = Builder.CreateAdd(Offset, Builder.getInt64(Each.Constant));
       Value *Old = Builder.CreateLoad(Builder.getInt64Ty(), Own.Extreme);
-      Builder.CreateStore(Builder.CreateBinaryIntrinsic(wider(Own.Of), Old, Offset), Own.Extreme);
+      Builder.CreateStore(Builder.CreateBinaryIntrinsic(
+                              Own.IsGather ? Intrinsic::umax : wider(Own.Of), Old, Offset),
+                          Own.Extreme);
     }
   }
 
@@ -256,7 +283,7 @@ private:
     Builder.SetInsertPoint(Before);
     MapVector<uint64_t, Value *> Fields;
     for (const Bound &Each : Bounds) {
-      Value *Edge = Builder.CreateLoad(Builder.getInt64Ty(), Each.Extreme);
+      Value *Edge = extremeOf(Each);
       Edge = Builder.CreateAdd(Builder.CreateMul(Edge, Builder.getInt64(Each.Scale)),
                                Builder.getInt64(Each.Bias));
       if (Each.Base)

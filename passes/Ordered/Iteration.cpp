@@ -398,6 +398,15 @@ private:
     return Copy;
   }
 
+  Value *copyAtomic(Instruction &I, ValueMap &Values) {
+    Value *Place = mapped(I.getOperand(0), Values);
+    mark(Builder, Private, Builder.getVoidTy(), {Place});
+    Value *Old = Builder.CreateLoad(I.getType(), Place);
+    if (isa<AtomicRMWInst>(I))
+      Builder.CreateStore(Builder.CreateAdd(Old, mapped(I.getOperand(1), Values)), Place);
+    return Old;
+  }
+
   Value *ofCaller(CallBase &Call) {
     for (Input &Each : Result.Inputs)
       if (Each.How == Input::Repeated && cast<Instruction>(Each.Host)->isIdenticalTo(&Call))
@@ -439,6 +448,8 @@ private:
     case Kind::OfCaller:
       return ofCaller(cast<CallBase>(I));
     default:
+      if (countsOwners(I))
+        return copyAtomic(I, Values);
       if (bytesOfState(I))
         return copyWithState(I, Values);
       Instruction *Copy = Builder.Insert(copyOf(I, Values));

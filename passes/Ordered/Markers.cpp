@@ -35,8 +35,8 @@ SmallVector<CallInst *> markersIn(Function &F, StringRef Marker) {
 
 void forgetMarkers(Module &M) {
   for (StringRef Marker :
-       {LeaveIf, More, Keep, Reads, Holds, Touched, Grows, Spilled, Owns, Strays, Compare, EndTrip,
-        AdmitFile, AdmitStream, GetField, SetField, Insert, InsertByte})
+       {LeaveIf, More, Keep, Reads, Holds, Touched, Grows, Spilled, Private, Owns, Strays, Compare,
+        EndTrip, AdmitFile, AdmitStream, GetField, SetField, Insert, InsertByte})
     if (Function *Declared = M.getFunction(Marker); Declared && Declared->use_empty())
       Declared->eraseFromParent();
 }

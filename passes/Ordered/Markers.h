@@ -24,6 +24,8 @@ constexpr llvm::StringLiteral Touched = "pcc.touched";
 constexpr llvm::StringLiteral Grows = "pcc.grows";
 /// `(offset, bytes)`: the address of a variable in its function's part of the arena.
 constexpr llvm::StringLiteral Spilled = "pcc.spilled";
+/// `(pointer)`: no other thread may be able to reach it.
+constexpr llvm::StringLiteral Private = "pcc.private";
 /// `(pointer, bytes)`: the stage stops unless this memory is the iteration's own.
 constexpr llvm::StringLiteral Owns = "pcc.owns";
 /// `(pointer, bytes, class, may be in the arena)`: no track covers this read.

@@ -20,6 +20,8 @@ static SmallVector<Reach, 2> wholeReachOf(const Iteration &Copy, Instruction &I)
   }
   if (isCallTo(I, Reads) || isCallTo(I, Holds))
     return {{I.getOperand(0), I.getOperand(1), false}};
+  if (testsStaticGuard(I))
+    return {};
   if (uint64_t Seed = bytesOfState(I)) {
     Value *Bytes = ConstantInt::get(Type::getInt64Ty(I.getContext()), Seed);
     return {{I.getOperand(0), Bytes, false}, {I.getOperand(0), Bytes, true}};

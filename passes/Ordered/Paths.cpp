@@ -34,6 +34,20 @@ bool isMinOrMax(const Instruction &I) {
   return Call && is_contained({Intrinsic::maxnum, Intrinsic::minnum}, Call->getIntrinsicID());
 }
 
+bool testsStaticGuard(const Instruction &I) {
+  const auto *Load = dyn_cast<LoadInst>(&I);
+  return Load && Load->isAtomic() && isa<GlobalVariable>(Load->getPointerOperand()) &&
+         Load->getPointerOperand()->getName().starts_with("_ZGV");
+}
+
+bool countsOwners(const Instruction &I) {
+  const auto *Update = dyn_cast<AtomicRMWInst>(&I);
+  bool Adds = Update && Update->getOperation() == AtomicRMWInst::Add;
+  return I.isAtomic() && (Adds || isa<LoadInst>(I)) && I.getType()->isIntegerTy() &&
+         !I.getOperand(0)->getType()->getPointerAddressSpace() &&
+         !isa<GlobalValue>(getUnderlyingObject(I.getOperand(0)));
+}
+
 static bool namesThreadLocal(const Value *V) {
   const auto *Known = dyn_cast<Constant>(V);
   return Known && Known->isThreadDependent();
@@ -255,9 +269,13 @@ Kind HotPaths::kindOf(Instruction &I) {
   }
   if (any_of(I.operands(), namesThreadLocal))
     return Kind::Cold;
+  if (countsOwners(I))
+    return Allowed == Level::Allocating ? Kind::Plain : Kind::Cold;
   if (const Value *Pointer = getLoadStorePointerOperand(&I)) {
     if (I.isAtomic() && getUnderlyingObject(Pointer)->getName().starts_with("__pcc_"))
       return Kind::Dropped;
+    if (testsStaticGuard(I))
+      return Kind::Plain;
     return I.isVolatile() || I.isAtomic() || Pointer->getType()->getPointerAddressSpace()
                ? Kind::Cold
                : Kind::Plain;
@@ -298,6 +316,8 @@ void HotPaths::addCallee(Outline &To, CallBase &Call, Function &Callee) {
 void HotPaths::addEffects(Outline &To, Instruction &I) {
   if (auto *Store = dyn_cast<StoreInst>(&I))
     noteWrite(To, Store->getPointerOperand());
+  if (countsOwners(I))
+    To.Needs = Level::Allocating;
   auto *Call = dyn_cast<CallBase>(&I);
   if (!Call)
     return;

@@ -32,6 +32,13 @@ int generatorOf(const llvm::Instruction &I);
 /// Whether I calls `strlen`, which `normalise` turns into a loop.
 bool measuresString(const llvm::Instruction &I);
 
+/// Whether it tests that a local `static` of C++ has been initialised, which never becomes untrue.
+bool testsStaticGuard(const llvm::Instruction &I);
+
+/// Whether it is an atomic operation as on the counts of a `shared_ptr`. In the arena, a plain one
+/// does the same.
+bool countsOwners(const llvm::Instruction &I);
+
 /// Whether it is `fmax` or `fmin`.
 bool isMinOrMax(const llvm::Instruction &I);
 

@@ -28,6 +28,9 @@ bool Slices::isWorthRepeating(const Instruction &I) const {
   if (Stages.isFree(&I))
     return !isa<LoadInst>(I) && !isAdmission(I);
   auto IsLogged = [&](const Value *V) { return !Stages.isFree(V); };
+  // These round nothing, and their operand is often logged anyway.
+  if (I.getOpcode() == Instruction::FNeg || isa<InsertElementInst, ShuffleVectorInst>(I))
+    return count_if(I.operands(), IsLogged) == 1;
   auto IsPlain = [&](const Value *V) { return V->getType()->isIntOrPtrTy() && !Own.holds(V); };
   if (!IsPlain(&I) || !all_of(I.operands(), IsPlain) || count_if(I.operands(), IsLogged) != 1)
     return false;

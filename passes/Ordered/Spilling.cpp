@@ -20,7 +20,7 @@ static bool travels(const Use &Address, const AddressFamilies &Families) {
     return any_of(I.users(), IsaPred<StoreInst, PHINode, SelectInst, InsertElementInst>);
   if (isa<StoreInst>(I))
     return Address.getOperandNo() == 0;
-  return callsSubroutine(I) || usesHeap(I) ||
+  return callsSubroutine(I) || usesHeap(I) || isCallTo(I, Private) ||
          isa<ReturnInst, InsertElementInst, InsertValueInst>(I) ||
          (isa<GetElementPtrInst>(I) && I.getType()->isVectorTy());
 }

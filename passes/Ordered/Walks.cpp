@@ -50,22 +50,26 @@ std::optional<WalkEnds> endsOfWalk(const SCEV *Offset, const Loop &L, Analyses &
     Value *Next = Cursor.getIncomingValueForBlock(Latch);
     if ((Driver != &Cursor && Driver != Next) || !isAhead(Next, Cursor, Evolution))
       continue;
-    auto At = [&](Value *Place) {
-      ValueToSCEVMapTy Replaced{{Driver, Evolution.getSCEV(Place)}};
+    auto At = [&](const SCEV *Place) {
+      ValueToSCEVMapTy Replaced{{Driver, Place}};
       return SCEVParameterRewriter::rewrite(Offset, Evolution, Replaced);
     };
-    WalkEnds Ends{At(Cursor.getIncomingValueForBlock(L.getLoopPreheader())), {}};
+    WalkEnds Ends{At(Evolution.getSCEV(Cursor.getIncomingValueForBlock(L.getLoopPreheader()))), {}};
     SmallVector<BasicBlock *> Exits;
     L.getUniqueExitBlocks(Exits);
+    // The next place is known behind it. Before the latch, the last one read is the cursor's.
+    auto LastFrom = [&](BasicBlock *From) -> Value * {
+      if (Known.Dominators.dominates(Driver, From->getTerminator()))
+        return Driver;
+      return cast<Instruction>(Driver)->getParent() == Latch ? &Cursor : nullptr;
+    };
     for (BasicBlock *Exit : Exits) {
-      // The next place is known at an exit behind it. Before it, the last one is the cursor's.
-      if (Known.Dominators.dominates(Driver, &Exit->front()))
-        Ends.Lasts.emplace_back(Exit, Offset);
-      else if (auto *Moved = cast<Instruction>(Driver);
-               Moved->getParent() == Latch && !is_contained(predecessors(Exit), Latch))
-        Ends.Lasts.emplace_back(Exit, At(&Cursor));
-      else
+      if (!all_of(predecessors(Exit), LastFrom))
         return std::nullopt;
+      PHINode *Last = PHINode::Create(Cursor.getType(), 2, "", Exit->begin());
+      for (BasicBlock *From : predecessors(Exit))
+        Last->addIncoming(LastFrom(From), From);
+      Ends.Lasts.emplace_back(Exit, At(Evolution.getUnknown(Last)));
     }
     return Ends;
   }

@@ -12,7 +12,8 @@ struct WalkEnds {
   llvm::SmallVector<std::pair<llvm::BasicBlock *, const llvm::SCEV *>, 2> Lasts; ///< In each exit.
 };
 
-/// Nothing unless the offset grows with one walk of the loop, and with nothing else.
+/// Nothing unless the offset grows with one walk of the loop, and with nothing else. It adds
+/// phis to the exits.
 std::optional<WalkEnds> endsOfWalk(const llvm::SCEV *Offset, const llvm::Loop &L, Analyses &Known);
 
 } // namespace pcc::ordered
