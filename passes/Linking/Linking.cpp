@@ -1,5 +1,7 @@
 #include "Linking/Linking.h"
+#include "Linking/Decisions.h"
 #include "Linking/Program.h"
+#include "Linking/Screening.h"
 #include "Lowering/OrderLoops.h"
 #include "Records/Backend.h"
 
@@ -53,30 +55,48 @@ static std::string generateCode(Module &M, const json::Object &Settings) {
   return emitObject(M, *Target).str().str();
 }
 
-static Outcome judgeAgain(Program &Whole, const File &Home) {
-  std::string Complaint;
-  Whole.Context.setDiagnosticHandlerCallBack(
-      [](const DiagnosticInfo *Said, void *Text) {
-        raw_string_ostream Out(*static_cast<std::string *>(Text));
-        if (DiagnosticPrinterRawOStream Printer(Out); Said->getSeverity() == DS_Error)
-          Said->print(Printer);
-      },
-      &Complaint);
-  const json::Object &Header = Home.Recorded->Header;
+/// Takes from the terms the waiting loops that cannot gain, and logs why.
+static void screen(Screener &Known, Module &M, View &Others, json::Object &Terms,
+                   json::Array &Log) {
+  json::Array Left;
+  for (const auto &[Place, Found] : Known.screen(M, placesIn(Terms.getArray("waiting")), Others))
+    if (auto [Start, Obstacle] = Found; Obstacle)
+      Log.push_back(placed(json::Object{{"obstacle", *Obstacle}}, *Start));
+    else
+      Left.push_back(json::Array{Place.first, Place.second});
+  Terms["waiting"] = std::move(Left);
+}
+
+/// Returns the new object, or nothing if no loop gains from another file.
+static std::string thread(Program &Whole, const File &Home, View &Others, const json::Object &Terms,
+                          json::Array &Log) {
   std::unique_ptr<Module> M = Whole.copyOf(Home);
+  const json::Object *Settings = Terms.getObject("backend");
+  if (!Settings || hasDirectives(*M))
+    return "";
+  LoopEnds Ends(*M);
+  Ordering Done = orThrow(orderLoops(*M, Terms, &Others));
+  for (json::Value &Each : Done.Log) {
+    // The object stays as it is unless it uses other files, and then only refusals hold.
+    if (json::Object &Entry = *Each.getAsObject(); Done.UsesOtherFiles || Entry.get("obstacle"))
+      Log.push_back(Ends.completed(std::move(Entry)));
+  }
+  return Done.UsesOtherFiles ? generateCode(*M, *Settings) : "";
+}
+
+static Outcome judgeAgain(Program &Whole, Screener &Known, const File &Home) {
+  json::Object Terms = Home.Recorded->Header;
   View Others(Whole, Home);
-  Ordering Done = hasDirectives(*M) ? Ordering() : orThrow(orderLoops(*M, Header, &Others));
+  json::Array Log;
+  if (!Terms.getBoolean("forced").value_or(false))
+    screen(Known, Whole.moduleOf(Home), Others, Terms, Log);
+  Outcome Result;
+  if (!placesIn(Terms.getArray("waiting")).empty())
+    Result.Object = thread(Whole, Home, Others, Terms, Log);
   json::Object Answers;
   for (const std::string &Question : Others.Asked)
     Answers[toHex(Question)] = Others.answerTo(Question);
-  Outcome Result{json::Object{{"source", toHex(M->getSourceFileName())},
-                              {"loops", std::move(Done.Log)},
-                              {"answers", std::move(Answers)}}};
-  if (const json::Object *Settings = Header.getObject("backend"); Settings && Done.UsesOtherFiles)
-    Result.Object = generateCode(*M, *Settings);
-  Whole.Context.setDiagnosticHandlerCallBack(nullptr);
-  if (!Complaint.empty())
-    throw std::runtime_error(Complaint);
+  Result.Summary = json::Object{{"loops", std::move(Log)}, {"answers", std::move(Answers)}};
   return Result;
 }
 
@@ -91,23 +111,42 @@ static std::optional<Outcome> recall(StringRef Entry, const View &Others) {
   return Outcome{std::move(*Parsed->getAsObject()), Object.str()};
 }
 
-Result threadAcrossFiles(ArrayRef<Input> Given, bool IsOpen, const Cache &Kept) {
+/// LLVM would print an error and exit.
+static void keepError(const DiagnosticInfo *Said, void *Text) {
+  raw_string_ostream Out(*static_cast<std::string *>(Text));
+  if (DiagnosticPrinterRawOStream Printer(Out); Said->getSeverity() == DS_Error)
+    Said->print(Printer);
+}
+
+Result threadAcrossFiles(ArrayRef<Input> Given, Request Asked, const Cache &Kept) {
   Inputs All(Given);
-  Program Whole(All, IsOpen);
+  Program Whole(All, Asked.IsOpen);
+  Screener Screened;
+  std::string Complaint;
+  Whole.Context.setDiagnosticHandlerCallBack(keepError, &Complaint);
   Result Found;
   for (File &Home : All.Files) {
-    View Others(Whole, Home);
-    if (!Home.IsLoaded || !Home.Recorded || !Others.hasAnythingWanted())
+    if (!Home.IsLoaded || !Home.Recorded)
       continue;
-    std::optional<Outcome> Known = recall(Kept.Load(Home.Recorded->Digest), Others);
-    Outcome Own = Known ? *Known : judgeAgain(Whole, Home);
-    if (!Known)
-      Kept.Store(Home.Recorded->Digest,
-                 to_string(json::Value(json::Object(Own.Summary))) + "\n" + Own.Object);
-    Home.Replacement = std::move(Own.Object);
-    Own.Summary.erase("answers");
-    Own.Summary["cached"] = Known.has_value();
-    Found.Files.push_back(std::move(Own.Summary));
+    json::Object Summary;
+    if (View Others(Whole, Home); Asked.IsPlain && Others.hasAnythingWanted()) {
+      std::optional<Outcome> Known = recall(Kept.Load(Home.Recorded->Digest), Others);
+      Outcome Own = Known ? *Known : judgeAgain(Whole, Screened, Home);
+      if (!Complaint.empty())
+        throw std::runtime_error(Complaint);
+      if (!Known)
+        Kept.Store(Home.Recorded->Digest,
+                   to_string(json::Value(json::Object(Own.Summary))) + "\n" + Own.Object);
+      Home.Replacement = std::move(Own.Object);
+      Summary["loops"] = std::move(Own.Summary["loops"]);
+      Summary["cached"] = Known.has_value();
+    }
+    if (Asked.Describes)
+      Summary["compiled"] = threadedAtCompile(Whole, Home);
+    if (Summary.empty())
+      continue;
+    Summary["source"] = Home.Recorded->Header.getString("source").value_or("").str();
+    Found.Files.push_back(std::move(Summary));
   }
   addExports(All);
   Found.Substitutes = All.substitutes();

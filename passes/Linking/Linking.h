@@ -14,16 +14,21 @@ struct Cache {
 struct Result {
   /// By the number of an input: the bytes to link in its place.
   std::map<size_t, std::string> Substitutes;
-  /// For each file that was judged: its `source`, its `loops` as passes/Lowering logs them, and
-  /// whether that work was `cached`.
+  /// For each file that was judged: its `source`, its `loops` as Decisions.h has them, and whether
+  /// that work was `cached`. If asked, each file with a record has the loops that were `compiled`
+  /// with threads.
   llvm::json::Array Files;
 };
 
-/// With `IsOpen`, the link is not all that decides which copy of an inline function runs.
-///
+struct Request {
+  bool IsPlain;   ///< Otherwise no input may be replaced.
+  bool IsOpen;    ///< The link is not all that decides which copy of an inline function runs.
+  bool Describes; ///< The result lists the loops that were compiled with threads.
+};
+
 /// Promises: with the substitutes, the link gives a program that does the same, however the linker
 ///           resolves symbols. It throws if anything fails.
 /// Never:    reads a source, or runs anything that a record names.
-Result threadAcrossFiles(llvm::ArrayRef<Input> Given, bool IsOpen, const Cache &Kept);
+Result threadAcrossFiles(llvm::ArrayRef<Input> Given, Request Asked, const Cache &Kept);
 
 } // namespace pcc::linking

@@ -1,7 +1,7 @@
 #include "Records/Recording.h"
-#include "Places.h"
 #include "Records/Backend.h"
 #include "Records/Record.h"
+#include "Records/Waiting.h"
 
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/Support/Compression.h"
@@ -62,18 +62,11 @@ struct Needs {
 static void narrowWaiting(Module &M, json::Object &Terms) {
   std::set<LineAndColumn> Eligible = placesIn(Terms.getArray("waiting")), Waiting;
   Needs Wanted;
-  for (Function &F : M) {
-    if (F.isDeclarationForLinker() || none_of(F, [&](const BasicBlock &Block) {
-          return isAmong(startOf(*Block.getTerminator()), Eligible);
-        }))
-      continue;
-    LoopInfo Loops{DominatorTree(F)};
-    for (const Loop *L : Loops.getLoopsInPreorder())
-      if (const DILocation *Start = startOf(*L); isAmong(Start, Eligible))
-        for (const BasicBlock *Block : L->blocks())
-          if (Wanted.add(*Block))
-            Waiting.insert({Start->getLine(), Start->getColumn()});
-  }
+  forEachLoopAmong(M, Eligible, [&](const Loop &L, const DILocation &Start) {
+    for (const BasicBlock *Block : L.blocks())
+      if (Wanted.add(*Block))
+        Waiting.insert({Start.getLine(), Start.getColumn()});
+  });
   json::Array Places;
   for (auto [Line, Column] : Waiting)
     Places.push_back(json::Array{Line, Column});
@@ -94,22 +87,29 @@ static std::string bitcodeOf(Module &M) {
        concat<const DIScope *>(Found.compile_units(), Found.subprograms(), Found.scopes()))
     if (Each->getFile())
       Files.insert(Each->getFile());
-  auto Rename = [&](DIFile &File, StringRef Name, StringRef Folder) {
-    File.replaceOperandWith(0, MDString::get(M.getContext(), Name));
-    File.replaceOperandWith(1, MDString::get(M.getContext(), Folder));
+  SmallVector<std::tuple<MDNode *, unsigned, Metadata *>> Old;
+  auto Shorten = [&](MDNode *Node, const MDString *Long, StringRef Short) {
+    for (unsigned Index = 0; Long && Index < Node->getNumOperands(); ++Index)
+      if (Node->getOperand(Index) == Long && Long->getString() != Short) {
+        Old.emplace_back(Node, Index, Node->getOperand(Index));
+        Node->replaceOperandWith(Index, MDString::get(M.getContext(), Short));
+      }
   };
-  SmallVector<std::pair<StringRef, StringRef>> Names;
   for (DIFile *File : Files) {
-    Names.emplace_back(File->getFilename(), File->getDirectory());
-    Rename(*File, sys::path::filename(File->getFilename()), "");
+    Shorten(File, File->getRawFilename(), sys::path::filename(File->getFilename()));
+    Shorten(File, File->getRawDirectory(), "");
   }
+  // Among a template's arguments, a lambda or an unnamed type is spelled by its path.
+  for (DISubprogram *Each : Found.subprograms())
+    if (StringRef Name = Each->getName(); Name.contains(" at "))
+      Shorten(Each, Each->getRawName(), Name.split('<').first);
   std::string Source = M.getSourceFileName(), Bitcode;
   M.setSourceFileName(sys::path::filename(Source));
   raw_string_ostream Out(Bitcode);
   WriteBitcodeToFile(M, Out);
   M.setSourceFileName(Source);
-  for (auto [File, Old] : zip(Files, Names))
-    Rename(*File, Old.first, Old.second);
+  for (auto [Node, Index, Long] : Old)
+    Node->replaceOperandWith(Index, Long);
   return Bitcode;
 }
 
@@ -125,8 +125,10 @@ void startRecord(Module &M, json::Object Terms) {
       Pointees.push_back(json::fixUTF8(F.getName()));
     MayBeCalled |= !F.isDeclarationForLinker() && !F.hasLocalLinkage() && F.getName() != "main";
   }
-  if (!MayBeCalled && Pointees.empty() && !Terms.get("wanted"))
+  // A link's report lists what the compile has threaded.
+  if (!MayBeCalled && Pointees.empty() && !Terms.get("wanted") && !Terms.get("plans"))
     return;
+  Terms["source"] = toHex(sys::path::filename(M.getSourceFileName()));
   Terms["pointees"] = std::move(Pointees);
   // The header lists hundreds.
   if (json::Array *Names = Terms.getArray("math_functions"))

@@ -41,7 +41,9 @@ class Module:
 
 def thread_across_files(
     inputs: list[tuple[bytes, bool]],
+    is_plain: bool,
     is_open: bool,
+    describes: bool,
     load: Callable[[bytes], bytes],
     store: Callable[[bytes, bytes], None],
     /,

@@ -20,8 +20,10 @@ INCLUDES = {
     "Graphs": {"Effects", "Legality"},
     "Profile": {"Effects", "Legality"},
     "Ordered": {"Effects", "Legality"},
-    "Lowering": {"Effects", "Legality", "Ordered"},
+    "Records": set(),
+    "Lowering": {"Effects", "Legality", "Ordered", "Records"},
     "SameBits": {"Effects", "Lowering"},
+    "Linking": {"Effects", "Lowering", "Ordered", "Records"},
 }
 
 

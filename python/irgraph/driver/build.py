@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from irgraph.driver.sources import Sources
 
 _FEWEST_FILES = 24
+_LARGEST_OBJECT = 1 << 30  # bytes
 
 
 def build(program: str, clang: str, options: Options, line: LinkLine) -> int:
@@ -63,7 +64,7 @@ class _Build:
                 raise OSError(f"fewer than {_FEWEST_FILES} files may be open")
             streams = {}
             if _must_list_first(self._options):
-                self._listed().check_options()
+                self._listed().check_options(is_link=self._line.is_final)
                 streams = self._listed().open_streams()
             handover = Handover()
             attached = self._linked
@@ -87,7 +88,7 @@ class _Build:
                 self._listed().finish(handover.idle)
             except Exception as error:
                 self._failure = describe_exception(error)
-        if not (status or self._failure) and (self._copies or names_waiting_loops(self._line)):
+        if not (status or self._failure) and self._has_link_step():
             try:
                 self._listed().link_whole_program()
             except Exception as error:
@@ -105,8 +106,16 @@ class _Build:
         if self._sources:
             self._sources.close()
 
+    def _has_link_step(self) -> bool:
+        line = self._line
+        is_reported = self._options.report and not (line.has_one_file and line.sources)
+        return bool(is_reported and line.is_final) or self._copies or names_waiting_loops(line)
+
     def _record_settings(self) -> list[str]:
         if not self._options.parallelize or self._line.has_one_file:
+            return []
+        # A record must not take an object past a limit that clang's would have kept.
+        if 0 <= resource.getrlimit(resource.RLIMIT_FSIZE)[0] < _LARGEST_OBJECT:
             return []
         settings = ["record", *["forced"] * (self._options.policy == "all")]
         self._copies = self._line.is_final and bool(self._line.sources)

@@ -1,15 +1,22 @@
 """What pcc adds after a build: notes, remarks, dependencies, optimisation records and a report."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from irgraph.compiler.outcome import Outcome
 from irgraph.compiler.tuning import tuning_file
 from irgraph.invocation.jobs import Job
 from irgraph.invocation.options import Options
 from irgraph.support.process import say
+
+if TYPE_CHECKING:
+    from irgraph.report.linked import Link
+    from irgraph.report.records import LoopRecord
 
 _COLOURS = {
     **dict.fromkeys(("-fcolor-diagnostics", "-fdiagnostics-color"), True),
@@ -21,10 +28,21 @@ _COLOURS = {
 _MESSAGE = re.compile(r"^(.*?: )(remark|note): (.*)$", re.MULTILINE)
 
 
-def emit_diagnostics(program: str, options: Options, pairs: Sequence[tuple[Job, Outcome]]) -> None:
+def emit_diagnostics(
+    program: str, options: Options, pairs: Sequence[tuple[Job, Outcome]], link: Link | None
+) -> None:
     notes = (note for _, outcome in pairs for note in outcome.notes)
     lines = [f"{program}: note: {note}" for note in dict.fromkeys(notes)]
-    lines += (line for job, outcome in pairs for line in _lines(program, options, job, outcome))
+    records = {job.source: outcome.records for job, outcome in pairs}
+    if link and (options.remark_threaded or options.remark_serial):
+        from irgraph.report.linked import assigned
+
+        # The compiles of other commands have had their own remarks.
+        records |= assigned((file._replace(compiled=()) for file in link.files), records)
+    for job, outcome in pairs:
+        lines += _complaints(program, options, job, outcome)
+        lines += _remarks(options, records.pop(job.source, outcome.records))
+    lines += (line for some in records.values() for line in _remarks(options, some))
     if text := "\n".join(lines):
         say(_MESSAGE.sub(_as_clang_colours, text) if _wants_colour(options) else text)
     for job, outcome in pairs:
@@ -37,21 +55,24 @@ def emit_diagnostics(program: str, options: Options, pairs: Sequence[tuple[Job, 
     if options.report:
         from irgraph.driver.reporting import save_report
 
-        save_report(options.report, [(job, outcome.records) for job, outcome in pairs])
+        save_report(options.report, [(job, outcome.records) for job, outcome in pairs], link)
 
 
-def _lines(program: str, options: Options, job: Job, outcome: Outcome) -> Iterator[str]:
+def _complaints(program: str, options: Options, job: Job, outcome: Outcome) -> Iterator[str]:
     name = "<stdin>" if job.source == "-" else job.source
     obstacles = (each.offload.obstacle for each in outcome.records if each.offload)
     if outcome.complaint and options.parallelize:
         yield f"{program}: note: {name} is built without threads: {outcome.complaint}"
     elif obstacle := next(filter(None, obstacles), None):
         yield f"{program}: note: {name} is built without offloading: {obstacle}"
+
+
+def _remarks(options: Options, records: Sequence[LoopRecord]) -> Iterator[str]:
     if not (options.remark_threaded or options.remark_serial):
         return
     from irgraph.report.remarks import remark, resident_remark, restructured_remark
 
-    for record in outcome.records:
+    for record in records:
         if options.remark_threaded and record.offload and record.offload.data:
             yield resident_remark(record)
         if options.remark_threaded and record.transformations:

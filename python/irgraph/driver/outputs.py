@@ -3,12 +3,13 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from irgraph.compiler.source import Source, finish, start
 from irgraph.invocation.jobs import Job
+from irgraph.invocation.linker import with_map_file
 from irgraph.invocation.response_files import named_descriptor
 from irgraph.support.errors import IrgraphError, describe_exception
 
@@ -46,9 +47,9 @@ def replace_outputs(threaded: Sequence[Source], scratch: Path) -> dict[int, str]
             continue
         try:
             if job not in compiled:
-                redo(threaded[0].jobs, job, product, scratch)
-            if product != Path(job.output):
-                install(product, job.output, scratch)
+                replace_output(threaded[0].jobs, job, product, scratch, {})
+            elif product != Path(job.output):
+                _install(product, job.output, scratch)
             changed[job.output] = sources
         except Exception as error:
             product.unlink(missing_ok=True)
@@ -74,10 +75,29 @@ def remake_inputs(jobs: Sequence[Job], job: Job, scratch: Path) -> None:
         made = Path(earlier.output or "")
         is_read = any(str(made) in word for word in job.words)  # as in `--image=file=NAME,...`
         if made.parent == scratch and is_read and not made.exists() and earlier != job:
-            redo(jobs, earlier, made, scratch)
+            _redo(jobs, earlier, made, scratch)
 
 
-def redo(jobs: Sequence[Job], job: Job, product: Path, scratch: Path) -> None:
+def replace_output(
+    jobs: Sequence[Job], job: Job, product: Path, scratch: Path, originals: Mapping[str, str]
+) -> None:
+    """Redo a job, and install its product. A link map names the `originals` of substitutes."""
+    assert job.output
+    draft = scratch / "link.map"
+    words, link_map = with_map_file(job.words, draft)
+    _redo(jobs, Job(words), product, scratch)
+    if product != Path(job.output):
+        _install(product, job.output, scratch)
+    if link_map and link_map.is_file() and not link_map.is_symlink():
+        text = draft.read_bytes()
+        # clang's own temporary objects lie in the folder around ours.
+        names = {**originals, str(product): job.output, str(scratch): str(scratch.parent)}
+        for ours, theirs in names.items():
+            text = text.replace(os.fsencode(ours), os.fsencode(theirs))
+        link_map.write_bytes(text)
+
+
+def _redo(jobs: Sequence[Job], job: Job, product: Path, scratch: Path) -> None:
     """Run a job of the plain build again, with another output."""
     remake_inputs(jobs, job, scratch)
     # The plain link has written that file, with the right target.
@@ -86,7 +106,7 @@ def redo(jobs: Sequence[Job], job: Job, product: Path, scratch: Path) -> None:
     finish(start(job.with_value("-o", str(product))), Path(job.words[0]).name)
 
 
-def install(product: Path, output: str, scratch: Path) -> None:
+def _install(product: Path, output: str, scratch: Path) -> None:
     target = captured_stdout(scratch) if output in STANDARD_OUTPUT else Path(output)
     if output == "/dev/null":
         return

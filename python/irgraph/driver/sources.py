@@ -1,4 +1,9 @@
-"""Sends the sources of one command through the pipeline, and keeps what came of each."""
+"""Sends the sources of one command through the pipeline, and keeps what came of each.
+
+A link has no sources, and so loads none of the pipeline.
+"""
+
+from __future__ import annotations
 
 import hashlib
 import os
@@ -8,15 +13,11 @@ import tempfile
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from irgraph.compiler.frontend import PARTS
-from irgraph.compiler.outcome import Outcome, unanalysed
-from irgraph.compiler.pipeline import compile_source
 from irgraph.compiler.source import Source
 from irgraph.compiler.timing import print_time, stage
 from irgraph.driver import outputs
-from irgraph.driver.diagnostics import emit_diagnostics
 from irgraph.driver.handover import Handover
 from irgraph.driver.link_line import LinkLine
 from irgraph.driver.linking import with_runtime
@@ -28,10 +29,11 @@ from irgraph.support.errors import IrgraphError, describe_exception
 from irgraph.support.isolation import Worker
 from irgraph.support.limits import compile_limits
 
-# What the plugin did before it posted each of `PARTS`.
-_PLUGIN_STAGES = tuple(
-    f"{it} (in clang)" for it in ("sites", "listing", "IR", "legality", "survey")
-)
+if TYPE_CHECKING:
+    from irgraph.compiler.outcome import Outcome
+
+# What the plugin did before it posted each of `PARTS`. The first two come of one step.
+_PLUGIN_STAGES = (None, "sites", "IR", "legality", "survey")
 
 
 class Sources:
@@ -45,7 +47,7 @@ class Sources:
         self._worker: Worker[int, Outcome] | None = None
         self._captures = False
         self.handed: set[int] = set()  # the sources whose threaded code clang wrote out itself
-        self.linked: list[dict[str, Any]] = []  # what the link decided, for each file
+        self.linked: list[dict[str, Any]] | None = None  # what the link decided, for each file
         self.input: bytes | None = None  # what was read from standard input
 
     def list_jobs(self, line: LinkLine, only_job: Sequence[str]) -> None:
@@ -68,13 +70,13 @@ class Sources:
     def may_pass(self) -> bool:
         return any(outcome.may_pass for outcome in self._outcomes.values())
 
-    def check_options(self) -> None:
+    def check_options(self, *, is_link: bool) -> None:
         if self._sources and self._options.observed and not self._options.profile_use:
             raise IrgraphError(
                 "'-fml-parallelize=observed' needs a profile: build with"
                 " -fml-profile-generate=DIR, run the program, and then add -fml-profile-use=DIR"
             )
-        if self._sources and self._options.report:
+        if self._options.report and (self._sources or (self._jobs and is_link)):
             from irgraph.driver.reporting import check_report_path
 
             check_report_path(self._options.report, self._jobs)
@@ -95,6 +97,8 @@ class Sources:
 
     def take(self, number: int, handover: Handover, is_replaceable: bool) -> None:
         """Keep what the plugin found in a waiting source, and compile it now if that saves work."""
+        from irgraph.compiler.frontend import PARTS
+
         findings, before = handover.findings(), 0.0
         name = next(findings, (b"",))[0].rpartition(b"\0")[2]
         if number >= len(self._sources) or name != os.fsencode(self._sources[number].job.source):
@@ -102,8 +106,9 @@ class Sources:
         source = self._sources[number]
         for file, step, (data, seconds) in zip(PARTS, _PLUGIN_STAGES, findings, strict=False):
             (source.folder / file).write_bytes(data)
-            print_time(step, source.job, seconds - before)
-            before = seconds
+            if step:
+                print_time(f"{step} (in clang)", source.job, seconds - before)
+                before = seconds
         if not (is_replaceable and source.job.makes_only_code):
             return
         if self._compile(source, handover).is_threaded:
@@ -114,9 +119,9 @@ class Sources:
         """Compile the sources that are left, and put their code in place of clang's."""
         with outputs.removed_if_stopped(self._jobs):
             left = [it for it in self._sources if it.number not in {*idle, *self._outcomes}]
-            if threaded := [source for source in left if self._compile(source).is_threaded]:
-                with stage("replace", threaded[0].job):
-                    self._abandon(outputs.replace_outputs(threaded, self._scratch))
+            if made := [it for it in left if self._is_wanted(it, self._compile(it))]:
+                with stage("replace", made[0].job):
+                    self._abandon(outputs.replace_outputs(made, self._scratch))
 
     @property
     def copies(self) -> Path:
@@ -129,12 +134,15 @@ class Sources:
             return
         from irgraph.driver.whole_program import link_again
 
+        self.linked = []  # if this fails, a report must still lose what an earlier link decided
         for source in self._sources:
             name = hashlib.md5(os.fsencode(source.job.source), usedforsecurity=False).hexdigest()
             if (self.copies / name).exists() and not source.product.exists():
                 (self.copies / name).rename(source.product)
         with outputs.removed_if_stopped(self._jobs), stage("link", self._jobs[-1]):
-            self.linked = link_again(self._jobs, self._scratch)
+            self.linked = link_again(
+                self._jobs, self._scratch, describes=bool(self._options.report)
+            )
 
     def link_as_clang(self, command: Sequence[str], status: int) -> int:
         """The command failed after taking threaded code. It must not, if clang's own would not."""
@@ -149,14 +157,28 @@ class Sources:
             process.write_output(outputs.captured_stdout(self._scratch).read_bytes())
 
     def emit_diagnostics(self) -> None:
-        if results := [(it.job, self._outcomes.get(it.number, Outcome())) for it in self._sources]:
-            emit_diagnostics(self._program, self._options, results)
+        options, link = self._options, None
+        is_asked = options.report or options.remark_threaded or options.remark_serial
+        if is_asked and self.linked is not None:
+            from irgraph.report.linked import read_link
+
+            link = read_link(self._jobs[-1].output or "", self.linked)
+        if not (self._sources or link):
+            return
+        from irgraph.compiler.outcome import Outcome
+        from irgraph.driver.diagnostics import emit_diagnostics
+
+        results = [(it.job, self._outcomes.get(it.number, Outcome())) for it in self._sources]
+        emit_diagnostics(self._program, options, results, link)
 
     def _compile(self, source: Source, waiting: Handover | None = None) -> Outcome:
         """A failure of ours is an outcome, never an exception.
 
         If the pipeline has made clang's own code, a `waiting` compile need not make it again.
         """
+        from irgraph.compiler.outcome import Outcome, unanalysed
+        from irgraph.compiler.pipeline import compile_source
+
         name = source.job.source
         try:
             if name == os.devnull:
@@ -172,10 +194,17 @@ class Sources:
                     waiting.hand_over(source.product.read_bytes())
         except Exception as error:
             outcome = unanalysed(source, "internal-failure", describe_exception(error))
-        if not (outcome.is_threaded or outcome.made_plain_code):  # a second link would take it
+        if not self._is_wanted(source, outcome):  # or a link that is redone would take it
             source.product.unlink(missing_ok=True)
         self._outcomes[source.number] = outcome
         return outcome
+
+    @staticmethod
+    def _is_wanted(source: Source, outcome: Outcome) -> bool:
+        """Plain code counts for its record, which must not depend on how the command was run."""
+        from irgraph.compiler.frontend import record_terms
+
+        return outcome.is_threaded or (outcome.made_plain_code and bool(record_terms(source)))
 
     def _opened(self, path: Path, mode: str) -> int:
         return self._cleanup.enter_context(path.open(mode)).fileno()

@@ -22,32 +22,34 @@ from irgraph.support.isolation import limited
 from irgraph.support.limits import compile_limits
 
 
-def link_again(jobs: Sequence[Job], scratch: Path) -> list[dict[str, Any]]:
+def link_again(jobs: Sequence[Job], scratch: Path, *, describes: bool) -> list[dict[str, Any]]:
     """The last job is the link. Return what passes/Linking/Linking.h says of the files."""
     link = jobs[-1]
     words = list(expand_response_files(link.words))
-    if not (link.output and Path(link.output).is_file() and _has_waiting(words)):
+    command = read_linker_command(words)
+    if not (link.output and Path(link.output).is_file()):
         return []
-    outputs.remake_inputs(jobs, link, scratch)
-    if not (command := read_linker_command(words)):
+    if command.is_plain and any(holds(Path(it.path), WAITING_LOOPS) for it in command.inputs):
+        outputs.remake_inputs(jobs, link, scratch)
+        command = read_linker_command(words)
+    elif not describes:
         return []
-    substitutes, files = limited(partial(_thread, command, scratch), compile_limits())
-    for number, path in sorted(substitutes.items(), reverse=True):
-        words[command.inputs[number].start : command.inputs[number].end] = [path]
+    work = partial(_thread, command, scratch, describes=describes)
+    substitutes, files = limited(work, compile_limits())
+    for each in reversed(command.inputs):
+        if each.path in substitutes:
+            words[each.start : each.end] = [substitutes[each.path]]
     if substitutes:
         product = outputs.product_of(link, scratch / "whole-program")
-        outputs.redo((), Job(tuple(words)), product, scratch)
-        outputs.install(product, link.output, scratch)
+        originals = {new: old for old, new in substitutes.items()}
+        outputs.replace_output((), Job(tuple(words)), product, scratch, originals)
     return files
 
 
-def _has_waiting(words: Sequence[str]) -> bool:
-    command = read_linker_command(words)
-    return any(holds(Path(it.path), WAITING_LOOPS) for it in (command.inputs if command else ()))
-
-
-def _thread(command: LinkerCommand, scratch: Path) -> tuple[dict[int, str], list[dict[str, Any]]]:
-    """The paths of the substitutes are by the numbers of the inputs."""
+def _thread(
+    command: LinkerCommand, scratch: Path, *, describes: bool
+) -> tuple[dict[str, str], list[dict[str, Any]]]:
+    """The paths of the substitutes are by those of the inputs."""
     from irgraph import _native
 
     # An archive may be named again, so that it is searched again.
@@ -55,16 +57,17 @@ def _thread(command: LinkerCommand, scratch: Path) -> tuple[dict[int, str], list
     whole = {it.path for it in command.inputs if it.is_whole}
     found, files = _native.thread_across_files(
         [(os.fsencode(path), path in whole) for path in paths],
+        command.is_plain,
         command.is_open,
+        describes,
         lambda digest: cache.load(cache.key_of(b"link", digest)) or b"",
         lambda digest, entry: cache.store(cache.key_of(b"link", digest), entry),
     )
     written = {}
     for number, data in found.items():
-        # A linker script may pick its inputs by their names.
+        # `--exclude-libs` picks archives by their names.
         substitute = scratch / f"input-{number}" / Path(paths[number]).name
         substitute.parent.mkdir()
         substitute.write_bytes(data)
         written[paths[number]] = str(substitute)
-    inputs = enumerate(command.inputs)
-    return {at: written[it.path] for at, it in inputs if it.path in written}, json.loads(files)
+    return written, json.loads(files)

@@ -5,10 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-# With these, a name may mean another thing to one file than to the next, or an input is no object.
+from irgraph.invocation.jobs import Job
+
+# With these, a name may mean another thing to one file than to the next, an input is no object, or
+# a script may pick inputs by their paths.
 _REBINDING = re.compile(
-    r"--?(wrap|defsym|just-symbols|allow-multiple-definition|format|start-lib)(=|$)"
-    r"|-b$|(-z)?muldefs$"
+    r"--?(wrap|defsym|just-symbols|allow-multiple-definition|format|start-lib|script)(=|$)"
+    r"|-b$|-T|(-z)?muldefs$"
 )
 # The next word is no input, even if it names an object.
 _WITH_FILE = frozenset({"-o", "-R", "-Map", "--dependency-file", "-plugin", "-dynamic-linker"})
@@ -27,16 +30,17 @@ class LinkerInput(NamedTuple):
 
 
 class LinkerCommand(NamedTuple):
-    """If it `is_open`, files that are not among its `inputs` may define what they use."""
+    """If it `is_open`, files that are not among its `inputs` may define what they use.
+
+    Only if it `is_plain` may other files stand in for them.
+    """
 
     inputs: list[LinkerInput]
+    is_plain: bool
     is_open: bool
 
 
-def read_linker_command(words: Sequence[str]) -> LinkerCommand | None:
-    """None if the command changes what names mean."""
-    if any(map(_REBINDING.match, words)):
-        return None
+def read_linker_command(words: Sequence[str]) -> LinkerCommand:
     folders = [
         word[2:] or after
         for word, after in zip(words, [*words[1:], ""], strict=True)
@@ -58,7 +62,7 @@ def read_linker_command(words: Sequence[str]) -> LinkerCommand | None:
             states.append((is_static, is_whole))
         elif option == "-pop-state" and states:
             is_static, is_whole = states.pop()
-        elif option.startswith(("-shared", "-Bshareable", "-T", "-script", "-library")):
+        elif option.startswith(("-shared", "-Bshareable", "-library")):
             is_open = True
         elif word.startswith("-l"):
             path = _library(word[2:] or "".join(words[at + 1 : at + 2]), folders, is_static)
@@ -72,7 +76,25 @@ def read_linker_command(words: Sequence[str]) -> LinkerCommand | None:
                 inputs.append(LinkerInput(path, at, at + 1 + (word == "-l"), is_whole))
             else:  # the system's libraries are often scripts, but define nothing of the program's
                 is_open |= not start.startswith(b"\x7fELF") and not word.startswith("-l")
-    return LinkerCommand(inputs, is_open)
+    return LinkerCommand(inputs, not any(map(_REBINDING.match, words)), is_open)
+
+
+def with_map_file(words: Sequence[str], new: Path) -> tuple[tuple[str, ...], Path | None]:
+    """The command with its link map sent to `new`, and the file that it would have written."""
+    changed, named = list(words), None
+    for at, word in enumerate(words):
+        if found := re.fullmatch(r"(?s)--?Map(?:=(.*))?", word):
+            place = at + (found[1] is None)
+            named = found[1] or "".join(words[at + 1 : at + 2])
+            changed[place] = str(new) if place > at else f"-Map={new}"
+    if not named:
+        return tuple(words), None
+    output = Job(tuple(words)).output or "a.out"
+    if Path(named).is_dir():
+        named = f"{named}/{Path(output).name}.map"
+    elif "%" in named and not Path(named).exists():  # as bfd reads it
+        named = named.replace("%", output, 1) + ".map" * named.endswith("%")
+    return tuple(changed), Path(named)
 
 
 def _library(name: str, folders: Sequence[str], is_static: bool) -> str | None:

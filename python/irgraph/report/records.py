@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from irgraph.facts.library import is_standard
 from irgraph.facts.reasons import REASONS
 from irgraph.plan.plans import Ranked
 
@@ -15,6 +16,9 @@ if TYPE_CHECKING:
     from irgraph.facts.sites import Site, Unit
     from irgraph.facts.verdicts import Obstacle, Status
     from irgraph.plan.plans import Decision, Ranked
+
+# It comes before the remedy for a call into another file, until a link has had its chance.
+AWAITS_LINK = "the link may still thread this loop, if pcc compiles that file too; otherwise "
 
 
 @dataclass(frozen=True, slots=True)
@@ -200,7 +204,10 @@ def obstacle_reason(unit: Unit, obstacle: Obstacle) -> Reason:
         code = f"'{' '.join(text.split())}'" if text else "this"
         message = template.format(subject=subject, code=code)
         notes.append(Note(place.file, place.line, place.column, message))
-    return replace(plain_reason(obstacle.code, subject, obstacle.detail), notes=tuple(notes))
+    reason = replace(plain_reason(obstacle.code, subject, obstacle.detail), notes=tuple(notes))
+    if obstacle.code == "unknown-call" and obstacle.subject and not is_standard(obstacle.subject):
+        return replace(reason, remedy=AWAITS_LINK + reason.remedy)
+    return reason
 
 
 VERSION = 1
@@ -222,10 +229,14 @@ _CLASSES: dict[str, Any] = {
 
 def read_report(path: Path) -> tuple[LoopRecord, ...]:
     """Read a report that this version of pcc wrote."""
-    return tuple(_read("loops", json.loads(path.read_text())["loops"]))
+    return read_loops(json.loads(path.read_text())["loops"])
+
+
+def read_loops(loops: Iterable[dict[str, Any]]) -> tuple[LoopRecord, ...]:
+    return tuple(_read("loops", each) for each in loops)
 
 
 def _read(field: str, value: Any) -> Any:
     if isinstance(value, dict):
         return _CLASSES[field](**{name: _read(name, each) for name, each in value.items()})
-    return tuple(_read(field, each) for each in value) if isinstance(value, list) else value
+    return tuple(_read(field, each) for each in value) if isinstance(value, list | tuple) else value

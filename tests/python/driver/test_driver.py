@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.conftest import PYTHON_PCC
+from tests.objects import assert_same_but_for_record
 from tests.reports import obstacle_of
 from tests.toy_program import HASH, KERNEL, MAIN, THREAD, assert_threaded_and_right, is_threaded
 
@@ -219,7 +220,7 @@ def test_giving_up_leaves_clangs_object_and_says_so_once(shell, flags, variables
     (line,) = done.stderr.splitlines()
     assert line.startswith("pcc: note: kernel.c is built without threads: ")
     assert cause in line
-    assert shell.read("kernel.o") == shell.read("plain.o")
+    assert_same_but_for_record(shell, "kernel.o", "plain.o")
     assert [loop["reason"]["code"] for loop in shell.loops()] == [code, code]
 
 

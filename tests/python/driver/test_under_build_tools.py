@@ -8,6 +8,7 @@ import pytest
 from irgraph.support import toolchain
 
 from tests.conftest import SCRIPTS
+from tests.objects import assert_same_but_for_record
 from tests.toy_program import KERNEL, MAIN, THREAD, is_threaded
 
 # Runs a real compiler with one more argument, as Buildroot's and Cray's wrappers do.
@@ -119,7 +120,7 @@ def test_ccache_keeps_no_object_that_fell_back(shell, limit):
     shell.run("clang", "-c", "kernel.c", "-o", "plain.o")
     shell.write("kernel.o", "stale")
     assert shell.run("env", *limit.split(), *command).stderr.count("without threads") == 1
-    assert shell.read("kernel.o") == shell.read("plain.o")
+    assert_same_but_for_record(shell, "kernel.o", "plain.o")
     for count in (0, 1):
         assert shell.run(*command).stderr == ""
         assert (is_threaded(shell, "kernel.o"), hits(shell)) == (True, count)

@@ -12,6 +12,7 @@ import pytest
 import yaml
 
 from tests.conftest import SCRIPTS
+from tests.objects import assert_same_but_for_record
 from tests.toy_program import HASH, KERNEL, MAIN, THREAD, assert_threaded_and_right, is_threaded
 
 C89 = """\
@@ -202,7 +203,7 @@ def test_past_a_limit_the_build_is_clangs(shell, body, cause):
     (line,) = shell.run(*capped, "pcc", "-fml-parallelize", "-c", "huge.c").stderr.splitlines()
     assert line.startswith("pcc: note: huge.c is built without threads: ")
     assert cause in line
-    assert shell.read("huge.o") == shell.read("plain.o")
+    assert_same_but_for_record(shell, "huge.o", "plain.o")
 
 
 def test_the_optimisation_record_has_our_remarks_beside_clangs(shell):
@@ -321,7 +322,7 @@ def test_with_no_temporary_folder_at_all_the_build_is_clangs(shell):
     (note,) = shell.run(sys.executable, "-c", start, *THREAD, "-c", "kernel.c").stderr.splitlines()
     assert "no usable temporary folder" in note
     shell.run("clang", "-c", "kernel.c", "-o", "plain.o")
-    assert shell.read("kernel.o") == shell.read("plain.o")
+    assert_same_but_for_record(shell, "kernel.o", "plain.o")
 
 
 @pytest.mark.parametrize("flags", [["-O2"], ["-O2", "-g"], ["-fml-policy=all"]])

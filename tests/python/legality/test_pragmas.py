@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.objects import assert_same_but_for_record
 from tests.toy_program import THREAD
 
 PROGRAM = """\
@@ -189,7 +190,7 @@ def test_a_sum_that_a_hint_lets_clang_reorder_keeps_clangs_code(shell, hint, fla
     arguments = ("-O2", flag, "-c", "rows.c")
     shell.run("clang", *arguments, "-o", "plain.o")
     assert "the vector hint on the sum at rows.c:" in shell.run("pcc", *THREAD, *arguments).stderr
-    assert shell.read("rows.o") == shell.read("plain.o")
+    assert_same_but_for_record(shell, "rows.o", "plain.o")
     assert shell.run("pcc", *THREAD, "-fml-fp-reductions", *arguments).stderr == ""
 
 

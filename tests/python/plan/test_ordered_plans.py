@@ -6,6 +6,8 @@ import pytest
 from irgraph.legality.judging import analyse
 from irgraph.plan.tuning import Tuned, loop_keys, write_tuning
 
+from tests.objects import assert_same_but_for_record
+
 WORK = """\
 static inline double work(double x) {
   for (int k = 0; k < 200; k++)
@@ -55,7 +57,7 @@ def built(shell, source, *flags, name="f.c"):
 
 def assert_is_clangs(shell, *flags):
     shell.run("clang", "-O2", *flags, "-c", "f.c", "-o", "clang.o")
-    assert shell.read("f.o") == shell.read("clang.o")
+    assert_same_but_for_record(shell, "f.o", "clang.o")
 
 
 def test_a_costly_sum_is_threaded_linked_and_described(shell):

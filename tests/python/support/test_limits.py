@@ -10,6 +10,7 @@ from irgraph.support.errors import IrgraphError
 from irgraph.support.isolation import Worker, isolated, limited
 from irgraph.support.limits import Limits
 
+from tests.objects import assert_same_but_for_record
 from tests.toy_program import KERNEL, is_threaded
 
 FUSED = "void f(double *a, int n) { for (int i = 0; i < n; i++) a[i] = a[i] * a[i] + 1; }"
@@ -70,7 +71,7 @@ def test_past_the_memory_limit_the_build_is_clangs(shell, mebibytes):
     (line,) = done.stderr.splitlines()
     assert line.startswith("pcc: note: kernel.c is built without threads: ")
     assert "PCC_MEMORY_LIMIT" in line
-    assert shell.read("kernel.o") == shell.read("plain.o")
+    assert_same_but_for_record(shell, "kernel.o", "plain.o")
     assert len(list(shell.folder.iterdir())) == 3
 
 

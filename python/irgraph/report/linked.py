@@ -1,0 +1,163 @@
+"""Amends the records of a compile with what a link decided (passes/Linking/Decisions.h)."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import PurePath
+from typing import Any, NamedTuple
+
+from irgraph.facts.reasons import REASONS
+from irgraph.facts.surveys import Survey, read_survey
+from irgraph.report.records import AWAITS_LINK, LoopRecord, Ordering, Reason, plain_reason
+
+_Place = tuple[str, int, int]
+# What stands in the way of a compile alone, since a link may see the callee.
+_UNSEEN = ("unknown-call", "attribute-only-call")
+
+
+class Entry(NamedTuple):
+    """One copy of a source loop. It has no `survey` if a compile rewrote it for threads."""
+
+    blank: LoopRecord
+    survey: Survey | None
+    is_nested: bool
+    end: tuple[int, ...]
+
+
+class LinkedFile(NamedTuple):
+    """`source` is a base name. The loops that were `compiled` with threads come only on request."""
+
+    source: str
+    judged: Sequence[Entry]
+    compiled: Sequence[Entry]
+
+
+class Link(NamedTuple):
+    output: str
+    files: Sequence[LinkedFile]
+
+
+def read_link(output: str, files: Iterable[Mapping[str, Any]]) -> Link:
+    def entries(file: Mapping[str, Any], key: str) -> list[Entry]:
+        return list(map(_entry, file.get(key, ())))
+
+    return Link(
+        output,
+        [
+            LinkedFile(_name(it["source"]), entries(it, "loops"), entries(it, "compiled"))
+            for it in files
+        ],
+    )
+
+
+def assigned(
+    files: Iterable[LinkedFile], known: Mapping[str, Sequence[LoopRecord]]
+) -> dict[str, Sequence[LoopRecord]]:
+    """The records of each file after the link, under its name in `known` or else its base name."""
+    result: dict[str, Sequence[LoopRecord]] = {}
+    for file in files:
+        places = {_place(entry.blank) for entry in file.judged}
+        # Sources in several folders may share a base name.
+        fitting = [
+            name
+            for name, records in known.items()
+            if PurePath(name).name == file.source and places <= set(map(_place, records))
+        ]
+        if len(fitting) > 1:
+            functions = {entry.blank.function for entry in (*file.judged, *file.compiled)}
+            fitting.sort(key=lambda it: (_lacking(functions, known[it]), it in result))
+        if fitting:
+            result[fitting[0]] = _amended(result.get(fitting[0], known[fitting[0]]), file.judged)
+        elif records := _listed(file):
+            result[file.source] = [*result.get(file.source, ()), *records]
+    return result
+
+
+def _name(digits: str) -> str:
+    return os.fsdecode(bytes.fromhex(digits))
+
+
+def _entry(logged: Mapping[str, Any]) -> Entry:
+    file, function = _name(logged["file"]), logged.get("function", "")
+    blank = LoopRecord(file, logged["line"], logged.get("column", 1), function, "unknown")
+    survey = read_survey(logged) if "effects" in logged or "obstacle" in logged else None
+    return Entry(blank, survey, "nested" in logged, tuple(logged.get("end", ())))
+
+
+def _place(record: LoopRecord) -> _Place:
+    return PurePath(record.file).name, record.line, record.column
+
+
+def _lacking(functions: Iterable[str], records: Sequence[LoopRecord]) -> int:
+    return sum(all(name not in record.function for record in records) for name in functions)
+
+
+def _listed(file: LinkedFile) -> Sequence[LoopRecord]:
+    """With no report of the compile, only the loops that the object and the link tell of."""
+    unseen = plain_reason(_UNSEEN[0], "a function of another file")
+    records = {_place(it.blank): replace(it.blank, reason=unseen) for it in file.judged}
+    for entry in file.compiled:
+        own = entry.blank
+        records[_place(own)] = (
+            _threaded(own, entry.survey)
+            if entry.survey
+            else replace(own, verdict="guarded", decision="parallel", pragma="omp parallel for")
+        )
+    return _amended([records[place] for place in sorted(records)], file.judged)
+
+
+def _amended(records: Sequence[LoopRecord], judged: Sequence[Entry]) -> Sequence[LoopRecord]:
+    copies: dict[_Place, list[Entry]] = {}
+    for entry in judged:
+        copies.setdefault(_place(entry.blank), []).append(entry)
+    threaded = [entry for entry in judged if entry.survey and not entry.survey.obstacle]
+
+    def amend(record: LoopRecord) -> LoopRecord:
+        own = copies.get(_place(record), [])
+        surveys = [entry.survey for entry in own if entry.survey]
+        if accepted := [survey for survey in surveys if not survey.obstacle]:
+            return _threaded(record, accepted[0]) if record.reason or record.ordered else record
+        is_covered = bool(own) and not surveys
+        if not (record.reason or (record.ordered and is_covered)):
+            return record
+        bare = replace(record, reason=None, ordered=None, not_ordered=None, worth_profiling=False)
+        if any(_encloses(entry, record) for entry in threaded):
+            return replace(bare, decision="nested")
+        if is_covered:
+            return replace(bare, decision="serial", reason=plain_reason("caller-threaded"))
+        return _refused(record, surveys)
+
+    return list(map(amend, records))
+
+
+def _encloses(outer: Entry, record: LoopRecord) -> bool:
+    file, *start = _place(outer.blank)
+    return _place(record)[0] == file and tuple(start) < (record.line, record.column) < outer.end
+
+
+def _threaded(record: LoopRecord, survey: Survey) -> LoopRecord:
+    code = record.reason.code if record.reason else _UNSEEN[0]
+    obstacle = record.ordered.obstacle if record.ordered else code
+    return replace(
+        record,
+        decision="parallel",
+        reason=None,
+        ordered=Ordering(survey.effects, round(survey.serial_share, 3), obstacle),
+        not_ordered=None,
+        worth_profiling=False,
+    )
+
+
+def _refused(record: LoopRecord, surveys: Sequence[Survey]) -> LoopRecord:
+    def settled(reason: Reason | None) -> Reason | None:
+        return reason and replace(reason, remedy=reason.remedy.removeprefix(AWAITS_LINK))
+
+    record = replace(record, reason=settled(record.reason), not_ordered=settled(record.not_ordered))
+    if not (surveys and (obstacle := surveys[0].obstacle) and record.reason):
+        return record
+    subject = f"'{obstacle.subject}'" if obstacle.subject else REASONS[obstacle.code].unnamed
+    share = surveys[0].serial_share
+    reason = plain_reason(obstacle.code, subject, f", about {share:.0%}" if share else "")
+    if record.reason.code in _UNSEEN:
+        return replace(record, reason=reason, not_ordered=None)
+    return replace(record, not_ordered=reason)
