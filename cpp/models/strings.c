@@ -143,3 +143,18 @@ CLASS(punct)
 CLASS(space)
 CLASS(upper)
 CLASS(xdigit)
+
+static inline int compare_in_lower_case(Bytes one, Bytes other, size_t count) {
+  const int32_t *lower = *__ctype_tolower_loc();
+  for (size_t at = 0; at != count; ++at)
+    if (lower[one[at]] != lower[other[at]] || !one[at])
+      return lower[one[at]] - lower[other[at]];
+  return 0;
+}
+
+MODEL(int, strcasecmp, Bytes one, Bytes other) {
+  return compare_in_lower_case(one, other, SIZE_MAX);
+}
+MODEL(int, strncasecmp, Bytes one, Bytes other, size_t count) {
+  return compare_in_lower_case(one, other, count);
+}

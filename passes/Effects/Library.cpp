@@ -34,7 +34,7 @@ Function *visibleCallee(const CallBase &Call) {
   return isReplaceable(*Named) && F->hasFnAttribute(Attribute::NoInline) ? nullptr : F;
 }
 
-Function *ownLibraryFunction(Instruction &I) {
+std::string impliedCallee(const Instruction &I) {
   StringRef Name = I.getOpcode() == Instruction::FRem ? "fmod" : "";
   if (const auto *Builtin = dyn_cast<IntrinsicInst>(&I)) {
     Name = Intrinsic::getBaseName(Builtin->getIntrinsicID()).drop_front(strlen("llvm."));
@@ -43,9 +43,14 @@ Function *ownLibraryFunction(Instruction &I) {
   }
   Type *Real = I.getType()->getScalarType();
   if (Name.empty() || !(Real->isFloatingPointTy() || isa<MemIntrinsic>(I)))
-    return nullptr;
+    return "";
   StringRef Suffix = Real->isFloatTy() ? "f" : Real->isX86_FP80Ty() ? "l" : "";
-  Function *Own = I.getModule()->getFunction((Name + Suffix).str());
+  return (Name + Suffix).str();
+}
+
+Function *ownLibraryFunction(Instruction &I) {
+  std::string Name = impliedCallee(I);
+  Function *Own = Name.empty() ? nullptr : I.getModule()->getFunction(Name);
   return Own && !Own->isDeclarationForLinker() ? Own : nullptr;
 }
 

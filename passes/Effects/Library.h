@@ -28,7 +28,9 @@ llvm::Function *visibleCallee(const llvm::CallBase &Call);
 /// Makes F a function like those of other files, which `visibleCallee` does not find.
 void hideBody(llvm::Function &F);
 
-/// The module's own definition of the library function that code generation may call for I.
+/// The library function that code generation may call for I. Empty if there is none.
+std::string impliedCallee(const llvm::Instruction &I);
+/// The module's own definition of that.
 llvm::Function *ownLibraryFunction(llvm::Instruction &I);
 
 /// Throws an obstacle for what no thread may do. Not for calls with a visible callee.

@@ -45,7 +45,9 @@ public:
     for (Instruction *I : All)
       visit(*I);
     Copy.InArena = std::move(InArena);
-    Copy.Publishing.insert_range(Pointers.Publishing);
+    for (StoreInst *Each : Pointers.Publishing)
+      if (isFitForAddress(Each->getValueOperand()->getType()))
+        Copy.Publishing.insert(Each);
     Instruction *End = markersIn(Copy.code(), More).front();
     Builder.SetInsertPoint(End);
     for (auto [Pointer, Bytes] : FixedReads)
@@ -197,6 +199,7 @@ private:
 
   void addMarker(StringRef Name, const Reach &Access, ArrayRef<Value *> Details) {
     constexpr unsigned NearBits = 16;
+    Copy.Flags |= Name == Owns ? __pcc_has_arena : 0;
     Value *Bytes = Access.Bytes ? asNumber(Builder, Access.Bytes) : Builder.getInt64(1);
     int64_t Low = 0;
     Value *Base =

@@ -38,7 +38,11 @@ Function *Definitions::resolve(Function &Declared) {
     return nullptr;
   Function *Own = Home.getFunction(Declared.getName());
   if (Own && !Own->hasLocalLinkage() && !Own->isDeclarationForLinker())
-    return isSettled(*Own) ? Own : nullptr;
+    // Under -fno-semantic-interposition only the home file's own calls are bound to it.
+    return isSettled(*Own) && !(Own->isDSOLocal() && Own->hasDefaultVisibility() &&
+                                Home.getPICLevel() && !Home.getPIELevel())
+               ? Own
+               : nullptr;
   return Others->definitionOf(Declared.getName());
 }
 
@@ -198,8 +202,10 @@ GlobalValue *Definitions::declare(const GlobalValue &Like, StringRef Name, bool 
 }
 
 GlobalValue *Definitions::importGlobal(GlobalValue &Other) {
-  if (!Other.hasLocalLinkage())
-    return declare(Other, Other.getName(), /*IsExport=*/false);
+  if (StringRef Name = Other.getName(); !Other.hasLocalLinkage()) {
+    Name.consume_front(RealPrefix);
+    return declare(Other, Name, /*IsExport=*/false);
+  }
   if (isForeign(Other) && canName(Other))
     return declare(Other, Others->exportedName(Other), /*IsExport=*/true);
   if (!mayBeCopied(Other))

@@ -98,6 +98,12 @@ bool printsIntoBuffer(const CallBase &Call) {
 
 constexpr StringLiteral FormatsAttribute = "pcc-formats";
 
+void markFormatting(CallBase &Call) {
+  Call.addFnAttr(Attribute::get(Call.getContext(), FormatsAttribute));
+  Call.addFnAttr(Attribute::WillReturn);
+  Call.setDoesNotThrow();
+}
+
 bool formats(const Instruction &I) {
   return isa<CallBase>(I) && cast<CallBase>(I).hasFnAttr(FormatsAttribute);
 }
@@ -124,9 +130,7 @@ Value *copyFormatting(IRBuilderBase &Builder, const CallBase &Original,
   SmallVector<Value *> Operands{Copies.front(), Room};
   append_range(Operands, drop_begin(Arguments, Roles.size() - 1));
   CallInst *Length = Builder.CreateCall(Print, Operands);
-  Length->addFnAttr(Attribute::get(Builder.getContext(), FormatsAttribute));
-  Length->addFnAttr(Attribute::WillReturn);
-  Length->setDoesNotThrow();
+  markFormatting(*Length);
   Value *Bytes = Builder.CreateSExt(Length, Room->getType());
   leaveIf(Builder, Builder.CreateICmpUGE(Bytes, Room));
   if (Roles.contains('x'))

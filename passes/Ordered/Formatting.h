@@ -27,7 +27,10 @@ using ModelCaller =
 /// own buffers are memory like any other. Returns the result.
 llvm::Value *copyFormatting(llvm::IRBuilderBase &Builder, const llvm::CallBase &Original,
                             llvm::SmallVector<llvm::Value *> Arguments, ModelCaller CallModel);
-/// Whether it is the library call that `copyFormatting` has made.
+
+/// Marks a call that turns numbers into text or back, in the arena. It may set errno, and it needs
+/// the process's locale.
+void markFormatting(llvm::CallBase &Call);
 bool formats(const llvm::Instruction &I);
 
 } // namespace pcc::ordered

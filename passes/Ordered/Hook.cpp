@@ -68,7 +68,7 @@ static ConstantInt *sign(Function &F) {
 /// The original loop calls whichever definitions were bound, and the stages have copies of some.
 static Constant *writeAdmission(const Iteration &Copy, Function &Host) {
   IRBuilder<> Builder(Host.getContext());
-  if (Copy.Replaceable.empty() && Copy.Files.empty())
+  if (Copy.Replaceable.empty() && Copy.Files.empty() && Copy.Modelled.empty())
     return ConstantPointerNull::get(Builder.getPtrTy());
   Function *Admits = Function::createWithDefaultAttr(
       FunctionType::get(Builder.getInt32Ty(), {Builder.getPtrTy()}, false),
@@ -89,6 +89,11 @@ static Constant *writeAdmission(const Iteration &Copy, Function &Host) {
         Builder.CreateAnd(Builder.CreateICmpEQ(Builder.CreateFreeze(Called), Copied), AreOurs);
   for (Constant *File : Copy.Files)
     AreOurs = Builder.CreateAnd(Builder.CreateIsNotNull(Builder.CreateFreeze(File)), AreOurs);
+  for (Constant *Replaced : Copy.Modelled) {
+    FunctionCallee Test = libraryFunction(*Host.getParent(), "__pcc_is_glibcs", Builder.getInt1Ty(),
+                                          {Builder.getPtrTy()});
+    AreOurs = Builder.CreateAnd(Builder.CreateCall(Test, Replaced), AreOurs);
+  }
   Builder.CreateRet(Builder.CreateZExt(AreOurs, Builder.getInt32Ty()));
   return Admits;
 }

@@ -46,6 +46,12 @@ static bool meansTheSame(const CallBase &Original, const CallBase &Copy) {
           Original.doesNotAccessMemory() == Copy.doesNotAccessMemory());
 }
 
+/// Whether a call that the code generator makes for I would reach something of this module's.
+static bool impliesOwnSymbol(const Instruction &I) {
+  const GlobalValue *Own = I.getModule()->getNamedValue(impliedCallee(I));
+  return Own && !Own->isDeclarationForLinker();
+}
+
 namespace {
 
 /// What the copiers of an iteration and of its subroutines share.
@@ -316,8 +322,6 @@ private:
   Value *call(Function &Callee, ArrayRef<Value *> Arguments) {
     if (Callee.isDeclaration())
       return callLibrary(Callee, Arguments);
-    if (growsContainer(Callee) && Header && !Arguments.empty())
-      mark(Builder, Grows, Builder.getVoidTy(), {Arguments.front()});
     bool MustInline = writesSharedMemory(Callee, Arguments);
     if (Paths.recurses(Callee) && MustInline)
       throw Obstacle(Reason::PossibleAlias);
@@ -337,6 +341,11 @@ private:
     Value *Pointer = mapped(Call.getCalledOperand(), Values);
     SmallVector<Value *> Arguments = argumentsOf(Call, Values);
     SmallVector<Function *> Targets = Paths.targetsOf(Call);
+    // The model of `qsort` passes the addresses of copies.
+    if (Call.getFunction()->getName() == "pcc.model.qsort" && !Predicts)
+      erase_if(Targets, [](const Function *F) {
+        return !all_of(F->args(), [](const Argument &Each) { return Each.hasNoCaptureAttr(); });
+      });
     if (Targets.empty())
       throw obstacleAt(&Call);
     if (auto *Sure =
@@ -365,13 +374,23 @@ private:
     return Returned;
   }
 
+  Value *signOf(Value *Order, Value *Length) {
+    return Predicts ? Order : mark(Builder, Sign, Builder.getInt32Ty(), {Order, Length});
+  }
+
   Value *copyCall(CallBase &Call, ValueMap &Values) {
     Function &Callee = Paths.calleeOf(Call);
     Definitions &Bodies = Paths.Bodies;
     if (Bodies.isForeign(Callee) && !Callee.hasLocalLinkage() && !isInlineFunction(Callee))
       Result.Bindings.insert(
           {Bodies.import(cast<Constant>(Call.getCalledOperand())), Bodies.addressOf(Callee)});
-    return call(Callee, argumentsOf(Call, Values));
+    if (StringRef Symbol = Call.getCalledOperand()->getName();
+        Bodies.Library.holds(Callee) && !Bodies.Library.holds(*Call.getFunction()) &&
+        !Symbol.starts_with("_Z") && !isAllocator(Symbol))
+      Result.Modelled.insert(Bodies.import(cast<Constant>(Call.getCalledOperand())));
+    Value *Answer = call(Callee, argumentsOf(Call, Values));
+    bool Compares = Bodies.Library.holds(Callee) && Callee.getName().ends_with("cmp");
+    return Compares ? signOf(Answer, Builder.getInt64(0)) : Answer;
   }
 
   /// An array of variable length gets a fixed one, and needing more is a cold path.
@@ -453,6 +472,13 @@ private:
       if (bytesOfState(I))
         return copyWithState(I, Values);
       Instruction *Copy = Builder.Insert(copyOf(I, Values));
+      if (I.getModule() != Copy->getModule() && impliesOwnSymbol(*Copy))
+        throw obstacleAt(&I);
+      if (isa<CallBase>(I) &&
+          cast<CallBase>(I).getCalledOperand()->getName().starts_with(RealPrefix))
+        markFormatting(*cast<CallBase>(Copy));
+      if (isCallTo(I, "memcmp") && !isa<Constant>(I.getOperand(2)))
+        return signOf(Copy, Copy->getOperand(2));
       if (isCallTo(I, Obtain))
         Copy->setOperand(3, Builder.getInt32(Whole.AllocationSites++));
       if (auto *Power = dyn_cast<IntrinsicInst>(Copy); Power &&

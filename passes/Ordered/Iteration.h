@@ -70,6 +70,8 @@ public:
   llvm::SmallSetVector<llvm::Function *, 2> Replaceable;
   /// Pairs of addresses that must be equal, for the program to call the bodies that were copied.
   llvm::SmallSetVector<std::pair<llvm::Constant *, llvm::Constant *>, 2> Bindings;
+  /// Functions of the C library that were replaced by models. The program may have its own.
+  llvm::SmallSetVector<llvm::Constant *, 2> Modelled;
   /// For each foreign file in use, an address that must not be null.
   llvm::SmallSetVector<llvm::Constant *, 2> Files;
   /// The host's variables that start their life in the loop, but that the stages use in place.

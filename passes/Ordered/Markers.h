@@ -20,10 +20,11 @@ constexpr llvm::StringLiteral Holds = "pcc.holds";
 /// `(pointer, bytes, track)`: the track's hull must hold this access.
 constexpr llvm::StringLiteral Touched = "pcc.touched";
 
-/// `(receiver)`: a vector is about to get more room.
-constexpr llvm::StringLiteral Grows = "pcc.grows";
 /// `(offset, bytes)`: the address of a variable in its function's part of the arena.
 constexpr llvm::StringLiteral Spilled = "pcc.spilled";
+/// `(result, length)`: of a comparison C fixes only the sign, so no more of it may be used. That
+/// holds for `memcmp` once the length is a constant, which has the code generator expand it.
+constexpr llvm::StringLiteral Sign = "pcc.sign";
 /// `(pointer)`: no other thread may be able to reach it.
 constexpr llvm::StringLiteral Private = "pcc.private";
 /// `(pointer, bytes)`: the stage stops unless this memory is the iteration's own.

@@ -55,7 +55,12 @@ static SmallVector<const Value *, 1> rootsOf(const Iteration &Copy, const Value 
       getUnderlyingObjects(Given->Host, Roots, nullptr, 0);
     else
       Roots.push_back(Each);
-  if (!all_of(Roots, isIdentifiedObject))
+  // Two files may know one variable by different names.
+  auto MayBeAlias = [&](const Value *Root) {
+    const auto *Global = dyn_cast<GlobalVariable>(Root);
+    return Global && Global->isDeclaration() && !Global->isConstant() && !Copy.Files.empty();
+  };
+  if (!all_of(Roots, isIdentifiedObject) || any_of(Roots, MayBeAlias))
     Roots.clear();
   return Roots;
 }
@@ -214,9 +219,11 @@ static bool hasOwnRow(const Access &A, Analyses &Known) {
          (!A.HasFixedBase || Varies.WithInnerCounter);
 }
 
-static Group::Pattern patternOf(const Group &G, Analyses &Known) {
+static Group::Pattern patternOf(const Group &G, Analyses &Known, bool IsRewound) {
   if (any_of(G.Members, [](const Access *A) { return !isa<LoadInst, StoreInst>(A->At); }))
     return Group::Other;
+  if (IsRewound && G.Members.front()->Writes)
+    return Group::Scratch;
   auto MotionOf = [&](const Access *A) {
     return Motion(Known.Evolution.getSCEV(A->Pointer), Known);
   };
@@ -282,7 +289,8 @@ Memory::Memory(const Iteration &Copy, Analyses &Known, const Locals &Own) {
   IntEqClasses Meeting(Accesses.size());
   for (auto [Index, A] : enumerate(Accesses))
     for (auto [Other, B] : enumerate(Accesses))
-      if (A.Writes && A.Object == B.Object && B.At->getParent() != Entry && seemToMeet(A, B))
+      if (A.Writes && A.Object == B.Object && B.At->getParent() != Entry &&
+          (Names.isRewound(A.Object) || seemToMeet(A, B)))
         Meeting.join(Index, Other);
   Meeting.compress();
   Groups.resize(Meeting.getNumClasses());
@@ -293,7 +301,7 @@ Memory::Memory(const Iteration &Copy, Analyses &Known, const Locals &Own) {
   }
   for (Group &G : Groups)
     if (G.IsWritten)
-      G.Seems = patternOf(G, Known);
+      G.Seems = patternOf(G, Known, Names.isRewound(G.Members.front()->Object));
 }
 
 } // namespace pcc::ordered

@@ -3,7 +3,6 @@
 
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Bitcode/BitcodeReader.h"
-#include "llvm/IR/PatternMatch.h"
 
 using namespace llvm;
 
@@ -21,24 +20,16 @@ Function *Models::find(StringRef Symbol, LLVMContext &Context) {
   return Model && !Model->isDeclaration() && !Model->hasLocalLinkage() ? Model : nullptr;
 }
 
-static bool usesOnlySign(const User *U) {
-  using namespace PatternMatch;
-  return match(U, m_ICmp(m_Value(), m_Zero())) ||
-         match(U, m_SpecificICmp(CmpInst::ICMP_SGT, m_Value(), m_AllOnes())) ||
-         match(U, m_SpecificICmp(CmpInst::ICMP_SLT, m_Value(), m_One()));
+bool isAllocator(StringRef Symbol) {
+  return library::rowOf(Symbol).Roles.find_first_of("sf") != StringRef::npos;
 }
 
-Function *Models::find(const CallBase &Call, bool Predicts) {
+Function *Models::find(const CallBase &Call) {
   const Function *Callee = Call.getCalledFunction();
   if (!Callee || !Callee->isDeclarationForLinker())
     return nullptr;
   StringRef Name = Callee->getName();
-  // The run-time library checks whose allocator the program has.
-  if (Call.isNoBuiltin() && !Name.starts_with("_Z") &&
-      library::rowOf(Name).Roles.find_first_of("sf") == StringRef::npos)
-    return nullptr;
-  // Of a comparison, C fixes only the sign.
-  if (Name.ends_with("cmp") && !Predicts && !all_of(Call.users(), usesOnlySign))
+  if (Call.isNoBuiltin() && !Name.starts_with("_Z") && !isAllocator(Name))
     return nullptr;
   Function *Model = find(Name, Call.getContext());
   return Model && Model->getFunctionType() == Call.getFunctionType() ? Model : nullptr;

@@ -1,5 +1,6 @@
 // Brings the copy of a loop into the few forms that its analysis knows.
 #include "Effects/Callees.h"
+#include "Ordered/Containers.h"
 #include "Ordered/Markers.h"
 #include "Ordered/Provenance.h"
 
@@ -7,6 +8,7 @@
 #include "llvm/Analysis/InstructionSimplify.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/IR/PassInstrumentation.h"
+#include "llvm/IR/PatternMatch.h"
 #include "llvm/Transforms/Scalar/SROA.h"
 #include "llvm/Transforms/Scalar/ScalarizeMaskedMemIntrin.h"
 #include "llvm/Transforms/Utils/Local.h"
@@ -118,18 +120,20 @@ static void unroll(MemIntrinsic &Block, uint64_t Length) {
     writePiece(Builder, Block, At, Piece);
 }
 
-static void addLoop(MemIntrinsic &Block, Value *Start, Value *Count, uint64_t Bytes) {
+static void addLoop(MemIntrinsic &Block, Value *Start, Value *Count, uint64_t Bytes,
+                    int Direction = 1) {
   IRBuilder<> Builder(&Block);
   Instruction *Guarded =
       SplitBlockAndInsertIfThen(Builder.CreateIsNotNull(Count), &Block, /*Unreachable=*/false);
   auto [Inside, Index] = SplitBlockAndInsertSimpleForLoop(Count, Guarded->getIterator());
   Builder.SetInsertPoint(Inside);
-  Value *Offset = Builder.CreateAdd(Start, Builder.CreateMul(Index, Builder.getInt64(Bytes)));
+  Value *Offset =
+      Builder.CreateAdd(Start, Builder.CreateMul(Index, Builder.getInt64(Bytes * Direction)));
   writePiece(Builder, Block, Offset, readPiece(Builder, Block, Offset, Bytes));
 }
 
 /// The two sides of a copy may belong to different stages.
-static void expand(MemIntrinsic &Block) {
+static void expand(MemIntrinsic &Block, bool MayOverlap) {
   auto *Copy = dyn_cast<MemTransferInst>(&Block);
   if (isOwnOrConstant(Block.getRawDest()) && (!Copy || isOwnOrConstant(Copy->getRawSource())))
     return;
@@ -139,11 +143,19 @@ static void expand(MemIntrinsic &Block) {
       Known && Known->getValue().ule(LongestUnrolled)) {
     unroll(Block, Known->getZExtValue());
   } else {
-    if (auto *Move = dyn_cast<MemMoveInst>(&Block))
-      leaveIf(Builder,
-              Builder.CreateICmpULT(Builder.CreatePtrDiff(Builder.getInt8Ty(), Move->getRawDest(),
-                                                          Move->getRawSource()),
-                                    Length));
+    if (isa<MemMoveInst>(Block)) {
+      Value *Overlaps = Builder.CreateICmpULT(
+          Builder.CreatePtrDiff(Builder.getInt8Ty(), Copy->getRawDest(), Copy->getRawSource()),
+          Length);
+      if (MayOverlap) {
+        Value *Backwards = Builder.CreateSelect(Overlaps, Length, Builder.getInt64(0));
+        Length = Builder.CreateSub(Length, Backwards);
+        addLoop(Block, Builder.CreateSub(Backwards, Builder.getInt64(1)), Backwards, 1, -1);
+        Builder.SetInsertPoint(&Block);
+      } else {
+        leaveIf(Builder, Overlaps);
+      }
+    }
     Value *Pieces = Builder.CreateLShr(Length, Log2_64(WidestPiece));
     Value *Rest = Builder.CreateAnd(Length, WidestPiece - 1);
     Value *RestStart = Builder.CreateSub(Length, Rest);
@@ -168,13 +180,36 @@ static void expandStrlen(Instruction &Call) {
   Call.eraseFromParent();
 }
 
+static bool usesOnlySign(const Value &Order, SmallPtrSetImpl<const Value *> &Seen) {
+  using namespace PatternMatch;
+  return !Seen.insert(&Order).second || all_of(Order.users(), [&](const User *U) {
+    return isa<PHINode, SelectInst>(U)
+               ? usesOnlySign(*U, Seen)
+               : match(U, m_ICmp(m_Value(), m_Zero())) ||
+                     match(U, m_SpecificICmp(CmpInst::ICMP_SGT, m_Value(), m_AllOnes())) ||
+                     match(U, m_SpecificICmp(CmpInst::ICMP_SLT, m_Value(), m_One()));
+  });
+}
+
+static void vetSigns(Function &F) {
+  for (CallInst *Marker : markersIn(F, Sign)) {
+    if (SmallPtrSet<const Value *, 8> Seen;
+        isa<Constant>(Marker->getOperand(1)) && !usesOnlySign(*Marker, Seen))
+      throw Obstacle(Reason::ConstantFolding);
+    Marker->replaceAllUsesWith(Marker->getOperand(0));
+    Marker->eraseFromParent();
+  }
+}
+
 static void vet(Function &F) {
   uint64_t Frame = 0;
   for (Instruction &I : instructions(F)) {
     if (auto *Local = dyn_cast<AllocaInst>(&I))
       Frame += Local->getAllocationSize(F.getDataLayout()).value_or(TypeSize::getZero());
-    // The code generator fuses such a sum with a product only if both are in one stage.
-    if (isa<FPMathOperator>(I) && I.hasAllowContract() && !I.hasAllowReassoc())
+    // The code generator fuses such a sum with a product only if both are in one stage, and
+    // approximates where it sees a constant.
+    if (isa<FPMathOperator>(I) && !I.hasAllowReassoc() &&
+        (I.hasAllowContract() || I.hasAllowReciprocal() || I.hasApproxFunc()))
       throw Obstacle(Reason::ConstantFolding);
     if (auto *Call = dyn_cast<CallBase>(&I);
         Call && Call->hasFnAttr(VariableExponent) && isa<Constant>(Call->getArgOperand(1)))
@@ -241,6 +276,7 @@ static void mergeTwins(Iteration &Copy) {
 void normaliseSubroutine(Function &F) {
   run(ScalarizeMaskedMemIntrinPass(), F);
   run(SROAPass(SROAOptions::PreserveCFG), F);
+  vetSigns(F);
   expandStrlens(F);
   // Each variable stays in the entry block, whatever is put behind it.
   for (BasicBlock &Block : make_early_inc_range(F))
@@ -252,67 +288,26 @@ void normaliseSubroutine(Function &F) {
     throw Obstacle(Reason::AnalysisLimit);
 }
 
-/// Whether the address is the same in all iterations.
-static bool isFixed(const Value *Address) {
-  const auto *I = dyn_cast<Instruction>(Address);
-  return !I || (isa<GetElementPtrInst, LoadInst, CastInst>(I) && all_of(I->operands(), isFixed));
-}
-
-/// Turns each branch to a block that ends in `unreachable` into a stop.
-static void pruneDeadEnds(Function &F) {
-  for (bool Changed = true; std::exchange(Changed, false); EliminateUnreachableBlocks(F))
-    for (BasicBlock &Block : F) {
-      auto *Branch = dyn_cast<BranchInst>(Block.getTerminator());
-      auto IsDead = [](BasicBlock *Next) { return isa<UnreachableInst>(Next->getTerminator()); };
-      if (none_of(successors(&Block), IsDead))
-        continue;
-      if (!Branch || Block.isEntryBlock())
-        throw Obstacle(Reason::MostlyOrdered);
-      Changed = true;
-      if (all_of(Branch->successors(), IsDead)) {
-        changeToUnreachable(Branch);
-        continue;
-      }
-      IRBuilder<> Builder(Branch);
-      bool IsFirstDead = IsDead(Branch->getSuccessor(0));
-      Value *Condition = Branch->getCondition();
-      leaveIf(Builder, IsFirstDead ? Condition : Builder.CreateNot(Condition));
-      Branch->setCondition(Builder.getInt1(!IsFirstDead));
-      ConstantFoldTerminator(&Block);
-    }
-}
-
-/// A shared vector is appended to in order, and the original loop can grow it now and then.
-static void leaveSharedGrowth(Iteration &Copy) {
-  for (WeakVH Marker : to_vector_of<WeakVH>(markersIn(Copy.code(), Grows))) {
-    auto *Growth = cast_or_null<Instruction>(Marker);
-    if (Growth && isFixed(Growth->getOperand(0))) {
-      changeToUnreachable(Growth);
-      Copy.MayComeBack = true;
-    } else if (Growth) {
-      Growth->eraseFromParent();
-    }
-  }
-  pruneDeadEnds(Copy.code());
-}
-
 void simplify(Iteration &Copy) {
   Function &F = Copy.code();
   run(ScalarizeMaskedMemIntrinPass(), F);
   foldIntegers(F);
   run(SROAPass(SROAOptions::PreserveCFG), F);
-  if (!markersIn(F, Grows).empty()) {
-    leaveSharedGrowth(Copy);
+  if (leaveSharedGrowth(Copy)) {
+    foldIntegers(F);
+    storeUnconditionally(F);
     foldIntegers(F);
     run(SROAPass(SROAOptions::PreserveCFG), F);
   }
   if (!markersIn(F, Holds).empty())
     mergeTwins(Copy);
   foldIntegers(F);
+  vetSigns(F);
 }
 
-/// A copy into the arena stays whole, unless its source may need a window.
-static SmallVector<MemIntrinsic *> blocksToExpand(const Iteration &Copy) {
+/// Each with whether its two sides seem to lie in one object. A copy into the arena stays whole,
+/// unless its source may need a window.
+static SmallVector<std::pair<MemIntrinsic *, bool>> blocksToExpand(const Iteration &Copy) {
   Provenance Pointers(Copy);
   Objects Names(Copy);
   SmallDenseSet<unsigned> Written;
@@ -324,22 +319,24 @@ static SmallVector<MemIntrinsic *> blocksToExpand(const Iteration &Copy) {
     if (auto *Block = dyn_cast<MemIntrinsic>(&I))
       Blocks.push_back(Block);
   }
-  erase_if(Blocks, [&](MemIntrinsic *Block) {
-    auto *Transfer = dyn_cast<MemTransferInst>(Block);
-    return Pointers.mayBeInArena(Block->getRawDest()) &&
-           (!Transfer || Pointers.mayBeInArena(Transfer->getRawSource()) ||
-            isOwnOrConstant(Transfer->getRawSource()) ||
-            !Written.contains(Names.placeOf(Transfer->getRawSource()).Object));
-  });
-  return Blocks;
+  SmallVector<std::pair<MemIntrinsic *, bool>> Chosen;
+  for (MemIntrinsic *Block : Blocks) {
+    Value *From = isa<MemTransferInst>(Block) ? Block->getArgOperand(1) : nullptr;
+    bool IsShared = From && !Pointers.mayBeInArena(From) && !isOwnOrConstant(From);
+    if (!Pointers.mayBeInArena(Block->getRawDest()) ||
+        (IsShared && Written.contains(Names.placeOf(From).Object)))
+      Chosen.emplace_back(Block, IsShared && Names.placeOf(From).Object ==
+                                                 Names.placeOf(Block->getRawDest()).Object);
+  }
+  return Chosen;
 }
 
 void normalise(Iteration &Copy) {
   Function &F = Copy.code();
   expandStrlens(F);
-  SmallVector<MemIntrinsic *> Blocks = blocksToExpand(Copy);
-  for (MemIntrinsic *Block : Blocks)
-    expand(*Block);
+  auto Blocks = blocksToExpand(Copy);
+  for (auto [Block, MayOverlap] : Blocks)
+    expand(*Block, MayOverlap);
   if (admitStreams(Copy) || !Blocks.empty())
     foldIntegers(F);
   fenceConstants(F);

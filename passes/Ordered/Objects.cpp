@@ -52,6 +52,21 @@ uint64_t bytesOf(const AllocaInst &Local) {
   return Local.getAllocationSize(Local.getDataLayout()).value_or(TypeSize::getZero());
 }
 
+Objects::Objects(const Iteration &Copy) : Copy(Copy) {
+  for (BasicBlock *Block : ReversePostOrderTraversal(&Copy.code()))
+    for (Instruction &I : *Block) {
+      auto *Start = isa<StoreInst>(I) ? dyn_cast<LoadInst>(I.getOperand(0)) : nullptr;
+      if (!Start || !Start->getType()->isPointerTy() || Copy.inputAt(Start))
+        continue;
+      Place Cursor = placeOf(I.getOperand(1)), Beside = placeOf(Start->getPointerOperand());
+      if (Cursor.Object != Beside.Object || Cursor.Varies || Beside.Varies)
+        continue;
+      unsigned Object = placeOf(Start).Object;
+      if (Pointees.try_emplace({Cursor.Object, Cursor.Offset, false}, Object).second)
+        Rewound.insert(Object);
+    }
+}
+
 Objects::Place Objects::placeOf(const Value *Pointer) {
   int64_t Offset = 0;
   bool Varies = false;

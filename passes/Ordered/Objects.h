@@ -24,8 +24,10 @@ public:
     bool Varies; ///< More is added to the offset.
   };
 
-  explicit Objects(const Iteration &Copy) : Copy(Copy) {}
+  explicit Objects(const Iteration &Copy);
   Place placeOf(const llvm::Value *Pointer);
+  /// Whether an iteration sets a cursor back to the object's start, as `clear()` does.
+  bool isRewound(unsigned Object) const { return Rewound.contains(Object); }
 
 private:
   Place placeOfBase(const llvm::Value *Base);
@@ -33,6 +35,7 @@ private:
   const Iteration &Copy;
   llvm::DenseMap<const llvm::Value *, Place> Bases;
   std::map<std::tuple<unsigned, int64_t, bool>, unsigned> Pointees;
+  llvm::SmallDenseSet<unsigned> Rewound;
   unsigned Count = 0;
 };
 

@@ -111,7 +111,8 @@ static bool mayInline(const Function &Callee, const Function &Caller, bool Predi
          Callee.getFnAttribute("target-features") == Caller.getFnAttribute("target-features");
 }
 
-bool growsContainer(const Function &F) {
+/// These have a path that allocates nothing, but never take it.
+static bool growsContainer(const Function &F) {
   StringRef Symbol = F.getName();
   return Symbol.starts_with("_ZNSt") &&
          (Symbol.contains("_M_realloc_") || Symbol.contains("_back_slow_path"));
@@ -176,7 +177,6 @@ static bool isScoped(const AllocaInst &Array) {
 Kind HotPaths::kindOfCallee(Function &Callee, const Function &Caller) {
   // A model has nothing that depends on its target. The copier checks what it calls.
   bool IsPortable = Bodies.Library.holds(Callee) || Bodies.Library.holds(Caller);
-  // These have a path that allocates nothing, but never take it.
   if ((growsContainer(Callee) && Allowed < Level::Allocating) ||
       !mayInline(Callee, Caller, Predicts, IsPortable))
     return Kind::Cold;
@@ -195,7 +195,7 @@ Kind HotPaths::kindOfCallee(Function &Callee, const Function &Caller) {
 Function *HotPaths::bodyOf(CallBase &Call) {
   if (Function *Other = Bodies.elsewhere(Call))
     return Other;
-  if (Function *Model = Bodies.Library.find(Call, Predicts))
+  if (Function *Model = Bodies.Library.find(Call))
     return Model;
   Function *Own = visibleCallee(Call);
   return Own == Call.getCalledOperand() ? Own : nullptr;
@@ -230,7 +230,7 @@ Kind HotPaths::kindOfCall(CallBase &Call) {
   StringRef Name = Call.getCalledOperand()->getName();
   if (is_contained({"__pcc_open", "__pcc_apart", "__pcc_check_failed"}, Name))
     return Kind::Dropped;
-  if (usesHeap(Call))
+  if (usesHeap(Call) || Name.starts_with(RealPrefix))
     return Allowed == Level::Allocating ? Kind::Plain : Kind::Cold;
   if (mayBeDeferred(Call) && !Bodies.elsewhere(Call)) {
     MetOutput = true;

@@ -107,9 +107,6 @@ private:
   std::unique_ptr<HotPaths> Plainer, Below;
 };
 
-/// Whether it is the function by which a vector gets more room.
-bool growsContainer(const llvm::Function &F);
-
 /// The variable, parameter or call from which loads and offsets lead to the pointer. It is a guess.
 const llvm::Value *rootOf(const llvm::Value *Pointer);
 

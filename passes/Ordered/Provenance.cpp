@@ -18,14 +18,14 @@ SmallVector<Value *, 2> sourcesOf(const Value *Pointer) {
 
 bool isOnStack(const Value *Pointer) { return any_of(sourcesOf(Pointer), IsaPred<AllocaInst>); }
 
-static bool startsArena(const Instruction &I) {
-  return isCallTo(I, Obtain) || isCallTo(I, Spilled) ||
-         (callsSubroutine(I) && I.getType()->isPointerTy());
-}
-
 Provenance::Provenance(const Iteration &Copy) : Copy(Copy), Names(Copy) {
+  auto StartsArena = [&](const Instruction &I) {
+    // A prediction has no copies of subroutines, which may allocate.
+    return isCallTo(I, Obtain) || isCallTo(I, Spilled) ||
+           (callsSubroutine(I) && Copy.Subroutines.All.empty() && I.getType()->isPointerTy());
+  };
   auto Functions = Copy.functions();
-  if (none_of(Functions, [](Function *F) { return any_of(instructions(F), startsArena); }))
+  if (none_of(Functions, [&](Function *F) { return any_of(instructions(F), StartsArena); }))
     return;
   Loops.analyze(DominatorTree(Copy.code()));
   SmallVector<BasicBlock *> Blocks;
@@ -63,6 +63,10 @@ void Provenance::storeAddressAt(const Value *Pointer) {
     HasChanged |= isa<AllocaInst>(Each) && Holders.insert(Each).second;
 }
 
+bool isFitForAddress(const Type *Of) {
+  return !Of->isFPOrFPVectorTy() && !Of->isIntOrIntVectorTy(16) && !Of->isIntegerTy(32);
+}
+
 /// Whether the load may read what the store wrote in the same iteration.
 bool Provenance::mayFollow(const LoadInst &Load, const StoreInst &Store) {
   if (Names.placeOf(Load.getPointerOperand()).Object !=
@@ -81,14 +85,9 @@ bool Provenance::mayFollow(const LoadInst &Load, const StoreInst &Store) {
   const Value *Base = GetPointerBaseWithConstantOffset(Store.getPointerOperand(), Written, Layout);
   if (Base != GetPointerBaseWithConstantOffset(Load.getPointerOperand(), Read, Layout) ||
       (Repeats && isa<Instruction>(Base) && Inner->contains(cast<Instruction>(Base))))
-    return true;
+    return isFitForAddress(Store.getValueOperand()->getType());
   return Read < Written + int64_t(Layout.getTypeStoreSize(Store.getValueOperand()->getType())) &&
          Written < Read + int64_t(Layout.getTypeStoreSize(Load.getType()));
-}
-
-/// An address travels whole, or as bytes.
-static bool mayCarryAddress(const Type *Of) {
-  return !Of->isFPOrFPVectorTy() && !Of->isIntOrIntVectorTy(16) && !Of->isIntegerTy(32);
 }
 
 void Provenance::visitCall(CallBase &Call) {
@@ -100,7 +99,6 @@ void Provenance::visitCall(CallBase &Call) {
       Transfer && mayHoldAddress(Transfer->getRawSource()))
     return storeAddressAt(Transfer->getRawDest());
   Function *Callee = Call.getCalledFunction();
-  // A prediction has no copies of subroutines.
   if (!is_contained(Copy.Subroutines.All, Callee))
     return add(&Call, Anywhere);
   for (auto [Parameter, Passed] : zip(Callee->args(), Call.args()))
@@ -110,15 +108,18 @@ void Provenance::visitCall(CallBase &Call) {
 
 void Provenance::visit(Instruction &I) {
   bool IsInIteration = I.getFunction() == &Copy.code();
+  // What is worked out in front of the loop belongs to no iteration.
+  if (IsInIteration && I.getParent()->isEntryBlock())
+    return add(&I, Elsewhere);
   if (auto *Load = dyn_cast<LoadInst>(&I)) {
     auto Feeds = [&](const StoreInst *Store) { return mayFollow(*Load, *Store); };
     bool MayBeAddress =
         mayHoldAddress(Load->getPointerOperand()) || (IsInIteration && any_of(Publishing, Feeds));
-    return add(Load, MayBeAddress && mayCarryAddress(I.getType()) ? Anywhere : Elsewhere);
+    return add(Load, MayBeAddress ? Anywhere : Elsewhere);
   }
   if (auto *Store = dyn_cast<StoreInst>(&I)) {
     Value *Pointer = Store->getPointerOperand(), *Stored = Store->getValueOperand();
-    if (!mayBeInArena(Stored) || !mayCarryAddress(Stored->getType()) || mayBeInArena(Pointer))
+    if (!mayBeInArena(Stored) || mayBeInArena(Pointer))
       return;
     storeAddressAt(Pointer);
     if (IsInIteration && !isOnStack(Pointer))
@@ -132,10 +133,13 @@ void Provenance::visit(Instruction &I) {
   // What the last iteration left is in the program's memory by now.
   bool IsCarried =
       isa<PHINode>(I) && I.getParent() == Copy.code().getEntryBlock().getSingleSuccessor();
-  bool IsDistance = I.getOpcode() == Instruction::Sub && all_of(I.operands(), [&](Value *Each) {
-                      return isa<PtrToIntOperator>(Each) || mayBeInArena(Each);
-                    });
-  if (IsCarried || IsDistance || isa<CmpInst, AllocaInst>(I) || usesHeap(I) || isCallTo(I, Keep) ||
+  bool IsDistance =
+      I.getOpcode() == Instruction::Sub && all_of(I.operands(), IsaPred<PtrToIntOperator>);
+  bool Rounds = I.getType()->isFPOrFPVectorTy() && isa<BinaryOperator, CallBase>(I);
+  if (isa<IntToPtrInst>(I))
+    add(&I, Anywhere);
+  if (IsCarried || IsDistance || Rounds || isa<CmpInst, AllocaInst>(I) || usesHeap(I) ||
+      isCallTo(I, Keep) ||
       (isa<CallBase>(I) && !isa<IntrinsicInst>(I) && !I.getType()->isPointerTy()))
     return add(&I, Elsewhere);
   if (auto *Step = dyn_cast<GetElementPtrInst>(&I);

@@ -41,6 +41,8 @@ private:
   bool HasChanged = false;
 };
 
+/// An address mostly travels whole, or as bytes.
+bool isFitForAddress(const llvm::Type *Of);
 /// The objects into which a pointer may lead, without null.
 llvm::SmallVector<llvm::Value *, 2> sourcesOf(const llvm::Value *Pointer);
 /// Whether it is a variable on the stack.

@@ -71,7 +71,11 @@ void Staging::chooseWindows() {
       Logged += Usual.of(A->At->getParent()) * CyclesPerLoggedAccess;
       Reads[Needs.numberOf(A->At)] = !A->Writes;
     }
-    return Logged + weigh(Needs.descendants(Reads), Needs.none());
+    BitVector After = Needs.descendants(Reads);
+    // What only the body may run cannot wait for the commit.
+    bool IsNeeded = any_of(
+        After.set_bits(), [&](unsigned Index) { return Copy.BodyOnly.contains(Needs.All[Index]); });
+    return IsNeeded ? Total : Logged + weigh(After, Needs.none());
   };
   auto MayHaveOne = [](const Group &G) {
     return G.Seems != Group::Other && (G.IsRead || G.Seems != Group::Indirect);

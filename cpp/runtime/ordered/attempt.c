@@ -93,7 +93,7 @@ static const char *failed_premise(const __pcc_ordered_loop *loop) {
   if (loop->__flags & __pcc_uses_heap && !__pcc_can_allocate_ahead())
     return "the allocator is the library's, with no limit and no watcher";
   if (loop->__flags & __pcc_formats && !__pcc_can_format_ahead())
-    return "snprintf is glibc's, in the process's locale";
+    return "numbers are converted by glibc, in the process's locale";
   return NULL;
 }
 

@@ -129,7 +129,7 @@ enum {
   __pcc_has_arena = 256,
   __pcc_uses_heap = 512,
   __pcc_has_strays = 1024,
-  __pcc_formats = 2048, // the body calls `snprintf`
+  __pcc_formats = 2048, // the body calls `snprintf`, `strtod` or the like
 };
 
 typedef struct {

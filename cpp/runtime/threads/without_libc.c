@@ -55,6 +55,7 @@ NEVER_CALLED(__pcc_fork);
 NEVER_CALLED(__pcc_give_back);
 NEVER_CALLED(__pcc_hull);
 NEVER_CALLED(__pcc_idle);
+NEVER_CALLED(__pcc_is_glibcs);
 NEVER_CALLED(__pcc_launch);
 NEVER_CALLED(__pcc_may_go_on);
 NEVER_CALLED(__pcc_next_block);
