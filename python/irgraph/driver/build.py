@@ -74,6 +74,11 @@ class _Build:
         except OSError as error:
             return self._leave_to_clang(error.strerror or str(error))
 
+        if has_link_step := self._has_link_step():
+            try:
+                self._listed()  # while the linker works
+            except Exception as error:
+                self._failure = describe_exception(error)
         for number, is_replaceable in handover.waiting_sources(self._plain):
             try:
                 self._listed(handover).take(number, handover, is_replaceable & self._takes_threads)
@@ -88,7 +93,7 @@ class _Build:
                 self._listed().finish(handover.idle)
             except Exception as error:
                 self._failure = describe_exception(error)
-        if not (status or self._failure) and self._has_link_step():
+        if not (status or self._failure) and has_link_step:
             try:
                 self._listed().link_whole_program()
             except Exception as error:

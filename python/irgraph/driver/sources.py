@@ -130,7 +130,7 @@ class Sources:
 
     def link_whole_program(self) -> None:
         """Link again if loops gain threads from the bodies of their callees in other files."""
-        if not self._jobs or self._jobs[-1].is_compile or not self._jobs[-1].output:
+        if not self._jobs or "-cc1" in self._jobs[-1].words or not self._jobs[-1].output:
             return
         from irgraph.driver.whole_program import link_again
 

@@ -21,6 +21,21 @@ from tests.several_files import (
 PCC = "pcc -O2 -fml-parallelize"
 OBJECTS = "main.o work.o step.o"
 OTHER_STEP = FILES["step.c"].replace("1 / ", "3 / ")
+STACK = """\
+void push(long **top, long value) { *(*top)++ = value; }
+long steps(long n) {
+  long count = 0;
+  for (; n > 1; count++)
+    n = n % 2 ? 3 * n + 1 : n / 2;
+  return count;
+}
+"""
+STACK_USER = """\
+void push(long **top, long value);
+long steps(long n);
+void plain(long **top, long n) { for (long i = 0; i < n; i++) push(top, i); }
+void costly(long **top, long n) { for (long i = 0; i < n; i++) push(top, steps(i)); }
+"""
 LINKERS = [name for name in ("bfd", "gold", "lld") if shutil.which(f"ld.{name}")]
 
 
@@ -55,7 +70,8 @@ def assert_serial_as_clangs(shell, inputs):
         f"pcc -static {OBJECTS}",
         f"pcc -no-pie -s {OBJECTS}",
         f"{PCC} main.c work.c step.c",
-        f"{PCC} main.c work.o step.c -Wl,-z,now",
+        f"{PCC} -g main.c work.o step.c -Wl,-z,now",
+        f"{PCC} -O0 -c *.c; pcc {OBJECTS}",
         "ar rcs libw.a work.o step.o; pcc main.o libw.a",
         "ar rcs libw.a work.o step.o main.o; pcc -L. -lw",
         "mkdir d; ar rcsT d/libw.a work.o step.o; pcc main.o -Ld -l w",
@@ -138,6 +154,18 @@ def test_an_edit_redoes_only_the_files_that_depend_on_it(shell):
     shell.write("leaf.c", "double leaf(double x) { return x / 5; }")
     sh(shell, f"{PCC} -c leaf.c")
     assert redone() == {"apart.c"}
+
+
+def test_screening_spares_real_work_beside_a_shared_pointer(shell):
+    shell.write("stack.c", STACK)
+    shell.write("user.c", STACK_USER)
+    sh(shell, f"{PCC} -c stack.c user.c")
+    inputs = [(bytes(shell.folder / name), False) for name in ("user.o", "stack.o")]
+    _, log = _native.thread_across_files(inputs, True, False, False, lambda _: b"", lambda *_: None)
+    loops = {loop["function"]: loop for it in json.loads(log) for loop in it["loops"]}
+    # Only a loop that was judged has its end.
+    assert (loops["plain"]["obstacle"], "end" in loops["plain"]) == ("mostly-ordered", False)
+    assert "end" in loops["costly"]
 
 
 def test_any_cache_gives_the_same_program(shell, tmp_path):
