@@ -32,6 +32,7 @@ def emit_diagnostics(
     program: str, options: Options, pairs: Sequence[tuple[Job, Outcome]], link: Link | None
 ) -> None:
     notes = (note for _, outcome in pairs for note in outcome.notes)
+    notes = (note for note in notes if not (link and link.overrules(note)))
     lines = [f"{program}: note: {note}" for note in dict.fromkeys(notes)]
     records = {job.source: outcome.records for job, outcome in pairs}
     if link and (options.remark_threaded or options.remark_serial):

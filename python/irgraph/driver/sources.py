@@ -120,6 +120,7 @@ class Sources:
         with outputs.removed_if_stopped(self._jobs):
             left = [it for it in self._sources if it.number not in {*idle, *self._outcomes}]
             if made := [it for it in left if self._is_wanted(it, self._compile(it))]:
+                self._adopt_copies()
                 with stage("replace", made[0].job):
                     self._abandon(outputs.replace_outputs(made, self._scratch))
 
@@ -135,10 +136,7 @@ class Sources:
         from irgraph.driver.whole_program import link_again
 
         self.linked = []  # if this fails, a report must still lose what an earlier link decided
-        for source in self._sources:
-            name = hashlib.md5(os.fsencode(source.job.source), usedforsecurity=False).hexdigest()
-            if (self.copies / name).exists() and not source.product.exists():
-                (self.copies / name).rename(source.product)
+        self._adopt_copies()
         with outputs.removed_if_stopped(self._jobs), stage("link", self._jobs[-1]):
             self.linked = link_again(
                 self._jobs, self._scratch, describes=bool(self._options.report)
@@ -159,7 +157,8 @@ class Sources:
     def emit_diagnostics(self) -> None:
         options, link = self._options, None
         is_asked = options.report or options.remark_threaded or options.remark_serial
-        if is_asked and self.linked is not None:
+        has_notes = any(outcome.notes for outcome in self._outcomes.values())
+        if (is_asked or has_notes) and self.linked is not None:
             from irgraph.report.linked import read_link
 
             link = read_link(self._jobs[-1].output or "", self.linked)
@@ -198,6 +197,13 @@ class Sources:
             source.product.unlink(missing_ok=True)
         self._outcomes[source.number] = outcome
         return outcome
+
+    def _adopt_copies(self) -> None:
+        """Before any link is redone, which would compile those sources again with no record."""
+        for source in self._sources:
+            name = hashlib.md5(os.fsencode(source.job.source), usedforsecurity=False).hexdigest()
+            if (self.copies / name).exists() and not source.product.exists():
+                (self.copies / name).rename(source.product)
 
     @staticmethod
     def _is_wanted(source: Source, outcome: Outcome) -> bool:

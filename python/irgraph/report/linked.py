@@ -23,6 +23,10 @@ class Entry(NamedTuple):
     is_nested: bool
     end: tuple[int, ...]
 
+    @property
+    def is_threaded(self) -> bool:
+        return bool(self.survey and not self.survey.obstacle)
+
 
 class LinkedFile(NamedTuple):
     """`source` is a base name. The loops that were `compiled` with threads come only on request."""
@@ -35,6 +39,12 @@ class LinkedFile(NamedTuple):
 class Link(NamedTuple):
     output: str
     files: Sequence[LinkedFile]
+
+    def overrules(self, note: str) -> bool:
+        """Whether a compile's note, which starts with its place, is on a loop with threads."""
+        place = PurePath(note.partition(": ")[0]).name
+        threaded = (entry for file in self.files for entry in file.judged if entry.is_threaded)
+        return any(place == "{}:{}:{}".format(*_place(entry.blank)) for entry in threaded)
 
 
 def read_link(output: str, files: Iterable[Mapping[str, Any]]) -> Link:
@@ -110,7 +120,7 @@ def _amended(records: Sequence[LoopRecord], judged: Sequence[Entry]) -> Sequence
     copies: dict[_Place, list[Entry]] = {}
     for entry in judged:
         copies.setdefault(_place(entry.blank), []).append(entry)
-    threaded = [entry for entry in judged if entry.survey and not entry.survey.obstacle]
+    threaded = [entry for entry in judged if entry.is_threaded]
 
     def amend(record: LoopRecord) -> LoopRecord:
         own = copies.get(_place(record), [])

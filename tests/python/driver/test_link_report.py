@@ -112,6 +112,15 @@ def test_sources_of_one_name_are_told_apart(shell):
     assert after["a/main.c", 7] == before["a/main.c", 7]
 
 
+def test_no_note_calls_a_promised_loop_serial_if_the_link_threads_it(shell):
+    loop = "#pragma pcc independent\nfor (int i = 0; i < n; i++) s += work(i);"
+    shell.write(
+        "sum.c", f"double work(double);\ndouble sum(int n, double s) {{\n{loop} return s; }}"
+    )
+    assert "despite" in shell.run(*PCC, "-c", "sum.c").stderr
+    assert shell.run(*PCC, "sum.c", *FILES).stderr == ""
+
+
 def test_a_link_has_remarks(shell):
     shell.run(*PCC, "-c", *FILES)
     threaded = shell.run("pcc", "-Rpass=ml-parallelize", *OBJECTS).stderr

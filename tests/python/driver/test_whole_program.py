@@ -17,6 +17,7 @@ from tests.several_files import (
     run,
     write_files,
 )
+from tests.toy_program import KERNEL, is_threaded
 
 PCC = "pcc -O2 -fml-parallelize"
 OBJECTS = "main.o work.o step.o"
@@ -83,6 +84,13 @@ def assert_serial_as_clangs(shell, inputs):
 )
 def test_the_link_threads_the_loop(shell, script):
     sh(shell, f"{script} -o p")
+    assert_threaded(shell)
+
+
+def test_a_link_that_is_redone_for_one_source_keeps_the_others_records(shell):
+    shell.write("kernel.c", KERNEL)
+    sh(shell, f"{PCC} -fml-policy=all main.c work.c step.c kernel.c -Wl,-z,now -o p")
+    assert is_threaded(shell, "p")
     assert_threaded(shell)
 
 

@@ -60,8 +60,9 @@ def first_loop(shell, pragma, loop):
     """Also checks that the program prints what clang's does."""
     shell.write("main.c", PROGRAM.format(pragma=pragma, loop=loop))
     shell.write("other.c", OTHER)
-    shell.run("clang", "main.c", "other.c", "-o", "plain")
-    done = shell.run("pcc", *THREAD, "-fml-report=report.json", "-w", "main.c", "other.c")
+    shell.run("clang", "-c", "other.c")  # so that the link cannot see into it either
+    shell.run("clang", "main.c", "other.o", "-o", "plain")
+    done = shell.run("pcc", *THREAD, "-fml-report=report.json", "-w", "main.c", "other.o")
     assert shell.run("./a.out", OMP_NUM_THREADS="3").stdout == shell.run("./plain").stdout
     found = shell.loops()[0]
     is_overruled = pragma == "#pragma pcc independent" and found["decision"] == "serial"

@@ -122,7 +122,7 @@ def test_functions_only_named_like_the_librarys(shell, prelude, calls, flags):
         "main.c": calling(f"{prelude}\n{';'.join(calls)};", statements, "alone"),
         "own.c": f"{prelude}\nstatic int count; {definitions}",
     }
-    assert_twins(shell, files, f"$CC -w {flags} main.c own.c -lm -o p")
+    assert_twins(shell, files, f"clang -w {flags} -c own.c; $CC -w {flags} main.c own.o -lm -o p")
 
 
 def test_the_files_own_library_functions_are_called_for_built_ins(shell):
