@@ -11,16 +11,16 @@ namespace py = pybind11;
 using namespace llvm;
 using namespace pcc::linking;
 
-static py::tuple threadAcross(const std::vector<std::pair<std::string, bool>> &Paths, bool IsPlain,
-                              bool IsOpen, bool Describes, const py::function &Load,
-                              const py::function &Store) {
+static py::tuple threadAcross(const std::vector<std::pair<std::string, bool>> &Paths,
+                              const std::vector<std::string> &Wrapped, bool IsPlain, bool IsOpen,
+                              bool Describes, const py::function &Load, const py::function &Store) {
   std::vector<Input> Given;
   Given.reserve(Paths.size());
   for (const auto &[Path, IsWhole] : Paths)
     Given.push_back({Path, IsWhole});
   auto Bytes = [](StringRef Text) { return py::bytes(Text.data(), Text.size()); };
   Result Found =
-      threadAcrossFiles(Given, {IsPlain, IsOpen, Describes},
+      threadAcrossFiles(Given, {Wrapped, IsPlain, IsOpen, Describes},
                         {[&](StringRef Key) { return Load(Bytes(Key)).cast<std::string>(); },
                          [&](StringRef Key, StringRef Entry) { Store(Bytes(Key), Bytes(Entry)); }});
   py::dict Substitutes;

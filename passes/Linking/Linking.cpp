@@ -121,6 +121,10 @@ static void keepError(const DiagnosticInfo *Said, void *Text) {
 Result threadAcrossFiles(ArrayRef<Input> Given, Request Asked, const Cache &Kept) {
   Inputs All(Given);
   Program Whole(All, Asked.IsOpen);
+  // A wrapped name means one thing in the file that defines it, and another elsewhere.
+  for (const std::string &Symbol : Asked.Wrapped)
+    Asked.IsPlain &=
+        none_of(All.definersOf(Symbol), [](Definer Each) { return Each.In->Recorded; });
   Screener Screened;
   std::string Complaint;
   Whole.Context.setDiagnosticHandlerCallBack(keepError, &Complaint);

@@ -21,7 +21,8 @@ struct Result {
 };
 
 struct Request {
-  bool IsPlain;   ///< Otherwise no input may be replaced.
+  std::vector<std::string> Wrapped; ///< As by `--wrap`.
+  bool IsPlain;                     ///< Otherwise no input may be replaced.
   bool IsOpen;    ///< The link is not all that decides which copy of an inline function runs.
   bool Describes; ///< The result lists the loops that were compiled with threads.
 };

@@ -16,7 +16,7 @@ void spillLocals(Iteration &Copy);
 ///
 /// Promises: such a write changes only the iteration's own memory, and such a read of any other is
 ///           recorded. Otherwise it throws an obstacle.
-void checkAccesses(Iteration &Copy);
+void checkAccesses(Iteration &Copy, bool Predicts);
 
 /// Turns those markers into code, and hands `Block` to the calls that take it. `Stage` is that of
 /// the function, or of its caller.

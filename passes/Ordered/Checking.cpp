@@ -36,12 +36,15 @@ public:
   explicit Checker(Iteration &Copy)
       : Copy(Copy), Pointers(Copy), Builder(Copy.code().getContext()) {}
 
-  void check() {
+  void check(bool Predicts) {
     SmallVector<Instruction *> All;
     for (Function *F : Copy.functions())
       append_range(All, make_pointer_range(instructions(F)));
     for (Instruction *I : All)
       survey(*I);
+    // In unoptimised IR, temporaries seem to go on to the next iteration.
+    for (Instruction *I : Predicts ? ArrayRef<Instruction *>() : All)
+      hideVariables(*I);
     for (Instruction *I : All)
       visit(*I);
     Copy.InArena = std::move(InArena);
@@ -134,7 +137,6 @@ private:
       I.eraseFromParent();
       return;
     }
-    hideVariables(I);
     if (auto *Test = dyn_cast<ICmpInst>(&I))
       checkComparison(*Test);
     for (const Reach &Each : reachOf(Copy, I)) {
@@ -240,6 +242,6 @@ private:
 
 } // namespace
 
-void checkAccesses(Iteration &Copy) { Checker(Copy).check(); }
+void checkAccesses(Iteration &Copy, bool Predicts) { Checker(Copy).check(Predicts); }
 
 } // namespace pcc::ordered

@@ -643,7 +643,7 @@ Iteration::Iteration(HotPaths &Paths, const Loop &Source, bool Predicts) {
   if (Predicts || Host.hasOptNone())
     closeInnerCounters(*this);
   separateNodes(*this);
-  checkAccesses(*this);
+  checkAccesses(*this, Predicts);
   widenSubroutines(*this);
 }
 

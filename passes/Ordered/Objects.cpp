@@ -98,7 +98,8 @@ Objects::Place Objects::placeOfBase(const Value *Base) {
     getUnderlyingObjects(Base, Sources, nullptr, 0);
     SmallVector<unsigned> Each;
     for (const Value *Source : Sources)
-      Each.push_back(placeOfBase(Source).Object);
+      if (!isa<UndefValue, ConstantPointerNull>(Source))
+        Each.push_back(placeOfBase(Source).Object);
     if (!Each.empty() && all_equal(Each))
       Result = {Each.front(), 0, true};
   }

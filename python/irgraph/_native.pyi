@@ -41,6 +41,7 @@ class Module:
 
 def thread_across_files(
     inputs: list[tuple[bytes, bool]],
+    wrapped: list[bytes],
     is_plain: bool,
     is_open: bool,
     describes: bool,

@@ -57,6 +57,7 @@ def _thread(
     whole = {it.path for it in command.inputs if it.is_whole}
     found, files = _native.thread_across_files(
         [(os.fsencode(path), path in whole) for path in paths],
+        list(map(os.fsencode, command.wrapped)),
         command.is_plain,
         command.is_open,
         describes,

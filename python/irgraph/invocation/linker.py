@@ -10,7 +10,7 @@ from irgraph.invocation.jobs import Job
 # With these, a name may mean another thing to one file than to the next, an input is no object, or
 # a script may pick inputs by their paths.
 _REBINDING = re.compile(
-    r"--?(wrap|defsym|just-symbols|allow-multiple-definition|format|start-lib|script)(=|$)"
+    r"--?(defsym|just-symbols|allow-multiple-definition|format|start-lib|script)(=|$)"
     r"|-b$|-T|(-z)?muldefs$"
 )
 # The next word is no input, even if it names an object.
@@ -32,12 +32,14 @@ class LinkerInput(NamedTuple):
 class LinkerCommand(NamedTuple):
     """If it `is_open`, files that are not among its `inputs` may define what they use.
 
-    Only if it `is_plain` may other files stand in for them.
+    Only if it `is_plain` may other files stand in for them. A use of a `wrapped` symbol reaches
+    another.
     """
 
     inputs: list[LinkerInput]
     is_plain: bool
     is_open: bool
+    wrapped: list[str]
 
 
 def read_linker_command(words: Sequence[str]) -> LinkerCommand:
@@ -76,7 +78,12 @@ def read_linker_command(words: Sequence[str]) -> LinkerCommand:
                 inputs.append(LinkerInput(path, at, at + 1 + (word == "-l"), is_whole))
             else:  # the system's libraries are often scripts, but define nothing of the program's
                 is_open |= not start.startswith(b"\x7fELF") and not word.startswith("-l")
-    return LinkerCommand(inputs, not any(map(_REBINDING.match, words)), is_open)
+    wrapped = [
+        found[1] or after
+        for word, after in zip(words, [*words[1:], ""], strict=True)
+        if (found := re.fullmatch(r"(?s)--?wrap(?:=(.*))?", word))
+    ]
+    return LinkerCommand(inputs, not any(map(_REBINDING.match, words)), is_open, wrapped)
 
 
 def with_map_file(words: Sequence[str], new: Path) -> tuple[tuple[str, ...], Path | None]:

@@ -111,7 +111,7 @@ int main(int argc, char **argv) {
   static const __pcc_pair pair = {READS, WRITES};
   const __pcc_ordered_loop loop = {&site,
                                           &history,
-                                          {head, body, commit, output},
+                                          {head, body, commit, is("interrupted") ? NULL : output},
                                           NULL,
                                           tracks,
                                           &pair,

@@ -110,15 +110,15 @@ def test_the_run_finds_the_loop_that_pays(shell, path):
     assert busiest.threaded > busiest.entries / 2
 
 
-@each_program("ordered")
+@each_program("ordered", "calls")
 def test_ordered_loops_run_on_threads(shell, path):
-    assert "// expect: parallel" in path.read_text()
     program = Program(shell, path, "-O2")
+    assert any("// expect: parallel" in source.read_text() for source in program.sources)
     program.build(REPORT)
     program.check_marks(shell.loops(), program.run(**FORCED))
 
 
-@each_program("calls", "tasks")
+@each_program("tasks")
 def test_output_where_the_marks_are_still_goals(shell, path):
     program = Program(shell, path, "-O2")
     program.build()
