@@ -67,12 +67,8 @@ static int commit(__pcc_block *block) {
     if (index == ODD_ONE && (is("handled") || is("unhandled")))
       *(volatile long *)trap = 1;
   }
-  return __pcc_finished;
-}
-
-static int output(__pcc_block *block) {
   if (*(const long *)block->__entering > ODD_ONE && is("interrupted"))
-    raise(SIGUSR1);
+    kill(getpid(), SIGUSR1);
   return __pcc_finished;
 }
 
@@ -111,7 +107,7 @@ int main(int argc, char **argv) {
   static const __pcc_pair pair = {READS, WRITES};
   const __pcc_ordered_loop loop = {&site,
                                           &history,
-                                          {head, body, commit, is("interrupted") ? NULL : output},
+                                          {head, body, commit},
                                           NULL,
                                           tracks,
                                           &pair,
