@@ -137,6 +137,19 @@ def deviating_places(log: FoldLog) -> set[str]:
     return calls | {place for (place, kind), past in log.histories.items() if deviates(kind, past)}
 
 
+def partly_folded_places(log: FoldLog) -> set[str]:
+    """The operations that are folded inexactly in some iterations only, and for every caller.
+
+    `differences` would blame any region around one, so that need not be compiled to find out.
+    """
+    return {
+        place
+        for (place, kind), past in log.histories.items()
+        if place in log.operations and kind != "extremum" and past.survivors
+        if any(fold.deviates and not fold.calls for fold in past.folds)
+    }
+
+
 def likeliest_causes(found: Iterable[Difference], threaded: FoldLog) -> frozenset[str]:
     """The loops to give up first: a difference that points at all may follow from another."""
     every = frozenset(threaded.regions)
@@ -145,8 +158,14 @@ def likeliest_causes(found: Iterable[Difference], threaded: FoldLog) -> frozense
 
 
 def is_on_line(place: str, position: Position) -> bool:
+    return lines_below(place, position) == 0
+
+
+def lines_below(place: str, position: Position) -> int | None:
+    """None if the place is in another file."""
     name = os.fsencode(Path(position.file).name).decode(errors="replace")
-    return place.rpartition(":")[0] == f"{name}:{position.line}"
+    file, _, line = place.rpartition(":")[0].rpartition(":")
+    return int(line) - position.line if file == name else None
 
 
 def _copies(rows: Iterable[Mapping[str, Any]]) -> defaultdict[tuple[str, str], list[Copy]]:

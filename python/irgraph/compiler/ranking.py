@@ -7,6 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from irgraph.plan.machine import read_machine
+from irgraph.plan.threads.streaming import sparing
 from irgraph.support.isolation import isolated
 
 if TYPE_CHECKING:
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from irgraph.facts.loops import Loop
     from irgraph.invocation.options import Options
     from irgraph.legality.judging import Facts
-    from irgraph.plan.questions import Ranker
+    from irgraph.plan.questions import Question, Ranker, Ranking
 
 _LOADING_LIMIT_S = 120
 
@@ -44,4 +45,9 @@ def lazy_ranker(facts: Facts, loops: Sequence[Loop], options: Options) -> Ranker
     if options.policy != "model":
         return None
     load = cache(lambda: ranker_for(loops, facts.module, options))
-    return lambda questions: load()(questions)
+
+    def ranker(questions: Sequence[Question]) -> list[Ranking]:
+        return load()(questions)
+
+    # The user's own weights may know better.
+    return ranker if options.weights else sparing(ranker, loops, reports=bool(options.report))

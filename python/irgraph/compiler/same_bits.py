@@ -11,6 +11,7 @@ from irgraph.compiler.frontend import record_terms
 from irgraph.compiler.source import Source
 from irgraph.compiler.timing import stage
 from irgraph.emit.ordered import write_plans
+from irgraph.facts.sites import Site
 from irgraph.facts.surveys import Survey, read_survey
 from irgraph.facts.verdicts import Obstacle
 from irgraph.invocation.flags import pass_plugin_argument
@@ -127,6 +128,12 @@ def _steps_back(
     # choice among definitions could show. There the logs often differ without it.
     follows = not threaded and (has_template or bool(expected.may_differ))
 
+    if hopeless := _around(choices, folds.partly_folded_places(expected)):
+        yield sorted(hopeless), []
+        choices, threaded = demoted(choices, hopeless), None
+        if not (overlay := emit_overlay(source, facts, choices, "overlay-probed")):
+            return
+
     for number in range(_MOST_COMPILES):
         has_followed = follows or number > 0
         if has_followed or not threaded:
@@ -187,6 +194,17 @@ def _doubted_nests(choices: Sequence[Choice], *logs: folds.FoldLog) -> set[int]:
     """No constant is carried into a rewritten nest, so clang must fold nothing inexact in it."""
     places = {place for log in logs for place in folds.deviating_places(log)}
     return reprinted_sites(choices, lambda at: any(folds.is_on_line(it, at) for it in places))
+
+
+def _around(choices: Sequence[Choice], places: Collection[str]) -> set[int]:
+    """The sites of the threaded loops that have one of those places on an inner line."""
+
+    def holds(site: Site, place: str) -> bool:
+        below = folds.lines_below(place, site.instances[0].position)
+        return below is not None and 0 < below < site.text.count("\n")
+
+    threaded = (each.loop.site for each in choices if each.decision == "parallel")
+    return {site.id for site in threaded if any(holds(site, place) for place in places)}
 
 
 def _blamed(choices: Sequence[Choice], places: Collection[str]) -> set[int]:

@@ -20,6 +20,9 @@ _LEAST_CYCLES_PER_LINK = 200
 # With this many trips, a loop keeps the threads of a large machine busy.
 MANY_TRIPS = 64
 
+# An iteration of at most this many cycles is a few loads, stores and sums.
+LIGHT_CYCLES = 20
+
 _FOLDS: Mapping[str, Callable[[Sequence[int]], int]] = {
     "add": sum,
     "mul": math.prod,

@@ -241,6 +241,25 @@ def test_bits_are_clangs(tmp_path, name, flags):
             assert loops[number]["reason"]["code"] == "constant-folding", loops[number]
 
 
+def test_a_partly_folded_loop_costs_no_compile(shell):
+    shell.write(
+        "table.c",
+        """#include <math.h>
+void fill(double *table, double *x, int n) {
+  for (int size = 1; size <= 4096; size *= 64)
+    for (int i = 0; i < size; i++) {
+      table[size + i] = sin(i + 0.5);
+    }
+  for (int i = 0; i < n; i++) x[i] = x[i] * x[i] + 1;
+}""",
+    )
+    flags = ("-O3", "-fml-parallelize", "-fml-policy=all", "-fml-report=report.json")
+    done = shell.run("pcc", *flags, "-c", "table.c", PCC_DEBUG="1", TMPDIR=str(shell.folder))
+    _, table, other = shell.loops()
+    assert (table["reason"]["code"], other["decision"]) == ("constant-folding", "parallel")
+    assert done.stderr.count(": compile ") == 1
+
+
 def test_x87_arithmetic_gets_no_threads(tmp_path):
     source = tmp_path / "x87.c"
     source.write_text("void f(double *y, int n) { for (int i = 0; i < n; i++) y[i] /= 3; }")

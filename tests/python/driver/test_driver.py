@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from irgraph.models.weights import SHIPPED
 
 from tests.conftest import PYTHON_PCC
 from tests.objects import assert_same_but_for_record
@@ -296,7 +297,7 @@ def test_a_compile_imports_only_what_it_needs(shell):
         log = shell.run(*PYTHON_PCC, *flags, "-c", "kernel.c", **variables)
         return set(re.findall(r"^import time:.*\| +([\w.]+)$", log.stderr, re.MULTILINE))
 
-    default = imports("-fml-parallelize")
+    default = imports("-fml-parallelize", f"-fml-weights={SHIPPED}")
     assert {"irgraph._native", "onnxruntime"} <= default
     assert not default & {"torch", "torch_geometric", "networkx", "typer"}
     assert not imports() & {"irgraph._native", "numpy"}

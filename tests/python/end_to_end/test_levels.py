@@ -38,7 +38,7 @@ __attribute__((noinline)) long forest(int depth) {
 }
 __attribute__((noinline)) void ragged(float (*x)[4096], int count, const int *sizes) {
   for (int r = 0; r < count; r++) // inspected
-    for (int i = 0; i < sizes[r]; i++) x[r][i] += i;
+    for (int i = 0; i < sizes[r]; i++) x[r][i] += i; // light row
 }
 __attribute__((noinline)) void lists(float *x, int count, const int *sizes, int most) {
   for (int r = 0; r < count; r++) // lists
@@ -127,3 +127,4 @@ def test_the_report_names_the_spare_loops(built):
         "nested",
         "nested",
     )
+    assert "list" in planned and "light row" not in planned

@@ -30,7 +30,8 @@ from irgraph.training.ranker.generator.draft import HELD_OUT
 from irgraph.training.ranker.generator.nests import generate
 
 DATA = Path(__file__).parents[3] / "data"
-HEAVY = "void f(int n, double *a) { for (int i = 0; i < n; i++) a[i] = a[i] / 3 + i; }\n"
+LIGHT = "void f(int n, double *a) { for (int i = 0; i < n; i++) a[i] = a[i] / 3 + i; }\n"
+HEAVY = LIGHT.replace("/ 3", "/ 3 / 5 / 7 / 9 / 11 / 13")
 CARRIED = "void f(int n, double *a) { for (int i = 1; i < n; i++) a[i] = a[i - 1] / 3; }\n"
 NAMES = ("serial", "inner", "static", "dynamic")
 
@@ -150,8 +151,13 @@ def test_a_bad_file_of_the_users_is_an_error(shell, flag, content, message):
     assert not (shell.folder / "f.o").exists()
 
 
-@pytest.mark.parametrize(("source", "ranked"), [(HEAVY, True), (CARRIED, False)])
-def test_a_default_compile_imports_only_what_it_needs(tmp_path, monkeypatch, source, ranked):
+@pytest.mark.parametrize(
+    ("source", "threaded", "ranked"),
+    [(HEAVY, True, True), (LIGHT, True, False), (CARRIED, False, False)],
+)
+def test_a_default_compile_imports_only_what_it_needs(
+    tmp_path, monkeypatch, source, threaded, ranked
+):
     (tmp_path / "f.c").write_text(source)
     monkeypatch.setenv("PCC_DEBUG", "1")  # lets the analysis process write to standard error
     monkeypatch.setenv("TMPDIR", str(tmp_path))
@@ -165,8 +171,8 @@ def test_a_default_compile_imports_only_what_it_needs(tmp_path, monkeypatch, sou
     assert b"irgraph.driver.build" in imported
     assert not {b"torch", b"networkx"} & imported
     assert (b"onnxruntime" in imported) == ranked
-    assert (loop["decision"] == "parallel") == ranked
-    assert (len(loop["ranking"]) >= 3) == ranked
+    assert (loop["decision"] == "parallel") == threaded
+    assert (len(loop["ranking"]) >= 3) == threaded
 
 
 @pytest.mark.parametrize("views", ["both", "graph", "text", "neither"])

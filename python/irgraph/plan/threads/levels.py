@@ -9,8 +9,15 @@ from dataclasses import replace
 
 from irgraph.facts.expressions import loads_in, meanings
 from irgraph.facts.loops import Loop
-from irgraph.facts.verdicts import Verdict
-from irgraph.plan.candidates import MANY_TRIPS, LoopCandidates, constant_work, loop_candidates
+from irgraph.facts.verdicts import Shape, Verdict
+from irgraph.plan.candidates import (
+    LIGHT_CYCLES,
+    MANY_TRIPS,
+    LoopCandidates,
+    constant_work,
+    loop_candidates,
+)
+from irgraph.plan.demotion import is_spare
 from irgraph.plan.plans import Choice, Offloaded, Reordered, Threads
 from irgraph.plan.questions import sites_around
 from irgraph.plan.threads.choose import schedule_by_rule
@@ -101,8 +108,17 @@ class _Levels:
             own = weight * (_GUESSED_TRIPS if shape.trips is None else shape.trips)
             if site not in self._legal or _order_matters(loop) or site in self._around_reprinted:
                 yield from self._shares(loop, own)
+            elif self._is_light_row(shape, around):
+                continue
             elif (share := own * shape.iteration_cycles) >= _LEAST_OWN_SHARE:
                 yield site, share
+
+    def _is_light_row(self, inner: Shape, around: Loop) -> bool:
+        """Of a ragged nest, or of a spare loop. There, rows are seldom both few and very long."""
+        shapes = [each.shape for each in around.verdicts]
+        is_ragged = all(each.irregular and each.depth == 2 for each in shapes)
+        is_light = inner.depth == 1 and inner.iteration_cycles <= LIGHT_CYCLES
+        return is_light and (is_ragged or is_spare(self._choices[around.site.id]))
 
     def _depth(self, loop: Loop, *, fixed: bool) -> int:
         """Of the nest as written. Loops with constant trips count only if `fixed`."""
