@@ -5,12 +5,33 @@ using namespace llvm;
 
 namespace pcc::ordered {
 
-static std::optional<Reason> whyNot(const Estimate &Cost, bool Insists) {
+/// Whether it only looks something up, as by name in a list. Such loops are many and short.
+static bool isLookUp(const Slices &Loop, const Estimate &Cost) {
+  constexpr double MostCycles = 100;
+  return Cost.Cycles < MostCycles && Cost.IsGuessed && Loop.isEmpty(__pcc_commit) &&
+         Loop.isEmpty(__pcc_output) &&
+         none_of(Loop.Shared.Accesses, std::mem_fn(&Access::Writes)) &&
+         none_of(Loop.Needs.All, IsaPred<FPMathOperator>);
+}
+
+/// Whether it is a program's outer step, which only guesses at trip counts could make look
+/// parallel.
+static bool isMostlySerialCode(const Slices &Loop) {
+  constexpr ptrdiff_t Much = 1000;
+  auto Count = [&](int Stage) {
+    return count_if(Loop.Needs.All, [&](Instruction *I) { return Loop.runs(Stage, I); });
+  };
+  return Count(__pcc_head) + Count(__pcc_commit) > std::max(Much, Count(__pcc_middle));
+}
+
+static std::optional<Reason> whyNot(const Slices &Loop, const Estimate &Cost, bool Insists) {
   // Counting down in the original costs a cycle, and so does the head's own loop.
   constexpr double LeastCycles = 16, MostSerial = 0.5, HardlyParallel = 0.9, MostOverhead = 0.6;
-  if (Cost.SerialShare > (Insists ? HardlyParallel : MostSerial))
+  if (Cost.SerialShare > (Insists ? HardlyParallel : MostSerial) ||
+      (!Insists && isMostlySerialCode(Loop)))
     return Reason::MostlyOrdered;
-  if (!Insists && (Cost.Cycles < LeastCycles || Cost.Overhead > MostOverhead * Cost.Cycles))
+  if (!Insists && (Cost.Cycles < LeastCycles || Cost.Overhead > MostOverhead * Cost.Cycles ||
+                   isLookUp(Loop, Cost)))
     return Reason::CheapIterations;
   return std::nullopt;
 }
@@ -33,7 +54,7 @@ static Judgement judgeOnce(HotPaths &Paths, const Loop &Source, bool Predicts, b
     if (Loop->Copy.Skipped && !Insists)
       throw Obstacle(*Loop->Copy.Skipped);
     Estimate Cost(*Loop);
-    if (std::optional<Reason> Why = whyNot(Cost, Insists))
+    if (std::optional<Reason> Why = whyNot(*Loop, Cost, Insists))
       return {
           json::Object{{"obstacle", *Why}, {"subject", ""}, {"serial_share", Cost.SerialShare}}};
     json::Object Record{{"effects", effectsOf(*Loop)},

@@ -63,7 +63,8 @@ double Staging::weigh(BitVector Slice, const BitVector &Without) const {
 
 /// A window takes work off the commit, but adds some to each access.
 void Staging::chooseWindows() {
-  constexpr double WorthAWindow = 0.04, CyclesPerLoggedAccess = 1.5;
+  // The commit often runs on a core that lacks the cache line.
+  constexpr double WorthAWindow = 0.04, CyclesPerLoggedAccess = 8;
   auto Weight = [&](const Group &G) {
     BitVector Reads = Needs.none();
     double Logged = 0;
