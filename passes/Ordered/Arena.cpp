@@ -47,6 +47,12 @@ public:
     leaveIf(Builder, Builder.CreateIsNull(callQuietly("__pcc_owns", Marker, 2)));
   }
 
+  void hideFrames(CallInst &Marker) {
+    leaveIf(Builder,
+            Builder.CreateNot(liesOutside(Builder, Marker.getOperand(0), Builder.getInt64(1), Arena,
+                                          Builder.getInt64(__pcc_frame_bytes))));
+  }
+
   void recordRead(CallInst &Marker) {
     if (constantOf(Marker, 3))
       Builder.SetInsertPoint(SplitBlockAndInsertIfThen(missesArena(Marker), &Marker, false));
@@ -71,6 +77,9 @@ public:
       Builder.SetInsertPoint(I);
       if (usesHeap(*I) || callsSubroutine(*I)) {
         passBlock(*cast<CallInst>(I), Stage);
+      } else if (isCallTo(*I, Shows)) {
+        hideFrames(*cast<CallInst>(I));
+        I->eraseFromParent();
       } else if (isCallTo(*I, Owns) || isCallTo(*I, Strays)) {
         isCallTo(*I, Owns) ? checkWrite(*cast<CallInst>(I)) : recordRead(*cast<CallInst>(I));
         I->eraseFromParent();

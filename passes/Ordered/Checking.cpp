@@ -73,6 +73,9 @@ private:
     Obtains |= isCallTo(I, Obtain);
     Copy.Flags |= usesHeap(I) ? __pcc_uses_heap | __pcc_has_arena : 0;
     Copy.Flags |= isCallTo(I, Spilled) ? __pcc_has_arena : 0;
+    if (auto *Store = dyn_cast<StoreInst>(&I);
+        Store && Pointers.showsVariable(Store->getValueOperand()))
+      Holders.insert_range(sourcesOf(Store->getPointerOperand()));
     Copy.Flags |= formats(I) ? __pcc_formats : 0;
     for (const Reach &Each : reachOf(Copy, I))
       if (Each.Writes)
@@ -98,12 +101,26 @@ private:
 
   /// A variable has another address on each thread, which the program must not see.
   void hideVariables(Instruction &I) {
+    auto IsShared = [&](Value *To) { return !Pointers.mayBeInArena(To) && !isOnStack(To); };
     auto *Store = dyn_cast<StoreInst>(&I);
-    bool IsSeen = Store ? !Pointers.mayBeInArena(Store->getPointerOperand()) &&
-                              !isOnStack(Store->getPointerOperand())
+    bool IsSeen = Store ? IsShared(Store->getPointerOperand())
                         : isOutput(I) || (isa<PHINode>(I) && I.getParent() == Header);
     if (IsSeen && any_of(I.operands(), [&](Value *V) { return Pointers.showsVariable(V); }))
       throw Obstacle(Reason::LocalAddress);
+    if (auto *Transfer = dyn_cast<MemTransferInst>(&I);
+        Transfer && IsShared(Transfer->getRawDest()) &&
+        any_of(sourcesOf(Transfer->getRawSource()), [&](Value *V) { return Holders.contains(V); }))
+      throw Obstacle(Reason::LocalAddress);
+    if (!Store || !IsSeen || Holders.empty())
+      return;
+    // Only its value tells whether a word from the arena is such an address.
+    Value *Word = Store->getValueOperand();
+    if (Pointers.mayBeInArena(Word) && Word->getType()->isIntOrPtrTy() &&
+        I.getDataLayout().getTypeSizeInBits(Word->getType()) == 64) {
+      Builder.SetInsertPoint(Store);
+      Copy.BodyOnly.insert(mark(Builder, Shows, Builder.getVoidTy(),
+                                {Builder.CreateBitOrPointerCast(Word, Builder.getPtrTy())}));
+    }
   }
 
   /// Blocks lie in another order than the real allocator would give them, as a set of pointers
@@ -234,6 +251,7 @@ private:
   const BasicBlock *Block = nullptr; ///< Of the `Runs`.
   bool Obtains = false;
   DenseSet<const Value *> InArena, Written;
+  DenseSet<const Value *> Holders; ///< Objects into which a variable's address is stored.
   EquivalenceClasses<const Value *> Alike;
   DenseMap<const Value *, unsigned> Classes;
   DenseMap<std::pair<const Value *, StringRef>, Run> Runs;

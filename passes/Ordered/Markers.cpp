@@ -34,9 +34,9 @@ SmallVector<CallInst *> markersIn(Function &F, StringRef Marker) {
 }
 
 void forgetMarkers(Module &M) {
-  for (StringRef Marker :
-       {LeaveIf, More, Keep, Reads, Holds, Touched, Spilled, Private, Sign, Owns, Strays, Compare,
-        EndTrip, AdmitFile, AdmitStream, GetField, SetField, Insert, InsertByte})
+  for (StringRef Marker : {LeaveIf,   More,        Keep,     Reads,    Holds,  Touched,   Spilled,
+                           Private,   Sign,        Owns,     Shows,    Strays, Compare,   EndTrip,
+                           AdmitFile, AdmitStream, GetField, SetField, Insert, InsertByte})
     if (Function *Declared = M.getFunction(Marker); Declared && Declared->use_empty())
       Declared->eraseFromParent();
 }

@@ -29,6 +29,8 @@ constexpr llvm::StringLiteral Sign = "pcc.sign";
 constexpr llvm::StringLiteral Private = "pcc.private";
 /// `(pointer, bytes)`: the stage stops unless this memory is the iteration's own.
 constexpr llvm::StringLiteral Owns = "pcc.owns";
+/// `(pointer)`: the stage stops if it leads to a variable in the arena.
+constexpr llvm::StringLiteral Shows = "pcc.shows";
 /// `(pointer, bytes, class, may be in the arena)`: no track covers this read.
 constexpr llvm::StringLiteral Strays = "pcc.strays";
 

@@ -13,7 +13,7 @@ double cyclesOf(const Instruction &I) {
   constexpr double PerOutput = 100, PerLibraryCall = 15, PerTest = 0.25, PerSubroutine = 1000;
   if (callsSubroutine(I))
     return PerSubroutine;
-  if (any_of(ArrayRef{LeaveIf, More, Reads, Holds, Spilled, Owns, Strays},
+  if (any_of(ArrayRef{LeaveIf, More, Reads, Holds, Spilled, Owns, Shows, Strays},
              [&](StringRef Marker) { return isCallTo(I, Marker); }))
     return PerTest;
   if (isCallTo(I, Keep) || isCallTo(I, GetField) || isCallTo(I, SetField) || isAdmission(I) ||

@@ -1,5 +1,4 @@
 // Trees, hash tables and owners within an iteration, and a member vector that each one refills.
-#include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <memory>
@@ -15,13 +14,15 @@ static unsigned shape(const std::_Rb_tree_node_base *node) {
 struct Searcher {
     std::vector<double> points, near;
 
-    double third_nearest(double query) {
+    double spread_around(double query) {
         near.clear();
         for (double point : points)
             if (std::fabs(point - query) < 0.7)
                 near.push_back(std::exp(std::fabs(point - query)));
-        std::nth_element(near.begin(), near.begin() + 2, near.end());
-        return near[2];
+        double spread = 0;
+        for (double distance : near)
+            spread += std::sqrt(distance * near.front());
+        return spread;
     }
 };
 
@@ -52,7 +53,7 @@ int main() {
     for (int k = 0; k < 200; k++)
         searcher.points.push_back(std::sin(k));
     for (int i = 0; i < n; i++) // expect: parallel
-        out[i] += searcher.third_nearest(std::cos(i));
+        out[i] += searcher.spread_around(std::cos(i));
     double sum = searcher.near.back() + searcher.near.size();
     for (double value : out)
         sum = 0.999 * sum + value;

@@ -49,9 +49,10 @@ def local_block(nest: Nest) -> None:
             start = f"double *own = {maker}(length, {datum});"
             use, end = "", f"{nest.exported('void', 'double *own', end)}(own);"
         case "new":
-            start = f"link *first = new link{{0, {datum}}};\n{start}"
+            start = f"struct link *first = new struct link{{0, {datum}}};\n{start}"
             use = fill(
-                "own", nest.exported("double", "link *a", "return a->value * 0.5;") + "(first)"
+                "own",
+                nest.exported("double", "struct link *a", "return a->value * 0.5;") + "(first)",
             )
             end += "\ndelete first;"
         case "new[]":

@@ -100,7 +100,8 @@ def test_the_library_for_links_without_libc_has_all_that_generated_code_calls(bu
         set(re.findall(r" T (__pcc_\w+)", built.run("nm", toolchain.library(name)).stdout))
         for name in ("libpcc-runtime.a", "libpcc-serial.a")
     )
-    assert serial == whole & set(re.findall(r"(__pcc_\w+)\(", headers))
+    # The passes call this one from the ELF readers' own header.
+    assert serial == whole & {"__pcc_is_glibcs", *re.findall(r"(__pcc_\w+)\(", headers)}
 
 
 def test_cxx_without_exceptions_still_links_as_c(shell):

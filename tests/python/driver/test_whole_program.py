@@ -148,7 +148,7 @@ def test_an_edit_redoes_only_the_files_that_depend_on_it(shell):
     def redone():
         inputs = [(bytes(path), False) for path in sorted(shell.folder.glob("*.o"))]
         _, log = _native.thread_across_files(
-            inputs, True, False, False, lambda key: kept.get(key, b""), kept.__setitem__
+            inputs, [], True, False, False, lambda key: kept.get(key, b""), kept.__setitem__
         )
         return {bytes.fromhex(it["source"]).decode() for it in json.loads(log) if not it["cached"]}
 
@@ -169,7 +169,9 @@ def test_screening_spares_real_work_beside_a_shared_pointer(shell):
     shell.write("user.c", STACK_USER)
     sh(shell, f"{PCC} -c stack.c user.c")
     inputs = [(bytes(shell.folder / name), False) for name in ("user.o", "stack.o")]
-    _, log = _native.thread_across_files(inputs, True, False, False, lambda _: b"", lambda *_: None)
+    _, log = _native.thread_across_files(
+        inputs, [], True, False, False, lambda _: b"", lambda *_: None
+    )
     loops = {loop["function"]: loop for it in json.loads(log) for loop in it["loops"]}
     # Only a loop that was judged has its end.
     assert (loops["plain"]["obstacle"], "end" in loops["plain"]) == ("mostly-ordered", False)

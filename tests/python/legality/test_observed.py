@@ -93,6 +93,8 @@ def test_each_refusal_has_its_reason_and_holds_on_another_input(shell):
     assert_marks_hold(shell, "refused.c")
     assert_same_bits(shell, "another input")
 
+    # The link, which sees the callee, threads this loop with its writes in order.
+    shell.run("pcc", *OBSERVED, "-fml-policy=all", "-O1", "-c", "refused.c")
     collision = next(loop for loop in shell.loops() if loop["reason"])
     assert collision["verdict"] == "dependent"
     assert collision["reason"]["message"] == (

@@ -63,7 +63,7 @@ def test_only_a_builds_time_limit_names_the_variable():
         isolated(signal.pause, limit_s=0.01)
 
 
-@pytest.mark.parametrize("mebibytes", ["1", "30", "lots", "-1"])
+@pytest.mark.parametrize("mebibytes", ["1", "5", "lots", "-1"])
 def test_past_the_memory_limit_the_build_is_clangs(shell, mebibytes):
     shell.write("kernel.c", KERNEL)
     shell.run("clang", "-O2", "-c", "kernel.c", "-o", "plain.o")
