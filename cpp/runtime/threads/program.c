@@ -92,14 +92,20 @@ static bool is_programs(const void *function, const char *name) {
 
 #define IS_PROGRAMS(name) is_programs(name, #name)
 
+static bool is_home_made(const void *function, const char *name) {
+  if (__pcc_is_in_executable(function))
+    return is_programs(function, name) &&
+           !is_programs(linked_malloc_usable_size, "malloc_usable_size");
+  return !__pcc_is_glibcs(function) && !__pcc_share_module(function, linked_malloc_usable_size);
+}
+
 // A thread's start calls `calloc`, and its end `free`. An allocator that the program has written
 // may count, print or refuse; a general one, which also tells a block's size, will not.
 static bool has_home_made_allocator(void) {
   if (__pcc_is_static())
     return ((const void *)calloc != __libc_calloc || (const void *)free != __libc_free) &&
            !linked_malloc_usable_size;
-  return (IS_PROGRAMS(calloc) || IS_PROGRAMS(free)) &&
-         !is_programs(linked_malloc_usable_size, "malloc_usable_size");
+  return is_home_made(calloc, "calloc") || is_home_made(free, "free");
 }
 
 // Threads cannot be had without these names, and a program may give them to things of its own.

@@ -95,7 +95,8 @@ def test_each_refusal_has_its_reason_and_holds_on_another_input(shell):
 
     # The link, which sees the callee, threads this loop with its writes in order.
     shell.run("pcc", *OBSERVED, "-fml-policy=all", "-O1", "-c", "refused.c")
-    collision = next(loop for loop in shell.loops() if loop["reason"])
+    own = (loop for loop in shell.loops() if loop["file"].endswith("refused.c"))
+    collision = next(loop for loop in own if loop["reason"])
     assert collision["verdict"] == "dependent"
     assert collision["reason"]["message"] == (
         "in 'out', the profile saw an iteration overwrite what another wrote, once"

@@ -235,3 +235,26 @@ def test_an_idle_openmp_library_is_not_started(shell, loop_object):
     done = shell.run("./a.out", **INSIST, KMP_SETTINGS="1")
     assert threaded(done) == 1
     assert "KMP_" not in done.stderr
+
+
+COUNTING_LIBRARY = """
+#include <stddef.h>
+void __libc_free(void *);
+int frees;
+void free(void *block) { frees++, __libc_free(block); }
+"""
+
+
+@pytest.mark.parametrize("is_general", [False, True])
+def test_only_a_general_allocator_in_a_library_sees_workers_start(shell, loop_object, is_general):
+    shell.write("heap.c", COUNTING_LIBRARY + GENERAL_ALLOCATOR * is_general)
+    shell.write(
+        "main.c",
+        "#include <stdio.h>\nint work(void);\nextern int frees;\n"
+        'int main(void) { int before = frees; work(); printf("%d", frees - before); }\n',
+    )
+    shell.run("clang", "-shared", "-fPIC", "heap.c", "-o", "libheap.so")
+    shell.run("pcc", "main.c", loop_object, "./libheap.so", "-lm")
+    done = shell.run("./a.out", **INSIST)
+    assert threaded(done) == is_general
+    assert is_general or done.stdout == "0"
