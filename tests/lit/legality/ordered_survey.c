@@ -26,7 +26,7 @@ void recurrence(double *x, int n) {
     x[i] = exp(sin(x[i - 1]));
 }
 
-// CHECK: draws:{{[0-9]+}}: ["generator","store"]
+// CHECK: draws:{{[0-9]+}}: ["generator","window"]
 void draws(double *out, int n) {
   for (int i = 0; i < n; i++)
     out[i] = exp(sin(exp(drand48())));
