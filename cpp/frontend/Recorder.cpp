@@ -73,7 +73,8 @@ json::Object recordTerms(const json::Object &Listing, bool Forced) {
     if (const json::Object *Obstacle = Site.getObject("obstacle");
         Obstacle && barsOrdering(Obstacle->getString("code").value_or("")))
       Barred.insert(Place);
-    else if (!Site.getArray("symbols")->empty())
+    else if (!Site.getArray("symbols")->empty() &&
+             !(Site.getString("form") == "call" && Site.get("bookkeeping")))
       Open.insert(Place);
   }
   json::Array Waiting;

@@ -34,6 +34,8 @@ static bool hasNest(const json::Object &Listing, const std::set<LineAndColumn> &
   const json::Object *Outer = nullptr;
   for (const json::Value &Record : *Listing.getArray("loops")) {
     const json::Object *Next = Record.getAsObject(); // A function's loops are listed in order.
+    if (Next->getString("form") == "call")
+      continue;
     if (Outer && Outer->get("nest") && Next->getInteger("begin") < Outer->getInteger("last") &&
         !Tiny.contains(lineAndColumn(*Outer)))
       return true;

@@ -1,5 +1,6 @@
 // Finds every function and loop, and puts the records together.
 #include "Sites.h"
+#include "AlgorithmCalls.h"
 #include "Nests.h"
 
 #include "clang/Lex/PreprocessorOptions.h"
@@ -240,6 +241,10 @@ private:
                 LoopsAtPlace[U.SM.getExpansionLoc(S->getBeginLoc())]++);
         if (json::Object &Record = *Loops.back().getAsObject(); !Record.get("obstacle"))
           Nests->describe(*S, Parent, Record);
+      } else if (std::optional<AlgorithmCall> Call = listedCall(*S, *Body)) {
+        bool IsMarked = U.Seen.markAt(S->getBeginLoc()) == Mark::Serial;
+        addCall(*Call, *S, Function, IsMarked ? S->getBeginLoc() : OptedOut, InOpenMP,
+                LoopsAtPlace[U.SM.getExpansionLoc(S->getBeginLoc())]++);
       }
       SmallVector<const Stmt *> Children(S->children());
       if (const auto *Captured = dyn_cast<CapturedStmt>(S))
@@ -250,9 +255,39 @@ private:
     }
   }
 
-  void addLoop(const Loop &L, unsigned Ordinal) {
-    const FunctionDecl &Function = L.Owner.Function;
-    CharSourceRange Extent = U.SM.getExpansionRange(L.Statement.getSourceRange());
+  /// `irgraph annotate` has no use for calls. In a macro, one must not take a loop's position.
+  std::optional<AlgorithmCall> listedCall(const Stmt &S, const Stmt &Body) const {
+    std::optional<AlgorithmCall> Call = U.OnLoop ? std::nullopt : algorithmCalledBy(S);
+    auto SharesPosition = [&](const Stmt &Other) {
+      return isLoop(Other) &&
+             U.SM.getExpansionLoc(Other.getBeginLoc()) == U.SM.getExpansionLoc(S.getBeginLoc());
+    };
+    return Call && S.getBeginLoc().isMacroID() && anyStatement(&Body, SharesPosition) ? std::nullopt
+                                                                                      : Call;
+  }
+
+  void addCall(const AlgorithmCall &Call, const Stmt &S, const FunctionDecl &Function,
+               SourceLocation OptedOut, bool InOpenMP, unsigned Ordinal) {
+    json::Object Record = recordOf(S, Function, Ordinal);
+    Record["form"] = "call";
+    if (Call.IsLight)
+      Record["bookkeeping"] = true;
+    Obstacle Found{Call.IsLight ? Reason::LightAlgorithm : Reason::LibraryLoop, {}, Call.Name};
+    if (OptedOut.isValid())
+      Found = {Reason::OptedOut, OptedOut};
+    else if (InOpenMP)
+      Found = {Reason::UserOpenMP};
+    else if (isa<CoroutineBodyStmt>(Function.getBody()))
+      Found = {Reason::Coroutine};
+    else if (Function.UsesFPIntrin() &&
+             !FPOptions::defaultWithoutTrailingStorage(U.AST.getLangOpts()).isFPConstrained())
+      Found = {Reason::FenvPragma};
+    add(std::move(Record), Found);
+  }
+
+  /// The fields that a loop and a call have in common.
+  json::Object recordOf(const Stmt &S, const FunctionDecl &Function, unsigned Ordinal) {
+    CharSourceRange Extent = U.SM.getExpansionRange(S.getSourceRange());
     SourceLocation Begin = Extent.getBegin();
     json::Array Symbols;
     if (!Function.isDependentContext())
@@ -264,7 +299,7 @@ private:
          Outer = Outer->getParent())
       if (const auto *Enclosing = dyn_cast<FunctionDecl>(Outer))
         Named = Enclosing;
-    json::Object Record{{"file", U.fileIndex(Begin)},
+    return json::Object{{"file", U.fileIndex(Begin)},
                         {"begin", U.SM.getFileOffset(Begin)},
                         {"last", U.SM.getFileOffset(Extent.getEnd())},
                         {"ordinal", Ordinal},
@@ -274,7 +309,11 @@ private:
                         {"signature", bytes(PredefinedExpr::ComputeName(
                                           PredefinedIdentKind::PrettyFunction, &Function))},
                         {"symbols", std::move(Symbols)}};
+  }
 
+  void addLoop(const Loop &L, unsigned Ordinal) {
+    const FunctionDecl &Function = L.Owner.Function;
+    json::Object Record = recordOf(L.Statement, Function, Ordinal);
     if (U.Seen.markAt(L.Statement.getBeginLoc()) == Mark::Independent)
       Record["promised"] = true;
     else if (isBookkeeping(L.Statement, U.AST))
@@ -287,6 +326,10 @@ private:
     describePerfectNest(L.Statement, Record);
     if (!Found && U.OnLoop)
       U.OnLoop(L);
+    add(std::move(Record), Found);
+  }
+
+  void add(json::Object Record, const std::optional<Obstacle> &Found) {
     if (Found)
       Record["obstacle"] = json::Object{{"code", Found->Code},
                                         {"place", U.position(Found->Place)},

@@ -1,11 +1,11 @@
 // Finds the planned loops in the optimised module, and chooses their level in each nest.
 #include "Lowering/OrderLoops.h"
+#include "Algorithms.h"
 #include "Effects/LibraryTable.h"
 #include "Legality/Cost.h"
 #include "Lowering/Lowering.h"
 #include "Ordered/Hook.h"
 #include "Ordered/Judging.h"
-#include "Places.h"
 #include "Records/Recording.h"
 
 #include "llvm/IR/Verifier.h"
@@ -121,12 +121,20 @@ private:
   }
 
   void visit(Loop &L, Analyses &Known, int Levels) {
-    const DILocation *Place = startOf(L);
+    auto Starts = placesOf(L);
+    erase_if(Starts, [&](const DILocation *At) { return !planAt(At) && !isAmong(At, Waiting); });
+    std::ranges::stable_partition(Starts, [&](const DILocation *At) { return planAt(At); });
+    const DILocation *Place = Starts.empty() ? nullptr : Starts.front();
     const Plan *Wanted = planAt(Place);
+    size_t Noted = Result.Log.size();
     if (Place && Levels)
       Levels = choose(L, Known, *Place, Wanted, Levels);
-    else if (Wanted || isAmong(Place, Waiting))
+    else if (Place)
       note(json::Object{{"nested", true}}, *Place, Wanted);
+    // Calls that share a copy of an algorithm share its fate.
+    for (size_t Other = 1; Other < Starts.size() && Noted < Result.Log.size(); ++Other)
+      if (const Plan *Own = planAt(Starts[Other]); Own || !Wanted)
+        note(*Result.Log[Noted].getAsObject(), *Starts[Other], Own);
     for (Loop *Inner : L)
       visit(*Inner, Known, Levels);
   }

@@ -1,4 +1,5 @@
 #include "Ordered/Survey.h"
+#include "Algorithms.h"
 #include "Legality/Cost.h"
 #include "Legality/Legality.h"
 #include "Legality/Threading.h"
@@ -102,7 +103,7 @@ static json::Array loopsInside(const Loop &Outer) {
 json::Array surveyLoops(Module &M, PlaceFilter Wanted, bool HeedsBounds) {
   SmallVector<Function *> Holders; // A survey adds functions for a while.
   for (Function &F : M)
-    if (holdsLoop(F, Wanted))
+    if (holdsLoopAt(F, Wanted))
       Holders.push_back(&F);
   WorkBounds Work(M);
   OrderedSurveyor Surveyor(M);
@@ -110,16 +111,20 @@ json::Array surveyLoops(Module &M, PlaceFilter Wanted, bool HeedsBounds) {
   for (Function *F : Holders) {
     LoopInfo Loops{DominatorTree(*F)};
     for (Loop *L : Loops.getLoopsInPreorder()) {
-      const DILocation *Start = startOf(*L);
-      if (!Start || !Wanted(*Start))
+      auto Starts = placesOf(*L);
+      erase_if(Starts, [&](const DILocation *Start) { return !Wanted(*Start); });
+      if (Starts.empty())
         continue;
       std::optional<Reason> Refusal = Work.refusal(*L, HeedsBounds);
       json::Object Survey = Refusal ? json::Object{{"obstacle", *Refusal}} : Surveyor.survey(*L);
       if (!Survey.get("obstacle"))
         Survey["inside"] = loopsInside(*L);
-      Survey["function"] = F->getName().str();
-      Survey["position"] = encodePlace(*Start);
-      Surveys.push_back(std::move(Survey));
+      for (const DILocation *Start : Starts) {
+        Survey["function"] =
+            (Start == startOf(*L) ? F->getName() : Start->getSubprogramLinkageName()).str();
+        Survey["position"] = encodePlace(*Start);
+        Surveys.push_back(json::Object(Survey));
+      }
     }
   }
   return Surveys;

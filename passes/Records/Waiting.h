@@ -1,7 +1,7 @@
 /// A loop *waits* for the link if it may call another file. A record lists the places of those.
 #pragma once
 
-#include "Places.h"
+#include "Algorithms.h"
 
 namespace pcc {
 
@@ -10,15 +10,15 @@ inline void
 forEachLoopAmong(llvm::Module &M, const std::set<LineAndColumn> &Places,
                  llvm::function_ref<void(const llvm::Loop &, const llvm::DILocation &)> Visit) {
   using namespace llvm;
+  auto IsWanted = [&](const DILocation &At) { return isAmong(&At, Places); };
   for (Function &F : M) {
-    if (F.isDeclarationForLinker() || none_of(F, [&](const BasicBlock &Block) {
-          return isAmong(startOf(*Block.getTerminator()), Places);
-        }))
+    if (F.isDeclarationForLinker() || !holdsLoopAt(F, IsWanted))
       continue;
     LoopInfo Loops{DominatorTree(F)};
     for (const Loop *L : Loops.getLoopsInPreorder())
-      if (const DILocation *Start = startOf(*L); isAmong(Start, Places))
-        Visit(*L, *Start);
+      for (const DILocation *Start : placesOf(*L))
+        if (IsWanted(*Start))
+          Visit(*L, *Start);
   }
 }
 

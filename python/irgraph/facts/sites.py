@@ -17,7 +17,7 @@ from irgraph.support.immutable import immutable
 
 FORMAT_VERSION = 1
 
-Form = Literal["for", "range-for", "while", "do"]
+Form = Literal["for", "range-for", "while", "do", "call"]
 PartName = Literal["initialiser", "condition", "increment", "element", "range", "body", "after"]
 # How a range-for finds its ends: in an array, by member functions or by free ones.
 RangeAccess = Literal["array", "member", "free"]
@@ -104,8 +104,9 @@ class Layout:
 
 @immutable
 class Site:
-    """One loop as written. `file`, `line` and `column` are its physical place.
+    """One loop as written, or a call of a standard algorithm, which has no verdict.
 
+    `file`, `line` and `column` are its physical place.
     Symbols are as `plain_symbol` gives them.
     A site from the plugin has a `layout` unless it has an `obstacle`.
     """

@@ -45,6 +45,8 @@ def _without_plans(unit: Unit, choice: Choice) -> LoopRecord:
     elif choice.decision == "serial" and loop.obstacle:
         reason = obstacle_reason(unit, loop.obstacle)
     survey = choice.not_ordered
+    if survey and reason and loop.site.form == "call":  # it has no other way to threads
+        reason, survey = ordered.refusal(unit, survey, reason) or reason, None
     return replace(
         blank_record(loop.site, loop.status),
         decision=choice.decision,
