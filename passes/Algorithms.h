@@ -38,7 +38,14 @@ inline PlaceList placesOf(const llvm::DILocation *Start, const llvm::Function &H
 }
 
 inline PlaceList placesOf(const llvm::Loop &L) {
-  return placesOf(startOf(L), *L.getHeader()->getParent());
+  const llvm::DILocation *Start = startOf(L);
+  // Where the optimiser has copied a first test of the body, the branch back has no place.
+  for (const llvm::BasicBlock *Latch : llvm::predecessors(L.getHeader()))
+    if (const auto *Before = Latch->getSinglePredecessor();
+        !Start && Before && L.contains(Latch) && L.isLoopExiting(Before) &&
+        llvm::none_of(L, [&](const llvm::Loop *Inner) { return Inner->contains(Before); }))
+      Start = startOf(*Before->getTerminator());
+  return placesOf(Start, *L.getHeader()->getParent());
 }
 
 /// Whether one of the function's loops has a wanted place. It needs no analysis of the function.

@@ -42,9 +42,9 @@ const NamedDecl *algorithmOf(const Stmt &S) {
       Named = Object->getDecl();
   if (!Named->getIdentifier() || !Named->getDeclContext()->isFileContext() || !isInStd(*Named))
     return nullptr;
-  return is_contained(Computing, Named->getName()) || is_contained(Moving, Named->getName())
-             ? Named
-             : nullptr;
+  if (!is_contained(Computing, Named->getName()) && !is_contained(Moving, Named->getName()))
+    return nullptr;
+  return StringRef(Named->getQualifiedNameAsString()).contains("views::") ? nullptr : Named;
 }
 
 /// Adds up roughly the cycles that a call spends on one element, until they might repay threads.
@@ -104,7 +104,7 @@ private:
     const auto *Binary = dyn_cast<BinaryOperator>(&S);
     if (!Binary || Binary->getOpcode() == BO_Assign || Binary->isLogicalOp())
       return 0;
-    if (is_contained({BO_Div, BO_Rem, BO_DivAssign, BO_RemAssign}, Binary->getOpcode()))
+    if (llvm::is_contained({BO_Div, BO_Rem, BO_DivAssign, BO_RemAssign}, Binary->getOpcode()))
       return PerDivision;
     return Binary->getType()->hasFloatingRepresentation() ? 2 : 1;
   }

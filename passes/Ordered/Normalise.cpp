@@ -3,6 +3,7 @@
 #include "Ordered/Containers.h"
 #include "Ordered/Markers.h"
 #include "Ordered/Provenance.h"
+#include "Ordered/RareUpdates.h"
 
 #include "llvm/Analysis/CFG.h"
 #include "llvm/Analysis/InstructionSimplify.h"
@@ -302,6 +303,7 @@ void simplify(Iteration &Copy) {
   if (!markersIn(F, Holds).empty())
     mergeTwins(Copy);
   foldIntegers(F);
+  leaveAtRareUpdates(Copy);
   vetSigns(F);
 }
 

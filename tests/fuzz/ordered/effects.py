@@ -130,6 +130,13 @@ def extremum(nest: Nest) -> None:
             nest.effect(f"if ({test}) {{\n{best} = {value};\n{where} = i;\n}}")
 
 
+def record_holder(nest: Nest) -> None:
+    """As in `std::min_element`, each test works out the best one's key again."""
+    best = nest.scalar(nest.real_kind(), "best", "0")
+    key = f"sin({best} * 0.7) * cos({best} * 1.3) * tanh({best} + 1.0) {nest.pick('-', '+')} 0.5"
+    nest.effect(f"if (v < {key})\n{best} = {nest.pick('i', 'v', 'v * 3')};")
+
+
 def store(nest: Nest) -> None:
     kind = nest.any_kind()
     match nest.variant("store", "dense", "dense", "strided", "reversed", "record", "last value"):
@@ -198,7 +205,7 @@ def _table(nest: Nest, kind: str) -> str:
 
 
 ORDERED = (*[real_sum] * 4, *[scatter] * 3, append, append, counting_sort, pair_forces)
-ORDERED += (running_sum, checksum)
+ORDERED += (running_sum, checksum, record_holder)
 CXX_ORDERED = (push_back,) * 5
 # Other kinds of plan can thread these, so they only join loops that need an order.
 UNORDERED = (store, store, store, extremum, update_in_place, update_in_place, row, scratch)

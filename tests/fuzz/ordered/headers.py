@@ -1,11 +1,57 @@
-"""Loops that give `i` every value in 0..n - 1, and allow `continue`."""
+"""Loops that give `i` every value in 0..n - 1. All but the algorithms allow `continue`."""
 
-from tests.fuzz.ordered.nest import BOUND, LIST, ORDER, Nest
+import re
+
+from tests.fuzz.ordered.nest import BOUND, DOUBLE, LIST, ORDER, Nest
 
 MARK = "// the nest"  # ends the line of the loop that is counted
 
 
+_JUMP = re.compile(r"\b(break|continue|goto|return)\b")
+# A call, with BODY for the statements, and what the function object ends with.
+_ALGORITHMS = {
+    "for_each": ("std::for_each(FIRST, LAST, [&](int i) BODY)", ""),
+    "for_each_n": ("std::for_each_n(FIRST, n, [&](int i) BODY)", ""),
+    "transform": ("std::transform(FIRST, LAST, OUT, [&](int i) BODY)", "return v;"),
+    "generate": ("std::generate(OUT, OUT + n, [&, at = FIRST]() mutable BODY)", "return v;"),
+    "count_if": ("show_integer(std::count_if(FIRST, LAST, [&](int i) BODY))", "return v > 0;"),
+    "copy_if": (
+        "show_integer(std::copy_if(FIRST, LAST, OUT, [&](int i) BODY) - OUT)",
+        "return v > 0;",
+    ),
+    "find_if": (
+        "show_integer(std::find_if(FIRST, LAST, [&](int i) BODY) - FIRST)",
+        "return v > 0.7 + in->limit;",
+    ),
+    "all_of": ("show_integer(std::all_of(FIRST, LAST, [&](int i) BODY))", "return v < 0.999;"),
+    "accumulate": (
+        "show_extended(std::accumulate(FIRST, LAST, 0.5, [&](double so_far, int i) BODY))",
+        "return so_far + v * v;",
+    ),
+    "transform_reduce": (
+        "show_extended(std::transform_reduce(FIRST, LAST, 0.5, std::plus<>(), [&](int i) BODY))",
+        "return v;",
+    ),
+    "min_element": (
+        "show_integer(std::min_element(FIRST, LAST, [&](int i, int best) BODY) - FIRST)",
+        "return v < sin(best * 0.7) * cos(best * 1.3) * tanh(best + 1.0) - 0.5;",
+    ),
+}
+
+
+def _call_algorithm(nest: Nest, body: str) -> str:
+    name = nest.variant("algorithm", *_ALGORITHMS)
+    (call, end), order = _ALGORITHMS[name], nest.array(ORDER)
+    call = call.replace("FIRST", order).replace("LAST", f"{order} + n")
+    if "OUT" in call:
+        call = call.replace("OUT", nest.array(DOUBLE))
+    start = "int i = *at++;" if name == "generate" else ""
+    return call.replace("BODY", f"{{ {MARK}\n{start}\n{body}\n{end}\n}}") + ";"
+
+
 def wrap_in_loop(nest: Nest, body: str) -> str:
+    if nest.cxx and not _JUMP.search(body) and nest.chance(0.3):
+        return _call_algorithm(nest, body)
     forms = (*["for"] * 5, "while", "do", "pointer", "list", "list", "bound in memory")
     form = nest.variant("loop", *forms, *["range-for"] * 3 * nest.cxx)
     down = form != "bound in memory" and nest.chance(0.25)
