@@ -146,7 +146,7 @@ private:
 
   /// False unless it is a scalar, or a structure as small as an iterator.
   bool findMembers(Type *Of, uint64_t Offset, SmallVectorImpl<std::pair<uint64_t, Type *>> &Found) {
-    constexpr size_t MostMembers = 4; // of a deque's
+    constexpr size_t MostMembers = 4; // as in that of a deque
     auto *Whole = dyn_cast<StructType>(Of);
     if (!Whole) {
       Found.emplace_back(Offset, Of);
@@ -161,8 +161,8 @@ private:
 
   /// The host can load and store only a member that is the whole variable. More are for
   /// predictions.
-  Value *importMembers(Value &Local, AllocaInst *Copy,
-                       ArrayRef<std::pair<uint64_t, Type *>> Members) {
+  Value *importMembers(AllocaInst &Local, ArrayRef<std::pair<uint64_t, Type *>> Members) {
+    AllocaInst *Copy = copyLocal(Local);
     IRBuilder<> First(Header->getTerminator()), Last(Latch->getTerminator());
     for (auto [Offset, Of] : Members) {
       Value *Place = Offset ? First.CreatePtrAdd(Copy, First.getInt64(Offset)) : Copy;
@@ -175,7 +175,7 @@ private:
     IRBuilder<> Start(Header->getTerminator());
     mark(Start, Holds, Start.getVoidTy(),
          {addInput(&Local, Input::AsIs, Local.getType()).Inside, Start.getInt64(bytesOf(Local))});
-    return importMembers(Local, copyLocal(Local), {{0, Local.getAllocatedType()}});
+    return importMembers(Local, {{0, Local.getAllocatedType()}});
   }
 
   bool comesFromPrivate(Value *V, unsigned Depth = 0) {
@@ -199,14 +199,10 @@ private:
       // Inlining will show that it is passed by reference and no more.
       if (SmallVector<std::pair<uint64_t, Type *>> Members;
           Predicts && findMembers(Local->getAllocatedType(), 0, Members))
-        return importMembers(*Local, copyLocal(*Local), Members);
+        return importMembers(*Local, Members);
       Result.Borrowed.insert(Local);
       if (isLentCounter(*Local, Source, Paths))
         return importCounter(*Local);
-    } else if (auto *Passed = dyn_cast<Argument>(V); Predicts && Passed && Passed->hasByValAttr()) {
-      Type *Of = Passed->getParamByValType();
-      if (SmallVector<std::pair<uint64_t, Type *>> Members; findMembers(Of, 0, Members))
-        return importMembers(*V, IRBuilder<>(Entry, Entry->begin()).CreateAlloca(Of), Members);
     } else if (auto *I = dyn_cast<Instruction>(V);
                I && Paths.kindOf(*I) == Kind::Plain &&
                (isa<GetElementPtrInst>(I) || (derivesAddress(I) && comesFromPrivate(I)))) {

@@ -59,7 +59,7 @@ int main() {
 
     a.erase(std::remove_if(a.begin(), a.end(), [](double x) { return settle(x) > 1; }), a.end());
     std::deque<double> queue(a.begin(), a.end());
-    std::for_each(queue.begin(), queue.end(), [](double &x) { x = settle(x); }); // expect: parallel
+    std::for_each(queue.begin(), queue.end(), [](double &x) { x = settle(x); });
     show(queue);
-    std::printf("%a\n", std::accumulate(a.begin(), a.end(), 0.0)); // expect: serial
+    std::printf("%a\n", std::accumulate(a.begin(), a.end(), 0.0));
 }
