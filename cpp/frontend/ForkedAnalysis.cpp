@@ -31,8 +31,32 @@ void leaveCompileAlone(CompilerInstance &CI) {
   int Nowhere = open("/dev/null", O_RDWR);
   for (int Stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
     dup2(Nowhere, Stream);
-  CI.getDiagnostics().setSuppressAllDiagnostics(true);
+  prctl(PR_SET_PDEATHSIG, SIGKILL); // A stopped compile leaves nothing running.
+  rlimit NoCoreFile{0, 0};
+  setrlimit(RLIMIT_CORE, &NoCoreFile);
 }
+
+/// Returns nothing in a new copy of the compile. The compile gets its exit status, or -1.
+std::optional<int> forkAndWait(CompilerInstance &CI) {
+  auto *Before = signal(SIGCHLD, SIG_DFL); // If it is ignored, the status is lost.
+  pid_t Copy = fork();
+  if (Copy == 0) {
+    leaveCompileAlone(CI);
+    return std::nullopt;
+  }
+  int Status = 0;
+  bool HasEnded = Copy > 0 && llvm::sys::RetryAfterSignal(-1, waitpid, Copy, &Status, 0) == Copy;
+  signal(SIGCHLD, Before);
+  return HasEnded && WIFEXITED(Status) ? WEXITSTATUS(Status) : -1;
+}
+
+/// After an error, clang would delete the real compile's output.
+struct ExitOnError : DiagnosticConsumer {
+  void HandleDiagnostic(DiagnosticsEngine::Level Level, const Diagnostic &) override {
+    if (Level >= DiagnosticsEngine::Error)
+      _exit(1);
+  }
+};
 
 void imposeLimits(const ForkOptions &Options) {
   // The user's command may have the timer's signal blocked.
@@ -40,13 +64,11 @@ void imposeLimits(const ForkOptions &Options) {
   sigemptyset(&None);
   sigprocmask(SIG_SETMASK, &None, nullptr);
   alarm(Options.MostSeconds);
-  prctl(PR_SET_PDEATHSIG, SIGKILL); // A stopped compile leaves nothing running.
-  rlimit Memory, NoCoreFile{0, 0};
+  rlimit Memory;
   getrlimit(RLIMIT_DATA, &Memory);
   if (Options.MostBytes)
     Memory.rlim_cur = std::min<rlim_t>(Memory.rlim_cur, Options.MostBytes);
   setrlimit(RLIMIT_DATA, &Memory);
-  setrlimit(RLIMIT_CORE, &NoCoreFile);
 }
 
 void keepEveryVariable(CodeGenOptions &Options) {
@@ -99,34 +121,55 @@ public:
     News What = AST.getDiagnostics().hasErrorOccurred() ? News::Nothing
                 : AST.getExternalSource()               ? News::Listed
                                                         : analyseApart(AST);
-    if (Options.Driver.tell(What))
+    Answer Heard = Options.Driver.tell(What);
+    for (; Heard == Answer::OptimiseCopy || Heard == Answer::CompileCopy;
+         Heard = Options.Driver.tell(News::CopyEnded)) {
+      std::optional<int> Status = hasPlaces() ? forkAndWait(CI) : -1;
+      if (!Status) {
+        goOnAsCopy(Heard == Answer::CompileCopy);
+        return;
+      }
+      if (*Status != 0)
+        Options.Driver.clear();
+    }
+    if (Heard == Answer::UseMailbox && Options.Driver.takeCode())
       CI.getCodeGenOpts().DisableLLVMPasses = true;
   }
 
 private:
+  /// Whether its IR has the lines and columns that the pass plugin needs, and becomes an object.
+  bool hasPlaces() const { return Options.Records && CI.getCodeGenOpts().DebugColumnInfo; }
+
+  void goOnAsCopy(bool WantsCode) {
+    static ExitOnError Listener;
+    static std::unique_ptr<DiagnosticConsumer> Unfinished = CI.getDiagnostics().takeClient();
+    CI.getDiagnostics().setClient(&Listener, /*ShouldOwnClient=*/false);
+    CI.getDiagnostics().setIgnoreAllWarnings(true);
+    // For its log alone, the plugin marks functions in a way that the verifier refuses.
+    CI.getCodeGenOpts().VerifyModule &= WantsCode;
+    if (!Options.Driver.takePasses(WantsCode))
+      _exit(1);
+  }
+
   template <typename Subject> void record(void (ASTConsumer::*Event)(Subject *), Subject *D) {
     Events.emplace_back([Event, D](ASTConsumer &Next) { (Next.*Event)(D); });
   }
 
   /// The copy's exit status is its news. After a crash, the driver goes on from what was posted.
   News analyseApart(ASTContext &AST) {
-    auto *Before = signal(SIGCHLD, SIG_DFL); // If it is ignored, the status is lost.
-    int Status = 0;
     TermsFile = Options.Records ? memfd_create("pcc", MFD_CLOEXEC) : -1;
-    if (pid_t Copy = fork(); Copy == 0) {
-      leaveCompileAlone(CI);
+    std::optional<int> Status = forkAndWait(CI);
+    if (!Status) {
+      CI.getDiagnostics().setSuppressAllDiagnostics(true);
       imposeLimits(Options);
       analyse(AST);
-    } else if (Copy > 0) {
-      llvm::sys::RetryAfterSignal(-1, waitpid, Copy, &Status, 0);
     }
-    signal(SIGCHLD, Before);
     if (TermsFile >= 0) {
       if (auto Text = llvm::MemoryBuffer::getOpenFile(TermsFile, "", -1))
         setRecordTerms((*Text)->getBuffer());
       close(TermsFile);
     }
-    auto What = News(WIFEXITED(Status) ? WEXITSTATUS(Status) : 0);
+    auto What = News(*Status);
     return What == News::Nothing || What == News::Replaceable ? What : News::Listed;
   }
 

@@ -2,7 +2,8 @@
 /// once.
 ///
 /// When parsing ends, a forked copy of clang lists the loops, generates unoptimised IR and judges
-/// it. The compile waits for that, and then for the driver, which may hand it threaded code.
+/// it. The compile waits for that, and then for the driver, which may hand it threaded code. Before
+/// that, the driver may have more copies go on to the optimiser, with the pass plugin.
 ///
 /// Promises: the same listing and IR as a compile with `irgraph.invocation.flags.UNOPTIMISED_IR`.
 /// Never:    changes what the compile prints, even if the copy crashes.

@@ -1,10 +1,12 @@
 #include "Handover.h"
 #include "Recorder.h"
+#include "Records/Backend.h"
 
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/Plugins/PassPlugin.h"
+#include "llvm/Support/CommandLine.h"
 #include "llvm/Support/Errno.h"
 
 #include <unistd.h>
@@ -12,7 +14,15 @@
 using namespace llvm;
 using namespace pcc;
 
-static constexpr char UseMailbox = 'u';
+namespace {
+struct Errand {
+  Handover Driver;
+  PassPlugin Passes;
+  bool WantsCode;
+};
+} // namespace
+
+static std::optional<Errand> Copy; ///< Set only in a copy of the compile.
 static std::unique_ptr<MemoryBuffer> Replacement;
 
 void Handover::clear() const {
@@ -26,18 +36,39 @@ bool Handover::post(StringRef Part) const {
          write(Mailbox, Part.data(), Part.size()) == ssize_t(Part.size());
 }
 
-bool Handover::tell(News What) const {
-  char Answer = 0;
-  if (sys::RetryAfterSignal(-1, write, NewsPipe, &What, 1) == 1 && What != News::Nothing)
-    sys::RetryAfterSignal(-1, read, AnswerPipe, &Answer, 1);
+Answer Handover::tell(News What) const {
   Replacement.reset();
-  if (Answer != UseMailbox)
-    return false;
-  auto Code = MemoryBuffer::getOpenFileSlice(Mailbox, "", lseek(Mailbox, 0, SEEK_END), 0,
+  Answer Heard = Answer::GoOn;
+  if (sys::RetryAfterSignal(-1, write, NewsPipe, &What, 1) == 1 && What != News::Nothing)
+    sys::RetryAfterSignal(-1, read, AnswerPipe, &Heard, 1);
+  return Heard;
+}
+
+static std::unique_ptr<MemoryBuffer> contentsOf(int File) {
+  auto Read = MemoryBuffer::getOpenFileSlice(File, "", lseek(File, 0, SEEK_END), 0,
                                              /*IsVolatile=*/true);
-  if (Code)
-    Replacement = std::move(*Code);
-  return bool(Code);
+  return Read ? std::move(*Read) : nullptr;
+}
+
+bool Handover::takeCode() const {
+  Replacement = contentsOf(Mailbox);
+  return bool(Replacement);
+}
+
+bool Handover::takePasses(bool WantsCode) const {
+  std::unique_ptr<MemoryBuffer> Request = contentsOf(Mailbox);
+  clear();
+  if (!Request)
+    return false;
+  std::string Text = Request->getBuffer().str();
+  SmallVector<const char *> Words;
+  for (StringRef Word : split(Text, '\0'))
+    Words.push_back(Word.data());
+  std::optional<PassPlugin> Passes = expectedToOptional(PassPlugin::Load(Words.front()));
+  if (!Passes || !cl::ParseCommandLineOptions(int(Words.size()), Words.data(), "", &nulls()))
+    return false;
+  Copy = {*this, *Passes, WantsCode};
+  return true;
 }
 
 static bool isLoopRequest(const MDOperand &Property) {
@@ -72,14 +103,31 @@ bool pcc::backendMayWarn(const Module &M) {
          any_of(M, [](const Function &F) { return any_of(instructions(F), mayWarn); });
 }
 
+static void registerPasses(PassBuilder &Builder) {
+  if (Copy)
+    Copy->Passes.registerPassBuilderCallbacks(Builder);
+  else
+    registerRecordPasses(Builder);
+}
+
+/// The output stream belongs to the real compile, so a copy must end before clang uses it.
+[[noreturn]] static void endCopy(Module &M, TargetMachine &Target, CodeGenFileType Kind) {
+  SmallString<0> Object;
+  if (raw_svector_ostream Out(Object);
+      Copy->WantsCode && !Copy->Passes.invokePreCodeGenCallback(M, Target, Kind, Out))
+    Object = emitObject(M, Target);
+  _exit(!Copy->Driver.post(Object));
+}
+
 /// The Clang plugin is a pass plugin too, since only those may stand in for the code generator.
 extern "C" LLVM_ATTRIBUTE_VISIBILITY_DEFAULT PassPluginLibraryInfo llvmGetPassPluginInfo() {
   auto WriteCode = [](Module &M, TargetMachine &Target, CodeGenFileType Kind,
                       raw_pwrite_stream &Out) {
+    if (Copy)
+      endCopy(M, Target, Kind);
     if (Replacement)
       Out << Replacement->getBuffer();
     return Replacement || writeRecorded(M, Target, Kind, Out);
   };
-  return {LLVM_PLUGIN_API_VERSION, "pcc-handover", LLVM_VERSION_STRING, registerRecordPasses,
-          WriteCode};
+  return {LLVM_PLUGIN_API_VERSION, "pcc-handover", LLVM_VERSION_STRING, registerPasses, WriteCode};
 }

@@ -48,6 +48,19 @@ static bool has_own_python(const char *folder) {
          !access(formatted("%s/../lib/" PYTHON "/os.py", folder), F_OK);
 }
 
+// The folder from which a compiler command may import `irgraph` without Python's `site`, or "".
+// That module and the hooks of other packages would take as long as the rest of Python's start.
+static char *package_root(char *packages) {
+#ifdef SOURCES // an editable install
+  char *root = SOURCES;
+#else
+  char *root = packages;
+#endif
+  bool is_whole = !access(formatted("%s/irgraph/startup.py", root), F_OK) &&
+                  !access(formatted("%s/irgraph/lib", packages), F_OK);
+  return is_whole && strcmp(COMMAND, "irgraph") != 0 ? root : "";
+}
+
 // After `pip install --user`, only the first line of a script says which Python it was for.
 static char *python_of_script(const char *folder) {
   char *script = formatted("%s/irgraph-python", folder), *line = NULL;
@@ -112,6 +125,10 @@ static char *withdrawn(const char *name) {
 int main(int count, char **arguments) {
   char *folder = own_folder(), *closed = fill_closed_streams();
   bool is_isolated = has_own_python(folder);
+  char *packages =
+      formatted("%.*s/lib/" PYTHON "/site-packages",
+                (int)(strrchr(folder, '/') ? strrchr(folder, '/') - folder : 0), folder);
+  char *root = is_isolated ? package_root(packages) : "";
   struct rlimit file_size;
   getrlimit(RLIMIT_FSIZE, &file_size);
 
@@ -119,9 +136,15 @@ int main(int count, char **arguments) {
       is_isolated ? formatted("%s/" PYTHON, folder) : python_of_script(folder),
       // Outside an environment, we may be in the user's site-packages ourselves. Under a limit on
       // file size, Python would cache bytecode that is cut short, and fail on it ever after.
-      formatted("-%s%sc", is_isolated ? "I" : "EP", file_size.rlim_cur == RLIM_INFINITY ? "" : "B"),
-      formatted("from irgraph.startup import start; start(%s, %d, %s, %d)", ignored_signals(),
-                hold_interrupts(), closed, move_folder_from_input()),
+      formatted("-%s%s%sc", is_isolated ? "I" : "EP", *root ? "S" : "",
+                file_size.rlim_cur == RLIM_INFINITY ? "" : "B"),
+      formatted("import sys; root, packages = sys.argv.pop(1), sys.argv.pop(1)\n"
+                "if root: sys.path.append(root); import irgraph; sys.path.pop()\n"
+                "if root and root != packages: irgraph.__path__.append(packages + '/irgraph')\n"
+                "from irgraph.startup import start; start(%s, %d, %s, %d)",
+                ignored_signals(), hold_interrupts(), closed, move_folder_from_input()),
+      root,
+      packages,
       // Python sets the first in the C locale, and heeds the other two even under -I.
       setting("LC_CTYPE"),
       withdrawn("PYTHONEXECUTABLE"),

@@ -12,8 +12,27 @@ from irgraph.support.process import ignored_signals
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import signal
+    from importlib.machinery import ModuleSpec
 else:
     import _signal as signal  # the same functions, without `enum`
+
+
+class _LateSite:
+    """Runs Python's `site`, which the launcher has left out, when another package is needed."""
+
+    has_run = False
+
+    @classmethod
+    def find_spec(cls, name: str, *_: object) -> "ModuleSpec | None":
+        # `pickle` and `copy` look for Jython's `org`.
+        if cls.has_run or name.partition(".")[0] in {*sys.stdlib_module_names, "org"}:
+            return None
+        cls.has_run = True
+        import importlib.util
+        import site
+
+        site.main()
+        return importlib.util.find_spec(name)
 
 
 def start(ignored: list[int], holds_interrupts: bool, closed: list[int], moved_input: int) -> None:
@@ -25,6 +44,8 @@ def start(ignored: list[int], holds_interrupts: bool, closed: list[int], moved_i
         else:
             os.environ.pop(name, None)
     del sys.argv[: end + 1]
+    if sys.flags.no_site:
+        sys.meta_path.append(_LateSite)
     ignored_signals.extend(ignored)
     for stream in closed:  # so that the programs that we run find it closed again
         os.set_inheritable(stream, False)

@@ -3,13 +3,14 @@
 import json
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from irgraph.compiler import folds
 from irgraph.compiler.frontend import record_terms
 from irgraph.compiler.source import Source
-from irgraph.compiler.timing import stage
+from irgraph.compiler.timing import print_time, stage
 from irgraph.emit.ordered import write_plans
 from irgraph.facts.sites import Site
 from irgraph.facts.surveys import Survey, read_survey
@@ -98,7 +99,10 @@ def _demotions(
             yield sites, nests
             choices = demoted(choices, sites, nests)
     if any(it.find(Ordered) for it in choices) and not any(it.edits_source for it in choices):
-        _compile(source, [pass_plugin_argument(), *ordered])
+        if code := _run_copy(source, "compile", ordered, wants_code=True):
+            source.product.write_bytes(code)
+        else:
+            _compile(source, [pass_plugin_argument(), *ordered])
 
 
 def _steps_back(
@@ -170,12 +174,29 @@ def _compile(source: Source, arguments: Sequence[str]) -> None:
 def _probe(source: Source, log: Path) -> folds.FoldLog:
     """The user's own compile, as far as the end of the optimiser."""
     arguments = [pass_plugin_argument(), *folds.log_arguments(log), "-mllvm", "-pcc-log-only", "-w"]
+    if _run_copy(source, "probe", arguments, wants_code=False) is not None:
+        return folds.read_log(log)
     # The plugin marks functions `optnone` whatever else they are, which the verifier refuses.
     arguments += ["-Xclang", "-disable-llvm-verifier"]
     job = source.compile_job(arguments).writing(os.devnull, "-emit-llvm-only")
     with stage("probe", job):
         source.run(job, "the compile that shows clang's rounding")
     return folds.read_log(log)
+
+
+def _run_copy(
+    source: Source, name: str, arguments: Sequence[str], *, wants_code: bool
+) -> bytes | None:
+    """Compile the unchanged source from where the user's compile waits, which spares a parse.
+
+    If that fails, a compile of our own does the work, or says what is wrong.
+    """
+    options = [word for before, word in pairwise(arguments) if before == "-mllvm"]
+    if not (result := source.run_copy and source.run_copy(options, wants_code)):
+        return None
+    code, seconds = result
+    print_time(f"{name} (in clang)", source.job, seconds)
+    return code
 
 
 def _cache_key(source: Source, facts: Facts) -> bytes:

@@ -1,9 +1,10 @@
 """One source file of a command, with the means to compile it again under more options."""
 
+import os
 import re
 import signal
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -18,12 +19,16 @@ from irgraph.support.limits import Limits
 # What LLVM and the loader say when they are refused memory.
 _NO_MEMORY = rb"out of memory|failed to map segment|cannot map zero-fill"
 
+# LLVM allocates and frees many small blocks. With these, glibc keeps more at hand, which saves 4%.
+_ALLOCATOR = "glibc.malloc.tcache_count=4000:glibc.malloc.top_pad=8388608:glibc.malloc.hugetlb=1"
+
 
 class Source(NamedTuple):
     """`job` compiles source number `number` of the clang `command`, whose `jobs` it is among.
 
     All that the pipeline writes is in `folder`, but for the threaded code, which is `product`.
-    `stdin` is set if the command reads a source from standard input.
+    `stdin` is set if the command reads a source from standard input. `run_copy` is set while the
+    user's own compile waits: see irgraph/driver/handover.py.
     """
 
     command: tuple[str, ...]
@@ -34,6 +39,7 @@ class Source(NamedTuple):
     folder: Path
     product: Path
     stdin: Path | None = None
+    run_copy: Callable[[Sequence[str], bool], tuple[bytes, float] | None] | None = None
 
     def compile_job(self, more: Sequence[str]) -> Job:
         """The job, had the user given `more` options."""
@@ -63,6 +69,7 @@ def start(
             stdin=source,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
+            env={"GLIBC_TUNABLES": _ALLOCATOR, **os.environ} if job.is_compile else None,
             preexec_fn=partial(impose, limits) if limits else None,
         )
 

@@ -19,6 +19,7 @@ from irgraph.support.errors import describe_exception
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from irgraph.driver.link_log import LinkLog
     from irgraph.driver.sources import Sources
 
 _FEWEST_FILES = 24
@@ -51,7 +52,10 @@ class _Build:
         self._program, self._command, self._options, self._line = program, command, options, line
         self._plain: process.Child | None = None
         self._sources: Sources | None = None
-        self._copies = False  # whether the command links objects that it has made itself
+        self._link_log: LinkLog | None = None
+        self._records = _makes_records(options, line)
+        # Whether the command links objects that it has made itself.
+        self._copies = self._records and line.is_final and bool(line.sources)
         self._failure: str | None = None  # as under a tight limit on memory or open files
         # Whether clang may be handed threaded code: its link must then have the run-time library.
         self._takes_threads = line.is_ordinary_build or not line.is_final
@@ -70,13 +74,15 @@ class _Build:
             attached = self._linked
             if analyses := self._options.parallelize or self._options.report:
                 attached = handover.attach(attached, self._options, self._record_settings())
-            self._plain = process.Child(attached, streams)
+            has_link_step = self._has_link_step()
+            variables = self._log_link() if has_link_step and not self._sources else None
+            self._plain = process.Child(attached, streams, variables)
         except OSError as error:
             return self._leave_to_clang(error.strerror or str(error))
 
-        if has_link_step := self._has_link_step():
+        if has_link_step:
             try:
-                self._listed()  # while the linker works
+                __import__("irgraph.driver.sources")  # while the linker works
             except Exception as error:
                 self._failure = describe_exception(error)
         for number, is_replaceable in handover.waiting_sources(self._plain):
@@ -117,21 +123,24 @@ class _Build:
         return bool(is_reported and line.is_final) or self._copies or names_waiting_loops(line)
 
     def _record_settings(self) -> list[str]:
-        if not self._options.parallelize or self._line.has_one_file:
-            return []
-        # A record must not take an object past a limit that clang's would have kept.
-        if 0 <= resource.getrlimit(resource.RLIMIT_FSIZE)[0] < _LARGEST_OBJECT:
+        if not self._records:
             return []
         settings = ["record", *["forced"] * (self._options.policy == "all")]
-        self._copies = self._line.is_final and bool(self._line.sources)
         return settings + ([f"copies={self._listed().copies}"] if self._copies else [])
+
+    def _log_link(self) -> dict[str, str]:
+        from irgraph.driver.link_log import LinkLog
+
+        self._link_log = LinkLog(self._options.words)
+        return self._link_log.variables
 
     def _listed(self, handover: Handover | None = None) -> Sources:
         if not self._sources:
             from irgraph.driver.sources import Sources
 
             self._sources = Sources(self._program, self._command, self._options)
-            self._sources.list_jobs(self._line, handover.only_job() if handover else ())
+            log = self._link_log.read() if self._link_log and not handover else b""
+            self._sources.list_jobs(self._line, handover.only_job() if handover else (), log)
         return self._sources
 
     def _conclude(self) -> None:
@@ -161,6 +170,12 @@ class _Build:
         with os.fdopen(writer, "wb") as pipe:
             pipe.write(self._sources.input)
         return self._plain.wait()
+
+
+def _makes_records(options: Options, line: LinkLine) -> bool:
+    # A record must not take an object past a limit that clang's would have kept.
+    is_limited = 0 <= resource.getrlimit(resource.RLIMIT_FSIZE)[0] < _LARGEST_OBJECT
+    return options.parallelize and not line.has_one_file and not is_limited
 
 
 def _must_list_first(options: Options) -> bool:

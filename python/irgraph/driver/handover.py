@@ -3,7 +3,8 @@
 For each source in turn, once it is parsed, the plugin sends one byte of news. Unless that says that
 no loop can get threads, it has put its findings into the mailbox, a nameless file, and waits. The
 answer has it go on as clang, or write out the code that the mailbox then holds. So the unchanged
-source need not be optimised for an object that would be thrown away.
+source need not be optimised for an object that would be thrown away. Before its answer, the
+driver may have copies of the waiting compile go on with the pass plugin, which spares a parse.
 """
 
 from __future__ import annotations
@@ -24,8 +25,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
 
-_NOTHING, _REPLACEABLE = b"n", b"r"
-_GO_ON, _USE_MAILBOX = b"g", b"u"
+_NOTHING, _REPLACEABLE, _COPY_ENDED = b"n", b"r", b"e"
+_GO_ON, _USE_MAILBOX, _OPTIMISE_COPY, _COMPILE_COPY = b"g", b"u", b"o", b"c"
 _PATIENCE_MS = 100
 # With these, the plugin's arguments would show in an output, or a compile is split into steps.
 _SHOWS_ARGUMENTS = (
@@ -96,16 +97,30 @@ class Handover:
             if pipe.poll(0 if has_ended else _PATIENCE_MS):
                 if not (news := os.read(self._news, 1)):
                     return
-                yield news
+                if news != _COPY_ENDED:  # as it is after a worker's death
+                    yield news
             elif has_ended:
                 return
 
     def hand_over(self, code: bytes) -> None:
         """Have the waiting compile write this as its output."""
-        self._mailbox.truncate(0)
-        if os.pwrite(self._mailbox.fileno(), code, 0) != len(code):
-            raise OSError("the threaded code is larger than a file may be")
+        self._post(code)
         self._answer = _USE_MAILBOX
+
+    def run_copy(self, options: Sequence[str], wants_code: bool) -> tuple[bytes, float] | None:
+        """Have a copy of the waiting compile go on, with the pass plugin and these LLVM options.
+
+        Return its object and its processor time, or None if it has failed or cannot be made.
+        """
+        words = (installation.library(installation.PASS_PLUGIN), *options)
+        self._post(os.fsencode("\0".join(words)))
+        os.write(self._answers, _COMPILE_COPY if wants_code else _OPTIMISE_COPY)
+        return next(self.findings(), None) if os.read(self._news, 1) == _COPY_ENDED else None
+
+    def _post(self, data: bytes) -> None:
+        self._mailbox.truncate(0)
+        if os.pwrite(self._mailbox.fileno(), data, 0) != len(data):
+            raise OSError("the threaded code is larger than a file may be")
 
     def only_job(self) -> list[str]:
         """The waiting compile's arguments without ours, if the command has no other job."""

@@ -4,10 +4,12 @@ import mmap
 import os
 import re
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from functools import cache
 
 from irgraph.driver.link_line import LinkLine
 
+MANY = 2
+_IN_EVERY_MARKER = b"pcc"  # so one pass rules out a library of the system's
 # A relocatable ELF file, an archive or bitcode. Build tools give them all kinds of names.
 _OBJECT_START = rb"(?s)\x7fELF.{12}\x01\x00|!<arch>\n|BC\xc0\xde"
 _SCRIPT_COMMAND = rb"\b(?:(?:INPUT|GROUP|STARTUP)\s*\(|SECTIONS\s*\{|INCLUDE\s)"
@@ -27,8 +29,9 @@ def has_libc(line: LinkLine) -> bool:
     return not line.names_its_libraries or any(re.fullmatch(_LIBC, word) for word in words)
 
 
-def mentions(line: LinkLine, prefix: bytes) -> bool:
-    """Whether an object that the link may use has a symbol with this prefix.
+@cache
+def count_markers(line: LinkLine, markers: tuple[bytes, ...]) -> dict[bytes, int]:
+    """How often the objects that the link may use have each of these, up to `MANY`.
 
     Any word may name a file or a folder to search, in the command or in a linker script. A wrong
     yes only adds an archive that nothing is taken from, so the linkers' grammars are not needed.
@@ -37,25 +40,21 @@ def mentions(line: LinkLine, prefix: bytes) -> bool:
     folders = dict.fromkeys([".", *listed, *(f"/{folder}" for folder in _SYSTEM_FOLDERS)])
     waiting = [_with_values(line.driver) + _with_values(line.linker)]
     seen: set[str] = set()
+    counts = dict.fromkeys(markers, 0)
     while waiting:
         words = waiting.pop()
         folders |= dict.fromkeys(_folders(words))
         for path in _files(words, list(folders)):
-            if path in seen:
-                continue
+            if path not in seen and (named := _inspect(path, counts)):
+                waiting.append([os.path.dirname(path) or ".", *named])
             seen.add(path)
-            found = _inspect(Path(path), prefix)
-            if found is True:
-                return True
-            if found:
-                waiting.append([str(Path(path).parent), *found])
-    return False
+    return counts
 
 
-def holds(path: Path, marker: bytes) -> bool:
+def holds(path: str, marker: bytes) -> bool:
     """Whether an object or an archive, thin or not, has these bytes."""
-    found = _inspect(path, marker)
-    return found if isinstance(found, bool) else any(holds(Path(it), marker) for it in found)
+    counts = {marker: 0}
+    return any(holds(it, marker) for it in _inspect(path, counts)) or bool(counts[marker])
 
 
 def _with_values(words: Sequence[str]) -> list[str]:
@@ -94,25 +93,34 @@ def _files(words: Sequence[str], folders: Sequence[str]) -> Iterator[str]:
         yield from filter(os.path.isfile, paths)  # opening a pipe would disturb its writer
 
 
-def _inspect(path: Path, prefix: bytes) -> bool | list[str]:
-    """Whether an object has the prefix, or the words of a file that names other files."""
+def _inspect(path: str, counts: dict[bytes, int]) -> list[str]:
+    """Add an object's markers to `counts`, or return the words of a file that names other files."""
     try:
-        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
+        with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
             if data[:8] == b"!<thin>\n":
                 return _thin_members(path)
             if re.match(_OBJECT_START, data[:18]):
-                return data.find(prefix) >= 0
-            if b"\0" in data[:18] or not (
-                path.suffix == ".cfg" or re.search(_SCRIPT_COMMAND, data)
-            ):
-                return False
+                _count(data, counts)
+                return []
+            is_text = b"\0" not in data[:18]
+            if not (is_text and (path.endswith(".cfg") or re.search(_SCRIPT_COMMAND, data))):
+                return []
             text = os.fsdecode(re.sub(rb"(?s)/\*.*?\*/", b" ", data[:]))
     except (OSError, ValueError):  # unreadable or empty: the linker's business
-        return False
+        return []
     return _with_values(["".join(word) for word in re.findall(r'"([^"]*)"|([^\s(),;"{}]+)', text)])
 
 
-def _thin_members(archive: Path) -> list[str]:
+def _count(data: mmap.mmap, counts: dict[bytes, int]) -> None:
+    if (first := data.find(_IN_EVERY_MARKER)) < 0:
+        return
+    for marker in counts:
+        at = max(first - len(marker), -1)
+        while counts[marker] < MANY and (at := data.find(marker, at + 1)) >= 0:
+            counts[marker] += 1
+
+
+def _thin_members(archive: str) -> list[str]:
     import subprocess
 
     from irgraph.support.toolchain import llvm_tool

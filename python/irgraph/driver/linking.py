@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 
 _RUNTIME_PREFIX = b"__pcc_"
 _PROFILER_PREFIX = b"__pccprof_"
-WAITING_LOOPS = b"\x7fpcc record 1 with loops"  # passes/Records/Record.cpp writes it
+_RECORD = b"\x7fpcc record 1"  # passes/Records/Record.cpp writes these
+WAITING_LOOPS = _RECORD + b" with loops"
 
 
 def with_runtime(command: Sequence[str], line: LinkLine) -> list[str]:
@@ -41,24 +42,25 @@ def _with(command: Sequence[str], libraries: Sequence[str]) -> list[str]:
 
 def names_threaded_code(line: LinkLine) -> bool:
     """Whether this is a link line with an object or archive that calls the run-time library."""
-    return _links_with(line, _RUNTIME_PREFIX)
+    return bool(_count(line, _RUNTIME_PREFIX))
 
 
 def names_instrumented_code(line: LinkLine) -> bool:
-    return _links_with(line, _PROFILER_PREFIX)
+    return bool(_count(line, _PROFILER_PREFIX))
 
 
 def names_waiting_loops(line: LinkLine) -> bool:
-    """Whether it links an object with a loop that may call another file."""
-    return _links_with(line, WAITING_LOOPS)
+    """Whether it links an object with a loop that may call another file, and another record."""
+    return bool(_count(line, WAITING_LOOPS)) and _count(line, _RECORD) > 1
 
 
-def _links_with(line: LinkLine, prefix: bytes) -> bool:
+def _count(line: LinkLine, marker: bytes) -> int:
+    """The first question scans the files for all."""
     if not line.is_final:
-        return False
-    from irgraph.driver.link_inputs import mentions
+        return 0
+    from irgraph.driver.link_inputs import count_markers
 
-    return mentions(line, prefix)
+    return count_markers(line, (_RUNTIME_PREFIX, _PROFILER_PREFIX, _RECORD, WAITING_LOOPS))[marker]
 
 
 def link_arguments() -> list[str]:

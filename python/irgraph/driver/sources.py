@@ -20,9 +20,9 @@ from irgraph.compiler.timing import print_time, stage
 from irgraph.driver import outputs
 from irgraph.driver.handover import Handover
 from irgraph.driver.link_line import LinkLine
-from irgraph.driver.linking import with_runtime
+from irgraph.driver.linking import names_threaded_code, with_runtime
 from irgraph.invocation.arguments import preceded
-from irgraph.invocation.jobs import Job, list_jobs
+from irgraph.invocation.jobs import Job, list_jobs, read_jobs
 from irgraph.invocation.options import Options
 from irgraph.support import process
 from irgraph.support.errors import IrgraphError, describe_exception
@@ -36,6 +36,13 @@ if TYPE_CHECKING:
 _PLUGIN_STAGES = (None, "sites", "IR", "legality", "survey")
 
 
+def _lone_link(log: bytes) -> tuple[Job, ...]:
+    """The logged job, if that is all that clang ran, and none of its words went into a file."""
+    jobs = read_jobs(log)
+    is_whole = len(jobs) == 1 and log.count(b"\n") == 2  # a heading, and the command
+    return jobs if is_whole and not any(word.startswith("@") for word in jobs[0].words) else ()
+
+
 class Sources:
     """A source is compiled while clang waits for its code, or else once clang has succeeded."""
 
@@ -44,17 +51,20 @@ class Sources:
         self._cleanup = ExitStack()
         self._sources: list[Source] = []
         self._outcomes: dict[int, Outcome] = {}
-        self._worker: Worker[int, Outcome] | None = None
+        self._worker: Worker[tuple[int, bool], Outcome] | None = None
         self._captures = False
         self.handed: set[int] = set()  # the sources whose threaded code clang wrote out itself
         self.linked: list[dict[str, Any]] | None = None  # what the link decided, for each file
         self.input: bytes | None = None  # what was read from standard input
 
-    def list_jobs(self, line: LinkLine, only_job: Sequence[str]) -> None:
-        """Call before all else but `close`. Knowing the `only_job` spares a run of clang."""
+    def list_jobs(self, line: LinkLine, only_job: Sequence[str], link_log: bytes) -> None:
+        """Call before all else but `close`. Either of the last two may spare a run of clang."""
         command, self._scratch = self._command, self._scratch_folder()
         known = (Job((os.path.realpath(command[0]), *only_job)),) if only_job else ()
-        self._jobs = known or list_jobs(with_runtime(command, line), self._scratch)
+        self._with_runtime = with_runtime(command, line)
+        logged = _lone_link(link_log)
+        self._lacks_runtime = bool(logged) and not names_threaded_code(line)
+        self._jobs = known or logged or list_jobs(self._with_runtime, self._scratch)
         if self._options.offload:
             from irgraph.invocation.offload_jobs import without_idle_device
 
@@ -139,7 +149,7 @@ class Sources:
         self._adopt_copies()
         with outputs.removed_if_stopped(self._jobs), stage("link", self._jobs[-1]):
             self.linked = link_again(
-                self._jobs, self._scratch, describes=bool(self._options.report)
+                self._jobs, self._full_link, self._scratch, describes=bool(self._options.report)
             )
 
     def link_as_clang(self, command: Sequence[str], status: int) -> int:
@@ -178,6 +188,12 @@ class Sources:
         from irgraph.compiler.outcome import Outcome, unanalysed
         from irgraph.compiler.pipeline import compile_source
 
+        def serve(request: tuple[int, bool]) -> Outcome:
+            # All sources that wait come before the others, so a worker for them has the handover.
+            number, waits = request
+            run_copy = waiting.run_copy if waiting and waits else None
+            return compile_source(self._sources[number]._replace(run_copy=run_copy))
+
         name = source.job.source
         try:
             if name == os.devnull:
@@ -186,9 +202,9 @@ class Sources:
                 outcome = Outcome(complaint="it is not a regular file, so it can be read only once")
             else:
                 self._worker = self._worker or self._cleanup.enter_context(
-                    closing(Worker(lambda at: compile_source(self._sources[at]), compile_limits()))
+                    closing(Worker(serve, compile_limits()))
                 )
-                outcome = self._worker.ask(source.number)
+                outcome = self._worker.ask((source.number, bool(waiting)))
                 if waiting and outcome.made_plain_code:
                     waiting.hand_over(source.product.read_bytes())
         except Exception as error:
@@ -197,6 +213,10 @@ class Sources:
             source.product.unlink(missing_ok=True)
         self._outcomes[source.number] = outcome
         return outcome
+
+    def _full_link(self) -> Job:
+        jobs = list_jobs(self._with_runtime, self._scratch) if self._lacks_runtime else self._jobs
+        return jobs[-1]
 
     def _adopt_copies(self) -> None:
         """Before any link is redone, which would compile those sources again with no record."""

@@ -6,7 +6,7 @@ anything here fails. passes/Linking does the work.
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,24 +22,30 @@ from irgraph.support.isolation import limited
 from irgraph.support.limits import compile_limits
 
 
-def link_again(jobs: Sequence[Job], scratch: Path, *, describes: bool) -> list[dict[str, Any]]:
-    """The last job is the link. Return what passes/Linking/Linking.h says of the files."""
+def link_again(
+    jobs: Sequence[Job], with_runtime: Callable[[], Job], scratch: Path, *, describes: bool
+) -> list[dict[str, Any]]:
+    """Return what passes/Linking/Linking.h says of the files.
+
+    The last job is the link. `with_runtime` gives it with the run-time library, which it may lack.
+    """
     link = jobs[-1]
     words = list(expand_response_files(link.words))
     command = read_linker_command(words)
     if not (link.output and Path(link.output).is_file()):
         return []
-    if command.is_plain and any(holds(Path(it.path), WAITING_LOOPS) for it in command.inputs):
+    if command.is_plain and any(holds(it.path, WAITING_LOOPS) for it in command.inputs):
         outputs.remake_inputs(jobs, link, scratch)
         command = read_linker_command(words)
     elif not describes:
         return []
     work = partial(_thread, command, scratch, describes=describes)
     substitutes, files = limited(work, compile_limits())
-    for each in reversed(command.inputs):
-        if each.path in substitutes:
-            words[each.start : each.end] = [substitutes[each.path]]
     if substitutes:
+        words = list(expand_response_files(with_runtime().words))
+        for each in reversed(read_linker_command(words).inputs):
+            if each.path in substitutes:
+                words[each.start : each.end] = [substitutes[each.path]]
         product = outputs.product_of(link, scratch / "whole-program")
         originals = {new: old for old, new in substitutes.items()}
         outputs.replace_output((), Job(tuple(words)), product, scratch, originals)

@@ -127,9 +127,12 @@ def list_jobs(command: Sequence[str], scratch: Path, more: Iterable[str] = ()) -
     )
     if listing.returncode < 0:  # unlike a refusal, this says nothing of the command
         raise OSError(f"clang -### died of signal {-listing.returncode}")
-    if listing.returncode:
-        return ()
-    lines = re.finditer(rf"^(?:{_WORD})+$", os.fsdecode(listing.stderr), re.MULTILINE)
+    return () if listing.returncode else read_jobs(listing.stderr)
+
+
+def read_jobs(printed: bytes) -> tuple[Job, ...]:
+    """From what clang prints under `-###`, or logs under CC_PRINT_OPTIONS."""
+    lines = re.finditer(rf"^(?:{_WORD})+$", os.fsdecode(printed), re.MULTILINE)
     return tuple(
         Job(tuple(re.sub(r"\\(.)", r"\1", word) for word in re.findall(_WORD, line[0])))
         for line in lines

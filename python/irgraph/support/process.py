@@ -35,10 +35,16 @@ def become(command: Sequence[str]) -> NoReturn:
 class Child:
     """A command with the signals and descriptors that it would have had without pcc.
 
-    make's jobserver and `<(...)` arguments are among them. `streams` replaces standard ones.
+    make's jobserver and `<(...)` arguments are among them. `streams` replaces standard ones,
+    and `variables` are added to the environment.
     """
 
-    def __init__(self, command: Sequence[str], streams: Mapping[int, int] | None = None) -> None:
+    def __init__(
+        self,
+        command: Sequence[str],
+        streams: Mapping[int, int] | None = None,
+        variables: Mapping[str, str] | None = None,
+    ) -> None:
         self._status: int | None = None
         self._pid = os.fork()
         if self._pid:
@@ -46,6 +52,7 @@ class Child:
         try:
             for stream, descriptor in (streams or {}).items():
                 os.dup2(descriptor, stream)
+            os.environ.update(variables or {})
             become(command)
         except OSError as error:
             say(f"pcc: error: cannot run {command[0]}: {error.strerror}")

@@ -166,3 +166,34 @@ def test_a_crash_is_reported_once(shell):
 def test_a_signal_is_named_as_the_cause(shell):
     done = shell.run("sh", "-c", "ulimit -f 4; pcc -fml-parallelize -O2 -c kernel.c")
     assert done.stderr.endswith("failed: File size limit exceeded\n")
+
+
+ROUNDED = "void f(int n, double *a) { for (int i = 0; i < n; i++) a[i] = a[i] * 0.1 + i; }"
+ORDERED = """\
+double sin(double);
+double f(int n, double *a) { double s = 0; for (int i = 0; i < n; i++) s += sin(a[i]); return s; }
+"""
+
+
+@pytest.mark.parametrize(("source", "stage"), [(ROUNDED, "probe"), (ORDERED, "compile")])
+def test_a_copy_of_the_waiting_compile_spares_a_parse(shell, source, stage):
+    shell.write("kernel.c", source)
+    copied = stages(shell, "-c", "kernel.c", "-o", "copied")
+    apart = stages(shell, "-c", "kernel.c", "-o", "apart", "-Rpass=none")
+    assert {stage, f"{stage} (in clang)"} & {*copied} == {f"{stage} (in clang)"}
+    assert {stage, f"{stage} (in clang)"} & {*apart} == {stage}
+    assert b"__pcc_" in shell.read("copied")
+    assert shell.read("copied") == shell.read("apart")
+
+
+def test_a_copy_that_fails_leaves_the_work_to_a_compile_of_our_own(shell):
+    shell.write("kernel.c", ORDERED)
+    start = (
+        "import irgraph.driver.main as m; from irgraph.driver.handover import Handover as H;"
+        "run = H.run_copy;"
+        "H.run_copy = lambda self, words, code: run(self, [words[0] + 'x', *words[1:]], code);"
+        "m.pcc()"
+    )
+    assert shell.run(sys.executable, "-c", start, *THREAD, "-O2", "-c", "kernel.c").stderr == ""
+    shell.run("pcc", *THREAD, "-O2", "-c", "kernel.c", "-o", "copied")
+    assert shell.read("kernel.o") == shell.read("copied")

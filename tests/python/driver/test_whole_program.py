@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import sys
 
 import pytest
 from irgraph import _native
@@ -274,3 +275,24 @@ def test_the_users_link_stands_if_the_second_fails(shell):
     said = shell.run("pcc", "-Btools", *OBJECTS.split(), "-o", "p").stderr
     assert said.startswith("pcc: note: calls between files stay serial: ")
     assert run(shell) == (clangs_output(shell), set())
+
+
+def test_a_link_with_nothing_to_gain_runs_clang_once_and_reads_each_object_once(shell):
+    shell.write("stack.c", STACK)
+    shell.write("user.c", STACK_USER.partition("void costly")[0])
+    sh(shell, f"{PCC} -fPIC -c stack.c user.c")
+    start = (
+        "import sys, irgraph.driver.main as m, irgraph.driver.link_inputs as i;"
+        "import irgraph.driver.sources as s; s.list_jobs = lambda *_: 1 / 0;"
+        "count = i._count; i._count = lambda *a: print(len(a[1]), flush=True) or count(*a);"
+        "m.pcc()"
+    )
+    link = (sys.executable, "-c", start, "-shared", "user.o", "stack.o")
+    done = shell.run(*link, PCC_DEBUG="1", TMPDIR=".")
+    assert ": link " in done.stderr
+    assert "Error" not in done.stderr
+    assert done.stdout.split().count("4") == 2  # a scan for all four markers
+
+
+def test_a_verbose_link_prints_the_linkers_command(shell):
+    assert "work.o" in shell.run("pcc", "-v", *OBJECTS.split(), "-lm").stderr
