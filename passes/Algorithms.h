@@ -7,10 +7,14 @@ namespace pcc {
 
 using PlaceList = llvm::SmallVector<const llvm::DILocation *, 1>;
 
-/// Whether it lies in one of the headers that libstdc++ or libc++ has for <algorithm> or <numeric>.
+/// The end of the path of one of libstdc++'s or libc++'s headers. Empty for any other file.
+inline llvm::StringRef libraryHeader(llvm::StringRef Path) {
+  return Path.substr(std::min(Path.rfind("/c++/"), Path.rfind("/g++-v")));
+}
+
+/// Whether it lies in one of the library's headers for <algorithm> or <numeric>.
 inline bool isInAlgorithm(const llvm::DILocation &Place) {
-  llvm::StringRef Path = Place.getFilename();
-  llvm::StringRef Header = Path.substr(std::min(Path.rfind("/c++/"), Path.rfind("/g++-v")));
+  llvm::StringRef Header = libraryHeader(Place.getFilename());
   return Header.contains("algo") || Header.contains("numeric") || Header.ends_with("ranges_util.h");
 }
 

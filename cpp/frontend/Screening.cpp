@@ -102,7 +102,8 @@ bool mayHaveCandidate(const json::Object &Listing, const json::Array &Verdicts) 
   auto IsPromised = [](const json::Value &Record) { return Record.getAsObject()->get("promised"); };
   std::set<LineAndColumn> Loops = rewritableLoops(Listing, false);
   auto IsCandidate = [&](const json::Value &Record) {
-    const json::Object &Verdict = *Record.getAsObject();
+    const json::Object *Pipeline = Record.getAsObject()->getObject("pipeline");
+    const json::Object &Verdict = Pipeline ? *Pipeline->getObject("rows") : *Record.getAsObject();
     return Verdict.get("threading") && !Verdict.getObject("shape")->get("too_small") &&
            Loops.contains(lineAndColumn(Verdict));
   };

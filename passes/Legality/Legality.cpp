@@ -1,6 +1,7 @@
 #include "Legality/Legality.h"
 #include "Legality/Cost.h"
 #include "Legality/Memory/Memory.h"
+#include "Legality/Memory/Pipelines.h"
 #include "Legality/Threading.h"
 
 using namespace llvm;
@@ -97,16 +98,43 @@ static void refuseImpossibleGuard(LoopContext &Q) {
     throw Obstacle(Reason::ImpossibleGuard);
 }
 
+namespace {
+
+/// Lets the proof of a loop go on past a dependence, as that of a pipeline.
+class SecondChance {
+public:
+  explicit SecondChance(ColumnFilter Wanted) : Wanted(Wanted) {}
+
+  /// Throws the dependence, unless `Orders` can keep it in a pipeline.
+  void take(LoopContext &Q, const Obstacle &Why, function_ref<bool(Pipeline &)> Orders) {
+    if (Why.Code != Reason::CarriedDependence || Q.isOptimistic())
+      throw Obstacle(Why);
+    if (const Loop *Columns = Plan ? nullptr : findColumns(Q, Wanted))
+      Plan.emplace(*Columns, Why);
+    if (!Plan || !Orders(*Plan) || !leavesRoom(Q, *Plan))
+      throw Obstacle(Why);
+  }
+
+  std::optional<Pipeline> Plan;
+
+private:
+  ColumnFilter Wanted;
+};
+
+} // namespace
+
 /// Of several obstacles, reports the one that the user can do least about.
-static void separateAllIterations(LoopContext &Q, MutableArrayRef<Group> Groups) {
+static void separateAllIterations(LoopContext &Q, MutableArrayRef<Group> Groups,
+                                  SecondChance &Chance) {
   std::optional<Obstacle> First;
   for (Group &G : Groups)
     try {
       separateIterations(Q, G);
     } catch (const Obstacle &Why) {
       if (Why.Code == Reason::CarriedDependence || Why.Code == Reason::AnalysisLimit)
-        throw;
-      First = First.value_or(Why);
+        Chance.take(Q, Why, [&](Pipeline &Plan) { return orderByLag(Q, Plan, G); });
+      else
+        First = First.value_or(Why);
     }
   if (First)
     throw Obstacle(*First);
@@ -117,8 +145,8 @@ static bool hasChecks(const Threading &Plan) {
 }
 
 static void prove(LoopContext &Q, Origins &Pointers, MutableArrayRef<Group> Groups,
-                  json::Object &Verdict) {
-  separateAllIterations(Q, Groups);
+                  SecondChance &Chance, json::Object &Verdict) {
+  separateAllIterations(Q, Groups, Chance);
   SmallVector<const Group *> Isolated = separateGroups(Q, Pointers, Groups);
   refuseDearInspectors(Q);
   refuseImpossibleGuard(Q);
@@ -153,7 +181,8 @@ static void suppose(LoopContext &Q, Origins &Pointers, MutableArrayRef<Group> Gr
   Verdict["status"] = "observed";
 }
 
-static void attempt(LoopContext &Q, Origins &Pointers, Distrusted &Doubts, json::Object &Verdict) {
+static void attempt(LoopContext &Q, Origins &Pointers, Distrusted &Doubts, SecondChance &Chance,
+                    json::Object &Verdict) {
   Verdict["shape"] = shapeOf(Q);
   // Everything that can make the evaluator trust a load comes before the check of that trust.
   classifyScalars(Q);
@@ -161,10 +190,36 @@ static void attempt(LoopContext &Q, Origins &Pointers, Distrusted &Doubts, json:
   std::vector<Group> Groups = collectAccesses(Q);
   confirmTrustedLoads(Q, Groups, Doubts);
 
-  refuseConflictingRows(Q, Groups);
+  try {
+    refuseConflictingRows(Q, Groups);
+  } catch (const Obstacle &Why) {
+    Chance.take(Q, Why, [&](Pipeline &Plan) { return orderTablesByLag(Q, Plan, Groups); });
+    refuseConflictingRows(Q, Groups);
+  }
   separateFromErrno(Q, Pointers, Groups);
-  (Q.isOptimistic() ? suppose : prove)(Q, Pointers, Groups, Verdict);
+  if (Q.isOptimistic())
+    suppose(Q, Pointers, Groups, Verdict);
+  else
+    prove(Q, Pointers, Groups, Chance, Verdict);
   completeShape(Q, Groups, *Verdict.getObject("shape"));
+}
+
+static void refuse(json::Object &Verdict, const Obstacle &Why) {
+  Verdict["status"] = showsDependence(Why.Code) ? "dependent" : "unknown";
+  Verdict["obstacle"] = encodeObstacle(Why);
+  Verdict.erase("threading");
+  Verdict.erase("isolated");
+}
+
+/// What has been proved holds only in the pipeline, so the loop's own verdict is its dependence.
+static void moveIntoPipeline(LoopContext &Q, const Pipeline &Plan, json::Object &Verdict) {
+  json::Object Rows = Verdict;
+  Verdict["pipeline"] = json::Object{{"rows", std::move(Rows)},
+                                     {"columns", encodePlace(*startOf(Plan.Columns))},
+                                     {"lag", int64_t(Plan.Lag)},
+                                     {"repeats", Plan.Repeats}};
+  Verdict["shape"] = shapeOf(Q);
+  refuse(Verdict, Plan.Dependence);
 }
 
 /// Operations for all attempts at one loop; each takes about a microsecond. Loops do not share a
@@ -175,7 +230,7 @@ static uint64_t budgetOf(const Region &Where) {
 }
 
 static void judge(Variables &Program, Origins &Pointers, Loop &Source, bool ReorderFloats,
-                  json::Object &Verdict) {
+                  ColumnFilter MayBeColumns, json::Object &Verdict) {
   Region Where(Program, Source);
   uint64_t Budget = budgetOf(Where);
   ExprPool Expressions(2 * Budget); // Making one is far cheaper than an operation of isl.
@@ -188,21 +243,27 @@ static void judge(Variables &Program, Origins &Pointers, Loop &Source, bool Reor
     Solve.forgetAssumptions();
     Evaluator Values(Where, Solve, Doubts);
     LoopContext Q{Where, Solve, Values, ReorderFloats, Walked ? &*Walked : nullptr, GuardMayFail};
+    SecondChance Chance(MayBeColumns);
     try {
       if (Walked)
         Values.defineTrips(maximum({Walked->Length, 0}));
       else if (const Count *Top = Values.count(Where.loop());
                Program.isOptimistic() && !(Top && Top->Exact) && (Walked = findWalk(Where, Solve)))
         continue;
-      attempt(Q, Pointers, Doubts, Verdict);
+      attempt(Q, Pointers, Doubts, Chance, Verdict);
       if (GuardMayFail || !Q.Result.DropsOnTrust ||
-          (!hasChecks(Q.Result) && Values.assumptions().empty()))
+          (!hasChecks(Q.Result) && Values.assumptions().empty())) {
+        if (Chance.Plan)
+          moveIntoPipeline(Q, *Chance.Plan, Verdict);
         return;
+      }
       GuardMayFail = true;
       Verdict.erase("threading");
       Verdict.erase("premises");
     } catch (const StartAgain &) {
       continue;
+    } catch (const Obstacle &Why) {
+      throw Obstacle(Chance.Plan ? Chance.Plan->Dependence : Why);
     }
   }
   throw Obstacle(Reason::AnalysisLimit);
@@ -214,7 +275,11 @@ static json::Array verdictsOf(Variables &Program, ArrayRef<Function *> Functions
   json::Array Verdicts;
   for (Function *F : Functions) {
     LoopInfo Loops(Program.dominators(*F));
-    for (Loop *L : Loops.getLoopsInPreorder()) {
+    // Inner loops come first: one that may get threads itself is not made a pipeline's columns.
+    SmallVector<Loop *, 4> Nest = Loops.getLoopsInPreorder();
+    SmallPtrSet<const Loop *, 8> Refused;
+    size_t Earlier = Verdicts.size();
+    for (Loop *L : reverse(Nest)) {
       const DILocation *Start = startOf(*L);
       if (!Start || !Wanted(*F, *Start))
         continue;
@@ -222,13 +287,17 @@ static json::Array verdictsOf(Variables &Program, ArrayRef<Function *> Functions
                            {"position", encodePlace(*Start)},
                            {"shape", unknownShape()}};
       try {
-        judge(Program, Pointers, *L, ReorderFloats, Verdict);
+        judge(
+            Program, Pointers, *L, ReorderFloats,
+            [&](const Loop &Inner) { return Refused.contains(&Inner); }, Verdict);
       } catch (const Obstacle &Why) {
-        Verdict["status"] = showsDependence(Why.Code) ? "dependent" : "unknown";
-        Verdict["obstacle"] = encodeObstacle(Why);
+        refuse(Verdict, Why);
       }
+      if (Verdict.get("obstacle"))
+        Refused.insert(L);
       Verdicts.push_back(std::move(Verdict));
     }
+    std::reverse(Verdicts.begin() + Earlier, Verdicts.end());
   }
   return Verdicts;
 }

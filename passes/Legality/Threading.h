@@ -64,6 +64,7 @@ struct Claim {
   Sweep Over;
   Expr Low, High;
   bool Owned, Writes;
+  Expr Owner = {}; ///< If it is owned, but not by the iteration.
 };
 
 struct Threading {

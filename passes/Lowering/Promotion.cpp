@@ -56,6 +56,7 @@ static bool mayWrite(Function &Region, ArrayRef<LoadInst *> Loads, const AAMDNod
     Read.insert(MemoryLocation(Load->getPointerOperand(), MemoryLocation::get(Load).Size, Types));
   return any_of(instructions(Region), [&](Instruction &I) {
     return I.mayWriteToMemory() && !isCallTo(I, "__pcc_next_block") &&
+           !isCallTo(I, "__pcc_grant_columns") &&
            any_of(Read, [&](const auto &Where) { return isModSet(AA.getModRefInfo(&I, Where)); });
   });
 }

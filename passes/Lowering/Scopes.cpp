@@ -180,8 +180,11 @@ bool pcc::carryAliasFacts(CallBase &Fork, bool AfterInlining, FunctionAnalysisMa
   bool IsNews = Touched.separate(AreApart, FAM.getResult<AAManager>(Region));
 
   // Only `noalias` also keeps an object from calls and from pointers of unknown origin. It would
-  // let accesses pass a lock, which is plain to see only once it is inlined.
-  if (!AfterInlining || any_of(instructions(Region), [](Instruction &I) { return I.isAtomic(); }))
+  // let accesses pass a pipeline's wait, or a lock, which is plain to see only once it is inlined.
+  auto Synchronises = [](Instruction &I) {
+    return I.isAtomic() || isCallTo(I, "__pcc_grant_columns");
+  };
+  if (!AfterInlining || any_of(instructions(Region), Synchronises))
     return IsNews;
   const LoopInfo &Loops = FAM.getResult<LoopAnalysis>(Region);
   // The outermost loop is the one over blocks.

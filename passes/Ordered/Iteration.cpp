@@ -1,5 +1,6 @@
 // Copies the hot paths of a loop. LLVM's inliner would fold operations on constants as it copies.
 #include "Ordered/Iteration.h"
+#include "Algorithms.h"
 #include "Effects/Library.h"
 #include "Ordered/Arena.h"
 #include "Ordered/Formatting.h"
@@ -35,6 +36,20 @@ static bool entersColdLoop(BasicBlock &From, BasicBlock &To, const Outline &Hot)
   };
   BasicBlock *Next = To.getSingleSuccessor();
   return IsColdHeader(&From) || IsColdHeader(&To) || (Next && IsColdHeader(Next));
+}
+
+/// Where the library's code makes the cold call, the cause within the user's function object.
+static const Instruction *outsideLibrary(HotPaths &Paths, const Instruction *Blocker) {
+  SmallPtrSet<const Function *, 8> Seen;
+  while (const auto *Call = dyn_cast_or_null<CallBase>(Blocker)) {
+    Function *Callee = Call->getCalledFunction();
+    if (!Call->getDebugLoc() || libraryHeader(Call->getDebugLoc()->getFilename()).empty() ||
+        !Callee || Callee->isDeclaration() || !Seen.insert(Callee).second ||
+        !Paths.of(*Callee).Blocker)
+      break;
+    Blocker = Paths.of(*Callee).Blocker;
+  }
+  return Blocker;
 }
 
 /// The home module may have declared or defined the name of a library function in another way.
@@ -612,7 +627,7 @@ Iteration::Iteration(HotPaths &Paths, const Loop &Source, bool Predicts) {
     throw Obstacle(Reason::JumpIntoLoop);
   Outline Hot = Paths.of(Source);
   if (Hot.Blocks.empty())
-    throw obstacleAt(Hot.Blocker);
+    throw obstacleAt(outsideLibrary(Paths, Hot.Blocker));
   uint64_t Largest = Predicts || Host.hasOptNone() ? LargestUnoptimised : LargestIteration;
   if (Hot.LeastSize > Largest)
     throw Obstacle(Reason::AnalysisLimit);

@@ -96,7 +96,9 @@ static std::string bitcodeOf(Module &M) {
       }
   };
   for (DIFile *File : Files) {
-    Shorten(File, File->getRawFilename(), sys::path::filename(File->getFilename()));
+    StringRef Header = libraryHeader(File->getFilename()); // by which its algorithms are known
+    Shorten(File, File->getRawFilename(),
+            Header.empty() ? sys::path::filename(File->getFilename()) : Header);
     Shorten(File, File->getRawDirectory(), "");
   }
   // Among a template's arguments, a lambda or an unnamed type is spelled by its path.

@@ -51,7 +51,9 @@ bool __pcc_cut_into_blocks(__pcc_region *region) {
   if (region->refusal == NO_WORKERS && !fixed)
     return false;
   int64_t blocks = least(fixed ? region->blocks : wanted_blocks(region, trips), trips);
-  if (!fixed && blocks == region->threads && region->timed && region->work < LEADING_CYCLES)
+  if (region->is_pipeline)
+    blocks = trips;
+  else if (!fixed && blocks == region->threads && region->timed && region->work < LEADING_CYCLES)
     region->lead_trips = trips / blocks / LEAD_STEPS * region->site->__lead;
   region->block_trips = (trips - region->lead_trips) / blocks;
   region->longer_blocks = (trips - region->lead_trips) % blocks;
@@ -114,7 +116,8 @@ static __pcc_share share_of(__pcc_region *region, int64_t block) {
 
 void __pcc_deal_blocks(__pcc_region *region) {
   // A lone block is not worth stealing: the caller takes over a part that has not begun.
-  bool one_each = region->blocks - region->sampled_blocks == region->threads;
+  bool one_each =
+      !region->is_pipeline && region->blocks - region->sampled_blocks == region->threads;
   for (int number = 0; number < region->threads; ++number) {
     __pcc_member *member = &region->members[number];
     *member = (__pcc_member){.region = region, .number = number, .has_one_block = one_each};
@@ -169,6 +172,8 @@ static bool advance(__pcc_member *member) {
   __pcc_region *region = member->region;
   if (region->is_sampling)
     return __pcc_next_sampled_block(member);
+  if (region->is_pipeline)
+    return __pcc_next_row(member);
   int64_t block = take_own(member);
   while (block == region->blocks && steal(member))
     block = take_own(member);

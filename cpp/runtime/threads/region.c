@@ -20,6 +20,7 @@ static void free_memory(__pcc_region *region) {
   __pcc_free_buffers(region);
   __pcc_free(region->claims.items);
   __pcc_free(region->members);
+  __pcc_free(region->pipeline);
 }
 
 CLOSE_AT_HAND void __pcc_ask_for_threads(__pcc_region *region) {
@@ -145,12 +146,19 @@ static bool seat_members(__pcc_region *region, int64_t records) {
 }
 
 static bool share_out(__pcc_region *region) {
+  if (region->is_pipeline && region->threads > 1 && !__pcc_has_long_rows(region)) {
+    region->refusal = NO_GAIN;
+    region->threads = 1;
+    if (!(region->flags & __pcc_fixed))
+      return false;
+  }
   if (region->asserts && region->threads > 1) {
     region->catches_faults = __pcc_defer_faults(region->stack_use);
     if (!region->catches_faults)
       return false;
   }
   return __pcc_cut_into_blocks(region) && __pcc_copy_buffers(region) &&
+         (!region->is_pipeline || __pcc_lay_pipeline(region)) &&
          seat_members(region, region->blocks);
 }
 
@@ -183,7 +191,7 @@ static void run_member(void *members, int number) {
     __pcc_cover_thread(exposure);
   member->ended_at = __pcc_wall_time();
   int64_t end = member->by_wall_clock ? member->ended_at : __pcc_thread_time();
-  member->busy_time = greatest(end - start, 0);
+  member->busy_time = greatest(end - start - member->idle_time, 0);
   member->raised_flags = __pcc_float_flags();
 }
 
@@ -277,9 +285,8 @@ void __pcc_await_lock(const __pcc_lock *lock) {
 }
 
 static void count_entry(const __pcc_region *region, bool launched) {
-  Refusal refusal = !region->passed_guard                       ? GUARD
-                    : launched || region->refusal == NO_WORKERS ? region->refusal
-                                                                : MEMORY;
+  bool has_cause = launched || region->refusal == NO_WORKERS || region->refusal == NO_GAIN;
+  Refusal refusal = !region->passed_guard ? GUARD : has_cause ? region->refusal : MEMORY;
   bool has_time = launched && region->owns_threads;
   __pcc_count(region->site, refusal, has_time ? __pcc_wall_time() - region->counted_from : 0);
 }

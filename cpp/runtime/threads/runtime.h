@@ -62,6 +62,8 @@ typedef struct {
   bool *started; // for each copy of a reduced array
 } Buffer;
 
+typedef struct Pipeline Pipeline;
+
 // Fetching a line from another core takes as long as a thousand instructions. So a member with one
 // block finds all that it needs here, and never reads the region.
 struct __pcc_member {
@@ -80,6 +82,7 @@ struct __pcc_member {
   int errno_value;
   int64_t errno_block; // the last block of this member that set errno
   int64_t busy_time, began_at, ended_at;
+  int64_t idle_time; // by the clock of `busy_time`, in which it waited for earlier rows
   // For `__pcc_await_turn`: who runs it, and the first block that it may not have finished.
   _Atomic uintptr_t thread;
   _Atomic int64_t progress, thefts;
@@ -105,6 +108,10 @@ struct __pcc_region {
   __pcc_member *members; // set once the region is launched
   char *records;         // they follow the members
   size_t record_size;
+
+  bool is_pipeline; // each block after the sample is one row: see pipelines.c
+  int64_t lag;
+  Pipeline *pipeline; // set once those are shared out
 
   int caller_errno;
   FloatState caller_state;
@@ -147,6 +154,11 @@ bool __pcc_cut_into_blocks(__pcc_region *region);
 void __pcc_deal_blocks(__pcc_region *region); // sets up the members
 bool __pcc_are_done_before(const __pcc_region *region, int64_t block);
 void __pcc_keep_errno(__pcc_member *member, int64_t block);
+
+// pipelines.c
+bool __pcc_has_long_rows(const __pcc_region *region);
+bool __pcc_lay_pipeline(__pcc_region *region);
+bool __pcc_next_row(__pcc_member *member); // moves `member->share` on, unless no row is left
 
 // capacity.c
 typedef struct {

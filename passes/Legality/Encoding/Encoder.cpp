@@ -353,7 +353,7 @@ json::Value Encoder::claim(const Claim &C) {
     Names[Load] = NameOf(Load);
   for (Expr End : {C.Low, C.High})
     Result.push_back(prepared(wrap(End, 64, true)));
-  Result.push_back(C.Owned ? expression(counter(0)) : nullptr);
+  Result.push_back(C.Owned ? expression(C.Owner ? C.Owner : counter(0)) : nullptr);
   Result.push_back(C.Writes);
   Result.insert(Result.end(), Values.begin(), Values.end());
   for (Expr Load : Loads)

@@ -25,6 +25,8 @@ struct Group {
   std::vector<Access> Accesses = {};
   std::vector<Access> Merged = {};
   Use Treatment = Use::Shared;
+  bool IsPipelined = false; ///< Iterations share its bytes, in an order that a pipeline keeps.
+  Expr Owner = {};          ///< Of its claims, if that is not the iteration.
 
   bool writes() const;
   bool isTrusted() const;

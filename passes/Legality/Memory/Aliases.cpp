@@ -52,7 +52,8 @@ static bool staysWithinWrites(const Group &H, const Group &G) {
 
 /// Whether the two may be one array, as in an operation that is done in place.
 static bool mayCoincide(const Group &G, const Group &H) {
-  return G.Treatment != Group::Use::Copied && H.Treatment != Group::Use::Copied &&
+  return G.Treatment != Group::Use::Copied && H.Treatment != Group::Use::Copied && !G.IsPipelined &&
+         !H.IsPipelined &&
          all_of(concat<const Access>(G.Merged, H.Merged),
                 [](const Access &A) { return A.At && !A.Trusted; }) &&
          (goInStep(G, H) || staysWithinWrites(H, G) || staysWithinWrites(G, H));

@@ -4,7 +4,7 @@ using namespace llvm;
 
 namespace pcc {
 
-static Expr domainOf(const Access &A) { return relevantTo(A.Offset + A.Size, A.Domain); }
+Expr domainOf(const Access &A) { return relevantTo(A.Offset + A.Size, A.Domain); }
 
 static Expr inDifferentIterations(const Access &A, const Access &B) {
   return allOf({domainOf(A), prime(domainOf(B)), negate(eq(counter(0), counter(Primed)))});
@@ -40,9 +40,7 @@ static Int longFor(const Access &A) {
   return std::max(Trips, FewestTrips);
 }
 
-/// A guard that rules `Conflict` out among the `Instances`; null if there is none worth having.
-static Expr guardAgainst(LoopContext &Q, Expr Instances, Expr Conflict, const Access &A,
-                         const Access &B) {
+Expr guardAgainst(LoopContext &Q, Expr Instances, Expr Conflict, const Access &A, const Access &B) {
   Expr Guard = negate(Q.Solve.whenever(Instances, Conflict));
   if (Guard == 1)
     return Guard;
@@ -334,7 +332,8 @@ void refuseConflictingRows(LoopContext &Q, ArrayRef<Group> Groups) {
     for (const Group &H : Groups) {
       Expr Same =
           G.writes() && (G.Base->Varies || H.Base->Varies) ? sameRow(Q, G.Base, H.Base) : Expr();
-      if (!Same)
+      if (!Same || (G.Owner && H.Owner && (G.Owner - H.Owner)->isConstant() &&
+                    magnitude((G.Owner - H.Owner)->Value) < MostTrips))
         continue;
       for (const Access &A : G.Merged)
         for (const Access &B : H.Merged) {

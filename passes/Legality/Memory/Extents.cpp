@@ -217,7 +217,7 @@ std::optional<Claim> claimOf(LoopContext &Q, const Group &G, const Access &A) {
   Expr Low = G.Base + Found->Bytes.Low, High = G.Base + Found->Bytes.High;
   if (A.Writes && !(Low->Varies & High->Varies & 1))
     return std::nullopt;
-  return Claim{Found->Over, Low, High, Own && !A.Trusted, A.Writes};
+  return Claim{Found->Over, Low, High, Own && !A.Trusted, A.Writes, G.Owner};
 }
 
 bool needsScan(Span Extent) {

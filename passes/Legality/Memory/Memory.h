@@ -9,6 +9,12 @@ namespace pcc {
 
 // Dependences.cpp tests accesses that are made from the same pointer against each other.
 
+/// The access's domain, less the tests of data that say nothing about its place.
+Expr domainOf(const Access &A);
+
+/// A guard that rules `Conflict` out among the `Instances`; null if there is none worth having.
+Expr guardAgainst(LoopContext &Q, Expr Instances, Expr Conflict, const Access &A, const Access &B);
+
 /// Throws StartAgain if the loop may write what the evaluator took to be constant.
 void confirmTrustedLoads(LoopContext &Q, llvm::ArrayRef<Group> Groups, Distrusted &Doubts);
 
@@ -17,7 +23,7 @@ void confirmTrustedLoads(LoopContext &Q, llvm::ArrayRef<Group> Groups, Distruste
 void separateIterations(LoopContext &Q, Group &G);
 
 /// Throws if rows that are read from one table of pointers are sure to conflict, so that no
-/// inspector is planned which could never pass.
+/// inspector is planned which could never pass. It passes over those that a pipeline orders.
 void refuseConflictingRows(LoopContext &Q, llvm::ArrayRef<Group> Groups);
 
 /// Like `separateIterations`, but supposes the best of each pair that it cannot test.

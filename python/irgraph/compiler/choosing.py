@@ -1,4 +1,4 @@
-"""From a file's legal loops to their plans: threads, then new orders, then a device.
+"""From a file's legal loops to their plans: threads, new orders, a device, then pipelines.
 Last, `choose_ordered` keeps in order the effects of loops that those have left serial.
 
 The planner prints nothing, so a plan with code of its own is printed here, once it has won. That
@@ -59,7 +59,13 @@ def choose_plans(
 
         plans = choose_offloadings(choices, ranker, forced=forced)
         choices = with_offloadings(choices, build_offloadings(unit, plans, options, job, folder))
-    return choices if forced else with_spare_levels(without_covered(choices, pinned))
+    if not forced:
+        choices = with_spare_levels(without_covered(choices, pinned))
+    if any(verdict.pipeline for loop in loops for verdict in loop.verdicts):
+        from irgraph.plan.pipelines import with_pipelines
+
+        choices = with_pipelines(unit, choices, pinned, forced=forced)
+    return choices
 
 
 def choose_ordered(

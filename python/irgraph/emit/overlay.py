@@ -11,7 +11,7 @@ from irgraph.emit.threads.region import threaded_loop
 from irgraph.facts.loops import Loop
 from irgraph.facts.sites import Unit, load_arguments
 from irgraph.invocation.flags import pass_plugin_argument
-from irgraph.plan.plans import Choice, Offloaded, Ordered, Plan, Reordered, Threads
+from irgraph.plan.plans import Choice, Offloaded, Ordered, Pipelined, Plan, Reordered, Threads
 from irgraph.support import toolchain
 
 
@@ -27,6 +27,10 @@ def _print(
     match plan:
         case Ordered():
             raise AssertionError("passes/Ordered applies it, to the IR")
+        case Pipelined():
+            from irgraph.emit.pipelines import pipelined_loop
+
+            return pipelined_loop(unit, plan, symbols)
         case Threads():
             return threaded_loop(unit, loop, plan, symbols, inside, spares)
         case Reordered():

@@ -25,7 +25,14 @@ def read_verdict(record: dict[str, Any]) -> verdicts.Verdict:
             verdicts.Isolated(guards.Variable(*variable), tuple(offsets))
             for variable, offsets in record.get("isolated", ())
         ),
+        pipeline=_pipeline(**record["pipeline"]) if "pipeline" in record else None,
     )
+
+
+def _pipeline(
+    rows: dict[str, Any], columns: list[Any], lag: int, repeats: bool
+) -> verdicts.Pipeline:
+    return verdicts.Pipeline(read_verdict(rows), read_position(*columns), lag, repeats)
 
 
 def _shape(called_from: Iterable[Any] = (), **rest: Any) -> verdicts.Shape:

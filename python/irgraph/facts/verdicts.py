@@ -215,6 +215,21 @@ class Isolated:
 
 
 @immutable
+class Pipeline:
+    """A dependent loop's iterations may run as the verdict `rows` says, on one condition.
+
+    Each begins iteration c of the loop at `columns` only once the one before it has finished
+    iteration c + `lag`. It starts as if that loop did, and ends after the one before. With
+    `repeats`, all write the same cells.
+    """
+
+    rows: "Verdict"
+    columns: Position
+    lag: int
+    repeats: bool
+
+
+@immutable
 class Verdict:
     """Exactly one of `threading` and `obstacle` is set."""
 
@@ -225,6 +240,7 @@ class Verdict:
     obstacle: Obstacle | None
     shape: Shape
     isolated: tuple[Isolated, ...] = ()
+    pipeline: Pipeline | None = None
 
     @property
     def key(self) -> tuple[str, Position]:

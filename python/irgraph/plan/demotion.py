@@ -6,7 +6,16 @@ from typing import assert_never
 
 from irgraph.facts.surveys import Survey
 from irgraph.facts.verdicts import Position
-from irgraph.plan.plans import KINDS, Choice, Offloaded, Ordered, Plan, Reordered, Threads
+from irgraph.plan.plans import (
+    KINDS,
+    Choice,
+    Offloaded,
+    Ordered,
+    Pipelined,
+    Plan,
+    Reordered,
+    Threads,
+)
 
 
 def reprinted_sites(choices: Sequence[Choice], covering: Callable[[Position], bool]) -> set[int]:
@@ -22,7 +31,7 @@ def reprinted_sites(choices: Sequence[Choice], covering: Callable[[Position], bo
 
 def _reprinted_lines(plan: Plan) -> Collection[tuple[str, int]]:
     match plan:
-        case Ordered() | Threads():
+        case Ordered() | Pipelined() | Threads():
             return ()
         case Reordered() | Offloaded():
             return plan.nest.lines

@@ -9,8 +9,8 @@ from irgraph.facts.reasons import classes_of
 from irgraph.facts.sites import Site
 from irgraph.facts.surveys import Survey
 from irgraph.facts.verdicts import Obstacle
-from irgraph.plan.plans import Choice, Offloaded, Ordered, Reordered
-from irgraph.plan.questions import sites_around
+from irgraph.plan.plans import Choice, Ordered
+from irgraph.plan.questions import rewritten_sites, sites_around
 
 Surveyor = Callable[[Sequence[Site]], Sequence[Sequence[Survey]]]
 
@@ -60,15 +60,9 @@ def _open_sites(
     """cpp/frontend/Screening.cpp must survey all of these, where no other kind has a candidate."""
     loops = [choice.loop for choice in choices]
     # A nest that is printed anew, and the user's own OpenMP, start threads that cannot run ahead.
-    taken = {
-        site
-        for choice in choices
-        for plan in choice.plans
-        if isinstance(plan, Reordered | Offloaded)
-        for site in plan.sites
-    }
-    taken |= {loop.site.id for loop in loops if _source_obstacle(loop) == "user-openmp"}
+    taken = {loop.site.id for loop in loops if _source_obstacle(loop) == "user-openmp"}
     taken |= {outer for site in taken for outer in sites_around(site, loops)}
+    taken |= rewritten_sites(choices)
     # The pass knows a loop only by its position, which the loops of one macro share.
     claims = Counter(at for loop in loops for at in {it.position for it in loop.site.instances})
     for choice in choices:

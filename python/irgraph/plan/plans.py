@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple, TypeVar, get_args
 
 from irgraph.facts.loops import Loop
+from irgraph.facts.sites import Site
 from irgraph.facts.surveys import Survey
 from irgraph.support.immutable import immutable
 
@@ -29,6 +30,8 @@ Decision = Literal["parallel", "target", "nested", "serial"]
 MIN_WORK_CYCLES = 80_000
 # From here on, a loop is timed: threads that are awake need less, and caches may slow it down.
 SAMPLED_WORK_CYCLES = MIN_WORK_CYCLES // 8
+# As in cpp/runtime/threads/pipelines.c.
+LEAST_CYCLES_PER_ROW = 4_000
 # The name of the plan that runs a nest on a device.
 TARGET = "target"
 
@@ -79,6 +82,22 @@ class Threads:
         schedule = f"{self.schedule},{self.chunk}" if self.chunk else self.schedule
         words = [schedule, *(["collapse(2)"] if self.collapsed else [])]
         return " ".join(words if self.reduction == "clause" else [*words, self.reduction])
+
+
+@immutable
+class Pipelined:
+    """Deal the iterations to threads in turn, each `lag` iterations of the loop `columns` behind.
+
+    `rows` is the loop with the verdicts that hold then. `forced` is as for `Threads`.
+    """
+
+    rival_names: ClassVar[Collection[str]] = ()
+    changes_code: ClassVar[bool] = True
+
+    rows: Loop
+    columns: Site
+    lag: int
+    forced: bool = False
 
 
 class Code(NamedTuple):
@@ -162,7 +181,7 @@ class Offloaded:
 
 
 # At run time, a kind is tried before those to its left.
-Plan = Ordered | Threads | Reordered | Offloaded
+Plan = Ordered | Pipelined | Threads | Reordered | Offloaded
 KINDS: tuple[type[Plan], ...] = get_args(Plan)
 _Kind = TypeVar("_Kind", bound=Plan)
 
@@ -179,7 +198,7 @@ class Ranked:
 class Choice:
     """`plans` are tried in turn at run time. If each declines, the loop runs as it is written.
 
-    `decision` is about the loops in the source's order: the outermost loop with `Threads` is
+    `decision` is about the loops in the source's order: the outermost loop with threads is
     `parallel`, and only a report's is ever `target`. `declined` is the reason code of a legal loop
     that the policy left serial. A loop with an `Ordered` plan is `serial` here, as its text is left
     alone, and `not_ordered` says why one that was surveyed has none.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from irgraph.facts.loops import Loop
 from irgraph.plan.candidates import LoopCandidates, loop_candidates
-from irgraph.plan.plans import Choice, Ranked
+from irgraph.plan.plans import Choice, Offloaded, Ranked, Reordered
 
 
 class Tiling(NamedTuple):
@@ -84,6 +84,14 @@ def sites_around(site: int, loops: Sequence[Loop]) -> list[int]:
     """Innermost first."""
     parent = loops[site].site.parent
     return [] if parent is None else [parent, *sites_around(parent, loops)]
+
+
+def rewritten_sites(choices: Sequence[Choice]) -> set[int]:
+    """Those in a nest that has a new order or a device, and those around one."""
+    loops = [choice.loop for choice in choices]
+    plans = (plan for choice in choices for plan in choice.plans)
+    inside = {it for plan in plans if isinstance(plan, Reordered | Offloaded) for it in plan.sites}
+    return inside | {outer for site in inside for outer in sites_around(site, loops)}
 
 
 def rank_rivals(

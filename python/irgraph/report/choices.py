@@ -6,8 +6,17 @@ from typing import assert_never
 
 from irgraph.facts.loops import Loop
 from irgraph.facts.sites import Unit
-from irgraph.plan.plans import KINDS, Choice, Offloaded, Ordered, Plan, Reordered, Threads
-from irgraph.report.kinds import offload, ordered, threads
+from irgraph.plan.plans import (
+    KINDS,
+    Choice,
+    Offloaded,
+    Ordered,
+    Pipelined,
+    Plan,
+    Reordered,
+    Threads,
+)
+from irgraph.report.kinds import offload, ordered, pipelines, threads
 from irgraph.report.records import LoopRecord, blank_record, obstacle_reason, plain_reason
 
 
@@ -26,6 +35,8 @@ def _describe(unit: Unit, loop: Loop, plan: Plan, records: dict[int, LoopRecord]
     match plan:
         case Ordered():
             ordered.describe(unit, loop, plan, records)
+        case Pipelined():
+            records[loop.site.id] = pipelines.describe(unit, plan, records[loop.site.id])
         case Threads():
             records[loop.site.id] = threads.describe(unit, loop, plan, records[loop.site.id])
         case Reordered():

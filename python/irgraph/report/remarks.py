@@ -93,6 +93,8 @@ def threaded_summary(record: LoopRecord) -> str:
         return f"loop threaded on evidence, not proof, from a profile{sizes}: {record.pragma}"
     if record.verdict == "unknown":
         return f"loop threaded on the source's promise, not on proof: {record.pragma}"
+    if record.verdict == "dependent":
+        return f"loop threaded as a pipeline, each iteration behind the last: {record.pragma}"
     guard = " behind a run-time check" if record.verdict == "guarded" else ""
     return f"loop threaded{guard}: {record.pragma}"
 

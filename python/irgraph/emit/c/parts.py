@@ -81,6 +81,17 @@ def counted_loop(
     text.code("}")
 
 
+def interrupted_loop(text: LoopText, column: int, left: str) -> None:
+    """A copy of the loop that stops before a test if `left` is used up, and leaves it negative."""
+    _hints(text)
+    text.code(f"for (; --{left} >= 0", column=column)
+    _condition(text, "&& ((", ") ? 1 : 0)")
+    text.code(";")
+    increment(text)
+    text.code(")")
+    _body(text, is_copy=False)
+
+
 def _hints(text: LoopText) -> None:
     text.code(*(f"#pragma clang loop {hint}" for hint in text.layout.hints))
 

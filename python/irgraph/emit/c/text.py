@@ -31,7 +31,7 @@ class Replacement(NamedTuple):
 
     begin: int
     end: int
-    pieces: tuple[str | Part, ...]
+    pieces: tuple[str | bytes | Part, ...]  # bytes have been placed already
 
 
 class LoopText:
@@ -76,6 +76,8 @@ class LoopText:
             for piece in each.pieces:
                 if isinstance(piece, Part):
                     text._place(piece.line, piece.column, self._source[piece.begin : piece.end])
+                elif isinstance(piece, bytes):
+                    text._pieces.append(piece)
                 else:
                     text.code(piece)
             yield each.begin, each.end, bytes(text)

@@ -6,7 +6,7 @@ from irgraph.facts.guards import Constant
 from irgraph.facts.loops import Loop
 from irgraph.facts.sites import Site
 from irgraph.facts.verdicts import Cursor, Threading
-from irgraph.plan.plans import MIN_WORK_CYCLES, SAMPLED_WORK_CYCLES, Threads
+from irgraph.plan.plans import LEAST_CYCLES_PER_ROW, MIN_WORK_CYCLES, SAMPLED_WORK_CYCLES, Threads
 
 # Past this many trips of unknown cost, the loops inside are too short to be worth asking.
 _MOST_TRIPS_FOR_INWARD = 1024
@@ -37,10 +37,12 @@ def conditions(
     copies: Copies,
     *,
     hands_inward: bool,
+    lag: int | None = None,
 ) -> list[str]:
     """To be joined by `&&`, cheapest first.
 
     With `hands_inward`, they set `__pcc_inward` if the spare loops are worth asking instead.
+    With a `lag`, the region is a pipeline.
     """
     state = f"&{site_variable(loop.site)}"
     setup = printer.counted_conditions(threading.setup, state, is_open=False)
@@ -52,6 +54,8 @@ def conditions(
     if guessed and threading.least_work != Constant(0):
         # A guess may be far too low, so the run time weighs the inspectors against the pace.
         inspects = f"(__atomic_store_n({state}.__least_work, {least_work}, 0), 1)"
+    if lag is not None and not (guessed or plan.forced):
+        inspects += f" && __pcc_work / {LEAST_CYCLES_PER_ROW} >= __pcc_trips"
     if plan.forced:
         forced = "1" if threading.order_matters else f"__pcc_still_forced({state})"
         pays, inspects = f"{forced} || ({pays} && {inspects})", "1"
@@ -87,5 +91,6 @@ def conditions(
         *printer.counted_conditions(threading.guard, state, is_open=True),
         *copies.requests(),
         *(["(__pcc_parts = __pcc_collapse(__pcc_run))"] if plan.collapsed else []),
+        *([] if lag is None else [f"__pcc_pipeline(__pcc_run, {lag})"]),
         f"__pcc_launch(__pcc_run, {copies.record_size}, 0)",
     ]

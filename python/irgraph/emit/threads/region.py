@@ -1,11 +1,19 @@
 """The code that replaces one loop: its tests, its threaded copy, and the loop itself."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from irgraph.emit.c import parts
 from irgraph.emit.c.guards import GuardPrinter
 from irgraph.emit.c.storage import Storage, Symbols, c_type, load, store
-from irgraph.emit.c.text import Edit, LoopText, Printed, site_declaration, string_literal
+from irgraph.emit.c.text import (
+    Edit,
+    LoopText,
+    Printed,
+    Replacement,
+    site_declaration,
+    string_literal,
+)
 from irgraph.emit.threads.conditions import conditions, is_guessed, site_variable
 from irgraph.emit.threads.copies import Copies
 from irgraph.emit.threads.objects import isolated_pointers, object_markers
@@ -22,6 +30,13 @@ from irgraph.plan.plans import Threads
 _CONSTEXPR = ("#if defined __cpp_constexpr && !defined constexpr", "constexpr", "#endif")
 
 
+class Pacing(NamedTuple):
+    """What makes a region a pipeline: its lag, and the text for its loop over the columns."""
+
+    lag: int
+    columns: Replacement
+
+
 def threaded_loop(
     unit: Unit,
     loop: Loop,
@@ -29,6 +44,7 @@ def threaded_loop(
     symbols: Symbols,
     inside: Sequence[Edit],
     spares: Sequence[Edit],
+    pacing: Pacing | None = None,
 ) -> Printed:
     """`inside` has the edits for every copy of the body, and `spares` those of its spare loops."""
     site = loop.site
@@ -41,7 +57,7 @@ def threaded_loop(
         text.code("(void)this;" if name == "this" else f"(void)__builtin_addressof({name});")
     parts.start(text)
     for variant in variants(site, loop.verdicts):
-        _attempt(text, loop, variant, plan, symbols, unit.cxx, bool(spares))
+        _attempt(text, loop, variant, plan, symbols, unit.cxx, bool(spares), pacing)
     if spares:
         # In the original itself, their calls would cost a small nest its registers.
         text.code("if (__builtin_expect(__pcc_inward, 0)) {")
@@ -65,6 +81,7 @@ def _attempt(
     symbols: Symbols,
     cxx: bool,
     hands_inward: bool,
+    pacing: Pacing | None,
 ) -> None:
     """Run the loop on threads and leave the `do` around it, if every test allows it."""
     site, threading = loop.site, variant.threading
@@ -72,7 +89,8 @@ def _attempt(
     printer = GuardPrinter(storage)
     updates = Updates(plan.reduction, site, threading)
     copies = Copies(threading, storage, printer, updates.variables)
-    tests = conditions(loop, threading, plan, printer, copies, hands_inward=hands_inward)
+    lag = pacing.lag if pacing else None
+    tests = conditions(loop, threading, plan, printer, copies, hands_inward=hands_inward, lag=lag)
     before, after = copies.before_region(), copies.after_region()
     quick = None if plan.forced or is_guessed(loop, threading) else quick_test(threading, storage)
 
@@ -98,12 +116,14 @@ def _attempt(
         *before,
     )
     shared = set(map(storage.name, updates.variables))
+    if pacing:
+        shared |= _in_every_instance(site, lambda each: each.by_value)
     _enter_blocks(text, plan, storage, copies, isolated_objects(loop, threading), shared)
     text.code(*updates.block_start())
     if plan.collapsed:
         parts_of_rows(text, plan.collapsed, symbols, cxx)
     else:
-        replacements = updates.replacements(copies)
+        replacements = [pacing.columns] if pacing else updates.replacements(copies)
         parts.counted_loop(
             text, site.column, "__pcc_left", independent=plan.simd, replacements=replacements
         )
