@@ -167,7 +167,7 @@ __attribute__((__nothrow__, __const__)) __pcc_i64 __pcc_part_start(__pcc_i64 __t
 
 /* Makes each iteration a *row*, which stays `__lag` columns behind the one before. Returns 0 if it
    cannot. A row asks for its columns, and gets the number that it may run before it asks again. */
-__attribute__((__nothrow__)) int __pcc_pipeline(__pcc_region *, __pcc_i64 __lag);
+__attribute__((__nothrow__)) int __pcc_set_lag(__pcc_region *, __pcc_i64 __lag);
 __attribute__((__nothrow__)) __pcc_i64 __pcc_grant_columns(__pcc_member *);
 
 /* Cuts the iterations into blocks, each with a record for its results. Returns 0

@@ -46,7 +46,7 @@ static uint64_t mark_of(int64_t row, int64_t finished_columns) {
   return (uint64_t)row << 32 | (uint64_t)finished_columns;
 }
 
-int __pcc_pipeline(__pcc_region *region, int64_t lag) {
+int __pcc_set_lag(__pcc_region *region, int64_t lag) {
   region->is_pipeline = true;
   region->lag = lag;
   return region->trips <= INT32_MAX;

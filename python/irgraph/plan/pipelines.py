@@ -21,13 +21,13 @@ def with_pipelines(
     taken = rewritten_sites(choices)
     found = {}
     for choice in choices:
-        site = choice.loop.site.id
-        is_pinned = "serial" in map(pinned.get, (site, *sites_around(site, loops)))
-        if choice.decision != "serial" or site in taken or (is_pinned and not forced):
+        own = choice.loop.site.id
+        is_pinned = "serial" in map(pinned.get, (own, *sites_around(own, loops)))
+        if choice.decision != "serial" or own in taken or (is_pinned and not forced):
             continue
         proved = prove_pipeline(unit, choice.loop, loops)
         if proved and (forced or any(_may_pay(each.shape) for each in proved.rows.verdicts)):
-            found[site] = proved
+            found[own] = proved
 
     result, threaded = [], set[int | None]()
     for choice in choices:

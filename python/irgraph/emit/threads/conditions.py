@@ -91,6 +91,6 @@ def conditions(
         *printer.counted_conditions(threading.guard, state, is_open=True),
         *copies.requests(),
         *(["(__pcc_parts = __pcc_collapse(__pcc_run))"] if plan.collapsed else []),
-        *([] if lag is None else [f"__pcc_pipeline(__pcc_run, {lag})"]),
+        *([] if lag is None else [f"__pcc_set_lag(__pcc_run, {lag})"]),
         f"__pcc_launch(__pcc_run, {copies.record_size}, 0)",
     ]
