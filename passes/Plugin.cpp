@@ -8,6 +8,7 @@
 #include "Lowering/OrderLoops.h"
 #include "Ordered/Survey.h"
 #include "Profile/Profile.h"
+#include "Records/Backend.h"
 #include "Records/Recording.h"
 #include "SameBits/SameBits.h"
 #include "Verdicts.h"
@@ -86,6 +87,9 @@ void pccSurveyLoops(Module &M, pcc::PlaceFilter Wanted, json::Array &Surveys) {
 extern "C" LLVM_ATTRIBUTE_VISIBILITY_DEFAULT PassPluginLibraryInfo llvmGetPassPluginInfo() {
   auto WriteRecorded = [](Module &M, TargetMachine &Target, CodeGenFileType Kind,
                           raw_pwrite_stream &Out) {
+    // Only the threaded compile has forks, and nobody hears its remarks.
+    if (M.getFunction("__pcc_fork") || M.getFunction("__pcc_run_ahead"))
+      pcc::dropSparePlaces(M);
     auto Object = pcc::finishRecord(M, Target, Kind);
     if (Object)
       Out << *Object;

@@ -1,6 +1,7 @@
 #include "Recorder.h"
 #include "Handover.h"
 #include "Reasons.h"
+#include "Records/Backend.h"
 #include "Records/Recording.h"
 
 #include "llvm/IR/DebugInfo.h"
@@ -123,6 +124,8 @@ void registerRecordPasses(PassBuilder &Builder) {
 
 bool writeRecorded(Module &M, TargetMachine &Target, CodeGenFileType Kind, raw_ostream &Out) {
   std::optional<Wish> Own = std::exchange(Present, std::nullopt);
+  if (Own && Own->TracksPlaces)
+    dropSparePlaces(M);
   std::optional<SmallString<0>> Object = finishRecord(M, Target, Kind);
   if (!Object)
     return false;

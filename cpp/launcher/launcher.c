@@ -122,6 +122,19 @@ static char *withdrawn(const char *name) {
   return text;
 }
 
+// Has glibc keep more memory at hand, which saves LLVM and isl a twentieth of their time. Returns
+// the setting to restore.
+static char *tune_allocator(void) {
+  char *before = setting("GLIBC_TUNABLES");
+  struct rlimit data, space;
+  if (!getrlimit(RLIMIT_DATA, &data) && data.rlim_cur == RLIM_INFINITY &&
+      !getrlimit(RLIMIT_AS, &space) && space.rlim_cur == RLIM_INFINITY)
+    setenv("GLIBC_TUNABLES",
+           "glibc.malloc.tcache_count=4000:glibc.malloc.top_pad=8388608:glibc.malloc.hugetlb=1",
+           /*overwrite=*/0);
+  return before;
+}
+
 int main(int count, char **arguments) {
   char *folder = own_folder(), *closed = fill_closed_streams();
   bool is_isolated = has_own_python(folder);
@@ -149,6 +162,7 @@ int main(int count, char **arguments) {
       setting("LC_CTYPE"),
       withdrawn("PYTHONEXECUTABLE"),
       withdrawn("__PYVENV_LAUNCHER__"),
+      tune_allocator(),
       "--",
       formatted("%s/" COMMAND, folder),
   };

@@ -52,6 +52,7 @@ static std::string generateCode(Module &M, const json::Object &Settings) {
   if (Target->getOptLevel() != CodeGenOptLevel::None)
     orThrow(Builder.parsePassPipeline(Passes, "globaldce,constmerge,rel-lookup-table-converter"));
   Passes.run(M, ForModules);
+  dropSparePlaces(M);
   return emitObject(M, *Target).str().str();
 }
 

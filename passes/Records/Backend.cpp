@@ -3,6 +3,7 @@
 #include "llvm/Analysis/RuntimeLibcallInfo.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Analysis/TargetTransformInfo.h"
+#include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/TargetSelect.h"
@@ -70,6 +71,12 @@ std::string arithmeticOf(const json::Object &Settings) {
   for (StringRef Name : {"AllowFPOpFusion", "NoInfsFPMath", "NoNaNsFPMath", "VecLib"})
     Text += itostr(Settings.getInteger(Name).value_or(0)) + " ";
   return Text;
+}
+
+void dropSparePlaces(Module &M) {
+  if (M.debug_compile_units().empty() && !M.getContext().getLLVMRemarkStreamer() &&
+      !M.getProfileSummary(/*IsCS=*/false))
+    StripDebugInfo(M);
 }
 
 SmallString<0> emitObject(Module &M, TargetMachine &Target) {

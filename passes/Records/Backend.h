@@ -12,6 +12,10 @@ llvm::Expected<std::unique_ptr<llvm::TargetMachine>> makeBackend(const llvm::jso
 /// The settings that bear on rounding, for comparison.
 std::string arithmeticOf(const llvm::json::Object &Settings);
 
+/// Drops positions that neither debug information, a file of remarks nor a profile needs. They
+/// would only slow the code generator.
+void dropSparePlaces(llvm::Module &M);
+
 llvm::SmallString<0> emitObject(llvm::Module &M, llvm::TargetMachine &Target);
 
 } // namespace pcc

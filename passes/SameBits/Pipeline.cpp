@@ -1,6 +1,7 @@
 #include "SameBits/SameBits.h"
 
 #include "SameBits/FoldWatcher.h"
+#include "SameBits/Sharing.h"
 
 #include "llvm/Passes/PassBuilder.h"
 
@@ -104,14 +105,19 @@ static void registerCarrying(PassBuilder &Builder) {
                                                       OptimizationLevel Level,
                                                       ThinOrFullLTOPhase Phase) {
     Passes.addPass(InheritTargetsPass());
-    if (Level != OptimizationLevel::O0)
-      Passes.addPass(CarryConstantsPass(Builder.buildFunctionSimplificationPipeline(Level, Phase)));
+    if (Level == OptimizationLevel::O0)
+      return;
+    Passes.addPass(CarryConstantsPass(Builder.buildFunctionSimplificationPipeline(Level, Phase)));
+    Passes.addPass(ShareRegionsPass());
   });
   Builder.registerPipelineParsingCallback(
       [](StringRef Name, ModulePassManager &Passes, ArrayRef<PassBuilder::PipelineElement>) {
-        if (Name != "pcc-carry-constants")
+        if (Name == "pcc-carry-constants")
+          Passes.addPass(CarryConstantsPass());
+        else if (Name == "pcc-share-regions")
+          Passes.addPass(ShareRegionsPass());
+        else
           return false;
-        Passes.addPass(CarryConstantsPass());
         return true;
       });
 }

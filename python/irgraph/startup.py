@@ -7,7 +7,7 @@ file. So until a source has a loop for us, pcc loads only modules that do withou
 import os
 import sys
 
-from irgraph.support.process import ignored_signals
+from irgraph.support.process import allocator_settings, ignored_signals
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,6 +37,8 @@ class _LateSite:
 
 def start(ignored: list[int], holds_interrupts: bool, closed: list[int], moved_input: int) -> None:
     """Run a command. The arguments are variables to restore, `--`, its path, and its own."""
+    if tunables := os.environ.get("GLIBC_TUNABLES"):
+        allocator_settings["GLIBC_TUNABLES"] = tunables
     end = sys.argv.index("--")
     for name, is_set, value in (setting.partition("=") for setting in sys.argv[1:end]):
         if is_set:

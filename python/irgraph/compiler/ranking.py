@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from irgraph.plan.machine import read_machine
 from irgraph.plan.threads.streaming import sparing
+from irgraph.support.imports import LeanImports
 from irgraph.support.isolation import isolated
 
 if TYPE_CHECKING:
@@ -35,7 +36,8 @@ def check_ranker_files(options: Options) -> None:
 
 def ranker_for(loops: Sequence[Loop], module: Module, options: Options) -> Ranker:
     # NumPy and onnxruntime take longer to load than a small file takes to compile.
-    from irgraph.plan.ranker import load_ranker
+    with LeanImports():
+        from irgraph.plan.ranker import load_ranker
 
     machine = read_machine(options.machine)
     return load_ranker(loops, module, machine, options.weights, options.inference)

@@ -15,12 +15,10 @@ from irgraph.invocation.options import Options
 from irgraph.support.errors import IrgraphError
 from irgraph.support.isolation import impose
 from irgraph.support.limits import Limits
+from irgraph.support.process import allocator_settings
 
 # What LLVM and the loader say when they are refused memory.
 _NO_MEMORY = rb"out of memory|failed to map segment|cannot map zero-fill"
-
-# LLVM allocates and frees many small blocks. With these, glibc keeps more at hand, which saves 4%.
-_ALLOCATOR = "glibc.malloc.tcache_count=4000:glibc.malloc.top_pad=8388608:glibc.malloc.hugetlb=1"
 
 
 class Source(NamedTuple):
@@ -69,7 +67,7 @@ def start(
             stdin=source,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
-            env={"GLIBC_TUNABLES": _ALLOCATOR, **os.environ} if job.is_compile else None,
+            env=os.environ | allocator_settings if job.is_compile else None,
             preexec_fn=partial(impose, limits) if limits else None,
         )
 

@@ -75,14 +75,16 @@ class _Build:
             if analyses := self._options.parallelize or self._options.report:
                 attached = handover.attach(attached, self._options, self._record_settings())
             has_link_step = self._has_link_step()
-            variables = self._log_link() if has_link_step and not self._sources else None
+            variables = self._log_link() if has_link_step and not self._sources else {}
+            if handover.is_attached and "-c" in self._line.driver:  # no linker inherits them
+                variables |= process.allocator_settings
             self._plain = process.Child(attached, streams, variables)
         except OSError as error:
             return self._leave_to_clang(error.strerror or str(error))
 
         if has_link_step:
             try:
-                __import__("irgraph.driver.sources")  # while the linker works
+                _sources_class()  # while the linker works
             except Exception as error:
                 self._failure = describe_exception(error)
         for number, is_replaceable in handover.waiting_sources(self._plain):
@@ -136,9 +138,7 @@ class _Build:
 
     def _listed(self, handover: Handover | None = None) -> Sources:
         if not self._sources:
-            from irgraph.driver.sources import Sources
-
-            self._sources = Sources(self._program, self._command, self._options)
+            self._sources = _sources_class()(self._program, self._command, self._options)
             log = self._link_log.read() if self._link_log and not handover else b""
             self._sources.list_jobs(self._line, handover.only_job() if handover else (), log)
         return self._sources
@@ -170,6 +170,14 @@ class _Build:
         with os.fdopen(writer, "wb") as pipe:
             pipe.write(self._sources.input)
         return self._plain.wait()
+
+
+def _sources_class() -> type[Sources]:
+    from irgraph.support.imports import LeanImports
+
+    with LeanImports():
+        from irgraph.driver.sources import Sources
+    return Sources
 
 
 def _makes_records(options: Options, line: LinkLine) -> bool:

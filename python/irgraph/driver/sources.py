@@ -26,6 +26,7 @@ from irgraph.invocation.jobs import Job, list_jobs, read_jobs
 from irgraph.invocation.options import Options
 from irgraph.support import process
 from irgraph.support.errors import IrgraphError, describe_exception
+from irgraph.support.imports import LeanImports
 from irgraph.support.isolation import Worker
 from irgraph.support.limits import compile_limits
 
@@ -107,7 +108,8 @@ class Sources:
 
     def take(self, number: int, handover: Handover, is_replaceable: bool) -> None:
         """Keep what the plugin found in a waiting source, and compile it now if that saves work."""
-        from irgraph.compiler.frontend import PARTS
+        with LeanImports():
+            from irgraph.compiler.frontend import PARTS
 
         findings, before = handover.findings(), 0.0
         name = next(findings, (b"",))[0].rpartition(b"\0")[2]

@@ -14,6 +14,8 @@ else:
 
 # Of SIGPIPE, SIGXFSZ and SIGCHLD, those that the command found ignored.
 ignored_signals: list[int] = []
+# The variable with which the launcher has tuned `malloc`, for the compiles to inherit.
+allocator_settings: dict[str, str] = {}
 # The signals with which a user, a build tool or a limit ends a command.
 STOPPING_SIGNALS = (
     *(signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT),

@@ -31,6 +31,7 @@ from irgraph.training.ranker.generator.nests import generate
 
 DATA = Path(__file__).parents[3] / "data"
 LIGHT = "void f(int n, double *a) { for (int i = 0; i < n; i++) a[i] = a[i] / 3 + i; }\n"
+COUNTING = "int f(int n, int *a) { int k = 0; for (int i = 0; i < n; i++) k += !a[i]; return k; }"
 HEAVY = LIGHT.replace("/ 3", "/ 3 / 5 / 7 / 9 / 11 / 13")
 CARRIED = "void f(int n, double *a) { for (int i = 1; i < n; i++) a[i] = a[i - 1] / 3; }\n"
 NAMES = ("serial", "inner", "static", "dynamic")
@@ -153,7 +154,7 @@ def test_a_bad_file_of_the_users_is_an_error(shell, flag, content, message):
 
 @pytest.mark.parametrize(
     ("source", "threaded", "ranked"),
-    [(HEAVY, True, True), (LIGHT, True, False), (CARRIED, False, False)],
+    [(HEAVY, True, True), (LIGHT, True, False), (COUNTING, True, False), (CARRIED, False, False)],
 )
 def test_a_default_compile_imports_only_what_it_needs(
     tmp_path, monkeypatch, source, threaded, ranked

@@ -24,9 +24,12 @@ def sparing(ranker: Ranker, loops: Sequence[Loop], *, reports: bool) -> Ranker:
 
     def answer(question: Question) -> Ranking:
         names = {option.name for option in question.options}
-        if not names.issubset(_PLANS) or not all(map(_streams, loops[question.site].verdicts)):
+        # Updates in place have won on none of the ranker's timed nests.
+        in_place = sorted(name for name in names if name.endswith(("atomic", "critical")))
+        plans = [name for name in (*_PLANS, *in_place) if name in names]
+        if len(plans) < len(names) or not all(map(_streams, loops[question.site].verdicts)):
             return ()
-        return tuple(Ranked(name, float(name == _PLANS[0])) for name in _PLANS if name in names)
+        return tuple(Ranked(name, float(name == _PLANS[0])) for name in plans)
 
     def rank(questions: Sequence[Question]) -> list[Ranking]:
         known = list(map(answer, questions))
@@ -47,7 +50,6 @@ def _behind(known: Ranking, scored: Ranking) -> Ranking:
 
 
 def _streams(verdict: Verdict) -> bool:
-    shape, threading = verdict.shape, verdict.threading
+    shape = verdict.shape
     is_even = shape.depth == 1 and not (shape.opaque or shape.guessed or shape.inspector_cycles)
-    has_buffers = bool(threading and threading.buffers)
-    return is_even and shape.iteration_cycles <= LIGHT_CYCLES and not has_buffers
+    return is_even and shape.iteration_cycles <= LIGHT_CYCLES
