@@ -60,9 +60,9 @@ def _open_sites(
     """cpp/frontend/Screening.cpp must survey all of these, where no other kind has a candidate."""
     loops = [choice.loop for choice in choices]
     # A nest that is printed anew, and the user's own OpenMP, start threads that cannot run ahead.
-    taken = {loop.site.id for loop in loops if _source_obstacle(loop) == "user-openmp"}
+    taken = rewritten_sites(choices)
+    taken |= {loop.site.id for loop in loops if _source_obstacle(loop) == "user-openmp"}
     taken |= {outer for site in taken for outer in sites_around(site, loops)}
-    taken |= rewritten_sites(choices)
     # The pass knows a loop only by its position, which the loops of one macro share.
     claims = Counter(at for loop in loops for at in {it.position for it in loop.site.instances})
     for choice in choices:

@@ -18,12 +18,15 @@ def with_pipelines(
 ) -> tuple[Choice, ...]:
     """Loops that lie deeper than the columns lose their threads, which are far finer."""
     loops = [choice.loop for choice in choices]
-    taken = rewritten_sites(choices)
+    rewritten = rewritten_sites(choices)
+    taken = rewritten | {outer for site in rewritten for outer in sites_around(site, loops)}
     found = {}
     for choice in choices:
         own = choice.loop.site.id
-        is_pinned = "serial" in map(pinned.get, (own, *sites_around(own, loops)))
-        if choice.decision != "serial" or own in taken or (is_pinned and not forced):
+        around = sites_around(own, loops)
+        is_pinned = "serial" in map(pinned.get, (own, *around))
+        is_taken = own in taken or not rewritten.isdisjoint(around)
+        if choice.decision != "serial" or is_taken or (is_pinned and not forced):
             continue
         proved = prove_pipeline(unit, choice.loop, loops)
         if proved and (forced or any(_may_pay(each.shape) for each in proved.rows.verdicts)):

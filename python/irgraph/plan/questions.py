@@ -87,11 +87,9 @@ def sites_around(site: int, loops: Sequence[Loop]) -> list[int]:
 
 
 def rewritten_sites(choices: Sequence[Choice]) -> set[int]:
-    """Those in a nest that has a new order or a device, and those around one."""
-    loops = [choice.loop for choice in choices]
+    """The outermost loops of the nests that have a new order or a device."""
     plans = (plan for choice in choices for plan in choice.plans)
-    inside = {it for plan in plans if isinstance(plan, Reordered | Offloaded) for it in plan.sites}
-    return inside | {outer for site in inside for outer in sites_around(site, loops)}
+    return {it for plan in plans if isinstance(plan, Reordered | Offloaded) for it in plan.sites}
 
 
 def rank_rivals(

@@ -138,9 +138,8 @@ def generate_case(seed: int, number: int, *, cxx: bool, ballast: bool) -> Case:
     row = "\n".join([*first, columns, _beside_columns(sweep, "after")])
     nest = f"for ({rows}) {{ {_MARK}\n{row}\n}}"
     if sweep.variant("steps", *["one"] * 5, "several") == "several":
-        nest = (
-            f"for (int step = 0; step < {sweep.pick('16', 'in->m')}; step++) {{ {_MARK}\n{nest}\n}}"
-        )
+        steps = sweep.pick("16", "in->m")
+        nest = f"for (int step = 0; step < {steps}; step++) {{ {_MARK}\n{nest}\n}}"
     start = "void case$(const struct input *in) {\nint n = in->n, end = 24 - in->d % 21;"
     pieces = [*sweep.outside, _mixer(sweep), start, setup, *sweep.before, nest, *sweep.after, "}"]
     text = re.sub(r"\bT\b", "unsigned" if sweep.is_integer else "double", "\n".join(pieces))
