@@ -1,8 +1,9 @@
 // Records the hull of each track at the least cost: once for a loop whose addresses advance evenly,
 // and once for all arrays that share their subscripts.
-#include "Ordered/Stage.h"
+#include "Ordered/Gathers.h"
 #include "Ordered/Walks.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
 
 using namespace llvm;
@@ -26,6 +27,7 @@ struct Bound {
   Value *Base;
   SmallVector<Probe> Probes = {};
   AllocaInst *Extreme = nullptr;
+  SmallVector<AllocaInst *, 1> Lanes = {}; ///< A gather's further extremes, as vectors.
   int64_t Scale = 1, Bias = 0; ///< From the extreme of the probes to that of the offsets.
   bool IsGather = false;       ///< Then the extreme is the greatest subscript, read as unsigned.
 };
@@ -70,6 +72,21 @@ private:
     return Evolution.getNoopOrZeroExtend(Count, Builder.getInt64Ty());
   }
 
+  /// An unrolled loop's count is a quotient, which its step would only multiply again.
+  const SCEV *distance(const SCEV *Step, const SCEV *Count) {
+    const auto *Quotient = dyn_cast<SCEVUDivExpr>(Count);
+    const auto *Divisor = Quotient ? dyn_cast<SCEVConstant>(Quotient->getRHS()) : nullptr;
+    const auto *Known = dyn_cast<SCEVConstant>(Step);
+    if (!Divisor || !Known || !Divisor->getAPInt().isPowerOf2())
+      return Evolution.getMulExpr(Step, Count);
+    unsigned Shift = Divisor->getAPInt().logBase2();
+    if (Known->getAPInt().countr_zero() < Shift ||
+        Evolution.getMinTrailingZeros(Quotient->getLHS()) < Shift)
+      return Evolution.getMulExpr(Step, Count);
+    return Evolution.getMulExpr(Evolution.getConstant(Known->getAPInt().ashr(Shift)),
+                                Quotient->getLHS());
+  }
+
   /// The values, before the loop, of which one is the offset's extreme in it. Empty if unknown.
   SmallVector<const SCEV *, 2> extremesOver(const Loop &L, const SCEV *Offset, Side Of) {
     if (Evolution.isLoopInvariant(Offset, &L))
@@ -79,7 +96,7 @@ private:
     if (!Steps || Steps->getLoop() != &L || !Steps->isAffine() || !Count)
       return {};
     const SCEV *Step = Steps->getStepRecurrence(Evolution), *First = Steps->getStart();
-    const SCEV *Last = Evolution.getAddExpr(First, Evolution.getMulExpr(Step, Count));
+    const SCEV *Last = Evolution.getAddExpr(First, distance(Step, Count));
     if (Evolution.isKnownNonNegative(Step) || Evolution.isKnownNonPositive(Step))
       return {Evolution.isKnownNonNegative(Step) == (Of == Low) ? First : Last};
     return {First, Last};
@@ -234,10 +251,7 @@ private:
   bool isGather(const Bound &Own) {
     return Into.runsAhead() && !Into.Loop.tracks().All[Own.Track].__writes && Own.Base &&
            Own.Scale > 1 && all_of(Own.Probes, [&](const Probe &Each) {
-             const auto *Wide = dyn_cast<SCEVSignExtendExpr>(Each.Varying);
-             const auto *Narrow = Wide ? dyn_cast<SCEVUnknown>(Wide->getOperand()) : nullptr;
-             return Narrow && Narrow->getType()->isIntegerTy(32) &&
-                    isa<LoadInst>(Narrow->getValue()) &&
+             return loadOfSubscript(Each.Varying) &&
                     Known.Loops.getLoopDepth(Each.At->getParent()) > 1;
            });
   }
@@ -246,14 +260,65 @@ private:
     Value *Found = Builder.CreateLoad(Builder.getInt64Ty(), Own.Extreme);
     if (!Own.IsGather)
       return Found;
+    for (AllocaInst *Each : Own.Lanes) {
+      Value *Greatest =
+          Builder.CreateIntMaxReduce(Builder.CreateLoad(Each->getAllocatedType(), Each));
+      Found = Builder.CreateBinaryIntrinsic(Intrinsic::umax, Found,
+                                            Builder.CreateSExt(Greatest, Found->getType()));
+    }
     return Builder.CreateSelect(Builder.CreateIsNeg(Found),
                                 Builder.getInt64(Own.Of == Low ? INT32_MIN : INT32_MAX),
                                 Own.Of == Low ? Builder.getInt64(0) : Found);
   }
 
+  void widen(AllocaInst *Extreme, Intrinsic::ID How, Value *Offset) {
+    Value *Old = Builder.CreateLoad(Offset->getType(), Extreme);
+    Builder.CreateStore(Builder.CreateBinaryIntrinsic(How, Old, Offset), Extreme);
+  }
+
+  /// Compares neighbouring subscripts at once. Returns those that need no probe of their own.
+  SmallPtrSet<const LoadInst *, 8> accumulateRuns(Bound &Own) {
+    SmallPtrSet<const LoadInst *, 8> Covered;
+    auto Loads = map_to_vector(Own.Probes, [](auto &Each) { return loadOfSubscript(Each.Varying); });
+    for (const Run &Each : runsAmong(Loads, Into, Evolution)) {
+      Value *Subscripts = Each.reload(Builder);
+      auto *Found = find_if(Own.Lanes, [&](const AllocaInst *Lanes) {
+        return Lanes->getAllocatedType() == Subscripts->getType();
+      });
+      if (Found == Own.Lanes.end())
+        Found =
+            &Own.Lanes.emplace_back(Into.variable(Constant::getNullValue(Subscripts->getType())));
+      widen(*Found, Intrinsic::umax, Subscripts);
+      Covered.insert_range(Each.Loads);
+    }
+    return Covered;
+  }
+
+  /// The loops that share a row, as an unrolled one and its remainder do, need only one probe for
+  /// its start.
+  void joinRowStarts(SmallVectorImpl<Probe> &Probes) {
+    constexpr unsigned RowBits = 48;
+    for (Probe *Start = Probes.begin(); Start != Probes.end(); ++Start)
+      for (Probe *Other = Probes.end(); isa<SCEVPtrToIntExpr>(Start->Varying) && --Other != Start;) {
+        Instruction *Both = Known.Dominators.findNearestCommonDominator(Start->At, Other->At);
+        const SCEV *Behind = Evolution.getMinusSCEV(Other->Varying, Start->Varying);
+        if (Other->Constant < Start->Constant ||
+            !Evolution.getUnsignedRangeMax(Behind).isIntN(RowBits) ||
+            Known.Loops.getLoopFor(Other->At->getParent()) !=
+                Known.Loops.getLoopFor(Start->At->getParent()) ||
+            !Expander.isSafeToExpandAt(Start->Varying, Both))
+          continue;
+        Start->At = Both;
+        Probes.erase(Other);
+      }
+  }
+
   void accumulate(Bound &Own) {
     // Beyond any address, with room to scale it.
     constexpr int64_t Far = int64_t(1) << 54;
+    if (!Own.Base && Own.Of == Low && Into.runsAhead() &&
+        !Into.Loop.tracks().All[Own.Track].__writes)
+      joinRowStarts(Own.Probes);
     factor(Own);
     Own.IsGather = isGather(Own);
     // Even if the stage stops between two accesses, a window's hull must hold the earlier one.
@@ -265,17 +330,18 @@ private:
       if (Other.Extreme && Other.IsGather == Own.IsGather && (Own.IsGather || Other.Of == Own.Of) &&
           equal(Other.Probes, Own.Probes, Covers)) {
         Own.Extreme = Other.Extreme;
+        Own.Lanes = Other.Lanes;
         return;
       }
     Own.Extreme = Into.variable(Builder.getInt64(Own.IsGather ? 0 : Own.Of == Low ? Far : -Far));
+    auto Covered = Own.IsGather ? accumulateRuns(Own) : SmallPtrSet<const LoadInst *, 8>();
     for (const Probe &Each : Own.Probes) {
+      if (Covered.contains(loadOfSubscript(Each.Varying)))
+        continue;
       Value *Offset = Expander.expandCodeFor(Each.Varying, Builder.getInt64Ty(), Each.At);
       Builder.SetInsertPoint(Each.At);
-      Offset = Builder.CreateAdd(Offset, Builder.getInt64(Each.Constant));
-      Value *Old = Builder.CreateLoad(Builder.getInt64Ty(), Own.Extreme);
-      Builder.CreateStore(Builder.CreateBinaryIntrinsic(
-                              Own.IsGather ? Intrinsic::umax : wider(Own.Of), Old, Offset),
-                          Own.Extreme);
+      widen(Own.Extreme, Own.IsGather ? Intrinsic::umax : wider(Own.Of),
+            Builder.CreateAdd(Offset, Builder.getInt64(Each.Constant)));
     }
   }
 
@@ -308,14 +374,16 @@ private:
         continue;
       const SCEV *Count = L->isInnermost() && L->getLoopPreheader() ? backedges(*L) : nullptr;
       Instruction *Before = Count ? L->getLoopPreheader()->getTerminator() : nullptr;
-      if (Count && Expander.isSafeToExpandAt(Count, Before))
-        Polls.emplace_back(
-            Before,
-            Expander.expandCodeFor(
-                Evolution.getUMinExpr(Count, Evolution.getConstant(Count->getType(), MostCharged)),
-                Count->getType(), Before));
-      else
+      if (!Count || !Expander.isSafeToExpandAt(Count, Before)) {
         Polls.emplace_back(&*L->getHeader()->getFirstInsertionPt(), Builder.getInt64(1));
+        continue;
+      }
+      APInt Most = Evolution.getUnsignedRangeMax(Evolution.applyLoopGuards(Count, L));
+      if (Most.ult(ShortLoop))
+        continue;
+      if (Most.ugt(MostCharged))
+        Count = Evolution.getUMinExpr(Count, Evolution.getConstant(Count->getType(), MostCharged));
+      Polls.emplace_back(Before, Expander.expandCodeFor(Count, Count->getType(), Before));
     }
     return Polls;
   }
