@@ -18,10 +18,17 @@ public:
   SliceCopier(Stage &Into, const Frame &Layout)
       : Into(Into), Loop(Into.Loop), Layout(Layout), Top(Loop.Known.top()),
         Builder(Into.Code.getContext()) {
-    for (auto [A, Number] : Loop.tracks().Numbers)
-      if (__pcc_track Track = Loop.tracks().All[Number];
-          Track.__stage == Into.Number && Track.__kind != __pcc_shadowed)
-        Recorded[A->At].push_back(A);
+    if (Into.IsInspector) {
+      for (const Access *A : Loop.Regular->Inspected)
+        if (Loop.runs(Into.Number, A->At) &&
+            (Loop.tracks().Numbers.contains(A) || Loop.tracks().Windows.contains(A)))
+          Recorded[A->At].push_back(A);
+    } else if (!Loop.Regular || Into.Number != __pcc_middle) {
+      for (auto [A, Number] : Loop.tracks().Numbers)
+        if (__pcc_track Track = Loop.tracks().All[Number];
+            Track.__stage == Into.Number && Track.__kind != __pcc_shadowed)
+          Recorded[A->At].push_back(A);
+    }
   }
 
   void copy() {
@@ -85,11 +92,13 @@ private:
 
   void touch(const Instruction &I, Value *DynamicBytes) {
     for (const Access *A : Recorded.lookup(&I))
-      mark(Builder, Touched, Builder.getVoidTy(),
-           {Into.valueOf(A->Pointer),
-            A->Bytes ? Builder.CreateZExtOrTrunc(Into.valueOf(A->Bytes), Builder.getInt64Ty())
-                     : DynamicBytes,
-            Builder.getInt32(Loop.tracks().Numbers.lookup(A))});
+      Into.Touches.emplace_back(
+          A,
+          mark(Builder, Touched, Builder.getVoidTy(),
+               {Into.valueOf(A->Pointer),
+                A->Bytes ? Builder.CreateZExtOrTrunc(Into.valueOf(A->Bytes), Builder.getInt64Ty())
+                         : DynamicBytes,
+                Builder.getInt32(Loop.tracks().Numbers.lookup(A))}));
   }
 
   /// The log gets a length, the bytes and a zero. They take at most half of it.
@@ -157,10 +166,10 @@ private:
   void copyValue(Instruction &I) {
     int From = Loop.Stages.stageOf(&I);
     bool IsKept = isCallTo(I, Keep);
-    if (Loop.runs(Into.Number, &I) && IsKept)
+    if (Into.runs(&I) && IsKept)
       return keepBytes(I);
     touch(I, nullptr);
-    if (Loop.runs(Into.Number, &I) && !isa<PHINode>(I))
+    if (Into.runs(&I) && !isa<PHINode>(I))
       Into.Values[&I] = Into.Copies[&I] = copyInstruction(I);
     if (Loop.reads(Into.Number, &I))
       Into.Values[&I] =
@@ -170,7 +179,7 @@ private:
     for (int To : seq<int>(From + 1, __pcc_stages))
       if (Loop.reads(To, &I))
         write(log(From, To), Into.valueOf(&I), I.getParent());
-    if (Loop.isUnused(&I))
+    if (Loop.isUnused(&I) && Into.runs(&I))
       Builder.CreateStore(Into.valueOf(&I), cell(I.getType()), /*isVolatile=*/true);
   }
 
@@ -186,7 +195,7 @@ private:
       Builder.CreateCondBr(
           Builder.CreateSelect(HasEffects[Sparse], Builder.getInt1(With), Builder.getInt1(Without)),
           Blocks[End.getSuccessor(0)], Blocks[End.getSuccessor(1)]);
-    } else if (Loop.runs(Into.Number, &End)) {
+    } else if (Into.runs(&End)) {
       Instruction *Copy = Builder.Insert(End.clone());
       for (Use &Operand : Copy->operands())
         Operand =
@@ -226,7 +235,7 @@ private:
   void copyBlock(BasicBlock &Block) {
     Builder.SetInsertPoint(Blocks[&Block]);
     for (PHINode &Merge : Block.phis())
-      if (Loop.runs(Into.Number, &Merge))
+      if (Into.runs(&Merge))
         Into.Values[&Merge] = Into.Copies[&Merge] = Builder.CreatePHI(Merge.getType(), 2);
     if (&Block == Top.getHeader()) {
       Into.Done = Builder.CreatePHI(Builder.getInt64Ty(), 2);

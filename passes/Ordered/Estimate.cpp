@@ -33,7 +33,7 @@ static DenseMap<const BasicBlock *, Load> loadsOf(const Slices &Loop) {
     for (int Stage : {int(__pcc_middle), Sparse.Stage})
       Add(Sparse.Effects->front(), Stage, PerLogAccess * double(1 + Sparse.Needed.size()), true);
   for (const Access &A : Loop.Shared.Accesses)
-    if (Loop.tracks().Windows.contains(&A))
+    if (Loop.tracks().Windows.contains(&A) && !Loop.Regular)
       Add(*A.At, __pcc_middle, PerWindowAccess, true);
   return Loads;
 }

@@ -146,6 +146,9 @@ static GlobalVariable *describe(Slices &Loop, Function &Host, const Frame &Layou
     Logs |= Each.LogsInUse;
     Flags |= Number == __pcc_commit && Each.MayStop ? __pcc_commit_may_stop : 0;
   }
+  Written Inspector = writeInspector(Loop, Layout, Host);
+  Whole.set(offsetof(Described, __inspector), Inspector.Code);
+  Logs |= Inspector.LogsInUse;
   const Tracks &Checks = Loop.tracks();
   Whole.set(offsetof(Described, __site), defineSite(Host, *Given.Place));
   Whole.set(offsetof(Described, __history), History);

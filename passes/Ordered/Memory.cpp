@@ -266,9 +266,21 @@ static bool isInOwnNode(const Access &A, const Iteration &Copy) {
          A.Bounds->second <= Found->second.High;
 }
 
+/// A reverse post-order may put the body of a loop that is tested at its top behind its exit.
+static void listBlocks(const Loop *Around, ArrayRef<BasicBlock *> Order, const LoopInfo &Loops,
+                       SmallVectorImpl<BasicBlock *> &Listed) {
+  for (BasicBlock *Block : Order)
+    if (const Loop *Own = Loops.getLoopFor(Block); Own == Around)
+      Listed.push_back(Block);
+    else if (Own && Own->getParentLoop() == Around && Own->getHeader() == Block)
+      listBlocks(Own, Order, Loops, Listed);
+}
+
 Memory::Memory(const Iteration &Copy, Analyses &Known, const Locals &Own) {
   Objects Names(Copy);
-  for (BasicBlock *Block : ReversePostOrderTraversal(&Copy.code()))
+  SmallVector<BasicBlock *> Blocks;
+  listBlocks(nullptr, to_vector(ReversePostOrderTraversal(&Copy.code())), Known.Loops, Blocks);
+  for (BasicBlock *Block : Blocks)
     for (Instruction &I : *Block)
       for (const Reach &Each : reachOf(Copy, I)) {
         if (Own.holds(Each.Pointer))

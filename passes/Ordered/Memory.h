@@ -39,7 +39,7 @@ struct Group {
 struct Memory {
   Memory(const Iteration &Copy, Analyses &Known, const Locals &Own);
 
-  std::deque<Access> Accesses; ///< In reverse post-order.
+  std::deque<Access> Accesses; ///< In the order in which they first run.
   std::vector<Group> Groups;
 };
 

@@ -58,7 +58,7 @@ static const Loop *outermostInnerLoop(const Slices &Loop, const Instruction &I) 
 
 /// An error's time is its iteration and its place there. That leaves open the order of two in one
 /// inner loop, so the earlier stage leaves such an iteration to the original.
-static void moveErrors(Stage &Into) {
+void moveErrors(Stage &Into) {
   Slices &Loop = Into.Loop;
   auto Calls = to_vector(
       make_filter_range(Loop.Needs.All, [](Instruction *I) { return Slices::mayFail(*I); }));

@@ -121,6 +121,14 @@ void Slices::addRoots() {
     }
 }
 
+/// Whether the head only counts and reads what never changes, and nothing is left to commit.
+bool Slices::leavesAllToBody() const {
+  return isEmpty(__pcc_commit) && isEmpty(__pcc_output) && all_of(Needs.All, [&](Instruction *I) {
+           return I->getParent()->isEntryBlock() ||
+                  !(reads(__pcc_middle, I) || (runs(__pcc_head, I) && isa<LoadInst, StoreInst>(I)));
+         });
+}
+
 /// The stages move errno out of the way, so the loop could not see it.
 static bool namesErrno(const Input &Given) {
   return Given.Inside && isCallTo(*Given.Host, "__errno_location");
@@ -139,7 +147,8 @@ static bool isSwapped(const SCEV *Base, const Loop &Top) {
 
 Slices::Slices(HotPaths &Paths, const Loop &Source, bool Predicts)
     : Copy(Paths, Source, Predicts), Known(Copy.code()), Own(Copy), Shared(Copy, Known, Own),
-      Needs(Copy, Known, Own), Usual(Known), Stages(Copy, Known, Shared, Needs, Usual),
+      Needs(Copy, Known, Own), Usual(Known), Regular(Regularity::of(Copy, Known, Shared, Needs)),
+      Stages(Copy, Known, Shared, Needs, Usual, Regular.has_value()),
       SetsErrno(any_of(instructions(Copy.code()), mayFail)) {
   if (SetsErrno && any_of(Copy.Inputs, namesErrno))
     throw Obstacle(Reason::ThreadLocal, "errno");
@@ -165,6 +174,8 @@ Slices::Slices(HotPaths &Paths, const Loop &Source, bool Predicts)
     reach(Recorder, A->At->getParent());
   }
   close();
+  if (Regular && !leavesAllToBody())
+    Regular.reset();
   for (Instruction *I : Needs.All)
     for (int Stage : {__pcc_head, __pcc_commit, __pcc_output})
       if (runs(Stage, I) && (Copy.BodyOnly.contains(I) || (usesHeap(*I) && Stage != __pcc_commit)))

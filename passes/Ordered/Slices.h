@@ -1,5 +1,6 @@
 #pragma once
 
+#include "Ordered/Regularity.h"
 #include "Ordered/Sparse.h"
 #include "Ordered/Tracks.h"
 
@@ -31,12 +32,14 @@ public:
   Memory Shared;
   Dependences Needs;
   Frequencies Usual;
+  std::optional<Regularity> Regular; ///< If so, an inspector allows the body to write in place.
   Staging Stages;
   bool SetsErrno;
   llvm::MapVector<const llvm::Loop *, SparseLoop> Sparse;
 
 private:
   void addRoots();
+  bool leavesAllToBody() const;
   void run(int Stage, llvm::Instruction &I);
   void need(int Stage, llvm::Value *V);
   void reach(int Stage, const llvm::BasicBlock *Block);

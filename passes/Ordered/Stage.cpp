@@ -58,7 +58,10 @@ void poll(IRBuilderBase &Builder, Value *Block) {
   FunctionCallee MayGoOn =
       libraryFunction(*Builder.GetInsertBlock()->getModule(), "__pcc_may_go_on",
                       Builder.getInt32Ty(), {Builder.getPtrTy()});
-  leaveIf(Builder, Builder.CreateIsNull(Builder.CreateCall(MayGoOn, {Block})), __pcc_refused);
+  cast<Function>(MayGoOn.getCallee())->setCallingConv(CallingConv::PreserveMost);
+  CallInst *Answer = Builder.CreateCall(MayGoOn, {Block});
+  Answer->setCallingConv(CallingConv::PreserveMost);
+  leaveIf(Builder, Builder.CreateIsNull(Answer), __pcc_refused);
 }
 
 void lowerStops(BasicBlock &Stop) {
@@ -81,34 +84,65 @@ static void tidyUp(Function &Code) {
     MergeBlockIntoPredecessor(&Block);
 }
 
+static Function &declareStage(Function &Host, StringRef Suffix) {
+  LLVMContext &Context = Host.getContext();
+  Function *Code = Function::createWithDefaultAttr(
+      FunctionType::get(Type::getInt32Ty(Context), {PointerType::getUnqual(Context)}, false),
+      GlobalValue::InternalLinkage, 0, Host.getName() + Suffix, Host.getParent());
+  copyTarget(Host, *Code);
+  Code->setComdat(Host.getComdat());
+  return *Code;
+}
+
+static Written finish(Stage &Into) {
+  bool MayStop = !markersIn(Into.Code, LeaveIf).empty();
+  lowerStops(*Into.Stop);
+  for (StringRef Name : {Reads, Holds})
+    for (CallInst *Marker : markersIn(Into.Code, Name))
+      Marker->eraseFromParent();
+  Into.promoteVariables();
+  tidyUp(Into.Code);
+  if (Into.Number == __pcc_head)
+    skipCounting(Into);
+  return {&Into.Code, Into.LogsInUse, MayStop};
+}
+
 Written writeStage(Slices &Loop, int Number, const Frame &Layout, Function &Host) {
   static constexpr const char *Names[] = {".pcc_head", ".pcc_body", ".pcc_commit", ".pcc_output"};
   if (Number > __pcc_middle && Loop.isEmpty(Number))
     return {};
-  LLVMContext &Context = Host.getContext();
-  Function *Code = Function::createWithDefaultAttr(
-      FunctionType::get(Type::getInt32Ty(Context), {PointerType::getUnqual(Context)}, false),
-      GlobalValue::InternalLinkage, 0, Host.getName() + Names[Number], Host.getParent());
-  copyTarget(Host, *Code);
-  Code->setComdat(Host.getComdat());
-
-  Stage Into(Loop, Number, *Code);
+  Stage Into(Loop, Number, declareStage(Host, Names[Number]));
   copySlice(Into, Layout);
   Into.promoteVariables();
+  if (Number == __pcc_middle && Loop.Regular) {
+    // The inspector has shown that these iterations all run, and that none of them stops.
+    for (CallInst *Marker : markersIn(Into.Code, LeaveIf))
+      Marker->eraseFromParent();
+    moveScratch(Into);
+    moveErrors(Into);
+    return finish(Into);
+  }
   Windows Buffered(Into);
   recordHulls(Into);
   Buffered.redirect();
   guardOperations(Into);
-  lowerArena(*Code, Code->getArg(0), Number, Loop.Copy.Flags);
+  lowerArena(Into.Code, Into.Code.getArg(0), Number, Loop.Copy.Flags);
   guardAccesses(Into);
-  bool MayStop = !markersIn(*Code, LeaveIf).empty();
-  lowerStops(*Into.Stop);
-  for (StringRef Name : {Reads, Holds})
-    for (CallInst *Marker : markersIn(*Code, Name))
-      Marker->eraseFromParent();
+  return finish(Into);
+}
+
+Written writeInspector(Slices &Loop, const Frame &Layout, Function &Host) {
+  if (!Loop.Regular)
+    return {};
+  Stage Into(Loop, __pcc_middle, declareStage(Host, ".pcc_inspector"));
+  Into.IsInspector = true;
+  copySlice(Into, Layout);
   Into.promoteVariables();
-  tidyUp(*Code);
-  return {Code, Into.LogsInUse, MayStop};
+  reportSteps(Into);
+  guardOperations(Into);
+  // The library lists the accesses in the log that a body has no use for.
+  Into.LogsInUse |= 1U << logBetween(__pcc_middle, __pcc_middle);
+  return finish(Into);
 }
 
 } // namespace pcc::ordered

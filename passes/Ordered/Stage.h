@@ -35,6 +35,9 @@ struct Stage {
   llvm::Value *valueOf(llvm::Value *Original) const {
     return llvm::isa<llvm::Instruction>(Original) ? Values.lookup(Original) : Original;
   }
+  bool runs(const llvm::Instruction *I) const {
+    return Loop.runs(Number, I) && (!IsInspector || Loop.Regular->Slice[Loop.Needs.numberOf(I)]);
+  }
   bool runsAhead() const { return Number <= __pcc_middle; }
 
   Slices &Loop;
@@ -47,6 +50,8 @@ struct Stage {
   llvm::Instruction *Start = nullptr; ///< Stores that number.
   llvm::DenseMap<const llvm::Value *, llvm::Value *> Copies, Values;
   uint64_t LogsInUse = 0;
+  bool IsInspector = false; ///< Then it is only a slice of the body.
+  llvm::SmallVector<std::pair<const Access *, llvm::CallInst *>> Touches;
 
 private:
   llvm::SmallVector<llvm::AllocaInst *> Variables;
@@ -92,6 +97,12 @@ void recordHulls(Stage &Into);
 void guardAccesses(Stage &Into);
 /// Stops in front of what may not run ahead, and moves errno to the block.
 void guardOperations(Stage &Into);
+/// Only the second of those.
+void moveErrors(Stage &Into);
+/// If the finished head does nothing but count, it runs only its last iteration.
+void skipCounting(Stage &Head);
+/// Turns the inspector's `Touched` into calls of the library.
+void reportSteps(Stage &Inspector);
 
 struct Written {
   llvm::Function *Code = nullptr; ///< Null if the stage has nothing to do and may be left out.
@@ -100,5 +111,6 @@ struct Written {
 };
 /// All of the above.
 Written writeStage(Slices &Loop, int Number, const Frame &Layout, llvm::Function &Host);
+Written writeInspector(Slices &Loop, const Frame &Layout, llvm::Function &Host);
 
 } // namespace pcc::ordered

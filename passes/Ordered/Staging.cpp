@@ -62,7 +62,7 @@ double Staging::weigh(BitVector Slice, const BitVector &Without) const {
 }
 
 /// A window takes work off the commit, but adds some to each access.
-void Staging::chooseWindows() {
+void Staging::chooseWindows(bool IsRegular) {
   // The commit often runs on a core that lacks the cache line.
   constexpr double WorthAWindow = 0.04, CyclesPerLoggedAccess = 8;
   auto Weight = [&](const Group &G) {
@@ -86,9 +86,9 @@ void Staging::chooseWindows() {
   for (const Group &G : Shared.Groups)
     Together += MayHaveOne(G) ? Weight(G) : 0;
   for (const Group &G : Shared.Groups)
-    Modes.push_back(!G.IsWritten                                       ? Unwritten
-                    : MayHaveOne(G) && Together > WorthAWindow * Total ? Windowed
-                                                                       : Ordered);
+    Modes.push_back(!G.IsWritten                                                      ? Unwritten
+                    : IsRegular || (MayHaveOne(G) && Together > WorthAWindow * Total) ? Windowed
+                                                                                      : Ordered);
 }
 
 /// What the head writes must fit a shadow.
@@ -223,11 +223,11 @@ bool Staging::assign() {
 }
 
 Staging::Staging(const Iteration &Copy, Analyses &Known, const Memory &Shared,
-                 const Dependences &Needs, const Frequencies &Usual)
+                 const Dependences &Needs, const Frequencies &Usual, bool IsRegular)
     : Copy(Copy), Known(Known), Shared(Shared), Needs(Needs), Usual(Usual) {
   Total = weigh(Needs.none().flip(), Needs.none());
   findFree();
-  chooseWindows();
+  chooseWindows(IsRegular);
   while (!assign())
     ;
 }

@@ -16,7 +16,7 @@ public:
   enum Mode { Unwritten, HeadState, Ordered, Windowed };
 
   Staging(const Iteration &Copy, Analyses &Known, const Memory &Shared, const Dependences &Needs,
-          const Frequencies &Usual);
+          const Frequencies &Usual, bool IsRegular);
 
   int stageOf(const llvm::Value *I) const { return Stages[Needs.numberOf(I)]; }
   Mode modeOf(const Access &A) const { return Modes[A.Group]; }
@@ -28,7 +28,7 @@ public:
 private:
   void findFree();
   bool isCounter(llvm::PHINode &Merge, llvm::SmallVectorImpl<llvm::Instruction *> &Steps) const;
-  void chooseWindows();
+  void chooseWindows(bool IsRegular);
   /// False if it had to take a window away, and must start again.
   bool assign();
   void growHead(llvm::BitVector &Head, llvm::ArrayRef<unsigned> Carriers,

@@ -172,4 +172,27 @@ void Windows::redirect() {
       redirect(Number, Own, *A);
 }
 
+void moveScratch(Stage &Into) {
+  SmallDenseMap<unsigned, Value *> Shifts;
+  Value *Start = Into.pointerAtEntry(offsetof(__pcc_block, __windows));
+  for (const Access *A : Into.Loop.Regular->Inspected) {
+    Instruction *Copy = Into.copyOf(A->At);
+    if (!Copy || !isScratch(Into.Loop, *A))
+      continue;
+    uint64_t Number = Into.Loop.tracks().Windows.lookup(A);
+    IRBuilder<> Builder(Into.entryEnd());
+    Value *&Shift = Shifts[Number];
+    if (!Shift)
+      Shift = Builder.CreateSub(Builder.CreateAdd(asNumber(Builder, Start),
+                                                  Builder.getInt64(Number * __pcc_window_stride)),
+                                Into.load(Builder, originField(Number)));
+    Builder.SetInsertPoint(Copy);
+    Value *Real = getLoadStorePointerOperand(Copy);
+    Copy->setOperand(
+        A->Writes ? StoreInst::getPointerOperandIndex() : 0,
+        Builder.CreateIntToPtr(Builder.CreateAdd(asNumber(Builder, Real), Shift), Real->getType()));
+    setLoadStoreAlignment(Copy, std::min(getLoadStoreAlignment(Copy), Align(CacheLine)));
+  }
+}
+
 } // namespace pcc::ordered

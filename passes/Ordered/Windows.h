@@ -29,4 +29,7 @@ private:
   std::vector<Window> All;
 };
 
+/// For the body of a regular loop, which needs no masks, and windows for scratch space alone.
+void moveScratch(Stage &Into);
+
 } // namespace pcc::ordered

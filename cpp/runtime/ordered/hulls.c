@@ -30,13 +30,13 @@ void __pcc_start_hulls(Block *block) {
 }
 
 // A late track's is empty until the commit has run.
-static __pcc_span own_hull(const Block *block, int track) {
+__pcc_span __pcc_own_hull(const Block *block, int track) {
   return kind_of(block->attempt, track) == __pcc_errno_cell ? block->attempt->earlier[track]
                                                             : block->shared.__hulls[track];
 }
 
 static __pcc_span whole_hull(const Block *block, int track) {
-  return joined(own_hull(block, track), block->attempt->earlier[track]);
+  return joined(__pcc_own_hull(block, track), block->attempt->earlier[track]);
 }
 
 // The commit has kept each of its accesses out of the other track's earlier hull, so they may lie
@@ -53,7 +53,7 @@ static bool meets_late(const Block *block, int track, int late) {
 static bool meet(const Block *block, __pcc_pair pair) {
   const Attempt *attempt = block->attempt;
   if (pair.__across_blocks)
-    return spans_overlap(own_hull(block, pair.__first), attempt->earlier[pair.__second]);
+    return spans_overlap(__pcc_own_hull(block, pair.__first), attempt->earlier[pair.__second]);
   if (kind_of(attempt, pair.__first) == __pcc_late)
     return meets_late(block, pair.__second, pair.__first);
   if (kind_of(attempt, pair.__second) == __pcc_late)

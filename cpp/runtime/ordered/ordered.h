@@ -183,7 +183,9 @@ struct Attempt {
   // These belong to the thread that runs a head.
   _Alignas(CACHE_LINE) _Atomic uint32_t dealing;
   int64_t dealt;
-  Stop stop; // what has ended the round
+  int64_t trips_left;  // that this round may deal
+  int64_t known_trips; // that it will, or 0
+  Stop stop;           // what has ended the round
   _Atomic int64_t block_trips;
 
   // These belong to the thread that commits.
@@ -192,6 +194,7 @@ struct Attempt {
   uint32_t deferred_windows, raised_flags;
   Error error;
   Verdict verdict;
+  Block *last_committed;
   int64_t trips, busy_time, longest_block, quickest_pace;
   int64_t ordered_time; // of the heads and the turns
   Sample sample;
@@ -210,6 +213,9 @@ struct Attempt {
   // For each track, its hull over this round's committed blocks.
   _Alignas(CACHE_LINE) __pcc_span earlier[__pcc_most_tracks];
   _Alignas(CACHE_LINE) Shadow shadow[__pcc_most_tracks]; // for the thread that runs a head
+  // What the inspector has found of the scratch space. Its block keeps the masks.
+  __pcc_span scratch[__pcc_most_tracks];
+  int64_t origins[__pcc_most_windows];
 };
 
 static inline Place *place_of(const Attempt *attempt, int64_t number) {
@@ -241,7 +247,8 @@ Block *__pcc_next_to_commit(Attempt *attempt);
 // Starts the block afresh. If the head stops, the block is cut short there, perhaps to nothing.
 void __pcc_run_head(Runner *runner, Block *block, int64_t trips);
 void __pcc_run_body(Runner *runner, Block *block);
-void __pcc_run_commit(Block *block); // it leaves whole iterations
+Stop __pcc_run_inspector(Runner *runner, Block *block); // it changes nothing of the program's
+void __pcc_run_commit(Block *block);                    // it leaves whole iterations
 void __pcc_run_output(Block *block);
 void __pcc_undo_head(Block *block);
 void __pcc_keep_error(Error *last, const Block *block, int stage);
@@ -256,8 +263,12 @@ static inline __pcc_span joined(__pcc_span one, __pcc_span other) {
 }
 void __pcc_forget_hulls(Attempt *attempt);
 void __pcc_start_hulls(Block *block);
+__pcc_span __pcc_own_hull(const Block *block, int track);
 bool __pcc_is_valid(const Block *block); // in its turn
 void __pcc_merge_hulls(const Block *block);
+
+// inspection.c. It sets the attempt's `trips_left`, `known_trips`, `scratch` and `origins`.
+Stop __pcc_inspect_next_trip(Attempt *attempt, Block *block);
 
 // strays.c
 void __pcc_forget_strays(Block *block);
@@ -305,6 +316,12 @@ typedef struct {
 WindowUse __pcc_window_use(const Block *block); // in its turn
 void __pcc_copy_windows_out(Block *block, uint32_t windows);
 void __pcc_discard_windows(Block *block);
+// Copies out what the last committed block has left there, if any, and clears the inspector's
+// masks.
+void __pcc_copy_scratch_out(const Attempt *attempt, const Block *inspected);
+static inline char *window_of(const Block *block, int window) {
+  return block->shared.__windows + (size_t)window * __pcc_window_stride;
+}
 
 // output.c
 bool __pcc_can_defer_output(void);

@@ -75,6 +75,7 @@ static void retire(Attempt *attempt, Block *block, int64_t began_at) {
     finish_copies(attempt);
   __pcc_copy_windows_out(block, use.overlapping);
   __pcc_merge_hulls(block);
+  attempt->last_committed = block;
   for (int stage = __pcc_head; stage <= __pcc_commit; ++stage) {
     attempt->raised_flags |= block->raised_flags[stage];
     __pcc_keep_error(&attempt->error, block, stage);
@@ -149,7 +150,9 @@ static bool deal(Attempt *attempt, Runner *runner, Block *block, int64_t *began_
   bool is_dealt = !attempt->is_closed;
   if (is_dealt) {
     block->number = attempt->dealt;
-    __pcc_run_head(runner, block, size_for(attempt, block));
+    __pcc_run_head(runner, block, least(size_for(attempt, block), attempt->trips_left));
+    attempt->trips_left -= block->shared.__trips;
+    attempt->known_trips = greatest(attempt->known_trips - block->shared.__trips, 0);
     block->head_time = __pcc_keeps_stats ? greatest(__pcc_wall_time() - *began_at, 0) : 0;
     is_dealt = block->shared.__trips;
   }
@@ -157,7 +160,8 @@ static bool deal(Attempt *attempt, Runner *runner, Block *block, int64_t *began_
     atomic_store_explicit(&block->duties, 1, memory_order_relaxed);
     place_of(attempt, attempt->dealt++)->block = block;
   }
-  if (attempt->stop.cause || (attempt->delays_commits && attempt->dealt == DELAYED_BLOCKS))
+  if (attempt->stop.cause || !attempt->trips_left ||
+      (attempt->delays_commits && attempt->dealt == DELAYED_BLOCKS))
     close_round(attempt);
   __pcc_unlock_dealing(attempt);
   return is_dealt;
@@ -298,6 +302,13 @@ static void settle(void *context, int unused) {
   write_output(attempt);
 }
 
+static void run_blocks(Attempt *attempt, int64_t stack_use) {
+  __pcc_run_job(&(Job){run_part, attempt, attempt->threads, stack_use, attempt->delays_commits, 0});
+  __pcc_run_job(&(Job){.run = settle, .context = attempt, .parts = 1, .stack_use = stack_use});
+  __pcc_copy_shadows_out(attempt);
+  __pcc_free_released(attempt);
+}
+
 void __pcc_run_round(Attempt *attempt, int64_t stack_use) {
   attempt->first_of_round = attempt->dealt;
   attempt->stop = (Stop){.cause = __pcc_finished};
@@ -306,8 +317,16 @@ void __pcc_run_round(Attempt *attempt, int64_t stack_use) {
   attempt->runners->news = 0;
   __pcc_forget_hulls(attempt);
   __pcc_forget_shadows(attempt);
-  __pcc_run_job(&(Job){run_part, attempt, attempt->threads, stack_use, attempt->delays_commits, 0});
-  __pcc_run_job(&(Job){.run = settle, .context = attempt, .parts = 1, .stack_use = stack_use});
-  __pcc_copy_shadows_out(attempt);
-  __pcc_free_released(attempt);
+  attempt->trips_left = INT64_MAX;
+  attempt->known_trips = 0;
+  attempt->last_committed = NULL;
+  Block *inspected = attempt->loop->__inspector ? attempt->runners->blocks : NULL;
+  if (inspected) {
+    __pcc_furnish_block(attempt, attempt->runners, inspected);
+    attempt->stop = __pcc_inspect_next_trip(attempt, inspected);
+  }
+  if (!attempt->stop.cause)
+    run_blocks(attempt, stack_use);
+  if (inspected)
+    __pcc_copy_scratch_out(attempt, inspected);
 }

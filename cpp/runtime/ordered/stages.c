@@ -5,9 +5,8 @@
 #include <string.h>
 
 // A fault counts as a cold stop if there is a runner to catch it.
-static Stop run_stage(Runner *catcher, Block *block, int stage) {
+static Stop run_code(Runner *catcher, Block *block, int stage, __pcc_stage *code) {
   const Attempt *attempt = block->attempt;
-  __pcc_stage *code = attempt->loop->__code[stage];
   if (!code)
     return (Stop){.cause = __pcc_finished};
   __pcc_reset_float_state(attempt->float_state);
@@ -21,6 +20,10 @@ static Stop run_stage(Runner *catcher, Block *block, int stage) {
     cause = __pcc_cold;
   }
   return (Stop){cause, stage, block->shared.__done};
+}
+
+static Stop run_stage(Runner *catcher, Block *block, int stage) {
+  return run_code(catcher, block, stage, block->attempt->loop->__code[stage]);
 }
 
 // A store that was logged may have faulted, so only bytes that differ are written.
@@ -77,7 +80,20 @@ void __pcc_run_head(Runner *runner, Block *block, int64_t trips) {
 void __pcc_run_body(Runner *runner, Block *block) {
   if (block->attempt->arenas)
     __pcc_lend_arena(runner, block);
-  block->stop = run_stage(runner, block, __pcc_middle);
+  // What writes in place cannot be undone, and faults only where the original would.
+  bool is_in_place = block->attempt->loop->__inspector;
+  if (is_in_place)
+    memcpy(block->shared.__origins, block->attempt->origins, sizeof block->attempt->origins);
+  block->stop = run_stage(is_in_place ? NULL : runner, block, __pcc_middle);
+}
+
+Stop __pcc_run_inspector(Runner *runner, Block *block) {
+  __pcc_run_head(runner, block, 1);
+  if (!block->shared.__trips)
+    return block->attempt->stop;
+  Stop stop = run_code(runner, block, __pcc_middle, block->attempt->loop->__inspector);
+  __pcc_undo_head(block);
+  return stop;
 }
 
 void __pcc_run_commit(Block *block) {

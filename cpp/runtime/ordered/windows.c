@@ -8,19 +8,16 @@
 // A chunk has a byte for each bit of a word.
 enum { CHUNK = 64, VECTOR = sizeof(__m128i) };
 
-static char *window_of(const Block *block, int window) {
-  return block->shared.__windows + (size_t)window * __pcc_window_stride;
+static __pcc_span within_window(__pcc_span hull, int64_t origin) {
+  int64_t end = least(origin, INT64_MAX - __pcc_window_bytes) + __pcc_window_bytes;
+  return origin ? (__pcc_span){greatest(hull.__low, origin), least(hull.__high, end)} : NOWHERE;
 }
 
 // The addresses that a track may have written to its window.
 static __pcc_span written_span(const Block *block, int track) {
   int window = block->attempt->loop->__tracks[track].__window;
-  int64_t origin = window < 0 ? 0 : block->shared.__origins[window];
-  if (!origin)
-    return NOWHERE;
-  __pcc_span hull = block->shared.__hulls[track];
-  int64_t end = least(origin, INT64_MAX - __pcc_window_bytes) + __pcc_window_bytes;
-  return (__pcc_span){greatest(hull.__low, origin), least(hull.__high, end)};
+  return window < 0 ? NOWHERE
+                    : within_window(block->shared.__hulls[track], block->shared.__origins[window]);
 }
 
 WindowUse __pcc_window_use(const Block *block) {
@@ -61,22 +58,40 @@ static void copy_marked(char *to, const char *from, uint64_t marks) {
   }
 }
 
+// Clears the mask over the span. Unless `bytes` is null, it first copies out those that are marked.
+static void empty_span(char *mask, const char *bytes, int64_t origin, __pcc_span span) {
+  int64_t end = span.__high - origin;
+  for (int64_t at = (span.__low - origin) / CHUNK * CHUNK; at < end; at += CHUNK) {
+    uint64_t marks = marked_bytes(mask + at);
+    if (!marks)
+      continue;
+    if (bytes && marks == UINT64_MAX)
+      memcpy((char *)(origin + at), bytes + at, CHUNK);
+    else if (bytes)
+      copy_marked((char *)(origin + at), bytes + at, marks);
+    memset(mask + at, 0, CHUNK);
+  }
+}
+
 static void empty_window(Block *block, int track, bool copies) {
   __pcc_span span = written_span(block, track);
   if (span.__low >= span.__high)
     return;
   int window = block->attempt->loop->__tracks[track].__window;
-  int64_t origin = block->shared.__origins[window], end = span.__high - origin;
-  char *bytes = window_of(block, window), *mask = bytes + __pcc_mask_distance;
-  for (int64_t at = (span.__low - origin) / CHUNK * CHUNK; at < end; at += CHUNK) {
-    uint64_t marks = marked_bytes(mask + at);
-    if (!marks)
-      continue;
-    if (copies && marks == UINT64_MAX)
-      memcpy((char *)(origin + at), bytes + at, CHUNK);
-    else if (copies)
-      copy_marked((char *)(origin + at), bytes + at, marks);
-    memset(mask + at, 0, CHUNK);
+  char *bytes = window_of(block, window);
+  empty_span(bytes + __pcc_mask_distance, copies ? bytes : NULL, block->shared.__origins[window],
+             span);
+}
+
+void __pcc_copy_scratch_out(const Attempt *attempt, const Block *inspected) {
+  for (int track = 0; track < attempt->loop->__track_count; ++track) {
+    int window = attempt->loop->__tracks[track].__window;
+    __pcc_span span =
+        window < 0 ? NOWHERE : within_window(attempt->scratch[track], attempt->origins[window]);
+    if (span.__low < span.__high)
+      empty_span(window_of(inspected, window) + __pcc_mask_distance,
+                 attempt->last_committed ? window_of(attempt->last_committed, window) : NULL,
+                 attempt->origins[window], span);
   }
 }
 

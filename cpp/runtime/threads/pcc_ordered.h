@@ -144,6 +144,10 @@ typedef struct {
   __pcc_i64 __logs_in_use; // a bit for each
   __pcc_i64 __head_offset, __head_size;
   __pcc_i64 __stack_use, __flags;
+  // If not null, the body writes in place, records nothing and never stops. This runs after the
+  // head of one iteration, and reports its accesses, so that the library can tell how many
+  // iterations from there on are independent.
+  __pcc_stage *__inspector;
 } __pcc_ordered_loop;
 
 // A frame starts with this. Each entry of the loop sets `__visits` to 0.
@@ -164,7 +168,16 @@ __attribute__((__nothrow__)) int __pcc_allow(__pcc_block *, int __track, __pcc_i
                                              __pcc_i64 __high);
 
 // The body polls this from inner loops, with its hulls stored, since what runs ahead may never end.
-__attribute__((__nothrow__)) int __pcc_may_go_on(__pcc_block *);
+__attribute__((__nothrow__, __preserve_most__)) int __pcc_may_go_on(__pcc_block *);
+
+// An inspector's access, which lies `__step` further on in each iteration. Returns a cause to stop,
+// or 0. Scratch space is filled and read back in the window of the track.
+enum { __pcc_in_place, __pcc_fills, __pcc_reads_back };
+__attribute__((__nothrow__)) int __pcc_inspect(__pcc_block *, __pcc_i64 __address, __pcc_i64 __step,
+                                               __pcc_i64 __size, int __track, int __use);
+// What an inspector reports holds only while this number of so many bits is negative, or is not.
+__attribute__((__nothrow__)) void __pcc_keep_sign(__pcc_block *, __pcc_i64 __number,
+                                                  __pcc_i64 __step, __pcc_i64 __bits);
 
 // The heap, for a body. Up to 64 sites can be told apart. The commit may release blocks too.
 __attribute__((__nothrow__)) void *__pcc_obtain(__pcc_block *, __pcc_u64 __size,

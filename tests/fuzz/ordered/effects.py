@@ -59,7 +59,7 @@ def scatter(nest: Nest) -> None:
         kind = nest.pick(*MEMBERS)
         cell = f"{nest.array(RECORD)}[{nest.array(INDEX)}[i]].{MEMBERS[kind]}"
     elif place == "histogram":
-        cell = f"{_table(nest, kind)}[h % {nest.pick(3, 8)}]"
+        cell = f"{table(nest, kind)}[h % {nest.pick(3, 8)}]"
     elif place == "element":
         cell = f"{nest.array(kind)}[{nest.array(INDEX, 8)}[i * stride + k]]"
     else:
@@ -171,7 +171,7 @@ def row(nest: Nest) -> None:
 
 
 def scratch(nest: Nest) -> None:
-    _write_and_read_back(nest, _table(nest, nest.real_kind()))
+    _write_and_read_back(nest, table(nest, nest.real_kind()))
 
 
 def _write_and_read_back(nest: Nest, cells: str) -> None:
@@ -188,7 +188,7 @@ def _write_and_read_back(nest: Nest, cells: str) -> None:
     nest.terms.append(total)
 
 
-def _table(nest: Nest, kind: str) -> str:
+def table(nest: Nest, kind: str) -> str:
     """At least 8 cells that outlive the loop."""
     name, type_name = nest.fresh("table"), TYPES[kind]
     match nest.variant("table", "pointer", *["local", "global"] * (type_name != "long double")):

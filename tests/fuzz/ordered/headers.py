@@ -50,10 +50,10 @@ def _call_algorithm(nest: Nest, body: str) -> str:
 
 
 def wrap_in_loop(nest: Nest, body: str) -> str:
-    if nest.cxx and not _JUMP.search(body) and nest.chance(0.3):
+    if nest.cxx and not nest.only_counts and not _JUMP.search(body) and nest.chance(0.3):
         return _call_algorithm(nest, body)
-    forms = (*["for"] * 5, "while", "do", "pointer", "list", "list", "bound in memory")
-    form = nest.variant("loop", *forms, *["range-for"] * 3 * nest.cxx)
+    by_data = ("pointer", "list", "list", "bound in memory", *["range-for"] * 3 * nest.cxx)
+    form = nest.variant("loop", *["for"] * 5, "while", "do", *by_data * (not nest.only_counts))
     down = form != "bound in memory" and nest.chance(0.25)
     if down:
         nest.traits.add("DOWN")

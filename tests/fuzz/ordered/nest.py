@@ -70,6 +70,7 @@ class Nest(Draft):
     skips: list[str] = field(default_factory=list)  # they go after any exit that `STOPS`
     stopping: str = ""
     catches: bool = False
+    only_counts: bool = False  # its loop takes `i` from no list or array
     # What a callee must be passed, and the types.
     by_value: dict[str, str] = field(default_factory=_EVERYWHERE.copy)
     by_address: dict[str, str] = field(default_factory=dict)

@@ -16,6 +16,7 @@ from tests.fuzz.ordered import (
     libraries,
     output,
     reads,
+    regular,
     scratch_space,
     traps,
 )
@@ -24,7 +25,7 @@ from tests.fuzz.ordered.nest import DOUBLE, EXTENDED, FLOAT, RECORD, SIZES, TYPE
 from tests.fuzz.ordered.project import Layout, Project, choose_layout
 from tests.fuzz.programs import Case, finish_text
 
-Feature = Callable[[Nest], None]
+Feature = Callable[[Nest], object]
 
 # Whether nests with a whole-program feature count among those of which a third must get threads.
 WHOLE_PROGRAM_EXPECTS_THREADS = True
@@ -52,7 +53,13 @@ _EXTRAS = ((exits.skip, 0.06), (traps.errors, 0.08), (traps.dependence, 0.08))
 
 def _name_features() -> dict[str, list[Feature]]:
     named = {"whole-program": [*_WHOLE_PROGRAM, *_CXX_WHOLE_PROGRAM]}
-    for feature in (*named["whole-program"], *_FEATURES, *_CXX_FEATURES, *callees.CALLEES):
+    for feature in (
+        *named["whole-program"],
+        *_FEATURES,
+        *_CXX_FEATURES,
+        *callees.CALLEES,
+        regular.transform,
+    ):
         for name in (feature.__module__.rpartition(".")[2], feature.__name__):
             named.setdefault(name, []).append(feature)
     return named
@@ -94,16 +101,18 @@ def _generate_case(
     nest = Nest(random, cxx, random.choice((*[DOUBLE] * 7, FLOAT, FLOAT, EXTENDED)))
     whole = _in_language(FEATURES["whole-program"], cxx=cxx)
     first = [nest.pick(*(wanted or whole))] if wanted or nest.chance(0.5) else []
+    if not wanted and nest.chance(0.06):
+        first = [regular.transform]
     is_whole = any(feature in whole for feature in first)
     if is_whole and nest.chance(0.12):
         first.append(nest.pick(*whole))
     if is_whole and (nest.chance(0.6) or not set(first).isdisjoint(files.FILES)):
         nest.other_files = len(layout.parts)
-    _add_features(nest, first)
+    body = regular.transform(nest) if regular.transform in first else _body_with(nest, first)
     # Plans for inner loops take time to compile, and compete with the nest's. They also keep
     # allocations that clang may leave out, which shows if those are logged or fail.
     may_show = layout.allocator or not _FAILING.isdisjoint(first)
-    texts = _texts(nest, serial_inside=bool(may_show) or nest.chance(0.85))
+    texts = _texts(nest, body, serial_inside=bool(may_show) or nest.chance(0.85))
     nest.kinds += layout.kinds(texts.keys() - {0})
     kinds = tuple(dict.fromkeys(nest.kinds))
     texts = {file: finish_text(number, () if file else kinds, text) for file, text in texts.items()}
@@ -118,9 +127,9 @@ def _generate_case(
     )
 
 
-def _texts(nest: Nest, *, serial_inside: bool) -> dict[int, str]:
+def _texts(nest: Nest, body: str, *, serial_inside: bool) -> dict[int, str]:
     """What each file holds of the nest."""
-    function = _function(nest, wrap_in_loop(nest, _body(nest)))
+    function = _function(nest, wrap_in_loop(nest, body))
     pragma = '_Pragma("pcc serial")\n' * serial_inside
     texts = {}
     for file, pieces in {0: [*nest.outside, function], **nest.elsewhere}.items():
@@ -169,7 +178,8 @@ def _costly(nest: Nest) -> str:
     return f"T v = {bounded};\nwhile (v > 0.4f)\nv = v * v - {nest.constant()};"
 
 
-def _body(nest: Nest) -> str:
+def _body_with(nest: Nest, first: Sequence[Feature]) -> str:
+    _add_features(nest, first)
     subscript = nest.pick("i", "i", "i", "i + 1", "2 * i")
     data = nest.array(RECORD if (in_record := nest.chance(0.1)) else nest.real, 2)
     terms = [f"{data}[{subscript}]{'.x' * in_record}", *nest.terms]

@@ -99,3 +99,16 @@ def test_a_commit_out_of_order_is_caught(shell):
     assert faults(PCC) == []
     caught = {fault.case.kinds[0] for fault in faults(swapping) if fault.kind == "mismatch"}
     assert caught == set(effects)
+
+
+def test_an_inspector_that_trusts_its_first_path_is_caught(shell):
+    program = Program(generate_program(0, range(16), cxx=False, features=["regular"]).cases, False)
+    HARNESS.build(shell.folder)
+    # Any harmless function will do in its place.
+    trusting = [*PCC, *wrapping("__pcc_keep_sign"), "-Wl,--defsym=__wrap___pcc_keep_sign=live_heap"]
+
+    def faults(pcc):
+        return Comparison(pcc, SETTINGS["O1"], shell.folder, HARNESS).examine(program).faults
+
+    assert faults(PCC) == []
+    assert "mismatch" in {fault.kind for fault in faults(trusting)}
