@@ -150,6 +150,8 @@ static void prove(LoopContext &Q, Origins &Pointers, MutableArrayRef<Group> Grou
   SmallVector<const Group *> Isolated = separateGroups(Q, Pointers, Groups);
   refuseDearInspectors(Q);
   refuseImpossibleGuard(Q);
+  if (Chance.Plan && mayRunInTiles(Q, *Chance.Plan, Groups))
+    Q.Result.Tiled = &Chance.Plan->Columns;
   Verdict["threading"] = encodeThreading(Q);
   Verdict["isolated"] = encodeIsolated(Q.Where, Isolated);
   bool Checked =

@@ -80,6 +80,7 @@ struct Threading {
   std::optional<Obstacle> IfCostly;
   /// A variable's last value is dropped for a reason that a failing guard would void.
   bool DropsOnTrust = false;
+  const llvm::Loop *Tiled = nullptr; ///< The columns of a pipeline that may run in tiles.
 };
 
 /// What the steps of one attempt at one loop share.

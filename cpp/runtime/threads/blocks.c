@@ -50,10 +50,12 @@ bool __pcc_cut_into_blocks(__pcc_region *region) {
   __pcc_staff(region, region->stack_use);
   if (region->refusal == NO_WORKERS && !fixed)
     return false;
+  if (region->is_pipeline) {
+    region->blocks = region->sampled_blocks + __pcc_cut_pipeline(region);
+    return region->pipeline;
+  }
   int64_t blocks = least(fixed ? region->blocks : wanted_blocks(region, trips), trips);
-  if (region->is_pipeline)
-    blocks = trips;
-  else if (!fixed && blocks == region->threads && region->timed && region->work < LEADING_CYCLES)
+  if (!fixed && blocks == region->threads && region->timed && region->work < LEADING_CYCLES)
     region->lead_trips = trips / blocks / LEAD_STEPS * region->site->__lead;
   region->block_trips = (trips - region->lead_trips) / blocks;
   region->longer_blocks = (trips - region->lead_trips) % blocks;
@@ -173,7 +175,7 @@ static bool advance(__pcc_member *member) {
   if (region->is_sampling)
     return __pcc_next_sampled_block(member);
   if (region->is_pipeline)
-    return __pcc_next_row(member);
+    return __pcc_next_in_pipeline(member);
   int64_t block = take_own(member);
   while (block == region->blocks && steal(member))
     block = take_own(member);

@@ -158,7 +158,7 @@ static bool share_out(__pcc_region *region) {
       return false;
   }
   return __pcc_cut_into_blocks(region) && __pcc_copy_buffers(region) &&
-         (!region->is_pipeline || __pcc_lay_pipeline(region)) &&
+
          seat_members(region, region->blocks);
 }
 

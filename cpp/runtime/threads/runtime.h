@@ -109,9 +109,9 @@ struct __pcc_region {
   char *records;         // they follow the members
   size_t record_size;
 
-  bool is_pipeline; // each block after the sample is one row: see pipelines.c
-  int64_t lag;
-  Pipeline *pipeline; // set once those are shared out
+  bool is_pipeline, rows_descend; // see pipelines.c
+  int64_t lag, tiled_columns;     // the second is 0 without tiles
+  Pipeline *pipeline;             // set once the blocks after the sample are cut
 
   int caller_errno;
   FloatState caller_state;
@@ -157,8 +157,8 @@ void __pcc_keep_errno(__pcc_member *member, int64_t block);
 
 // pipelines.c
 bool __pcc_has_long_rows(const __pcc_region *region);
-bool __pcc_lay_pipeline(__pcc_region *region);
-bool __pcc_next_row(__pcc_member *member); // moves `member->share` on, unless no row is left
+int64_t __pcc_cut_pipeline(__pcc_region *region);  // the number of blocks, or 0 without memory
+bool __pcc_next_in_pipeline(__pcc_member *member); // moves `member->share` on, if any is left
 
 // capacity.c
 typedef struct {

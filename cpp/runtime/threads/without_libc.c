@@ -72,5 +72,7 @@ NEVER_CALLED(__pcc_record);
 NEVER_CALLED(__pcc_reduced);
 NEVER_CALLED(__pcc_scratch);
 NEVER_CALLED(__pcc_set_lag);
+NEVER_CALLED(__pcc_set_tiles);
 NEVER_CALLED(__pcc_size_of);
+NEVER_CALLED(__pcc_skipped_columns);
 NEVER_CALLED(__pcc_run_phase);

@@ -406,6 +406,10 @@ json::Object Encoder::run() {
                       {"work", expression(Work)},
                       {"least_work", expression(Estimate.overhead() * WorkPerOverhead)},
                       {"sets_errno", Q.Where.setsErrno()}};
+  if (Q.Result.Tiled) {
+    Cost Least(Q, 1, [&](Expr Trips) { return select(whenReadable(Trips), Trips, 1); });
+    Result["columns"] = expression(Least.trips(*Q.Result.Tiled));
+  }
   Result["setup"] = std::exchange(Steps, {});
 
   // A pointer is followed only once the memory that holds it is known not to be written.

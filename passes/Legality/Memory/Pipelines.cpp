@@ -193,6 +193,52 @@ bool orderTablesByLag(LoopContext &Q, Pipeline &Plan, MutableArrayRef<Group> Gro
   return true;
 }
 
+/// Whether the loop computes with the value, and does not only pass it on.
+static bool isUsedIn(const Loop &L, const PHINode &Carried) {
+  SmallSetVector<const Value *, 8> Copies;
+  Copies.insert(&Carried);
+  for (size_t Next = 0; Next < Copies.size(); ++Next)
+    for (const User *U : Copies[Next]->users())
+      if (L.contains(cast<Instruction>(U))) {
+        if (!isa<PHINode>(U))
+          return true;
+        Copies.insert(U);
+      }
+  return false;
+}
+
+/// Whether no scalar links a row's columns but their counter, and none shows the order of cells.
+static bool keepsScalarsInCells(LoopContext &Q, const Loop &Columns) {
+  SmallPtrSet<const Value *, 4> Sums;
+  for (const Scalar &S : Q.Result.Scalars)
+    if (S.Is == Scalar::Role::Reduction && S.Slots[0]->Entering->getType()->isIntegerTy())
+      Sums.insert(S.Slots[0]->Entering);
+    else if (S.Is != Scalar::Role::Induction && (S.Is != Scalar::Role::Private || S.KeepLast))
+      return false;
+  return count_if(Columns.getHeader()->phis(), [&](const PHINode &Carried) {
+           return !Sums.contains(Carried.getIncomingValueForBlock(Columns.getLoopPreheader())) &&
+                  isUsedIn(Columns, Carried);
+         }) == 1;
+}
+
+bool mayRunInTiles(LoopContext &Q, const Pipeline &Plan, ArrayRef<Group> Groups) {
+  const Count *Known = Q.Values.count(Plan.Columns);
+  if (Plan.Lag || Q.Where.setsErrno() || !Known || !Known->Exact || Known->Trips->Varies ||
+      Known->Exiting != Plan.Columns.getHeader() || !keepsScalarsInCells(Q, Plan.Columns))
+    return false;
+  // A row's first cell fills the scratch space that it reads. So does each, if all are alike.
+  SmallVector<Expr> InNest = conjuncts(allOf({Q.Values.outermost().Runs, Known->Runs}));
+  auto IsFixed = [](Expr E) { return !(E->Varies & (depthBit(0) | depthBit(1))); };
+  auto IsSameInEachCell = [&](const Access &A) {
+    return IsFixed(A.Offset) && IsFixed(A.Size) && all_of(conjuncts(A.Domain), [&](Expr Test) {
+             return IsFixed(Test) || is_contained(InNest, Test);
+           });
+  };
+  return all_of(Groups, [&](const Group &G) {
+    return G.Treatment != Group::Use::Copied || all_of(G.Accesses, IsSameInEachCell);
+  });
+}
+
 bool leavesRoom(LoopContext &Q, const Pipeline &Plan) {
   constexpr Int ColumnsPerLag = 4;
   const Count *Known = Q.Values.count(Plan.Columns);

@@ -28,6 +28,10 @@ bool orderByLag(LoopContext &Q, Pipeline &Plan, Group &G);
 /// `a[i][j]`. It sets their `Owner`s, so that the inspector shows the table's rows to be apart.
 bool orderTablesByLag(LoopContext &Q, Pipeline &Plan, llvm::MutableArrayRef<Group> Groups);
 
+/// Whether a *tile*, which is some columns of several rows, may run before the next columns of
+/// those rows. It supposes that a row is nothing but its loop over the columns.
+bool mayRunInTiles(LoopContext &Q, const Pipeline &Plan, llvm::ArrayRef<Group> Groups);
+
 /// Whether there can be enough columns for a row to follow another at this lag.
 bool leavesRoom(LoopContext &Q, const Pipeline &Plan);
 

@@ -58,6 +58,7 @@ def _threading(record: dict[str, Any]) -> verdicts.Threading:
         scalars=tuple(map(_scalar, record["scalars"])),
         buffers=tuple(map(_buffer, record["buffers"])),
         sets_errno=record["sets_errno"],
+        columns=_expression(record["columns"]) if "columns" in record else None,
     )
 
 

@@ -155,6 +155,9 @@ class Threading:
     scalars: tuple[Scalar, ...]
     buffers: tuple[Buffer, ...]
     sets_errno: bool
+    # Set for a pipeline that may run in tiles if its nest is perfect. After `setup`, it is 1 or at
+    # most the number of columns.
+    columns: Expression | None = None
 
     @property
     def order_matters(self) -> bool:

@@ -15,6 +15,7 @@ class ProvedPipeline(NamedTuple):
     columns: Site
     lag: int
     repeats: bool
+    may_tile: bool
 
 
 def prove_pipeline(unit: Unit, loop: Loop, loops: Sequence[Loop]) -> ProvedPipeline | None:
@@ -35,7 +36,10 @@ def prove_pipeline(unit: Unit, loop: Loop, loops: Sequence[Loop]) -> ProvedPipel
     if any(each.reduction and each.reduction.kind == "float" for each in buffers):
         return None
     lag = max(each.lag for each in found)
-    return ProvedPipeline(rows, inner[0], lag, any(each.repeats for each in found))
+    may_tile = all(each.perfect is not None for each in loop.site.instances) and all(
+        each.threading and each.threading.columns is not None for each in rows.verdicts
+    )
+    return ProvedPipeline(rows, inner[0], lag, any(each.repeats for each in found), may_tile)
 
 
 def _can_pace(rows: Site, columns: Site) -> bool:

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from irgraph.facts.sites import Unit
 from irgraph.facts.verdicts import Shape
-from irgraph.legality.pipelines import ProvedPipeline, prove_pipeline
-from irgraph.plan.plans import LEAST_CYCLES_PER_ROW, Choice, Pipelined
+from irgraph.legality.pipelines import prove_pipeline
+from irgraph.plan.plans import Choice, Pipelined
 from irgraph.plan.questions import rewritten_sites, sites_around
 
 _FEWEST_ROWS = 4
@@ -20,7 +20,7 @@ def with_pipelines(
     loops = [choice.loop for choice in choices]
     rewritten = rewritten_sites(choices)
     taken = rewritten | {outer for site in rewritten for outer in sites_around(site, loops)}
-    found = {}
+    found, may_be_few = {}, set()
     for choice in choices:
         own = choice.loop.site.id
         around = sites_around(own, loops)
@@ -28,31 +28,30 @@ def with_pipelines(
         is_taken = own in taken or not rewritten.isdisjoint(around)
         if choice.decision != "serial" or is_taken or (is_pinned and not forced):
             continue
-        proved = prove_pipeline(unit, choice.loop, loops)
-        if proved and (forced or any(_may_pay(each.shape) for each in proved.rows.verdicts)):
-            found[own] = proved
+        if not (proved := prove_pipeline(unit, choice.loop, loops)):
+            continue
+        plan = Pipelined(proved.rows, proved.columns, proved.lag, proved.may_tile, forced)
+        shapes = [each.shape for each in proved.rows.verdicts]
+        if forced or any(_may_pay(each, plan) for each in shapes):
+            found[own] = plan
+        if proved.repeats and any((each.trips or 0) < _MANY_STEPS for each in shapes):
+            may_be_few.add(own)
 
     result, threaded = [], set[int | None]()
     for choice in choices:
-        site, proved = choice.loop.site, found.get(choice.loop.site.id)
+        site, own_plan = choice.loop.site, found.get(choice.loop.site.id)
         if site.parent in threaded:
             threaded.add(site.id)
             choice = Choice(choice.loop, "nested")
-        elif proved and not (proved.columns.id in found and _may_be_few_steps(proved)):
+        elif own_plan and not (site.id in may_be_few and own_plan.columns.id in found):
             threaded.add(site.id)
-            plan = Pipelined(proved.rows, proved.columns, proved.lag, forced)
-            choice = Choice(choice.loop, "parallel", (plan,))
+            choice = Choice(choice.loop, "parallel", (own_plan,))
         result.append(choice)
     return tuple(result)
 
 
-def _may_pay(shape: Shape) -> bool:
+def _may_pay(shape: Shape, plan: Pipelined) -> bool:
     if shape.too_small or shape.trips is None:
         return not shape.too_small
-    is_light = shape.most_cycles and shape.most_cycles < LEAST_CYCLES_PER_ROW * shape.trips
+    is_light = shape.most_cycles and shape.most_cycles < plan.least_row_cycles * shape.trips
     return shape.trips >= _FEWEST_ROWS and not is_light
-
-
-def _may_be_few_steps(proved: ProvedPipeline) -> bool:
-    counts = (each.shape.trips or 0 for each in proved.rows.verdicts)
-    return proved.repeats and min(counts) < _MANY_STEPS

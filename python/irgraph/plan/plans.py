@@ -31,7 +31,7 @@ MIN_WORK_CYCLES = 80_000
 # From here on, a loop is timed: threads that are awake need less, and caches may slow it down.
 SAMPLED_WORK_CYCLES = MIN_WORK_CYCLES // 8
 # As in cpp/runtime/threads/pipelines.c.
-LEAST_CYCLES_PER_ROW = 4_000
+_LEAST_CYCLES_PER_ROW, _LEAST_CYCLES_PER_TILED_ROW = 4_000, 1_000
 # The name of the plan that runs a nest on a device.
 TARGET = "target"
 
@@ -88,7 +88,8 @@ class Threads:
 class Pipelined:
     """Deal the iterations to threads in turn, each `lag` iterations of the loop `columns` behind.
 
-    `rows` is the loop with the verdicts that hold then. `forced` is as for `Threads`.
+    `rows` is the loop with the verdicts that hold then. With `tiled`, a thread takes a band of
+    iterations, and runs a few columns of each at a time. `forced` is as for `Threads`.
     """
 
     rival_names: ClassVar[Collection[str]] = ()
@@ -97,7 +98,12 @@ class Pipelined:
     rows: Loop
     columns: Site
     lag: int
+    tiled: bool
     forced: bool = False
+
+    @property
+    def least_row_cycles(self) -> int:
+        return _LEAST_CYCLES_PER_TILED_ROW if self.tiled else _LEAST_CYCLES_PER_ROW
 
 
 class Code(NamedTuple):

@@ -32,6 +32,7 @@ _GRIDS = {
 @dataclass(slots=True)
 class _Sweep(Draft):
     is_integer: bool
+    may_tile: bool  # its nest is perfect, and few cells use a later column of an earlier row
     spelling: str = ""
     kinds: list[str] = field(default_factory=list)
 
@@ -43,7 +44,8 @@ class _Sweep(Draft):
         return self.spelling.format(f"i + {down}", column)
 
     def neighbour(self) -> str:
-        return self.cell(self.pick(-2, -1, -1, -1, 0, 1), f"j + {self.random.randint(-3, 3)}")
+        down, right = self.pick(-2, -1, -1, -1, 0, 1), self.random.randint(-3, 3)
+        return self.cell(down, f"j + {abs(right) * max(down, -1) if self.may_tile else right}")
 
     def edge(self) -> str:
         return self.pick("3", "4", "7", "end", "end - 1")
@@ -59,7 +61,9 @@ def _mixer(sweep: _Sweep) -> str:
 
 
 def _cell_statements(sweep: _Sweep) -> list[str]:
-    above = sweep.cell(sweep.pick(-1, -1, 1), f"j + {sweep.pick(0, 0, -1, 1)}")
+    above = sweep.cell(
+        sweep.pick(-1, -1, 1), "j" if sweep.may_tile else sweep.pick("j", "j - 1", "j + 1")
+    )
     beside = sweep.cell(0, sweep.pick("j - 1", "j + 1"))
     reads = [sweep.neighbour() for _ in range(sweep.pick(0, 1, 2))]
     if sweep.chance(0.15):
@@ -82,7 +86,11 @@ def _cell_statements(sweep: _Sweep) -> list[str]:
 
 
 def _add_state(sweep: _Sweep, first: list[str], cell: list[str]) -> None:
-    match sweep.variant("state", "none", "none", "along the row", "count", "best", "scratch"):
+    states = ("along the row", "count", "best", "scratch", "stale scratch", "last value")
+    match sweep.variant("state", "none", "none", *states):
+        case "along the row" if sweep.may_tile:
+            sweep.before.append("T left = 0;")
+            cell.append(f"if (j == 4)\nleft = i;\n{sweep.cell(0, 'j')} = left = mix$(left, v);")
         case "along the row":
             first.append("T left = i;")
             cell.append(f"{sweep.cell(0, 'j')} = left = mix$(left, v);")
@@ -94,13 +102,24 @@ def _add_state(sweep: _Sweep, first: list[str], cell: list[str]) -> None:
             sweep.before.append("T best = 0;\nint where = 0;")
             cell.append(f"if (v {sweep.pick('>', '>=')} best) {{\nbest = v;\nwhere = i + j;\n}}")
             sweep.after.append("SHOW_CELL(T, best);\nshow_integer(where);")
+        case "last value":
+            sweep.before.append("T last = 0;")
+            cell.append(sweep.pick("last = v;", "if (j == 5)\nlast = v;"))
+            sweep.after.append("SHOW_CELL(T, last);")
+        case "stale scratch":
+            sweep.before.append("T work[3] = {0};")
+            cell.append("if (j == 4)\nfor (int k = 0; k < 3; k++)\nwork[k] = v + k;")
+            cell.append(f"{sweep.cell(0, 'j')} += work[in->m % 3];")
         case "scratch":
+            sweep.after.append(sweep.pick("", "show_cells(work, sizeof work);"))
             sweep.before.append("T work[3] = {0};")
             cell.append("for (int k = 0; k < 3; k++)\nwork[k] = v + k;")
             cell.append(f"{sweep.cell(0, 'j')} = mix$(work[in->m % 3], work[1]);")
 
 
 def _beside_columns(sweep: _Sweep, where: str) -> str:
+    if sweep.may_tile:
+        return ""
     match sweep.variant(where, *["none"] * 4, "own edge", "edge above", "conditional", "loop"):
         case "none":
             return ""
@@ -124,12 +143,13 @@ def _column_loop(sweep: _Sweep, body: str) -> str:
         "skipped": "if (i % 4 != in->m)\nfor (int j = 4; j < end; j++)",
         "while": "int j = 3;\nwhile (++j < end)",
     }
-    return f"{headers[sweep.variant('columns', *['up'] * 4, 'down', *headers)]} {{\n{body}\n}}"
+    usual = ["up"] * (12 if sweep.may_tile else 4)
+    return f"{headers[sweep.variant('columns', *usual, 'down', *headers)]} {{\n{body}\n}}"
 
 
 def generate_case(seed: int, number: int, *, cxx: bool, ballast: bool) -> Case:
     random = Random(f"sweep {seed}:{number}")
-    sweep = _Sweep(random, cxx, random.random() < 0.5)
+    sweep = _Sweep(random, cxx, random.random() < 0.5, random.random() < 0.4)
     setup, sweep.spelling = _GRIDS[sweep.variant("grid", "declared rows", "stride", *_GRIDS)]
     first, cell = [_beside_columns(sweep, "before")], _cell_statements(sweep)
     _add_state(sweep, first, cell)

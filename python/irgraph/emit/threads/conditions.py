@@ -1,16 +1,29 @@
 """What must hold for an entry of a loop to run on threads, and what the run time is told of it."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 from irgraph.emit.c.guards import GuardPrinter
+from irgraph.emit.c.text import Replacement
 from irgraph.emit.threads.copies import Copies
 from irgraph.facts.guards import Constant
 from irgraph.facts.loops import Loop
 from irgraph.facts.sites import Site
 from irgraph.facts.verdicts import Cursor, Threading
-from irgraph.plan.plans import LEAST_CYCLES_PER_ROW, MIN_WORK_CYCLES, SAMPLED_WORK_CYCLES, Threads
+from irgraph.plan.plans import MIN_WORK_CYCLES, SAMPLED_WORK_CYCLES, Threads
 
 # Past this many trips of unknown cost, the loops inside are too short to be worth asking.
 _MOST_TRIPS_FOR_INWARD = 1024
 _SHARE_STEPS = 16  # of `__pcc_inner_share`
+
+
+class Pacing(NamedTuple):
+    """What makes a region a pipeline. `request` prints the call that tells the run time so."""
+
+    request: Callable[[Threading, GuardPrinter], str]
+    least_row_cycles: int
+    block_start: str
+    columns: Replacement
 
 
 def site_variable(site: Site) -> str:
@@ -37,12 +50,11 @@ def conditions(
     copies: Copies,
     *,
     hands_inward: bool,
-    lag: int | None = None,
+    pacing: Pacing | None = None,
 ) -> list[str]:
     """To be joined by `&&`, cheapest first.
 
     With `hands_inward`, they set `__pcc_inward` if the spare loops are worth asking instead.
-    With a `lag`, the region is a pipeline.
     """
     state = f"&{site_variable(loop.site)}"
     setup = printer.counted_conditions(threading.setup, state, is_open=False)
@@ -54,8 +66,8 @@ def conditions(
     if guessed and threading.least_work != Constant(0):
         # A guess may be far too low, so the run time weighs the inspectors against the pace.
         inspects = f"(__atomic_store_n({state}.__least_work, {least_work}, 0), 1)"
-    if lag is not None and not (guessed or plan.forced):
-        inspects += f" && __pcc_work / {LEAST_CYCLES_PER_ROW} >= __pcc_trips"
+    if pacing and not (guessed or plan.forced):
+        inspects += f" && __pcc_work / {pacing.least_row_cycles} >= __pcc_trips"
     if plan.forced:
         forced = "1" if threading.order_matters else f"__pcc_still_forced({state})"
         pays, inspects = f"{forced} || ({pays} && {inspects})", "1"
@@ -91,6 +103,6 @@ def conditions(
         *printer.counted_conditions(threading.guard, state, is_open=True),
         *copies.requests(),
         *(["(__pcc_parts = __pcc_collapse(__pcc_run))"] if plan.collapsed else []),
-        *([] if lag is None else [f"__pcc_set_lag(__pcc_run, {lag})"]),
+        *([pacing.request(threading, printer)] if pacing else []),
         f"__pcc_launch(__pcc_run, {copies.record_size}, 0)",
     ]

@@ -1,7 +1,6 @@
 """The code that replaces one loop: its tests, its threaded copy, and the loop itself."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 from irgraph.emit.c import parts
 from irgraph.emit.c.guards import GuardPrinter
@@ -10,11 +9,10 @@ from irgraph.emit.c.text import (
     Edit,
     LoopText,
     Printed,
-    Replacement,
     site_declaration,
     string_literal,
 )
-from irgraph.emit.threads.conditions import conditions, is_guessed, site_variable
+from irgraph.emit.threads.conditions import Pacing, conditions, is_guessed, site_variable
 from irgraph.emit.threads.copies import Copies
 from irgraph.emit.threads.objects import isolated_pointers, object_markers
 from irgraph.emit.threads.quick_test import quick_test
@@ -28,13 +26,6 @@ from irgraph.plan.plans import Threads
 
 # One instantiation's variant need not compile in another, where a variable may be const or a class.
 _CONSTEXPR = ("#if defined __cpp_constexpr && !defined constexpr", "constexpr", "#endif")
-
-
-class Pacing(NamedTuple):
-    """What makes a region a pipeline: its lag, and the text for its loop over the columns."""
-
-    lag: int
-    columns: Replacement
 
 
 def threaded_loop(
@@ -89,8 +80,9 @@ def _attempt(
     printer = GuardPrinter(storage)
     updates = Updates(plan.reduction, site, threading)
     copies = Copies(threading, storage, printer, updates.variables)
-    lag = pacing.lag if pacing else None
-    tests = conditions(loop, threading, plan, printer, copies, hands_inward=hands_inward, lag=lag)
+    tests = conditions(
+        loop, threading, plan, printer, copies, hands_inward=hands_inward, pacing=pacing
+    )
     before, after = copies.before_region(), copies.after_region()
     quick = None if plan.forced or is_guessed(loop, threading) else quick_test(threading, storage)
 
@@ -119,7 +111,7 @@ def _attempt(
     if pacing:
         shared |= _in_every_instance(site, lambda each: each.by_value)
     _enter_blocks(text, plan, storage, copies, isolated_objects(loop, threading), shared)
-    text.code(*updates.block_start())
+    text.code(*updates.block_start(), pacing.block_start if pacing else "")
     if plan.collapsed:
         parts_of_rows(text, plan.collapsed, symbols, cxx)
     else:

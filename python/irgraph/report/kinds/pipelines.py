@@ -10,5 +10,6 @@ from irgraph.report.records import LoopRecord
 
 def describe(unit: Unit, plan: Pipelined, record: LoopRecord) -> LoopRecord:
     """Its verdict stays `dependent`."""
-    record = threads.describe(unit, plan.rows, Threads("dynamic", chunk=1), record)
+    schedule = Threads("static") if plan.tiled else Threads("dynamic", chunk=1)
+    record = threads.describe(unit, plan.rows, schedule, record)
     return replace(record, pragma=f"{record.pragma} ordered(2)")
