@@ -2,7 +2,7 @@ find_library(ISL_LIBRARY isl REQUIRED)
 
 # The analyses are linked into both the plugin and the Python module.
 file(GLOB_RECURSE analyses CONFIGURE_DEPENDS Effects/*.cpp Graphs/*.cpp Legality/*.cpp
-     Ordered/*.cpp Profile/*.cpp)
+     Ordered/*.cpp Profile/*.cpp Tasks/*.cpp)
 add_library(pcc-analyses OBJECT ${analyses})
 target_include_directories(pcc-analyses PUBLIC . PRIVATE ${PROJECT_SOURCE_DIR}/cpp)
 target_link_libraries(pcc-analyses PUBLIC pcc-llvm ${ISL_LIBRARY})

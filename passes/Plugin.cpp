@@ -11,6 +11,8 @@
 #include "Records/Backend.h"
 #include "Records/Recording.h"
 #include "SameBits/SameBits.h"
+#include "Tasks/Screening.h"
+#include "Tasks/Tasks.h"
 #include "Verdicts.h"
 
 #include "llvm/Passes/PassBuilder.h"
@@ -82,6 +84,11 @@ void pccJudgeLoops(Module &M, ArrayRef<Function *> Functions, const StringSet<> 
 
 void pccSurveyLoops(Module &M, pcc::PlaceFilter Wanted, json::Array &Surveys) {
   Surveys = pcc::surveyLoops(M, Wanted, /*HeedsBounds=*/true);
+}
+
+bool pccMayHaveTasks(Module &M, const std::set<int64_t> &Lines) {
+  return any_of(pcc::surveyRecursions(M, Lines),
+                [](const json::Value &Each) { return !Each.getAsObject()->get("obstacle"); });
 }
 
 extern "C" LLVM_ATTRIBUTE_VISIBILITY_DEFAULT PassPluginLibraryInfo llvmGetPassPluginInfo() {

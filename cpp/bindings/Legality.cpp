@@ -3,6 +3,7 @@
 #include "Effects/Summaries.h"
 #include "Native.h"
 #include "Ordered/Survey.h"
+#include "Tasks/Tasks.h"
 
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/Support/ScopedPrinter.h"
@@ -53,6 +54,9 @@ void pcc::bindLegality(ModuleClass &Module) {
         return toPython(surveyLoops(*Owned.IR, Wanted, HeedsBounds));
       },
       py::arg("starts"), py::kw_only(), py::arg("heeds_bounds"));
+  Module.def("recursion_surveys", [](OwnedModule &Owned, const std::set<int64_t> &Lines) {
+    return toPython(surveyRecursions(*Owned.IR, Lines));
+  });
   Module.def(
       "loop_verdicts",
       [](OwnedModule &Owned, const std::vector<std::string> &Symbols, bool ReorderFloats) {

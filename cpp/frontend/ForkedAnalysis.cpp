@@ -240,7 +240,8 @@ private:
     if (mayHaveCandidate(Listing, *Verdicts))
       end(Found);
     json::Array Surveys = surveyOrderable(Listing, *Verdicts, *Copy, Options.Screener);
-    if (llvm::all_of(Surveys, [](json::Value &It) { return It.getAsObject()->get("obstacle"); }))
+    if (llvm::all_of(Surveys, [](json::Value &It) { return It.getAsObject()->get("obstacle"); }) &&
+        !mayHaveTasks(Listing, *Copy, Options.Screener))
       end(News::Nothing);
     post(llvm::to_string(json::Value(std::move(Surveys))));
     end(Found);

@@ -46,6 +46,8 @@ std::optional<llvm::json::Array> judgeRewritable(const llvm::json::Object &Listi
 /// False only if the planner would find no loop or nest to rewrite.
 bool mayHaveCandidate(const llvm::json::Object &Listing, const llvm::json::Array &Verdicts);
 
+/// Whether the calls of a recursive function may get threads.
+bool mayHaveTasks(const llvm::json::Object &Listing, llvm::Module &M, const std::string &Passes);
 /// The surveys of the loops that could get an ordered plan, in a file that has no such candidate.
 llvm::json::Array surveyOrderable(const llvm::json::Object &Listing,
                                   const llvm::json::Array &Verdicts, llvm::Module &M,

@@ -1,3 +1,4 @@
+#include "Tasks/Screening.h"
 #include "ForkedAnalysis.h"
 #include "Verdicts.h"
 
@@ -55,7 +56,8 @@ static std::set<LineAndColumn> orderableLoops(const json::Object &Listing) {
 }
 
 bool hasLoopToJudge(const json::Object &Listing) {
-  return !orderableLoops(Listing).empty() || hasNest(Listing);
+  return !orderableLoops(Listing).empty() || hasNest(Listing) ||
+         !Listing.getArray("recursions")->empty();
 }
 
 static void *entryPoint(const std::string &Passes, const char *Name) {
@@ -124,6 +126,14 @@ json::Array surveyOrderable(const json::Object &Listing, const json::Array &Verd
   reinterpret_cast<decltype(&pccSurveyLoops)>(entryPoint(Passes, "pccSurveyLoops"))(
       M, isAmong(Loops), Surveys);
   return Surveys;
+}
+
+bool mayHaveTasks(const json::Object &Listing, Module &M, const std::string &Passes) {
+  std::set<int64_t> Lines;
+  for (const json::Value &Record : *Listing.getArray("recursions"))
+    Lines.insert(lineAndColumn(*Record.getAsObject()).first);
+  return !Lines.empty() && reinterpret_cast<decltype(&pccMayHaveTasks)>(
+                               entryPoint(Passes, "pccMayHaveTasks"))(M, Lines);
 }
 
 } // namespace pcc

@@ -2,6 +2,7 @@
 #include "Sites.h"
 #include "AlgorithmCalls.h"
 #include "Nests.h"
+#include "Recursions.h"
 
 #include "clang/Lex/PreprocessorOptions.h"
 
@@ -153,8 +154,10 @@ public:
       Limit = passedLimit(*Function, [&](const Stmt &S) { return isLoop(S); });
     if (Limit)
       return false;
-    if (!Function->isDependentContext())
+    if (!Function->isDependentContext()) {
       listAccesses(U, *Function, Accesses);
+      listRecursion(U, *Function, Recursions);
+    }
     std::optional<FunctionFacts> Facts;
     findLoops(*Function, Facts);
     return true;
@@ -181,7 +184,7 @@ public:
     return true;
   }
 
-  json::Array Loops, Accesses, Globals;
+  json::Array Loops, Recursions, Accesses, Globals;
   std::optional<std::string> Limit;
 
 private:
@@ -365,6 +368,7 @@ json::Object listSites(Unit &U) {
                       {"openmp_pragmas", Language.OpenMP != 0},
                       {"openmp_macro", FullOpenMP || DefinesOpenMP},
                       {"loops", std::move(Found.Loops)},
+                      {"recursions", std::move(Found.Recursions)},
                       {"accesses", std::move(Found.Accesses)},
                       {"globals", std::move(Found.Globals)},
                       {"math_functions", listMathFunctions(U.AST)},

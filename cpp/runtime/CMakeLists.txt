@@ -1,4 +1,4 @@
-file(GLOB hosted CONFIGURE_DEPENDS threads/*.c ordered/*.c ordered/*.cpp offload/*.c)
+file(GLOB hosted CONFIGURE_DEPENDS threads/*.c ordered/*.c ordered/*.cpp tasks/*.c offload/*.c)
 list(FILTER hosted EXCLUDE REGEX "/(bytes|without_libc)\\.c$")
 add_library(pcc-runtime STATIC ${hosted})
 target_include_directories(pcc-runtime PRIVATE threads)

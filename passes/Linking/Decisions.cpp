@@ -90,9 +90,12 @@ json::Array threadedAtCompile(Program &Whole, const File &Home) {
   std::unique_ptr<Module> M = Whole.copyOf(Home);
   addRewritten(*M, Log);
   LoopEnds Ends(*M);
-  for (Ordering Done = orThrow(orderLoops(*M, Terms, nullptr)); json::Value &Each : Done.Log)
+  Ordering Done = orThrow(orderLoops(*M, Terms, nullptr));
+  for (json::Value &Each : Done.Log)
     if (Each.getAsObject()->get("effects"))
       Log.push_back(Ends.completed(std::move(*Each.getAsObject())));
+  copy_if(Done.Recursions, std::back_inserter(Log),
+          [](const json::Value &Each) { return !Each.getAsObject()->get("obstacle"); });
   return Log;
 }
 

@@ -7,6 +7,7 @@
 #include "Ordered/Hook.h"
 #include "Ordered/Judging.h"
 #include "Records/Recording.h"
+#include "Tasks/Tasks.h"
 
 #include "llvm/IR/Verifier.h"
 #include "llvm/Support/CommandLine.h"
@@ -154,7 +155,7 @@ Expected<Ordering> pcc::orderLoops(Module &M, const json::Object &Terms, OtherFi
   json::Path::Root Root("plans");
   if (const json::Value *Listed = Terms.get("plans"); Listed && !fromJSON(*Listed, Plans, Root))
     return Root.getError();
-  if (Plans.empty() && !Others)
+  if (Plans.empty() && !Others && !Terms.get("recursions"))
     return Ordering();
   keepMathExtensions(M, Terms.getArray("math_functions"));
   // A region's own loops run on threads already.
@@ -166,13 +167,18 @@ Expected<Ordering> pcc::orderLoops(Module &M, const json::Object &Terms, OtherFi
   Chooser Loops(M, Terms, std::move(Plans), Others);
   for (Function *Host : Hosts)
     Loops.visit(*Host);
-  if (!Loops.hasChosen() || (Others && !Loops.Result.UsesOtherFiles))
+  if (Others && !Loops.Result.UsesOtherFiles)
+    return std::move(Loops.Result);
+  Recursions Tasks(Hosts, Terms.getArray("recursions"));
+  Loops.Result.Recursions = std::move(Tasks.Log);
+  if (!Loops.hasChosen() && !Tasks.hasChosen())
     return std::move(Loops.Result);
   Loops.hookAll();
+  Tasks.connect();
   bindCalleesAtLoad(M);
   std::string Fault;
   if (raw_string_ostream Out(Fault); verifyModule(M, &Out))
-    return createStringError("the stages of an ordered loop are malformed: " + Fault);
+    return createStringError("the code for an ordered loop or a recursion is malformed: " + Fault);
   return std::move(Loops.Result);
 }
 
@@ -190,7 +196,8 @@ static Error followPlans(Module &M) {
   if (!Done)
     return Done.takeError();
   return writeToOutput(LogPath, [&](raw_ostream &Out) {
-    Out << json::Value(std::move(Done->Log));
+    Out << json::Value(
+        json::Object{{"loops", std::move(Done->Log)}, {"recursions", std::move(Done->Recursions)}});
     return Error::success();
   });
 }

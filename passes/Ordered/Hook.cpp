@@ -1,68 +1,17 @@
 #include "Ordered/Hook.h"
+#include "Ordered/Descriptors.h"
 #include "Ordered/Stage.h"
 #include "Ordered/Subroutines.h"
 
 #include "llvm/IR/MDBuilder.h"
-#include "llvm/IR/StructuralHash.h"
-#include "llvm/Support/Path.h"
-#include "llvm/Support/xxhash.h"
 
 using namespace llvm;
 
 namespace pcc::ordered {
-namespace {
-
-/// A C structure of the run-time library, zero but for the members that are set.
-class Record {
-public:
-  Record(Function &Host, uint64_t Size) : Host(Host), Size(Size) {}
-
-  void set(uint64_t Offset, Constant *Member) { Members[Offset] = Member; }
-  void set(uint64_t Offset, uint64_t Member) {
-    set(Offset, ConstantInt::get(Type::getInt64Ty(Host.getContext()), Member));
-  }
-  GlobalVariable *define(const Twine &Name, bool IsConstant) const {
-    SmallVector<Constant *> Words;
-    for (uint64_t Offset = 0; Offset < Size; Offset += sizeof(__pcc_i64)) {
-      Constant *Member = Members.lookup(Offset);
-      Words.push_back(Member ? Member : ConstantInt::get(Type::getInt64Ty(Host.getContext()), 0));
-    }
-    return defineBeside(Host, ConstantStruct::getAnon(Words), Name, IsConstant);
-  }
-
-  /// If the linker drops this copy of an inline function, its data goes with it.
-  static GlobalVariable *defineBeside(Function &Host, Constant *Value, const Twine &Name,
-                                      bool IsConstant = true) {
-    auto *Global = new GlobalVariable(*Host.getParent(), Value->getType(), IsConstant,
-                                      GlobalValue::InternalLinkage, Value, Name);
-    Global->setAlignment(Align(alignof(__pcc_site)));
-    Global->setComdat(Host.getComdat());
-    return Global;
-  }
-
-private:
-  Function &Host;
-  uint64_t Size;
-  DenseMap<uint64_t, Constant *> Members;
-};
-
-} // namespace
-
 template <typename Row> static Constant *table(Function &Host, const std::vector<Row> &Rows) {
   ArrayRef Bytes(reinterpret_cast<const uint8_t *>(Rows.data()), Rows.size() * sizeof(Row));
   return Record::defineBeside(Host, ConstantDataArray::get(Host.getContext(), Bytes),
                               "__pcc_table");
-}
-
-/// Puts in front of the function's code a number that stands for its body and its target.
-static ConstantInt *sign(Function &F) {
-  // Two words keep the code aligned.
-  if (!F.hasPrefixData()) {
-    uint64_t Words[] = {0, StructuralHash(F, /*DetailedHash=*/true) ^
-                               xxh3_64bits(F.getFnAttribute("target-features").getValueAsString())};
-    F.setPrefixData(ConstantDataArray::get(F.getContext(), Words));
-  }
-  return cast<ConstantInt>(F.getPrefixData()->getAggregateElement(1U));
 }
 
 /// The original loop calls whichever definitions were bound, and the stages have copies of some.
@@ -76,14 +25,8 @@ static Constant *writeAdmission(const Iteration &Copy, Function &Host) {
   Admits->setComdat(Host.getComdat());
   Builder.SetInsertPoint(BasicBlock::Create(Host.getContext(), "", Admits));
   Value *AreOurs = Builder.getTrue();
-  for (Function *Callee : Copy.Replaceable) {
-    ConstantInt *Signature = sign(*Callee);
-    Value *Place =
-        Builder.CreatePtrAdd(Builder.CreateFreeze(Callee), Builder.getInt64(-sizeof(uint64_t)));
-    Value *Found =
-        Builder.CreateAlignedLoad(Signature->getType(), Place, Align(1), /*isVolatile=*/true);
-    AreOurs = Builder.CreateAnd(Builder.CreateICmpEQ(Found, Signature), AreOurs);
-  }
+  for (Function *Callee : Copy.Replaceable)
+    AreOurs = Builder.CreateAnd(isBoundHere(Builder, *Callee), AreOurs);
   for (auto [Called, Copied] : Copy.Bindings)
     AreOurs =
         Builder.CreateAnd(Builder.CreateICmpEQ(Builder.CreateFreeze(Called), Copied), AreOurs);
@@ -96,17 +39,6 @@ static Constant *writeAdmission(const Iteration &Copy, Function &Host) {
   }
   Builder.CreateRet(Builder.CreateZExt(AreOurs, Builder.getInt32Ty()));
   return Admits;
-}
-
-static GlobalVariable *defineSite(Function &Host, const DILocation &Place) {
-  Record Site(Host, sizeof(__pcc_site));
-  Constant *Name =
-      ConstantDataArray::getString(Host.getContext(), sys::path::filename(Place.getFilename()));
-  Site.set(offsetof(__pcc_site, __file), Record::defineBeside(Host, Name, "__pcc_file"));
-  Site.set(offsetof(__pcc_site, __line), Place.getLine());
-  GlobalVariable *Global = Site.define("__pcc_ordered_site", false);
-  Global->setSection("__pcc_sites");
-  return Global;
 }
 
 static bool passesSeed(const Instruction &I) {
@@ -150,7 +82,8 @@ static GlobalVariable *describe(Slices &Loop, Function &Host, const Frame &Layou
   Whole.set(offsetof(Described, __inspector), Inspector.Code);
   Logs |= Inspector.LogsInUse;
   const Tracks &Checks = Loop.tracks();
-  Whole.set(offsetof(Described, __site), defineSite(Host, *Given.Place));
+  Whole.set(offsetof(Described, __site),
+            defineSite(Host, Given.Place->getFilename(), Given.Place->getLine()));
   Whole.set(offsetof(Described, __history), History);
   Whole.set(offsetof(Described, __admits), writeAdmission(Loop.Copy, Host));
   Whole.set(offsetof(Described, __tracks), table(Host, Checks.All));

@@ -21,7 +21,8 @@ INCLUDES = {
     "Profile": {"Effects", "Legality"},
     "Ordered": {"Effects", "Legality"},
     "Records": set(),
-    "Lowering": {"Effects", "Legality", "Ordered", "Records"},
+    "Tasks": {"Effects", "Ordered"},
+    "Lowering": {"Effects", "Legality", "Ordered", "Records", "Tasks"},
     "SameBits": {"Effects", "Lowering"},
     "Linking": {"Effects", "Lowering", "Ordered", "Records"},
 }

@@ -5,8 +5,6 @@
 #include <stdatomic.h>
 #include <ucontext.h>
 
-enum { GUARDED_FRAME_SIZE = 1024 };
-
 static const Attempt *_Atomic catching;
 
 static void land(WayOut *way_out) {
@@ -25,15 +23,18 @@ static WayOut *own_way_out(void) {
 }
 
 // The handler returns to `land`, so that the kernel puts back all else that it changed for it.
-static bool end_stage(void *context) {
-  WayOut *way_out = own_way_out();
-  if (!way_out)
-    return false;
+void __pcc_return_to(WayOut *way_out, void *context) {
   greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
   registers[REG_RIP] = (greg_t)land;
   registers[REG_RDI] = (greg_t)way_out;
   registers[REG_RSP] = (greg_t)(way_out->stack - sizeof(void *)); // as after a call
-  return true;
+}
+
+static bool end_stage(void *context) {
+  WayOut *way_out = own_way_out();
+  if (way_out)
+    __pcc_return_to(way_out, context);
+  return way_out;
 }
 
 bool __pcc_guard_stages(const Attempt *attempt) {

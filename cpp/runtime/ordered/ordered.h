@@ -339,9 +339,10 @@ void __pcc_save_generators(Generators *saved, int64_t flags);
 void __pcc_rewind_generators(const Generators *saved, int64_t flags);
 
 // guarded.c
-enum { FAULTED = -1 };
-bool __pcc_guard_stages(const Attempt *attempt); // see `__pcc_catch_faults`
-Exposure __pcc_expose_runner(Runner *runner);    // on its own thread
+enum { FAULTED = -1, GUARDED_FRAME_SIZE = 1024 };
+void __pcc_return_to(WayOut *way_out, void *context); // from a handler of faults
+bool __pcc_guard_stages(const Attempt *attempt);      // see `__pcc_catch_faults`
+Exposure __pcc_expose_runner(Runner *runner);         // on its own thread
 int __pcc_run_guarded(Runner *runner, __pcc_stage *stage, __pcc_block *block);
 
 // waits.c

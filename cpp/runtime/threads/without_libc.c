@@ -10,6 +10,7 @@ __pcc_i64 __pcc_run_ahead(const void *loop, void *frame) { return __pcc_largest;
 
 // As if the workers were always taken.
 __pcc_u64 __pcc_holder = 1;
+int __pcc_attention;
 
 int __pcc_may_reorder(const __pcc_extent *extents, int count) { return 0; }
 
@@ -40,7 +41,9 @@ __attribute__((used)) static void unreachable(void) { __builtin_trap(); }
   __asm__(".globl " #name "\n.hidden " #name "\n.set " #name ", unreachable")
 
 NEVER_CALLED(__pcc_allow);
+NEVER_CALLED(__pcc_ask_permit);
 NEVER_CALLED(__pcc_await_lock);
+NEVER_CALLED(__pcc_begin_call);
 NEVER_CALLED(__pcc_buffer);
 NEVER_CALLED(__pcc_claim);
 NEVER_CALLED(__pcc_claim_read);
@@ -49,6 +52,7 @@ NEVER_CALLED(__pcc_collapse);
 NEVER_CALLED(__pcc_compare);
 NEVER_CALLED(__pcc_disjoint);
 NEVER_CALLED(__pcc_domain_error);
+NEVER_CALLED(__pcc_end_call);
 NEVER_CALLED(__pcc_end_trip);
 NEVER_CALLED(__pcc_first_trip);
 NEVER_CALLED(__pcc_fork);
@@ -58,8 +62,10 @@ NEVER_CALLED(__pcc_hull);
 NEVER_CALLED(__pcc_idle);
 NEVER_CALLED(__pcc_inspect);
 NEVER_CALLED(__pcc_is_glibcs);
+NEVER_CALLED(__pcc_join);
 NEVER_CALLED(__pcc_keep_sign);
 NEVER_CALLED(__pcc_launch);
+NEVER_CALLED(__pcc_leave_tasks);
 NEVER_CALLED(__pcc_may_go_on);
 NEVER_CALLED(__pcc_next_block);
 NEVER_CALLED(__pcc_note_stray);
@@ -68,11 +74,16 @@ NEVER_CALLED(__pcc_offload);
 NEVER_CALLED(__pcc_owns);
 NEVER_CALLED(__pcc_pack);
 NEVER_CALLED(__pcc_part_start);
+NEVER_CALLED(__pcc_pulse);
 NEVER_CALLED(__pcc_record);
 NEVER_CALLED(__pcc_reduced);
+NEVER_CALLED(__pcc_run_phase);
 NEVER_CALLED(__pcc_scratch);
 NEVER_CALLED(__pcc_set_lag);
 NEVER_CALLED(__pcc_set_tiles);
+NEVER_CALLED(__pcc_should_split);
 NEVER_CALLED(__pcc_size_of);
 NEVER_CALLED(__pcc_skipped_columns);
-NEVER_CALLED(__pcc_run_phase);
+NEVER_CALLED(__pcc_spawn);
+NEVER_CALLED(__pcc_task_allocate);
+NEVER_CALLED(__pcc_task_free);

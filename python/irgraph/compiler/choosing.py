@@ -1,5 +1,6 @@
 """From a file's legal loops to their plans: threads, new orders, a device, then pipelines.
-Last, `choose_ordered` keeps in order the effects of loops that those have left serial.
+Last, `choose_ordered` keeps in order the effects of loops that those have left serial,
+and `choose_tasks` looks at recursive functions.
 
 The planner prints nothing, so a plan with code of its own is printed here, once it has won. That
 code travels in the plan, and serves every overlay that is written from it.
@@ -22,6 +23,7 @@ from irgraph.plan.candidates import without_covered
 from irgraph.plan.ordered import with_ordered
 from irgraph.plan.plans import Choice, Reordered
 from irgraph.plan.questions import Ranker
+from irgraph.plan.tasks import Tasks, propose_tasks
 from irgraph.plan.threads.choose import choose, choose_all, choose_none, is_all_bookkeeping
 from irgraph.plan.threads.levels import with_spare_levels
 
@@ -76,6 +78,15 @@ def choose_ordered(
         return choices
     survey = partial(survey_sites, facts, heeds_bounds=not forced)
     return with_ordered(choices, survey, pinned, forced=forced)
+
+
+def choose_tasks(facts: Facts, options: Options, job: Job) -> tuple[Tasks, ...]:
+    """Code that is not optimised keeps its variables in memory, where each would need a check."""
+    recursions = facts.unit.recursions
+    if not recursions or not allows_ordered_loops(job) or _OPTIMISING.isdisjoint(job.words):
+        return ()
+    surveys = facts.module.recursion_surveys({each.position.line for each in recursions})
+    return propose_tasks(recursions, surveys, forced=options.policy == "all")
 
 
 def _skip_islpy_version() -> None:

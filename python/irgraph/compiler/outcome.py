@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from irgraph.facts.sites import Site
     from irgraph.legality.judging import Facts
     from irgraph.plan.plans import Choice
+    from irgraph.plan.tasks import Tasks
     from irgraph.profile.evidence import Profile
     from irgraph.report.records import Advice, LoopRecord
 
@@ -30,7 +31,7 @@ class Outcome(NamedTuple):
     may_pass: bool = False  # whether it fell back for a cause such as a limit or a full disk
     notes: tuple[str, ...] = ()  # on the profile, the tuning file and the advice
     records: Sequence[LoopRecord] = ()  # only if an option asks for them
-    sites: Sequence[Site] = ()  # one for each record
+    sites: Sequence[Site] = ()  # one for each record of a loop, which come first
 
     def abandoned(self, code: str, cause: str) -> Outcome:
         records = self.records
@@ -60,6 +61,7 @@ def described(
     source: Source,
     facts: Facts,
     choices: Sequence[Choice],
+    tasks: Sequence[Tasks],
     profile: Profile | None,
 ) -> Outcome:
     """Add the records for remarks and reports, and to a report the models' advice."""
@@ -70,6 +72,7 @@ def described(
     if not _wants_records(source):
         return outcome
     from irgraph.report.choices import record_choices
+    from irgraph.report.kinds.tasks import describe
     from irgraph.report.records import advised
 
     def advice() -> tuple[Advice, ...]:
@@ -92,6 +95,7 @@ def described(
     except IrgraphError as error:
         note = f"the report has no probabilities: {error}"
         outcome = outcome._replace(notes=(*outcome.notes, note))
+    records = (*records, *(describe(facts.unit, each) for each in tasks))
     lacks_kernels = any(each.offload and each.offload.obstacle for each in records)
     return outcome._replace(records=records, sites=facts.unit.sites, may_pass=lacks_kernels)
 

@@ -1,6 +1,8 @@
 """The stages that take one source file to its threaded code, in their order."""
 
-from irgraph.compiler.choosing import choose_ordered, choose_plans
+from collections.abc import Sequence
+
+from irgraph.compiler.choosing import choose_ordered, choose_plans, choose_tasks
 from irgraph.compiler.frontend import read_facts
 from irgraph.compiler.limitations import risk_to_results, unsupported_build
 from irgraph.compiler.outcome import Outcome, described, unanalysed
@@ -11,6 +13,8 @@ from irgraph.compiler.timing import stage
 from irgraph.compiler.tuning import is_serial_trial, offer_plans, pinned_plans
 from irgraph.facts.sites import SourceTooLargeError
 from irgraph.legality.judging import judge_loops
+from irgraph.plan.plans import Choice
+from irgraph.plan.tasks import Tasks
 from irgraph.support.errors import describe_exception
 from irgraph.support.isolation import imposed
 from irgraph.support.limits import compile_limits
@@ -25,7 +29,7 @@ def compile_source(source: Source) -> Outcome:
             facts = read_facts(source)
         except SourceTooLargeError as error:
             return Outcome(complaint=str(error))
-    if not facts.unit.sites:
+    if not facts.unit.sites and not facts.unit.recursions:
         return Outcome()
     if cause := unsupported_build(source):
         return unanalysed(source, "unsupported-build", cause)
@@ -42,12 +46,13 @@ def compile_source(source: Source) -> Outcome:
             offer_plans(facts.unit, choices, job.source)
         with stage("survey", job):
             choices = choose_ordered(facts, choices, options, pinned, job)
+            tasks = choose_tasks(facts, options, job)
 
     held_back = None  # the reason code and the cause, if the whole file stays serial after all
     is_compiled_as_written = False
     if not options.parallelize or is_serial_trial():
         held_back = "not-requested", ""
-    elif any(choice.changes_code for choice in choices):
+    elif _changes_code(choices, tasks):
         from irgraph.compiler.same_bits import compile_with_same_bits, emit_overlay
 
         try:
@@ -57,14 +62,18 @@ def compile_source(source: Source) -> Outcome:
             if risk:
                 held_back = "unsupported-build", risk
             else:
-                choices = compile_with_same_bits(source, facts, choices, overlay)
+                choices, tasks = compile_with_same_bits(source, facts, choices, tasks, overlay)
                 is_compiled_as_written = not overlay
         except Exception as error:
             held_back = "internal-failure", describe_exception(error)
 
     with stage("report", job):
-        is_threaded = any(choice.changes_code for choice in choices) and not held_back
+        is_threaded = _changes_code(choices, tasks) and not held_back
         is_plain = is_compiled_as_written and not is_threaded
         outcome = Outcome(is_threaded, has_loops=True, made_plain_code=is_plain, notes=notes)
-        outcome = described(outcome, source, facts, choices, profile)
+        outcome = described(outcome, source, facts, choices, tasks, profile)
         return outcome.abandoned(*held_back) if held_back else outcome
+
+
+def _changes_code(choices: Sequence[Choice], tasks: Sequence[Tasks]) -> bool:
+    return any(each.changes_code for each in choices) or any(each.changes_code for each in tasks)

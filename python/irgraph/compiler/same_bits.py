@@ -20,6 +20,7 @@ from irgraph.invocation.jobs import Job
 from irgraph.legality.judging import Facts
 from irgraph.plan.demotion import demoted, reprinted_sites, settled, spares_first
 from irgraph.plan.plans import Choice, Ordered
+from irgraph.plan.tasks import Tasks, settled_tasks
 from irgraph.support import cache
 from irgraph.support.isolation import imposed
 from irgraph.support.limits import compile_limits
@@ -48,8 +49,12 @@ def emit_overlay(source: Source, facts: Facts, choices: Sequence[Choice], name: 
 
 
 def compile_with_same_bits(
-    source: Source, facts: Facts, choices: tuple[Choice, ...], overlay: Sequence[str]
-) -> tuple[Choice, ...]:
+    source: Source,
+    facts: Facts,
+    choices: tuple[Choice, ...],
+    tasks: Sequence[Tasks],
+    overlay: Sequence[str],
+) -> tuple[tuple[Choice, ...], tuple[Tasks, ...]]:
     """Write the source's product, and return the choices behind it.
 
     If none of those changes code, no loop could stay threaded, and the product must not be used.
@@ -57,19 +62,22 @@ def compile_with_same_bits(
     source.product.parent.mkdir(exist_ok=True)
     log = source.folder / _ORDERED_LOG
     plans = source.folder / _ORDERED_PLANS
-    ordered = write_plans(choices, facts.unit.math_functions, record_terms(source), plans, log)
+    ordered = write_plans(
+        choices, tasks, facts.unit.math_functions, record_terms(source), plans, log
+    )
     key = _cache_key(source, facts)
     # `irgraph explain` wants no code, only the choices, which the build may have left.
     if source.job.output == os.devnull and (known := cache.load(key)):
         source.product.touch()
         demotions, copies = json.loads(known)
     else:
-        demotions = list(_demotions(source, facts, choices, overlay, ordered))
-        copies = json.loads(log.read_bytes()) if log.exists() else []
+        demotions = list(_demotions(source, facts, choices, tasks, overlay, ordered))
+        copies = json.loads(log.read_bytes()) if log.exists() else {}
         cache.store(key, json.dumps([demotions, copies]).encode())
     for sites, nests in demotions:
         choices = demoted(choices, sites, nests)
-    return settled(choices, _surveys_by_site(choices, copies))
+    surveys = _surveys_by_site(choices, copies.get("loops", ()))
+    return settled(choices, surveys), settled_tasks(tasks, copies.get("recursions", ()))
 
 
 def _surveys_by_site(
@@ -87,18 +95,20 @@ def _demotions(
     source: Source,
     facts: Facts,
     choices: Sequence[Choice],
+    tasks: Sequence[Tasks],
     overlay: Sequence[str],
     ordered: Sequence[str],
 ) -> Iterator[_Demotion]:
     """Compile until the result stands, and yield each step back that this takes.
 
-    `ordered` are the arguments for ordered plans, which keep the bits and need no overlay.
+    `ordered` are the arguments for ordered plans and tasks, which need no overlay.
     """
     if overlay:
         for sites, nests in _steps_back(source, facts, choices, overlay, ordered):
             yield sites, nests
             choices = demoted(choices, sites, nests)
-    if any(it.find(Ordered) for it in choices) and not any(it.edits_source for it in choices):
+    needs_pass = any(it.find(Ordered) for it in choices) or any(it.changes_code for it in tasks)
+    if needs_pass and not any(it.edits_source for it in choices):
         if code := _run_copy(source, "compile", ordered, wants_code=True):
             source.product.write_bytes(code)
         else:

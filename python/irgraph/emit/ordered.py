@@ -1,4 +1,4 @@
-"""Tells passes/Ordered which loops have plans. No source is printed for them."""
+"""Lists the loops for passes/Ordered and the functions for passes/Tasks. No source is printed."""
 
 import json
 import os
@@ -7,10 +7,12 @@ from pathlib import Path
 
 from irgraph.invocation.flags import KEEP_POSITIONS
 from irgraph.plan.plans import Choice, Ordered
+from irgraph.plan.tasks import Tasks
 
 
 def write_plans(
     choices: Sequence[Choice],
+    tasks: Sequence[Tasks],
     math_functions: Iterable[str],
     record_terms: Mapping[str, object],
     plans: Path,
@@ -32,9 +34,10 @@ def write_plans(
         if (plan := choice.find(Ordered))
         for at in dict.fromkeys(each.position for each in choice.loop.site.instances)
     ]
-    if not entries and not record_terms:
+    recursions = [{**it.recursion.key, "forced": it.forced} for it in tasks if it.changes_code]
+    if not entries and not recursions and not record_terms:
         return []
     terms = {**record_terms, "plans": entries, "math_functions": sorted(math_functions)}
-    plans.write_text(json.dumps(terms))
+    plans.write_text(json.dumps(terms | {"recursions": recursions} if recursions else terms))
     options = [f"-pcc-ordered-plans={plans}", f"-pcc-ordered-log={log}"]
     return [*KEEP_POSITIONS, *(part for option in options for part in ("-mllvm", option))]

@@ -9,6 +9,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any, Literal
 
+from irgraph.facts.recursions import Recursion
 from irgraph.facts.tags import known
 from irgraph.facts.verdicts import Combiner, Obstacle, Position
 from irgraph.invocation.flags import load_arguments as load_arguments
@@ -154,6 +155,7 @@ class Unit:
     math_functions: frozenset[str] = frozenset()  # in use, and declared only by <math.h>
     # For `tools.annotate`, if the plugin was asked for it.
     annotate: _Record = field(default_factory=dict, compare=False, repr=False)
+    recursions: tuple[Recursion, ...] = ()
 
     def describe(self, position: Position) -> str | None:
         """Return the source text of the access or call at a debug position."""
@@ -225,7 +227,14 @@ def read_unit(out: Path) -> Unit:
         quotes,
         frozenset(listing["math_functions"]),
         listing.get("annotate", {}),
+        tuple(dict.fromkeys(_recursion(it, files[it["file"]]) for it in listing["recursions"])),
     )
+
+
+def _recursion(record: _Record, file: SourceFile) -> Recursion:
+    place = file.names[0], record["line"], file.column(record["begin"])
+    name, position = decoded(record["function"]), position_of(record["position"])
+    return Recursion(*place, name, position, record["opted_out"])
 
 
 def _raw(text: str) -> bytes:

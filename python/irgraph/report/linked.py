@@ -90,6 +90,7 @@ def _name(digits: str) -> str:
 def _entry(logged: Mapping[str, Any]) -> Entry:
     file, function = _name(logged["file"]), logged.get("function", "")
     blank = LoopRecord(file, logged["line"], logged.get("column", 1), function, "unknown")
+    blank = replace(blank, recursion="writes" in logged)
     survey = read_survey(logged) if "effects" in logged or "obstacle" in logged else None
     return Entry(blank, survey, "nested" in logged, tuple(logged.get("end", ())))
 
@@ -108,10 +109,11 @@ def _listed(file: LinkedFile) -> Sequence[LoopRecord]:
     records = {_place(it.blank): replace(it.blank, reason=unseen) for it in file.judged}
     for entry in file.compiled:
         own = entry.blank
+        pragma = None if own.recursion else "omp parallel for"
         records[_place(own)] = (
             _threaded(own, entry.survey)
             if entry.survey
-            else replace(own, verdict="guarded", decision="parallel", pragma="omp parallel for")
+            else replace(own, verdict="guarded", decision="parallel", pragma=pragma)
         )
     return _amended([records[place] for place in sorted(records)], file.judged)
 

@@ -132,6 +132,7 @@ class LoopRecord:
     profile_resized: bool = False  # the profiled build had other constants
     ordered: Ordering | None = None
     not_ordered: Reason | None = None  # why keeping its effects in order did not get it threads
+    recursion: bool = False  # it is no loop, but a function whose calls of itself were judged
     # From an `Advice`, in a report only.
     parallel_probability: float | None = None
     pattern: str | None = None

@@ -26,7 +26,8 @@ def remark(record: LoopRecord) -> str:
     here, reason = _place(record), record.reason
     if reason is None:
         return f"{here}: remark: {threaded_summary(record)} [-Rpass=ml-parallelize]"
-    message = f"loop kept serial: {reason.message} [{reason.code}] [-Rpass-missed=ml-parallelize]"
+    what = "recursive calls" if record.recursion else "loop"
+    message = f"{what} kept serial: {reason.message} [{reason.code}] [-Rpass-missed=ml-parallelize]"
     notes = _notes(record, reason)
     if record.not_ordered:
         notes.append(f"{here}: note: {not_ordered_summary(record.not_ordered)}")
@@ -77,6 +78,9 @@ def restructured_summary(record: LoopRecord) -> str:
 
 def threaded_summary(record: LoopRecord) -> str:
     offload = record.offload if record.offload and not record.offload.obstacle else None
+    if record.recursion:
+        checks = ", with their accesses checked as they run" if record.verdict == "guarded" else ""
+        return f"recursive calls threaded{checks}"
     if record.decision == "nested":
         spare = f", and gets the threads if that has few trips: {record.pragma}"
         around = "an offloaded" if offload else "a threaded"

@@ -1,6 +1,7 @@
 """Every link that clang accepts succeeds, however a threaded object reaches it."""
 
 import re
+from pathlib import Path
 
 import pytest
 from irgraph.support import toolchain
@@ -96,6 +97,7 @@ def test_a_library_without_libc_has_no_undefined_symbol(built):
 def test_the_library_for_links_without_libc_has_all_that_generated_code_calls(built):
     kinds = ("region", "nest", "offload", "ordered")
     headers = "".join(toolchain.library(f"pcc_{name}.h").read_text() for name in kinds)
+    headers += (Path(__file__).parents[3] / "cpp/runtime/tasks/pcc_tasks.h").read_text()
     whole, serial = (
         set(re.findall(r" T (__pcc_\w+)", built.run("nm", toolchain.library(name)).stdout))
         for name in ("libpcc-runtime.a", "libpcc-serial.a")

@@ -121,5 +121,7 @@ def test_ordered_loops_run_on_threads(shell, path):
 @each_program("tasks")
 def test_output_where_the_marks_are_still_goals(shell, path):
     program = Program(shell, path, "-O2")
-    program.build()
-    program.run(**FORCED)
+    program.build(REPORT)
+    sites = program.run(**FORCED)
+    if any(loop["recursion"] for loop in shell.loops()):
+        program.check_marks(shell.loops(), sites)

@@ -1,0 +1,175 @@
+#include "Tasks/Tasks.h"
+#include "Tasks/Gate.h"
+#include "runtime/tasks/pcc_tasks.h"
+
+#include "llvm/Support/Path.h"
+
+using namespace llvm;
+using namespace pcc::tasks;
+
+namespace pcc {
+
+static bool callsItself(const Function &F) {
+  return F.getSubprogram() && any_of(F.users(), [&](const User *Each) {
+           const auto *Call = dyn_cast<CallBase>(Each);
+           return Call && Call->getCalledOperand() == &F && Call->getFunction() == &F;
+         });
+}
+
+static bool anyInstruction(Copies &Copied, function_ref<bool(Instruction &)> Holds) {
+  return any_of(Copied.ByOriginal,
+                [&](auto Each) { return any_of(instructions(*Each.second), Holds); });
+}
+
+static bool calls(Copies &Copied, StringRef Name) {
+  return anyInstruction(Copied, [&](Instruction &I) { return isCallTo(I, Name); });
+}
+
+/// Returns the flags that the copies need, or throws an obstacle.
+static uint64_t judge(Function &F, Copies &Copied, bool Predicts) {
+  if (F.isInterposable() || F.hasOptNone())
+    throw Obstacle(Reason::UnknownCall, F.getName());
+  // A record holds a copy of such an argument.
+  for (Argument &Each : F.args())
+    if (Each.hasByValAttr() && Each.getParamAlign().valueOrOne() > CallRecord::Alignment)
+      throw Obstacle(Reason::UnknownCall, F.getName());
+  Function &Leaf = Copied.of(F);
+  if (!hasParallelCalls(Leaf, Predicts))
+    throw Copied.FirstRare && !callsItself(Leaf) ? *Copied.FirstRare
+                                                 : Obstacle(Reason::DependentCalls);
+  if (Instruction *Store = findMessage(Leaf))
+    throw Obstacle(Reason::DependentCalls, "", Store);
+  bool Allocates = calls(Copied, "__pcc_task_allocate");
+  if (Allocates != calls(Copied, "__pcc_task_free"))
+    throw Obstacle(Reason::KeepsAllocations);
+  if (Allocates)
+    return __pcc_tasks_allocate | __pcc_tasks_claim;
+  return anyInstruction(Copied, writesOutside) ? __pcc_tasks_claim : 0;
+}
+
+static json::Object recordOf(const Obstacle &Why) {
+  json::Array Places;
+  for (const DILocation *Each : Why.Places)
+    Places.push_back(json::Array{toHex(Each->getFilename()), Each->getLine(), Each->getColumn()});
+  return json::Object{{"obstacle", Why.Code},
+                      {"subject", json::isUTF8(Why.Subject) ? Why.Subject : ""},
+                      {"places", std::move(Places)}};
+}
+
+static json::Object recordOf(uint64_t Flags) {
+  return json::Object{{"writes", (Flags & __pcc_tasks_claim) != 0}};
+}
+
+static json::Object placed(json::Object Record, const Function &F) {
+  Record["file"] = toHex(sys::path::filename(F.getSubprogram()->getFilename()));
+  Record["line"] = F.getSubprogram()->getLine();
+  Record["function"] = json::fixUTF8(F.getSubprogram()->getName());
+  return Record;
+}
+
+json::Array surveyRecursions(Module &M, const std::set<int64_t> &Lines) {
+  SmallVector<Function *> Wanted; // A survey adds functions for a while.
+  for (Function &F : M)
+    if (callsItself(F) && Lines.contains(F.getSubprogram()->getLine()))
+      Wanted.push_back(&F);
+  ordered::Definitions Bodies(M);
+  json::Array Surveys;
+  for (Function *F : Wanted) {
+    Copies Copied(Bodies);
+    try {
+      Surveys.push_back(placed(recordOf(judge(*F, Copied, /*Predicts=*/true)), *F));
+    } catch (const Obstacle &Why) {
+      Surveys.push_back(placed(recordOf(Why), *F));
+    }
+  }
+  return Surveys;
+}
+
+struct Recursions::Accepted {
+  Function &Original;
+  CallRecord Layout;
+  GlobalVariable *Described;
+  SmallPtrSet<Function *, 8> Inside;
+};
+
+/// The copies that may reach a split, and the function that joins.
+static SmallPtrSet<Function *, 8> switchingFunctions(Function &Leaf, Function &Joins) {
+  SmallSetVector<Function *, 8> Found;
+  Found.insert(&Leaf);
+  Found.insert(&Joins);
+  for (size_t Next = 0; Next < Found.size(); ++Next)
+    for (User *Call : Found[Next]->users())
+      Found.insert(cast<Instruction>(Call)->getFunction());
+  return {Found.begin(), Found.end()};
+}
+
+json::Object Recursions::accept(Function &F, bool Forced) {
+  ordered::Definitions Bodies(*F.getParent());
+  Copies Copied(Bodies);
+  uint64_t Flags = judge(F, Copied, /*Predicts=*/false);
+  Function &Leaf = Copied.of(F);
+  CallRecord Layout(F);
+  if (Flags & __pcc_tasks_claim && mayBacktrack(Leaf))
+    Flags |= __pcc_tasks_shift;
+  Split Parts = split(Leaf, Layout);
+  Copied.own(*Parts.Code);
+  Copied.own(*Parts.Joins);
+  if (!Parts.Shared.empty())
+    Flags |= __pcc_tasks_claim;
+
+  bool Claims = Flags & __pcc_tasks_claim;
+  auto Switching = switchingFunctions(Leaf, *Parts.Joins);
+  Guards Tests(Flags, Claims || calls(Copied, "__pcc_leave_tasks"));
+  Tests.add(*Parts.Code, Parts.Shared, Switching);
+  for (auto [Original, Copy] : Copied.ByOriginal)
+    Tests.add(*Copy, {}, Switching);
+  leaveAtMixedZeros(*Parts.Joins);
+  // Without claims nothing reads the permits, which then need no register.
+  if (!Claims)
+    for (auto [Original, Copy] : Copied.ByOriginal)
+      permitsOf(*Copy)->replaceAllUsesWith(PoisonValue::get(permitsOf(*Copy)->getType()));
+  addPolls(Copied, Leaf, *Parts.Code);
+
+  auto New = std::make_unique<Accepted>(
+      Accepted{F,
+               Layout,
+               describe(F, Copied, *Parts.Code, Layout, Flags | (Forced ? __pcc_tasks_insist : 0)),
+               {}});
+  New->Inside.insert_range(make_first_range(Copied.ByOriginal));
+  Chosen.push_back(std::move(New));
+  Copied.keep();
+  return recordOf(Flags);
+}
+
+Recursions::Recursions(ArrayRef<Function *> Hosts, const json::Array *Plans) : Hosts(Hosts) {
+  for (Function *F : Plans ? Hosts : ArrayRef<Function *>()) {
+    if (!callsItself(*F))
+      continue;
+    json::Object Place = placed({}, *F);
+    auto Plan = find_if(*Plans, [&](const json::Value &Each) {
+      const json::Object *Entry = Each.getAsObject();
+      return Entry && Entry->getString("file") == Place.getString("file") &&
+             Entry->getInteger("line") == Place.getInteger("line");
+    });
+    if (Plan == Plans->end())
+      continue;
+    try {
+      Log.push_back(placed(accept(*F, Plan->getAsObject()->getBoolean("forced") == true), *F));
+    } catch (const Obstacle &Why) {
+      Log.push_back(placed(recordOf(Why), *F));
+    }
+  }
+}
+
+Recursions::~Recursions() = default;
+
+void Recursions::connect() {
+  for (const auto &Each : Chosen) {
+    SmallPtrSet<Function *, 32> Outside(from_range, Hosts);
+    for (Function *F : Each->Inside)
+      Outside.erase(F);
+    addGate(Each->Original, *Each->Described, Each->Layout, Outside);
+  }
+}
+
+} // namespace pcc

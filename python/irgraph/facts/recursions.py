@@ -1,0 +1,56 @@
+"""A source's recursive functions, and what passes/Tasks says of them."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from irgraph.facts.verdicts import Obstacle, Position
+from irgraph.support.immutable import immutable
+
+
+@immutable
+class Recursion:
+    """A function that calls itself twice, or in a loop, with all its instantiations.
+
+    `file`, `line` and `column` are the physical place of its name, and `position` is that in debug
+    information.
+    """
+
+    file: str
+    line: int
+    column: int
+    function: str
+    position: Position
+    opted_out: bool = False
+
+    @property
+    def key(self) -> dict[str, object]:
+        """The fields by which the pass knows it."""
+        return {
+            "file": os.fsencode(Path(self.position.file).name).hex().upper(),
+            "line": self.position.line,
+        }
+
+
+@immutable
+class Finding:
+    """Unless it has an `obstacle`, the calls can run on threads. If it `writes` to other memory
+    than its own variables, their independence is checked as they run.
+    """
+
+    obstacle: Obstacle | None = None
+    writes: bool = False
+
+
+def best_finding(recursion: Recursion, records: Iterable[Mapping[str, Any]]) -> Finding | None:
+    """Of its copies among the records of passes/Tasks/Tasks.h, one with no obstacle if there is."""
+    own = (_read(each) for each in records if recursion.key.items() <= each.items())
+    return min(own, key=lambda each: bool(each.obstacle), default=None)
+
+
+def _read(record: Mapping[str, Any]) -> Finding:
+    if "obstacle" not in record:
+        return Finding(writes=record["writes"])
+    places = (Position(os.fsdecode(bytes.fromhex(file)), *at) for file, *at in record["places"])
+    return Finding(Obstacle(record["obstacle"], record["subject"], tuple(places)))

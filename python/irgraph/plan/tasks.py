@@ -1,0 +1,49 @@
+"""Proposes threads for recursive calls. They are no loop's plan, so they have choices of their own.
+
+Nothing tells before the run how long a recursion is, so each that may be legal is proposed.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from irgraph.facts.recursions import Finding, Recursion, best_finding
+from irgraph.facts.verdicts import Obstacle
+from irgraph.support.immutable import immutable
+
+
+@immutable
+class Tasks:
+    """`finding` is a prediction until the threaded compile has settled it. With `forced`, the
+    run-time library does not ask whether threads pay.
+    """
+
+    recursion: Recursion
+    finding: Finding
+    forced: bool = False
+
+    @property
+    def changes_code(self) -> bool:
+        return not self.finding.obstacle
+
+
+def propose_tasks(
+    recursions: Iterable[Recursion], surveys: Sequence[Mapping[str, Any]], *, forced: bool
+) -> tuple[Tasks, ...]:
+    def predicted(recursion: Recursion) -> Finding:
+        if recursion.opted_out:
+            return Finding(Obstacle("opted-out"))
+        return best_finding(recursion, surveys) or Finding(Obstacle("not-emitted"))
+
+    return tuple(Tasks(each, predicted(each), forced) for each in recursions)
+
+
+def settled_tasks(tasks: Iterable[Tasks], log: Sequence[Mapping[str, Any]]) -> tuple[Tasks, ...]:
+    """A proposal stands if the pass took any instantiation of its function."""
+    gone = Finding(Obstacle("calls-optimised-away"))
+    return tuple(
+        replace(each, finding=best_finding(each.recursion, log) or gone)
+        if each.changes_code
+        else each
+        for each in tasks
+    )

@@ -1,0 +1,18 @@
+"""Describes a recursive function: its calls run on threads, or why they do not."""
+
+from dataclasses import replace
+
+from irgraph.facts.sites import Unit
+from irgraph.plan.tasks import Tasks
+from irgraph.report.records import AWAITS_LINK, LoopRecord, obstacle_reason
+
+
+def describe(unit: Unit, plan: Tasks) -> LoopRecord:
+    at, found = plan.recursion, plan.finding
+    record = LoopRecord(at.file, at.line, at.column, at.function, "unknown", recursion=True)
+    if found.obstacle:
+        reason = obstacle_reason(unit, found.obstacle)
+        # The remedies speak of loops, and no link judges a recursion again.
+        remedy = reason.remedy.removeprefix(AWAITS_LINK).replace("the loop", "the recursion")
+        return replace(record, reason=replace(reason, remedy=remedy))
+    return replace(record, verdict="guarded" if found.writes else "proved", decision="parallel")

@@ -1,0 +1,1 @@
+"""The fuzzer of recursions: see docs/internals/testing.md."""
