@@ -1,5 +1,6 @@
 """What legality found for one IR loop: how it may run on threads, or why it may not."""
 
+from dataclasses import field
 from typing import Literal
 
 from irgraph.facts.guards import Expression, Step, Variable
@@ -151,7 +152,7 @@ class Threading:
     trips: Expression
     work: Expression
     least_work: Expression
-    guard: tuple[Step, ...]
+    guard: tuple[Step, ...] = field(hash=False)  # it may have thousands of parts
     scalars: tuple[Scalar, ...]
     buffers: tuple[Buffer, ...]
     sets_errno: bool

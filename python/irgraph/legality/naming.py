@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from irgraph.facts.guards import Variable
+from irgraph.facts.guards import Constant, Operation, Temporary, Variable
 from irgraph.facts.sites import CapturedVariable, Instance, Site, Unit, plain_symbol
 from irgraph.facts.verdicts import (
     Extremum,
@@ -26,6 +26,7 @@ MAX_VARIANTS = 16
 # Each is an argument of the region, which every thread copies at every entry.
 MAX_OUTSIDERS = 250
 
+_LEAVES = frozenset({Constant, Temporary, int, bool, str})
 _SIZES = {
     "signed": (1, 2, 4, 8, 16),
     "unsigned": (1, 2, 4, 8, 16),
@@ -104,7 +105,12 @@ def variables_in(node: object) -> Iterator[Variable]:
     """Every variable in a verdict or a part of one."""
     pending = [node]
     while pending:
-        if isinstance(part := pending.pop(), Variable):
+        # Most parts are of these first kinds, and the general way is several times slower.
+        if type(part := pending.pop()) is Operation:
+            pending += part.operands[::-1]
+        elif type(part) in _LEAVES:
+            continue
+        elif isinstance(part, Variable):
             yield part
         elif isinstance(part, tuple):
             pending += part[::-1]
