@@ -111,13 +111,16 @@ private:
         Transfer && IsShared(Transfer->getRawDest()) &&
         any_of(sourcesOf(Transfer->getRawSource()), [&](Value *V) { return Holders.contains(V); }))
       throw Obstacle(Reason::LocalAddress);
-    if (!Store || !IsSeen || Holders.empty())
-      return;
-    // Only its value tells whether a word from the arena is such an address.
-    Value *Word = Store->getValueOperand();
+    if (Store && IsSeen && !Holders.empty())
+      testStoredWord(*Store);
+  }
+
+  /// Only its value tells whether a word from the arena is a variable's address.
+  void testStoredWord(StoreInst &Store) {
+    Value *Word = Store.getValueOperand();
     if (Pointers.mayBeInArena(Word) && Word->getType()->isIntOrPtrTy() &&
-        I.getDataLayout().getTypeSizeInBits(Word->getType()) == 64) {
-      Builder.SetInsertPoint(Store);
+        Store.getDataLayout().getTypeSizeInBits(Word->getType()) == 64) {
+      Builder.SetInsertPoint(&Store);
       Copy.BodyOnly.insert(mark(Builder, Shows, Builder.getVoidTy(),
                                 {Builder.CreateBitOrPointerCast(Word, Builder.getPtrTy())}));
     }

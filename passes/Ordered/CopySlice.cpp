@@ -130,9 +130,12 @@ private:
     return advance(Own, Builder.CreateAdd(read(Own, Builder.getInt64Ty()), Builder.getInt64(1)));
   }
 
+  /// The head moves its own values on before the other stages run. They read no further carried
+  /// value, unless it is one that only cold paths change.
   Value *placeOf(const Input &Given) {
     uint64_t Offset = Layout.Offsets.lookup(&Given);
-    if (!Given.Carried || Loop.Stages.stageOf(Given.Carried) == Into.Number)
+    if (!Given.Carried || Loop.Stages.stageOf(Given.Carried) != __pcc_head ||
+        Into.Number == __pcc_head)
       return Builder.CreatePtrAdd(FrameStart, Builder.getInt64(Offset));
     return Builder.CreatePtrAdd(Into.pointerAtEntry(offsetof(__pcc_block, __entering)),
                                 Builder.getInt64(Offset - Layout.HeadOffset));

@@ -9,7 +9,8 @@ def _subscript(nest: Nest) -> str:
     shapes = ("row", "row", "column", "column", "column by a table", "clamped", "wrapped", "block")
     match nest.variant("regular cells", *shapes):
         case "row":
-            return f"{nest.pick('i', '(unsigned)i', '(n - 1 - i)')} * {nest.pick(8, 'm', 'stride')} + k"
+            row = nest.pick("i", "(unsigned)i", "(n - 1 - i)")
+            return f"{row} * {nest.pick(8, 'm', 'stride')} + k"
         case "column":
             row = nest.pick("k", "k", "(k ^ 1)", "(m - 1 - k)")
             return f"{row} * {nest.pick('n', 'n', 'distance')} + {nest.pick('i', '(n - 1 - i)')}"
@@ -59,7 +60,8 @@ def transform(nest: Nest) -> str:
     if nest.chance(0.25):
         work = _each(f"{target} = {source} / ({nest.constant()} + {source} * {source});")
     if nest.chance(0.2):
-        work = f"if ({nest.pick('i != distance', 'i < stop', '(unsigned)(i - distance) > 2')}) {{\n{work}\n}}"
+        test = nest.pick("i != distance", "i < stop", "(unsigned)(i - distance) > 2")
+        work = f"if ({test}) {{\n{work}\n}}"
     rare = nest.pick("i == stop", "i == stop", "stride == 5 && m == 3", "2 * i == n")
     steps = [
         nest.perhaps_called(work),
