@@ -64,14 +64,20 @@ RULES: dict[str, Callable[[Threading], Threading]] = {
 }
 
 
+def forget_lags(verdict: Verdict) -> Verdict:
+    return replace(verdict, pipeline=verdict.pipeline and replace(verdict.pipeline, lag=0))
+
+
 def main() -> int:
-    falsify = RULES[sys.argv.pop(1)]
+    rule = sys.argv.pop(1)
+
+    def falsify(verdict: Verdict) -> Verdict:
+        if rule == forget_lags.__name__:
+            return forget_lags(verdict)
+        return replace(verdict, threading=verdict.threading and RULES[rule](verdict.threading))
 
     def false_verdicts(*arguments: Any, **keywords: Any) -> tuple[Verdict, ...]:
-        return tuple(
-            replace(verdict, threading=verdict.threading and falsify(verdict.threading))
-            for verdict in read_verdicts(*arguments, **keywords)
-        )
+        return tuple(map(falsify, read_verdicts(*arguments, **keywords)))
 
     with mock.patch.object(judging, "read_verdicts", false_verdicts):
         return pcc()

@@ -170,9 +170,10 @@ __attribute__((__nothrow__, __const__)) __pcc_i64 __pcc_part_start(__pcc_i64 __t
 __attribute__((__nothrow__)) int __pcc_set_lag(__pcc_region *, __pcc_i64 __lag);
 __attribute__((__nothrow__)) __pcc_i64 __pcc_grant_columns(__pcc_member *);
 /* The same with no lag, and each block is a *tile*. It asks once, and each of its rows skips some
-   columns and runs those granted. There are at least `__columns`, unless that is 1. */
+   columns and runs those granted. There are at least `__columns`, unless that is 1. With
+   `__by_row`, each row of a tile is a block, so that records come in the serial order. */
 __attribute__((__nothrow__)) int __pcc_set_tiles(__pcc_region *, __pcc_i64 __columns,
-                                                 int __rows_descend);
+                                                 int __rows_descend, int __by_row);
 __attribute__((__nothrow__, __pure__)) __pcc_i64 __pcc_skipped_columns(const __pcc_member *);
 
 /* Cuts the iterations into blocks, each with a record for its results. Returns 0

@@ -16,6 +16,7 @@ enum { LEAST_CYCLES_PER_TILED_ROW = 1000, CYCLES_PER_PIECE = 600, LEAST_CYCLES_P
 enum { FEWEST_TILES_PER_THREAD = 2, ENOUGH_TILES_PER_THREAD = 4, MOST_TILES_PER_THREAD = 16 };
 // A worker can sit out only between bands.
 enum { CYCLES_PER_BAND = 8000000, MOST_BANDS = 4096, FORCED_TILES = 5 };
+enum { MOST_RECORDS = 1 << 18 };
 // How long a thread leaves the bands before its own to the others.
 static const int64_t COURTESY = 4 * MICROSECOND;
 static const int64_t BUSY_SPIN = 20 * MICROSECOND, SPIN = 100 * MICROSECOND;
@@ -38,7 +39,8 @@ typedef struct {
   _Alignas(CACHE_LINE) Gauge *own; // null between bands
   Gauge *before;                   // null in the first band
   int64_t band, steps, last_steps; // the columns or tiles that it has been granted
-  uint64_t seen;                   // the latest mark of an earlier band
+  int64_t first_row, end_row, row;
+  uint64_t seen; // the latest mark of an earlier band
   int64_t spun, tried_since, worked_before, rest;
 } Rower;
 
@@ -63,7 +65,8 @@ int __pcc_set_lag(__pcc_region *region, int64_t lag) {
   return region->trips <= INT32_MAX;
 }
 
-int __pcc_set_tiles(__pcc_region *region, int64_t columns, int rows_descend) {
+int __pcc_set_tiles(__pcc_region *region, int64_t columns, int rows_descend, int by_row) {
+  region->has_block_per_row = by_row;
   region->tiled_columns = greatest(columns, 1);
   region->rows_descend = rows_descend;
   return __pcc_set_lag(region, 0);
@@ -82,6 +85,8 @@ bool __pcc_has_long_rows(const __pcc_region *region) {
 static void cut_into_tiles(const __pcc_region *region, Pipeline *line) {
   int64_t threads = region->threads, each = region->work / threads;
   int64_t tiles = least(region->work / line->rows / CYCLES_PER_PIECE, each / LEAST_CYCLES_PER_TILE);
+  if (region->has_block_per_row)
+    tiles = least(tiles / 2, MOST_RECORDS / line->rows);
   tiles = clamp(tiles, FEWEST_TILES_PER_THREAD * threads, MOST_TILES_PER_THREAD * threads);
   line->tiles = least(region->insists ? FORCED_TILES : tiles, region->tiled_columns);
   int64_t rounds = least((ENOUGH_TILES_PER_THREAD * threads - 1) / line->tiles + 1,
@@ -100,14 +105,14 @@ int64_t __pcc_cut_pipeline(__pcc_region *region) {
   atomic_init(&line->has_ended, false);
   line->bands = line->rows = region->trips - region->sampled_trips;
   line->tiles = 1;
-  if (region->tiled_columns)
+  if (region->tiled_columns && region->threads > 1)
     cut_into_tiles(region, line);
   for (int number = 0; number < region->threads; ++number) {
     line->lanes[number].gauge = (Gauge){0};
     line->lanes[number].rower = (Rower){.rest = TRIAL};
   }
   region->pipeline = line;
-  return line->bands * line->tiles;
+  return (region->has_block_per_row ? line->rows : line->bands) * line->tiles;
 }
 
 static void nap(_Atomic uint32_t *word, uint32_t value, int64_t time) {
@@ -205,9 +210,8 @@ static bool take_band(__pcc_member *member, Rower *rower) {
   rower->steps = 0;
   rower->own = &line->lanes[band % region->threads].gauge;
   rower->before = band ? &line->lanes[(band - 1) % region->threads].gauge : NULL;
-  int64_t first = __pcc_part_start(line->rows, line->bands, band);
-  member->share.__first = region->sampled_trips + first;
-  member->share.__trips = __pcc_part_start(line->rows, line->bands, band + 1) - first;
+  rower->first_row = __pcc_part_start(line->rows, line->bands, band);
+  rower->end_row = __pcc_part_start(line->rows, line->bands, band + 1);
   return true;
 }
 
@@ -224,22 +228,39 @@ static Rower *rower_of(const __pcc_member *member) {
   return &member->region->pipeline->lanes[member->number].rower;
 }
 
-bool __pcc_next_in_pipeline(__pcc_member *member) {
+static void begin_block(__pcc_member *member, Rower *rower, int64_t tile) {
   __pcc_region *region = member->region;
-  int64_t tiles = region->pipeline->tiles;
+  int64_t place = region->has_block_per_row ? rower->row : rower->band;
+  int64_t block = region->sampled_blocks + place * region->pipeline->tiles + tile;
+  int64_t rows = region->has_block_per_row ? 1 : rower->end_row - rower->row;
+  member->share =
+      (__pcc_share){block, region->sampled_trips + rower->row, rows, __pcc_record(region, block)};
+  rower->row += rows;
+  // An earlier row that fails an assertion must not wait for this one.
+  atomic_store_explicit(&member->progress, block, memory_order_release);
+}
+
+// Rows that are evenly spaced do not fight over the cache lines that the one in front writes.
+static int64_t head_start(const __pcc_region *region, const Rower *rower) {
+  return region->tiled_columns || region->insists ? 0 : rower->last_steps * 2 / 3 / region->threads;
+}
+
+bool __pcc_next_in_pipeline(__pcc_member *member) {
+  const __pcc_region *region = member->region;
   Rower *rower = rower_of(member);
-  if (rower->own && region->tiled_columns && rower->steps < tiles)
+  if (rower->row < rower->end_row) {
+    begin_block(member, rower, rower->steps - 1);
+    return true;
+  }
+  if (rower->own && region->tiled_columns && rower->steps < region->pipeline->tiles)
     report(rower, rower->steps);
   else if (rower->own)
     end_band(member, rower);
   if (!rower->own && !take_band(member, rower))
     return false;
-  int64_t block = region->sampled_blocks + rower->band * tiles + rower->steps;
-  member->share.__number = block;
-  member->share.__results = __pcc_record(region, block);
-  // An earlier row that fails an assertion must not wait for this one.
-  atomic_store_explicit(&member->progress, block, memory_order_release);
-  follow(member, rower, rower->steps + 1 + region->lag);
+  rower->row = rower->first_row;
+  begin_block(member, rower, rower->steps);
+  follow(member, rower, rower->steps + 1 + region->lag + head_start(region, rower));
   rower->steps += region->tiled_columns != 0;
   return true;
 }

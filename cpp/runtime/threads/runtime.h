@@ -109,9 +109,9 @@ struct __pcc_region {
   char *records;         // they follow the members
   size_t record_size;
 
-  bool is_pipeline, rows_descend; // see pipelines.c
-  int64_t lag, tiled_columns;     // the second is 0 without tiles
-  Pipeline *pipeline;             // set once the blocks after the sample are cut
+  bool is_pipeline, rows_descend, has_block_per_row; // see pipelines.c
+  int64_t lag, tiled_columns;                        // the second is 0 without tiles
+  Pipeline *pipeline;                                // set once the blocks after the sample are cut
 
   int caller_errno;
   FloatState caller_state;

@@ -207,23 +207,26 @@ static bool isUsedIn(const Loop &L, const PHINode &Carried) {
   return false;
 }
 
-/// Whether no scalar links a row's columns but their counter, and none shows the order of cells.
+/// Whether no scalar links a row's columns but their counter, and those that gather a result.
 static bool keepsScalarsInCells(LoopContext &Q, const Loop &Columns) {
-  SmallPtrSet<const Value *, 4> Sums;
-  for (const Scalar &S : Q.Result.Scalars)
-    if (S.Is == Scalar::Role::Reduction && S.Slots[0]->Entering->getType()->isIntegerTy())
-      Sums.insert(S.Slots[0]->Entering);
+  SmallPtrSet<const Value *, 4> Results;
+  for (const Scalar &S : Q.Result.Scalars) {
+    // Where rounding depends on how the blocks are cut, they must not depend on the threads.
+    bool Rounds = Q.ReorderFloats && S.Slots[0]->Entering->getType()->isFloatingPointTy();
+    if ((S.Is == Scalar::Role::Extremum || S.Is == Scalar::Role::Reduction) && !Rounds)
+      Results.insert(S.Slots[0]->Entering);
     else if (S.Is != Scalar::Role::Induction && (S.Is != Scalar::Role::Private || S.KeepLast))
       return false;
+  }
   return count_if(Columns.getHeader()->phis(), [&](const PHINode &Carried) {
-           return !Sums.contains(Carried.getIncomingValueForBlock(Columns.getLoopPreheader())) &&
+           return !Results.contains(Carried.getIncomingValueForBlock(Columns.getLoopPreheader())) &&
                   isUsedIn(Columns, Carried);
          }) == 1;
 }
 
 bool mayRunInTiles(LoopContext &Q, const Pipeline &Plan, ArrayRef<Group> Groups) {
   const Count *Known = Q.Values.count(Plan.Columns);
-  if (Plan.Lag || Q.Where.setsErrno() || !Known || !Known->Exact || Known->Trips->Varies ||
+  if (Plan.Lag || !Known || !Known->Exact || Known->Trips->Varies ||
       Known->Exiting != Plan.Columns.getHeader() || !keepsScalarsInCells(Q, Plan.Columns))
     return false;
   // A row's first cell fills the scratch space that it reads. So does each, if all are alike.

@@ -29,7 +29,8 @@ bool orderByLag(LoopContext &Q, Pipeline &Plan, Group &G);
 bool orderTablesByLag(LoopContext &Q, Pipeline &Plan, llvm::MutableArrayRef<Group> Groups);
 
 /// Whether a *tile*, which is some columns of several rows, may run before the next columns of
-/// those rows. It supposes that a row is nothing but its loop over the columns.
+/// those rows. It supposes that a row is nothing but its loop over the columns. Results that
+/// show the order of cells, such as errno, must be gathered for each row of a tile.
 bool mayRunInTiles(LoopContext &Q, const Pipeline &Plan, llvm::ArrayRef<Group> Groups);
 
 /// Whether there can be enough columns for a row to follow another at this lag.

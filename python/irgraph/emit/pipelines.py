@@ -10,7 +10,7 @@ from irgraph.emit.threads.conditions import Pacing
 from irgraph.emit.threads.region import threaded_loop
 from irgraph.facts.guards import Constant
 from irgraph.facts.sites import Unit
-from irgraph.facts.verdicts import Induction, Threading
+from irgraph.facts.verdicts import Extremum, Induction, Threading
 from irgraph.plan.plans import Pipelined, Threads
 
 _GRANT = "__pcc_grant_columns(__pcc_self)"
@@ -29,7 +29,10 @@ def _request(plan: Pipelined, threading: Threading, printer: GuardPrinter) -> st
     assert threading.columns is not None, "the proof of tiles counts them"
     steps = (each.step for each in threading.scalars if isinstance(each, Induction))
     descends = any(isinstance(step, Constant) and step.value < 0 for step in steps)
-    return f"__pcc_set_tiles(__pcc_run, {printer.narrow(threading.columns)}, {descends:d})"
+    has_extremum = any(isinstance(each, Extremum) for each in threading.scalars)
+    by_row = threading.sets_errno or threading.order_matters or has_extremum
+    columns = printer.narrow(threading.columns)
+    return f"__pcc_set_tiles(__pcc_run, {columns}, {descends:d}, {by_row:d})"
 
 
 def _columns(unit: Unit, plan: Pipelined) -> Replacement:

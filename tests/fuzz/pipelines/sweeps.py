@@ -86,7 +86,7 @@ def _cell_statements(sweep: _Sweep) -> list[str]:
 
 
 def _add_state(sweep: _Sweep, first: list[str], cell: list[str]) -> None:
-    states = ("along the row", "count", "best", "scratch", "stale scratch", "last value")
+    states = ("along the row", "count", "best", "scratch", "stale scratch", "last value", "errno")
     match sweep.variant("state", "none", "none", *states):
         case "along the row" if sweep.may_tile:
             sweep.before.append("T left = 0;")
@@ -102,6 +102,11 @@ def _add_state(sweep: _Sweep, first: list[str], cell: list[str]) -> None:
             sweep.before.append("T best = 0;\nint where = 0;")
             cell.append(f"if (v {sweep.pick('>', '>=')} best) {{\nbest = v;\nwhere = i + j;\n}}")
             sweep.after.append("SHOW_CELL(T, best);\nshow_integer(where);")
+        case "errno":
+            sweep.before.append("errno = 0;")
+            cell.append("if (log((i * 7 + j * 5 + in->d) % 61 - 1.0) > 4.05)")
+            cell.append(f"{sweep.cell(0, 'j')} = 1;")
+            sweep.after.append("show_integer(errno);")
         case "last value":
             sweep.before.append("T last = 0;")
             cell.append(sweep.pick("last = v;", "if (j == 5)\nlast = v;"))
