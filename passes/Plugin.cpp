@@ -94,8 +94,10 @@ bool pccMayHaveTasks(Module &M, const std::set<int64_t> &Lines) {
 extern "C" LLVM_ATTRIBUTE_VISIBILITY_DEFAULT PassPluginLibraryInfo llvmGetPassPluginInfo() {
   auto WriteRecorded = [](Module &M, TargetMachine &Target, CodeGenFileType Kind,
                           raw_pwrite_stream &Out) {
-    // Only the threaded compile has forks, and nobody hears its remarks.
-    if (M.getFunction("__pcc_fork") || M.getFunction("__pcc_run_ahead"))
+    // Only the threaded compile has forks, and nobody hears its remarks. A file of stack usage has
+    // lines.
+    if ((M.getFunction("__pcc_fork") || M.getFunction("__pcc_run_ahead")) &&
+        Target.Options.StackUsageOutput.empty())
       pcc::dropSparePlaces(M);
     auto Object = pcc::finishRecord(M, Target, Kind);
     if (Object)

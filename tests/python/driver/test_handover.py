@@ -34,6 +34,12 @@ def test_each_stage_is_timed_and_runs_once(shell):
     ]
 
 
+def test_the_file_of_stack_usage_keeps_its_lines(shell):
+    shell.run("pcc", *THREAD, "-O2", "-fstack-usage", "-c", "kernel.c")
+    assert is_threaded(shell, "kernel.o")
+    assert re.search(rb"^kernel\.c:\d+:", (shell.folder / "kernel.su").read_bytes(), re.MULTILINE)
+
+
 def test_a_lone_compile_needs_no_listing_of_jobs(shell):
     start = "import irgraph.driver.main as m, irgraph.driver.sources as s; s.list_jobs = 0; m.pcc()"
     assert shell.run(sys.executable, "-c", start, *THREAD, "-g", "-c", "kernel.c").stderr == ""
