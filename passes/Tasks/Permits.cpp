@@ -178,6 +178,14 @@ private:
   Value *arrayOf(Value *Address, const Instruction &At) {
     const auto *Base =
         dyn_cast<SCEVUnknown>(Known.Evolution.getPointerBase(Known.Evolution.getSCEV(Address)));
+    // An array may start inside a global or an object.
+    for (auto *Step = dyn_cast<GEPOperator>(Address); Step;
+         Step = dyn_cast<GEPOperator>(Step->getPointerOperand()))
+      if (Value *Start = Step->getPointerOperand();
+          !Step->hasAllConstantIndices() &&
+          isa<GlobalVariable, Argument>(Start->stripInBoundsConstantOffsets()) &&
+          Known.Dominators.dominates(Start, &At))
+        return Start;
     auto Objects = objectsOf(Address);
     Value *Array = Objects.size() == 1 ? const_cast<Value *>(Objects.front())
                    : Base              ? Base->getValue()
@@ -371,12 +379,13 @@ private:
     return Bytes ? Bytes->getZExtValue() : 0;
   }
 
-  /// Checks share a track, and so a permit, if they are alike and in the same array.
+  /// Single accesses share a track, and so a permit, if they are alike and in the same array.
   void numberTracks(unsigned &TrackCount) {
     std::map<std::tuple<const void *, int, uint64_t>, unsigned> Numbers;
     for (Check &Each : Checks) {
-      const void *Key =
-          Each.Array && Each.Kind != __pcc_adds ? static_cast<void *>(Each.Array) : &Each;
+      const void *Key = Each.Array && !Each.Low && Each.Kind != __pcc_adds
+                            ? static_cast<void *>(Each.Array)
+                            : &Each;
       auto [Found, IsNew] = Numbers.try_emplace({Key, Each.Kind, fixedSize(Each)}, TrackCount);
       TrackCount += IsNew;
       Each.Track = Found->second;
