@@ -11,7 +11,7 @@ static const int64_t PROBE_TIME = MILLISECOND, AFTER_PROBE = 5 * MILLISECOND;
 // Late conflicts are too dear to learn from.
 static const int64_t TIME_FOR_LESSONS = 20 * MILLISECOND;
 static const int64_t LONG_ATTEMPT = MILLISECOND, MOST_WORK = 50 * MILLISECOND;
-enum { MOST_RESTARTS = 24, EAGER_SPLITS = 200, SPLITS_FOR_BOARDS = 24 };
+enum { MOST_RESTARTS = 24, EAGER_SPLITS = 200, SPLITS_IN_DOUBT = 24 };
 enum { STACK_ROOM = 256 * 1024, KEPT_HEAP = 16 << 20 };
 
 Tasks *__pcc_tasks;
@@ -123,10 +123,9 @@ static void reset(Tasks *tasks) {
   tasks->is_locked = false;
   tasks->queued = tasks->idle = tasks->waits = 0;
   tasks->began_at = __pcc_wall_time();
-  // Early joins show soon whether the calls depend on a board's contents.
-  tasks->eager_splits = tasks->insists               ? EAGER_SPLITS
-                        : tasks->lessons.board_count ? SPLITS_FOR_BOARDS
-                                                     : 0;
+  // Early joins show soon whether the checks will fail.
+  bool is_in_doubt = tasks->recursion->__flags & __pcc_tasks_claim && !tasks->lessons.have_served;
+  tasks->eager_splits = tasks->insists ? EAGER_SPLITS : is_in_doubt ? SPLITS_IN_DOUBT : 0;
   __atomic_store_n(&__pcc_attention, tasks->deadline != 0, __ATOMIC_RELAXED);
   for (int number = 0; number < tasks->threads; ++number) {
     Hand *hand = &tasks->hands[number];
@@ -169,6 +168,7 @@ static void conclude(Tasks *tasks, __pcc_region *region, Trial *trial) {
       tasks->next_lessons.of = NULL;
     return;
   }
+  tasks->next_lessons.have_served |= !tasks->deadline;
   __pcc_store_boards(tasks->root);
   if (tasks->root->error)
     region->caller_errno = tasks->root->error;

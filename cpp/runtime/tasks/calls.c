@@ -3,7 +3,7 @@
 #include "tasks.h"
 
 // Threads are asked for after a call of this length. Claims make an attempt dearer.
-static const int64_t LONG_CALL = 50 * MICROSECOND, LONG_CLAIMING_CALL = 200 * MICROSECOND;
+static const int64_t LONG_CALL = 50 * MICROSECOND, LONG_CLAIMING_CALL = 500 * MICROSECOND;
 // Workers start once such calls add up to this.
 static const int64_t TIME_BEFORE_START = MILLISECOND;
 // Tiny calls visit about this often.
@@ -16,7 +16,7 @@ enum { FREE_TRIES = 3, TIME_PER_TRY = 200 };
 enum { REST_PER_LOSS = 64 };
 static const int64_t FIRST_REST = MILLISECOND, LONGEST_REST = 16 * MILLISECOND;
 // The original is timed after this many attempts, and then after four times as many.
-enum { FIRST_COMPARISON = 32, DEFEATS_BEFORE_REST = 2 };
+enum { FIRST_COMPARISON = 32, DEFEATS_BEFORE_REST = 2, LEAST_GAIN = 8 };
 
 // The program's own threads may race for it, which can only spoil a guess.
 typedef struct __attribute__((may_alias)) {
@@ -60,7 +60,7 @@ void __pcc_end_call(__pcc_recursion *recursion, __pcc_i64 began_at) {
   note_time(recursion, time);
   if (past->attempts < greatest(past->next_comparison, FIRST_COMPARISON) || !past->rival_time)
     return;
-  SET(defeats, time < past->rival_time ? past->defeats + 1 : 0);
+  SET(defeats, time - time / LEAST_GAIN < past->rival_time ? past->defeats + 1 : 0);
   SET(next_comparison, past->defeats ? past->attempts + 2 : 4 * past->attempts);
   if (past->defeats >= DEFEATS_BEFORE_REST)
     rest(past, REST_PER_LOSS * past->defeats * past->rival_time, NO_GAIN);

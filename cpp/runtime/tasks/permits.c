@@ -4,7 +4,7 @@
 #include "tasks.h"
 
 static const Range USER_SPACE = {0, (uint64_t)1 << 56};
-enum { LEAST_GROWTH = 64 };
+enum { LEAST_GROWTH = 64, LONG_ACCESS = 512, LONGEST_PART = 1 << 26 };
 
 void __pcc_revoke_permits(Hand *hand) {
   while (hand->track_count)
@@ -131,6 +131,23 @@ void __pcc_merge_claims(const Hand *hand, Strand *parent, const Strand *child) {
       add_claim(parent, *each);
 }
 
+// Whether the call's own arguments name a part of an array that holds the access. Then the fences
+// can be trusted.
+static bool is_in_own_part(const Strand *strand, const Fencing *fences) {
+  const __pcc_recursion *recursion = __pcc_tasks->recursion;
+  const uint64_t *hints = strand->record ? strand->record : strand->parent->record;
+  for (int64_t pointer = fences->array ? -1 : 0; pointer < recursion->__pointers; ++pointer) {
+    uint64_t start = pointer < 0 ? fences->array : hints[pointer];
+    for (int64_t integer = 0; integer < recursion->__integers; ++integer) {
+      uint64_t bytes = (hints[recursion->__pointers + integer] + 1) * fences->stride;
+      if (bytes <= LONGEST_PART && covers((Range){start, start + bytes}, fences->access) &&
+          (start == fences->array || !fences->array))
+        return true;
+    }
+  }
+  return false;
+}
+
 static Range neighbour_of(const Strand *strand, Range access, bool writes) {
   Range near = {access.low - LEAST_GROWTH, access.high + LEAST_GROWTH};
   for (const Claimed *each = strand->claims; each != strand->claims + strand->claim_count; ++each)
@@ -171,6 +188,11 @@ static Range claim(Strand *strand, Range access, __pcc_access how, uint64_t arra
   else
     earlier = access;
   uint64_t growth = higher(hull(earlier, needed).high - hull(earlier, needed).low, LEAST_GROWTH);
+  // A claim that grows too far may meet its neighbour only at the end of a long call.
+  if (is_in_own_part(strand, &fences))
+    growth = LONGEST_PART;
+  else if (access.high - access.low >= LONG_ACCESS && writes)
+    growth = 0;
   Range wanted = {higher(free.low, fences.by_integers.low),
                   lower(free.high, fences.by_integers.high)};
   wanted.low = higher(wanted.low, access.low - lower(growth, access.low));

@@ -4,7 +4,7 @@
 #include <errno.h>
 
 // A smaller call does not repay a split. Claims make that dearer.
-static const int64_t PLAIN_GRAIN = 5 * MICROSECOND, CLAIMING_GRAIN = 25 * MICROSECOND;
+static const int64_t PLAIN_GRAIN = 5 * MICROSECOND, CLAIMING_GRAIN = 50 * MICROSECOND;
 static const int64_t SPIN = 200 * MICROSECOND;
 // A caller that has run this long after a spawn may be waiting for what that call writes.
 static const int64_t PATIENCE = 50 * MILLISECOND;
@@ -165,7 +165,7 @@ static void await_news(Hand *hand, uint32_t seen) {
 // A recursion that is nearly a chain keeps threads waking in vain, and runs slower than its
 // original.
 static void give_up_if_serial(Tasks *tasks) {
-  enum { WAITS_PER_LOOK = 256, TIME_PER_GAIN = 5 };
+  enum { WAITS_PER_LOOK = 96, TIME_PER_GAIN = 5 };
   if (++tasks->waits % WAITS_PER_LOOK || tasks->insists)
     return;
   int64_t time = __pcc_wall_time() - tasks->began_at, on_others = (tasks->threads - 1) * time;

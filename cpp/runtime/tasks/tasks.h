@@ -94,6 +94,7 @@ typedef enum {
 // What conflicts have taught. A claim grows no further than a fence without need.
 typedef struct {
   const __pcc_recursion *of;
+  bool have_served; // an attempt on threads
   int fence_count, board_count, board_bytes;
   uint64_t fences[MOST_FENCES];
   Range boards[MOST_BOARDS];
