@@ -1,1 +1,1 @@
-"""The fuzzer of recursions: see docs/internals/testing.md."""
+"""The fuzzer of recursions: see docs/internals/tasks.md."""
