@@ -67,5 +67,6 @@ void *__wrap___pcc_open(__pcc_site *site, int64_t trips, int64_t work, int64_t f
     reads_until_leap = 2 + entry / 3 % 4;
   }
   return __real___pcc_open(site, trips, work,
-                           (flags & ~(DYNAMIC | CYCLIC | GUIDED)) % CHUNK | schedule);
+                           (flags & ~(DYNAMIC | CYCLIC | GUIDED)) % CHUNK | (flags & DESCENDS) |
+                               schedule);
 }

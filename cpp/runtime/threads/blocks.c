@@ -55,7 +55,8 @@ bool __pcc_cut_into_blocks(__pcc_region *region) {
     return region->pipeline;
   }
   int64_t blocks = least(fixed ? region->blocks : wanted_blocks(region, trips), trips);
-  if (!fixed && blocks == region->threads && region->timed && region->work < LEADING_CYCLES)
+  if (!fixed && !region->descends && blocks == region->threads && region->timed &&
+      region->work < LEADING_CYCLES)
     region->lead_trips = trips / blocks / LEAD_STEPS * region->site->__lead;
   region->block_trips = (trips - region->lead_trips) / blocks;
   region->longer_blocks = (trips - region->lead_trips) % blocks;
@@ -123,10 +124,12 @@ void __pcc_deal_blocks(__pcc_region *region) {
   for (int number = 0; number < region->threads; ++number) {
     __pcc_member *member = &region->members[number];
     *member = (__pcc_member){.region = region, .number = number, .has_one_block = one_each};
+    // A failed assertion waits for the first blocks, so those stay with the caller.
+    int part = region->descends && !region->asserts ? region->threads - 1 - number : number;
     if (one_each)
-      member->share = share_of(region, region->sampled_blocks + number);
+      member->share = share_of(region, region->sampled_blocks + part);
     else
-      atomic_init(&member->stock, own_stock(region, number).word);
+      atomic_init(&member->stock, own_stock(region, part).word);
   }
 }
 

@@ -5,6 +5,9 @@
 #include "pcc_region.h"
 #include "pool.h"
 
+// Set in the flags of a loop that counts down, by irgraph/emit/threads/conditions.py.
+static const int64_t DESCENDS = (int64_t)1 << 61;
+
 // Why an entry of a loop got no threads.
 typedef enum {
   ADMITTED,
@@ -97,6 +100,7 @@ struct __pcc_region {
   bool owns_threads, forced, timed, passed_guard;
   bool is_ordered;              // it only stands for an attempt in the admission: see ordered/
   bool asserts, catches_faults; // see assertions.c
+  bool descends;                // its last blocks have the data of other loops' first
   bool insists;                 // each member runs on a thread of its own, whatever that costs
   int64_t opened_at, counted_from, stack_use; // the second for PCC_STATS
 

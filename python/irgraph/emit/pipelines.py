@@ -6,11 +6,10 @@ from irgraph.emit.c import parts
 from irgraph.emit.c.guards import GuardPrinter
 from irgraph.emit.c.storage import Symbols
 from irgraph.emit.c.text import LoopText, Printed, Replacement
-from irgraph.emit.threads.conditions import Pacing
+from irgraph.emit.threads.conditions import Pacing, descends
 from irgraph.emit.threads.region import threaded_loop
-from irgraph.facts.guards import Constant
 from irgraph.facts.sites import Unit
-from irgraph.facts.verdicts import Extremum, Induction, Threading
+from irgraph.facts.verdicts import Extremum, Threading
 from irgraph.plan.plans import Pipelined, Threads
 
 _GRANT = "__pcc_grant_columns(__pcc_self)"
@@ -27,12 +26,10 @@ def _request(plan: Pipelined, threading: Threading, printer: GuardPrinter) -> st
     if not plan.tiled:
         return f"__pcc_set_lag(__pcc_run, {plan.lag})"
     assert threading.columns is not None, "the proof of tiles counts them"
-    steps = (each.step for each in threading.scalars if isinstance(each, Induction))
-    descends = any(isinstance(step, Constant) and step.value < 0 for step in steps)
     has_extremum = any(isinstance(each, Extremum) for each in threading.scalars)
     by_row = threading.sets_errno or threading.order_matters or has_extremum
     columns = printer.narrow(threading.columns)
-    return f"__pcc_set_tiles(__pcc_run, {columns}, {descends:d}, {by_row:d})"
+    return f"__pcc_set_tiles(__pcc_run, {columns}, {descends(threading):d}, {by_row:d})"
 
 
 def _columns(unit: Unit, plan: Pipelined) -> Replacement:

@@ -9,12 +9,13 @@ from irgraph.emit.threads.copies import Copies
 from irgraph.facts.guards import Constant
 from irgraph.facts.loops import Loop
 from irgraph.facts.sites import Site
-from irgraph.facts.verdicts import Cursor, Threading
+from irgraph.facts.verdicts import Cursor, Induction, Threading
 from irgraph.plan.plans import MIN_WORK_CYCLES, SAMPLED_WORK_CYCLES, Threads
 
 # Past this many trips of unknown cost, the loops inside are too short to be worth asking.
 _MOST_TRIPS_FOR_INWARD = 1024
 _SHARE_STEPS = 16  # of `__pcc_inner_share`
+_DESCENDS = f"{1 << 61:#x}L"  # DESCENDS in cpp/runtime/threads/runtime.h
 
 
 class Pacing(NamedTuple):
@@ -33,6 +34,12 @@ def site_variable(site: Site) -> str:
 def is_guessed(loop: Loop, threading: Threading) -> bool:
     """Whether only the clock can tell if an entry is long enough for threads."""
     return _may_sample(threading) and any(each.shape.guessed for each in loop.verdicts)
+
+
+def descends(threading: Threading) -> bool:
+    """Whether it counts down, so that its last iterations likely use the lowest addresses."""
+    steps = [each.step for each in threading.scalars if isinstance(each, Induction)]
+    return bool(steps) and all(isinstance(step, Constant) and step.value < 0 for step in steps)
 
 
 def _may_sample(threading: Threading) -> bool:
@@ -85,6 +92,7 @@ def conditions(
         "__pcc_fixed": threading.order_matters,
         f"(__pcc_work < {MIN_WORK_CYCLES} ? __pcc_doubtful : 0)": sampled,
         "__pcc_guessed": guessed,
+        _DESCENDS: descends(threading),
         "__pcc_calls_loops": sampled and plan.calls_loops,
         f"__pcc_inner_share * {round(plan.inner_share * _SHARE_STEPS)}": plan.inner_share > 0,
     }
