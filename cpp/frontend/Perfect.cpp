@@ -62,9 +62,21 @@ const VarDecl *startedBy(const Stmt *S, Variables &Named) {
   return Binary && Binary->getOpcode() == BO_Assign ? changedBy(S, Named) : nullptr;
 }
 
+/// Whether the body may change one of the variables, by its name or its address.
+bool mayChange(const Stmt *Body, const Variables &Watched, const FunctionFacts &Owner) {
+  bool Changes = any_of(Watched, [&](const VarDecl *Each) {
+    return !Each->getType().isConstQualified() &&
+           (!Each->hasLocalStorage() || Owner.Escaped.contains(Each));
+  });
+  forEachUse(Body, Use::Discard, [&](const DeclRefExpr &Name, Use How) {
+    Changes |= How == Use::Write && Watched.contains(dyn_cast<VarDecl>(Name.getDecl()));
+  });
+  return Changes;
+}
+
 } // namespace
 
-void describePerfectNest(const Stmt &Statement, json::Object &Record) {
+void describePerfectNest(const Stmt &Statement, const FunctionFacts &Owner, json::Object &Record) {
   const auto *Outer = dyn_cast<ForStmt>(&Statement);
   const Stmt *Body = Outer ? Outer->getBody() : nullptr;
   if (const auto *Block = dyn_cast_or_null<CompoundStmt>(Body))
@@ -73,12 +85,17 @@ void describePerfectNest(const Stmt &Statement, json::Object &Record) {
   if (!Inner || Outer->getConditionVariable() || Inner->getConditionVariable())
     return;
 
-  Variables Named, Repeated;
+  Variables Named, Repeated, Stepping;
   const VarDecl *Row = changedBy(Outer->getInc(), Named);
   const VarDecl *Column = startedBy(Inner->getInit(), Named);
   if (!Row || !Column || !isArithmetic(Outer->getCond(), Named) ||
-      !isArithmetic(Inner->getCond(), Repeated) || changedBy(Inner->getInc(), Repeated) != Column)
+      !isArithmetic(Inner->getCond(), Repeated) || changedBy(Inner->getInc(), Stepping) != Column)
     return;
+  // The increment alone must lead from one column to the next.
+  Stepping.insert(Column);
+  if (mayChange(Inner->getBody(), Stepping, Owner))
+    return;
+  Repeated.insert_range(Stepping);
   Named.insert(Row);
   Repeated.remove(Column);
   Named.insert_range(Repeated);

@@ -326,7 +326,7 @@ private:
       Found = describeLayout(U, L, Record);
     if (!Found && !Function.isDependentContext())
       Found = describeVariables(U, L, Record);
-    describePerfectNest(L.Statement, Record);
+    describePerfectNest(L.Statement, L.Owner, Record);
     if (!Found && U.OnLoop)
       U.OnLoop(L);
     add(std::move(Record), Found);

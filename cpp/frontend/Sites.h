@@ -147,7 +147,8 @@ bool mustStayConstexpr(Unit &U, const clang::FunctionDecl &Function);
 /// If the statement is a `for` whose body is just another, and both headers can be evaluated again
 /// with no effect but on their counters, sets `perfect` to the variables that they name. The inner
 /// counter is among them only if its first value depends on it.
-void describePerfectNest(const clang::Stmt &Statement, json::Object &Record);
+void describePerfectNest(const clang::Stmt &Statement, const FunctionFacts &Owner,
+                         json::Object &Record);
 
 /// The names of the functions that the program uses and that only <math.h> or <complex.h> declares.
 /// IR cannot tell libm's `sincos` or `y0` from one that another file of the program defines.
