@@ -5,9 +5,12 @@ using namespace llvm;
 
 namespace pcc::ordered {
 
-static bool isSlowOperation(const Instruction &I) {
-  const auto *Call = dyn_cast<IntrinsicInst>(&I);
-  return I.getOpcode() == Instruction::FDiv || (Call && Call->getIntrinsicID() == Intrinsic::sqrt);
+bool mayBeSkipped(const Value &V) {
+  const auto *I = dyn_cast<Instruction>(&V);
+  const auto *Call = dyn_cast<IntrinsicInst>(&V);
+  return I && I->hasOneUse() && isa<SelectInst>(I->user_back()) &&
+         (I->getOpcode() == Instruction::FDiv ||
+          (Call && Call->getIntrinsicID() == Intrinsic::sqrt));
 }
 
 Dependences::Dependences(const Iteration &Copy, Analyses &Known, const Locals &Own)
@@ -40,8 +43,7 @@ Dependences::Dependences(const Iteration &Copy, Analyses &Known, const Locals &O
       add(Branch, I);
     for (Instruction *Write : writesFor(*I))
       add(Write, I);
-    // The code generator skips a division that a select discards, and so raises no flag for it.
-    if (I->hasOneUse() && isa<SelectInst>(I->user_back()) && isSlowOperation(*I))
+    if (mayBeSkipped(*I))
       add(I->user_back(), I);
   }
 }

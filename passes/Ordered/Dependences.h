@@ -6,6 +6,10 @@
 
 namespace pcc::ordered {
 
+/// Whether it is a division or a root that the code generator skips if a select discards it. It
+/// then raises no flag, so the two must stay together.
+bool mayBeSkipped(const llvm::Value &V);
+
 /// What each instruction of an iteration needs: its operands, the branches that lead to it, and the
 /// writes to the locals that it reads. A set of instructions is a bit for each of `All`.
 class Dependences {

@@ -144,6 +144,8 @@ Function *Copies::clone(Function &Original) {
   Copy->setLinkage(GlobalValue::InternalLinkage);
   Copy->setPrefixData(nullptr);
   Copy->setDoesNotThrow();
+  // Otherwise a large frame could reach past the stack's guard page.
+  Copy->addFnAttr("probe-stack", "inline-asm");
   dropPromises(*Copy);
   // No exception is thrown in a copy: the attempt ends first.
   for (BasicBlock &Block : *Copy)
@@ -287,6 +289,16 @@ static bool replaceAllocator(CallInst &Call) {
   return true;
 }
 
+/// Whether it holds a variable's address against a number from elsewhere. Tasks have other stacks.
+static bool measuresStack(const Instruction &I) {
+  auto IsOwn = [](const Value *V) {
+    return isa<PtrToIntInst>(V) &&
+           isa<AllocaInst>(getUnderlyingObject(cast<User>(V)->getOperand(0)));
+  };
+  return isa<SubOperator, ICmpInst>(I) && any_of(I.operands(), IsOwn) &&
+         any_of(I.operands(), IsaPred<LoadInst, Argument>);
+}
+
 void Copies::adopt(Instruction &I) {
   // The code generator fuses such operations only within a block, and the copies have more blocks.
   if (isa<FPMathOperator>(I) && !I.hasAllowReassoc() &&
@@ -301,6 +313,12 @@ void Copies::adopt(Instruction &I) {
   }
   if (Function *Own = ownLibraryFunction(I))
     throw Obstacle(Reason::UnknownCall, Own->getName(), &I);
+  // Its body may not be the one that the program calls.
+  if (Function *Hidden = Call ? Call->getCalledFunction() : nullptr;
+      Hidden && !Hidden->isDeclarationForLinker())
+    throw Obstacle(Reason::UnknownCall, Hidden->getName(), &I);
+  if (measuresStack(I))
+    throw Obstacle(Reason::LocalAddress);
   if (!Call || !Call->getCalledFunction() || !replaceAllocator(*Call))
     touchesOf(I);
 }

@@ -66,7 +66,29 @@ void CallRecord::storeResult(IRBuilderBase &Builder, Value *Record, Value *Resul
     storeAt(Builder, Result, Record, Offsets.back());
 }
 
+/// Whether its address may be kept, or come back as a call's result.
+static bool mayEscape(const Value &Variable) {
+  struct : CaptureTracker {
+    void tooManyUses() override { Escapes = true; }
+    bool shouldExplore(const Use *Given) override {
+      const auto *Call = dyn_cast<CallBase>(Given->getUser());
+      Escapes |= Call && Call->isArgOperand(Given) && !Call->doesNotCapture(Given->getOperandNo());
+      return !Escapes;
+    }
+    Action captured(const Use *, UseCaptureInfo) override {
+      Escapes = true;
+      return Stop;
+    }
+    bool Escapes = false;
+  } Tracker;
+  PointerMayBeCaptured(&Variable, &Tracker);
+  return Tracker.Escapes;
+}
+
 static bool mayBeDeferred(const Instruction &I) {
+  if (ordered::mayBeSkipped(I) ||
+      any_of(I.operands(), [](const Value *V) { return ordered::mayBeSkipped(*V); }))
+    return false;
   if (const auto *Call = dyn_cast<IntrinsicInst>(&I))
     return Call->doesNotAccessMemory() && !Call->mayHaveSideEffects() &&
            none_of(Call->args(), IsaPred<MetadataAsValue>);
@@ -161,7 +183,7 @@ private:
       return F.getDataLayout().getTypeAllocSize(Copied);
     const auto *Local = dyn_cast<AllocaInst>(Call.getArgOperand(Number));
     if (!Local || !Local->isStaticAlloca() || Local->getAlign() > CallRecord::Alignment ||
-        PointerMayBeCaptured(Local, /*ReturnCaptures=*/true))
+        mayEscape(*Local))
       return 0;
     for (const Use &Given : Call.args())
       if (Given->getType()->isPointerTy() && !Call.onlyReadsMemory(Given.getOperandNo()) &&
@@ -186,7 +208,7 @@ private:
         return !Each.second && Each.first->get()->getType()->isPointerTy() &&
                mayLeadTo(*Each.first, &Variable);
       });
-      if (IsPassed || PointerMayBeCaptured(&Variable, /*ReturnCaptures=*/true))
+      if (IsPassed || mayEscape(Variable))
         Result.Shared.insert(&Variable);
     };
     for (Argument &Each : F.args())

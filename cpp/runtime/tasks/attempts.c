@@ -78,8 +78,6 @@ __attribute__((noinline)) static void run_guarded(Hand *hand, void *record) {
 static void work(Hand *hand, void *record) {
   int64_t began_at = __pcc_wall_time();
   int64_t used_before = __pcc_tasks->is_long ? __pcc_thread_time() : 0;
-  uint64_t top = (uint64_t)__builtin_frame_address(0);
-  hand->stack = (Range){top, top};
   hand->thread = own_thread();
   __pcc_reset_float_state(__pcc_tasks->float_state);
   run_guarded(hand, record);

@@ -198,9 +198,16 @@ static void help(Hand *hand, Strand *below, bool is_joining) {
   }
 }
 
+// It takes the lock first. A range that was read half set would make the program's pages seem
+// temporary, and they would not be saved.
+static void enter(Hand *hand, const void *frame) {
+  __pcc_lock_tasks();
+  hand->stack = (Range){(uint64_t)frame, (uint64_t)frame};
+}
+
 void __pcc_run_root(Hand *hand, void *record) {
   Strand *root = __pcc_tasks->root;
-  __pcc_lock_tasks();
+  enter(hand, __builtin_frame_address(0));
   prepare(hand, root, NULL, record, 0);
   hand->strand_count = 1;
   __pcc_load_boards(root);
@@ -208,7 +215,7 @@ void __pcc_run_root(Hand *hand, void *record) {
 }
 
 void __pcc_serve_tasks(Hand *hand) {
-  __pcc_lock_tasks();
+  enter(hand, __builtin_frame_address(0));
   help(hand, __pcc_tasks->root, false);
 }
 
