@@ -40,7 +40,9 @@ _ALGORITHMS = {
 
 
 def _call_algorithm(nest: Nest, body: str) -> str:
-    name = nest.variant("algorithm", *_ALGORITHMS)
+    # `min_element` passes over its first element, at which the loop may have to stop.
+    names = [name for name in _ALGORITHMS if name != "min_element" or "STOPS" not in nest.traits]
+    name = nest.variant("algorithm", *names)
     (call, end), order = _ALGORITHMS[name], nest.array(ORDER)
     call = call.replace("FIRST", order).replace("LAST", f"{order} + n")
     if "OUT" in call:
