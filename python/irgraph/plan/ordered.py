@@ -10,7 +10,7 @@ from irgraph.facts.sites import Site
 from irgraph.facts.surveys import Survey
 from irgraph.facts.verdicts import Obstacle
 from irgraph.plan.plans import Choice, Ordered
-from irgraph.plan.questions import rewritten_sites, sites_around
+from irgraph.plan.questions import is_pinned_serial, rewritten_sites, sites_around
 
 Surveyor = Callable[[Sequence[Site]], Sequence[Sequence[Survey]]]
 
@@ -72,7 +72,7 @@ def _open_sites(
             continue
         if any(claims[each.position] > 1 for each in site.instances):
             continue
-        is_pinned = "serial" in map(pinned.get, (site.id, *sites_around(site.id, loops)))
+        is_pinned = is_pinned_serial(site.id, loops, pinned)
         if forced or not (is_pinned or site.bookkeeping or _is_legal_but_small(loop)):
             yield site
 

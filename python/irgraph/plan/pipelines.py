@@ -6,7 +6,7 @@ from irgraph.facts.sites import Unit
 from irgraph.facts.verdicts import Shape
 from irgraph.legality.pipelines import prove_pipeline
 from irgraph.plan.plans import Choice, Pipelined
-from irgraph.plan.questions import rewritten_sites, sites_around
+from irgraph.plan.questions import is_pinned_serial, rewritten_sites, sites_around
 
 _FEWEST_ROWS = 4
 # The steps of a solver may be few, or one. Unless the file shows this many, each is a pipeline.
@@ -23,9 +23,8 @@ def with_pipelines(
     found, may_be_few = {}, set()
     for choice in choices:
         own = choice.loop.site.id
-        around = sites_around(own, loops)
-        is_pinned = "serial" in map(pinned.get, (own, *around))
-        is_taken = own in taken or not rewritten.isdisjoint(around)
+        is_pinned = is_pinned_serial(own, loops, pinned)
+        is_taken = own in taken or not rewritten.isdisjoint(sites_around(own, loops))
         if choice.decision != "serial" or is_taken or (is_pinned and not forced):
             continue
         if not (proved := prove_pipeline(unit, choice.loop, loops)):

@@ -1,6 +1,6 @@
 """What the ranker is asked: at one loop, which of these whole plans for its nest runs fastest?"""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -84,6 +84,11 @@ def sites_around(site: int, loops: Sequence[Loop]) -> list[int]:
     """Innermost first."""
     parent = loops[site].site.parent
     return [] if parent is None else [parent, *sites_around(parent, loops)]
+
+
+def is_pinned_serial(site: int, loops: Sequence[Loop], pinned: Mapping[int, str]) -> bool:
+    """Whether the loop, or one around it, is pinned to stay serial."""
+    return "serial" in map(pinned.get, (site, *sites_around(site, loops)))
 
 
 def rewritten_sites(choices: Sequence[Choice]) -> set[int]:
