@@ -30,9 +30,8 @@ SmallVector<Run> runsAmong(ArrayRef<LoadInst *> Loads, const Stage &Into,
       Unwritten.insert(Into.copyOf(A.At));
   auto Left = to_vector(make_filter_range(Loads, [&](auto *L) { return Unwritten.contains(L); }));
   auto Following = [&](LoadInst *Before) -> LoadInst * {
-    const SCEV *End =
-        Evolution.getAddExpr(Evolution.getSCEV(Before->getPointerOperand()),
-                             Evolution.getConstant(APInt(64, SubscriptBytes)));
+    const SCEV *End = Evolution.getAddExpr(Evolution.getSCEV(Before->getPointerOperand()),
+                                           Evolution.getConstant(APInt(64, SubscriptBytes)));
     auto *Found = find_if(Left, [&](LoadInst *Each) {
       return Each->getParent() == Before->getParent() &&
              Evolution.getSCEV(Each->getPointerOperand()) == End;

@@ -10,7 +10,8 @@ llvm::LoadInst *loadOfSubscript(const llvm::SCEV *Subscript);
 
 /// Loads of a table's neighbouring elements in one basic block, as an unrolled loop has them.
 struct Run {
-  llvm::SmallVector<llvm::LoadInst *, 8> Loads; ///< By rising address. Their number is a power of 2.
+  llvm::SmallVector<llvm::LoadInst *, 8>
+      Loads; ///< By rising address. Their number is a power of 2.
   /// Reads them all again, as one vector, behind the last of them.
   llvm::Value *reload(llvm::IRBuilderBase &Builder) const;
 };

@@ -279,7 +279,8 @@ private:
   /// Compares neighbouring subscripts at once. Returns those that need no probe of their own.
   SmallPtrSet<const LoadInst *, 8> accumulateRuns(Bound &Own) {
     SmallPtrSet<const LoadInst *, 8> Covered;
-    auto Loads = map_to_vector(Own.Probes, [](auto &Each) { return loadOfSubscript(Each.Varying); });
+    auto Loads =
+        map_to_vector(Own.Probes, [](auto &Each) { return loadOfSubscript(Each.Varying); });
     for (const Run &Each : runsAmong(Loads, Into, Evolution)) {
       Value *Subscripts = Each.reload(Builder);
       auto *Found = find_if(Own.Lanes, [&](const AllocaInst *Lanes) {
@@ -299,7 +300,8 @@ private:
   void joinRowStarts(SmallVectorImpl<Probe> &Probes) {
     constexpr unsigned RowBits = 48;
     for (Probe *Start = Probes.begin(); Start != Probes.end(); ++Start)
-      for (Probe *Other = Probes.end(); isa<SCEVPtrToIntExpr>(Start->Varying) && --Other != Start;) {
+      for (Probe *Other = Probes.end();
+           isa<SCEVPtrToIntExpr>(Start->Varying) && --Other != Start;) {
         Instruction *Both = Known.Dominators.findNearestCommonDominator(Start->At, Other->At);
         const SCEV *Behind = Evolution.getMinusSCEV(Other->Varying, Start->Varying);
         if (Other->Constant < Start->Constant ||
