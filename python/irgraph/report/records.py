@@ -139,6 +139,11 @@ class LoopRecord:
     worth_profiling: bool = False
     profile: Seen | None = None
     likely_clauses: tuple[RankedClauses, ...] = ()
+    # From `irgraph hotspots` only. Shares are of the run's time, from 0 to 1.
+    share: float | None = None  # with inner loops and callees
+    serial_share: float | None = None  # the part without threads that no inner loop accounts for
+    ran_on_threads: bool | None = None  # its own iterations did, at least once
+    refusal: str | None = None  # why the run time withheld its threads, in words
 
 
 def made_parallel(record: LoopRecord, decision: Decision, pragma: str) -> LoopRecord:
