@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from irgraph.report.records import LoopRecord, Note
+from irgraph.report.records import LoopRecord, Note, Reason
 from irgraph.report.sources import readable
 
 EdgeStyle = Literal["blocking", "not-seen", "removable", "flow", "call"]
@@ -127,15 +127,22 @@ def renamed(record: LoopRecord, name: Callable[[str], str]) -> LoopRecord:
     """The record with `name` applied to each file that it mentions."""
 
     def moved(note: Note) -> Note:
-        return replace(note, file=name(note.file))
+        return replace(note, file=name(note.file), calls=tuple(map(moved, note.calls)))
 
-    reason, seen = record.reason, record.profile
-    if reason:
-        reason = replace(reason, notes=tuple(map(moved, reason.notes)))
-    if seen:
+    def located(reason: Reason) -> Reason:
+        return replace(reason, notes=tuple(map(moved, reason.notes)))
+
+    if seen := record.profile:
         pairs = (replace(x, source=moved(x.source), sink=moved(x.sink)) for x in seen.dependences)
         seen = replace(seen, dependences=tuple(pairs))
-    return replace(record, file=name(record.file), reason=reason, profile=seen)
+    return replace(
+        record,
+        file=name(record.file),
+        reason=record.reason and located(record.reason),
+        obstacles=tuple(map(located, record.obstacles)),
+        not_ordered=record.not_ordered and located(record.not_ordered),
+        profile=seen,
+    )
 
 
 def gather(compiles: Sequence[Compiled]) -> Project:

@@ -23,20 +23,28 @@ AWAITS_LINK = "the link may still thread this loop, if pcc compiles that file to
 
 @dataclass(frozen=True, slots=True)
 class Note:
+    """`calls` lead from the loop to a place in a callee, outermost first, each with its text."""
+
     file: str
     line: int
     column: int
     message: str
+    calls: tuple[Note, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
 class Reason:
-    """Why a loop is serial. `notes` point at the accesses or the call at fault."""
+    """Why a loop is serial. `notes` point at the accesses or the call at fault.
+
+    `remedy` is empty if none fits. `suffices` says whether the loop got threads when it was judged
+    again under the remedy, and is None if that was not tried.
+    """
 
     code: str
     message: str
     remedy: str
     notes: tuple[Note, ...] = ()
+    suffices: bool | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,6 +133,7 @@ class LoopRecord:
     decision: Decision = "serial"
     pragma: str | None = None
     reason: Reason | None = None
+    obstacles: tuple[Reason, ...] = ()  # all that keeps it serial, starting with `reason`
     ranking: tuple[Ranked, ...] = ()
     copies: tuple[PrivateCopy, ...] = ()
     transformations: tuple[str, ...] = ()  # of the nest that starts here
@@ -144,6 +153,11 @@ class LoopRecord:
     serial_share: float | None = None  # the part without threads that no inner loop accounts for
     ran_on_threads: bool | None = None  # its own iterations did, at least once
     refusal: str | None = None  # why the run time withheld its threads, in words
+
+    def __post_init__(self) -> None:
+        """Whoever sets or clears `reason` thereby sets or clears the list that it heads."""
+        if self.obstacles[:1] != (chief := (self.reason,) if self.reason else ()):
+            object.__setattr__(self, "obstacles", chief)
 
 
 def made_parallel(record: LoopRecord, decision: Decision, pragma: str) -> LoopRecord:
@@ -220,8 +234,7 @@ VERSION = 1
 # By a field's name, the class of its value or of each of its items.
 _CLASSES: dict[str, Any] = {
     "loops": LoopRecord,
-    "reason": Reason,
-    "not_ordered": Reason,
+    **dict.fromkeys(("reason", "obstacles", "not_ordered"), Reason),
     "ordered": Ordering,
     "ranking": Ranked,
     "copies": PrivateCopy,
@@ -229,7 +242,7 @@ _CLASSES: dict[str, Any] = {
     "likely_clauses": RankedClauses,
     "profile": Seen,
     "dependences": SeenDependence,
-    **dict.fromkeys(("notes", "source", "sink"), Note),
+    **dict.fromkeys(("notes", "calls", "source", "sink"), Note),
 }
 
 
