@@ -13,9 +13,17 @@ Source = Annotated[Path, typer.Argument(exists=True, dir_okay=False, metavar="FI
 Flags = Annotated[
     list[str] | None, typer.Argument(metavar="[-- FLAGS]", help="Compiler flags, after --.")
 ]
+FilesAndFlags = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[FILE]... [-- FLAGS]", help="Without a file, every file of the build."),
+]
 BuildFolder = Annotated[
     Path | None,
-    typer.Option("-p", metavar="BUILD_DIR", help="Take flags from its compile_commands.json."),
+    typer.Option(
+        "-p",
+        metavar="BUILD_DIR",
+        help="A folder that pcc has built in, or with a compile_commands.json.",
+    ),
 ]
 ProfileFolder = Annotated[
     Path | None,

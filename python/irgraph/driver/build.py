@@ -10,6 +10,7 @@ from __future__ import annotations
 import os
 import resource
 
+from irgraph.driver import journalling
 from irgraph.driver.handover import Handover
 from irgraph.driver.link_line import LinkLine
 from irgraph.driver.linking import names_threaded_code, names_waiting_loops, with_runtime
@@ -111,6 +112,9 @@ class _Build:
             self._sources.write_output()
         if not status:
             self._conclude()
+            if has_link_step or (self._options.parallelize and "-E" not in self._line.driver):
+                decisions = self._sources and self._sources.linked
+                journalling.enter(self._command[0], self._options, self._line, decisions or ())
         return status
 
     def close(self) -> None:

@@ -19,6 +19,7 @@ class LinkLine:
     def __init__(self, command: tuple[str, ...]) -> None:
         driver: list[str] = []
         linker: list[str] = []
+        self.output = ""  # as `-o` names it
         words = iter(command)
         for word in words:
             if word in ("-Xlinker", "--for-linker"):
@@ -27,7 +28,9 @@ class LinkLine:
                 linker.append(word.partition("=")[2])
             elif word.startswith("-Wl,"):
                 linker += word.split(",")[1:]
-            elif word in ("-o", "-mllvm", "-Xclang", "-Xassembler", "-Xpreprocessor"):
+            elif word.startswith("-o") and not word.startswith("-obj"):
+                self.output = word[2:] or next(words, "")
+            elif word in ("-mllvm", "-Xclang", "-Xassembler", "-Xpreprocessor"):
                 next(words, "")
             else:
                 driver.append(word)

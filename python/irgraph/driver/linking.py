@@ -49,6 +49,10 @@ def names_instrumented_code(line: LinkLine) -> bool:
     return bool(_count(line, _PROFILER_PREFIX))
 
 
+def names_records(line: LinkLine) -> bool:
+    return bool(_count(line, _RECORD))
+
+
 def names_waiting_loops(line: LinkLine) -> bool:
     """Whether it links an object with a loop that may call another file, and another record."""
     return bool(_count(line, WAITING_LOOPS)) and _count(line, _RECORD) > 1

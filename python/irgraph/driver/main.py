@@ -3,7 +3,7 @@
 import gc
 import sys
 
-from irgraph.driver import linking
+from irgraph.driver import journalling, linking
 from irgraph.driver.link_line import LinkLine
 from irgraph.invocation.arguments import is_ours
 from irgraph.invocation.options import parse_options
@@ -43,6 +43,7 @@ def _run(program: str, *, cxx: bool) -> int:
             from irgraph.driver import ccache
 
             if ccache.is_asking():
+                journalling.enter(clang, options, line)
                 process.end(ccache.preprocess(clang, options))
         if options.parallelize or options.report or linking.names_waiting_loops(line):
             from irgraph.driver.build import build
@@ -50,6 +51,8 @@ def _run(program: str, *, cxx: bool) -> int:
             process.unwind_when_stopped()
             process.end(build(program, clang, options, line))
         command = [clang, *options.clang_arguments]
+        if linking.names_records(line):
+            journalling.enter(clang, options, line)
         is_threaded = linking.names_threaded_code(line)
         process.become(linking.with_runtime(command, line) if is_threaded else command)
     except (IrgraphError, OSError) as error:

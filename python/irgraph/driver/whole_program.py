@@ -56,6 +56,25 @@ def _thread(
     command: LinkerCommand, scratch: Path, *, describes: bool
 ) -> tuple[dict[str, str], list[dict[str, Any]]]:
     """The paths of the substitutes are by those of the inputs."""
+    found, files = _judge(command, describes=describes)
+    written = {}
+    for number, (path, data) in enumerate(found.items()):
+        # `--exclude-libs` picks archives by their names.
+        substitute = scratch / f"input-{number}" / Path(path).name
+        substitute.parent.mkdir()
+        substitute.write_bytes(data)
+        written[path] = str(substitute)
+    return written, files
+
+
+def judge_objects(objects: Sequence[Path]) -> list[dict[str, Any]]:
+    """What `link_again` would return for a program of these objects."""
+    return _judge(read_linker_command(["ld", *map(str, objects)]), describes=False)[1]
+
+
+def _judge(
+    command: LinkerCommand, *, describes: bool
+) -> tuple[dict[str, bytes], list[dict[str, Any]]]:
     from irgraph import _native
 
     # An archive may be named again, so that it is searched again.
@@ -70,11 +89,4 @@ def _thread(
         lambda digest: cache.load(cache.key_of(b"link", digest)) or b"",
         lambda digest, entry: cache.store(cache.key_of(b"link", digest), entry),
     )
-    written = {}
-    for number, data in found.items():
-        # `--exclude-libs` picks archives by their names.
-        substitute = scratch / f"input-{number}" / Path(paths[number]).name
-        substitute.parent.mkdir()
-        substitute.write_bytes(data)
-        written[paths[number]] = str(substitute)
-    return written, json.loads(files)
+    return {paths[number]: data for number, data in found.items()}, json.loads(files)

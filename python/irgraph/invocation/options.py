@@ -58,6 +58,7 @@ class Options(SimpleNamespace):
 
     clang_arguments: tuple[str, ...]
     words: tuple[str, ...]
+    own_flags: tuple[str, ...]
     parallelize: bool = False
     observed: bool = False
     fp_reductions: bool = False
@@ -91,10 +92,11 @@ def parse_options(arguments: Sequence[str]) -> Options:
         "remark_threaded": _wants_remarks(words, "pass"),
         "remark_serial": _wants_remarks(words, "pass-missed"),
     }
-    settings.update(_setting(argument) for argument in arguments if is_ours(argument))
+    own_flags = tuple(filter(is_ours, arguments))
+    settings.update(map(_setting, own_flags))
     modes = [word for word in arguments if _SETTINGS.get(word, ("",))[0] == "parallelize"]
     settings["observed"] = modes[-1:] == [_OBSERVED]
-    return Options(clang_arguments=for_clang, words=words, **settings)
+    return Options(clang_arguments=for_clang, words=words, own_flags=own_flags, **settings)
 
 
 def expanded(arguments: Sequence[str]) -> tuple[Sequence[str], Sequence[str]]:

@@ -5,12 +5,12 @@ files, and needs no index, lock or clean-up. A lost or damaged entry only has to
 """
 
 import hashlib
-import os
 import zlib
 from contextlib import suppress
 from pathlib import Path
 
 from irgraph.support import toolchain
+from irgraph.support.cache_folder import cache_folder
 from irgraph.support.files import write_whole
 
 _SLOTS = 8192
@@ -48,12 +48,5 @@ def _seal(key: bytes, packed: bytes) -> bytes:
 
 
 def _path(key: bytes) -> Path | None:
-    """Verdicts decide what is legal, so a folder that another user could write to is not used."""
-    base = os.environ.get("XDG_CACHE_HOME") or Path(os.environ.get("HOME", ""), ".cache")
-    folder = Path(os.environ.get("PCC_CACHE_DIR", Path(base, "pcc")))
-    if not folder.is_absolute():
-        return None
-    folder.mkdir(0o700, parents=True, exist_ok=True)
-    status = folder.stat()
-    is_private = status.st_uid == os.geteuid() and not status.st_mode & 0o022
-    return folder / f"{int.from_bytes(key[:4]) % _SLOTS}.entry" if is_private else None
+    folder = cache_folder()
+    return Path(folder, f"{int.from_bytes(key[:4]) % _SLOTS}.entry") if folder else None

@@ -7,6 +7,7 @@ from pathlib import Path
 from irgraph.report.records import LoopRecord, read_report
 from irgraph.support import toolchain
 from irgraph.support.errors import IrgraphError
+from irgraph.support.journal import UNLISTED_VARIABLE
 from irgraph.support.running import module_command, module_environment, run_tool
 from irgraph.tools.project.compilation import CXX_SUFFIXES, Compilation, named_language
 
@@ -51,7 +52,7 @@ def _build(
         f"./{source}" if str(source).startswith("-") else str(source),
         *(*flags, "-Qunused-arguments", "-o", str(output), *more),
     ]
-    environment = {**module_environment(), **(variables or {})}
+    environment = {**module_environment(), UNLISTED_VARIABLE: "1", **(variables or {})}
     said = run_tool(command, f"cannot build {source}", env=environment).stderr
     for line in said.decode(errors="replace").splitlines():
         if line.startswith("pcc: note:"):

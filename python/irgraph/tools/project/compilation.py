@@ -11,6 +11,7 @@ from irgraph.report.sources import note
 from irgraph.support.errors import IrgraphError
 from irgraph.tools.project.build_options import for_reading, without_outputs
 from irgraph.tools.project.database import DATABASE, Entry, read_entries
+from irgraph.tools.project.steps import Step, compiles_of, read_steps
 
 _WORKING = "-working-directory="
 CXX_SUFFIXES = frozenset({".C", ".cc", ".cp", ".cpp", ".CPP", ".c++", ".cxx", ".ii"})
@@ -39,14 +40,43 @@ def find_compilation(
 
     Only a command that `runs` the program gets the build's plugins, tools and libraries.
     """
-    words = list(flags or ())
-    if build_folder:
-        source = source.resolve()
-        entry = next((it for it in read_entries(build_folder) if it.source == source), None)
-        if not entry:
-            raise IrgraphError(f"{build_folder / DATABASE} has no command for {source}")
-        words = [*(_building_flags(entry) if runs else _reading_flags(entry)), *words]
-    return _split(source, words)
+    if not build_folder:
+        return compilation_of(source, flags or ())
+    source = source.resolve()
+    entries = build_entries(build_folder, read_steps(build_folder))
+    entry = next((it for it in entries if it.source == source), None)
+    if not entry:
+        raise IrgraphError(f"the build in {build_folder} has no command for {source}")
+    return _split(source, [*(_building_flags if runs else _reading_flags)(entry), *(flags or ())])
+
+
+def compilation_of(subject: Path | Entry, flags: Sequence[str]) -> Compilation:
+    """A file, or a build's command with those of its options that are safe to read it with."""
+    if isinstance(subject, Path):
+        return _split(subject, flags)
+    return _split(subject.source, [*_reading_flags(subject), *flags])
+
+
+def build_entries(build_folder: Path, steps: list[Step]) -> list[Entry]:
+    """The commands of the database, or else of the journal.
+
+    What pcc has run since the database was written stands for the database's commands on that
+    source, which lack a launcher's flags.
+    """
+    compiles, database = compiles_of(steps), build_folder / DATABASE
+    if not os.path.lexists(database):
+        if compiles:
+            return [made.entry for made in compiles]
+        if build_folder.is_dir():
+            raise IrgraphError(
+                f"{build_folder} has no {DATABASE}, and pcc knows of no build there. Build it once"
+                " with `pcc -fml-parallelize`, or give CMake -DCMAKE_EXPORT_COMPILE_COMMANDS=ON"
+            )
+    listed, run = read_entries(build_folder), dict[Path, list[Entry]]()
+    written = database.stat().st_mtime_ns
+    for made in (it for it in compiles if it.step.time_ns > written):
+        run.setdefault(made.entry.source, []).append(made.entry)
+    return [each for entry in listed for each in run.get(entry.source, [entry])]
 
 
 def nearest_flags(source: Path, flags: Sequence[str], build_folder: Path | None) -> list[str]:
@@ -81,7 +111,7 @@ def _nearest_entry(source: Path, build_folder: Path, version: object) -> Entry |
     def fits(entry: Entry) -> bool:
         # C's flags, such as -std=c11, are errors in C++.
         is_alike = source.suffix == ".h" or _is_c(entry.source) == _is_c(source)
-        return entry.source == source or (is_alike and _is_c_or_cxx(entry))
+        return entry.source == source or (is_alike and is_c_or_cxx(entry))
 
     return next(filter(fits, sorted(read_entries(build_folder), key=nearness, reverse=True)), None)
 
@@ -95,24 +125,13 @@ def recorded_compilations(build_folder: Path) -> list[Compilation]:
     return [_split(entry.source, _building_flags(entry)) for entry in read_entries(build_folder)]
 
 
-def project_compilations(build_folder: Path, flags: Sequence[str]) -> list[Compilation]:
-    """The build's different C and C++ compiles, each with `flags` added."""
-    compilations = [
-        _split(entry.source, [*_reading_flags(entry), *flags])
-        for entry in filter(_is_c_or_cxx, read_entries(build_folder))
-    ]
-    if not compilations:
-        raise IrgraphError(f"{build_folder / DATABASE} has no command for a C or C++ file")
-    return list(dict.fromkeys(compilations))
-
-
 def named_language(flags: Sequence[str]) -> str | None:
     """The value of the last `-x`."""
     pairs = zip(flags, [*flags[1:], ""], strict=False)
     return [None, *(flag[2:] or value for flag, value in pairs if flag.startswith("-x"))][-1]
 
 
-def _is_c_or_cxx(entry: Entry) -> bool:
+def is_c_or_cxx(entry: Entry) -> bool:
     language = named_language(entry.words())
     return language in ("c", "c++") if language else entry.source.suffix in _SUFFIXES
 
@@ -133,10 +152,10 @@ def _reading_flags(entry: Entry) -> list[str]:
             # Clang reports the missing file, and would not obey it if it appeared meanwhile.
             kept.append(option[1:])
         else:
-            _note_once(option)
+            _note_once(option, entry.origin)
     return [f"{_WORKING}{entry.folder}", *kept]
 
 
 @cache
-def _note_once(option: str) -> None:
-    note(f"'{option}' in {DATABASE} is left out; to use it, give it after --")
+def _note_once(option: str, origin: str) -> None:
+    note(f"'{option}' in {origin} is left out; to use it, give it after --")

@@ -29,6 +29,7 @@ class Entry:
     source: Path
     folder: Path
     command: tuple[str, ...]
+    origin: str = DATABASE
 
     def words(self) -> list[str]:
         """The options, with those of response files and those that the compiler's name implies."""

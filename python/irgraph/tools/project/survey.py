@@ -5,7 +5,7 @@ import os
 import signal
 import tempfile
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import as_completed
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import redirect_stderr
@@ -27,15 +27,19 @@ _DETAILS_LIMIT_S = 120
 _interrupted = threading.Event()  # in a worker: drop the compiles that are already queued for it
 
 
-def survey(compilations: Sequence[Compilation], *, detailed: bool) -> list[Compiled]:
-    """One result for each compilation. With `detailed`, loops have their work and graphs."""
+def survey(
+    compilations: Sequence[Compilation], objects: Mapping[Compilation, Path], *, detailed: bool
+) -> list[Compiled]:
+    """One result for each compilation. Those in `objects` also write their code there."""
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     progress = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
     try:
         with local_workers(len(compilations), interruptible=False) as pool:
             # The workers are forked here, before the progress bar starts its thread.
-            futures = [pool.submit(_work, each, detailed=detailed) for each in compilations]
+            futures = [
+                pool.submit(_work, it, objects.get(it), detailed=detailed) for it in compilations
+            ]
             with progress:
                 list(progress.track(as_completed(futures), len(futures), description="Analysing"))
             return [future.result() for future in futures]
@@ -43,7 +47,7 @@ def survey(compilations: Sequence[Compilation], *, detailed: bool) -> list[Compi
         raise IrgraphError("an analysis process was killed, perhaps for lack of memory") from error
 
 
-def _work(compilation: Compilation, *, detailed: bool) -> Compiled:
+def _work(compilation: Compilation, output: Path | None, *, detailed: bool) -> Compiled:
     """Ctrl-C stops a busy worker's compile and cleans up. An idle one would print a traceback."""
     if _interrupted.is_set():
         raise KeyboardInterrupt
@@ -51,7 +55,7 @@ def _work(compilation: Compilation, *, detailed: bool) -> Compiled:
     source = compilation.source.resolve()
     try:
         with redirect_stderr(io.StringIO()) as said:
-            entries, notes = _entries(compilation, detailed=detailed)
+            entries, notes = _entries(compilation, output, detailed=detailed)
         return Compiled(source, entries, (*said.getvalue().splitlines(), *notes))
     except IrgraphError as error:
         return Compiled(source, failure=str(error))
@@ -62,10 +66,13 @@ def _work(compilation: Compilation, *, detailed: bool) -> Compiled:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
-def _entries(compilation: Compilation, *, detailed: bool) -> tuple[tuple[Entry, ...], list[str]]:
+def _entries(
+    compilation: Compilation, output: Path | None, *, detailed: bool
+) -> tuple[tuple[Entry, ...], list[str]]:
     with tempfile.TemporaryDirectory(prefix="irgraph-") as scratch:
         # Without -w, a build's -Werror would fail on the warning options that only GCC has.
-        records = build_with_pcc(compilation, Path(scratch, "unit"), ["-c", "-w", "-o", os.devnull])
+        more = ["-c", "-w", "-o", str(output or os.devnull)]
+        records = build_with_pcc(compilation, Path(scratch, "unit"), more)
     folder = compilation.folder
     absolute = cache(lambda file: str((folder / file).resolve()))
     details, notes = {}, []

@@ -1,0 +1,29 @@
+"""Enters a command in the journal. tools/project/steps.py reads it back."""
+
+from __future__ import annotations
+
+from irgraph.driver.link_line import LinkLine
+from irgraph.invocation.options import Options
+from irgraph.support import journal
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+
+def enter(clang: str, options: Options, line: LinkLine, decisions: Sequence[object] = ()) -> None:
+    """`decisions` are a link's, as passes/Linking/Linking.h has them."""
+    words = options.words
+    is_ccaches = "-E" in words  # all that pcc sees of a hit, and its output is temporary
+    output = "" if is_ccaches else line.output or "a.out" * line.is_final
+    if not (line.is_final or (line.sources and (is_ccaches or "-c" in words))):
+        return
+    if output == "-" or output.startswith("/dev/"):
+        return
+    text = "[]"
+    if decisions:
+        import json
+
+        text = json.dumps(decisions)
+    fields = [output, text, clang, *options.own_flags, *words]
+    journal.write(output or f"{line.sources[0]}{'.i' * is_ccaches}", fields, prunes=line.is_final)
