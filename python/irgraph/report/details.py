@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -35,6 +36,7 @@ def loop_details(
     }
     rounds: dict[int | None, float] = {None: 1.0}  # a body's, in one call of its function
     details = {}
+    most: dict[Key, float] = defaultdict(float)  # a loop's work, alone or in any loop around it
     for key, loop in zip(keys, loops, strict=True):
         site = loop.site
         last_line = site.line + max(len(site.text.encode().splitlines()) - 1, 0)
@@ -44,10 +46,16 @@ def loop_details(
             details[key] = Details(last_line)
             continue
         rounds[site.id] *= _trips(peg, is_outermost=site.parent is None)
-        inside = frozenset(key_at[place] for place in _loops_in(peg) if place in key_at) - {key}
         work = _operations(peg, rounds[site.id])
-        details[key] = Details(last_line, work, inside, sketch(peg, shift))
-    return details
+        parts: dict[Key, float] = defaultdict(float)
+        for node, place in _loops_in(peg):
+            if place in key_at:
+                parts[key_at[place]] += work.get(node, 0)
+        parts[key] = work[0]
+        for part, operations in parts.items():
+            most[part] = max(most[part], operations)
+        details[key] = Details(last_line, 0, frozenset(parts) - {key}, sketch(peg, shift))
+    return {key: replace(each, operations=most[key]) for key, each in details.items()}
 
 
 def _graph(analysis: Analysis, loop: Loop, profile: Profile) -> tuple[Peg | None, int]:
@@ -64,11 +72,13 @@ def _graph(analysis: Analysis, loop: Loop, profile: Profile) -> tuple[Peg | None
     return peg, loop.site.line - verdict.position.line
 
 
-def _loops_in(peg: Peg) -> list[LoopPlace]:
+def _loops_in(peg: Peg) -> list[tuple[int, LoopPlace]]:
     nodes = peg.nodes[["kind", "symbol", "column"]].tolist()
     return [
-        (peg.texts[symbol], line, column)
-        for (kind, symbol, column), lines in zip(nodes, peg.node_lines(), strict=True)
+        (node, (peg.texts[symbol], line, column))
+        for node, ((kind, symbol, column), lines) in enumerate(
+            zip(nodes, peg.node_lines(), strict=True)
+        )
         if kind == NodeKind.LOOP
         for line in lines
     ]
@@ -79,8 +89,8 @@ def _trips(peg: Peg, *, is_outermost: bool) -> float:
     return count if count >= 0 else _OUTER_TRIPS if is_outermost else _INNER_TRIPS
 
 
-def _operations(peg: Peg, iterations: float) -> float:
-    """The work of that many iterations, with inner loops and callees, and every branch taken.
+def _operations(peg: Peg, iterations: float) -> dict[int, float]:
+    """Each node's work in that many iterations, with its parts and callees, and every branch taken.
 
     It comes from the PEG, since legality has no estimate for a loop that it gives up on.
     """
@@ -91,6 +101,7 @@ def _operations(peg: Peg, iterations: float) -> float:
     own = np.bincount(peg.statements["node"], minlength=len(peg.nodes)).tolist()
     nodes = peg.nodes[["kind", "traits", "trips"]].tolist()
     known: dict[int, float] = {}
+    finished: list[int] = []  # each node after those below it
 
     def once(node: int) -> float:
         if node not in known:
@@ -99,10 +110,18 @@ def _operations(peg: Peg, iterations: float) -> float:
             unseen = _UNSEEN_CALL if kind == NodeKind.CU and traits & _CALLS_UNSEEN else 0
             parts = sum(repeats(part) * once(part) for part in below[node])
             known[node] = min(own[node] + unseen + parts, _MOST)
+            finished.append(node)
         return known[node]
 
     def repeats(node: int) -> float:
         kind, _, count = nodes[node]
         return 1 if kind != NodeKind.LOOP else count if count >= 0 else _INNER_TRIPS
 
-    return min(iterations * once(0), _MOST)
+    once(0)
+    runs = defaultdict(float, {0: iterations})
+    work = {}
+    for node in reversed(finished):
+        work[node] = min(runs[node] * known[node], _MOST)
+        for part in below[node]:
+            runs[part] = min(runs[part] + runs[node] * repeats(part), _MOST)
+    return work

@@ -7,14 +7,15 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from irgraph.report.blockers import is_blocked, rank_blockers, threaded_weight
-from irgraph.report.page_data import page_data, weight_text
+from irgraph.report.blockers import rank_blockers
+from irgraph.report.page_data import page_data, reason_codes
 from irgraph.report.project import Project
 from irgraph.report.sources import readable
+from irgraph.report.standings import Standings
 
 PAGE_START = '<!doctype html>\n<html lang="en" class="pcc-report">'
 _WEB = Path(__file__).with_name("web")
-_SCRIPTS = ("dom.js", "list.js", "source.js", "graph.js", "details.js", "main.js")
+_SCRIPTS = ("dom", "list", "source", "graph", "details", "search", "links", "main")
 _MOST_BLOCKERS = 40
 
 
@@ -27,27 +28,26 @@ def html_page(project: Project, *, with_source: bool = True) -> str:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    is_profiled = project.is_profiled
+    standings = Standings(project)
     environment.filters |= {
         "readable": readable,
         "file_name": project.name,
-        "weight": lambda weight: weight_text(weight, is_share=is_profiled),
+        "weight": standings.weights.text,
         "number": "{:,}".format,
     }
     style = (_WEB / "page.css").read_text(encoding="utf-8")
-    script = "\n".join((_WEB / name).read_text(encoding="utf-8") for name in _SCRIPTS)
+    script = "\n".join((_WEB / f"{name}.js").read_text(encoding="utf-8") for name in _SCRIPTS)
     records = [entry.record for entry in project.entries]
-    blockers = rank_blockers(project)[:_MOST_BLOCKERS]
-    index, files = page_data(project, blockers, with_source=with_source)
+    blockers = rank_blockers(standings.blocked_heads(), standings.weights)[:_MOST_BLOCKERS]
+    index, files = page_data(project, standings, blockers, with_source=with_source)
     return environment.get_template("page.html").render(
         project=project,
         title=project.name(project.sources[0]) if len(project.sources) == 1 else project.root.name,
-        is_profiled=is_profiled,
-        decisions=Counter(record.decision for record in records),
+        basis=standings.weights.basis,
+        states=Counter(standings.states.values()),
         verdicts=Counter(record.verdict for record in records),
-        reasons=Counter(record.reason.code for record in records if record.reason),
-        blocked=sum(map(is_blocked, records)),
-        threaded_weight=threaded_weight(project),
+        reasons=Counter(code for record in records for code in reason_codes(record)),
+        threaded_weight=standings.threaded_weight,
         blockers=blockers,
         index=index,
         files=files,

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from irgraph.facts.reasons import classes_of
-from irgraph.report.blockers import Blocker, is_blocked
+from irgraph.report.blockers import Blocker
 from irgraph.report.explanation import (
     advice_lines,
     blocking_dependences,
@@ -15,31 +15,27 @@ from irgraph.report.explanation import (
     profile_lines,
 )
 from irgraph.report.project import Entry, Project, renamed
-from irgraph.report.records import LoopRecord, Note
+from irgraph.report.records import LoopRecord, Note, Reason
 from irgraph.report.remarks import ordered_summary
 from irgraph.report.sources import SourceText, read_source, readable
+from irgraph.report.standings import Standings, State
+from irgraph.report.weights import share_text
 
 _MOST_SEEN = 3
-_UNITS = ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"), (1, ""))
 
 _Object = dict[str, Any]
 
 
-def weight_text(weight: float, *, is_share: bool) -> str:
-    if is_share:
-        return f"{min(weight, 1):.1%}"
-    rounded = float(f"{weight:.2g}")
-    if rounded >= 1e15:
-        return f"{rounded:.0e}"
-    return next((f"{rounded / size:g}{unit}" for size, unit in _UNITS if rounded >= size), "0")
+def reason_codes(record: LoopRecord) -> list[str]:
+    return list(dict.fromkeys(each.code for each in record.obstacles))
 
 
 def page_data(
-    project: Project, blockers: Sequence[Blocker], *, with_source: bool
+    project: Project, standings: Standings, blockers: Sequence[Blocker], *, with_source: bool
 ) -> tuple[_Object, list[_Object]]:
     """The index has the loops from the heaviest down, and a loop's number is its place there."""
-    weights, is_profiled = project.weights(), project.is_profiled
-    entries = sorted(project.entries, key=lambda it: (-weights[it.key], -it.details.operations))
+    weights = standings.weights
+    entries = weights.heaviest_first(project.entries)
     read = cache(lambda file: read_source(Path(file)))
     name = cache(project.name)
     numbers = {file: number for number, file in enumerate(_shown_files(project))}
@@ -47,7 +43,6 @@ def page_data(
         {"lines": [line if with_source else "" for line in read(file).lines()], "loops": {}}
         for file in numbers
     ]
-    blocker_of = {it.key: number for number, each in enumerate(blockers) for it in each.entries}
 
     def access(note: Note) -> _Object:
         return {
@@ -56,60 +51,107 @@ def page_data(
             "line": note.line,
             "column": read(note.file).column(note.line, note.column),
             "message": readable(note.message),
+            "calls": list(map(access, note.calls)),
         }
 
     loops = []
     for number, entry in enumerate(entries):
-        record, weight = entry.record, weights[entry.key]
-        is_measured = weight or record.profile
+        record, weight = entry.record, weights[entry]
         loops.append(
-            _row(entry, read(record.file))
-            | {"file": numbers[record.file], "blocker": blocker_of.get(entry.key), "weight": weight}
-            | {"amount": weight_text(weight, is_share=is_profiled) if is_measured else ""}
+            _row(entry, standings.states[entry.key], read(record.file))
+            | {"file": numbers[record.file], "weight": weight}
+            | {"amount": weights.text(weight) if weight else ""}
         )
         files[numbers[record.file]]["loops"][number] = _particulars(entry, name, access)
-    index = {"files": list(map(name, numbers)), "loops": loops, "profiled": is_profiled}
-    return index, files
+    number_of = {entry.key: number for number, entry in enumerate(entries)}
+    foremost = standings.foremost()
+    return {
+        "files": list(map(name, numbers)),
+        "loops": loops,
+        "basis": weights.basis,
+        "opening": number_of[foremost.key] if foremost else 0,
+        "cards": [[number_of[it.key] for it in each.entries] for each in blockers],
+    }, files
 
 
 def _shown_files(project: Project) -> list[str]:
-    """Those with loops, and the project's own files that hold an access at fault."""
+    """Those with loops, and the project's own files that hold an access or a call at fault."""
     records = [entry.record for entry in project.entries]
-    noted = {note.file for record in records for notes, _ in _groups(record) for note in notes}
+    notes = [note for record in records for each in record.obstacles for note in each.notes]
+    notes += [note for record in records for pair in _seen_pairs(record) for note in pair]
+    noted = {place.file for note in notes for place in (note, *note.calls)}
     own = {file for file in noted if Path(file).is_relative_to(project.root)}
     return sorted(own | {record.file for record in records})
 
 
-def _groups(record: LoopRecord) -> Iterator[tuple[Sequence[Note], str]]:
-    """The places to mark. Two in a group get an arrow of that kind."""
-    reason = record.reason
-    if reason and reason.notes:
-        kind = "shown" if record.verdict == "dependent" else "possible"
-        yield reason.notes, "directed" if "Directed" in classes_of(reason.code) else kind
-    if record.profile and not (reason and reason.code == "seen-dependence"):
+def _seen_pairs(record: LoopRecord) -> Iterator[tuple[Note, Note]]:
+    """The ends of the dependences that a profile saw, unless an obstacle has them already."""
+    if record.profile and "seen-dependence" not in reason_codes(record):
         for seen in blocking_dependences(record.profile)[:_MOST_SEEN]:
             source = replace(seen.source, message=f"the profile saw {_quoted(seen.source)}")
             later = f"and then {_quoted(seen.sink)} in a later iteration"
-            yield (source, replace(seen.sink, message=later)), "directed"
+            yield source, replace(seen.sink, message=later)
 
 
 def _quoted(note: Note) -> str:
     return f"'{note.message}'" if note.message else "this access"
 
 
-def _row(entry: Entry, text: SourceText) -> _Object:
+def _row(entry: Entry, state: State, text: SourceText) -> _Object:
     record, reason = entry.record, entry.record.reason
     how = ordered_summary(record.ordered) if record.ordered else record.pragma
     return {
         "line": record.line,
         "column": text.column(record.line, record.column),
+        "ordinal": entry.key.ordinal,
         "last": entry.details.last_line,
         "function": readable(record.function),
         "verdict": record.verdict,
-        "state": "blocked" if is_blocked(record) else record.decision,
-        "code": reason.code if reason else "",
+        "state": state,
+        "label": _label(record, state),
+        "codes": reason_codes(record),
         "summary": readable(reason.message if reason else how or ""),
     }
+
+
+def _label(record: LoopRecord, state: State) -> str:
+    """What the list says of a loop, if there is more to say than its state."""
+    if state == "parallel" and record.share and record.ran_on_threads is False:
+        return "threads unused"
+    if state in ("parallel", "blocked", "serial") and record.reason:
+        return record.reason.code
+    if state == "parallel" and record.recursion:
+        return "tasks"
+    return "ordered" if state == "parallel" and record.ordered else ""
+
+
+def _obstacle(reason: Reason, access: Callable[[Note], _Object]) -> _Object:
+    """Two accesses get an arrow of the kind `arrow`."""
+    classes = classes_of(reason.code)
+    kind = "shown" if "ShowsDependence" in classes else "possible"
+    return {
+        "code": reason.code,
+        "message": readable(reason.message),
+        "remedy": readable(reason.remedy),
+        "suffices": reason.suffices,
+        "arrow": "directed" if "Directed" in classes else kind,
+        "accesses": list(map(access, reason.notes)),
+    }
+
+
+def _measured_lines(record: LoopRecord) -> Iterator[str]:
+    if record.share == 0:
+        yield "no sample fell in this loop"
+    if not record.share:
+        return
+    if record.serial_share:
+        yield f"{share_text(record.serial_share)} of the time is its own work without threads"
+    if record.ran_on_threads:
+        yield "it ran on threads"
+    elif record.ran_on_threads is False and record.decision == "parallel":
+        yield "it did not run on threads"
+    if record.refusal:
+        yield readable(record.refusal)
 
 
 def _particulars(
@@ -121,11 +163,12 @@ def _particulars(
         facts.append(f"compiled {entry.compiles} times, and threaded in {entry.threaded} of them")
     seen = profile_lines(record, record.profile) if record.profile else ()
     return {
-        "remedy": readable(record.reason.remedy) if record.reason else "",
-        "groups": [
-            {"arrow": arrow, "accesses": list(map(access, notes))}
-            for notes, arrow in _groups(entry.record)
+        "obstacles": [_obstacle(each, access) for each in entry.record.obstacles],
+        "seen": [
+            {"arrow": "directed", "accesses": list(map(access, pair))}
+            for pair in _seen_pairs(entry.record)
         ],
+        "measured": list(_measured_lines(record)),
         "facts": list(map(readable, facts)),
         "profile": [readable(line.removeprefix("profile:").strip()) for line in seen],
         "advice": [*advice_lines(record), *["worth profiling"] * record.worth_profiling],

@@ -89,17 +89,6 @@ class Project:
     failures: tuple[tuple[Path, str], ...]
     notes: tuple[str, ...]
 
-    @property
-    def is_profiled(self) -> bool:
-        return any(entry.record.profile for entry in self.entries)
-
-    def weights(self) -> dict[Key, float]:
-        """Each loop's share of the time if there is a profile, and else its estimated work."""
-        if not self.is_profiled:
-            return {entry.key: entry.details.operations for entry in self.entries}
-        seen = {entry.key: entry.record.profile for entry in self.entries}
-        return {key: profile.share if profile else 0 for key, profile in seen.items()}
-
     def name(self, file: str | Path) -> str:
         return readable(shortened(file, self.root))
 

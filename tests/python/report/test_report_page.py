@@ -157,7 +157,7 @@ def test_blockers_rank_the_work_that_is_still_serial(page):
     cards = page.locator("[data-blocker]")
     expect(cards.first).to_contain_text("pass -fml-fp-reductions")
     # `again` is the heaviest loop, but only through the threaded one that it calls.
-    expect(cards.last).to_contain_text("could not see what 'log_value' reads")
+    expect(page.locator("#blockers")).not_to_contain_text("log_value")
     cards.first.click()
     assert functions(page) == ["sum"]
     cards.first.click()
@@ -213,6 +213,7 @@ def test_source_and_names_stay_text(page):
 
 
 def test_it_works_by_keyboard(page):
+    page.keyboard.press("Home")
     for key, function in [("ArrowDown", "fill"), ("j", "sum"), ("k", "fill"), ("Home", "again")]:
         page.keyboard.press(key)
         assert selected(page) == function

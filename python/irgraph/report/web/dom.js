@@ -13,15 +13,30 @@ function fileData(number) {
 }
 
 const particulars = (loop) => fileData(loop.file).loops[loop.number];
+const byPlace = (a, b) =>
+  a.file - b.file || a.line - b.line || a.column - b.column || a.ordinal - b.ordinal;
+const loopsOfFile = (file) =>
+  Object.keys(fileData(file).loops)
+    .map((number) => index.loops[number])
+    .sort(byPlace);
 const placeOf = (loop) => `${index.files[loop.file]}:${loop.line}`;
+// Everything that points at places in the source: a loop's obstacles, and what a profile saw.
+const groupsOf = (loop) => (loop ? [...particulars(loop).obstacles, ...particulars(loop).seen] : []);
 
 const STATES = {
   parallel: "threaded",
   target: "offloaded",
   nested: "nested",
+  outer: "around threads",
+  restructured: "restructured",
   blocked: "blocked",
   serial: "serial",
 };
+const AMOUNT_WORDS = {
+  time: "of the measured time",
+  instructions: "of the profile's counted instructions",
+  estimate: "operations, estimated",
+}[index.basis];
 
 function filled(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
@@ -36,6 +51,9 @@ const svg = (tag, attributes, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 const span = (className, ...children) => html("span", { class: className }, ...children);
+
+// For text that may be cut short: the tooltip has it all.
+const titled = (className, text, title = text) => html("span", { class: className, title }, text);
 
 // A message as a sentence, with its flags and its pragma set as code.
 function prose(message) {

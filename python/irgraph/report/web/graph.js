@@ -2,6 +2,7 @@
 
 const ROW = 30;
 const LANE = 9;
+const PARTIAL = "Only a part is drawn; irgraph graph --kind peg has all.";
 const EDGE_WORDS = {
   blocking: "may be carried between iterations",
   cleared: "ruled out by the proof or its run-time check",
@@ -22,13 +23,25 @@ function assignLanes(edges) {
   return lanes.length;
 }
 
-function drawGraph(loop, [rows, edgeList, isPartial]) {
+function styleOf(loop, style) {
   const isClear = loop.verdict === "proved" || loop.verdict === "guarded";
+  return isClear && style === "blocking" ? "cleared" : style;
+}
+
+function graphWords(loop, [rows, edges, isPartial]) {
+  return [
+    rows.map(([, , , , name]) => name && `${name}()`),
+    edges.map(([, , style, label]) => [label, EDGE_WORDS[styleOf(loop, style)]]),
+    isPartial ? PARTIAL : "",
+  ];
+}
+
+function drawGraph(loop, [rows, edgeList, isPartial]) {
   const edges = edgeList.map(([source, target, style, label]) => ({
     source,
     target,
     label,
-    style: isClear && style === "blocking" ? "cleared" : style,
+    style: styleOf(loop, style),
     low: Math.min(source, target),
     high: Math.max(source, target),
   }));
@@ -58,8 +71,7 @@ function drawGraph(loop, [rows, edgeList, isPartial]) {
       drawSide(edges.filter(isCarried), rows.length, 1),
     ),
     legend(edges),
-    isPartial &&
-      html("p", { class: "hint" }, "Only a part is drawn; irgraph graph --kind peg has all."),
+    isPartial && html("p", { class: "hint" }, PARTIAL),
   ];
 }
 

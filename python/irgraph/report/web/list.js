@@ -8,7 +8,7 @@ class LoopList {
   #rows = this.#box.appendChild(html("div", { role: "presentation" }));
   #loops = [];
   #marked = null;
-  #whole = (!index.profiled && index.loops[0]?.weight) || 1;
+  #whole = (index.basis === "estimate" && index.loops[0]?.weight) || 1;
 
   constructor(onSelect) {
     this.#box.addEventListener("click", (event) => {
@@ -16,7 +16,7 @@ class LoopList {
       if (row) onSelect(index.loops[row.dataset.number]);
     });
     this.#box.addEventListener("scroll", () => this.#render());
-    window.addEventListener("resize", () => this.#render());
+    new ResizeObserver(() => this.#render()).observe(this.#box);
   }
 
   get loops() {
@@ -58,11 +58,11 @@ class LoopList {
         "aria-posinset": position + 1,
         "aria-setsize": this.#loops.length,
       },
-      span("function", loop.function),
-      span("amount", loop.amount),
+      titled("function", loop.function),
+      titled("amount", loop.amount, `${loop.amount} ${AMOUNT_WORDS}`),
       meter(loop.weight / this.#whole),
-      html("span", { class: "place", title: placeOf(loop) }, placeOf(loop).split("/").at(-1)),
-      span("state", loop.code || STATES[loop.state]),
+      titled("place", placeOf(loop).split("/").at(-1), placeOf(loop)),
+      titled("state", loop.label || STATES[loop.state]),
     );
     row.style.top = `${position * LIST_ROW}px`;
     return row;

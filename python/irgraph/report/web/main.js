@@ -1,64 +1,115 @@
-// Selection, filters and keys.
+// Selection, history, filters and keys.
 
-const list = new LoopList(select);
-const source = new SourceView(select);
+const list = new LoopList(choose);
+const source = new SourceView(choose);
 const toggles = [...document.querySelectorAll("[aria-pressed]")];
 const fields = ["search", "verdict", "reason"].map(byId);
 let selected = null;
+let lastGesture = null;
 
-const anchorOf = (loop) => `#${encodeURI(placeOf(loop))}:${loop.column}`;
 const pressed = (name) =>
   document.querySelector(`[data-${name}][aria-pressed=true]`)?.dataset[name] ?? "";
 
-function select(loop) {
+function showLoop(loop) {
   selected = loop;
   list.mark(loop);
   if (!loop) {
     source.clear();
     const words = index.loops.length ? "No loop matches." : "There are no loops.";
-    byId("details").replaceChildren(html("p", { class: "empty" }, words));
-    return;
+    return fillDetails(html("p", { class: "empty" }, words));
   }
-  source.show(loop);
-  showDetails(loop, (access) => source.show(loop, access));
-  history.replaceState(null, "", anchorOf(loop));
+  source.show(loop, { file: loop.file, line: matchingLine(loop) });
+  showDetails(loop, (place) => {
+    source.show(loop, place);
+    highlightMatches();
+    byId("viewer").scrollIntoView({ block: "nearest" });
+  });
+  highlightMatches();
 }
 
-function searchText(loop) {
-  const words = [placeOf(loop), loop.function, loop.verdict, STATES[loop.state], loop.code];
-  return (loop.text ??= [...words, loop.summary].join(" ").toLowerCase());
+// Each selection is a step for Back, but those of one `gesture`, such as typing, are one step.
+function select(loop, gesture = null) {
+  showLoop(loop);
+  if (!loop || anchorOf(loop) === location.hash) return;
+  history[gesture && gesture === lastGesture ? "replaceState" : "pushState"](null, "", anchorOf(loop));
+  lastGesture = gesture;
 }
 
-function applyFilters(wanted) {
+// On a small screen the panes may lie below the cards, or below the list.
+function reveal() {
+  const panes = document.querySelector("main");
+  (panes.offsetHeight > innerHeight ? byId("details") : panes).scrollIntoView({ block: "nearest" });
+}
+
+function choose(loop) {
+  if (!list.loops.includes(loop)) clearFilters();
+  select(loop);
+  reveal();
+}
+
+function fillList() {
   const [search, verdict, reason] = fields.map((field) => field.value);
   const [state, blocker] = [pressed("state"), pressed("blocker")];
-  const words = search.toLowerCase().split(/\s+/).filter(Boolean);
-  const loops = index.loops.filter(
+  const words = searchWords();
+  const loops = (index.cards[blocker]?.map((number) => index.loops[number]) ?? index.loops).filter(
     (loop) =>
       (!verdict || loop.verdict === verdict) &&
-      (!reason || loop.code === reason) &&
+      (!reason || loop.codes.includes(reason)) &&
       (!state || loop.state === state) &&
-      (!blocker || loop.blocker === Number(blocker)) &&
-      words.every((word) => searchText(loop).includes(word)),
+      (loop.depth = depthOfMatch(loop, words)) < Infinity,
   );
-  if (byId("order").value === "place")
-    loops.sort((a, b) => a.file - b.file || a.line - b.line || a.column - b.column);
+  loops.sort(byId("order").value === "place" ? byPlace : (a, b) => a.depth - b.depth);
   const [some, all] = [loops.length, index.loops.length].map((n) => n.toLocaleString("en"));
   byId("count").textContent = `${some} of ${all}`;
   byId("clear").hidden = !(search || verdict || reason || state || blocker);
   list.fill(loops);
-  select(wanted ?? loops[0]);
 }
 
-function clearFilters(wanted) {
+// The selection stays if it is still listed.
+function applyFilters() {
+  fillList();
+  select(list.loops.includes(selected) ? selected : list.loops[0]);
+}
+
+function press(toggle) {
+  for (const each of toggles) each.setAttribute("aria-pressed", each === toggle);
+}
+
+function clearFilters() {
   for (const field of fields) field.value = "";
-  for (const toggle of toggles) toggle.setAttribute("aria-pressed", false);
-  applyFilters(wanted);
+  press(null);
+  fillList();
 }
 
-function move(steps) {
+// After a search that found nothing, the URL still names the loop that was selected last.
+function showAll() {
+  clearFilters();
+  followLink();
+  byId("loops").focus();
+}
+
+function followLink() {
+  lastGesture = null;
+  const opening = { loop: index.loops[index.opening] };
+  const { loop, complaint, place, meant } = location.hash ? resolveLink(location.hash) : opening;
+  if (!list.loops.includes(loop)) clearFilters();
+  showLoop(loop);
+  if (loop) history.replaceState(null, "", anchorOf(loop));
+  if (!complaint) return;
+  if (place) source.show(null, place);
+  const offer = (each) =>
+    button({ class: "link" }, () => choose(each), `${placeOf(each)} in ${each.function}`);
+  fillDetails(
+    html("p", { class: "notice", role: "alert" }, complaint),
+    part("Loops that the link may mean", meant.map(offer)),
+  );
+}
+
+// The steps of a key that is held down are one gesture.
+function move(steps, isHeld) {
   const position = list.loops.indexOf(selected) + steps;
-  select(list.loops[Math.min(Math.max(position, 0), list.loops.length - 1)]);
+  if (!isHeld) lastGesture = null;
+  select(list.loops[Math.min(Math.max(position, 0), list.loops.length - 1)], "key");
 }
 
 const STEPS = {
@@ -70,18 +121,18 @@ const STEPS = {
   Home: -Infinity,
 };
 
-function actionFor({ key, target }) {
-  if (key === "Escape") return () => (clearFilters(selected), byId("loops").focus());
+function actionFor({ key, target, repeat }) {
+  if (key === "Escape") return showAll;
   if (target.id === "search") {
     if (key === "Enter") return () => byId("loops").focus();
-    return (key === "ArrowDown" || key === "ArrowUp") && (() => move(STEPS[key]));
+    return (key === "ArrowDown" || key === "ArrowUp") && (() => move(STEPS[key], repeat));
   }
   if (target.tagName === "SELECT") return null;
   if (key === "/") return () => (byId("search").focus(), byId("search").select());
-  if (key === "j" || key === "k") return () => move(key === "j" ? 1 : -1);
+  if (key === "j" || key === "k") return () => (move(key === "j" ? 1 : -1, repeat), reveal());
   if (target.id !== "loops") return null;
   if (key === "Enter") return () => byId("source").focus();
-  return key in STEPS && (() => move(STEPS[key]));
+  return key in STEPS && (() => (move(STEPS[key], repeat), reveal()));
 }
 
 document.addEventListener("keydown", (event) => {
@@ -91,14 +142,22 @@ document.addEventListener("keydown", (event) => {
   action();
 });
 
-for (const field of [...fields, byId("order")])
-  field.addEventListener("input", () => applyFilters());
-byId("clear").addEventListener("click", () => (clearFilters(selected), byId("loops").focus()));
+byId("search").addEventListener("input", () => {
+  fillList();
+  select(searchWords().length ? list.loops[0] : (selected ?? list.loops[0]), "search");
+});
+byId("search").addEventListener("focus", () => (lastGesture = null));
+for (const id of ["verdict", "reason", "order"]) byId(id).addEventListener("input", applyFilters);
+byId("clear").addEventListener("click", showAll);
 for (const toggle of toggles)
   toggle.addEventListener("click", () => {
     const turnsOn = toggle.getAttribute("aria-pressed") === "false";
-    for (const each of toggles) each.setAttribute("aria-pressed", turnsOn && each === toggle);
-    applyFilters();
+    const card = turnsOn && index.cards[toggle.dataset.blocker];
+    if (card) clearFilters();
+    press(turnsOn && toggle);
+    if (!card) return applyFilters();
+    fillList();
+    choose(index.loops[card[0]]);
   });
 
 const moreBlockers = byId("more-blockers");
@@ -107,6 +166,10 @@ moreBlockers?.addEventListener("click", () => {
   const isOpen = byId("blockers").classList.toggle("open");
   moreBlockers.setAttribute("aria-expanded", isOpen);
   moreBlockers.textContent = isOpen ? "Show fewer" : moreWords;
+  if (document.querySelector("[data-blocker][aria-pressed=true]")?.checkVisibility() === false) {
+    press(null);
+    applyFilters();
+  }
 });
 
 for (const change of document.querySelectorAll(".change"))
@@ -114,8 +177,10 @@ for (const change of document.querySelectorAll(".change"))
 for (const share of document.querySelectorAll("[data-count]"))
   share.style.flexGrow = share.dataset.count;
 
-const followAnchor = () =>
-  clearFilters(index.loops.find((loop) => anchorOf(loop) === location.hash));
-window.addEventListener("hashchange", followAnchor);
-followAnchor();
+history.scrollRestoration = "manual";
+window.addEventListener("popstate", () => (followLink(), reveal()));
+const isLinked = Boolean(location.hash);
+clearFilters();
+followLink();
+if (isLinked) reveal();
 byId("loops").focus({ preventScroll: true });

@@ -74,27 +74,41 @@ class SourceView {
   constructor(onSelect) {
     this.#onSelect = onSelect;
     new ResizeObserver(() => this.#drawArrows()).observe(this.#box);
+    byId("to-loop").addEventListener("click", () => this.show(this.#shown.loop));
   }
 
   clear() {
     this.#shown = null;
-    byId("file-name").textContent = "";
+    this.#head("", null);
     this.#box.replaceChildren();
   }
 
-  // Shows the loop itself, or else one of its accesses.
-  show(loop, { file, line } = loop) {
-    const accesses = particulars(loop)
-      .groups.flatMap(quotedAccesses)
+  // Shows the loop from its own line, or else another line. There may be no loop.
+  show(loop, place = loop) {
+    const { file, line } = place;
+    const accesses = groupsOf(loop)
+      .flatMap(quotedAccesses)
       .filter((access) => access.file === file);
     const near = accesses.map((each) => each.line).filter((at) => Math.abs(at - line) < FARTHEST);
-    const isItself = file === loop.file && line === loop.line;
+    const isItself = file === loop?.file && line === loop.line;
     const end = isItself ? Math.min(loop.last, line + FARTHEST) : line;
     const [first, last] = [Math.min(line, ...near) - CONTEXT, Math.max(end, ...near) + CONTEXT];
-    this.#shown = { loop, file, accesses, first, last };
-    byId("file-name").textContent = index.files[file];
+    this.#shown = { loop, file, accesses, first, last, visited: isItself ? null : line };
+    this.#head(index.files[file], loop);
     this.#render();
-    this.#scrollTo([[line, ...near], isItself ? near : [], [line]]);
+    this.#scrollTo([[line, end, ...near], [line, ...near], [line]]);
+    this.#shown.marks.get(place)?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  }
+
+  // The way back to the loop's own line stays above the source, however far that is scrolled.
+  #head(name, loop) {
+    Object.assign(byId("file-name"), { textContent: name, title: name });
+    const text = loop && (fileData(loop.file).lines[loop.line - 1] ?? "").trim();
+    Object.assign(byId("to-loop"), {
+      hidden: !loop,
+      textContent: loop ? `Loop at line ${loop.line}` : "",
+      title: text ?? "",
+    });
   }
 
   // Brings into view the first of these sets of lines that fits.
@@ -102,7 +116,8 @@ class SourceView {
     for (const lines of choices) {
       const tops = lines.flatMap((line) => this.#row(line)?.offsetTop ?? []);
       const spare = this.#box.clientHeight - (Math.max(...tops) - Math.min(...tops));
-      if (tops.length && spare > 80) return this.#box.scrollTo(0, Math.min(...tops) - spare / 3);
+      if (tops.length && (spare > 80 || lines.length === 1))
+        return this.#box.scrollTo(0, Math.min(...tops) - spare / 3);
     }
   }
 
@@ -114,10 +129,7 @@ class SourceView {
     const shown = this.#shown;
     const data = fileData(shown.file);
     data.colours ??= colourRanges(data.lines);
-    data.starts ??= Map.groupBy(
-      Object.keys(data.loops).map((number) => index.loops[number]),
-      (loop) => loop.line,
-    );
+    data.starts ??= Map.groupBy(loopsOfFile(shown.file), (loop) => loop.line);
     shown.first = Math.max(shown.first, 1);
     shown.last = Math.min(shown.last, data.lines.length);
     shown.marks = new Map();
@@ -145,8 +157,8 @@ class SourceView {
   }
 
   #line(data, line) {
-    const { loop, file, accesses } = this.#shown;
-    const starting = (data.starts.get(line) ?? []).toSorted((a, b) => a.column - b.column);
+    const { loop, file, accesses, visited } = this.#shown;
+    const starting = data.starts.get(line) ?? [];
     const here = accesses.filter((access) => access.line === line);
     const row = html(
       "div",
@@ -158,9 +170,10 @@ class SourceView {
       span("number", `${line}`),
       html("code", {}, this.#marked(data.lines[line - 1], data.colours[line - 1], here)),
     );
-    if (file === loop.file && loop.line <= line && line <= loop.last)
+    if (file === loop?.file && loop.line <= line && line <= loop.last)
       row.classList.add("inside", loop.state);
     if (here.length) row.classList.add("accessed");
+    if (line === visited) row.classList.add("visited");
     return row;
   }
 
@@ -194,7 +207,7 @@ class SourceView {
     const origin = canvas.getBoundingClientRect();
     const gutter = this.#box.querySelector("code")?.getBoundingClientRect().left - origin.left;
     const arrows = new Map();
-    for (const { arrow, accesses } of particulars(loop).groups) {
+    for (const { arrow, accesses } of groupsOf(loop)) {
       const ends = accesses.map((access) => marks.get(access)?.getBoundingClientRect());
       if (ends.length !== 2 || !ends.every(Boolean)) continue;
       const [from, to] = ends.map((end) => ({
