@@ -3,16 +3,20 @@
 const searchWords = () => byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
 const folded = (words) => words.flat(Infinity).join(" ").toLowerCase();
 
-// The first and last line of the source that stands for each loop of a file: its own lines, and
-// those that lead up to it from the loop before. The last loop also has the rest of the file.
+// Gives each loop of a file the range of `lines` that finds it. The outermost loops also share out
+// the lines between them, at the brace that ends a function, so that every line finds some loop.
 function assignLines(file) {
-  const loops = loopsOfFile(file);
-  let [start, end] = [0, 0];
-  for (const loop of loops) {
-    loop.lines = [Math.min((loop.line > end ? end : start) + 1, loop.line), loop.last];
-    [start, end] = [loop.line, Math.max(end, loop.last)];
+  const { lines } = fileData(file);
+  let outer = null;
+  for (const loop of loopsOfFile(file)) {
+    loop.lines = [loop.line, loop.last];
+    if (outer && loop.line <= outer.last) continue;
+    const brace = lines.slice(outer?.last, loop.line - 1).findIndex((line) => line.startsWith("}"));
+    if (outer) outer.lines[1] += brace + 1;
+    loop.lines[0] = (outer?.lines[1] ?? 0) + 1;
+    outer = loop;
   }
-  loops.findLast((loop) => loop.last === end).lines[1] = Infinity;
+  outer.lines[1] = Infinity;
 }
 
 function linesOf(loop) {
