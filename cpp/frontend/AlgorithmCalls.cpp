@@ -21,28 +21,10 @@ constexpr StringRef Computing[] = {
 /// These do real work only through a view, a projection or a predicate.
 constexpr StringRef Moving[] = {"copy", "copy_n", "count", "equal", "find", "mismatch"};
 
-bool isInStd(const Decl &D) {
-  const DeclContext *Scope = D.getDeclContext();
-  while (!Scope->isTranslationUnit() &&
-         !Scope->getParent()->getRedeclContext()->isTranslationUnit())
-    Scope = Scope->getParent();
-  const auto *Space = dyn_cast<NamespaceDecl>(Scope);
-  return Space && Space->getIdentifier() && is_contained({"std", "__gnu_cxx"}, Space->getName());
-}
-
-/// The function, or for `ranges` the function object.
 const NamedDecl *algorithmOf(const Stmt &S) {
-  const auto *Call = dyn_cast<CallExpr>(&S);
-  if (!Call || !Call->getDirectCallee() || Call->isInstantiationDependent())
-    return nullptr;
-  const NamedDecl *Named = Call->getDirectCallee();
-  if (const auto *Operator = dyn_cast<CXXOperatorCallExpr>(Call);
-      Operator && Operator->getOperator() == OO_Call)
-    if (const auto *Object = dyn_cast<DeclRefExpr>(Operator->getArg(0)->IgnoreParenImpCasts()))
-      Named = Object->getDecl();
-  if (!Named->getIdentifier() || !Named->getDeclContext()->isFileContext() || !isInStd(*Named))
-    return nullptr;
-  if (!is_contained(Computing, Named->getName()) && !is_contained(Moving, Named->getName()))
+  const NamedDecl *Named = standardCallee(S);
+  if (!Named ||
+      (!is_contained(Computing, Named->getName()) && !is_contained(Moving, Named->getName())))
     return nullptr;
   return StringRef(Named->getQualifiedNameAsString()).contains("views::") ? nullptr : Named;
 }
@@ -134,6 +116,33 @@ private:
 
 } // namespace
 
+bool isInStd(const Decl &D) {
+  const DeclContext *Scope = D.getDeclContext();
+  while (!Scope->isTranslationUnit() &&
+         !Scope->getParent()->getRedeclContext()->isTranslationUnit())
+    Scope = Scope->getParent();
+  const auto *Space = dyn_cast<NamespaceDecl>(Scope);
+  return Space && Space->getIdentifier() && is_contained({"std", "__gnu_cxx"}, Space->getName());
+}
+
+const NamedDecl *standardCallee(const Stmt &S) {
+  const auto *Call = dyn_cast<CallExpr>(&S);
+  if (!Call || !Call->getDirectCallee() || Call->isInstantiationDependent())
+    return nullptr;
+  const NamedDecl *Named = Call->getDirectCallee();
+  if (const auto *Operator = dyn_cast<CXXOperatorCallExpr>(Call);
+      Operator && Operator->getOperator() == OO_Call)
+    if (const auto *Object = dyn_cast<DeclRefExpr>(Operator->getArg(0)->IgnoreParenImpCasts()))
+      Named = Object->getDecl();
+  return Named->getIdentifier() && Named->getDeclContext()->isFileContext() && isInStd(*Named)
+             ? Named
+             : nullptr;
+}
+
+std::string standardName(const NamedDecl &Callee) {
+  return (isa<VarDecl>(Callee) ? "std::ranges::" : "std::") + Callee.getName().str();
+}
+
 std::optional<AlgorithmCall> algorithmCalledBy(const Stmt &S) {
   const NamedDecl *Named = algorithmOf(S);
   if (!Named)
@@ -141,8 +150,7 @@ std::optional<AlgorithmCall> algorithmCalledBy(const Stmt &S) {
   bool IsLight = Weigher(cast<CallExpr>(S)).isLight();
   if (IsLight && is_contained(Moving, Named->getName()))
     return std::nullopt;
-  return AlgorithmCall{(isa<VarDecl>(Named) ? "std::ranges::" : "std::") + Named->getName().str(),
-                       IsLight};
+  return AlgorithmCall{standardName(*Named), IsLight};
 }
 
 } // namespace pcc

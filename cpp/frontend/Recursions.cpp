@@ -1,4 +1,5 @@
 #include "Recursions.h"
+#include "AlgorithmCalls.h"
 
 using namespace clang;
 
@@ -10,29 +11,70 @@ static bool isCallOf(const Stmt &S, const FunctionDecl &Function) {
   return Callee && Callee->getCanonicalDecl() == Function.getCanonicalDecl();
 }
 
-void listRecursion(Unit &U, const FunctionDecl &Function, json::Array &Recursions) {
+static bool callsItselfRepeatedly(const FunctionDecl &Function) {
   // Only a function that is named somewhere can call itself.
   if (!Function.isReferenced() || Function.isConsteval())
-    return;
+    return false;
   auto IsRecursive = [&](const Stmt &S) { return isCallOf(S, Function); };
   auto Repeats = [&](const Stmt &S) {
     return isa<ForStmt, CXXForRangeStmt, WhileStmt, DoStmt>(S) && anyStatement(&S, IsRecursive);
   };
   int Calls = 0;
   forEachStatement(Function.getBody(), [&](const Stmt &S) { Calls += IsRecursive(S); });
-  if (!Calls || (Calls == 1 && !anyStatement(Function.getBody(), Repeats)))
+  return Calls > 1 || (Calls && anyStatement(Function.getBody(), Repeats));
+}
+
+static json::Object recordOf(Unit &U, SourceLocation Place, const std::string &Name,
+                             const FunctionDecl &Function, bool IsOptedOut) {
+  Place = U.SM.getExpansionLoc(Place);
+  return json::Object{{"file", U.fileIndex(Place)},
+                      {"begin", U.SM.getFileOffset(Place)},
+                      {"line", U.SM.getSpellingLineNumber(Place)},
+                      {"position", U.position(Place)},
+                      {"defined_on", U.SM.getPresumedLineNumber(Function.getLocation())},
+                      {"function", bytes(Name)},
+                      {"opted_out", IsOptedOut}};
+}
+
+void listRecursion(Unit &U, const FunctionDecl &Function, json::Array &Recursions) {
+  if (!callsItselfRepeatedly(Function))
     return;
   auto IsMarked = [&](const auto &Code) {
     return U.Seen.markAt(Code.getBeginLoc()) == Mark::Serial;
   };
-  SourceLocation Name = U.SM.getExpansionLoc(Function.getLocation());
-  Recursions.push_back(json::Object{
-      {"file", U.fileIndex(Name)},
-      {"begin", U.SM.getFileOffset(Name)},
-      {"line", U.SM.getSpellingLineNumber(Name)},
-      {"position", U.position(Name)},
-      {"function", bytes(Function.getNameAsString())},
-      {"opted_out", IsMarked(Function) || anyStatement(Function.getBody(), IsMarked)}});
+  Recursions.push_back(recordOf(U, Function.getLocation(), Function.getNameAsString(), Function,
+                                IsMarked(Function) || anyStatement(Function.getBody(), IsMarked)));
+}
+
+/// The recursive function of the library that is fewest calls away.
+static const FunctionDecl *nearestRecursion(const FunctionDecl &Start) {
+  llvm::SmallSetVector<const FunctionDecl *, 16> Reached;
+  Reached.insert(&Start);
+  for (size_t Next = 0; Next < Reached.size(); ++Next) {
+    const FunctionDecl *Function = Reached[Next]->getDefinition();
+    if (!Function || !isInStd(*Function))
+      continue;
+    if (callsItselfRepeatedly(*Function))
+      return Function;
+    forEachStatement(Function->getBody(), [&](const Stmt &S) {
+      if (const auto *Call = dyn_cast<CallExpr>(&S); Call && Call->getDirectCallee())
+        Reached.insert(Call->getDirectCallee());
+    });
+  }
+  return nullptr;
+}
+
+void listSort(Unit &U, const Stmt &S, bool IsOptedOut, json::Array &Recursions) {
+  const NamedDecl *Named = standardCallee(S);
+  const FunctionDecl *Function = Named && Named->getName() == "sort"
+                                     ? nearestRecursion(*cast<CallExpr>(S).getDirectCallee())
+                                     : nullptr;
+  if (!Function)
+    return;
+  json::Object Record = recordOf(U, S.getBeginLoc(), standardName(*Named), *Function,
+                                 IsOptedOut || U.Seen.markAt(S.getBeginLoc()) == Mark::Serial);
+  Record["symbol"] = bytes(U.symbols(*Function).front());
+  Recursions.push_back(std::move(Record));
 }
 
 } // namespace pcc

@@ -131,7 +131,7 @@ json::Array surveyOrderable(const json::Object &Listing, const json::Array &Verd
 bool mayHaveTasks(const json::Object &Listing, Module &M, const std::string &Passes) {
   std::set<int64_t> Lines;
   for (const json::Value &Record : *Listing.getArray("recursions"))
-    Lines.insert(lineAndColumn(*Record.getAsObject()).first);
+    Lines.insert(Record.getAsObject()->getInteger("defined_on").value_or(0));
   return !Lines.empty() && reinterpret_cast<decltype(&pccMayHaveTasks)>(
                                entryPoint(Passes, "pccMayHaveTasks"))(M, Lines);
 }

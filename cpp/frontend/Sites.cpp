@@ -248,6 +248,8 @@ private:
         bool IsMarked = U.Seen.markAt(S->getBeginLoc()) == Mark::Serial;
         addCall(*Call, *S, Function, IsMarked ? S->getBeginLoc() : OptedOut, InOpenMP,
                 LoopsAtPlace[U.SM.getExpansionLoc(S->getBeginLoc())]++);
+      } else if (!InOpenMP && !Function.isDependentContext()) {
+        listSort(U, *S, OptedOut.isValid(), Recursions);
       }
       SmallVector<const Stmt *> Children(S->children());
       if (const auto *Captured = dyn_cast<CapturedStmt>(S))

@@ -173,7 +173,7 @@ static Constant *writeAdmission(Function &Leaf, const Copies &Copied) {
   return Admits;
 }
 
-GlobalVariable *describe(Function &Original, Copies &Copied, Function &Splits,
+GlobalVariable *describe(Function &Leaf, GlobalVariable &Site, Copies &Copied, Function &Splits,
                          const CallRecord &Layout, uint64_t Flags) {
   // Each level that is split has such a frame, beside those that the serial program has.
   constexpr uint64_t SplitLevels = 64;
@@ -182,11 +182,8 @@ GlobalVariable *describe(Function &Original, Copies &Copied, Function &Splits,
     if (auto *Local = dyn_cast<AllocaInst>(&I);
         Local && Local->hasMetadata(LLVMContext::MD_nosanitize))
       Frame += *Local->getAllocationSize(Splits.getDataLayout());
-  Function &Leaf = Copied.of(Original);
-  const DISubprogram &Place = *Original.getSubprogram();
   ordered::Record Whole(Leaf, sizeof(__pcc_recursion));
-  Whole.set(offsetof(__pcc_recursion, __site),
-            ordered::defineSite(Leaf, Place.getFilename(), Place.getLine()));
+  Whole.set(offsetof(__pcc_recursion, __site), &Site);
   Whole.set(offsetof(__pcc_recursion, __run), writeTask(Leaf, Splits, Layout));
   Whole.set(offsetof(__pcc_recursion, __admits), writeAdmission(Leaf, Copied));
   Whole.set(offsetof(__pcc_recursion, __pointers), Layout.Pointers.size());
@@ -220,12 +217,10 @@ static Function *writeVisit(Function &Original, GlobalVariable &Described,
   return Visit;
 }
 
-/// Only the thread that counts writes anything.
-static Function *writeGate(Function &Original, GlobalVariable &Described, Function &Visit) {
-  Function *Gate = twinOf(Original, ".pcc_gate");
-  IRBuilder<> Builder(&Gate->getEntryBlock());
+/// Leaves the builder where a visit is due, and returns the block for when none is. Only the thread
+/// that counts writes anything.
+static BasicBlock *countDown(IRBuilderBase &Builder, GlobalVariable &Described, Value *Counter) {
   Type *Word = Builder.getInt64Ty();
-  Value *Counter = loadRelaxed(Builder, Word, &Described);
   Value *Own = Builder.CreateIntrinsic(Intrinsic::thread_pointer, Builder.getPtrTy(), {});
   BasicBlock *Others =
       branch(Builder, Builder.CreateICmpEQ(Counter, Builder.CreatePtrToInt(Own, Word)));
@@ -238,6 +233,22 @@ static Function *writeGate(Function &Original, GlobalVariable &Described, Functi
   Builder.SetInsertPoint(Others);
   Builder.CreateCondBr(Builder.CreateIsNull(Counter), Visits, Direct);
   Builder.SetInsertPoint(Visits);
+  return Direct;
+}
+
+static Function *writeGate(Function &Original, GlobalVariable &Described, Function &Visit,
+                           bool IsSort) {
+  Function *Gate = twinOf(Original, ".pcc_gate");
+  IRBuilder<> Builder(&Gate->getEntryBlock());
+  Type *Word = Builder.getInt64Ty();
+  Value *Counter = loadRelaxed(Builder, Word, &Described);
+  BasicBlock *Direct = nullptr;
+  if (IsSort) {
+    Value *Bytes = Builder.CreatePtrDiff(Builder.getInt8Ty(), Gate->getArg(1), Gate->getArg(0));
+    Direct = branch(Builder, Builder.CreateICmpUGE(Bytes, Counter));
+  } else {
+    Direct = countDown(Builder, Described, Counter);
+  }
   branch(Builder, Builder.CreateNot(isSet(Builder, Word, "__pcc_holder")), Direct);
   forward(Builder, Visit);
   Builder.SetInsertPoint(Direct);
@@ -246,8 +257,8 @@ static Function *writeGate(Function &Original, GlobalVariable &Described, Functi
 }
 
 void addGate(Function &Original, GlobalVariable &Described, const CallRecord &Layout,
-             const SmallPtrSetImpl<Function *> &Outside) {
-  Function *Gate = writeGate(Original, Described, *writeVisit(Original, Described, Layout));
+             const SmallPtrSetImpl<Function *> &Outside, bool IsSort) {
+  Function *Gate = writeGate(Original, Described, *writeVisit(Original, Described, Layout), IsSort);
   bool TakesName = Original.hasExternalLinkage() && Original.isDSOLocal() &&
                    !Original.hasComdat() && !Original.hasSection() && !Original.hasPrefixData();
   Original.replaceUsesWithIf(Gate, [&](Use &Each) {

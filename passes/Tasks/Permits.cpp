@@ -115,6 +115,7 @@ struct Check {
   unsigned Track = 0;
   /// If a loop's step is no constant, the range is the first trip's, and goes on by their product.
   const SCEV *Trips = nullptr, *Step = nullptr;
+  Value *Product = nullptr; ///< With whether it overflows.
 };
 
 class Guard {
@@ -318,18 +319,17 @@ private:
         Add(Each, *cast<Instruction>(Each.Address->getUser()), Each.Kind);
   }
 
-  /// A length that overflows becomes one that no permit has.
-  void extend(Check &Each, Value *Trips, Value *Step) {
+  /// The start and length of all trips' range. A length that overflows is one that no permit has.
+  static std::pair<Value *, Value *> extended(IRBuilderBase &Builder, Value *Start, Value *Bytes,
+                                              Value *Product) {
     constexpr uint64_t TooLong = uint64_t(1) << 62;
-    Builder.SetInsertPoint(Each.Before);
-    Value *Product = Builder.CreateBinaryIntrinsic(Intrinsic::smul_with_overflow, Trips, Step);
     Value *Span =
         Builder.CreateSelect(Builder.CreateExtractValue(Product, 1), Builder.getInt64(TooLong),
                              Builder.CreateExtractValue(Product, 0));
-    Each.Start = Builder.CreateAdd(
-        Each.Start, Builder.CreateBinaryIntrinsic(Intrinsic::smin, Span, Builder.getInt64(0)));
-    Each.Bytes = Builder.CreateAdd(
-        Each.Bytes, Builder.CreateBinaryIntrinsic(Intrinsic::abs, Span, Builder.getFalse()));
+    return {Builder.CreateAdd(
+                Start, Builder.CreateBinaryIntrinsic(Intrinsic::smin, Span, Builder.getInt64(0))),
+            Builder.CreateAdd(
+                Bytes, Builder.CreateBinaryIntrinsic(Intrinsic::abs, Span, Builder.getFalse()))};
   }
 
   /// Lets the check of an earlier access in the block take in the bytes next to its own.
@@ -367,16 +367,19 @@ private:
         Each.Start = Expander.expandCodeFor(Each.Low, nullptr, Each.Before);
         Each.Bytes = Expander.expandCodeFor(Known.Evolution.getMinusSCEV(Each.High, Each.Low),
                                             nullptr, Each.Before);
-        if (Each.Step)
-          extend(Each, Expander.expandCodeFor(Each.Trips, nullptr, Each.Before),
-                 Expander.expandCodeFor(Each.Step, nullptr, Each.Before));
+        if (Each.Step) {
+          Value *Trips = Expander.expandCodeFor(Each.Trips, nullptr, Each.Before);
+          Value *Step = Expander.expandCodeFor(Each.Step, nullptr, Each.Before);
+          Builder.SetInsertPoint(Each.Before);
+          Each.Product = Builder.CreateBinaryIntrinsic(Intrinsic::smul_with_overflow, Trips, Step);
+        }
       }
     Expander.clear();
   }
 
   static uint64_t fixedSize(const Check &Each) {
     const auto *Bytes = dyn_cast<ConstantInt>(Each.Bytes);
-    return Bytes ? Bytes->getZExtValue() : 0;
+    return Bytes && !Each.Step ? Bytes->getZExtValue() : 0;
   }
 
   /// Single accesses share a track, and so a permit, if they are alike and in the same array.
@@ -491,11 +494,20 @@ private:
     Value *Start = asNumber(Builder, Each.Start), *Bytes = asNumber(Builder, Each.Bytes);
     Value *Offset = Builder.CreateSub(Start, Member(offsetof(__pcc_permit, __low)));
     Value *Room = Member(offsetof(__pcc_permit, __room));
+    // The first and the last trip's bytes enclose the others'.
+    if (Each.Product)
+      Offset = Builder.CreateBinaryIntrinsic(
+          Intrinsic::umax, Offset,
+          Builder.CreateAdd(Offset, Builder.CreateExtractValue(Each.Product, 0)));
     Value *Misses = Builder.CreateICmpUGE(Offset, Room);
+    if (Each.Product)
+      Misses = Builder.CreateOr(Builder.CreateExtractValue(Each.Product, 1), Misses);
     if (!fixedSize(Each))
       Misses =
           Builder.CreateOr(Misses, Builder.CreateICmpUGT(Bytes, Builder.CreateSub(Room, Offset)));
     IRBuilder<> Rarely(ifRarely(Builder, Misses));
+    if (Each.Product)
+      std::tie(Start, Bytes) = extended(Rarely, Start, Bytes, Each.Product);
     __pcc_access How{__pcc_u16(Each.Track), __pcc_u8(Each.Kind), fixedSize(Each) != 0,
                      __pcc_u32(Each.Stride)};
     callLibrary(Rarely, "__pcc_ask_permit", nullptr,

@@ -1,7 +1,10 @@
 #include "Tasks/Tasks.h"
+#include "Ordered/Descriptors.h"
 #include "Tasks/Gate.h"
+#include "Tasks/Prefetching.h"
 #include "runtime/tasks/pcc_tasks.h"
 
+#include "llvm/IR/PatternMatch.h"
 #include "llvm/Support/Path.h"
 
 using namespace llvm;
@@ -63,7 +66,7 @@ static json::Object recordOf(uint64_t Flags) {
 static json::Object placed(json::Object Record, const Function &F) {
   Record["file"] = toHex(sys::path::filename(F.getSubprogram()->getFilename()));
   Record["line"] = F.getSubprogram()->getLine();
-  Record["function"] = json::fixUTF8(F.getSubprogram()->getName());
+  Record["symbol"] = json::fixUTF8(F.getName());
   return Record;
 }
 
@@ -89,8 +92,18 @@ struct Recursions::Accepted {
   Function &Original;
   CallRecord Layout;
   GlobalVariable *Described;
+  bool IsSort;
   SmallPtrSet<Function *, 8> Inside;
 };
+
+/// Whether its first two parameters are pointers whose distance it takes.
+static bool startsWithRange(Function &F) {
+  using namespace PatternMatch;
+  return F.arg_size() >= 2 && any_of(F.getEntryBlock(), [&](Instruction &I) {
+           return match(
+               &I, m_Sub(m_PtrToInt(m_Specific(F.getArg(1))), m_PtrToInt(m_Specific(F.getArg(0)))));
+         });
+}
 
 /// The copies that may reach a split, and the function that joins.
 static SmallPtrSet<Function *, 8> switchingFunctions(Function &Leaf, Function &Joins) {
@@ -103,13 +116,16 @@ static SmallPtrSet<Function *, 8> switchingFunctions(Function &Leaf, Function &J
   return {Found.begin(), Found.end()};
 }
 
-json::Object Recursions::accept(Function &F, bool Forced) {
+json::Object Recursions::accept(Function &F, const json::Object &Plan) {
   ordered::Definitions Bodies(*F.getParent());
   Copies Copied(Bodies);
   uint64_t Flags = judge(F, Copied, /*Predicts=*/false);
   Function &Leaf = Copied.of(F);
   CallRecord Layout(F);
-  if (Flags & __pcc_tasks_claim && mayBacktrack(Leaf))
+  bool IsLibrarys = Plan.get("symbol");
+  if (IsLibrarys && startsWithRange(F))
+    Flags |= __pcc_tasks_sort;
+  if (Flags & __pcc_tasks_claim && !IsLibrarys && mayBacktrack(Leaf))
     Flags |= __pcc_tasks_shift;
   Split Parts = split(Leaf, Layout);
   Copied.own(*Parts.Code);
@@ -124,21 +140,34 @@ json::Object Recursions::accept(Function &F, bool Forced) {
   for (auto [Original, Copy] : Copied.ByOriginal)
     Tests.add(*Copy, {}, Switching);
   leaveAtMixedZeros(*Parts.Joins);
-  // Without claims nothing reads the permits, which then need no register.
-  if (!Claims)
+  if (Claims)
+    prefetchForSiblings(Leaf);
+  else // Nothing reads the permits, which then need no register.
     for (auto [Original, Copy] : Copied.ByOriginal)
       permitsOf(*Copy)->replaceAllUsesWith(PoisonValue::get(permitsOf(*Copy)->getType()));
   addPolls(Copied, Leaf, *Parts.Code);
 
-  auto New = std::make_unique<Accepted>(
-      Accepted{F,
-               Layout,
-               describe(F, Copied, *Parts.Code, Layout, Flags | (Forced ? __pcc_tasks_insist : 0)),
-               {}});
+  if (Plan.getBoolean("forced") == true)
+    Flags |= __pcc_tasks_insist;
+  GlobalVariable *Site = ordered::defineSite(Leaf, fromHex(Plan.getString("file").value_or("")),
+                                             Plan.getInteger("line").value_or(0));
+  auto New =
+      std::make_unique<Accepted>(Accepted{F,
+                                          Layout,
+                                          describe(Leaf, *Site, Copied, *Parts.Code, Layout, Flags),
+                                          (Flags & __pcc_tasks_sort) != 0,
+                                          {}});
   New->Inside.insert_range(make_first_range(Copied.ByOriginal));
   Chosen.push_back(std::move(New));
   Copied.keep();
   return recordOf(Flags);
+}
+
+static bool isPlanFor(const json::Object &Plan, const json::Object &Place) {
+  if (Plan.get("symbol"))
+    return Plan.getString("symbol") == Place.getString("symbol");
+  return Plan.getString("file") == Place.getString("file") &&
+         Plan.getInteger("line") == Place.getInteger("line");
 }
 
 Recursions::Recursions(ArrayRef<Function *> Hosts, const json::Array *Plans) : Hosts(Hosts) {
@@ -146,17 +175,21 @@ Recursions::Recursions(ArrayRef<Function *> Hosts, const json::Array *Plans) : H
     if (!callsItself(*F))
       continue;
     json::Object Place = placed({}, *F);
-    auto Plan = find_if(*Plans, [&](const json::Value &Each) {
-      const json::Object *Entry = Each.getAsObject();
-      return Entry && Entry->getString("file") == Place.getString("file") &&
-             Entry->getInteger("line") == Place.getInteger("line");
-    });
-    if (Plan == Plans->end())
-      continue;
-    try {
-      Log.push_back(placed(accept(*F, Plan->getAsObject()->getBoolean("forced") == true), *F));
-    } catch (const Obstacle &Why) {
-      Log.push_back(placed(recordOf(Why), *F));
+    std::optional<json::Object> Outcome;
+    for (const json::Value &Each : *Plans) {
+      const json::Object *Plan = Each.getAsObject();
+      if (!Plan || !isPlanFor(*Plan, Place))
+        continue;
+      try {
+        if (!Outcome)
+          Outcome = placed(accept(*F, *Plan), *F);
+      } catch (const Obstacle &Why) {
+        Outcome = placed(recordOf(Why), *F);
+      }
+      json::Object Record = *Outcome;
+      for (const auto &[Name, Value] : *Plan)
+        Record[Name] = Value;
+      Log.push_back(std::move(Record));
     }
   }
 }
@@ -168,7 +201,7 @@ void Recursions::connect() {
     SmallPtrSet<Function *, 32> Outside(from_range, Hosts);
     for (Function *F : Each->Inside)
       Outside.erase(F);
-    addGate(Each->Original, *Each->Described, Each->Layout, Outside);
+    addGate(Each->Original, *Each->Described, Each->Layout, Outside, Each->IsSort);
   }
 }
 

@@ -30,7 +30,7 @@ public:
 
 private:
   struct Accepted;
-  llvm::json::Object accept(llvm::Function &F, bool Forced);
+  llvm::json::Object accept(llvm::Function &F, const llvm::json::Object &Plan);
 
   llvm::SmallVector<llvm::Function *> Hosts;
   std::vector<std::unique_ptr<Accepted>> Chosen;

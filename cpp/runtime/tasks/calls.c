@@ -4,14 +4,17 @@
 
 // Threads are asked for after a call of this length. Claims make an attempt dearer.
 static const int64_t LONG_CALL = 50 * MICROSECOND, LONG_CLAIMING_CALL = 500 * MICROSECOND;
-// Workers start once such calls add up to this.
-static const int64_t TIME_BEFORE_START = MILLISECOND;
+// Workers start once such calls add up to this. Short sorts gain little each.
+static const int64_t TIME_BEFORE_START = MILLISECOND, SORTING_BEFORE_START = 30 * MILLISECOND;
 // Tiny calls visit about this often.
 static const int64_t TINY_CALL = 10 * MICROSECOND, BETWEEN_VISITS = 100 * MICROSECOND;
 enum { TINY_CALLS_BEFORE_REST = 32 };
 // A call may be far longer than the last. So the first few are tried anyway, and later ones for a
 // part of the time.
 enum { FREE_TRIES = 3, TIME_PER_TRY = 200 };
+// A sort's length is known, in bytes, each of which takes a nanosecond or more. Only a long one
+// repays starting the workers by itself.
+enum { SHORT_SORT = 32 << 10, LONG_SORT = 2 << 20 };
 // Threads rest for this many times what they have lost.
 enum { REST_PER_LOSS = 64 };
 static const int64_t FIRST_REST = MILLISECOND, LONGEST_REST = 16 * MILLISECOND;
@@ -32,6 +35,8 @@ static int64_t long_call(const __pcc_recursion *recursion) {
 }
 
 static void skip(__pcc_recursion *recursion, int64_t calls) {
+  if (recursion->__flags & __pcc_tasks_sort)
+    return;
   uint64_t counter = calls ? own_thread() : 0;
   __atomic_store_n(&recursion->__until_visit, calls, __ATOMIC_RELAXED);
   if (counter != __atomic_load_n(&recursion->__counter, __ATOMIC_RELAXED))
@@ -104,9 +109,19 @@ __pcc_i64 __pcc_begin_call(__pcc_recursion *recursion, void *record) {
       (recursion->__flags & __pcc_tasks_insist && __pcc_still_forced(recursion->__site)))
     return insist(recursion, record);
   int64_t now = __pcc_wall_time();
+  int64_t wait = recursion->__flags & __pcc_tasks_sort ? SORTING_BEFORE_START : TIME_BEFORE_START;
   bool is_long = past->expected_time >= long_call(recursion) &&
-                 (__pcc_worker_count() || past->long_time >= TIME_BEFORE_START);
-  if (!is_long && past->tries >= FREE_TRIES && now < past->next_try_at)
+                 (__pcc_worker_count() || past->long_time >= wait);
+  bool may_probe = past->tries < FREE_TRIES || now >= past->next_try_at;
+  if (recursion->__flags & __pcc_tasks_sort) {
+    const uint64_t *ends = record;
+    __atomic_store_n(&recursion->__counter, SHORT_SORT, __ATOMIC_RELAXED);
+    may_probe = false;
+    is_long = ends[1] - ends[0] >= (is_long ? SHORT_SORT : LONG_SORT);
+    if (is_long)
+      SET(expected_time, greatest(past->expected_time, (int64_t)(ends[1] - ends[0])));
+  }
+  if (!is_long && !may_probe)
     return now;
   Refusal refusal = ADMITTED;
   if (!has_passed(past->rest, past->rests_from, now))

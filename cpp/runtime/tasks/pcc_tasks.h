@@ -15,6 +15,7 @@ typedef struct {
   __pcc_u64 __low, __room;
   __pcc_i64 __shift;
 } __pcc_permit;
+// A thread's permits are followed by a word that the copies keep for themselves.
 enum { __pcc_most_permits = 2048 };
 
 // An addition is a load, an integer sum and a store, of which nothing else uses a value.
@@ -34,7 +35,7 @@ typedef void __pcc_task(void *__record, __pcc_permit *__permits, int __splits);
 // One for each recursive function.
 typedef struct {
   // The one thread that counts down to its next visit, or 0 if each call visits. Every thread
-  // reads it, so the count is in another cache line.
+  // reads it, so the count is in another cache line. For a sort, the fewest bytes that visit.
   __pcc_u64 __counter;
   __pcc_site *__site;
   __pcc_task *__run;
@@ -49,7 +50,8 @@ enum {
   __pcc_tasks_insist = 1,
   __pcc_tasks_claim = 2, // the copies ask for permits
   __pcc_tasks_shift = 4, // they heed a permit's shift for every access, and not only for additions
-  __pcc_tasks_allocate = 8
+  __pcc_tasks_allocate = 8,
+  __pcc_tasks_sort = 16 // the library's, whose first two arguments are the ends of its range
 };
 
 #pragma GCC visibility push(hidden)

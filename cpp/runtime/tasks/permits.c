@@ -4,7 +4,7 @@
 #include "tasks.h"
 
 static const Range USER_SPACE = {0, (uint64_t)1 << 56};
-enum { LEAST_GROWTH = 64, LONG_ACCESS = 512, LONGEST_PART = 1 << 26 };
+enum { LEAST_GROWTH = 64, LENGTH_PER_GAP = 2, LONG_ACCESS = 512, LONGEST_PART = 1 << 26 };
 
 void __pcc_revoke_permits(Hand *hand) {
   while (hand->track_count)
@@ -86,12 +86,16 @@ static void add_fences(Fencing *fences, const Strand *strand) {
     add_fences(fences, &strand->children[child]);
 }
 
-static Claimed *nearest_read(Strand *strand, Range range) {
+static uint64_t gap_between(Range a, Range b) {
+  return meet(a, b) ? 0 : higher(a.low, b.low) - lower(a.high, b.high);
+}
+
+static Claimed *nearest_alike(Strand *strand, Claimed new) {
   Claimed *nearest = NULL;
   uint64_t distance = UINT64_MAX;
   for (Claimed *each = strand->claims; each != strand->claims + strand->claim_count; ++each) {
-    uint64_t gap = higher(each->range.low, range.low) - lower(each->range.high, range.high);
-    if (!each->writes && gap < distance) {
+    uint64_t gap = gap_between(each->range, new.range);
+    if (each->writes == new.writes && gap < distance) {
       nearest = each;
       distance = gap;
     }
@@ -117,9 +121,10 @@ static Range add_claim(Strand *strand, Claimed new) {
     strand->claims[strand->claim_count++] = new;
     return new.range;
   }
-  Claimed *nearest = new.writes ? NULL : nearest_read(strand, new.range);
+  Claimed *nearest = nearest_alike(strand, new);
   Range free = USER_SPACE, both = nearest ? hull(nearest->range, new.range) : free;
-  if (!nearest || !avoid_others(&free, (Claimed){both, false}, strand))
+  if (!nearest || !avoid_others(&free, (Claimed){both, new.writes}, strand) ||
+      (new.writes && gap_between(nearest->range, new.range) >= PAGE)) // which may not be saved
     __pcc_stop_tasks(IS_TOO_LARGE);
   return nearest->range = both;
 }
@@ -148,11 +153,14 @@ static bool is_in_own_part(const Strand *strand, const Fencing *fences) {
   return false;
 }
 
+// The longer a claim is, the wider the gap that it may be continued over.
 static Range neighbour_of(const Strand *strand, Range access, bool writes) {
-  Range near = {access.low - LEAST_GROWTH, access.high + LEAST_GROWTH};
-  for (const Claimed *each = strand->claims; each != strand->claims + strand->claim_count; ++each)
-    if (each->writes == writes && meet(each->range, near))
+  for (const Claimed *each = strand->claims; each != strand->claims + strand->claim_count; ++each) {
+    uint64_t length = each->range.high - each->range.low;
+    uint64_t gap = lower(higher(length / LENGTH_PER_GAP, LEAST_GROWTH), PAGE);
+    if (each->writes == writes && meet(each->range, (Range){access.low - gap, access.high + gap}))
       return each->range;
+  }
   return (Range){0, 0};
 }
 
@@ -166,7 +174,7 @@ static Range claim(Strand *strand, Range access, __pcc_access how, uint64_t arra
     __pcc_stop_tasks(WENT_COLD);
   // Saving a fresh page would map it for reading first, and the write then interrupt other threads.
   if (writes)
-    __asm__ volatile("lock orb $0, %0" : "+m"(*(char *)(access.high - 1)) : : "cc");
+    touch_for_writing((char *)(access.high - 1));
   Range neighbour = neighbour_of(strand, access, writes);
   earlier = neighbour.high ? neighbour : earlier;
   __pcc_lock_tasks();
@@ -222,7 +230,8 @@ static Range find_range(Hand *hand, Range access, __pcc_access how, uint64_t arr
   const __pcc_permit *permit = &hand->permits[how.__track];
   Range earlier = {0, 0};
   bool has_moved = permit->__room && hand->arrays[how.__track] != array;
-  if (permit->__room && (how.__kind == __pcc_reads || !has_moved))
+  // Between writes to two arrays may lie the library's own memory, which an undo must not touch.
+  if (permit->__room && (how.__kind == __pcc_reads || (array && !has_moved)))
     earlier = (Range){permit->__low, permit->__low + permit->__room};
   const Lessons *lessons = &__pcc_tasks->lessons;
   for (int board = 0; board < lessons->board_count; ++board)

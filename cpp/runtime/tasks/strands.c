@@ -153,13 +153,14 @@ static void await_news(Hand *hand, uint32_t seen) {
     now = __pcc_wall_time();
   }
   hand->spun_time += now - start;
-  if (tasks->news == seen) {
+  while (tasks->news == seen) {
+    if (__pcc_prepare_undo())
+      continue;
     ++tasks->sleepers;
     sleep_while(&tasks->news, seen);
     --tasks->sleepers;
-    now = __pcc_wall_time();
   }
-  hand->idle_time += now - start;
+  hand->idle_time += __pcc_wall_time() - start;
 }
 
 // A recursion that is nearly a chain keeps threads waking in vain, and runs slower than its

@@ -27,6 +27,11 @@ static inline Range pages_of(Range a) {
   return (Range){a.low / PAGE * PAGE, (a.high + PAGE - 1) / PAGE * PAGE};
 }
 
+// It changes nothing, even if another thread writes the byte meanwhile.
+static inline void touch_for_writing(char *byte) {
+  __asm__ volatile("lock orb $0, %0" : "+m"(*byte) : : "cc");
+}
+
 typedef struct {
   Range range;
   bool writes;
@@ -70,6 +75,7 @@ typedef struct {
   WayOut *_Atomic way_out;             // while it runs the copies
   uint16_t tracks[__pcc_most_permits]; // those with a permit
   __pcc_permit permits[__pcc_most_permits];
+  int64_t sibling_stride;
   uint64_t arrays[__pcc_most_permits]; // for which those were given
   Strand strands[STRANDS_PER_WORKER];
   View views[STRANDS_PER_WORKER];
@@ -152,6 +158,7 @@ void __pcc_audit(const Strand *changed); // after it has ended, forked or joined
 // undo.c
 bool __pcc_provide_undo(void);
 Range __pcc_save_pages(Range needed, Range wanted); // returns the part of `wanted` that is saved
+bool __pcc_prepare_undo(void); // for an idle thread; false if there was nothing to do
 void __pcc_undo_tasks(void);
 void __pcc_forget_pages(void);
 void __pcc_release_undo(void);

@@ -9,6 +9,7 @@
 
 enum { MOST_PAGES = 1 << 20, BUCKETS = 1 << 16, HUGE_PAGE = 2 << 20, KEPT_PAGES = 1 << 14 };
 enum { MEMORY_PER_SAVED_BYTE = 8, CACHED_COPIES = 256 };
+enum { COPIES_PER_HUGE_PAGE = HUGE_PAGE / PAGE, COPIES_AHEAD = 3 * COPIES_PER_HUGE_PAGE };
 
 // Its `next` in the bucket and its `copy` count from 1. A page of zeros has no copy.
 typedef struct {
@@ -17,8 +18,8 @@ typedef struct {
 } Saved;
 
 typedef struct {
-  _Atomic uint32_t count;
-  uint32_t copy_count, most_copies;
+  _Atomic uint32_t count, copy_count, prepared_copies;
+  uint32_t most_copies;
   char *copies;
   uint32_t buckets[BUCKETS];
   Saved pages[MOST_PAGES];
@@ -77,6 +78,25 @@ static void save(uint64_t page) {
     memcpy(copy_of(&saved), (const void *)page, PAGE);
   store->pages[store->count] = saved;
   *bucket_of(page) = ++store->count;
+  if (saved.copy && saved.copy % COPIES_PER_HUGE_PAGE == 0 && __pcc_tasks->sleepers)
+    wake_sleepers(&__pcc_tasks->news);
+}
+
+// Before its first split a call may write its whole array. Faulting in room for the copies is the
+// dearer part of saving that, and other threads have nothing else to do.
+bool __pcc_prepare_undo(void) {
+  uint32_t used = store ? store->copy_count : 0;
+  if (used < COPIES_PER_HUGE_PAGE)
+    return false;
+  uint32_t prepared = store->prepared_copies;
+  uint32_t first = (uint32_t)higher(prepared, used + COPIES_PER_HUGE_PAGE);
+  uint32_t end = first + COPIES_PER_HUGE_PAGE;
+  if (first >= used + COPIES_AHEAD || end > store->most_copies)
+    return false;
+  if (atomic_compare_exchange_strong(&store->prepared_copies, &prepared, end))
+    for (uint32_t copy = first; copy < end; ++copy)
+      touch_for_writing(store->copies + (size_t)copy * PAGE);
+  return true;
 }
 
 Range __pcc_save_pages(Range needed, Range wanted) {
@@ -108,9 +128,11 @@ void __pcc_forget_pages(void) {
     return;
   for (uint32_t number = 0; number < store->count; ++number)
     *bucket_of(store->pages[number].address) = 0;
-  if (store->copy_count > KEPT_PAGES)
-    KERNEL(SYS_madvise, store->copies + (size_t)KEPT_PAGES * PAGE,
-           (size_t)(store->copy_count - KEPT_PAGES) * PAGE, MADV_DONTNEED);
+  uint64_t touched = higher(store->copy_count, store->prepared_copies);
+  if (touched > KEPT_PAGES)
+    KERNEL(SYS_madvise, store->copies + (size_t)KEPT_PAGES * PAGE, (touched - KEPT_PAGES) * PAGE,
+           MADV_DONTNEED);
+  store->prepared_copies = (uint32_t)lower(touched, KEPT_PAGES);
   store->count = store->copy_count = 0;
 }
 

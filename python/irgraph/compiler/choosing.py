@@ -85,7 +85,7 @@ def choose_tasks(facts: Facts, options: Options, job: Job) -> tuple[Tasks, ...]:
     recursions = facts.unit.recursions
     if not recursions or not allows_ordered_loops(job) or _OPTIMISING.isdisjoint(job.words):
         return ()
-    surveys = facts.module.recursion_surveys({each.position.line for each in recursions})
+    surveys = facts.module.recursion_surveys({each.defined_on for each in recursions})
     return propose_tasks(recursions, surveys, forced=options.policy == "all")
 
 

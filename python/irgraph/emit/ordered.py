@@ -34,7 +34,16 @@ def write_plans(
         if (plan := choice.find(Ordered))
         for at in dict.fromkeys(each.position for each in choice.loop.site.instances)
     ]
-    recursions = [{**it.recursion.key, "forced": it.forced} for it in tasks if it.changes_code]
+    recursions = [
+        {
+            **it.recursion.place,
+            **it.recursion.key,
+            "function": it.recursion.function,
+            "forced": it.forced,
+        }
+        for it in tasks
+        if it.changes_code
+    ]
     if not entries and not recursions and not record_terms:
         return []
     terms = {**record_terms, "plans": entries, "math_functions": sorted(math_functions)}

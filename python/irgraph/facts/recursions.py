@@ -14,7 +14,8 @@ class Recursion:
     """A function that calls itself twice, or in a loop, with all its instantiations.
 
     `file`, `line` and `column` are the physical place of its name, and `position` is that in debug
-    information.
+    information. For a call of `std::sort` they are the call's, and `symbol` is the library's
+    recursive function, which other calls may share. `defined_on` is the line of that function.
     """
 
     file: str
@@ -22,11 +23,18 @@ class Recursion:
     column: int
     function: str
     position: Position
+    defined_on: int
     opted_out: bool = False
+    symbol: str = ""
 
     @property
     def key(self) -> dict[str, object]:
         """The fields by which the pass knows it."""
+        return {"symbol": self.symbol} if self.symbol else self.place
+
+    @property
+    def place(self) -> dict[str, object]:
+        """The fields by which the pass names it."""
         return {
             "file": os.fsencode(Path(self.position.file).name).hex().upper(),
             "line": self.position.line,

@@ -234,7 +234,8 @@ def read_unit(out: Path) -> Unit:
 def _recursion(record: _Record, file: SourceFile) -> Recursion:
     place = file.names[0], record["line"], file.column(record["begin"])
     name, position = decoded(record["function"]), position_of(record["position"])
-    return Recursion(*place, name, position, record["opted_out"])
+    symbol = decoded(record.get("symbol", ""))
+    return Recursion(*place, name, position, record["defined_on"], record["opted_out"], symbol)
 
 
 def _raw(text: str) -> bytes:

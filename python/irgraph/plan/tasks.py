@@ -28,10 +28,10 @@ class Tasks:
 
 
 def propose_tasks(
-    recursions: Iterable[Recursion], surveys: Sequence[Mapping[str, Any]], *, forced: bool
+    recursions: Sequence[Recursion], surveys: Sequence[Mapping[str, Any]], *, forced: bool
 ) -> tuple[Tasks, ...]:
     def predicted(recursion: Recursion) -> Finding:
-        if recursion.opted_out:
+        if any(each.opted_out and each.key == recursion.key for each in recursions):
             return Finding(Obstacle("opted-out"))
         return best_finding(recursion, surveys) or Finding(Obstacle("not-emitted"))
 

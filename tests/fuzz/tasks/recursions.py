@@ -207,6 +207,24 @@ return;
     )
 
 
+def sorts(dice: Dice) -> str:
+    """Ties abound, and the order in which the library leaves them must stay."""
+    if not dice.cxx:
+        return quicksort(dice)
+    keys = ("x", "x % 7", "x >> 9", "reals[x % CELLS]", "log(x % 50 - 1.0 * (x % 50 > 0))")
+    key = dice.pick(*keys, "(x == 3 ? (fail(2), 0) : x % 100)")
+    ends = dice.pick("a, a + n", "std::make_reverse_iterator(a + n), std::make_reverse_iterator(a)")
+    return _case(
+        f"static double key$(unsigned x) {{ return {key}; }}",
+        f"""unsigned *a = words + 3, n = below(CELLS);
+auto less = [](unsigned x, unsigned y) {{
+{dice.counting()}
+return key$(x) {dice.pick("<", ">")} key$(y);
+}};
+std::sort({ends}, less); // recursion""",
+    )
+
+
 def transform(dice: Dice) -> str:
     return _case(
         f"""{dice.linkage()}void
@@ -302,5 +320,15 @@ return sum;
 
 KINDS: dict[str, Callable[[Dice], str]] = {
     each.__name__: each
-    for each in (pure, aggregates, fold, halves, quicksort, transform, backtracking, unreached)
+    for each in (
+        pure,
+        aggregates,
+        fold,
+        halves,
+        quicksort,
+        sorts,
+        transform,
+        backtracking,
+        unreached,
+    )
 }
