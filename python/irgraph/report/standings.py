@@ -104,12 +104,12 @@ class Standings:
 def _own_state(record: LoopRecord) -> State:
     if is_threaded(record) or record.decision == "nested":
         return record.decision
+    if record.offload and record.offload.data:
+        return "outer"
     if record.reason and record.reason.code in _BY_REASON:
         return _BY_REASON[record.reason.code]
     if record.transformations:
         return "restructured"
-    if record.offload and record.offload.data:
-        return "outer"
     return "blocked" if is_blocked(record) else "serial"
 
 

@@ -96,7 +96,9 @@ function detailWords(loop) {
     ]),
     [...obstacles, ...seen].map((group) => group.accesses.map(placed)),
     Object.entries(textSections(loop)).filter(([, lines]) => lines.length),
-    plans.length ? ["Ranked plans in use", plans.map(([plan, score]) => [plan, score.toFixed(2)])] : [],
+    plans.length ? "Ranked plans, in use" : "",
+    plans.length > PLANS_SHOWN ? "more" : "",
+    plans.map(([plan, score]) => [plan, score.toFixed(2)]),
     graph ? ["Graph", graphWords(loop, graph)] : [],
   ];
 }
