@@ -64,7 +64,7 @@ function planLists(loop, [used, ...others]) {
     html(
       "li",
       {},
-      span("plan", html("code", {}, plan), rank === 0 && span("chip", "in use")),
+      span("plan", html("code", {}, plan), " ", rank === 0 && span("chip", "in use")),
       meter(high > low ? (score - low) / (high - low) : 0),
       span("amount", score.toFixed(2)),
     ),
