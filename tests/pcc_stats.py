@@ -1,7 +1,6 @@
 """The product's reader of PCC_STATS=1, for output that a test has captured as text."""
 
 import os
-import re
 
 from irgraph.tools.project.loop_stats import LoopStats, loop_stats, without_stats
 
@@ -12,12 +11,8 @@ def read_sites(stderr: str) -> list[LoopStats]:
 
 def in_new_order(stderr: str) -> list[LoopStats]:
     """The restructured nests that passed their checks at least once."""
-    return [
-        site
-        for line in stderr.splitlines(keepends=True)
-        for site in read_sites(line)
-        if site.restructured and site.entries > sum(map(int, re.findall(r"; (\d+) guard", line)))
-    ]
+    sites = read_sites(stderr)
+    return [it for it in sites if it.restructured and it.entries > it.refusals().get("guard", 0)]
 
 
 def without_statistics(stderr: str) -> str:
@@ -26,9 +21,4 @@ def without_statistics(stderr: str) -> str:
 
 def failed_checks(stderr: str) -> dict[tuple[str, int], dict[str, int]]:
     """For the file and line of each loop whose guard failed, how often each check did."""
-    return {
-        (site.file, site.line): {text: int(count) for count, text in failures}
-        for line in stderr.splitlines(keepends=True)
-        if (failures := re.findall(r"; (\d+) failed: ([^;\n]*)", line))
-        for site in read_sites(line)
-    }
+    return {(it.file, it.line): it.failures() for it in read_sites(stderr) if it.failures()}

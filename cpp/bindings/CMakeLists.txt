@@ -1,7 +1,7 @@
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 CONFIG REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp ../sampler/*.cpp)
 pybind11_add_module(_native NO_EXTRAS ${sources})
 target_link_libraries(_native PRIVATE pcc-analyses pcc-linking pcc-lowering pcc-records)
 target_precompile_headers(_native REUSE_FROM pcc-analyses)

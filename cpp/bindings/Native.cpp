@@ -36,4 +36,5 @@ PYBIND11_MODULE(_native, Native) {
   bindGraphs(Module);
   bindLegality(Module);
   bindLinking(Native);
+  bindSampling(Native);
 }

@@ -21,5 +21,6 @@ void bindAnnotate(ModuleClass &Module);
 void bindGraphs(ModuleClass &Module);
 void bindLegality(ModuleClass &Module);
 void bindLinking(pybind11::module_ &Native);
+void bindSampling(pybind11::module_ &Native);
 
 } // namespace pcc

@@ -24,12 +24,13 @@ static bool callsItselfRepeatedly(const FunctionDecl &Function) {
   return Calls > 1 || (Calls && anyStatement(Function.getBody(), Repeats));
 }
 
-static json::Object recordOf(Unit &U, SourceLocation Place, const std::string &Name,
+static json::Object recordOf(Unit &U, SourceRange Text, const std::string &Name,
                              const FunctionDecl &Function, bool IsOptedOut) {
-  Place = U.SM.getExpansionLoc(Place);
+  SourceLocation Place = U.SM.getExpansionLoc(Text.getBegin());
   return json::Object{{"file", U.fileIndex(Place)},
                       {"begin", U.SM.getFileOffset(Place)},
                       {"line", U.SM.getSpellingLineNumber(Place)},
+                      {"last_line", U.SM.getExpansionLineNumber(Text.getEnd())},
                       {"position", U.position(Place)},
                       {"defined_on", U.SM.getPresumedLineNumber(Function.getLocation())},
                       {"function", bytes(Name)},
@@ -42,7 +43,8 @@ void listRecursion(Unit &U, const FunctionDecl &Function, json::Array &Recursion
   auto IsMarked = [&](const auto &Code) {
     return U.Seen.markAt(Code.getBeginLoc()) == Mark::Serial;
   };
-  Recursions.push_back(recordOf(U, Function.getLocation(), Function.getNameAsString(), Function,
+  Recursions.push_back(recordOf(U, {Function.getLocation(), Function.getEndLoc()},
+                                Function.getNameAsString(), Function,
                                 IsMarked(Function) || anyStatement(Function.getBody(), IsMarked)));
 }
 
@@ -71,7 +73,7 @@ void listSort(Unit &U, const Stmt &S, bool IsOptedOut, json::Array &Recursions) 
                                      : nullptr;
   if (!Function)
     return;
-  json::Object Record = recordOf(U, S.getBeginLoc(), standardName(*Named), *Function,
+  json::Object Record = recordOf(U, S.getSourceRange(), standardName(*Named), *Function,
                                  IsOptedOut || U.Seen.markAt(S.getBeginLoc()) == Mark::Serial);
   Record["symbol"] = bytes(U.symbols(*Function).front());
   Recursions.push_back(std::move(Record));

@@ -3,7 +3,6 @@
 
 #include <link.h>
 
-unsigned long __getauxval(unsigned long kind);
 extern ElfW(Dyn) _DYNAMIC[] IF_IN_THIS_LINK;
 extern const char __ehdr_start[] IF_IN_THIS_LINK;
 

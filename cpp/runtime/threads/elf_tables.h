@@ -9,6 +9,8 @@ typedef struct {
   uintptr_t base;
 } Module;
 
+unsigned long __getauxval(unsigned long kind);
+
 bool __pcc_is_static(void); // if so, the rest has no meaning
 bool __pcc_is_in_executable(const void *address);
 Module __pcc_executable(void);

@@ -1,11 +1,15 @@
-// With PCC_STATS=1, prints at exit what each loop did.
+// With PCC_STATS=1, prints at exit what each loop did. With PCC_STATS_FILE, adds that to a file.
+#include "elf_tables.h"
 #include "runtime.h"
 
+#include <elf.h>
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 
 enum { LONGEST_TEXT = 512, STANDARD_ERROR = 2, MOST_FAILURES = 1024 };
 
@@ -38,13 +42,18 @@ extern __pcc_site __stop___pcc_sites[] IF_IN_THIS_LINK;
 
 bool __pcc_keeps_stats;
 static int64_t started_at;
-static long own_process;
+static long own_process, stream = STANDARD_ERROR;
+// A copy, since the program may overwrite its environment.
+static char file[LONGEST_TEXT] OUT_OF_THE_WAY;
 
 // The priority puts this before the program's own constructors, and the report after its
 // destructors.
 __attribute__((constructor(101))) static void start_stats(void) {
-  const char *value = getenv("PCC_STATS");
-  __pcc_keeps_stats = value && *value && strcmp(value, "0") != 0;
+  const char *value = getenv("PCC_STATS"), *path = getenv("PCC_STATS_FILE");
+  // A program with more rights than its user must not write where that user says.
+  if (path && strlen(path) < sizeof file && !__getauxval(AT_SECURE))
+    memcpy(file, path, strlen(path));
+  __pcc_keeps_stats = *file || (value && *value && strcmp(value, "0") != 0);
   if (__pcc_keeps_stats) {
     started_at = __pcc_wall_time();
     own_process = KERNEL(SYS_getpid);
@@ -92,7 +101,7 @@ __attribute__((format(printf, 1, 2))) static void say(const char *format, ...) {
   va_start(values, format);
   vsnprintf(text, sizeof text, format, values);
   va_end(values);
-  KERNEL(SYS_write, STANDARD_ERROR, text, strlen(text));
+  KERNEL(SYS_write, stream, text, strlen(text));
 }
 
 // Inlining and templates give one loop of the source several sites.
@@ -141,10 +150,16 @@ static void print_site(const __pcc_site *site) {
 __attribute__((destructor(101))) static void print_stats(void) {
   if (!__pcc_keeps_stats || KERNEL(SYS_getpid) != own_process)
     return;
+  if (*file) {
+    stream = KERNEL(SYS_open, file, O_WRONLY | O_APPEND | O_CLOEXEC);
+    KERNEL(SYS_flock, stream, LOCK_EX); // other processes may end at the same time
+  }
   int64_t inside = 0, elapsed = __pcc_wall_time() - started_at;
   for (const __pcc_site *site = __start___pcc_sites; site != __stop___pcc_sites; ++site) {
     print_site(site);
     inside += site->__nanoseconds;
   }
   say("pcc: total: %ld us of %ld us in these loops\n", inside / 1000, elapsed / 1000);
+  if (*file)
+    KERNEL(SYS_close, stream);
 }

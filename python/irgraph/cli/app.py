@@ -8,6 +8,7 @@ from irgraph.cli.annotate import annotate
 from irgraph.cli.doctor import cmake_dir, doctor
 from irgraph.cli.explain import explain
 from irgraph.cli.graph import graph
+from irgraph.cli.hotspots import hotspots
 from irgraph.cli.prompt import prompt
 from irgraph.cli.running import tune, verify
 from irgraph.cli.suggest import lsp, suggest
@@ -20,6 +21,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 _ON_SOURCE = (graph, explain, annotate, lsp, prompt, suggest, complete, tokenize, verify, tune)
 for command in (*_ON_SOURCE, doctor, cmake_dir, corpus, train):
     app.command()(command)
+app.command(context_settings={"allow_interspersed_args": False})(hotspots)
 app.command("eval")(evaluate)
 
 

@@ -72,6 +72,12 @@ def judge_objects(objects: Sequence[Path]) -> list[dict[str, Any]]:
     return _judge(read_linker_command(["ld", *map(str, objects)]), describes=False)[1]
 
 
+def threaded_objects(objects: Sequence[Path], *, is_shared: bool) -> dict[str, bytes]:
+    """By their paths, the objects that a link of these would make anew."""
+    words = ["ld", *["-shared"] * is_shared, *map(str, objects)]
+    return _judge(read_linker_command(words), describes=False)[0]
+
+
 def _judge(
     command: LinkerCommand, *, describes: bool
 ) -> tuple[dict[str, bytes], list[dict[str, Any]]]:

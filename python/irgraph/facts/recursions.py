@@ -24,6 +24,7 @@ class Recursion:
     function: str
     position: Position
     defined_on: int
+    last_line: int
     opted_out: bool = False
     symbol: str = ""
 

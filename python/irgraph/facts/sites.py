@@ -172,14 +172,15 @@ class Unit:
         return self._spellings.get(plain_symbol(subject), subject)
 
     def _quote(self, position: Position) -> _Quote | None:
-        # Debug information splits and joins folders in its own way.
-        def shared_ending(name: str) -> int:
-            pairs = zip(Path(name).parts[::-1], Path(position.file).parts[::-1], strict=False)
-            return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
-
         found = self._quotes.get((position.line, position.column), ())
-        best = max(found, key=lambda entry: shared_ending(entry[0]), default=None)
-        return best[1] if best and shared_ending(best[0]) else None
+        best = max(found, key=lambda entry: shared_ending(entry[0], position.file), default=None)
+        return best[1] if best and shared_ending(best[0], position.file) else None
+
+
+def shared_ending(one: str, other: str) -> int:
+    """How many last parts two paths share, since debug information spells folders its own way."""
+    pairs = zip(Path(one).parts[::-1], Path(other).parts[::-1], strict=False)
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
 
 def plain_symbol(symbol: str) -> str:
@@ -234,8 +235,8 @@ def read_unit(out: Path) -> Unit:
 def _recursion(record: _Record, file: SourceFile) -> Recursion:
     place = file.names[0], record["line"], file.column(record["begin"])
     name, position = decoded(record["function"]), position_of(record["position"])
-    symbol = decoded(record.get("symbol", ""))
-    return Recursion(*place, name, position, record["defined_on"], record["opted_out"], symbol)
+    symbol, lines = decoded(record.get("symbol", "")), (record["defined_on"], record["last_line"])
+    return Recursion(*place, name, position, *lines, record["opted_out"], symbol)
 
 
 def _raw(text: str) -> bytes:

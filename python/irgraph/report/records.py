@@ -142,6 +142,8 @@ class LoopRecord:
     ordered: Ordering | None = None
     not_ordered: Reason | None = None  # why keeping its effects in order did not get it threads
     recursion: bool = False  # it is no loop, but a function whose calls of itself were judged
+    end_line: int | None = None
+    end_column: int | None = None  # just past its text; a recursion has none
     # From an `Advice`, in a report only.
     parallel_probability: float | None = None
     pattern: str | None = None
@@ -201,7 +203,10 @@ def held_back(records: Iterable[LoopRecord], code: str, cause: str = "") -> tupl
 
 
 def blank_record(site: Site, verdict: Status) -> LoopRecord:
-    return LoopRecord(site.file, site.line, site.column, site.function, verdict)
+    record = LoopRecord(site.file, site.line, site.column, site.function, verdict)
+    *before, last = site.text.encode().splitlines() or [b""]
+    column = len(last) + (1 if before else site.column)
+    return replace(record, end_line=site.line + len(before), end_column=column)
 
 
 def plain_reason(code: str, subject: str = "", detail: str = "") -> Reason:

@@ -11,8 +11,8 @@ SAID = (
 
 def test_a_restructured_nest_is_at_the_place_of_its_loop():
     assert loop_stats(SAID) == [
-        LoopStats(False, "my dir/a.c", 3, 4, 1, 20),
-        LoopStats(True, "my dir/a.c", 3, 2, 2, 500),
+        LoopStats(False, "my dir/a.c", 3, 4, 1, 20, "; 3 small"),
+        LoopStats(True, "my dir/a.c", 3, 2, 2, 500, ""),
     ]
     assert count_threaded(SAID) == 1
 

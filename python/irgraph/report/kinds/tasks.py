@@ -10,6 +10,7 @@ from irgraph.report.records import AWAITS_LINK, LoopRecord, obstacle_reason
 def describe(unit: Unit, plan: Tasks) -> LoopRecord:
     at, found = plan.recursion, plan.finding
     record = LoopRecord(at.file, at.line, at.column, at.function, "unknown", recursion=True)
+    record = replace(record, end_line=at.last_line)
     if found.obstacle:
         reason = obstacle_reason(unit, found.obstacle)
         # The remedies speak of loops, and no link judges a recursion again.

@@ -27,11 +27,19 @@ def build_with_pcc(
     """Return what became of each loop. The report is left beside `output`."""
     report = output.with_suffix(".json")
     report.unlink(missing_ok=True)  # pcc would add to an earlier build's
-    pcc = [*module_command("irgraph.driver"), "-fml-parallelize", *compilation.pcc_flags]
-    _build([*pcc, f"-fml-report={report}"], compilation, output, more, variables)
+    _build([*_pcc(compilation), f"-fml-report={report}"], compilation, output, more, variables)
     if not report.exists():
         raise IrgraphError(f"{compilation.source} is not compiled as C or C++ source")
     return read_report(report)
+
+
+def build_unreported(compilation: Compilation, output: Path, more: Sequence[str] = ()) -> None:
+    """As `build_with_pcc`, which must also judge the loops that can get no threads."""
+    _build(_pcc(compilation), compilation, output, more)
+
+
+def _pcc(compilation: Compilation) -> list[str]:
+    return [*module_command("irgraph.driver"), "-fml-parallelize", *compilation.pcc_flags]
 
 
 def _build(
