@@ -194,4 +194,4 @@ def _must_list_first(options: Options) -> bool:
     """Whether the command has options to check, or may use standard input or output."""
     lacks_profile = options.observed and not options.profile_use
     streams = (it in ("-", "-o-") or it.endswith(("=-", "/dev/stdout")) for it in options.words)
-    return bool(options.report) or lacks_profile or any(streams)
+    return bool(options.report and not options.only_describes) or lacks_profile or any(streams)

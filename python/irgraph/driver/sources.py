@@ -126,6 +126,8 @@ class Sources:
         if self._compile(source, handover).is_threaded:
             handover.hand_over(source.product.read_bytes())
             self.handed.add(number)
+        elif self._options.only_describes:
+            handover.hand_over(b"-")
 
     def finish(self, idle: Collection[int]) -> None:
         """Compile the sources that are left, and put their code in place of clang's."""

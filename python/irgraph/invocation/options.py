@@ -72,9 +72,15 @@ class Options(SimpleNamespace):
     profile_use: Path | None = None
     remark_threaded: bool = False
     remark_serial: bool = False
+    only_describes: bool = False  # a tool wants the report of a compile, and no code
 
     def changed(self, **settings: object) -> Options:
         return Options(**vars(self) | settings)
+
+    def anchored(self) -> Options:
+        """With absolute paths, for use in another working folder."""
+        paths = {name: getattr(self, name) for name, _, _ in _PATHS.values()}
+        return self.changed(**{name: path.absolute() for name, path in paths.items() if path})
 
     def settings(self) -> set[str]:
         """The names of those that are not as they would be with no flag."""

@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -58,7 +59,13 @@ def needs_torch(user: str) -> Iterator[None]:
 
 def open_session(weights: Path, version: str, *, optimised: bool = False) -> Any:
     """An onnxruntime session of any of our models, if it was trained on that feature version."""
-    data = read_weights(weights)
+    session = _session(read_weights(weights), optimised)
+    check_version(weights, session.get_modelmeta().custom_metadata_map, version)
+    return session
+
+
+@lru_cache(maxsize=4)  # so that a process which describes many files loads each model once
+def _session(data: bytes, optimised: bool) -> Any:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 
@@ -66,9 +73,7 @@ def open_session(weights: Path, version: str, *, optimised: bool = False) -> Any
     options.intra_op_num_threads = 1  # `make -j` already fills the cores
     if not optimised:  # it takes longer than the one run that a compile makes
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    session = onnxruntime.InferenceSession(data, options, providers=["CPUExecutionProvider"])
-    check_version(weights, session.get_modelmeta().custom_metadata_map, version)
-    return session
+    return onnxruntime.InferenceSession(data, options, providers=["CPUExecutionProvider"])
 
 
 def session_runner(session: Any) -> Runner:

@@ -9,7 +9,7 @@ from irgraph.support import toolchain
 from irgraph.support.errors import IrgraphError
 from irgraph.support.journal import UNLISTED_VARIABLE
 from irgraph.support.running import module_command, module_environment, run_tool
-from irgraph.tools.project.compilation import CXX_SUFFIXES, Compilation, named_language
+from irgraph.tools.project.compilation import Compilation
 
 LIBRARIES = ("-lm", "-pthread")  # for a program that a command builds from one file
 
@@ -49,19 +49,10 @@ def _build(
     more: Sequence[str],
     variables: Mapping[str, str] | None = None,
 ) -> None:
-    source, flags = compilation.source, compilation.flags
-    # Flags follow the file, as libraries must, except a language, which must come before it.
-    language = named_language(flags)
-    cxx = language == "c++" if language else source.suffix in CXX_SUFFIXES
-    command = [
-        *compiler,
-        *(["--driver-mode=g++"] if cxx else []),
-        *([f"-x{language}"] if language else []),
-        f"./{source}" if str(source).startswith("-") else str(source),
-        *(*flags, "-Qunused-arguments", "-o", str(output), *more),
-    ]
+    mode = ["--driver-mode=g++"] if compilation.is_cxx else []
+    command = [*compiler, *mode, *compilation.words(), "-o", str(output), *more]
     environment = {**module_environment(), UNLISTED_VARIABLE: "1", **(variables or {})}
-    said = run_tool(command, f"cannot build {source}", env=environment).stderr
+    said = run_tool(command, f"cannot build {compilation.source}", env=environment).stderr
     for line in said.decode(errors="replace").splitlines():
         if line.startswith("pcc: note:"):
             print(line, file=sys.stderr)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -20,11 +20,33 @@ _SUFFIXES = CXX_SUFFIXES | {".c", ".i"}
 
 @dataclass(frozen=True, slots=True)
 class Compilation:
-    """One source file with clang's `flags` and our own `-fml-*` flags."""
+    """One source file with clang's `flags` and our own `-fml-*` flags.
+
+    `name` is what a build's command calls the source, in its `folder`.
+    """
 
     source: Path
     flags: tuple[str, ...]
     pcc_flags: tuple[str, ...]
+    name: str = ""
+
+    @property
+    def is_cxx(self) -> bool:
+        language = named_language(self.flags)
+        return language == "c++" if language else self.source.suffix in CXX_SUFFIXES
+
+    def words(self, name: str = "") -> list[str]:
+        """Flags follow the file, as libraries must, except a language, which must precede it."""
+        language, name = named_language(self.flags), name or str(self.source)
+        return [
+            *([f"-x{language}"] if language else []),
+            f"./{name}" if name.startswith(("-", "@")) else name,
+            *(*self.flags, "-Qunused-arguments"),
+        ]
+
+    def words_in_folder(self) -> list[str]:
+        """For a command that runs in `folder`, as the build's did."""
+        return [word for word in self.words(self.name) if not word.startswith(_WORKING)]
 
     @property
     def folder(self) -> Path:
@@ -54,7 +76,8 @@ def compilation_of(subject: Path | Entry, flags: Sequence[str]) -> Compilation:
     """A file, or a build's command with those of its options that are safe to read it with."""
     if isinstance(subject, Path):
         return _split(subject, flags)
-    return _split(subject.source, [*_reading_flags(subject), *flags])
+    compilation = _split(subject.source, [*_reading_flags(subject), *flags])
+    return replace(compilation, name=subject.name())
 
 
 def build_entries(build_folder: Path, steps: list[Step]) -> list[Entry]:

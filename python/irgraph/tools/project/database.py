@@ -42,6 +42,10 @@ class Entry:
         words = [self._anchored(word) for option in kept for word in option]
         return [*self._implied(self.command[at], words), *words]
 
+    def name(self) -> str:
+        """The command's word for the source."""
+        return next((it[0] for it in options(self.command) if self._is_source(it[0])), "")
+
     def _is_source(self, word: str) -> bool:
         return not word.startswith("-") and os.path.realpath(self.folder / word) == str(self.source)
 

@@ -31,7 +31,7 @@ def project_report(build: Build, *, detailed: bool = False) -> Project:
     with tempfile.TemporaryDirectory(prefix="irgraph-") as scratch:
         needed = unbuilt if len(unbuilt) + len(others) > 1 else []
         objects = {each: Path(scratch, f"{number}.o") for number, each in enumerate(needed)}
-        compiles = survey(compilations, objects, detailed=detailed)
+        compiles = survey(compilations, objects, build.built, detailed=detailed)
         if all(each.failure for each in compiles):
             raise IrgraphError(compiles[0].failure)
         supposed = _supposed_links([it for it in objects.values() if it.exists()], others)
