@@ -104,7 +104,7 @@ def _row(entry: Entry, state: State, text: SourceText) -> _Object:
         "line": record.line,
         "column": text.column(record.line, record.column),
         "ordinal": entry.key.ordinal,
-        "last": entry.details.last_line,
+        "last": record.end_line or entry.details.last_line,
         "function": readable(record.function),
         "verdict": record.verdict,
         "state": state,
@@ -116,7 +116,7 @@ def _row(entry: Entry, state: State, text: SourceText) -> _Object:
 
 def _label(record: LoopRecord, state: State) -> str:
     """What the list says of a loop, if there is more to say than its state."""
-    if state == "parallel" and record.share and record.ran_on_threads is False:
+    if state == "parallel" and record.share and not record.ran_on_threads:
         return "threads unused"
     if state in ("parallel", "blocked", "serial") and record.reason:
         return record.reason.code
@@ -146,12 +146,11 @@ def _measured_lines(record: LoopRecord) -> Iterator[str]:
         return
     if record.serial_share:
         yield f"{share_text(record.serial_share)} of the time is its own work without threads"
+    why = f": {readable(record.refusal)}" if record.refusal else ""
     if record.ran_on_threads:
-        yield "it ran on threads"
-    elif record.ran_on_threads is False and record.decision == "parallel":
-        yield "it did not run on threads"
-    if record.refusal:
-        yield readable(record.refusal)
+        yield f"it ran on threads, but not every time{why}" if why else "it ran on threads"
+    elif why or record.decision == "parallel":
+        yield f"it did not run on threads{why}"
 
 
 def _particulars(

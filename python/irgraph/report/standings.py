@@ -1,6 +1,6 @@
 """Where each loop stands in the whole program, and which loop speaks for its nest."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from irgraph.report.blockers import is_blocked
 from irgraph.report.project import Entry, Key, Project, is_threaded
@@ -13,6 +13,7 @@ _BY_REASON: dict[str, State] = {
     "caller-threaded": "nested",
     "inner-loop-chosen": "outer",
 }
+_THREADED: tuple[State, ...] = ("parallel", "target")
 _NOISE = 0.03  # of a measured share
 _WORTH_OPENING = 0.1  # of the heaviest nest's weight
 
@@ -25,6 +26,8 @@ class Standings:
         self._entries = {entry.key: entry for entry in project.entries}
         self.states = {entry.key: _own_state(entry.record) for entry in project.entries}
         self.threaded_weight = self.weights.joint(filter(self._has_threads, project.entries))
+        planned = (it for it in project.entries if self.states[it.key] in _THREADED)
+        self._planned_weight = self.weights.joint(planned)
         for entry in project.entries:
             if entry.record.transformations:
                 self._take_into_nest(entry)
@@ -53,9 +56,6 @@ class Standings:
         keys = sorted(key for key in entry.details.inside if self.states.get(key) in states)
         return [self._entries[key] for key in keys]
 
-    def _threaded_inside(self, entry: Entry) -> list[Entry]:
-        return list(filter(self._has_threads, self._inside(entry, "parallel", "target", "nested")))
-
     def _take_into_nest(self, start: Entry) -> None:
         """Only the record of a restructured nest's first loop says that it is one."""
         state: State = "nested" if self.states[start.key] == "parallel" else "restructured"
@@ -67,9 +67,9 @@ class Standings:
         if self.states[entry.key] not in ("blocked", "serial"):
             return False
         weights, weight = self.weights, self.weights[entry]
-        threaded = self._threaded_inside(entry)
+        threaded = self._inside(entry, *_THREADED)
         # `inside` ends at calls into other files, but shares that exceed the whole must overlap.
-        overlap = weight + self.threaded_weight - 1 if weights.are_shares else 0
+        overlap = weight + self._planned_weight - 1 if weights.are_shares else 0
         if not threaded and overlap <= _NOISE:
             return False
         if entry.record.serial_share is not None:
@@ -94,11 +94,29 @@ class Standings:
             return True
         if self._has_threads(entry):
             return False
-        inner = self._threaded_inside(entry)
+        inner = self._inside(entry, *_THREADED)
         if state == "blocked":
             hope = _hope(entry.record)
             inner += [it for it in self._inside(entry, "blocked") if _hope(it.record) > hope]
-        return self.weights.joint(inner) > self.weights[entry] / 2
+        elsewhere = 0 if state in _THREADED else self._elsewhere(entry)
+        return self.weights.joint(inner) + elsewhere > self.weights[entry] / 2
+
+    def _elsewhere(self, entry: Entry) -> float:
+        """A lower bound on its share in loops that `inside` lacks, as those of other files."""
+        weights, record = self.weights, entry.record
+        if not weights.are_shares or record.recursion:
+            return 0
+        if record.serial_share is not None:
+            known = weights.joint(self._inside(entry, *get_args(State)))
+            return max(weights[entry] - record.serial_share - known, 0)
+        if weights[entry] <= 1 / 2:
+            return 0
+        lighter = (
+            weights[it]
+            for it in self._entries.values()
+            if weights[it] < weights[entry] and it.key not in entry.details.inside
+        )
+        return max(weights[entry] + max(lighter, default=0) - 1, 0)
 
 
 def _own_state(record: LoopRecord) -> State:

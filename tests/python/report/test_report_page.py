@@ -356,7 +356,7 @@ def test_measured_shares_set_the_order_the_cards_and_the_opening_loop(visit, mea
     expect(page.locator("#blockers")).not_to_contain_text(re.compile("steps|cold"))
     expect(row(page, "refused")).to_contain_text("threads unused")
     row(page, "refused").click()
-    expect(page.locator("#details")).to_contain_text("Arrays overlap")
+    expect(page.locator("#details")).to_contain_text("not run on threads: arrays overlap")
 
 
 def test_every_obstacle_is_shown_with_links_and_what_its_remedy_achieves(visit, measured):

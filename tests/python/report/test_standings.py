@@ -2,7 +2,7 @@
 
 import pytest
 from irgraph.report.blockers import rank_blockers
-from irgraph.report.records import Reason
+from irgraph.report.records import Reason, Seen
 from irgraph.report.standings import Standings
 
 from tests.made_up_reports import loop, project_of
@@ -62,7 +62,20 @@ def test_shares_reveal_threads_that_a_loop_reaches_in_another_file():
     assert judged(steps, kernel) == ("kernel", [])
 
 
-def test_threads_that_were_never_used_do_not_excuse_the_loop_around_them():
-    tiny = loop("tiny", 2, share=0.9, serial_share=0.9, ran_on_threads=False)
-    rows = loop("rows", 1, "analysis-limit", inside=[tiny], share=0.95, serial_share=0.05)
-    assert judged(rows, tiny) == ("rows", [(0.95, "rows")])
+def test_a_loop_whose_threads_went_unused_matters_more_than_the_steps_around_it():
+    refused = loop("refused", 2, share=0.3, serial_share=0.3, ran_on_threads=False)
+    inner = refused, loop("kernel", 3, share=0.6, serial_share=0, ran_on_threads=True)
+    steps = loop("steps", 1, "unknown-call", inside=inner, share=0.95, serial_share=0.05)
+    assert judged(steps, *inner) == ("refused", [])
+    assert judged(steps, refused) == ("refused", [])
+
+
+@pytest.mark.parametrize("is_measured", [True, False])
+def test_a_nest_that_spans_files_counts_once(is_measured):
+    def shares(whole, own):
+        seen = Seen(1, 9, 9, whole, (), ())
+        return {"share": whole, "serial_share": own} if is_measured else {"profile": seen}
+
+    steps = loop("steps", 1, "unknown-call", **shares(0.9, 0.1))
+    forces = loop("forces", 1, "unknown-call", file="/p/b.c", **shares(0.8, 0.8))
+    assert judged(steps, forces) == ("forces", [(0.8, "forces")])
