@@ -22,15 +22,15 @@ static void guardDivision(Instruction &Division) {
                                         Builder.CreateICmpEQ(Dividend, Least)));
 }
 
-static void guardTie(Instruction &Extremum) {
-  IRBuilder<> Builder(&Extremum);
+Value *isTie(IRBuilderBase &Builder, Instruction &Extremum) {
   unsigned Width = Extremum.getType()->getScalarSizeInBits();
   Type *Bits = Extremum.getType()->getWithNewType(Builder.getIntNTy(Width));
   Value *A = Builder.CreateBitCast(Extremum.getOperand(0), Bits);
   Value *B = Builder.CreateBitCast(Extremum.getOperand(1), Bits);
   Value *Sign = ConstantInt::get(Bits, APInt::getSignMask(Width));
-  leaveIfAny(Builder, Builder.CreateAnd(Builder.CreateICmpEQ(Builder.CreateOr(A, B), Sign),
-                                        Builder.CreateICmpNE(A, B)));
+  Value *Ties = Builder.CreateAnd(Builder.CreateICmpEQ(Builder.CreateOr(A, B), Sign),
+                                  Builder.CreateICmpNE(A, B));
+  return Bits->isVectorTy() ? Builder.CreateOrReduce(Ties) : Ties;
 }
 
 /// Returns the end of the block that runs if errno is set.
@@ -89,8 +89,8 @@ void moveErrors(Stage &Into) {
 void guardOperation(Instruction &I, bool RunsAhead) {
   if (I.isIntDivRem() && RunsAhead && !isSafeToSpeculativelyExecute(&I))
     guardDivision(I);
-  else if (mayTie(I))
-    guardTie(I);
+  else if (IRBuilder<> Builder(&I); mayTie(I))
+    leaveIf(Builder, isTie(Builder, I));
 }
 
 void guardOperations(Stage &Into) {

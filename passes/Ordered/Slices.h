@@ -55,5 +55,6 @@ private:
 
 /// Whether it is `fmax` or `fmin`, whose choice between two zeros depends on the code around it.
 bool mayTie(const llvm::Instruction &I);
+llvm::Value *isTie(llvm::IRBuilderBase &Builder, llvm::Instruction &Extremum);
 
 } // namespace pcc::ordered

@@ -537,22 +537,9 @@ private:
 } // namespace
 
 void leaveAtMixedZeros(Function &Copy) {
-  SmallVector<IntrinsicInst *> Choices;
-  for (Instruction &I : instructions(Copy))
-    if (auto *Call = dyn_cast<IntrinsicInst>(&I);
-        Call && is_contained({Intrinsic::maxnum, Intrinsic::minnum}, Call->getIntrinsicID()) &&
-        !Call->hasAllowReassoc())
-      Choices.push_back(Call);
-  for (IntrinsicInst *Call : Choices) {
-    IRBuilder<> Builder(Call);
-    Value *A = Call->getArgOperand(0), *B = Call->getArgOperand(1);
-    Type *Bits =
-        A->getType()->getWithNewType(Builder.getIntNTy(A->getType()->getScalarSizeInBits()));
-    Value *Mixed = Builder.CreateAnd(
-        Builder.CreateFCmpOEQ(A, B),
-        Builder.CreateICmpNE(Builder.CreateBitCast(A, Bits), Builder.CreateBitCast(B, Bits)));
-    leaveIf(Builder, Bits->isVectorTy() ? Builder.CreateOrReduce(Mixed) : Mixed);
-  }
+  for (Instruction *I : SmallVector<Instruction *>(make_pointer_range(instructions(Copy))))
+    if (IRBuilder<> Builder(I); ordered::mayTie(*I))
+      leaveIf(Builder, ordered::isTie(Builder, *I));
 }
 
 void Guards::add(Function &Copy, const SharedVariables &Shared,

@@ -1,5 +1,6 @@
 #include "Tasks/Tasks.h"
 #include "Ordered/Descriptors.h"
+#include "Ordered/Iteration.h"
 #include "Tasks/Gate.h"
 #include "Tasks/Prefetching.h"
 #include "runtime/tasks/pcc_tasks.h"
@@ -28,6 +29,34 @@ static bool calls(Copies &Copied, StringRef Name) {
   return anyInstruction(Copied, [&](Instruction &I) { return isCallTo(I, Name); });
 }
 
+/// Whether one call steps down a matrix that it may write, by a multiple of a parameter that it
+/// passes on, and another steps only along a row. Claims cannot hold such blocks, and the checks at
+/// run time might find that late.
+static bool writesQuadrants(Function &Leaf) {
+  ordered::Analyses Known(Leaf);
+  ScalarEvolution &Evolution = Known.Evolution;
+  auto SplitsBothWays = [&](Argument &Matrix) {
+    bool StepsDown = false, StepsAlong = false;
+    for (User *Each : Leaf.users()) {
+      auto &Call = *cast<CallInst>(Each);
+      const SCEV *Given = Evolution.getSCEV(Call.getArgOperand(Matrix.getArgNo()));
+      if (Evolution.getPointerBase(Given) != Evolution.getSCEV(&Matrix))
+        continue;
+      const SCEV *Offset = Evolution.removePointerBase(Given);
+      bool HasWidth = SCEVExprContains(Offset, [&](const SCEV *Part) {
+        const auto *Named = dyn_cast<SCEVUnknown>(Part);
+        const auto *Width = Named ? dyn_cast<Argument>(Named->getValue()) : nullptr;
+        return Width && Call.getArgOperand(Width->getArgNo()) == Width;
+      });
+      (HasWidth ? StepsDown : StepsAlong) |= !isa<SCEVConstant>(Offset);
+    }
+    return StepsDown && StepsAlong;
+  };
+  return any_of(Leaf.args(), [&](Argument &Each) {
+    return Each.getType()->isPointerTy() && !Each.onlyReadsMemory() && SplitsBothWays(Each);
+  });
+}
+
 /// Returns the flags that the copies need, or throws an obstacle.
 static uint64_t judge(Function &F, Copies &Copied, bool Predicts) {
   if (F.isInterposable() || F.hasOptNone())
@@ -42,6 +71,8 @@ static uint64_t judge(Function &F, Copies &Copied, bool Predicts) {
                                                  : Obstacle(Reason::DependentCalls);
   if (Instruction *Store = findMessage(Leaf))
     throw Obstacle(Reason::DependentCalls, "", Store);
+  if (!Predicts && anyInstruction(Copied, writesOutside) && writesQuadrants(Leaf))
+    throw Obstacle(Reason::WritesQuadrants);
   bool Allocates = calls(Copied, "__pcc_task_allocate");
   if (Allocates != calls(Copied, "__pcc_task_free"))
     throw Obstacle(Reason::KeepsAllocations);
