@@ -22,10 +22,18 @@ function(_irgraph_equip_archives folder)
   endforeach()
 endfunction()
 
+function(_irgraph_note_fortran)
+  get_property(languages GLOBAL PROPERTY ENABLED_LANGUAGES)
+  if(languages MATCHES "Fortran")
+    message(STATUS "pcc: Fortran sources get no threads: pcc parallelizes only C and C++")
+  endif()
+endfunction()
+
 get_property(_irgraph_done GLOBAL PROPERTY _irgraph_deferred)
 get_property(_irgraph_trying GLOBAL PROPERTY IN_TRY_COMPILE)
 if(NOT _irgraph_done AND NOT _irgraph_trying)
   set_property(GLOBAL PROPERTY _irgraph_deferred ON)
   cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}"
                  CALL _irgraph_equip_archives "${CMAKE_SOURCE_DIR}")
+  cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL _irgraph_note_fortran)
 endif()

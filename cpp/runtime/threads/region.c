@@ -90,7 +90,7 @@ CLOSE_AT_HAND __pcc_region *__pcc_open(__pcc_site *site, int64_t trips, int64_t 
                          .trips = trips,
                          .estimate = work,
                          .work = flags & __pcc_fixed ? work : __pcc_expected_work(site, work),
-                         .flags = flags,
+                         .flags = __pcc_tuned_flags(site, flags),
                          .handicap = (int)((terms & ~(__pcc_asserts | DESCENDS)) >> 32),
                          .asserts = terms & __pcc_asserts,
                          .descends = terms & DESCENDS,

@@ -214,6 +214,9 @@ extern _Atomic int64_t __pcc_time_on_threads;
 int64_t __pcc_busy_time(const __pcc_region *region); // the processor time that its blocks took
 void __pcc_judge(const __pcc_region *region, int64_t busy_time); // needs the threads
 
+// tuning.c
+int __pcc_tuned_flags(const __pcc_site *, int flags);
+
 // stats.c
 extern bool __pcc_keeps_stats;
 void __pcc_count(__pcc_site *site, Refusal refusal, int64_t nanoseconds);

@@ -1,9 +1,11 @@
 """The `irgraph` command. Each subcommand imports heavy things only when it runs."""
 
 import sys
+from typing import Annotated
 
 import typer
 
+from irgraph import VERSION
 from irgraph.cli.annotate import annotate
 from irgraph.cli.doctor import cmake_dir, doctor
 from irgraph.cli.explain import explain
@@ -25,8 +27,19 @@ app.command(context_settings={"allow_interspersed_args": False})(hotspots)
 app.command("eval")(evaluate)
 
 
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"irgraph {VERSION}")
+        raise typer.Exit
+
+
 @app.callback()
-def describe() -> None:
+def describe(
+    _version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
     """Program graphs, loop analysis and the models behind pcc."""
 
 

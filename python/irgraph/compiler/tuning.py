@@ -22,14 +22,14 @@ SERIAL_TRIAL = "serial"
 
 @immutable
 class Offer:
-    """A loop with plans to choose from, the one in use first. `store` is its tuning file."""
+    """A loop with plans to choose from, the one in use first. The `sources` compile it."""
 
     key: str
     file: str
     function: str
     line: int
     plans: Sequence[str]
-    store: str
+    sources: Sequence[str]
 
 
 def _trial() -> Path | None:
@@ -61,9 +61,9 @@ def pinned_plans(unit: Unit, source: str) -> tuple[dict[int, str], tuple[str, ..
 def offer_plans(unit: Unit, choices: Sequence[Choice], source: str) -> None:
     if not (trial := _trial()):
         return
-    keys, store = loop_keys(unit.sites), str(tuning_file(source).absolute())
+    keys, own = loop_keys(unit.sites), [str(Path(source).absolute())]
     offers = [
-        Offer(keys[site.id], Path(site.file).name, site.function, site.line, plans, store)
+        Offer(keys[site.id], Path(site.file).name, site.function, site.line, plans, own)
         for site, choice in zip(unit.sites, choices, strict=True)
         if (plans := [ranked.plan for ranked in choice.ranking])
     ]
@@ -72,9 +72,11 @@ def offer_plans(unit: Unit, choices: Sequence[Choice], source: str) -> None:
 
 
 def take_offers(trial: Path) -> dict[str, Offer]:
-    """What the compiles of the last trial build offered, by key, in a fixed order."""
-    offers = []
+    """What the compiles of the last trial build offered, by key."""
+    offers: dict[str, Offer] = {}
     for path in trial.glob("*.offers"):
-        offers += [Offer(**entry) for entry in json.loads(path.read_bytes())]
+        for entry in json.loads(path.read_bytes()):
+            others = offers[entry["key"]].sources if entry["key"] in offers else ()
+            offers[entry["key"]] = Offer(**entry | {"sources": [*others, *entry["sources"]]})
         path.unlink()
-    return {offer.key: offer for offer in sorted(offers, key=lambda it: (it.file, it.line))}
+    return offers

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from irgraph.invocation.arguments import COMPILER_NAME, is_ours
+from irgraph.invocation.arguments import COMPILER_NAME, FORTRAN_NOTE, is_fortran, is_ours
 from irgraph.invocation.options import parse_options
 from irgraph.support import process
 
@@ -40,8 +40,11 @@ def without_compiler(program: str, arguments: list[str], *, cxx: bool) -> tuple[
     if not (language := native_language(compiler)):
         plain = parse_options(arguments).clang_arguments
         if list(plain) != arguments:
-            cause = f"clang cannot stand in for {compiler}"
-            process.say(f"{program}: note: building without threads: {cause}")
+            notes = [f"{name} {FORTRAN_NOTE}" for name in filter(is_fortran, plain)]
+            for note in notes or [
+                f"building without threads: clang cannot stand in for {compiler}"
+            ]:
+                process.say(f"{program}: note: {note}")
         process.become(plain)
     words, cxx = [*arguments[:at], *_TOLERANCE, *arguments[end + 1 :]], language == "c++"
     if end > at:

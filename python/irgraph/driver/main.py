@@ -1,11 +1,12 @@
 """The `pcc` and `pcc++` commands. With no `-fml-*` flag they become clang before importing more."""
 
 import gc
+import os
 import sys
 
-from irgraph.driver import journalling, linking
+from irgraph.driver import about, journalling, linking, variants
 from irgraph.driver.link_line import LinkLine
-from irgraph.invocation.arguments import is_ours
+from irgraph.invocation.arguments import FORTRAN_NOTE, is_fortran, is_ours
 from irgraph.invocation.options import parse_options
 from irgraph.support import installation, process
 from irgraph.support.errors import IrgraphError
@@ -30,8 +31,15 @@ def _run(program: str, *, cxx: bool) -> int:
             from irgraph.driver.launcher import without_compiler
 
             arguments, cxx = without_compiler(program, arguments, cxx=cxx)
+        if setting := os.environ.get(variants.VARIANT_VARIABLE):
+            arguments = variants.as_asked(arguments, setting)
         options = parse_options(arguments)
         clang, line = installation.clang(cxx), LinkLine(options.words)
+        if text := about.addition(arguments):
+            process.end(about.answer([clang, *options.clang_arguments], text))
+        if options.parallelize:
+            for name in filter(is_fortran, line.driver):
+                process.say(f"{program}: note: {name} {FORTRAN_NOTE}")
         if linking.names_instrumented_code(line):
             linked = linking.with_profiler(options.clang_arguments, line)
             options = options.changed(clang_arguments=tuple(linked))

@@ -13,6 +13,12 @@ COMPILER_NAME = (
     r"(?:(?P<prefix>[\w.-]+)-)?\w*?(?:(?P<cxx>\+\+|CC|cxx|icpx|icpc)|cc|clang|icx|nvc|c[89]9)"
     r"(?:-[\d.]+)?(?:-posix|-win32|\.openmpi|\.mpich)?"
 )
+FORTRAN_NOTE = "is Fortran, and gets no threads: pcc parallelizes only C and C++"
+_FORTRAN_SUFFIXES = (".f", ".for", ".fpp", ".ftn", ".f77", ".f90", ".f95", ".f03", ".f08")
+
+
+def is_fortran(argument: str) -> bool:
+    return argument.lower().endswith(_FORTRAN_SUFFIXES) and not argument.startswith("-")
 
 
 def is_ours(argument: str) -> bool:

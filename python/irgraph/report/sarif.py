@@ -5,11 +5,11 @@ import os
 from collections import Counter
 from collections.abc import Callable
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from irgraph import VERSION
 from irgraph.facts.reasons import REASONS, Wording
 from irgraph.report.blockers import is_blocked
 from irgraph.report.project import Project
@@ -40,7 +40,7 @@ def sarif_log(project: Project) -> str:
         *({"id": rule, "shortDescription": _message(text)} for rule, text in _DECISIONS.items()),
     ]
     run = {
-        "tool": {"driver": {"name": "pcc", "version": version("irgraph"), "rules": rules}},
+        "tool": {"driver": {"name": "pcc", "version": VERSION, "rules": rules}},
         "invocations": [_invocation(project, root)],
         "originalUriBaseIds": {_ROOT: {"uri": root.as_uri().removesuffix("/") + "/"}},
         "columnKind": "utf16CodeUnits",

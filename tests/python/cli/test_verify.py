@@ -7,7 +7,7 @@ from irgraph.cli.app import app
 from irgraph.support import toolchain
 from irgraph.support.errors import IrgraphError
 from irgraph.tools import doctor
-from irgraph.tools.verify import folder_copy
+from irgraph.tools.project import folder_copy
 from typer.testing import CliRunner
 
 PROGRAM = """\

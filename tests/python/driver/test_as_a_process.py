@@ -198,6 +198,6 @@ def test_outside_an_environment_a_script_names_the_python(shell):
     shell.write("my bin/irgraph-python", f"#!{sys.executable}\n")
     pcc = shutil.copy(SCRIPTS / "pcc", shell.folder / "my bin")
     version = subprocess.check_output([toolchain.clang(), "--version"], text=True)
-    assert shell.run(pcc, "--version", PYTHONHOME="/none").stdout == version
+    assert shell.run(pcc, "--version", PYTHONHOME="/none").stdout.startswith(version)
     shell.write("my bin/irgraph-python", "#!/moved/python\n")
     assert "cannot start /moved/python: No such" in shell.run(pcc, status=1).stderr

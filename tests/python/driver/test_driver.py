@@ -57,7 +57,7 @@ def test_a_file_with_nothing_to_thread_is_clangs(shell):
 
 @pytest.mark.parametrize(
     "flags",
-    [["--version"], ["-E", "kernel.c"], ["-MM", "kernel.c"], ["-###", "-c", "kernel.c"], []],
+    [["-dumpversion"], ["-E", "kernel.c"], ["-MM", "kernel.c"], ["-###", "-c", "kernel.c"], []],
 )
 def test_commands_that_make_no_code_are_clangs(shell, flags):
     plain = shell.run("clang", *flags, status=None)

@@ -15,7 +15,7 @@ from irgraph.tools.project.steps import Step, compiles_of, read_steps
 
 _WORKING = "-working-directory="
 CXX_SUFFIXES = frozenset({".C", ".cc", ".cp", ".cpp", ".CPP", ".c++", ".cxx", ".ii"})
-_SUFFIXES = CXX_SUFFIXES | {".c", ".i"}
+SOURCE_SUFFIXES = CXX_SUFFIXES | {".c", ".i"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -156,7 +156,7 @@ def named_language(flags: Sequence[str]) -> str | None:
 
 def is_c_or_cxx(entry: Entry) -> bool:
     language = named_language(entry.words())
-    return language in ("c", "c++") if language else entry.source.suffix in _SUFFIXES
+    return language in ("c", "c++") if language else entry.source.suffix in SOURCE_SUFFIXES
 
 
 def _split(source: Path, words: Sequence[str]) -> Compilation:

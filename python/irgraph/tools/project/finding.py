@@ -5,8 +5,11 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
 
-from irgraph.report.sources import readable
+from irgraph.invocation.arguments import FORTRAN_NOTE, is_fortran
+from irgraph.report.project import shortened
+from irgraph.report.sources import note, readable
 from irgraph.support.errors import IrgraphError
+from irgraph.tools.project.cmake import note_ignored_toolchain
 from irgraph.tools.project.compilation import (
     Compilation,
     build_entries,
@@ -47,14 +50,15 @@ def find_build(words: Sequence[str], build_folder: Path | None) -> Build:
     """`words` are any files and then any flags. With neither files nor a folder, it is this one."""
     files, flags = split_words(words)
     if files and not build_folder:
-        return Build([compilation_of(file, flags) for file in files], files)
-    folder = build_folder or default_build_folder()
+        return Build([compilation_of(file, flags) for file in _without_fortran(files)], files)
+    folder = chosen_folder(build_folder)
     steps = read_steps(folder)
     entries = build_entries(folder, steps)
     named = {file.resolve() for file in files}
     if missing := named - {entry.source for entry in entries}:
         raise IrgraphError(f"the build in {folder} has no command for {min(missing)}")
-    wanted = [it for it in entries if (it.source in named if named else is_c_or_cxx(it))]
+    sources = set(_without_fortran(sorted(named or {entry.source for entry in entries})))
+    wanted = [it for it in entries if it.source in sources and (named or is_c_or_cxx(it))]
     if not wanted:
         raise IrgraphError(f"the build in {folder} has no command for a C or C++ file")
     compilations = {entry: compilation_of(entry, flags) for entry in wanted}
@@ -67,13 +71,25 @@ def find_build(words: Sequence[str], build_folder: Path | None) -> Build:
     return Build(different, files, frozenset(built), links_of(steps), objects)
 
 
-def default_build_folder() -> Path:
-    for folder in (Path(), Path("build")):
-        if (folder / DATABASE).exists():
-            return folder
-    if not compiles_of(read_steps(Path())):
+def chosen_folder(build_folder: Path | None) -> Path:
+    """The one that the user named, or else this one or its `build`."""
+    usual = [it for it in (Path(), Path("build")) if (it / DATABASE).exists()]
+    for folder in [build_folder] if build_folder else usual[:1] or [Path(), Path("build")]:
+        note_ignored_toolchain(folder)
+    if not (build_folder or usual or compiles_of(read_steps(Path()))):
         raise IrgraphError("name a FILE, or a whole build with -p BUILD_DIR")
-    return Path()
+    return build_folder or [*usual, Path()][0]
+
+
+def _without_fortran(sources: Sequence[Path]) -> list[Path]:
+    fortran = [source for source in sources if is_fortran(source.name)]
+    if fortran:
+        others = f", like {len(fortran) - 1} more," * (len(fortran) > 1)
+        text = f"{shortened(fortran[0], Path.cwd())}{others} {FORTRAN_NOTE}"
+        if len(fortran) == len(sources):
+            raise IrgraphError(text)
+        note(text)
+    return [source for source in sources if source not in fortran]
 
 
 def _is_object(made: Made) -> bool:

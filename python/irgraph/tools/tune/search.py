@@ -1,19 +1,21 @@
 """The search for the fastest plans, and the store of its winners."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from statistics import median
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from irgraph.compiler.tuning import Offer
+from irgraph.compiler.tuning import Offer, tuning_file
 from irgraph.plan.tuning import Tuned, read_tuning, write_tuning
+from irgraph.report.sources import readable
 from irgraph.support.errors import IrgraphError
-from irgraph.tools.tune.trials import Trials
+from irgraph.tools.project.loop_stats import LoopStats, without_stats
+from irgraph.tools.tune.noise import CONFIRMING_RUNS, LEAST_GAIN, is_clear_gain, seems_faster
+from irgraph.tools.tune.trials import Run, Trials, family
 
-# Smaller differences are noise, and a loop with a smaller share of the time cannot make them.
-_LEAST_GAIN = 0.03
+_Plans = Mapping[str, Tuned]
 
 
 class Search:
@@ -21,102 +23,183 @@ class Search:
 
     def __init__(self, trials: Trials, top: int, runs: int) -> None:
         self._trials, self._top, self._runs = trials, top, runs
+        self._confirming = max(runs, CONFIRMING_RUNS)
         self._winners: dict[str, Tuned] = {}
         self._seen: dict[str, Offer] = {}
-        self._expected: object = None
-        self.has_built = False
+        self._done: dict[str, Offer] = {}
 
-    def run(self) -> None:
-        self._start()
-        self._offers = self._prepare(self._winners)
-        untuned = self._best = self._time("pcc's own plans")
-        shares = self._trials.shares()
-        console = Console(stderr=True, markup=False)
-        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-        with Progress(*columns, console=console, redirect_stdout=False) as progress:
-            bar, done = progress.add_task("Timing plans"), 0
-            while waiting := [
-                offer
-                for key, offer in self._offers.items()
-                if key not in self._winners
-                and shares.get((offer.file, offer.line), 1) >= _LEAST_GAIN
-            ]:
-                progress.update(bar, total=done + sum(len(self._rivals(it)) for it in waiting))
-                self._tune(waiting[0], lambda: progress.advance(bar))
-                done += len(self._rivals(waiting[0]))
-            progress.update(bar, total=done)
-        for winner in self._winners.values():
-            print(f"{winner.file}:{winner.line}: {winner.plan}")
-        print(f"serial {self._serial:.3f} s, untuned {untuned:.3f} s, tuned {self._best:.3f} s")
-
-    def store(self) -> None:
-        for store in sorted({offer.store for offer in self._seen.values()}):
-            here = {key: offer for key, offer in self._seen.items() if offer.store == store}
-            files = {offer.file for offer in here.values()}
-            kept = {key: old for key, old in _stored(store).items() if old.file not in files}
-            found = {key: winner for key, winner in self._winners.items() if key in here}
-            write_tuning(Path(store), kept | found)
-            print(f"wrote {store}")
-
-    def _start(self) -> None:
-        """Learn what the serial program prints, and stop early on all that would spoil the work."""
-        self._seen = self._trials.prepare({}, serial=True)
-        self.has_built = True
-        if not self._seen:
+    def estimate(self) -> None:
+        """Build and run once, stop on what would spoil the work, and say how long it will take."""
+        print("building and running once, to see how long tuning will take", flush=True)
+        self._trials.rebuild({})
+        self._offers = self._trials.offers
+        self._seen |= self._offers
+        if not self._offers:
             raise IrgraphError(
                 "no loop has plans to choose from; the build must recompile a file with such "
                 "loops, with pcc -fml-parallelize and the default policy"
             )
-        for store in {offer.store for offer in self._seen.values()}:
+        for store in self._stores():
             _stored(store)
+        run, stats = self._trials.measure()
+        _check_status(run)
+        self._shares = _shares(stats, run.seconds)
+        print(self._forecast(run.seconds), flush=True)
+
+    def _forecast(self, run_s: float) -> str:
+        if not (waiting := self._waiting()):
+            return f"nothing to tune: no loop with other plans has {LEAST_GAIN:.0%} of the time"
+        plans = sum(len(self._rivals(offer)) for offer in waiting)
+        builds = [self._trials.build_s] * 2  # without threads, and with them again
+        for offer in waiting:
+            families = len({family(plan) for plan in offer.plans[: self._top]})
+            builds += [self._trials.rebuild_s(offer)] * (families if families > 1 else 0)
+        # About one plan in four seems faster at first.
+        runs = 2 + self._runs * (plans + len(waiting)) + (plans // 4 + 1) * 2 * self._confirming
+        return (
+            f"tuning will take about {_duration(sum(builds) + runs * run_s)}:"
+            f" {_counted(plans, 'more plan')} for {_counted(len(waiting), 'loop')},"
+            f" in {len(builds)} builds and {runs} runs"
+        )
+
+    def run(self) -> None:
+        if not self._waiting():
+            return
+        serial = self._learn_output()
+        console = Console(stderr=True, markup=False)
+        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        hidden = not console.is_terminal
+        with Progress(*columns, console=console, redirect_stdout=False, disable=hidden) as progress:
+            bar, done = progress.add_task("Timing plans"), 0
+            while waiting := self._waiting():
+                progress.update(bar, total=done + sum(len(self._rivals(it)) for it in waiting))
+                self._tune(waiting[0], lambda: progress.advance(bar))
+                done += len(self._rivals(waiting[0]))
+            progress.update(bar, total=done)
+        untuned = tuned = self._best
+        if self._winners:  # in real builds, since a schedule may also change the code
+            tuned, untuned = self._duel(self._winners, {}, "the winners", self._trials.rebuild)
+            if not is_clear_gain(tuned, untuned):
+                self._winners, tuned = {}, untuned
+        for key, offer in self._done.items():
+            plan = (
+                self._winners[key].plan if key in self._winners else f"{offer.plans[0]}, as before"
+            )
+            print(readable(f"{offer.file}:{offer.line}: {plan}"))
+        if not self._winners:
+            print("no other plan is faster beyond the noise, so pcc's own plans stay")
+        print(
+            f"serial {serial:.3f} s, untuned {median(untuned):.3f} s, tuned {median(tuned):.3f} s"
+        )
+
+    def store(self) -> None:
+        """The winners replace all earlier ones of the files that were tuned."""
+        for store, here in self._stores().items() if self._done else ():
+            old, files = _stored(store), {offer.file for offer in here.values()}
+            kept = {key: entry for key, entry in old.items() if entry.file not in files}
+            found = {key: winner for key, winner in self._winners.items() if key in here}
+            if kept | found != old:
+                write_tuning(store, kept | found)
+                print(readable(f"wrote {store}; rebuild to use it"))
+
+    def _stores(self) -> dict[Path, dict[str, Offer]]:
+        stores: dict[Path, dict[str, Offer]] = {}
+        for key, offer in self._seen.items():
+            for source in offer.sources:
+                stores.setdefault(tuning_file(source), {})[key] = offer
+        return dict(sorted(stores.items()))
+
+    def _learn_output(self) -> float:
+        """Return the serial program's time."""
+        self._trials.use_serial()
         first, second = self._trials.run(), self._trials.run()
-        if status := first.output[0]:
-            messages = first.messages.decode(errors="replace").strip()
-            raise IrgraphError(f"the serial program ended with status {status}:\n{messages}")
+        _check_status(first)
         if first.output != second.output:
             raise IrgraphError(
                 "two serial runs print different things; name the lines that vary with --ignore"
             )
-        self._expected, self._serial = first.output, min(first.seconds, second.seconds)
+        self._expected = first.output
+        return min(first.seconds, second.seconds)
+
+    def _waiting(self) -> list[Offer]:
+        """A loop that was not timed may have all the time that the others leave."""
+        rest = 1 - sum(self._shares.values())
+        return [
+            offer
+            for key, offer in self._offers.items()
+            if key not in self._done and self._rivals(offer)
+            if self._shares.get((offer.file, offer.line), 1 if self._winners else rest)
+            >= LEAST_GAIN
+        ]
 
     def _rivals(self, offer: Offer) -> list[str]:
-        return list(offer.plans[1 : self._top])
+        """Those that need no build come first, and then one family after another."""
+        families = [family(plan) for plan in offer.plans]
+        return sorted(offer.plans[1 : self._top], key=lambda it: families.index(family(it)))
 
     def _tune(self, offer: Offer, advance: Callable[[], None]) -> None:
-        held = Tuned(offer.plans[0], offer.file, offer.function, offer.line)
-        self._winners[offer.key] = held
+        self._done[offer.key] = offer
+        self._trials.use(self._winners)
+        self._best = self._times(self._runs, "the best plans so far")
         for plan in self._rivals(offer):
-            rival = self._winners | {offer.key: replace(held, plan=plan)}
-            # The machine's speed drifts, so a rival must also win against a fresh time.
-            if self._beats(rival, f"'{plan}' at {offer.file}:{offer.line}"):
-                self._prepare(self._winners)
-                self._best = min(self._best, self._time("the best plans so far"))
-                if won := self._beats(rival, f"'{plan}' at {offer.file}:{offer.line}"):
-                    self._winners, (self._offers, self._best) = rival, won
+            rival = self._winners | {offer.key: Tuned(plan, offer.file, offer.function, offer.line)}
+            name = f"'{plan}' at {offer.file}:{offer.line}"
+            self._trials.use(rival)
+            offers = self._trials.offers
+            if seems_faster(self._times(self._runs, name), self._best):
+                new, self._best = self._duel(rival, self._winners, name, self._trials.use)
+                if is_clear_gain(new, self._best):
+                    self._winners, self._offers, self._best = rival, offers, new
+                    self._seen |= offers
             advance()
 
-    def _beats(
-        self, plans: Mapping[str, Tuned], name: str
-    ) -> tuple[dict[str, Offer], float] | None:
-        offers, seconds = self._prepare(plans), self._time(name)
-        return (offers, seconds) if seconds < self._best * (1 - _LEAST_GAIN) else None
+    def _duel(
+        self, rival: _Plans, holder: _Plans, name: str, use: Callable[[_Plans], None]
+    ) -> tuple[list[float], list[float]]:
+        """Fresh times of both. A machine's speed drifts, so the rival's surround the holder's."""
+        half = self._confirming // 2
+        use(rival)
+        new = self._times(half, name)
+        use(holder)
+        old = self._times(self._confirming, "the best plans so far")
+        use(rival)
+        return new + self._times(self._confirming - half, name), old
 
-    def _prepare(self, plans: Mapping[str, Tuned]) -> dict[str, Offer]:
-        offers = self._trials.prepare(plans)
-        if not offers:
-            raise IrgraphError("the build command must recompile every time, as `make -B` does")
-        self._seen |= offers
-        return offers
-
-    def _time(self, name: str) -> float:
-        runs = [self._trials.run() for _ in range(self._runs)]
+    def _times(self, count: int, name: str) -> list[float]:
+        runs = [self._trials.run() for _ in range(count)]
         if any(run.output != self._expected for run in runs):
             raise IrgraphError(
                 f"the output with {name} differs from the serial program's, so nothing is stored; "
                 "with -fml-fp-reductions, --ignore the lines that rounding may change"
             )
-        return min(run.seconds for run in runs)
+        return [run.seconds for run in runs]
 
 
-def _stored(store: str) -> dict[str, Tuned]:
-    return read_tuning(Path(store)) if Path(store).exists() else {}
+def _shares(stats: Sequence[LoopStats], seconds: float) -> dict[tuple[str, int], float]:
+    """By file name and line. A nest that was restructured, but ran on one thread, has no time."""
+    shares: dict[tuple[str, int], float] = {}
+    for loop in stats:
+        place = loop.file, loop.line
+        shares[place] = shares.get(place, 0) + loop.microseconds / 1e6 / seconds
+    untimed = {(it.file, it.line) for it in stats if it.restructured and not it.microseconds}
+    return {place: share for place, share in shares.items() if share or place not in untimed}
+
+
+def _check_status(run: Run) -> None:
+    if status := run.output[0]:
+        messages = without_stats(run.messages).decode(errors="replace").strip()
+        raise IrgraphError(f"the program ended with status {status}:\n{messages}".strip(":\n"))
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 100:
+        return _counted(max(round(seconds), 1), "second")
+    return f"{seconds / 60:.0f} minutes" if seconds < 6000 else f"{seconds / 3600:.1f} hours"
+
+
+def _stored(store: Path) -> dict[str, Tuned]:
+    return read_tuning(store) if store.exists() else {}

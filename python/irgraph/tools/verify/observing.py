@@ -2,15 +2,18 @@
 
 import os
 import re
-import subprocess
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
 
-from irgraph.support.errors import IrgraphError
-from irgraph.tools.project.loop_stats import ON_REAL_THREADS, count_threaded, without_stats
-from irgraph.tools.verify.folder_copy import FolderCopy
+from irgraph.tools.project.launching import Launch
+from irgraph.tools.project.loop_stats import (
+    ON_REAL_THREADS,
+    count_threaded,
+    loop_stats,
+    without_stats,
+)
 
 STATUS, STDOUT, STDERR = "the exit status", "standard output", "standard error"
 
@@ -24,49 +27,28 @@ class Outcome:
     stderr: bytes
     files: Mapping[str, bytes]
     threaded: int
+    has_stats: bool
 
 
 @dataclass(frozen=True, slots=True)
 class Invocation:
-    """How every build is run: in a fresh copy of the working folder, or else in the one given."""
+    """How every build is run. Copies of the working folder are made below `root`."""
 
-    arguments: Sequence[str]
+    root: Path
     stdin: bytes
     limit_s: float
-    folder: FolderCopy | Path
     ignore: re.Pattern[bytes] | None
 
     def run(
-        self, program: Path, threads: int, variables: Mapping[str, str] | None = None
+        self, launch: Launch, threads: int, variables: Mapping[str, str] | None = None
     ) -> Outcome:
-        root, place = program.with_name("run"), self.folder  # one name, in case it is printed
-        start = place if isinstance(place, Path) else place.make(root)
-        settings = {"OMP_NUM_THREADS": str(threads), "PWD": str(start.absolute())}
-        try:
-            done = subprocess.run(
-                ["program", *self.arguments],  # likewise one argv[0] for all builds
-                executable=program,
-                input=self.stdin,
-                capture_output=True,
-                cwd=start,
-                env={
-                    **os.environ,
-                    **_library_path(),
-                    **(variables or {}),
-                    **ON_REAL_THREADS,
-                    **settings,
-                },
-                timeout=self.limit_s,
-                check=False,
-            )
-        except subprocess.TimeoutExpired:
-            raise IrgraphError(
-                f"the {program.name} build is still running after {self.limit_s:g} s; "
-                "give it less work or raise --timeout"
-            ) from None
-        files = {} if isinstance(place, Path) else place.written(root)
-        stderr = without_stats(done.stderr)
-        return Outcome(done.returncode, done.stdout, stderr, files, count_threaded(done.stderr))
+        settings = {**(variables or {}), **ON_REAL_THREADS, "OMP_NUM_THREADS": str(threads)}
+        status, stdout, stderr, _ = launch.run(self.root, self.stdin, settings, self.limit_s)
+        files = {} if isinstance(launch.place, Path) else launch.place.written(self.root)
+        # A run command may send both streams to one place.
+        both = stderr + stdout
+        streams = without_stats(stdout), without_stats(stderr)
+        return Outcome(status, *streams, files, count_threaded(both), bool(loop_stats(both)))
 
     def differences(
         self, expected: Outcome, seen: Outcome, unsteady: Collection[str] = ()
@@ -97,10 +79,3 @@ class Invocation:
 
     def _counts(self, text: bytes) -> bool:
         return not (self.ignore and self.ignore.search(text))
-
-
-def _library_path() -> dict[str, str]:
-    """Its relative folders count from the user's working folder, and not from the run's."""
-    path = os.environ.get("LD_LIBRARY_PATH")
-    folders = (it if it[:1] == "$" else str(Path(it).absolute()) for it in (path or "").split(":"))
-    return {"LD_LIBRARY_PATH": ":".join(folders)} if path else {}
