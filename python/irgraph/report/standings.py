@@ -31,6 +31,9 @@ class Standings:
         for entry in project.entries:
             if entry.record.transformations:
                 self._take_into_nest(entry)
+            if entry.record.ran_on_threads:
+                inner = self._inside(entry, "parallel")
+                self.states |= {it.key: "nested" for it in inner if not self._has_threads(it)}
         self.states |= {it.key: "outer" for it in project.entries if self._drives_threads(it)}
         self.heads = self._heads()
 

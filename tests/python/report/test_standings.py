@@ -70,6 +70,12 @@ def test_a_loop_whose_threads_went_unused_matters_more_than_the_steps_around_it(
     assert judged(steps, refused) == ("refused", [])
 
 
+def test_a_loop_needs_no_threads_of_its_own_inside_one_that_had_them():
+    columns = loop("columns", 2, share=0.9, ran_on_threads=False)
+    rows = loop("rows", 1, inside=[columns], share=0.9, ran_on_threads=True)
+    assert list(Standings(project_of(rows, columns)).states.values()) == ["parallel", "nested"]
+
+
 @pytest.mark.parametrize("is_measured", [True, False])
 def test_a_nest_that_spans_files_counts_once(is_measured):
     def shares(whole, own):
