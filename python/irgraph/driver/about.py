@@ -35,17 +35,7 @@ See `irgraph --help` for the tools around pcc.
 """
 
 
-def addition(arguments: Sequence[str]) -> str:
-    """What pcc has to say after clang, if anything."""
-    asked = {
-        it for before, it in zip(["", *arguments], arguments, strict=False) if before[:2] != "-X"
-    }
-    if not asked.isdisjoint(("--help", "-help", "--help-hidden")):
-        return _HELP
-    return f"pcc {VERSION}\n" if "--version" in asked else ""
-
-
-def answer(command: Sequence[str], text: str) -> int:
+def answer(command: Sequence[str], is_version: bool) -> int:
     if not (status := process.Child(command).wait()):
-        process.write_output(text.encode())
+        process.write_output((f"pcc {VERSION}\n" if is_version else _HELP).encode())
     return status

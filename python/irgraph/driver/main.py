@@ -4,14 +4,15 @@ import gc
 import os
 import sys
 
-from irgraph.driver import about, journalling, linking, variants
+from irgraph.driver import linking
 from irgraph.driver.link_line import LinkLine
 from irgraph.invocation.arguments import FORTRAN_NOTE, is_fortran, is_ours
-from irgraph.invocation.options import parse_options
+from irgraph.invocation.options import VARIANT_VARIABLE, parse_options
 from irgraph.support import installation, process
 from irgraph.support.errors import IrgraphError
 
 _INPUTS = (".c", ".cpp", ".cxx", ".o")  # no compiler is named so
+_QUESTIONS = frozenset({"--help", "-help", "--help-hidden", "--version"})
 
 
 def pcc() -> int:
@@ -31,12 +32,16 @@ def _run(program: str, *, cxx: bool) -> int:
             from irgraph.driver.launcher import without_compiler
 
             arguments, cxx = without_compiler(program, arguments, cxx=cxx)
-        if setting := os.environ.get(variants.VARIANT_VARIABLE):
-            arguments = variants.as_asked(arguments, setting)
+        if setting := os.environ.get(VARIANT_VARIABLE):
+            from irgraph.driver.variants import as_asked
+
+            arguments = as_asked(arguments, setting)
         options = parse_options(arguments)
         clang, line = installation.clang(cxx), LinkLine(options.words)
-        if text := about.addition(arguments):
-            process.end(about.answer([clang, *options.clang_arguments], text))
+        if not _QUESTIONS.isdisjoint(line.driver):
+            from irgraph.driver.about import answer
+
+            process.end(answer([clang, *options.clang_arguments], "--version" in line.driver))
         if options.parallelize:
             for name in filter(is_fortran, line.driver):
                 process.say(f"{program}: note: {name} {FORTRAN_NOTE}")
@@ -48,7 +53,7 @@ def _run(program: str, *, cxx: bool) -> int:
 
             options = instrumented(clang, options, line, options.profile_generate)
         if "-E" in arguments and options.settings():
-            from irgraph.driver import ccache
+            from irgraph.driver import ccache, journalling
 
             if ccache.is_asking():
                 journalling.enter(clang, options, line)
@@ -60,7 +65,9 @@ def _run(program: str, *, cxx: bool) -> int:
             process.end(build(program, clang, options, line))
         command = [clang, *options.clang_arguments]
         if linking.names_records(line):
-            journalling.enter(clang, options, line)
+            from irgraph.driver.journalling import enter
+
+            enter(clang, options, line)
         is_threaded = linking.names_threaded_code(line)
         process.become(linking.with_runtime(command, line) if is_threaded else command)
     except (IrgraphError, OSError) as error:

@@ -6,17 +6,15 @@ import os
 
 from irgraph.driver.link_line import LinkLine
 from irgraph.invocation.arguments import extended
-from irgraph.invocation.options import parse_options
+from irgraph.invocation.options import VARIANT_VARIABLE, parse_options
 from irgraph.support.errors import IrgraphError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-# A variant's name, a colon, and the folder that holds the copy of the project.
-VARIANT_VARIABLE = "PCC_VARIANT"
 PLAIN, THREADED, SANITIZED = "clang", "pcc", "ThreadSanitizer"
-# The file in that folder which shows that the build has used pcc. It has a byte for each compile.
+# A file in the root that shows that the build has used pcc. It has a byte for each compile.
 WITNESS = "compiles"
 ORDERLY, REORDERS = b".", b"r"
 

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 REMARK_NAME = "ml-parallelize"
 TUNING_FILE = "pcc-tuning.json"  # beside a source, it acts as further options
+# For driver/variants.py: a variant's name, a colon, and the root of the project's copy.
+VARIANT_VARIABLE = "PCC_VARIANT"
 
 _OBSERVED = "-fml-parallelize=observed"
 # For each flag that takes a path: its setting, what it needs, and an example.

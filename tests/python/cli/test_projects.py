@@ -8,7 +8,6 @@ from pathlib import Path
 import irgraph
 import pytest
 from irgraph.cli.app import app
-from irgraph.driver import about
 from irgraph.invocation import options
 from irgraph.support import journal
 from irgraph.tools.project.folder_copy import FolderCopy
@@ -133,12 +132,15 @@ def test_fortran_gets_a_note(shell):
 
 
 def test_help_and_versions_follow_clangs(shell):
-    for flag in ("--help", "--version"):
-        text = shell.run("clang", flag).stdout + about.addition([flag])
-        assert shell.run("pcc", flag).stdout == text
-    listed = set(re.findall(r"-f[\w-]+", about.addition(["--help"])))
+    def added(*flags):
+        ours, clangs = (shell.run(name, *flags).stdout for name in ("pcc", "clang"))
+        assert ours.startswith(clangs)
+        return ours.removeprefix(clangs)
+
+    assert added("--version") == f"pcc {irgraph.VERSION}\n"
+    listed = set(re.findall(r"-f[\w-]+", added("--help")))
     assert {flag.partition("=")[0] for flag in (*options._SETTINGS, *options._PATHS)} <= listed
-    assert about.addition(["-Xlinker", "--version"]) == ""
+    assert added("-Xlinker", "--version") == ""
     package = tomllib.loads((Path(__file__).parents[3] / "pyproject.toml").read_text())["project"]
     assert package["version"] == irgraph.VERSION
     assert CliRunner().invoke(app, ["--version"]).stdout == f"irgraph {irgraph.VERSION}\n"

@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from irgraph.compiler.tuning import Offer, tuning_file
+from irgraph.plan.plans import STYLES
 from irgraph.plan.tuning import Tuned, read_tuning, write_tuning
 from irgraph.report.sources import readable
 from irgraph.support.errors import IrgraphError
@@ -15,6 +16,7 @@ from irgraph.tools.project.loop_stats import LoopStats, without_stats
 from irgraph.tools.tune.noise import CONFIRMING_RUNS, LEAST_GAIN, is_clear_gain, seems_faster
 from irgraph.tools.tune.trials import Run, Trials, family
 
+_NEST_STYLES = {style.name for style in STYLES}
 _Plans = Mapping[str, Tuned]
 
 
@@ -52,7 +54,7 @@ class Search:
         plans = sum(len(self._rivals(offer)) for offer in waiting)
         builds = [self._trials.build_s] * 2  # without threads, and with them again
         for offer in waiting:
-            families = len({family(plan) for plan in offer.plans[: self._top]})
+            families = len({family(plan) for plan in (offer.plans[0], *self._rivals(offer))})
             builds += [self._trials.rebuild_s(offer)] * (families if families > 1 else 0)
         # About one plan in four seems faster at first.
         runs = 2 + self._runs * (plans + len(waiting)) + (plans // 4 + 1) * 2 * self._confirming
@@ -133,9 +135,10 @@ class Search:
         ]
 
     def _rivals(self, offer: Offer) -> list[str]:
-        """Those that need no build come first, and then one family after another."""
+        """A nest's other tiles count before lesser plans. Those that need no build come first."""
+        chosen = sorted(offer.plans[1:], key=lambda plan: plan not in _NEST_STYLES)[: self._top - 1]
         families = [family(plan) for plan in offer.plans]
-        return sorted(offer.plans[1 : self._top], key=lambda it: families.index(family(it)))
+        return sorted(chosen, key=lambda plan: families.index(family(plan)))
 
     def _tune(self, offer: Offer, advance: Callable[[], None]) -> None:
         self._done[offer.key] = offer

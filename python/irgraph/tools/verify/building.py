@@ -2,12 +2,13 @@
 
 import os
 import sys
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from irgraph.driver.variants import PLAIN, REORDERS, VARIANT_VARIABLE, WITNESS, in_variant
-from irgraph.invocation.options import parse_options
+from irgraph.driver.variants import PLAIN, REORDERS, WITNESS, in_variant
+from irgraph.invocation.options import VARIANT_VARIABLE, parse_options
 from irgraph.report.records import read_report
 from irgraph.support.errors import IrgraphError
 from irgraph.support.journal import UNLISTED_VARIABLE
@@ -34,9 +35,10 @@ def plan_place(subject: Subject, run_in: Path | None) -> FolderCopy | Path:
     copy = plan_copy(subject.named, _BUILD_SCALE)
     if not copy.is_whole or Path.cwd() == Path("/"):
         raise IrgraphError("this folder is too large to build in a copy; build it, and use -p")
-    # Meson keeps absolute paths in files that cannot be edited.
-    meson = [path.parent for path in copy.origins if path.name == "meson-private"]
-    kept = {it: it for it in copy.origins if not any(map(it.is_relative_to, meson))}
+    fixed = [path.parent for path in copy.origins if _names_fixed_folder(path)]
+    if Path.cwd() in fixed:
+        raise IrgraphError("this folder's build cannot be moved to a copy; use -p . instead")
+    kept = {it: it for it in copy.origins if not any(map(it.is_relative_to, fixed))}
     return replace(copy, origins=kept, moved=[Path.cwd()])
 
 
@@ -54,7 +56,8 @@ def build_variant(subject: Subject, variant: str, place: FolderCopy | Path, root
     for source in folder.rglob("*"):
         if source.suffix in SOURCE_SUFFIXES and source.is_file():
             os.utime(source)  # so that the build takes no object for up to date
-    run_build(build, _variables(variant, root, folder), folder)
+    with tempfile.TemporaryDirectory(dir=root) as temporary:
+        run_build(build, {**_variables(variant, root, folder), "TMPDIR": temporary}, folder)
     if not (root / WITNESS).exists():
         raise IrgraphError(
             "the build compiled nothing with pcc. If it ignores $CC and $CXX, name pcc in the"
@@ -64,6 +67,16 @@ def build_variant(subject: Subject, variant: str, place: FolderCopy | Path, root
     (root / WITNESS).unlink()
     root.rename(kept)
     return Built(Launch([*SHELL, run], copy_of_tree(kept)), reorders)
+
+
+def _names_fixed_folder(path: Path) -> bool:
+    """Whether it shows a configured build whose copy would write into another folder.
+
+    Meson keeps paths in files that cannot be edited, and CMake may know the folder by a link.
+    """
+    if path.name != "CMakeCache.txt":
+        return path.name == "meson-private"
+    return b"\nCMAKE_CACHEFILE_DIR:INTERNAL=%s\n" % bytes(path.parent) not in path.read_bytes()
 
 
 def _build_again(
