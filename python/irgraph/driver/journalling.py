@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import os
+
 from irgraph.driver.link_line import LinkLine
-from irgraph.driver.linking import names_records
 from irgraph.invocation.options import Options
 from irgraph.support import journal
 
@@ -17,8 +18,9 @@ def enter(clang: str, options: Options, line: LinkLine, decisions: Sequence[obje
     words = options.words
     is_ccaches = "-E" in words  # all that pcc sees of a hit, and its output is temporary
     output = "" if is_ccaches else line.output or "a.out" * line.is_final
-    is_compile = bool(line.sources) and (is_ccaches or "-c" in words or line.is_final)
-    if not (is_compile or names_records(line)) or "-###" in words:
+    is_compile = bool(line.sources) and (is_ccaches or "-c" in words)
+    is_link = line.is_final and any(map(os.path.isfile, line.driver))
+    if not (is_compile or is_link) or "-###" in words:
         return
     if output == "-" or output.startswith("/dev/"):
         return

@@ -64,11 +64,11 @@ def _run(program: str, *, cxx: bool) -> int:
             process.unwind_when_stopped()
             process.end(build(program, clang, options, line))
         command = [clang, *options.clang_arguments]
-        if linking.names_records(line):
+        is_threaded = linking.names_threaded_code(line)
+        if is_threaded or linking.names_records(line):
             from irgraph.driver.journalling import enter
 
             enter(clang, options, line)
-        is_threaded = linking.names_threaded_code(line)
         process.become(linking.with_runtime(command, line) if is_threaded else command)
     except (IrgraphError, OSError) as error:
         process.say(f"{program}: error: {error}")

@@ -87,6 +87,13 @@ def test_verify_makes_both_builds_and_changes_nothing(project, build):
     assert state(project) == before
 
 
+def test_tune_needs_no_build_that_recompiles(shell):
+    shell.write("a.c", FILES["main.c"].replace("cost(i)", "i / 3.").replace("4000", "4000000"))
+    shell.run("make", "a", "CC=pcc -fml-parallelize")
+    build = ("--build", "make a", "--run", "./a", "--dry-run")
+    assert "tuning will take about" in shell.run("irgraph", "tune", *build).stdout
+
+
 def test_verify_builds_nothing_outside_its_copy(shell):
     shell.write("a.c", "int main(void) {}")
     outside = shell.folder.with_name("outside")

@@ -32,6 +32,7 @@ _LATE_MODULES = (
     *("driver.sources", "driver.diagnostics", "driver.reporting", "compiler.pipeline"),
     *("compiler.same_bits", "emit.overlay", "plan.nests.selection", "plan.ranker"),
     *("report.advice", "report.choices", "report.kinds.tasks"),
+    *("report.details", "profile.reading"),
 )
 
 
@@ -41,6 +42,7 @@ def preload() -> None:
     with suppress(IrgraphError):  # the compile that needs the part will say what is wrong
         for name in _LATE_MODULES:
             import_module(f"irgraph.{name}")
+        import_module("numpy.random")
         from irgraph.models import clauses
         from irgraph.models.contraph.inference import load_model
         from irgraph.models.mvgnn.inference import STATIC, load_runner

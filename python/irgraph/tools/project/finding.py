@@ -37,7 +37,7 @@ class Build:
 
 def split_words(words: Sequence[str]) -> tuple[list[Path], list[str]]:
     """The files, and the flags from the first dash on. The parser has dropped the `--` between."""
-    names = list(takewhile(lambda it: it[:1] not in "-@" or Path(it).is_file(), words))
+    names = list(takewhile(lambda it: not it.startswith(("-", "@")) or Path(it).is_file(), words))
     for name in names:
         if Path(name).is_dir():
             raise IrgraphError(f"'{readable(name)}' is a folder; name a whole build with -p")

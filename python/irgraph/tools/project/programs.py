@@ -4,7 +4,7 @@ import os
 import shlex
 import subprocess
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from irgraph.support.errors import IrgraphError
@@ -100,7 +100,7 @@ def find_subject(
         return Subject(build, run, ())
     if not files:
         build_folder = chosen_folder(build_folder)
-        replay = Replay(read_steps(build_folder), [Path(it).name for it in _shell_words(run or "")])
+        replay = Replay(read_steps(build_folder), _program_names(run or ""))
         if replay.programs or (run and any(replay.flags)):
             return _replayed(replay, flags, run, arguments)
         if run:
@@ -118,6 +118,14 @@ def find_subject(
         for it in files
     ]
     return Subject(Files(several, flags), None, arguments)
+
+
+def as_replay(subject: Subject) -> Subject | None:
+    """Without its build command, if pcc has linked a program here that its run names."""
+    names = _program_names(subject.run or "")
+    replay = Replay(read_steps(Path()), names)
+    is_named = any(program.name in names for program in replay.programs)
+    return replace(subject, maker=replay) if is_named else None
 
 
 def run_build(command: str, variables: Mapping[str, str], folder: Path | None = None) -> None:
@@ -145,6 +153,10 @@ def _replayed(
 def _compiling(flags: Sequence[str]) -> list[str]:
     """Further files among the flags are for the link alone."""
     return [word for option in options(flags) if option[0][:1] in "-@" for word in option]
+
+
+def _program_names(command: str) -> list[str]:
+    return [Path(word).name for word in _shell_words(command)]
 
 
 def _shell_words(command: str) -> list[str]:

@@ -13,7 +13,7 @@ from irgraph.support.errors import IrgraphError
 from irgraph.tools.project.folder_copy import plan_copy
 from irgraph.tools.project.launching import Launch, launch_of
 from irgraph.tools.project.loop_stats import LoopStats, loop_stats
-from irgraph.tools.project.programs import SHELL, Subject, run_build
+from irgraph.tools.project.programs import SHELL, Subject, as_replay, run_build
 from irgraph.tools.project.replaying import Replay
 
 _SCHEDULES_VARIABLE = "PCC_TUNING_SCHEDULES"  # cpp/runtime/threads/tuning.c reads it
@@ -118,6 +118,11 @@ class Trials:
             place = plan_copy(self._subject.named) if self._subject.run else Path()
             self._launch = launch_of(self._subject, made, place)
         offers = take_offers(self._folder)
+        # Make and its kin do nothing the second time, but the journal has their commands.
+        if not offers and isinstance(maker, str) and (replayed := as_replay(self._subject)):
+            self._subject, self._built = replayed, None
+            self._build(plans)
+            return
         if self.offers and not offers:
             raise IrgraphError("the build command must recompile every time, as `make -B` does")
         kept = {

@@ -16,6 +16,7 @@ from irgraph.tools.verify.building import Built, build_variant
 from irgraph.tools.verify.observing import STATUS, STDOUT, Invocation, Outcome
 
 _SANITIZER_REPORT = b": ThreadSanitizer"
+_NOT_STARTED = (126, 127)  # as a shell says it
 _NO_THREADS = (
     "no loop ran on threads, so nothing was tested. Give the program more work, let it end by "
     "`exit` or `return`, and see `irgraph explain`"
@@ -104,11 +105,12 @@ def _clangs_outcome(invocation: Invocation, plain: Launch) -> _Reference:
         raise IrgraphError(f"two runs of clang's build already differ: {difference}; see --ignore")
     for what in unsteady:
         print(readable(f"note: {what} differs between two runs of clang's build, and is ignored"))
+    said = expected.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+    ending = readable(f"clang's build ends with status {expected.status}: {said}".strip(": "))
+    if expected.status in _NOT_STARTED and not plain.executable:
+        raise IrgraphError(f"the run of {ending}")
     if expected.status:
-        said = expected.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        print(
-            readable(f"note: clang's build ends with status {expected.status}: {said}".strip(": "))
-        )
+        print(f"note: {ending}")
     return _Reference("clang's build", expected, unsteady)
 
 
