@@ -17,14 +17,18 @@ from irgraph.support.process import Child, write_output
 
 
 def is_asking() -> bool:
-    """Whether ccache runs this command, perhaps through a wrapper such as mpicc."""
+    return bool(own_command())
+
+
+def own_command() -> tuple[str, ...]:
+    """That of ccache, if it runs this one, perhaps through a wrapper such as mpicc."""
     process = os.getppid()
     with suppress(OSError):  # another user's process
         while process > 1:
             if Path(f"/proc/{process}/exe").readlink().name == "ccache":
-                return True
+                return tuple(os.fsdecode(Path(f"/proc/{process}/cmdline").read_bytes()).split("\0"))
             process = int(Path(f"/proc/{process}/stat").read_bytes().rpartition(b")")[2].split()[1])
-    return False
+    return ()
 
 
 def preprocess(clang: str, options: Options) -> int:

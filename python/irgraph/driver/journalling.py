@@ -14,11 +14,9 @@ if TYPE_CHECKING:
 
 
 def enter(clang: str, options: Options, line: LinkLine, decisions: Sequence[object] = ()) -> None:
-    """`decisions` are a link's, as passes/Linking/Linking.h has them."""
-    words = options.words
-    is_ccaches = "-E" in words  # all that pcc sees of a hit, and its output is temporary
-    output = "" if is_ccaches else line.output or "a.out" * line.is_final
-    is_compile = bool(line.sources) and (is_ccaches or "-c" in words)
+    """`line` has the files. `decisions` are a link's, as passes/Linking/Linking.h has them."""
+    words, output = options.words, line.output or "a.out" * line.is_final
+    is_compile = bool(line.sources) and "-c" in line.driver
     is_link = line.is_final and any(map(os.path.isfile, line.driver))
     if not (is_compile or is_link) or "-###" in words:
         return
@@ -30,4 +28,4 @@ def enter(clang: str, options: Options, line: LinkLine, decisions: Sequence[obje
 
         text = json.dumps(decisions)
     fields = [output, text, clang, *options.own_flags, *words]
-    journal.write(output or f"{line.sources[0]}{'.i' * is_ccaches}", fields, prunes=line.is_final)
+    journal.write(output or line.sources[0], fields, prunes=line.is_final)

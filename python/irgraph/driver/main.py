@@ -55,8 +55,8 @@ def _run(program: str, *, cxx: bool) -> int:
         if "-E" in arguments and options.settings():
             from irgraph.driver import ccache, journalling
 
-            if ccache.is_asking():
-                journalling.enter(clang, options, line)
+            if asked := ccache.own_command():  # on a hit, pcc sees no more of the compile
+                journalling.enter(clang, options, LinkLine(asked))
                 process.end(ccache.preprocess(clang, options))
         if options.parallelize or options.report or linking.names_waiting_loops(line):
             from irgraph.driver.build import build

@@ -78,6 +78,7 @@ def _describe(
     options = parse_options([*own, *compilation.words_in_folder(), *more]).anchored()
     options = options.changed(clang_arguments=options.words, only_describes=not output)
     gc.disable()
+    tempfile.tempdir = str(scratch)  # which goes even if this process is killed
     os.environ[UNLISTED_VARIABLE] = "1"
     try:
         os.chdir(folder)

@@ -40,7 +40,7 @@ class Step:
 
     @property
     def is_ccaches(self) -> bool:
-        """It only preprocessed, and ccache may have had the object."""
+        """It only preprocessed, and then ccache wrote the object."""
         return "-E" in self.command
 
     def output_of(self, source: str = "") -> Path:
@@ -62,7 +62,8 @@ class Made:
     @property
     def is_current(self) -> bool:
         """Whether neither the source nor its object has changed since."""
-        made = [self.output] * (self.output.exists() and not self.step.line.is_final)
+        is_own = self.output.exists() and not (self.step.line.is_final or self.step.is_ccaches)
+        made = [self.output] * is_own
         return all(it.stat().st_mtime_ns <= self.step.time_ns for it in (self.entry.source, *made))
 
 
@@ -89,15 +90,14 @@ def compiles_of(steps: list[Step]) -> list[Made]:
 
     A build may delete or move its objects, so a source whose outputs are all gone keeps its last.
     """
-    latest = {(it.entry.source, it.output, it.step.is_ccaches): it for it in _all_compiles(steps)}
+    latest = {(it.entry.source, it.output): it for it in _all_compiles(steps)}
     versions: dict[Path, list[Made]] = {}
     for made in sorted(latest.values(), key=lambda it: it.step.time_ns):
         versions.setdefault(made.entry.source, []).append(made)
     return [
         made
         for _, each in sorted(versions.items())
-        for made in [it for it in each if it.output.exists() and not it.step.is_ccaches]
-        or each[-1:]
+        for made in [it for it in each if it.output.exists()] or each[-1:]
     ]
 
 
