@@ -51,7 +51,7 @@ def page_data(
             "line": note.line,
             "column": read(note.file).column(note.line, note.column),
             "message": readable(note.message),
-            "calls": list(map(access, note.calls)),
+            "calls": list(map(access, reversed(note.calls))),
         }
 
     loops = []

@@ -127,8 +127,9 @@ def _own_state(record: LoopRecord) -> State:
         return record.decision
     if record.offload and record.offload.data:
         return "outer"
-    if record.reason and record.reason.code in _BY_REASON:
-        return _BY_REASON[record.reason.code]
+    for obstacle in record.obstacles:
+        if obstacle.code in _BY_REASON:
+            return _BY_REASON[obstacle.code]
     if record.transformations:
         return "restructured"
     return "blocked" if is_blocked(record) else "serial"

@@ -20,6 +20,7 @@ function part(title, children) {
   return children.length > 0 && html("section", {}, html("h3", {}, title), children);
 }
 
+const THROUGH = "reached through ";
 const placeWords = (loop, { file, name, line }) =>
   file === loop.file ? `line ${line}` : `${name}:${line}`;
 
@@ -30,7 +31,7 @@ function accessList(loop, accesses, onVisit, lead = "") {
       access.file === null
         ? span("hint", place)
         : button({ class: "link" }, () => onVisit(access), place);
-    const calls = accessList(loop, access.calls, onVisit, "through ");
+    const calls = accessList(loop, access.calls, onVisit, THROUGH);
     return html("li", {}, lead, link, " ", access.message, calls);
   });
   return items.length > 0 && html("ul", { class: "accesses" }, items);
@@ -85,9 +86,9 @@ function textSections(loop) {
 function detailWords(loop) {
   const { obstacles, seen, plans, graph } = particulars(loop);
   const placed = (access) => [placeWords(loop, access), access.message, access.calls.map(through)];
-  const through = (call) => ["through", placed(call)];
+  const through = (call) => [THROUGH, placed(call)];
   return [
-    VERDICT_WORDS[loop.verdict],
+    [loop.verdict, VERDICT_WORDS[loop.verdict]],
     STATE_NOTES[loop.state],
     loop.amount && AMOUNT_WORDS,
     obstacles.map((each, number) => [

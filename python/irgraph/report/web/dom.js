@@ -21,7 +21,8 @@ const loopsOfFile = (file) =>
     .sort(byPlace);
 const placeOf = (loop) => `${index.files[loop.file]}:${loop.line}`;
 // Everything that points at places in the source: a loop's obstacles, and what a profile saw.
-const groupsOf = (loop) => (loop ? [...particulars(loop).obstacles, ...particulars(loop).seen] : []);
+const groupsOf = (loop) =>
+  loop ? [...particulars(loop).obstacles, ...particulars(loop).seen] : [];
 
 const STATES = {
   parallel: "threaded",

@@ -31,7 +31,8 @@ function showLoop(loop) {
 function select(loop, gesture = null) {
   showLoop(loop);
   if (!loop || anchorOf(loop) === location.hash) return;
-  history[gesture && gesture === lastGesture ? "replaceState" : "pushState"](null, "", anchorOf(loop));
+  if (gesture && gesture === lastGesture) history.replaceState(null, "", anchorOf(loop));
+  else history.pushState(null, "", anchorOf(loop));
   lastGesture = gesture;
 }
 

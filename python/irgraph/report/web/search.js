@@ -26,7 +26,7 @@ function linesOf(loop) {
 
 // A loop's row, its details and its source. Each is gathered when a search first needs it.
 const SEARCHED = [
-  (loop) => [placeOf(loop), loop.function, loop.verdict, STATES[loop.state], loop.label, loop.amount],
+  (loop) => [placeOf(loop), loop.function, STATES[loop.state], loop.label, loop.amount],
   detailWords,
   linesOf,
 ];
