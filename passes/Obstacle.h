@@ -10,6 +10,7 @@ struct Obstacle {
   Reason Code;
   std::string Subject;
   std::vector<const llvm::DILocation *> Places;
+  std::vector<const llvm::DILocation *> Trails; ///< The same places, down in the callees.
 
   Obstacle(Reason Code, llvm::StringRef Subject = "",
            llvm::ArrayRef<const llvm::Instruction *> At = {})
@@ -20,9 +21,10 @@ struct Obstacle {
 
   /// What happens inside a callee is shown at the call that the user wrote in the loop.
   void addPlace(const llvm::DILocation *Place) {
-    Place = outermostPlace(Place);
-    if (Place && Place->getLine())
-      Places.push_back(Place);
+    if (!Place || !outermostPlace(Place)->getLine())
+      return;
+    Places.push_back(outermostPlace(Place));
+    Trails.push_back(Place);
   }
 };
 

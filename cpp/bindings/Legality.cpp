@@ -25,8 +25,15 @@ static SmallVector<Function *> definitions(Module &IR, ArrayRef<std::string> Sym
   return Functions;
 }
 
+using Start = std::tuple<std::string, unsigned, unsigned>;
+
+static auto among(const std::set<Start> &Starts) {
+  return [&](const Function &F, const DILocation &At) {
+    return Starts.contains({F.getName().str(), At.getLine(), At.getColumn()});
+  };
+}
+
 void pcc::bindLegality(ModuleClass &Module) {
-  using Start = std::tuple<std::string, unsigned, unsigned>;
   Module.def_static("demangled", [](const std::string &Symbol) { return demangle(Symbol); });
   Module.def("keep_math_extensions", [](OwnedModule &Owned, const std::set<std::string> &Names) {
     keepMathExtensions(*Owned.IR, StringSet<>(from_range, Names));
@@ -36,14 +43,28 @@ void pcc::bindLegality(ModuleClass &Module) {
       "conditional_verdicts",
       [](OwnedModule &Owned, const std::vector<std::string> &Symbols, const std::set<Start> &Starts,
          bool ReorderFloats, bool Promised) {
-        auto Wanted = [&](const Function &F, const DILocation &At) {
-          return Starts.contains({F.getName().str(), At.getLine(), At.getColumn()});
-        };
         return toPython(judgeLoopsOptimistically(*Owned.IR, definitions(*Owned.IR, Symbols),
-                                                 ReorderFloats, Wanted, Promised));
+                                                 ReorderFloats, among(Starts), Promised));
       },
       py::arg("functions"), py::arg("starts"), py::kw_only(), py::arg("fp_reductions"),
       py::arg("promised"));
+  Module.def(
+      "loop_diagnoses",
+      [](OwnedModule &Owned, const std::vector<std::string> &Symbols, const std::set<Start> &Starts,
+         bool ReorderFloats) {
+        return toPython(diagnoseLoops(*Owned.IR, definitions(*Owned.IR, Symbols), ReorderFloats,
+                                      among(Starts)));
+      },
+      py::arg("functions"), py::arg("starts"), py::kw_only(), py::arg("fp_reductions"));
+  Module.def(
+      "remedied_verdicts",
+      [](OwnedModule &Owned, const std::vector<std::string> &Symbols, const std::set<Start> &Starts,
+         bool ReorderFloats, bool Restricts) {
+        return toPython(judgeLoopsAgain(*Owned.IR, definitions(*Owned.IR, Symbols), ReorderFloats,
+                                        among(Starts), Restricts));
+      },
+      py::arg("functions"), py::arg("starts"), py::kw_only(), py::arg("fp_reductions"),
+      py::arg("restricts"));
   Module.def(
       "loop_surveys",
       [](OwnedModule &Owned, const std::set<std::pair<unsigned, unsigned>> &Starts,

@@ -83,7 +83,35 @@ static bool isTakenOnTrust(Function &F) {
          F.getName().starts_with("_ZN9__gnu_cxx6__stoa");
 }
 
-Callees::Callees(Module &Copy, Trust In) : Basis(In) {
+static constexpr StringLiteral AllocatingMark = "pcc-allocating";
+
+bool isAllocating(const Value &Callee) {
+  static const Regex Operators("^_Z(n[wa]|d[la])");
+  const auto *F = dyn_cast<Function>(&Callee);
+  return F && (F->hasFnAttribute(AllocatingMark) || Operators.match(F->getName()) ||
+               library::rowOf(F->getName()).Roles.find_first_of("sf") != StringRef::npos);
+}
+
+/// The inside of a growing container would give a dozen obstacles, where the user sees one call.
+static void hideAllocatingLibrary(Module &M) {
+  static const Regex Standard("^_Z(NK?)?(St|Sa|9__gnu_cxx)");
+  SmallVector<Function *> Pending;
+  for (Function &F : M)
+    if (isAllocating(F))
+      Pending.push_back(&F);
+  while (!Pending.empty())
+    for (User *U : Pending.pop_back_val()->users())
+      if (Function *Caller = isa<CallBase>(U) ? cast<CallBase>(U)->getFunction() : nullptr;
+          Caller && !isAllocating(*Caller) && Standard.match(Caller->getName())) {
+        Caller->addFnAttr(AllocatingMark);
+        hideBody(*Caller);
+        Pending.push_back(Caller);
+      }
+}
+
+Callees::Callees(Module &Copy, Trust In, bool Diagnoses) : Basis(In), Diagnoses(Diagnoses) {
+  if (Diagnoses)
+    hideAllocatingLibrary(Copy);
   for (Function &F : Copy)
     if (In == Trust::Promise && isTakenOnTrust(F))
       hideBody(F);
@@ -254,8 +282,21 @@ bool Callees::extendEffects(CallNode &Node) {
   return Before != std::pair(Known.Uses.size(), Known.SetsErrno);
 }
 
-/// Without `WithGlobals`, a call touches only what its arguments point to.
+std::optional<Obstacle> Callees::obstacleAt(Instruction &I) {
+  try {
+    strictBehaviour(I, /*WithGlobals=*/false);
+    return std::nullopt;
+  } catch (const Obstacle &Why) {
+    return Why;
+  }
+}
+
 Behaviour Callees::behaviour(Instruction &I, bool WithGlobals) {
+  return Diagnoses && obstacleAt(I) ? Behaviour() : strictBehaviour(I, WithGlobals);
+}
+
+/// Without `WithGlobals`, a call touches only what its arguments point to.
+Behaviour Callees::strictBehaviour(Instruction &I, bool WithGlobals) {
   if (Function *Own = ownLibraryFunction(I)) {
     auto IsState = [&](const MemoryUse *Used) {
       return Used->Of == MemoryUse::Unknown ||

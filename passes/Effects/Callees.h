@@ -14,6 +14,9 @@ using GlobalSet = llvm::SmallSetVector<llvm::GlobalVariable *, 8>;
 /// Adds each global that appears in V, inside constant expressions too.
 void collectGlobals(llvm::Value *V, GlobalSet &Found);
 
+/// Whether it is the allocator, or a function that a diagnosis leaves as a call since it uses that.
+bool isAllocating(const llvm::Value &Callee);
+
 /// A function in the graph of the calls that inlining leaves.
 struct CallNode {
   llvm::Function *Code;
@@ -28,7 +31,9 @@ struct CallNode {
 /// Requires: a private copy of the module, whose functions it rewrites when they are first needed.
 class Callees {
 public:
-  Callees(llvm::Module &Copy, Trust In);
+  /// With `Diagnoses`, what no thread may do counts as doing nothing, and the C++ library's
+  /// functions that allocate stay calls.
+  Callees(llvm::Module &Copy, Trust In, bool Diagnoses = false);
   Trust trust() const { return Basis; }
   /// Whether a call of unseen code is taken to touch any part of what it is given and no more.
   bool isOptimistic() const { return Basis != Trust::Proof; }
@@ -44,6 +49,8 @@ public:
   const CallEffects &effectsOf(llvm::Function &F);
   /// Of any instruction. A null pointer in the result stands for unknown memory.
   Behaviour behaviour(llvm::Instruction &I) { return behaviour(I, /*WithGlobals=*/true); }
+  /// What `behaviour` throws for I, or passes over in a diagnosis.
+  std::optional<Obstacle> obstacleAt(llvm::Instruction &I);
 
   /// Bytes of stack that one call takes, with each function below it counted once.
   uint64_t frameBytes(llvm::Function &F);
@@ -54,9 +61,11 @@ private:
   void summariseCycle(llvm::ArrayRef<CallNode *> Members);
   bool extendEffects(CallNode &Node);
   Behaviour behaviour(llvm::Instruction &I, bool WithGlobals);
+  Behaviour strictBehaviour(llvm::Instruction &I, bool WithGlobals);
   MemoryUse useOf(const llvm::Value *Object, bool Writes);
 
   Trust Basis;
+  bool Diagnoses;
   std::map<llvm::Function *, CallNode> Nodes;
   SummaryIndex Index;
   llvm::StringMap<llvm::GlobalVariable *> Globals; ///< By their names in the index.

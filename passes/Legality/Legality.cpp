@@ -1,5 +1,6 @@
 #include "Legality/Legality.h"
 #include "Legality/Cost.h"
+#include "Legality/Diagnosis/Diagnosis.h"
 #include "Legality/Memory/Memory.h"
 #include "Legality/Memory/Pipelines.h"
 #include "Legality/Threading.h"
@@ -105,10 +106,10 @@ class SecondChance {
 public:
   explicit SecondChance(ColumnFilter Wanted) : Wanted(Wanted) {}
 
-  /// Throws the dependence, unless `Orders` can keep it in a pipeline.
+  /// Refuses the loop for the dependence, unless `Orders` can keep it in a pipeline.
   void take(LoopContext &Q, const Obstacle &Why, function_ref<bool(Pipeline &)> Orders) {
-    if (Why.Code != Reason::CarriedDependence || Q.isOptimistic())
-      throw Obstacle(Why);
+    if (Why.Code != Reason::CarriedDependence || Q.isOptimistic() || Q.diagnoses())
+      return Q.refuse(Why);
     if (const Loop *Columns = Plan ? nullptr : findColumns(Q, Wanted))
       Plan.emplace(*Columns, Why);
     if (!Plan || !Orders(*Plan) || !leavesRoom(Q, *Plan))
@@ -131,7 +132,8 @@ static void separateAllIterations(LoopContext &Q, MutableArrayRef<Group> Groups,
     try {
       separateIterations(Q, G);
     } catch (const Obstacle &Why) {
-      if (Why.Code == Reason::CarriedDependence || Why.Code == Reason::AnalysisLimit)
+      if (Why.Code == Reason::CarriedDependence || Why.Code == Reason::AnalysisLimit ||
+          Q.diagnoses())
         Chance.take(Q, Why, [&](Pipeline &Plan) { return orderByLag(Q, Plan, G); });
       else
         First = First.value_or(Why);
@@ -183,6 +185,22 @@ static void suppose(LoopContext &Q, Origins &Pointers, MutableArrayRef<Group> Gr
   Verdict["status"] = "observed";
 }
 
+/// Checks at run time are weighed only for a loop that has no other obstacle.
+static void diagnose(LoopContext &Q, Origins &Pointers, MutableArrayRef<Group> Groups,
+                     SecondChance &Chance) {
+  separateAllIterations(Q, Groups, Chance);
+  noteCollisions(Q, Groups);
+  // With no count, no access has an extent.
+  if (Q.Walked || Q.Values.outermost().Trips->Hidden)
+    return;
+  separateGroups(Q, Pointers, Groups);
+  if (!Q.Where.program().findings().Obstacles.empty())
+    return;
+  refuseDearInspectors(Q);
+  refuseImpossibleGuard(Q);
+  encodeThreading(Q);
+}
+
 static void attempt(LoopContext &Q, Origins &Pointers, Distrusted &Doubts, SecondChance &Chance,
                     json::Object &Verdict) {
   Verdict["shape"] = shapeOf(Q);
@@ -196,8 +214,11 @@ static void attempt(LoopContext &Q, Origins &Pointers, Distrusted &Doubts, Secon
     refuseConflictingRows(Q, Groups);
   } catch (const Obstacle &Why) {
     Chance.take(Q, Why, [&](Pipeline &Plan) { return orderTablesByLag(Q, Plan, Groups); });
-    refuseConflictingRows(Q, Groups);
+    if (!Q.diagnoses())
+      refuseConflictingRows(Q, Groups);
   }
+  if (Q.diagnoses())
+    return diagnose(Q, Pointers, Groups, Chance);
   separateFromErrno(Q, Pointers, Groups);
   if (Q.isOptimistic())
     suppose(Q, Pointers, Groups, Verdict);
@@ -231,6 +252,17 @@ static uint64_t budgetOf(const Region &Where) {
   return ForAnyLoop + PerInstruction * Where.function().getInstructionCount();
 }
 
+/// Lets a diagnosis go on with a loop that has no count. Returns whether this is one.
+static bool noteMissingCount(LoopContext &Q) {
+  try {
+    Q.Values.outermost();
+    return false;
+  } catch (const Obstacle &Why) {
+    Q.refuse(Why);
+    return true;
+  }
+}
+
 static void judge(Variables &Program, Origins &Pointers, Loop &Source, bool ReorderFloats,
                   ColumnFilter MayBeColumns, json::Object &Verdict) {
   Region Where(Program, Source);
@@ -239,9 +271,11 @@ static void judge(Variables &Program, Origins &Pointers, Loop &Source, bool Reor
   Solver Solve(Budget);
   Distrusted Doubts;
   std::optional<Walk> Walked;
-  bool GuardMayFail = false;
+  bool GuardMayFail = false, IsUncounted = false;
+  Findings Settled = Program.findings();
   constexpr int MostAttempts = 20;
   for (int Attempt = 0; Attempt < MostAttempts; ++Attempt) {
+    Program.findings() = Settled;
     Solve.forgetAssumptions();
     Evaluator Values(Where, Solve, Doubts);
     LoopContext Q{Where, Solve, Values, ReorderFloats, Walked ? &*Walked : nullptr, GuardMayFail};
@@ -249,8 +283,15 @@ static void judge(Variables &Program, Origins &Pointers, Loop &Source, bool Reor
     try {
       if (Walked)
         Values.defineTrips(maximum({Walked->Length, 0}));
-      else if (const Count *Top = Values.count(Where.loop());
-               Program.isOptimistic() && !(Top && Top->Exact) && (Walked = findWalk(Where, Solve)))
+      else if (IsUncounted)
+        Values.defineTrips(Values.unknown(&Where, nullptr, 0, greatestOf(32, true)));
+      else if (Program.diagnoses() && (IsUncounted = noteMissingCount(Q))) {
+        Settled = Program.findings();
+        Walked = findWalk(Where, Solve);
+        continue;
+      } else if (const Count *Top = Values.count(Where.loop()); Program.isOptimistic() &&
+                                                                !(Top && Top->Exact) &&
+                                                                (Walked = findWalk(Where, Solve)))
         continue;
       attempt(Q, Pointers, Doubts, Chance, Verdict);
       if (GuardMayFail || !Q.Result.DropsOnTrust ||
@@ -271,6 +312,11 @@ static void judge(Variables &Program, Origins &Pointers, Loop &Source, bool Reor
   throw Obstacle(Reason::AnalysisLimit);
 }
 
+static json::Object blankVerdict(const Function &F, const DILocation &Start) {
+  return json::Object{
+      {"function", F.getName().str()}, {"position", encodePlace(Start)}, {"shape", unknownShape()}};
+}
+
 static json::Array verdictsOf(Variables &Program, ArrayRef<Function *> Functions,
                               bool ReorderFloats, LoopFilter Wanted) {
   Origins Pointers(Program);
@@ -285,9 +331,7 @@ static json::Array verdictsOf(Variables &Program, ArrayRef<Function *> Functions
       const DILocation *Start = startOf(*L);
       if (!Start || !Wanted(*F, *Start))
         continue;
-      json::Object Verdict{{"function", F->getName().str()},
-                           {"position", encodePlace(*Start)},
-                           {"shape", unknownShape()}};
+      json::Object Verdict = blankVerdict(*F, *Start);
       try {
         judge(
             Program, Pointers, *L, ReorderFloats,
@@ -313,6 +357,84 @@ json::Array judgeLoopsOptimistically(Module &M, ArrayRef<Function *> Functions, 
                                      LoopFilter Wanted, bool Promised) {
   Variables Program(M, Promised ? Trust::Promise : Trust::Profile);
   return verdictsOf(Program, Functions, ReorderFloats, Wanted);
+}
+
+json::Array loopsInside(const Loop &Outer) {
+  json::Array Places;
+  SmallSetVector<Function *, 16> Callees;
+  auto Note = [&](auto &&Blocks, auto &&Loops) {
+    for (const Loop *L : Loops)
+      if (const DILocation *Start = startOf(*L))
+        Places.push_back(json::Array{L->getHeader()->getParent()->getName().str(), Start->getLine(),
+                                     Start->getColumn()});
+    for (const BasicBlock &Block : Blocks)
+      for (const Instruction &I : Block)
+        if (const auto *Call = dyn_cast<CallBase>(&I))
+          if (Function *Callee = Call->getCalledFunction(); Callee && !Callee->isDeclaration())
+            Callees.insert(Callee);
+  };
+  Note(make_pointee_range(Outer.blocks()), Outer.getLoopsInPreorder());
+  for (size_t Next = 0; Next < Callees.size(); ++Next)
+    Note(*Callees[Next], LoopInfo(DominatorTree(*Callees[Next])).getLoopsInPreorder());
+  return Places;
+}
+
+/// Calls `Visit` with each wanted loop, and a record that has its place.
+static json::Array recordsOf(Variables &Program, ArrayRef<Function *> Functions, LoopFilter Wanted,
+                             function_ref<void(Loop &, json::Object &)> Visit) {
+  json::Array Records;
+  for (Function *F : Functions) {
+    LoopInfo Loops(Program.dominators(*F));
+    for (Loop *L : Loops.getLoopsInPreorder())
+      if (const DILocation *Start = startOf(*L); Start && Wanted(*F, *Start)) {
+        json::Object Record = blankVerdict(*F, *Start);
+        Visit(*L, Record);
+        Records.push_back(std::move(Record));
+      }
+  }
+  return Records;
+}
+
+static bool isNoColumn(const Loop &) { return false; }
+
+json::Array diagnoseLoops(Module &M, ArrayRef<Function *> Functions, bool ReorderFloats,
+                          LoopFilter Wanted) {
+  Variables Program(M, Trust::Proof, /*Diagnoses=*/true);
+  Origins Pointers(Program);
+  return recordsOf(Program, Functions, Wanted, [&](Loop &L, json::Object &Record) {
+    try {
+      judge(Program, Pointers, L, ReorderFloats, isNoColumn, Record);
+    } catch (const Obstacle &Why) {
+      Program.refuse(Why);
+    }
+    Findings Found = std::exchange(Program.findings(), {});
+    Record["findings"] = encodeFindings(Found.Obstacles);
+    Record["may_collide"] = Found.MayCollide;
+    Record["inside"] = loopsInside(L);
+  });
+}
+
+json::Array judgeLoopsAgain(Module &M, ArrayRef<Function *> Functions, bool ReorderFloats,
+                            LoopFilter Wanted, bool Restricts) {
+  Variables Program(M);
+  return recordsOf(Program, Functions, Wanted, [&](Loop &L, json::Object &Verdict) {
+    json::Array Names;
+    SmallVector<Argument *> Marked;
+    if (Restricts)
+      for (auto [Parameter, Holder] : unrestrictedParameters(Program, L)) {
+        Marked.emplace_back(Parameter)->addAttr(Attribute::NoAlias);
+        Names.push_back(Holder->Name);
+      }
+    try {
+      Origins Pointers(Program);
+      judge(Program, Pointers, L, ReorderFloats, isNoColumn, Verdict);
+    } catch (const Obstacle &Why) {
+      refuse(Verdict, Why);
+    }
+    for (Argument *Parameter : Marked)
+      Parameter->removeAttr(Attribute::NoAlias);
+    Verdict["restricted"] = std::move(Names);
+  });
 }
 
 } // namespace pcc

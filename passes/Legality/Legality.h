@@ -26,6 +26,19 @@ llvm::json::Array judgeLoopsOptimistically(llvm::Module &M,
                                            bool ReorderFloats, LoopFilter Wanted,
                                            bool Promised = false);
 
+/// Lists all the obstacles of each loop, where a verdict stops at the first. It is for messages
+/// alone, as it passes over what it cannot see. irgraph/facts/diagnoses.py defines the result.
+llvm::json::Array diagnoseLoops(llvm::Module &M, llvm::ArrayRef<llvm::Function *> Functions,
+                                bool ReorderFloats, LoopFilter Wanted);
+
+/// The verdicts that loops would get after a remedy. With `Restricts`, each is judged as if the
+/// pointer parameters that it names were `restrict`, and its record lists those.
+llvm::json::Array judgeLoopsAgain(llvm::Module &M, llvm::ArrayRef<llvm::Function *> Functions,
+                                  bool ReorderFloats, LoopFilter Wanted, bool Restricts);
+
+/// The symbol, line and column of this loop and of all that it may run, in callees too.
+llvm::json::Array loopsInside(const llvm::Loop &Outer);
+
 /// `opt -passes='print<loop-legality>'`, `print<loop-legality;fp-reductions>`, or
 /// `print<loop-legality;optimistic>`.
 struct LegalityPrinterPass : llvm::PassInfoMixin<LegalityPrinterPass> {

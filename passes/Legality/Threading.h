@@ -97,6 +97,8 @@ struct LoopContext {
   llvm::SmallVector<Expr> CoverageGuards = {}; ///< Required so that scratch space is filled.
 
   bool isOptimistic() const { return Where.program().isOptimistic(); }
+  bool diagnoses() const { return Where.program().diagnoses(); }
+  void refuse(const Obstacle &Why) const { Where.program().refuse(Why); }
 
   void require(Expr Condition) {
     auto Implies = [](Expr A, Expr B) {

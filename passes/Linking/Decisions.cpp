@@ -2,7 +2,6 @@
 #include "Lowering/OrderLoops.h"
 #include "Places.h"
 
-#include "llvm/Demangle/Demangle.h"
 #include "llvm/Support/Path.h"
 
 using namespace llvm;
@@ -38,10 +37,6 @@ json::Object LoopEnds::completed(json::Object Entry) const {
       {Entry.getString("file")->str(), *Entry.getInteger("line"), *Entry.getInteger("column")});
   if (Found != ByStart.end())
     Entry["end"] = json::Array{Found->second->getLine(), Found->second->getColumn()};
-  if (std::optional<StringRef> Subject = Entry.getString("subject")) {
-    std::string Spelled = demangle(*Subject);
-    Entry["subject"] = json::fixUTF8(StringRef(Spelled).split('(').first);
-  }
   return Entry;
 }
 

@@ -12,7 +12,7 @@ llvm::json::Object placed(llvm::json::Object Entry, const llvm::DILocation &Star
 class LoopEnds {
 public:
   explicit LoopEnds(const llvm::Module &M);
-  /// The entry with its `end`, and with its subject as the source spells it.
+  /// The entry with its `end`.
   llvm::json::Object completed(llvm::json::Object Entry) const;
 
 private:

@@ -144,6 +144,7 @@ Result threadAcrossFiles(ArrayRef<Input> Given, Request Asked, const Cache &Kept
                    to_string(json::Value(json::Object(Own.Summary))) + "\n" + Own.Object);
       Home.Replacement = std::move(Own.Object);
       Summary["loops"] = std::move(Own.Summary["loops"]);
+      Summary["seen"] = Others.seenSymbols();
       Summary["cached"] = Known.has_value();
     }
     if (Asked.Describes)

@@ -89,6 +89,14 @@ bool View::hasAnythingWanted() const {
          (any_of(namesIn(Home, "pointees"), IsDefined) || !filesWithPointees().empty());
 }
 
+json::Array View::seenSymbols() const {
+  json::Array Seen;
+  for (StringRef Symbol : namesIn(Home, "wanted"))
+    if (definerOf(Symbol))
+      Seen.push_back(Symbol.str());
+  return Seen;
+}
+
 // A question is one of these, and then a symbol.
 constexpr char WhoDefines = 'd', WhoHasCopies = 'c', WhoTakesAddresses = 'a';
 

@@ -42,6 +42,8 @@ public:
 
   /// From the symbol tables and the headers of records alone.
   bool hasAnythingWanted() const;
+  /// The symbols that the file's loops call, and that another file's record defines.
+  llvm::json::Array seenSymbols() const;
   std::string answerTo(llvm::StringRef Question) const;
 
   llvm::Function *definitionOf(llvm::StringRef Symbol) override;

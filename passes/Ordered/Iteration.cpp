@@ -38,16 +38,21 @@ static bool entersColdLoop(BasicBlock &From, BasicBlock &To, const Outline &Hot)
   return IsColdHeader(&From) || IsColdHeader(&To) || (Next && IsColdHeader(Next));
 }
 
-/// Where the library's code makes the cold call, the cause within the user's function object.
-static const Instruction *outsideLibrary(HotPaths &Paths, const Instruction *Blocker) {
+/// Follows a cold call down to its cause. A library function that the user calls is a cause.
+static const Instruction *causeOf(HotPaths &Paths, const Instruction *Blocker) {
   SmallPtrSet<const Function *, 8> Seen;
-  while (const auto *Call = dyn_cast_or_null<CallBase>(Blocker)) {
-    Function *Callee = Call->getCalledFunction();
-    if (!Call->getDebugLoc() || libraryHeader(Call->getDebugLoc()->getFilename()).empty() ||
-        !Callee || Callee->isDeclaration() || !Seen.insert(Callee).second ||
-        !Paths.of(*Callee).Blocker)
+  while (auto *Call = dyn_cast_or_null<CallBase>(const_cast<Instruction *>(Blocker))) {
+    Function *Callee = Paths.Bodies.elsewhere(*Call);
+    Callee = Callee ? Callee : Call->getCalledFunction();
+    if (!Callee || Callee->isDeclaration() || !Seen.insert(Callee).second)
       break;
-    Blocker = Paths.of(*Callee).Blocker;
+    auto IsInLibrary = [](const Instruction *I) {
+      return I->getDebugLoc() && !libraryHeader(I->getDebugLoc()->getFilename()).empty();
+    };
+    const Outline &Own = Paths.of(*Callee);
+    if (!Own.Blocker || (!IsInLibrary(Call) && (!Own.Blocks.empty() || IsInLibrary(Own.Blocker))))
+      break;
+    Blocker = Own.Blocker;
   }
   return Blocker;
 }
@@ -627,7 +632,7 @@ Iteration::Iteration(HotPaths &Paths, const Loop &Source, bool Predicts) {
     throw Obstacle(Reason::JumpIntoLoop);
   Outline Hot = Paths.of(Source);
   if (Hot.Blocks.empty())
-    throw obstacleAt(outsideLibrary(Paths, Hot.Blocker));
+    throw obstacleAt(causeOf(Paths, Hot.Blocker));
   uint64_t Largest = Predicts || Host.hasOptNone() ? LargestUnoptimised : LargestIteration;
   if (Hot.LeastSize > Largest)
     throw Obstacle(Reason::AnalysisLimit);

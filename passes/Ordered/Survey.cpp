@@ -19,16 +19,16 @@ public:
   std::optional<Reason> refusal(const Loop &L, bool HeedsBounds) {
     constexpr double FewestTrips = 4;
     TripBounds::Bound Whole = Bounds.of(L);
+    if (HeedsBounds) {
+      double Cycles = cycles(L);
+      if (Cycles < LeastCyclesPerEntry)
+        return Reason::SmallBound;
+      if (!repaysWorkers(Cycles * Whole.Entries))
+        return Reason::SetUpCode;
+    }
     // Even in a stress test, a few rounds must not take the threads from the loops inside.
     if (Whole.Trips < FewestTrips && (HeedsBounds || !L.isInnermost()))
-      return Reason::SmallBound;
-    if (!HeedsBounds)
-      return std::nullopt;
-    double Cycles = cycles(L);
-    if (Cycles < LeastCyclesPerEntry)
-      return Reason::SmallBound;
-    if (!repaysWorkers(Cycles * Whole.Entries))
-      return Reason::SetUpCode;
+      return Reason::FewTrips;
     return std::nullopt;
   }
 
@@ -78,27 +78,6 @@ private:
 };
 
 } // namespace
-
-/// The symbol, line and column of this loop and of all that it may run, in callees too.
-static json::Array loopsInside(const Loop &Outer) {
-  json::Array Places;
-  SmallSetVector<Function *, 16> Callees;
-  auto Note = [&](auto &&Blocks, auto &&Loops) {
-    for (const Loop *L : Loops)
-      if (const DILocation *Start = startOf(*L))
-        Places.push_back(json::Array{L->getHeader()->getParent()->getName().str(), Start->getLine(),
-                                     Start->getColumn()});
-    for (const BasicBlock &Block : Blocks)
-      for (const Instruction &I : Block)
-        if (const auto *Call = dyn_cast<CallBase>(&I))
-          if (Function *Callee = Call->getCalledFunction(); Callee && !Callee->isDeclaration())
-            Callees.insert(Callee);
-  };
-  Note(make_pointee_range(Outer.blocks()), Outer.getLoopsInPreorder());
-  for (size_t Next = 0; Next < Callees.size(); ++Next)
-    Note(*Callees[Next], LoopInfo(DominatorTree(*Callees[Next])).getLoopsInPreorder());
-  return Places;
-}
 
 json::Array surveyLoops(Module &M, PlaceFilter Wanted, bool HeedsBounds) {
   SmallVector<Function *> Holders; // A survey adds functions for a while.

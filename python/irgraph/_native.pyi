@@ -10,6 +10,17 @@ class Module:
     def loop_verdicts(
         self, functions: list[str], *, fp_reductions: bool
     ) -> list[dict[str, Any]]: ...
+    def loop_diagnoses(
+        self, functions: list[str], starts: set[tuple[str, int, int]], *, fp_reductions: bool
+    ) -> list[dict[str, Any]]: ...
+    def remedied_verdicts(
+        self,
+        functions: list[str],
+        starts: set[tuple[str, int, int]],
+        *,
+        fp_reductions: bool,
+        restricts: bool,
+    ) -> list[dict[str, Any]]: ...
     def recursion_surveys(self, lines: set[int]) -> list[dict[str, Any]]: ...
     def loop_surveys(
         self, starts: set[tuple[int, int]], *, heeds_bounds: bool

@@ -1,4 +1,5 @@
 #include "Legality/Memory/Accesses.h"
+#include "Legality/Diagnosis/Diagnosis.h"
 
 using namespace llvm;
 
@@ -121,12 +122,14 @@ std::vector<Access> merged(ArrayRef<Access> Accesses) {
 
 std::vector<Group> collectAccesses(LoopContext &Q) {
   std::vector<Group> Groups;
+  bool PassesOverCalls = !Q.Where.program().findings().Obstacles.empty();
   for (BasicBlock *Block : ReversePostOrderTraversal(&Q.Where.function()))
     for (Instruction &I : *Block) {
       if (!Q.Where.loop().contains(Block))
         break;
       for (const Touch &T : Q.Where.program().callees().behaviour(I).Touches) {
-        if (T.Pointer && isPrivate(T.Pointer))
+        if (T.Pointer &&
+            (isPrivate(T.Pointer) || (PassesOverCalls && comesFromUnseenCall(T.Pointer))))
           continue;
         Expr Anywhere = Q.Values.unknown(&I, Block, leastOf(64, true), greatestOf(64, true) - 1);
         Symbol Address =

@@ -103,7 +103,7 @@ static void claim(LoopContext &Q, const Group &G, const Group &Rival, std::optio
     Q.Result.ClaimedWrites.push_back(G.Base);
   if (!isInspected(G)) {
     if (!Extent)
-      throw Failure(G.culprit());
+      return Q.refuse(Failure(G.culprit()));
     Q.Result.Claims.push_back({{}, G.Base + Extent->Low, G.Base + Extent->High, false, G.writes()});
     return;
   }
@@ -111,7 +111,7 @@ static void claim(LoopContext &Q, const Group &G, const Group &Rival, std::optio
   for (const Access &A : G.Base->Varies ? withStencilsJoined(G.Merged) : G.Merged) {
     std::optional<Claim> Made = claimOf(Q, G, A);
     if (!Made)
-      throw Failure(A);
+      return Q.refuse(Failure(A));
     // One claim serves a whole stencil, and both the read and the write of an update.
     auto Earlier = drop_begin(Q.Result.Claims, First);
     auto Twin = find_if(Earlier, [&](const Claim &C) {
@@ -233,15 +233,17 @@ SmallVector<const Group *> separateGroups(LoopContext &Q, Origins &Pointers,
         continue;
       }
       std::optional<Span> First = Extent(G), Second = First ? Extent(H) : std::nullopt;
-      if (!Second)
-        throw First ? between(Reason::PossibleAlias, H, H.culprit(), G.culprit())
-                    : between(Reason::PossibleAlias, G, G.culprit(), H.culprit());
+      if (!Second) {
+        Q.refuse(First ? between(Reason::PossibleAlias, H, H.culprit(), G.culprit())
+                       : between(Reason::PossibleAlias, G, G.culprit(), H.culprit()));
+        continue;
+      }
       if (needsScan(*First) || needsScan(*Second))
         needsScan(*First) ? NoteCost(G, H) : NoteCost(H, G);
       Expr Apart =
           anyOf({extentsApart(G, *First, H, *Second), mayCoincide(G, H) ? eq(G.Base, H.Base) : 0});
       if (Apart == 0)
-        throw between(Reason::PossibleAlias, G, G.culprit(), H.culprit());
+        Q.refuse(between(Reason::PossibleAlias, G, G.culprit(), H.culprit()));
       requireApart(Q, G, H, Apart);
       if (mayCoincide(G, H))
         Coinciding.insert({&G, &H});

@@ -18,8 +18,19 @@ static bool isNormalEdge(const BasicBlock *To) {
 
 static bool throwsAtOnce(const BasicBlock *Block) { return any_of(*Block, startsException); }
 
+/// Notes all but the first way out, and leaves only that in `Exits`.
+static void noteExits(Variables &Program, SmallVectorImpl<Loop::Edge> &Exits) {
+  for (auto [From, To] : drop_begin(Exits)) {
+    auto Throw = find_if(*To, startsException);
+    Program.refuse(Throw == To->end() ? Obstacle(Reason::EarlyExit, "", To->getTerminator())
+                                      : Obstacle(Reason::MayThrow, "", &*Throw));
+  }
+  Exits.truncate(1);
+}
+
 /// The branch on the loop's condition.
-static BranchInst *onlyExit(Loop &Source, DominatorTree &Dominators, bool AllFatal) {
+static BranchInst *onlyExit(Variables &Program, Loop &Source) {
+  DominatorTree &Dominators = Program.dominators(*Source.getHeader()->getParent());
   SmallVector<Loop::Edge> Exits;
   Source.getExitEdges(Exits);
   // What follows an unwinding edge is dropped, and so are the exits that it takes.
@@ -31,12 +42,14 @@ static BranchInst *onlyExit(Loop &Source, DominatorTree &Dominators, bool AllFat
     return !isNormalEdge(Exit.second);
   });
   // The program may well end after the loop, so the first way out stays.
-  if (SmallVector<Loop::Edge> All = Exits; AllFatal)
+  if (SmallVector<Loop::Edge> All = Exits; Program.trust() == Trust::Profile)
     erase_if(Exits, [&](Loop::Edge Exit) {
       return endsProgram(*Exit.second) && any_of(All, [&](Loop::Edge Other) {
                return Dominators.properlyDominates(Other.first, Exit.first);
              });
     });
+  if (Program.diagnoses() && !Exits.empty())
+    noteExits(Program, Exits);
   for (auto [From, To] : Exits)
     if (throwsAtOnce(To))
       throw Obstacle(Reason::MayThrow, "", &*find_if(*To, startsException));
@@ -49,7 +62,8 @@ static BranchInst *onlyExit(Loop &Source, DominatorTree &Dominators, bool AllFat
   SmallVector<BasicBlock *> Latches;
   Source.getLoopLatches(Latches);
   if (!Branch || !all_of(Latches, [&](BasicBlock *Latch) {
-        return Dominators.properlyDominates(Branch->getParent(), Latch);
+        return Dominators.properlyDominates(Branch->getParent(), Latch) ||
+               (Program.diagnoses() && Branch->getParent() == Latch);
       }))
     throw Obstacle(Reason::NotCounted);
   return Branch;
@@ -206,8 +220,7 @@ Extraction extract(Variables &Program, Loop &Source) {
   BasicBlock *Header = Source.getHeader();
   if (Program.trust() == Trust::Promise)
     refuseHandlers(Source);
-  BranchInst *Condition =
-      onlyExit(Source, Program.dominators(*Header->getParent()), Program.trust() == Trust::Profile);
+  BranchInst *Condition = onlyExit(Program, Source);
   BasicBlock *Exit = Condition->getSuccessor(Source.contains(Condition->getSuccessor(0)));
   if (isa<PHINode>(Header->front()) || !Condition->getDebugLoc())
     throw Obstacle(Reason::NotCounted);

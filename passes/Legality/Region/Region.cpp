@@ -1,5 +1,6 @@
 #include "Legality/Region/Region.h"
 #include "Effects/Cleanup.h"
+#include "Legality/Diagnosis/Diagnosis.h"
 #include "Legality/Symbolic/Symbolic.h"
 
 #include "llvm/Analysis/CFG.h"
@@ -34,12 +35,17 @@ Region::Region(Variables &Program, Loop &Source) : Program(Program), Source(Sour
   dropAbnormalPaths(*Body, Program.trust());
   tidy(*Body);
   NamedByCallees = Program.callees().flatten(*Body);
+  if (Program.diagnoses()) {
+    noteHazards(Program, *Body);
+    dropDeadEnds(*Body);
+    tidy(*Body);
+  }
   vet();
   normalise();
   AssertsPointers = hasAssertion(loop()) && any_of(instructions(*Body), testsForNull);
   liftSlots();
   // A local std::map or std::string hands its own address to its nodes, or to its successor.
-  if (Program.trust() != Trust::Promise)
+  if (Program.trust() != Trust::Promise && Program.findings().Obstacles.empty())
     refuseLeakedLocals(*this);
   formLCSSARecursively(loop(), Dominators, &Loops, nullptr);
 }
@@ -47,7 +53,7 @@ Region::Region(Variables &Program, Loop &Source) : Program(Program), Source(Sour
 void Region::vet() {
   // A check that throws is the cause; the allocation on the way to it is not.
   for (Instruction &I : instructions(*Body))
-    if (startsException(I))
+    if (startsException(I) && !Program.diagnoses())
       behaviourOf(I);
   uint64_t Frame = 0;
   for (BasicBlock *Block : ReversePostOrderTraversal(Body.get()))
@@ -64,7 +70,7 @@ void Region::vet() {
       }
     }
   if (Frame > LargestFrame)
-    throw Obstacle(Reason::LargeFrame);
+    Program.refuse(Reason::LargeFrame);
 }
 
 void Region::normalise() {

@@ -59,8 +59,15 @@ static const StoreInst *onlyStore(const AllocaInst &Local) {
   return Only;
 }
 
-Variables::Variables(Module &Original, Trust In)
-    : Original(Original), Working(CloneModule(Original, ToWorking)), Calls(*Working, In) {}
+Variables::Variables(Module &Original, Trust In, bool Diagnoses)
+    : Original(Original), Diagnoses(Diagnoses), Working(CloneModule(Original, ToWorking)),
+      Calls(*Working, In, Diagnoses) {}
+
+void Variables::refuse(const Obstacle &Why) {
+  if (!Diagnoses)
+    throw Obstacle(Why);
+  Found.Obstacles.push_back(Why);
+}
 
 DominatorTree &Variables::dominators(Function &F) {
   return Dominators.try_emplace(&F, F).first->second;

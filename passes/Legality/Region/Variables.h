@@ -27,12 +27,24 @@ struct Variable {
   bool isThis() const { return !IsGlobal && Name == "this"; }
 };
 
+/// What a diagnosis has found in one loop.
+struct Findings {
+  std::vector<Obstacle> Obstacles;
+  /// The iterations are likely to share something that they change, though that was not shown.
+  bool MayCollide = false;
+};
+
 /// The module as the user's compiler made it, a working copy, and the variables of both.
 ///
 /// Never: edits the original.
 class Variables {
 public:
-  explicit Variables(llvm::Module &Original, Trust In = Trust::Proof);
+  explicit Variables(llvm::Module &Original, Trust In = Trust::Proof, bool Diagnoses = false);
+
+  bool diagnoses() const { return Diagnoses; }
+  Findings &findings() { return Found; }
+  /// Throws the obstacle. A diagnosis notes it instead, and goes on as if it were not there.
+  void refuse(const Obstacle &Why);
 
   llvm::Module &working() { return *Working; }
   Callees &callees() { return Calls; }
@@ -66,6 +78,8 @@ private:
   Variable &addLocal(llvm::Value *Storage, const llvm::DIType *Type);
 
   llvm::Module &Original;
+  bool Diagnoses;
+  Findings Found;
   llvm::ValueToValueMapTy ToWorking;
   std::unique_ptr<llvm::Module> Working;
   Callees Calls;

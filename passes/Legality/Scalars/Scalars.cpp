@@ -69,8 +69,9 @@ static void findLastWriters(LoopContext &Q, SmallVector<const Slot *> Pending) {
     auto Group = find_if(
         Groups, [&](const Scalar &G) { return Flow(Q, *S).isInStepWith(Flow(Q, *G.Slots[0])); });
     if (Group == Groups.end())
-      throw about(*S, Reason::LastValue);
-    Group->Slots.push_back(S);
+      Q.refuse(about(*S, Reason::LastValue));
+    else
+      Group->Slots.push_back(S);
   }
 }
 
@@ -82,11 +83,16 @@ void classifyScalars(LoopContext &Q) {
     Q.Result.Scalars.push_back({.Is = Scalar::Role::Cursor, .Slots = {Q.Walked->Cursor}});
   }
   for (const Slot &S : Q.Where.slots())
-    if (std::optional<Scalar> Found = asReduction(Q, S)) {
-      for (const Slot *Member : Found->Slots)
-        if (!Placed.insert(Member).second)
-          throw about(*Member, Reason::CarriedScalar);
-      Q.Result.Scalars.push_back(*Found);
+    try {
+      if (std::optional<Scalar> Found = asReduction(Q, S)) {
+        for (const Slot *Member : Found->Slots)
+          if (!Placed.insert(Member).second)
+            throw about(*Member, Reason::CarriedScalar);
+        Q.Result.Scalars.push_back(*Found);
+      }
+    } catch (const Obstacle &Why) {
+      Q.refuse(Why);
+      Placed.insert(&S);
     }
 
   SmallVector<const Slot *> SometimesWritten;
@@ -101,8 +107,11 @@ void classifyScalars(LoopContext &Q) {
         continue;
       }
       Expr Guard = Old.guardAgainstReads();
-      if (!Guard)
-        throw about(S, Old.isReadShown() ? Reason::CarriedScalar : Reason::MaybeUnwritten, Read);
+      if (!Guard) {
+        Q.refuse(
+            about(S, Old.isReadShown() ? Reason::CarriedScalar : Reason::MaybeUnwritten, Read));
+        continue;
+      }
       Q.require(Guard);
     }
     // When that guard fails at a later entry, the loop itself reads what this one leaves.

@@ -13,6 +13,7 @@ from irgraph.support.limits import compile_limits
 
 if TYPE_CHECKING:
     from irgraph.compiler.source import Source
+    from irgraph.facts.diagnoses import Diagnosis
     from irgraph.facts.sites import Site
     from irgraph.legality.judging import Facts
     from irgraph.plan.plans import Choice
@@ -88,9 +89,21 @@ def described(
             fp_reductions=options.fp_reductions,
         )
 
-    records: Sequence[LoopRecord] = record_choices(facts.unit, choices)
+    def diagnoses() -> dict[int, Diagnosis]:
+        from irgraph.compiler.diagnosing import diagnose
+
+        return diagnose(facts, choices, options)
+
+    # Both run in a process of their own, so that asking for a report cannot change what is built.
+    found = {}
     try:
-        # In a process of its own, so that asking for a report cannot change what is built.
+        if options.report or options.remark_serial:
+            found = limited(diagnoses, compile_limits())
+    except IrgraphError as error:
+        note = f"only each loop's first obstacle is known: {error}"
+        outcome = outcome._replace(notes=(*outcome.notes, note))
+    records: Sequence[LoopRecord] = record_choices(facts.unit, choices, found)
+    try:
         records = advised(records, limited(advice, compile_limits())) if options.report else records
     except IrgraphError as error:
         note = f"the report has no probabilities: {error}"

@@ -45,7 +45,7 @@ def is_standard(symbol: str) -> bool:
 
     One `@` marks a symbol that only old binaries can link to, and that is free for programs.
     """
-    return any(f"\n{symbol}{end}" in _standard_symbols() for end in ("@@", " "))
+    return bool(symbol) and any(f"\n{symbol}{end}" in _standard_symbols() for end in ("@@", " "))
 
 
 @cache

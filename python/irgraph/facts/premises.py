@@ -67,7 +67,7 @@ def conditional_verdicts(
 ) -> tuple[ConditionalVerdict, ...]:
     """Judge these loops again, supposing that what cannot be tested is independent."""
     functions = list(dict.fromkeys(loop.function for loop in loops))
-    starts = {(loop.function, loop.position.line, loop.position.column) for loop in loops}
+    starts = {loop.place for loop in loops}
     return tuple(
         ConditionalVerdict(read_verdict(record), _premises(record.get("premises")))
         for record in module.conditional_verdicts(

@@ -169,6 +169,14 @@ class Threading:
 
 
 @immutable
+class Frame:
+    """A place, and the name of the function that it lies in."""
+
+    position: Position
+    function: str
+
+
+@immutable
 class Obstacle:
     """Why a loop is serial: a stable code, the variable or function at fault, and where."""
 
@@ -176,6 +184,8 @@ class Obstacle:
     subject: str = ""
     places: tuple[Position, ...] = ()
     detail: str = ""  # words or figures for the message
+    # From a diagnosis, for each place: the way from where it happens out to the loop's own text.
+    trails: tuple[tuple[Frame, ...], ...] = ()
 
     def __post_init__(self) -> None:
         if self.code not in REASONS:
@@ -250,3 +260,7 @@ class Verdict:
     def key(self) -> tuple[str, Position]:
         """What identifies the IR loop, to a profile too."""
         return self.function, self.position
+
+    @property
+    def place(self) -> LoopPlace:
+        return self.function, self.position.line, self.position.column

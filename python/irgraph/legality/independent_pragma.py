@@ -1,6 +1,5 @@
 """`#pragma pcc independent`: the user's word for what the analysis cannot tell."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -76,15 +75,5 @@ def _state_behind(call: Call, summaries: SummaryIndex) -> Obstacle | None:
             if summary.overwrites:
                 return Obstacle("callee-state", symbol_of(summary.overwrites[0]), call.places)
         if name not in summaries.functions and is_standard(name) and not is_reentrant(name):
-            return Obstacle("stateful-call", _as_written(name), call.places)
+            return Obstacle("stateful-call", name, call.places)
     return None
-
-
-def _as_written(symbol: str) -> str:
-    """A function's name with no result, template arguments, parameters or inline namespace."""
-    name, mark, operator = Module.demangled(symbol).partition("operator")
-    while (shorter := re.sub(r"<[^<>]*>|__cxx11::|\[abi:\w+]", "", name)) != name:
-        name = shorter
-    if mark and "(" not in name:
-        return name.rpartition(" ")[2] + mark + re.split(r"(?<=.)(?:\(| ?<\w)", operator)[0]
-    return name.partition("(")[0].rpartition(" ")[2]

@@ -3,9 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from irgraph.facts.reasons import classes_of
 from irgraph.report.project import Entry
-from irgraph.report.records import LoopRecord
+from irgraph.report.records import LoopRecord, nothing_to_lift
 from irgraph.report.weights import Weights
 
 
@@ -18,7 +17,8 @@ class Blocker:
 
 
 def is_blocked(record: LoopRecord) -> bool:
-    return record.reason is not None and "NothingToLift" not in classes_of(record.reason.code)
+    """A loop that is too small, or a time step around threads, is not, whatever else it has."""
+    return record.reason is not None and not nothing_to_lift(record)
 
 
 def rank_blockers(heads: Iterable[Entry], weights: Weights) -> list[Blocker]:

@@ -1,9 +1,10 @@
 """Turns the planner's choices into the records of a report."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import assert_never
 
+from irgraph.facts.diagnoses import Diagnosis
 from irgraph.facts.loops import Loop
 from irgraph.facts.sites import Unit
 from irgraph.plan.plans import (
@@ -17,16 +18,33 @@ from irgraph.plan.plans import (
     Threads,
 )
 from irgraph.report.kinds import offload, ordered, pipelines, threads
-from irgraph.report.records import LoopRecord, blank_record, obstacle_reason, plain_reason
+from irgraph.report.obstacles import around_threads, with_obstacles
+from irgraph.report.records import LoopRecord, blank_record, plain_reason
 
 
-def record_choices(unit: Unit, choices: Sequence[Choice]) -> tuple[LoopRecord, ...]:
-    records = {choice.loop.site.id: _without_plans(unit, choice) for choice in choices}
+def record_choices(
+    unit: Unit, choices: Sequence[Choice], diagnoses: Mapping[int, Diagnosis] | None = None
+) -> tuple[LoopRecord, ...]:
+    """A loop that has none of the `diagnoses`, which are by site id, gets its first obstacle."""
+    diagnoses = diagnoses or {}
+    records = {
+        it.loop.site.id: _without_plans(unit, it, diagnoses.get(it.loop.site.id, Diagnosis()))
+        for it in choices
+    }
     # A kind that is tried earlier has the later word, and may quote what runs if it declines.
     for kind in KINDS:
         for choice in choices:
             if plan := choice.find(kind):
                 _describe(unit, choice.loop, plan, records)
+    threaded = {
+        verdict.place
+        for choice in choices
+        if records[choice.loop.site.id].decision in ("parallel", "target")
+        for verdict in choice.loop.verdicts
+    }
+    for site, found in diagnoses.items():
+        if records[site].reason and not threaded.isdisjoint(found.inside):
+            records[site] = around_threads(records[site])
     return tuple(records.values())
 
 
@@ -49,20 +67,19 @@ def _describe(unit: Unit, loop: Loop, plan: Plan, records: dict[int, LoopRecord]
             assert_never(plan)
 
 
-def _without_plans(unit: Unit, choice: Choice) -> LoopRecord:
-    loop, reason = choice.loop, None
-    if choice.declined:
-        reason = plain_reason(choice.declined)
-    elif choice.decision == "serial" and loop.obstacle:
-        reason = obstacle_reason(unit, loop.obstacle)
-    survey = choice.not_ordered
-    if survey and reason and loop.site.form == "call":  # it has no other way to threads
-        reason, survey = ordered.refusal(unit, survey, reason) or reason, None
-    return replace(
+def _without_plans(unit: Unit, choice: Choice, found: Diagnosis) -> LoopRecord:
+    loop = choice.loop
+    record = replace(
         blank_record(loop.site, loop.status),
         decision=choice.decision,
-        reason=reason,
-        not_ordered=ordered.refusal(unit, survey, reason) if survey and reason else None,
         ranking=choice.ranking,
         profile_resized=bool(loop.usage and loop.usage.resized),
     )
+    if choice.declined:
+        return replace(record, reason=plain_reason(choice.declined))
+    if choice.decision != "serial" or not loop.obstacle:
+        return record
+    second = ordered.refusal(unit, choice.not_ordered) if choice.not_ordered else None
+    if second and loop.site.form == "call":  # it has no other way to threads
+        return replace(record, reason=second)
+    return with_obstacles(replace(record, not_ordered=second), unit, loop, found)

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from irgraph.report.records import LoopRecord, Note, Seen, SeenDependence
+from irgraph.report.records import LoopRecord, Note, Reason, Seen, SeenDependence
 from irgraph.report.remarks import (
+    call_summary,
     not_ordered_summary,
+    remedy_summary,
     resident_summary,
     restructured_summary,
     threaded_summary,
@@ -12,6 +14,7 @@ from irgraph.report.remarks import (
 
 _KINDS = {"raw": "read after write", "war": "write after read", "waw": "write after write"}
 _PATTERNS = {"stencil": "stencil or wavefront"}
+_LIKELY = 0.5
 _RARE = 0.1
 # Dependences that a clause removes.
 _REMOVABLE = {
@@ -24,6 +27,21 @@ _REMOVABLE = {
 def is_unproved(record: LoopRecord) -> bool:
     """Whether analysis has shown neither independence nor a dependence, or a profile might help."""
     return (record.verdict == "unknown" and not record.ordered) or record.worth_profiling
+
+
+def obstacle_lines(reasons: Sequence[Reason], file: str) -> Iterator[tuple[int, str, str]]:
+    """Each line's depth, label and words. A place in `file` is given by its line alone."""
+
+    def place(note: Note) -> str:
+        return f"line {note.line}:" if note.file == file else f"{note.file}:{note.line}:"
+
+    for number, reason in enumerate(reasons):
+        yield 0, "also:" if number else "", f"{reason.message} [{reason.code}]"
+        for note in reason.notes:
+            yield 1, place(note), note.message
+            yield from ((2, place(call), call_summary(call)) for call in reversed(note.calls))
+        if reason.remedy:
+            yield 0, "next:", remedy_summary(reason)
 
 
 def outcome_lines(record: LoopRecord) -> Iterator[str]:
@@ -44,31 +62,28 @@ def outcome_lines(record: LoopRecord) -> Iterator[str]:
 
 
 def advice_lines(record: LoopRecord) -> Iterator[str]:
-    is_open = is_unproved(record) or record.verdict == "observed"
-    if record.parallel_probability is not None and is_open:
-        pattern = f", {_PATTERNS.get(record.pattern, record.pattern)}" if record.pattern else ""
-        yield f"model: parallel with probability {record.parallel_probability:.2f}{pattern}"
-    if record.likely_clauses:
-        sets = (f"{each.clauses} ({each.score:.2f})" for each in record.likely_clauses)
-        yield f"likely clauses, not proved: {', '.join(sets)}"
+    """MV-GNN's card shows it to be reliable only on a loop that a profile saw repeat.
+
+    That of the clause model shows no such case, so only the report has its guesses.
+    """
+    probability, is_open = record.parallel_probability, is_unproved(record)
+    is_reliable = record.profile is not None and record.profile.longest > 1
+    if probability is not None and is_reliable and (is_open or record.verdict == "observed"):
+        name = record.pattern if probability >= _LIKELY else None
+        pattern = f", {_PATTERNS.get(name, name)}" if name else ""
+        yield f"model: parallel with probability {probability:.2f}{pattern}"
 
 
 def ranking_lines(records: Sequence[LoopRecord]) -> Iterator[str]:
-    """The unproved loops on which there is no profile, likeliest first."""
-    asked = [each for each in records if each.parallel_probability is not None]
-    unproved = [each for each in asked if is_unproved(each) and not each.profile]
-    if not unproved:
+    """With no profile, the model's probabilities are fit only to put loops in order."""
+    hopeful = [each for each in records if each.worth_profiling]
+    if not hopeful:
         return
-    yield "Unproved loops, by the model's probability that they are parallel:"
-    for each in sorted(unproved, key=lambda each: -(each.parallel_probability or 0)):
-        advice = ": worth profiling" if each.worth_profiling else ""
-        place = f"{each.file}:{each.line}:{each.column} in {each.function}"
-        yield f"  {each.parallel_probability:.2f}  {place}{advice}"
-    if any(each.worth_profiling for each in unproved):
-        yield "To profile, build with -fml-profile-generate=DIR and run the program; then build"
-        yield "with -fml-profile-use=DIR -fml-parallelize=observed."
-    else:
-        yield "None is worth profiling: it is unlikely, or small, or held back by more than doubt."
+    yield "Unproved loops that are worth profiling, likeliest first:"
+    for each in sorted(hopeful, key=lambda each: -(each.parallel_probability or 0)):
+        yield f"  {each.file}:{each.line}:{each.column} in {each.function}"
+    yield "To profile, build with -fml-profile-generate=DIR and run the program; then build"
+    yield "with -fml-profile-use=DIR -fml-parallelize=observed."
 
 
 def evidence_lines(records: Sequence[LoopRecord]) -> Iterator[str]:

@@ -1,18 +1,22 @@
 """Amends the records of a compile with what a link decided (passes/Linking/Decisions.h)."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
-from irgraph.facts.reasons import REASONS
+from irgraph.facts.names import short_name
+from irgraph.facts.sites import Unit
 from irgraph.facts.surveys import Survey, read_survey
-from irgraph.report.records import AWAITS_LINK, LoopRecord, Ordering, Reason, plain_reason
+from irgraph.report.kinds.ordered import refusal
+from irgraph.report.obstacles import TOO_SMALL, is_dependence, listing, time_step, too_small
+from irgraph.report.project import is_threaded
+from irgraph.report.records import LoopRecord, Ordering, Reason, nothing_to_lift, plain_reason
+from irgraph.report.wording import AWAITS_LINK, UNSEEN
 
 _Place = tuple[str, int, int]
-# What stands in the way of a compile alone, since a link may see the callee.
-_UNSEEN = ("unknown-call", "attribute-only-call")
+_NO_TEXT = Unit(())
 
 
 class Entry(NamedTuple):
@@ -34,6 +38,7 @@ class LinkedFile(NamedTuple):
     source: str
     judged: Sequence[Entry]
     compiled: Sequence[Entry]
+    seen: frozenset[str] = frozenset()  # the functions that its loops call, and the link has read
 
 
 class Link(NamedTuple):
@@ -54,7 +59,12 @@ def read_link(output: str, files: Iterable[Mapping[str, Any]]) -> Link:
     return Link(
         output,
         [
-            LinkedFile(_name(it["source"]), entries(it, "loops"), entries(it, "compiled"))
+            LinkedFile(
+                _name(it["source"]),
+                entries(it, "loops"),
+                entries(it, "compiled"),
+                frozenset(_last_name(short_name(each)) for each in it.get("seen", ())),
+            )
             for it in files
         ],
     )
@@ -65,6 +75,7 @@ def assigned(
 ) -> dict[str, Sequence[LoopRecord]]:
     """The records of each file after the link, under its name in `known` or else its base name."""
     result: dict[str, Sequence[LoopRecord]] = {}
+    threading = frozenset(it.function for each in known.values() for it in each if is_threaded(it))
     for file in files:
         places = {_place(entry.blank) for entry in file.judged}
         # Sources in several folders may share a base name.
@@ -77,7 +88,9 @@ def assigned(
             functions = {entry.blank.function for entry in (*file.judged, *file.compiled)}
             fitting.sort(key=lambda it: (_lacking(functions, known[it]), it in result))
         if fitting:
-            result[fitting[0]] = _amended(result.get(fitting[0], known[fitting[0]]), file.judged)
+            result[fitting[0]] = _amended(
+                result.get(fitting[0], known[fitting[0]]), file, threading
+            )
         elif records := _listed(file):
             result[file.source] = [*result.get(file.source, ()), *records]
     return result
@@ -88,7 +101,7 @@ def _name(digits: str) -> str:
 
 
 def _entry(logged: Mapping[str, Any]) -> Entry:
-    file, function = _name(logged["file"]), logged.get("function", "")
+    file, function = _name(logged["file"]), short_name(logged.get("function", ""))
     blank = LoopRecord(file, logged["line"], logged.get("column", 1), function, "unknown")
     blank = replace(blank, recursion="writes" in logged)
     survey = read_survey(logged) if "effects" in logged or "obstacle" in logged else None
@@ -105,7 +118,7 @@ def _lacking(functions: Iterable[str], records: Sequence[LoopRecord]) -> int:
 
 def _listed(file: LinkedFile) -> Sequence[LoopRecord]:
     """With no report of the compile, only the loops that the object and the link tell of."""
-    unseen = plain_reason(_UNSEEN[0], "a function of another file")
+    unseen = plain_reason(UNSEEN[0], "a function of another file")
     records = {_place(it.blank): replace(it.blank, reason=unseen) for it in file.judged}
     for entry in file.compiled:
         own = entry.blank
@@ -115,14 +128,17 @@ def _listed(file: LinkedFile) -> Sequence[LoopRecord]:
             if entry.survey
             else replace(own, verdict="guarded", decision="parallel", pragma=pragma)
         )
-    return _amended([records[place] for place in sorted(records)], file.judged)
+    return _amended([records[place] for place in sorted(records)], file)
 
 
-def _amended(records: Sequence[LoopRecord], judged: Sequence[Entry]) -> Sequence[LoopRecord]:
+def _amended(
+    records: Sequence[LoopRecord], file: LinkedFile, threading: frozenset[str] = frozenset()
+) -> Sequence[LoopRecord]:
+    """`threading` names the program's functions that have a threaded loop."""
     copies: dict[_Place, list[Entry]] = {}
-    for entry in judged:
+    for entry in file.judged:
         copies.setdefault(_place(entry.blank), []).append(entry)
-    threaded = [entry for entry in judged if entry.is_threaded]
+    threaded = [entry for entry in file.judged if entry.is_threaded]
 
     def amend(record: LoopRecord) -> LoopRecord:
         own = copies.get(_place(record), [])
@@ -137,7 +153,12 @@ def _amended(records: Sequence[LoopRecord], judged: Sequence[Entry]) -> Sequence
             return replace(bare, decision="nested")
         if is_covered:
             return replace(bare, decision="serial", reason=plain_reason("caller-threaded"))
-        return _refused(record, surveys)
+        if not record.reason:
+            return record
+        if any(_calls(it, file.seen & threading) for it in record.obstacles):
+            others = (it for it in record.obstacles if not _calls(it, file.seen))
+            return time_step(record, [it for it in others if it.code != "inner-loop-chosen"])
+        return _refused(record, surveys, file.seen)
 
     return list(map(amend, records))
 
@@ -148,7 +169,7 @@ def _encloses(outer: Entry, record: LoopRecord) -> bool:
 
 
 def _threaded(record: LoopRecord, survey: Survey) -> LoopRecord:
-    code = record.reason.code if record.reason else _UNSEEN[0]
+    code = record.reason.code if record.reason else UNSEEN[0]
     obstacle = record.ordered.obstacle if record.ordered else code
     return replace(
         record,
@@ -160,16 +181,45 @@ def _threaded(record: LoopRecord, survey: Survey) -> LoopRecord:
     )
 
 
-def _refused(record: LoopRecord, surveys: Sequence[Survey]) -> LoopRecord:
-    def settled(reason: Reason | None) -> Reason | None:
-        return reason and replace(reason, remedy=reason.remedy.removeprefix(AWAITS_LINK))
+def _refused(record: LoopRecord, surveys: Sequence[Survey], seen: Collection[str]) -> LoopRecord:
+    """The calls that the link saw into are no obstacles. What it found there takes their place."""
 
-    record = replace(record, reason=settled(record.reason), not_ordered=settled(record.not_ordered))
-    if not (surveys and (obstacle := surveys[0].obstacle) and record.reason):
-        return record
-    subject = f"'{obstacle.subject}'" if obstacle.subject else REASONS[obstacle.code].unnamed
-    share = surveys[0].serial_share
-    reason = plain_reason(obstacle.code, subject, f", about {share:.0%}" if share else "")
-    if record.reason.code in _UNSEEN:
-        return replace(record, reason=reason, not_ordered=None)
-    return replace(record, not_ordered=reason)
+    def settled(reason: Reason) -> Reason:
+        if _calls(reason, seen):
+            return replace(reason, remedy="")
+        return replace(reason, remedy=reason.remedy.removeprefix(AWAITS_LINK))
+
+    found = refusal(_NO_TEXT, surveys[0]) if surveys else None
+    if not found:
+        second = record.not_ordered and settled(record.not_ordered)
+        unseen = [it for it in record.obstacles if not _calls(it, seen)]
+        return listing(record, list(map(settled, unseen or record.obstacles)), second)
+    found = settled(found)
+
+    def is_found(reason: Reason) -> bool:
+        return reason.code == found.code and _last_name(reason.subject) == _last_name(found.subject)
+
+    def is_seen(reason: Reason) -> bool:
+        return _calls(reason, {*seen, ""}) and not is_found(reason)
+
+    calls = [reason for reason in record.obstacles if is_seen(reason)]
+    left = [settled(reason) for reason in record.obstacles if not is_seen(reason)]
+    if found.code in TOO_SMALL:
+        return too_small(record, left, found)
+    if nothing_to_lift(record):
+        return listing(record, left, None)
+    first = [it for it in left if is_dependence(it) or it.code == "lent-variable" or is_found(it)]
+    if calls and not any(map(is_found, left)):
+        notes = tuple(note for call in calls for note in call.notes[:1])
+        first.append(replace(found, notes=notes))
+    return listing(record, list(dict.fromkeys([*first, *left])), found)
+
+
+def _calls(reason: Reason, functions: Collection[str]) -> bool:
+    """A call through a pointer has an empty name."""
+    return reason.code in UNSEEN and _last_name(reason.subject) in functions
+
+
+def _last_name(name: str) -> str:
+    """A compile names a function without its class or namespace."""
+    return name.rpartition("::")[2]

@@ -8,17 +8,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from irgraph.facts.library import is_standard
-from irgraph.facts.reasons import REASONS
+from irgraph.facts.reasons import REASONS, classes_of
 from irgraph.plan.plans import Ranked
 
 if TYPE_CHECKING:
     from irgraph.facts.sites import Site, Unit
-    from irgraph.facts.verdicts import Obstacle, Status
+    from irgraph.facts.verdicts import Status
     from irgraph.plan.plans import Decision, Ranked
-
-# It comes before the remedy for a call into another file, until a link has had its chance.
-AWAITS_LINK = "the link may still thread this loop, if pcc compiles that file too; otherwise "
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +41,7 @@ class Reason:
     remedy: str
     notes: tuple[Note, ...] = ()
     suffices: bool | None = None
+    subject: str = ""  # the variable, expression or function that `message` names
 
 
 @dataclass(frozen=True, slots=True)
@@ -162,6 +159,11 @@ class LoopRecord:
             object.__setattr__(self, "obstacles", chief)
 
 
+def nothing_to_lift(record: LoopRecord) -> Reason | None:
+    """The obstacle for which the loop would stay serial without its others, and lose nothing."""
+    return next((it for it in record.obstacles if "NothingToLift" in classes_of(it.code)), None)
+
+
 def made_parallel(record: LoopRecord, decision: Decision, pragma: str) -> LoopRecord:
     """For a loop that a plan's own proof shares out, whatever the loop's verdict was."""
     verdict: Status = "proved" if record.verdict == "proved" else "guarded"
@@ -175,12 +177,18 @@ def advised(records: Sequence[LoopRecord], advice: Sequence[Advice]) -> Sequence
             record,
             parallel_probability=each.parallel_probability,
             pattern=each.pattern,
-            worth_profiling=each.worth_profiling and record.decision == "serial",
+            worth_profiling=each.worth_profiling and _is_in_doubt(record),
             profile=each.profile,
-            likely_clauses=each.likely_clauses if record.verdict != "guarded" else (),
+            likely_clauses=each.likely_clauses if record.verdict == "unknown" else (),
         )
         for record, each in zip(records, advice or [Advice()] * len(records), strict=True)
     ]
+
+
+def _is_in_doubt(record: LoopRecord) -> bool:
+    """Whether a profile could lift all that keeps it serial."""
+    is_shown = any("ShowsDependence" in classes_of(it.code) for it in record.obstacles)
+    return record.decision == "serial" and not (is_shown or nothing_to_lift(record))
 
 
 def record_unanalysed(unit: Unit, code: str, cause: str) -> tuple[LoopRecord, ...]:
@@ -190,10 +198,10 @@ def record_unanalysed(unit: Unit, code: str, cause: str) -> tuple[LoopRecord, ..
 
 def held_back(records: Iterable[LoopRecord], code: str, cause: str = "") -> tuple[LoopRecord, ...]:
     """The same loops in a file that is built without threads after all."""
-    reason = plain_reason(code, cause)
+    reason, lost = plain_reason(code, cause), ("inner-loop-chosen", "wavefront")
     return tuple(
-        record
-        if record.reason and record.reason.code not in ("inner-loop-chosen", "wavefront")
+        replace(record, obstacles=tuple(it for it in record.obstacles if it.code not in lost))
+        if record.reason and record.reason.code not in lost
         else replace(record, decision="serial", pragma=None, reason=reason)
         for record in (
             replace(each, copies=(), transformations=(), offload=None, ordered=None)
@@ -216,23 +224,6 @@ def plain_reason(code: str, subject: str = "", detail: str = "") -> Reason:
         wording.message.format(subject=subject, detail=detail),
         wording.remedy.format(subject=subject),
     )
-
-
-def obstacle_reason(unit: Unit, obstacle: Obstacle) -> Reason:
-    wording = REASONS[obstacle.code]
-    subject = f"'{unit.spelling(obstacle.subject)}'" if obstacle.subject else wording.unnamed
-    notes = []
-    for template, position in zip(wording.notes, obstacle.places, strict=False):
-        if not position.line:
-            continue
-        text, place = unit.describe(position), unit.locate(position)
-        code = f"'{' '.join(text.split())}'" if text else "this"
-        message = template.format(subject=subject, code=code)
-        notes.append(Note(place.file, place.line, place.column, message))
-    reason = replace(plain_reason(obstacle.code, subject, obstacle.detail), notes=tuple(notes))
-    if obstacle.code == "unknown-call" and obstacle.subject and not is_standard(obstacle.subject):
-        return replace(reason, remedy=AWAITS_LINK + reason.remedy)
-    return reason
 
 
 VERSION = 1

@@ -1,6 +1,6 @@
 """A loop's record as a remark in clang's format, which editors and build logs already parse."""
 
-from irgraph.report.records import LoopRecord, Note, Ordering, Reason
+from irgraph.report.records import LoopRecord, Note, Ordering, Reason, nothing_to_lift
 
 # By the effects of irgraph.facts.surveys. A stored report may have one of another release.
 _EFFECTS = {
@@ -18,6 +18,7 @@ _EFFECTS = {
     "allocation": "allocations",
     "other-file": "calls of other files",
 }
+_OUTLOOKS = {True: "; that is enough to get threads", False: "; that alone is not enough", None: ""}
 _NOTHING_LOST = ("not-emitted", "caller-threaded", "wavefront")
 
 
@@ -29,6 +30,8 @@ def remark(record: LoopRecord) -> str:
     what = "recursive calls" if record.recursion else "loop"
     message = f"{what} kept serial: {reason.message} [{reason.code}] [-Rpass-missed=ml-parallelize]"
     notes = _notes(record, reason)
+    for other in told_obstacles(record)[1:]:
+        notes += [f"{here}: note: also, {other.message} [{other.code}]", *_notes(record, other)]
     if record.not_ordered:
         notes.append(f"{here}: note: {not_ordered_summary(record.not_ordered)}")
     return "\n".join([f"{here}: remark: {message}", *notes])
@@ -44,8 +47,25 @@ def overruled_promise(record: LoopRecord) -> str | None:
 
 
 def _notes(record: LoopRecord, reason: Reason) -> list[str]:
-    notes = [f"{_place(note)}: note: {note.message}" for note in reason.notes]
-    return [*notes, f"{_place(record)}: note: {reason.remedy}"]
+    lines = []
+    for note in reason.notes:
+        lines.append(f"{_place(note)}: note: {note.message}")
+        lines += [f"{_place(call)}: note: {call_summary(call)}" for call in reversed(note.calls)]
+    return lines + [f"{_place(record)}: note: {remedy_summary(reason)}"] * bool(reason.remedy)
+
+
+def told_obstacles(record: LoopRecord) -> tuple[Reason, ...]:
+    """Those after one with nothing to lift make no difference, so only the report lists them."""
+    last = nothing_to_lift(record)
+    return record.obstacles[: record.obstacles.index(last) + 1] if last else record.obstacles
+
+
+def call_summary(call: Note) -> str:
+    return f"reached through '{call.message}'"
+
+
+def remedy_summary(reason: Reason) -> str:
+    return reason.remedy + _OUTLOOKS[reason.suffices]
 
 
 def not_ordered_summary(reason: Reason) -> str:

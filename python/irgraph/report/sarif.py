@@ -3,7 +3,7 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,8 +13,8 @@ from irgraph import VERSION
 from irgraph.facts.reasons import REASONS, Wording
 from irgraph.report.blockers import is_blocked
 from irgraph.report.project import Project
-from irgraph.report.records import LoopRecord, Note
-from irgraph.report.remarks import threaded_summary
+from irgraph.report.records import LoopRecord, Note, Reason
+from irgraph.report.remarks import call_summary, remedy_summary, threaded_summary, told_obstacles
 from irgraph.report.sources import SourceText, read_source, readable
 
 _STANDARD = "https://docs.oasis-open.org/sarif/sarif/v2.1.0"
@@ -97,10 +97,14 @@ def _result(record: LoopRecord, root: Path, read: Callable[[str], SourceText]) -
 
     reason = record.reason
     rule = reason.code if reason else record.decision
-    text = threaded_summary(record) if not reason else f"loop kept serial: {reason.message}"
+    told = told_obstacles(record)
+    advice = ". Also, ".join(map(_advice, told))
+    text = f"loop kept serial: {advice}" if reason else threaded_summary(record)
     kind = "fail" if is_blocked(record) else "informational" if reason else "pass"
     function = {"fullyQualifiedName": readable(record.function), "kind": "function"}
     properties: _Object = {"verdict": record.verdict, "decision": record.decision}
+    if record.obstacles:
+        properties["obstacles"] = [each.code for each in record.obstacles]
     if record.profile:
         properties["timeShare"] = record.profile.share
     return {
@@ -108,14 +112,24 @@ def _result(record: LoopRecord, root: Path, read: Callable[[str], SourceText]) -
         "ruleIndex": _RULE_INDEX[rule],
         "kind": kind,
         "level": "note" if kind == "fail" else "none",
-        "message": _message(f"{text}. Next: {reason.remedy}" if reason else text),
+        "message": _message(text),
         "locations": [located(record) | {"logicalLocations": [function]}],
         "relatedLocations": [
-            {"id": number, **located(note), "message": _message(note.message)}
-            for number, note in enumerate(reason.notes if reason else (), 1)
+            {"id": number, **located(note), "message": _message(message)}
+            for number, (note, message) in enumerate(_places(told), 1)
         ],
         "properties": properties,
     }
+
+
+def _advice(reason: Reason) -> str:
+    return f"{reason.message}. Next: {remedy_summary(reason)}" if reason.remedy else reason.message
+
+
+def _places(reasons: Iterable[Reason]) -> Iterator[tuple[Note, str]]:
+    for note in (note for reason in reasons for note in reason.notes):
+        yield note, note.message
+        yield from ((call, call_summary(call)) for call in reversed(note.calls))
 
 
 def _artifact(path: Path, root: Path) -> _Object:

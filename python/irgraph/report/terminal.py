@@ -8,11 +8,13 @@ from rich.text import Text
 from irgraph.report.explanation import (
     advice_lines,
     evidence_lines,
+    obstacle_lines,
     outcome_lines,
     profile_lines,
     ranking_lines,
 )
 from irgraph.report.records import LoopRecord
+from irgraph.report.remarks import told_obstacles
 from irgraph.report.sources import readable
 
 _PLANS_SHOWN = 3
@@ -55,12 +57,9 @@ def _heading(record: LoopRecord) -> Text:
 
 
 def _body(record: LoopRecord) -> Iterator[Text]:
-    if reason := record.reason:
-        yield _text(reason.message) + _text(f" [{reason.code}]", "dim")
-        for note in reason.notes:
-            place = "line " if note.file == record.file else f"{note.file}:"
-            yield _text(f"  {place}{note.line}:", "dim") + _text(f" {note.message}")
-        yield _text("next:", "bold cyan") + _text(f" {reason.remedy}")
+    for depth, label, words in obstacle_lines(told_obstacles(record), record.file):
+        style = "bold cyan" if label == "next:" else "dim"
+        yield Text("  " * depth) + _text(label and f"{label} ", style) + _text(words)
     yield from map(_text, outcome_lines(record))
     if record.profile:
         yield from map(_text, profile_lines(record, record.profile))

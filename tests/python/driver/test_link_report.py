@@ -60,7 +60,7 @@ def test_a_link_amends_the_compiles_and_a_later_one_takes_that_back(shell, path)
     assert_hot_loop_is_threaded(linked)
     assert linked["main.c", 8].decision == "nested"
     assert linked["main.c", 10] == compiled["main.c", 10]
-    assert linked["work.c", 3].reason.code == "mostly-ordered"
+    assert [it.code for it in linked["work.c", 3].obstacles] == ["carried-scalar", "mostly-ordered"]
 
     shell.write("other.c", "int main(void) {}")
     shell.run("clang", "-c", "other.c")

@@ -191,7 +191,7 @@ def test_a_file_with_nothing_to_gain_starts_no_worker(shell):
 
 
 def test_small_bounds_rule_it_out(shell):
-    assert built(shell, SUM.replace("i < n", "i < 3"))[LINE]["not_ordered"]["code"] == "small-bound"
+    assert built(shell, SUM.replace("i < n", "i < 3"))[LINE]["reason"]["code"] == "small-bound"
 
 
 def test_a_tuned_serial_plan_holds(shell):

@@ -67,13 +67,12 @@ def test_only_a_report_loads_the_model(shell):
     assert not re.search(r"\| +(torch|networkx)\b", with_report)
 
 
-def test_explain_ranks_unproved_loops_and_picks_those_to_profile(shell):
+def test_explain_picks_the_loops_to_profile_and_shows_no_static_guess(shell):
     text = shell.run("irgraph", "explain", "main.c").stdout
-    ranking = re.findall(r"^  (\d\.\d\d)  main.c:(\d+):3 in main(: worth profiling)?$", text, re.M)
-    assert sorted(ranking, key=lambda row: -float(row[0])) == ranking
-    worth = {int(line): bool(advice) for _, line, advice in ranking}
-    assert worth.keys() == {8, 10, 12}
-    assert (worth[8], worth[12]) == (False, True)
+    worth = re.findall(r"^  main.c:(\d+):3 in main$", text, re.M)
+    assert ("8" in worth, "12" in worth) == (False, True)
+    assert "probability" not in text
+    assert "clauses" not in text
     assert "-fml-profile-generate=DIR" in text
 
 

@@ -1,26 +1,19 @@
 """docs/guide/reasons.md has every reason code, and pcc says of each example what the page says."""
 
-import re
 import shlex
-from pathlib import Path
 from typing import get_args
 
 import pytest
 from irgraph._reasons import ROWS
 from irgraph.facts.reasons import REASONS, ReasonClass
+from irgraph.report.records import read_report
+from irgraph.report.remarks import remedy_summary
 
-ROOT = Path(__file__).parents[3]
-PAGE = (ROOT / "docs" / "guide" / "reasons.md").read_text()
-SECTIONS = re.findall(r"^### `(.+)`\n((?s:.*?))(?=^##+ |\Z)", PAGE, re.MULTILINE)
-USUAL_COMMAND = "pcc -fml-parallelize"
-PROFILED = re.search(r"^## The evidence does not suffice\n((?s:.*?))^## ", PAGE, re.MULTILINE)[1]
-SECOND = re.search(r"^## Not with its effects in order.*\n((?s:.*?))^## ", PAGE, re.MULTILINE)[1]
-# These need an edit or a model's answer, which test_observed.py supplies.
-EXAMPLES = [each for each in SECTIONS if each[0] not in ("stale-profile", "model-disagrees")]
+from tests.reasons_page import EXAMPLES, SECTIONS
 
 
 def test_the_page_lists_each_code_once():
-    assert sorted(code for code, _ in SECTIONS) == sorted(REASONS)
+    assert sorted(SECTIONS) == sorted(REASONS)
 
 
 def test_each_row_has_known_classes_and_templates():
@@ -35,22 +28,23 @@ def test_each_enumerator_is_named_after_its_code():
     assert [name.lower() for (name,), *_ in ROWS] == [code.replace("-", "") for code in REASONS]
 
 
-@pytest.mark.parametrize(("code", "section"), EXAMPLES, ids=[code for code, _ in EXAMPLES])
-def test_example(shell, code, section):
-    language, source = re.search(r"^```(c|cpp)\n(.*?)^```", section, re.MULTILINE | re.S).groups()
-    command = re.match(r"// \$ (.*)", source)
-    name = shell.write(f"example.{language}", source).name
-    words = shlex.split(command[1] if command else USUAL_COMMAND)
-    if section in PROFILED:
+@pytest.mark.parametrize("example", EXAMPLES, ids=[each.code for each in EXAMPLES])
+def test_example(shell, example):
+    name = shell.write(f"example.{example.language}", example.source).name
+    words = shlex.split(example.command)
+    if example.is_profiled:
         shell.run("pcc", "-fml-profile-generate=profile", name)
         shell.run("./a.out")
         words += ["-fml-parallelize=observed", "-fml-profile-use=profile"]
     shell.run("env", *words, "-c", name, "-fml-report=report.json")
 
-    (marked,) = (n for n, line in enumerate(source.splitlines(), 1) if line.endswith("// serial"))
-    loop = next(loop for loop in shell.loops() if loop["line"] == marked)
-    reason = loop["not_ordered" if section in SECOND else "reason"]
+    lines = enumerate(example.source.splitlines(), 1)
+    (marked,) = (number for number, line in lines if line.endswith("// serial"))
+    loop = next(loop for loop in read_report(shell.folder / "report.json") if loop.line == marked)
+    reason = loop.not_ordered if example.is_second else loop.reason
+    if example.code == "lent-variable":
+        reason = loop.obstacles[1]
     assert reason
-    assert reason["code"] == code
-    said = re.search(r"^```text\n(.*?)^```", section, re.MULTILINE | re.S)[1]
-    assert said == f"why:  {reason['message']}\nnext: {reason['remedy']}\n"
+    assert reason.code == example.code
+    remedy = f"next: {remedy_summary(reason)}\n" if reason.remedy else ""
+    assert example.said == f"why:  {reason.message}\n{remedy}"

@@ -26,7 +26,7 @@ def test_verdicts_and_pragmas_of_an_unsaved_file(shell):
     found = analyse(path, LOOPS, [])
     verdicts = [(loop.line, loop.column, loop.verdict) for loop in found.loops]
     assert verdicts == [(2, 3, "proved"), (4, 3, "dependent"), (6, 3, "guarded"), (9, 3, "unknown")]
-    assert {note.file for note in found.loops[1].reason.notes} == {str(path)}
+    assert {note.file for note in found.loops[1].obstacles[0].notes} == {str(path)}
     proved, guarded = found.pragmas
     assert (proved.line, guarded.line, guarded.score) == (2, 6, 1)
     assert b"(long long)b + 8LL * n <= (long long)c" in guarded.directive

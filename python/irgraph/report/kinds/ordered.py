@@ -6,7 +6,8 @@ from irgraph.facts.loops import Loop
 from irgraph.facts.sites import Unit
 from irgraph.facts.surveys import Survey
 from irgraph.plan.plans import Ordered
-from irgraph.report.records import LoopRecord, Ordering, Reason, obstacle_reason
+from irgraph.report.records import LoopRecord, Ordering, Reason
+from irgraph.report.wording import obstacle_reason
 
 
 def describe(unit: Unit, loop: Loop, plan: Ordered, records: dict[int, LoopRecord]) -> None:
@@ -26,10 +27,9 @@ def describe(unit: Unit, loop: Loop, plan: Ordered, records: dict[int, LoopRecor
             records[site.id] = replace(record, decision="nested", reason=None, not_ordered=None)
 
 
-def refusal(unit: Unit, survey: Survey, own: Reason) -> Reason | None:
-    """What the survey adds to the loop's `own` reason, if anything."""
+def refusal(unit: Unit, survey: Survey) -> Reason | None:
+    """Why keeping the loop's effects in order did not get it threads."""
     if not survey.obstacle:
         return None
-    obstacle = replace(survey.obstacle, detail=f", about {survey.serial_share:.0%}")
-    reason = obstacle_reason(unit, obstacle)
-    return None if reason.message == own.message else reason
+    detail = f", about {survey.serial_share:.0%}" if survey.serial_share else ""
+    return obstacle_reason(unit, replace(survey.obstacle, detail=detail))

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from irgraph.facts.sites import Unit
 from irgraph.plan.tasks import Tasks
-from irgraph.report.records import AWAITS_LINK, LoopRecord, obstacle_reason
+from irgraph.report.records import LoopRecord
+from irgraph.report.wording import AWAITS_LINK, obstacle_reason
 
 
 def describe(unit: Unit, plan: Tasks) -> LoopRecord:

@@ -48,6 +48,7 @@ class Annotation:
     left_alone: tuple[tuple[Site, str], ...] = ()
     wakes: bool = False  # turning the dialect on changes code that was there already
     needs_its_lines: bool = False  # a new line could change what the program prints
+    bitcode: bytes = b""  # what the choices were made on
 
     @property
     def count(self) -> int:
@@ -129,7 +130,9 @@ def annotate_source(
     mentions = re.search(rf"\b_{dialect.upper()}\b|pragma\s+{_PREFIXES[dialect]}\b", text)
     wakes = bool(found and mentions) and len(others) == len(flags)
     annotated = encoded(written(found.values()))
-    return Annotation(original, annotated, analysis.unit, first, found, notes, wakes, keep_lines)
+    return Annotation(
+        original, annotated, analysis.unit, first, found, notes, wakes, keep_lines, analysis.bitcode
+    )
 
 
 def _needs_its_lines(unit: Unit, text: str, expanded: str, sites: Sequence[Site]) -> bool:

@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import takewhile
 from operator import eq
 
+from irgraph.report.records import Note
 from irgraph.tools.editor.buffer import Buffer
 from irgraph.tools.suggest.document import Document
 from irgraph.tools.suggest.findings import Findings, LoopFinding
@@ -148,11 +149,12 @@ def _edit(old: Document, new: Document) -> _Edit:
 
 
 def _moved(loop: LoopFinding, moves: Mapping[int, int], file: str) -> LoopFinding:
-    if reason := loop.reason:
-        notes = (
-            replace(note, line=moves[note.line]) if note.file == file else note
-            for note in reason.notes
-            if note.file != file or note.line in moves
+    def moved(notes: Sequence[Note]) -> tuple[Note, ...]:
+        return tuple(
+            replace(it, line=moves[it.line] if it.file == file else it.line, calls=moved(it.calls))
+            for it in notes
+            if it.file != file or it.line in moves
         )
-        reason = replace(reason, notes=tuple(notes))
-    return replace(loop, line=moves[loop.line], reason=reason)
+
+    obstacles = tuple(replace(reason, notes=moved(reason.notes)) for reason in loop.obstacles)
+    return replace(loop, line=moves[loop.line], obstacles=obstacles)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from lsprotocol import types as lsp
 
+from irgraph.report.explanation import obstacle_lines
 from irgraph.report.sources import readable
 from irgraph.tools.editor.snapshot import Snapshot
 from irgraph.tools.suggest.findings import LoopFinding
@@ -67,13 +68,9 @@ def _label(loop: LoopFinding) -> str:
 
 def _explanation(loop: LoopFinding, snapshot: Snapshot) -> Iterator[str]:
     yield f"pcc: {_label(loop)}"
-    if reason := loop.reason:
-        yield f"{reason.message} [{reason.code}]"
-        for note in reason.notes:
-            place = "line " if note.file == str(snapshot.buffer.path) else f"{note.file}:"
-            yield f"  {place}{note.line}: {note.message}"
-        yield f"next: {reason.remedy}"
-    else:
+    for depth, label, words in obstacle_lines(loop.obstacles, str(snapshot.buffer.path)):
+        yield "  " * depth + f"{label} {words}".lstrip()
+    if loop.outcome or not loop.obstacles:
         yield loop.outcome or "loop runs inside a threaded loop"
     if loop.left_alone:
         yield f"no portable pragma: {loop.left_alone}"

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from irgraph.invocation.options import parse_options
+from irgraph.invocation.options import Options, parse_options
 from irgraph.invocation.response_files import expand_response_files
 from irgraph.report.choices import record_choices
 from irgraph.report.explanation import outcome_lines
-from irgraph.report.records import Reason
+from irgraph.report.project import renamed
+from irgraph.report.records import LoopRecord, Reason
+from irgraph.report.remarks import told_obstacles
 from irgraph.support.errors import IrgraphError
 from irgraph.support.isolation import isolated
 from irgraph.tools.project.build_options import without_outputs
@@ -35,14 +37,14 @@ class LoopFinding:
     """`line` and `column` are its keyword's, from 1, and the column counts bytes.
 
     It is parallel if `verdict` is `proved`, and behind a run-time check if that is `guarded`.
-    `dependent` is proved too; `unknown` is not. `reason` is set exactly if pcc keeps it serial.
+    `dependent` is proved too; `unknown` is not. It has `obstacles` exactly if it stays serial.
     """
 
     line: int
     column: int
     verdict: Status
     decision: Decision
-    reason: Reason | None = None
+    obstacles: tuple[Reason, ...] = ()
     outcome: str = ""  # what pcc does, if not that
     left_alone: str = ""  # why it has no portable pragma, though pcc would thread it
 
@@ -82,24 +84,34 @@ def _analyse(path: Path, text: bytes, flags: Sequence[str]) -> Findings:
             lines = str(error).replace(str(copy), str(path)).splitlines()
             return Findings(error=next((it for it in lines if "error: " in it), " ".join(lines)))
     pragmas = () if annotation.needs_its_lines else tuple(_pragmas(annotation))
-    loops = tuple(_loops(annotation, str(copy), str(path)))
+    loops = tuple(_loops(annotation, options, str(copy), str(path)))
     return Findings(loops, pragmas, wakes=annotation.wakes)
 
 
-def _loops(annotation: Annotation, copy: str, path: str) -> Iterator[LoopFinding]:
+def _records(annotation: Annotation, options: Options) -> Sequence[LoopRecord]:
+    """Ordered plans are as the survey predicts them, since nothing is compiled."""
+    from irgraph.compiler.diagnosing import diagnose
+    from irgraph.legality.judging import Facts
+    from irgraph.legality.surveying import survey_sites
+    from irgraph.plan.ordered import with_ordered
+
+    facts, forced = Facts(annotation.unit, annotation.bitcode), options.policy == "all"
+    survey = partial(survey_sites, facts, heeds_bounds=not forced)
+    choices = with_ordered(annotation.choices, survey, {}, forced=forced)
+    return record_choices(facts.unit, choices, diagnose(facts, choices, options))
+
+
+def _loops(annotation: Annotation, options: Options, copy: str, path: str) -> Iterator[LoopFinding]:
     refusals = {site.id: why for site, why in annotation.left_alone}
-    for number, record in enumerate(record_choices(annotation.unit, annotation.choices)):
+    for number, record in enumerate(_records(annotation, options)):
         if record.file != copy:
             continue
-        if reason := record.reason:
-            notes = (replace(it, file=path) if it.file == copy else it for it in reason.notes)
-            reason = replace(reason, notes=tuple(notes))
         yield LoopFinding(
             record.line,
             record.column,
             record.verdict,
             record.decision,
-            reason,
+            told_obstacles(renamed(record, lambda file: path if file == copy else file)),
             "; ".join(outcome_lines(record)),
             refusals.get(number, ""),
         )

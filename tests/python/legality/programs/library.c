@@ -29,7 +29,7 @@ int main(void) {
   show();
   for (int i = 0; i < N; i++) // carried-dependence
     out[i] = in[i + 1] = totalordermag(&in[i], &in[0]);
-  for (int i = 0; i < N; i++) // unknown-call
+  for (int i = 0; i < N; i++) // stateful-call
     out[i] += lgammaf64(in[i] + 3);
   show();
 }
