@@ -51,7 +51,7 @@ def explain(
     for destination in outputs:
         destination.check(each.source for each in compilations)
 
-    project = project_report(build, detailed=html is not None)
+    project = project_report(build, detailed=html is not None, brief=not outputs)
     _warn(project)
     for destination, render in outputs.items():
         destination.check(Path(file) for file in {entry.key.file for entry in project.entries})

@@ -87,6 +87,7 @@ def described(
             profile or Profile(),
             inference=options.inference,
             fp_reductions=options.fp_reductions,
+            is_brief=options.is_brief and not options.profile_use,
         )
 
     def diagnoses() -> dict[int, Diagnosis]:

@@ -75,6 +75,7 @@ class Options(SimpleNamespace):
     remark_threaded: bool = False
     remark_serial: bool = False
     only_describes: bool = False  # a tool wants the report of a compile, and no code
+    is_brief: bool = False  # and of the models, only their view of the loops that are in doubt
 
     def changed(self, **settings: object) -> Options:
         return Options(**vars(self) | settings)

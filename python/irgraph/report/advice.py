@@ -14,7 +14,7 @@ from irgraph.models.mvgnn.advice import pattern_of, predict_loops, ran_two_itera
 from irgraph.models.weights import Inference
 from irgraph.plan.plans import MIN_WORK_CYCLES
 from irgraph.profile.evidence import Access, Evidence, Profile
-from irgraph.report.clauses import likely_clauses
+from irgraph.report.clauses import is_independent, likely_clauses
 from irgraph.report.records import Advice, Note, Seen, SeenDependence
 from irgraph.support.errors import IrgraphError
 
@@ -30,9 +30,17 @@ def advise(
     *,
     inference: Inference,
     fp_reductions: bool,
+    is_brief: bool = False,
 ) -> tuple[Advice, ...]:
-    """One for each loop. Of a template's instances, the least likely to be parallel counts."""
-    loops = [loop if _has_graphs(module, loop) else replace(loop, verdicts=()) for loop in loops]
+    """One for each loop. Of a template's instances, the least likely to be parallel counts.
+
+    If it `is_brief`, only the loops that are not proved get any, and they get no clauses.
+    """
+
+    def is_asked(loop: Loop) -> bool:
+        return not (is_brief and is_independent(loop)) and _has_graphs(module, loop)
+
+    loops = [loop if is_asked(loop) else replace(loop, verdicts=()) for loop in loops]
     verdicts = [verdict for loop in loops for verdict in loop.verdicts]
     asked = [(verdict, profile.loops.get(verdict.key)) for verdict in verdicts]
     answers = zip(verdicts, predict_loops(module, asked, inference), strict=True)
@@ -50,7 +58,7 @@ def advise(
     ]
     supposed = conditional_verdicts(module, hopeful, fp_reductions=fp_reductions) if hopeful else ()
     threadable = {each.verdict.key for each in supposed if each.verdict.threading}
-    undecided = [loop for loop in loops if loop.status == "unknown"]
+    undecided = [loop for loop in loops if loop.status == "unknown" and not is_brief]
     clauses = likely_clauses(module, undecided, inference)
 
     def advice(loop: Loop) -> Advice:

@@ -10,6 +10,7 @@ import re
 import tempfile
 from collections.abc import Callable
 from contextlib import closing, suppress
+from enum import IntEnum
 from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
@@ -32,8 +33,16 @@ _LATE_MODULES = (
     *("driver.sources", "driver.diagnostics", "driver.reporting", "compiler.pipeline"),
     *("compiler.same_bits", "emit.overlay", "plan.nests.selection", "plan.ranker"),
     *("report.advice", "report.choices", "report.kinds.tasks"),
-    *("report.details", "profile.reading"),
+    *("report.details", "profile.reading", "compiler.diagnosing"),
 )
+
+
+class Depth(IntEnum):
+    """How much is found out about each loop."""
+
+    BRIEF = 0  # what a terminal shows, so the models see only the loops that are in doubt
+    REPORT = 1
+    DETAILED = 2  # also its last line, its work and its graph
 
 
 def preload() -> None:
@@ -55,11 +64,11 @@ def preload() -> None:
 
 
 def describe(
-    compilation: Compilation, output: Path | None, *, detailed: bool
+    compilation: Compilation, output: Path | None, *, depth: Depth
 ) -> tuple[Compiled, list[Path]]:
     """Also return the files that it read. The object goes to `output`, or is not generated."""
     with tempfile.TemporaryDirectory(prefix="irgraph-") as scratch:
-        serve = partial(_describe, compilation, output, detailed=detailed)
+        serve = partial(_describe, compilation, output, depth=depth)
         try:
             with closing(Worker(serve, Limits(0))) as worker:
                 return worker.ask(Path(scratch))
@@ -68,7 +77,7 @@ def describe(
 
 
 def _describe(
-    compilation: Compilation, output: Path | None, scratch: Path, *, detailed: bool
+    compilation: Compilation, output: Path | None, scratch: Path, *, depth: Depth
 ) -> tuple[Compiled, list[Path]]:
     source, folder = compilation.source.resolve(), compilation.folder
     report, listed, said = scratch / "report.json", scratch / "read.d", scratch / "said"
@@ -76,7 +85,9 @@ def _describe(
     # Without -w, a build's -Werror would fail on the warning options that only GCC has.
     more = ["-c", "-w", "-o", str(output or os.devnull), "-MD", "-MF", str(listed)]
     options = parse_options([*own, *compilation.words_in_folder(), *more]).anchored()
-    options = options.changed(clang_arguments=options.words, only_describes=not output)
+    options = options.changed(
+        clang_arguments=options.words, only_describes=not output, is_brief=depth == Depth.BRIEF
+    )
     gc.disable()
     tempfile.tempdir = str(scratch)  # which goes even if this process is killed
     os.environ[UNLISTED_VARIABLE] = "1"
@@ -96,7 +107,7 @@ def _describe(
     records, details = read_report(report), {}
     notes = [line for line in text.splitlines() if line.startswith("pcc: note:")]
     absolute = cache(lambda file: str((folder / file).resolve()))
-    if detailed and records:
+    if depth == Depth.DETAILED and records:
         try:
             work = partial(_details, compilation, options, absolute)
             details = isolated(work, limit_s=_DETAILS_LIMIT_S)

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,7 +32,7 @@ class Launch:
     command: Sequence[str]
     place: FolderCopy | Path
     executable: Path | None = None
-    libraries: Sequence[Path] = field(default=())
+    libraries: Sequence[Path] = ()
 
     def run(self, root: Path, stdin: bytes, variables: Mapping[str, str], limit_s: float) -> Ended:
         """A copy is made below `root`."""
@@ -67,7 +67,7 @@ class Launch:
 
 
 def launch_of(subject: Subject, made: Mapping[Path, Path], place: FolderCopy | Path) -> Launch:
-    """For what a maker other than a shell command has `made`."""
+    """For what a maker other than a shell command has `made`. A run command needs a copy."""
     assert not isinstance(subject.maker, str)
     shared = [path for path in made if path not in subject.maker.programs]
     if not subject.run:
@@ -78,12 +78,9 @@ def launch_of(subject: Subject, made: Mapping[Path, Path], place: FolderCopy | P
         else:
             place = place.overlaid({path: made[path] for path in shared})
         return Launch(["program", *subject.arguments], place, program, _folders(shared))
-    if isinstance(place, Path):
-        raise IrgraphError("--run needs a copy of the folder, to put each build's programs into")
-    place = replace(
-        place.overlaid(made),
-        moved=[Path.cwd(), *(it for it in made if not it.is_relative_to(Path.cwd()))],
-    )
+    assert isinstance(place, FolderCopy)
+    outside = (path for path in made if not path.is_relative_to(Path.cwd()))
+    place = replace(place.overlaid(made), moved=[Path.cwd(), *outside])
     return Launch([*SHELL, subject.run], place, None, _folders(shared))
 
 

@@ -12,14 +12,15 @@ from irgraph.invocation.options import parse_options
 from irgraph.report.project import Compiled
 from irgraph.support import cache
 from irgraph.tools.project.compilation import Compilation
+from irgraph.tools.project.describing import Depth
 
 _Version = tuple[int, int, int] | None
 
 
-def recall(compilation: Compilation, *, detailed: bool) -> Compiled | None:
-    """A detailed result serves for a plain one too."""
-    for is_detailed in dict.fromkeys((detailed, True)):
-        if entry := cache.load(_key(compilation, is_detailed)):
+def recall(compilation: Compilation, *, depth: Depth) -> Compiled | None:
+    """A deeper result serves too."""
+    for each in list(Depth)[depth:]:
+        if entry := cache.load(_key(compilation, each)):
             versions, compiled = pickle.loads(entry)
             if all(_version(path) == version for path, version in versions.items()):
                 return compiled if isinstance(compiled, Compiled) else None
@@ -31,7 +32,7 @@ def remember(
     compiled: Compiled,
     read: Sequence[Path],
     *,
-    detailed: bool,
+    depth: Depth,
     since_ns: int,
 ) -> None:
     """`since_ns` is when the analysis began. A note may have a passing cause, such as a limit."""
@@ -43,12 +44,12 @@ def remember(
         return
     others = (tuning_file(str(compilation.source)), options.machine, options.weights)
     versions |= {os.fspath(path): _version(os.fspath(path)) for path in others if path}
-    cache.store(_key(compilation, detailed), pickle.dumps((versions, compiled)))
+    cache.store(_key(compilation, depth), pickle.dumps((versions, compiled)))
 
 
-def _key(compilation: Compilation, detailed: bool) -> bytes:
+def _key(compilation: Compilation, depth: Depth) -> bytes:
     paths = [os.environ.get(name) for name in ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")]
-    return cache.key_of(b"described", _installed(), ascii((compilation, detailed, paths)).encode())
+    return cache.key_of(b"described", _installed(), ascii((compilation, depth, paths)).encode())
 
 
 @once

@@ -15,15 +15,18 @@ from irgraph.report.sources import note
 from irgraph.support.errors import IrgraphError
 from irgraph.support.isolation import limited
 from irgraph.support.limits import compile_limits
+from irgraph.tools.project.describing import Depth
 from irgraph.tools.project.finding import Build
 from irgraph.tools.project.survey import survey
 
 
-def project_report(build: Build, *, detailed: bool = False) -> Project:
+def project_report(build: Build, *, detailed: bool = False, brief: bool = False) -> Project:
     """With `detailed`, loops have their last lines, their work and their graphs.
+    With `brief`, they have only what a terminal shows.
 
     What pcc has built gets the decisions of its real links. The rest is judged as one program.
     """
+    depth = Depth.DETAILED if detailed else Depth.BRIEF if brief else Depth.REPORT
     compilations = build.compilations
     unbuilt = [each for each in compilations if each not in build.built]
     sources = {each.source.resolve() for each in unbuilt}
@@ -31,7 +34,7 @@ def project_report(build: Build, *, detailed: bool = False) -> Project:
     with tempfile.TemporaryDirectory(prefix="irgraph-") as scratch:
         needed = unbuilt if len(unbuilt) + len(others) > 1 else []
         objects = {each: Path(scratch, f"{number}.o") for number, each in enumerate(needed)}
-        compiles = survey(compilations, objects, build.built, detailed=detailed)
+        compiles = survey(compilations, objects, build.built, depth=depth)
         if all(each.failure for each in compiles):
             raise IrgraphError(compiles[0].failure)
         supposed = _supposed_links([it for it in objects.values() if it.exists()], others)

@@ -14,7 +14,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from irgraph.report.project import Compiled
 from irgraph.support.errors import IrgraphError
 from irgraph.tools.project.compilation import Compilation
-from irgraph.tools.project.describing import describe, preload
+from irgraph.tools.project.describing import Depth, describe, preload
 from irgraph.tools.project.remembering import recall, remember
 from irgraph.tools.project.workers import local_workers
 
@@ -26,21 +26,21 @@ def survey(
     objects: Mapping[Compilation, Path],
     built: Collection[Compilation],
     *,
-    detailed: bool,
+    depth: Depth,
 ) -> list[Compiled]:
     """One result for each compilation. Those in `objects` also write their code there."""
-    results = {it: found for it in built if (found := recall(it, detailed=detailed))}
+    results = {it: found for it in built if (found := recall(it, depth=depth))}
     if left := [each for each in compilations if each not in results]:
         start = time.time_ns()
-        for each, (compiled, read) in _described(left, objects, detailed=detailed).items():
+        for each, (compiled, read) in _described(left, objects, depth=depth).items():
             results[each] = compiled
             if each in built:
-                remember(each, compiled, read, detailed=detailed, since_ns=start)
+                remember(each, compiled, read, depth=depth, since_ns=start)
     return [results[each] for each in compilations]
 
 
 def _described(
-    compilations: Sequence[Compilation], objects: Mapping[Compilation, Path], *, detailed: bool
+    compilations: Sequence[Compilation], objects: Mapping[Compilation, Path], *, depth: Depth
 ) -> dict[Compilation, tuple[Compiled, list[Path]]]:
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
@@ -50,7 +50,7 @@ def _described(
         with local_workers(len(compilations), interruptible=False) as pool:
             # The workers are forked here, before the progress bar starts its thread.
             futures = {
-                each: pool.submit(_work, each, objects.get(each), detailed=detailed)
+                each: pool.submit(_work, each, objects.get(each), depth=depth)
                 for each in sorted(compilations, key=_size, reverse=True)
             }
             with progress:
@@ -66,14 +66,14 @@ def _size(compilation: Compilation) -> int:
 
 
 def _work(
-    compilation: Compilation, output: Path | None, *, detailed: bool
+    compilation: Compilation, output: Path | None, *, depth: Depth
 ) -> tuple[Compiled, list[Path]]:
     """Ctrl-C stops a busy worker's compile and cleans up. An idle one would print a traceback."""
     if _interrupted.is_set():
         raise KeyboardInterrupt
     signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
-        return describe(compilation, output, detailed=detailed)
+        return describe(compilation, output, depth=depth)
     except KeyboardInterrupt:
         _interrupted.set()
         raise
