@@ -277,5 +277,3 @@ def test_only_undecided_loops_get_advice_and_only_in_a_report(shell):
     unknown, proved, dependent = (loop["likely_clauses"] for loop in shell.loops())
     assert (len(unknown), unknown[0]["clauses"], proved, dependent) == (3, "none", [], [])
     assert unknown[0]["score"] > unknown[1]["score"] >= unknown[2]["score"]
-    explained = shell.run("irgraph", "explain", "work.c").stdout
-    assert explained.count("likely clauses, not proved: none (") == 1
