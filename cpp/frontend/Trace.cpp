@@ -38,6 +38,8 @@ void Trace::watch(const Token &Tok) {
   if (PendingMark != Mark::None &&
       Tok.isOneOf(tok::kw_for, tok::kw_while, tok::kw_do, tok::semi, tok::l_brace, tok::r_brace))
     Marks[Tok.getLocation()] = std::exchange(PendingMark, Mark::None);
+  else if (PendingMark == Mark::Serial) // A call may start anywhere in the statement.
+    Marks[Tok.getLocation()] = Mark::Serial;
 
   if (InSystemHeader || Tok.isAnnotation() || isFull())
     return;

@@ -44,7 +44,17 @@ public:
     if (!(Flags & __pcc_uses_heap) && isa<Constant>(Marker.getOperand(1)))
       return leaveIf(Builder, Outside);
     Builder.SetInsertPoint(ifRarely(Builder, Outside));
-    leaveIf(Builder, Builder.CreateIsNull(callQuietly("__pcc_owns", Marker, 2)));
+    if (Flags & __pcc_uses_heap) {
+      Value *Span = recent(Marker);
+      Value *Low = Builder.CreateLoad(Builder.getPtrTy(), Span);
+      Value *High = Builder.CreateLoad(
+          Builder.getPtrTy(),
+          Builder.CreatePtrAdd(Span, Builder.getInt64(offsetof(__pcc_span, __high))));
+      Builder.SetInsertPoint(
+          ifRarely(Builder, liesOutside(Builder, Marker.getOperand(0), Marker.getOperand(1), Low,
+                                        Builder.CreatePtrDiff(Builder.getInt8Ty(), High, Low))));
+    }
+    leaveIf(Builder, Builder.CreateIsNull(callQuietly("__pcc_owns", Marker, 3)));
   }
 
   void hideFrames(CallInst &Marker) {
@@ -56,9 +66,8 @@ public:
   void recordRead(CallInst &Marker) {
     if (constantOf(Marker, 3))
       Builder.SetInsertPoint(SplitBlockAndInsertIfThen(missesArena(Marker), &Marker, false));
-    uint64_t Recent = offsetof(__pcc_block, __recent) + constantOf(Marker, 2) * sizeof(__pcc_span);
     Builder.SetInsertPoint(ifRarely(
-        Builder, leavesSpan(Builder, Marker.getOperand(0), Marker.getOperand(1), field(Recent))));
+        Builder, leavesSpan(Builder, Marker.getOperand(0), Marker.getOperand(1), recent(Marker))));
     callQuietly("__pcc_note_stray", Marker, 3);
   }
 
@@ -93,6 +102,10 @@ private:
   }
 
   Value *field(uint64_t Offset) { return Builder.CreatePtrAdd(Block, Builder.getInt64(Offset)); }
+
+  Value *recent(const CallInst &Marker) {
+    return field(offsetof(__pcc_block, __recent) + constantOf(Marker, 2) * sizeof(__pcc_span));
+  }
 
   Value *missesArena(CallInst &Marker) {
     return liesOutside(Builder, Marker.getOperand(0), Marker.getOperand(1), Arena,

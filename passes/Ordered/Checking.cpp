@@ -2,6 +2,7 @@
 #include "Ordered/Formatting.h"
 #include "Ordered/Output.h"
 #include "Ordered/Provenance.h"
+#include "Ordered/Ranges.h"
 #include "Ordered/Stage.h"
 #include "Ordered/Subroutines.h"
 
@@ -153,7 +154,7 @@ private:
     if (isCallTo(I, Private)) {
       if (!Pointers.mayBeInArena(I.getOperand(0)))
         throw Obstacle(Reason::VolatileAccess);
-      addMarker(Owns, {I.getOperand(0), nullptr, false}, {});
+      addOwnership({I.getOperand(0), nullptr, false});
       I.eraseFromParent();
       return;
     }
@@ -173,7 +174,7 @@ private:
       else if (Each.Writes && !MayBeInArena && !sourcesOf(Each.Pointer).empty())
         throw Obstacle(Reason::PossibleAlias);
       else if (Each.Writes || (!Each.Bytes && Pointers.mayBeElsewhere(Each.Pointer)))
-        addMarker(Owns, Each, {});
+        addOwnership(Each);
       else if (Pointers.mayBeElsewhere(Each.Pointer) && !isFixedRead(Each))
         addStray(Each, MayBeInArena);
     }
@@ -212,9 +213,18 @@ private:
   }
 
   /// Pointers that seem to lead into one object share a class.
+  unsigned classOf(const Reach &Access, DenseMap<const Value *, unsigned> &Known, unsigned Count) {
+    const Value *Leader = Alike.getOrInsertLeaderValue(getUnderlyingObject(Access.Pointer, 0));
+    return Known.try_emplace(Leader, Known.size() % Count).first->second;
+  }
+
+  void addOwnership(const Reach &Access) {
+    unsigned Class = __pcc_classes + classOf(Access, WriteClasses, __pcc_write_classes);
+    addMarker(Owns, Access, {Builder.getInt32(Class)});
+  }
+
   void addStray(const Reach &Read, bool MayBeInArena) {
-    const Value *Leader = Alike.getOrInsertLeaderValue(getUnderlyingObject(Read.Pointer, 0));
-    unsigned Class = Classes.try_emplace(Leader, Classes.size() % __pcc_classes).first->second;
+    unsigned Class = classOf(Read, Classes, __pcc_classes);
     addMarker(Strays, Read, {Builder.getInt32(Class), Builder.getInt1(MayBeInArena)});
     Copy.Flags |= __pcc_has_strays;
   }
@@ -256,13 +266,48 @@ private:
   DenseSet<const Value *> InArena, Written;
   DenseSet<const Value *> Holders; ///< Objects into which a variable's address is stored.
   EquivalenceClasses<const Value *> Alike;
-  DenseMap<const Value *, unsigned> Classes;
+  DenseMap<const Value *, unsigned> Classes, WriteClasses;
   DenseMap<std::pair<const Value *, StringRef>, Run> Runs;
   SmallSetVector<std::pair<Value *, Value *>, 4> FixedReads;
 };
 
 } // namespace
 
-void checkAccesses(Iteration &Copy, bool Predicts) { Checker(Copy).check(Predicts); }
+/// One marker in front of an inner loop stands for all its trips, unless blocks come or go there.
+static void hoistMarkers(Function &F, bool IsIteration) {
+  SmallVector<CallInst *> Markers = markersIn(F, Owns);
+  append_range(Markers, markersIn(F, Strays));
+  if (Markers.empty())
+    return;
+  Analyses Known(F);
+  SCEVExpander Expander(Known.Evolution, "pcc.range", /*PreserveLCSSA=*/IsIteration);
+  for (CallInst *Marker : Markers) {
+    const Loop *L = Known.Loops.getLoopFor(Marker->getParent());
+    if (!L || (IsIteration && L->isOutermost()) ||
+        !dominatesLatches(Known.Dominators, Marker->getParent(), *L) ||
+        any_of(L->blocks(), [](BasicBlock *Block) {
+          return any_of(*Block, [](Instruction &I) { return usesHeap(I) || callsSubroutine(I); });
+        }))
+      continue;
+    auto Range =
+        rangeIn(*L, Marker->getOperand(0), Marker->getOperand(1), /*Exact=*/true, Expander);
+    if (!Range)
+      continue;
+    Instruction *Before = L->getLoopPreheader()->getTerminator();
+    Value *Low = Expander.expandCodeFor(Range->Low, nullptr, Before);
+    Marker->setOperand(1,
+                       Expander.expandCodeFor(Known.Evolution.getMinusSCEV(Range->High, Range->Low),
+                                              nullptr, Before));
+    Marker->setOperand(0,
+                       IRBuilder<>(Before).CreateIntToPtr(Low, Marker->getOperand(0)->getType()));
+    Marker->moveBefore(Before->getIterator());
+  }
+}
+
+void checkAccesses(Iteration &Copy, bool Predicts) {
+  Checker(Copy).check(Predicts);
+  for (Function *F : Predicts ? SmallVector<Function *>() : Copy.functions())
+    hoistMarkers(*F, F == &Copy.code());
+}
 
 } // namespace pcc::ordered

@@ -20,13 +20,14 @@ GlobalVariable *defineSite(Function &Host, StringRef File, unsigned Line) {
 
 /// Puts in front of the function's code a number that stands for its body and its target.
 static ConstantInt *sign(Function &F) {
-  // Two words keep the code aligned.
+  // It is the last of as many words as keep the code aligned.
+  SmallVector<uint64_t> Words(std::max<uint64_t>(2, F.getAlign().valueOrOne().value() / 8));
   if (!F.hasPrefixData()) {
-    uint64_t Words[] = {0, StructuralHash(F, /*DetailedHash=*/true) ^
-                               xxh3_64bits(F.getFnAttribute("target-features").getValueAsString())};
+    Words.back() = StructuralHash(F, /*DetailedHash=*/true) ^
+                   xxh3_64bits(F.getFnAttribute("target-features").getValueAsString());
     F.setPrefixData(ConstantDataArray::get(F.getContext(), Words));
   }
-  return cast<ConstantInt>(F.getPrefixData()->getAggregateElement(1U));
+  return cast<ConstantInt>(F.getPrefixData()->getAggregateElement(Words.size() - 1));
 }
 
 Value *isBoundHere(IRBuilderBase &Builder, Function &F) {

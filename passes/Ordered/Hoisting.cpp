@@ -1,3 +1,4 @@
+#include "Ordered/Markers.h"
 #include "Ordered/Objects.h"
 #include "Ordered/Output.h"
 
@@ -48,7 +49,7 @@ static bool followsChoice(const BasicBlock &Block, const DominatorTree &Dominato
   return false;
 }
 
-void hoistInvariants(Iteration &Copy) {
+static void hoistOnce(Iteration &Copy) {
   Function &F = Copy.code();
   BasicBlock &Entry = F.getEntryBlock();
   Objects Names(Copy);
@@ -98,6 +99,30 @@ void hoistInvariants(Iteration &Copy) {
     }
   for (Instruction *Twin : Twins)
     Twin->eraseFromParent();
+}
+
+/// Where a pointer is loaded again after a call, the optimiser carries that to the next iteration.
+/// If the load is invariant, only a loop's first iteration can have another value, and it is cold.
+static bool settleCarriedPointers(Function &F) {
+  BasicBlock &Entry = F.getEntryBlock(), &Header = *Entry.getSingleSuccessor();
+  bool HasChanged = false;
+  for (PHINode &Carried : Header.phis()) {
+    auto *Next =
+        dyn_cast<LoadInst>(Carried.getIncomingValue(Carried.getIncomingBlock(0) == &Entry));
+    if (!Next || Next->getParent() != &Entry || !Next->getType()->isPointerTy())
+      continue;
+    Carried.replaceUsesWithIf(Next, [](Use &Each) { return !isCallTo(*Each.getUser(), More); });
+    IRBuilder<> Builder(&Header, Header.getFirstInsertionPt());
+    leaveIf(Builder, Builder.CreateICmpNE(&Carried, Next));
+    HasChanged = true;
+  }
+  return HasChanged;
+}
+
+void hoistInvariants(Iteration &Copy) {
+  hoistOnce(Copy);
+  if (settleCarriedPointers(Copy.code()))
+    hoistOnce(Copy);
 }
 
 void closeInnerCounters(Iteration &Copy) {

@@ -3,6 +3,7 @@
 #include "Algorithms.h"
 #include "Effects/Library.h"
 #include "Ordered/Arena.h"
+#include "Ordered/Declining.h"
 #include "Ordered/Formatting.h"
 #include "Ordered/HostVariables.h"
 #include "Ordered/Markers.h"
@@ -469,10 +470,7 @@ private:
         mapped(I.getOperand(0), Values);
       if (I.getType()->isVoidTy())
         return nullptr;
-      // The threads are taken, so every loop inside is refused them.
-      return isa<LoadInst>(I) && I.getOperand(0)->getName() == "__pcc_holder"
-                 ? ConstantInt::get(I.getType(), 1)
-                 : Constant::getNullValue(I.getType());
+      return resultIfDeclined(I) ? resultIfDeclined(I) : Constant::getNullValue(I.getType());
     case Kind::Inlined:
     case Kind::Called:
       return copyCall(cast<CallBase>(I), Values);
@@ -576,7 +574,7 @@ private:
       }
       copyBranch(*Block->getTerminator(), Values, [&](BasicBlock *Next) {
         BasicBlock *Copy = Copies.lookup(Next);
-        if (!Copy && !isa<UnreachableInst>(Next->getTerminator()) &&
+        if (!Copy && !isa<UnreachableInst>(Next->getTerminator()) && !needsWorkers(*Block, *Next) &&
             (End != Latch || Source.contains(Next))) {
           Result.MayComeBack = true;
           if (!Result.Skipped && entersColdLoop(*Block, *Next, Hot))

@@ -27,7 +27,7 @@ constexpr llvm::StringLiteral Spilled = "pcc.spilled";
 constexpr llvm::StringLiteral Sign = "pcc.sign";
 /// `(pointer)`: no other thread may be able to reach it.
 constexpr llvm::StringLiteral Private = "pcc.private";
-/// `(pointer, bytes)`: the stage stops unless this memory is the iteration's own.
+/// `(pointer, bytes, class)`: the stage stops unless this memory is the iteration's own.
 constexpr llvm::StringLiteral Owns = "pcc.owns";
 /// `(pointer)`: the stage stops if it leads to a variable in the arena.
 constexpr llvm::StringLiteral Shows = "pcc.shows";

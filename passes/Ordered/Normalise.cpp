@@ -285,8 +285,13 @@ void normaliseSubroutine(Function &F) {
       MergeBlockIntoPredecessor(&Block);
   fenceConstants(F);
   vet(F);
-  if (!isReducible(F, LoopInfo(DominatorTree(F))))
+  DominatorTree Dominators(F);
+  LoopInfo Loops(Dominators);
+  if (!isReducible(F, Loops))
     throw Obstacle(Reason::AnalysisLimit);
+  for (Loop *L : Loops.getLoopsInPreorder())
+    if (!L->getLoopPreheader())
+      InsertPreheaderForLoop(L, &Dominators, &Loops, nullptr, /*PreserveLCSSA=*/false);
 }
 
 void simplify(Iteration &Copy) {

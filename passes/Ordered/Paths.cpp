@@ -1,5 +1,6 @@
 #include "Ordered/Paths.h"
 #include "Effects/Library.h"
+#include "Ordered/Declining.h"
 #include "Ordered/Formatting.h"
 #include "Ordered/Markers.h"
 #include "Ordered/Output.h"
@@ -103,9 +104,8 @@ static bool mayInline(const Function &Callee, const Function &Caller, bool Predi
   if (Callee.hasAvailableExternallyLinkage())
     return Predicts;
   // `sign` puts its mark there.
-  if (!Callee.hasLocalLinkage() &&
-      (Callee.hasPrefixData() || Callee.hasPrologueData() ||
-       Callee.hasFnAttribute("patchable-function-prefix") || Callee.getAlign().valueOrOne() > 16))
+  if (!Callee.hasLocalLinkage() && (Callee.hasPrefixData() || Callee.hasPrologueData() ||
+                                    Callee.hasFnAttribute("patchable-function-prefix")))
     return false;
   return IsPortable ||
          Callee.getFnAttribute("target-features") == Caller.getFnAttribute("target-features");
@@ -228,7 +228,8 @@ Kind HotPaths::kindOfCall(CallBase &Call) {
   if (auto *Builtin = dyn_cast<IntrinsicInst>(&Call))
     return kindOfIntrinsic(*Builtin, Predicts);
   StringRef Name = Call.getCalledOperand()->getName();
-  if (is_contained({"__pcc_open", "__pcc_apart", "__pcc_check_failed"}, Name))
+  // With no workers to be had, the tests in front of a threaded loop decide nothing.
+  if (is_contained({"__pcc_apart", "__pcc_divide"}, Name))
     return Kind::Dropped;
   if (usesHeap(Call) || Name.starts_with(RealPrefix))
     return Allowed == Level::Allocating ? Kind::Plain : Kind::Cold;
@@ -263,6 +264,8 @@ Kind HotPaths::kindOf(Instruction &I) {
   if (ownLibraryFunction(I) || (isMinOrMax(I) && I.getFunction()->hasMinSize()) ||
       !Bodies.canImport(I))
     return Kind::Cold;
+  if (keepsBooks(I) || resultIfDeclined(I))
+    return Kind::Dropped;
   if (auto *Call = dyn_cast<CallBase>(&I)) {
     Kind Is = kindOfCall(*Call);
     return Is != Kind::OfCaller && any_of(Call->args(), namesThreadLocal) ? Kind::Cold : Is;
@@ -272,8 +275,6 @@ Kind HotPaths::kindOf(Instruction &I) {
   if (countsOwners(I))
     return Allowed == Level::Allocating ? Kind::Plain : Kind::Cold;
   if (const Value *Pointer = getLoadStorePointerOperand(&I)) {
-    if (I.isAtomic() && getUnderlyingObject(Pointer)->getName().starts_with("__pcc_"))
-      return Kind::Dropped;
     if (testsStaticGuard(I))
       return Kind::Plain;
     return I.isVolatile() || I.isAtomic() || Pointer->getType()->getPointerAddressSpace()
@@ -353,7 +354,8 @@ Outline HotPaths::trace(BasicBlock &Start, const Loop *Within) {
     if (Within ? is_contained(successors(Block), &Start) : isa<ReturnInst>(Block->getTerminator()))
       Ends.push_back(Block);
     for (BasicBlock *Next : successors(Block))
-      if ((!Within || Within->contains(Next)) && Seen.insert(Next).second)
+      if ((!Within || Within->contains(Next)) && !needsWorkers(*Block, *Next) &&
+          Seen.insert(Next).second)
         Pending.push_back(Next);
   }
   while (!Ends.empty())

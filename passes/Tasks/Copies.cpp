@@ -1,5 +1,6 @@
 #include "Tasks/Copies.h"
 #include "Effects/Library.h"
+#include "Ordered/Declining.h"
 #include "Ordered/Stage.h"
 #include "Tasks/Permits.h"
 
@@ -70,38 +71,14 @@ void Copies::keep() {
   erase_if(Made, [](Function *Each) { return !Each->isDeclaration(); });
 }
 
-/// A threaded loop inside finds the workers taken, so only its original is copied.
 static void declineThreads(Function &F) {
-  auto IsOurs = [](Value *Pointer) {
-    auto *Global = dyn_cast<GlobalVariable>(getUnderlyingObject(Pointer));
-    return Global && (Global->getSection() == "__pcc_sites" || Global->getName() == "__pcc_holder");
-  };
-  SmallVector<WeakVH> All(make_pointer_range(instructions(F)));
-  for (Value *Each : All) {
+  for (WeakVH &Each : SmallVector<WeakVH>(make_pointer_range(instructions(F)))) {
     auto *I = cast_or_null<Instruction>(Each);
-    if (!I)
-      continue;
-    Value *Pointer = getLoadStorePointerOperand(I);
-    Constant *Result = nullptr;
-    if (isCallTo(*I, "__pcc_open")) {
-      // The blocks of a floating-point reduction decide its rounding, on one thread too.
-      KnownBits Flags = computeKnownBits(cast<CallBase>(I)->getArgOperand(3), F.getDataLayout());
-      if (!(Flags.Zero.getZExtValue() & __pcc_fixed))
-        continue;
-      Result = Constant::getNullValue(I->getType());
-    } else if (isCallTo(*I, "__pcc_may_reorder") || isCallTo(*I, "__pcc_may_offload")) {
-      Result = Constant::getNullValue(I->getType());
-    } else if (Pointer && IsOurs(Pointer) && isa<LoadInst>(I)) {
-      Result = ConstantInt::get(I->getType(), Pointer->getName() == "__pcc_holder");
-    } else if (isCallTo(*I, "__pcc_check_failed") || (Pointer && IsOurs(Pointer))) {
-      I->eraseFromParent();
-    }
-    if (Result) {
-      WeakVH Old(I);
+    Constant *Result = I ? ordered::resultIfDeclined(*I) : nullptr;
+    if (Result)
       replaceAndRecursivelySimplify(I, Result);
-      if (Old)
-        I->eraseFromParent();
-    }
+    if (Each && (Result || ordered::keepsBooks(*I)))
+      I->eraseFromParent();
   }
 }
 

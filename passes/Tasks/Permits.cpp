@@ -1,12 +1,12 @@
 #include "Tasks/Permits.h"
 #include "Effects/Library.h"
+#include "Ordered/Ranges.h"
 #include "Ordered/Stage.h"
 #include "Tasks/Copies.h"
 #include "runtime/tasks/pcc_tasks.h"
 
 #include "llvm/IR/GetElementPtrTypeIterator.h"
 #include "llvm/Transforms/Utils/LoopSimplify.h"
-#include "llvm/Transforms/Utils/ScalarEvolutionExpander.h"
 
 using namespace llvm;
 using pcc::ordered::asNumber;
@@ -194,47 +194,6 @@ private:
     return Array && Known.Dominators.dominates(Array, &At) ? Array : nullptr;
   }
 
-  /// The bytes that an access covers in all trips, as a check has them.
-  std::array<const SCEV *, 4> rangeOf(const Touched &Access, const Loop &L) {
-    constexpr uint64_t MostTrips = uint64_t(1) << 40, LongestStep = 1 << 20, LongestSearch = 256;
-    ScalarEvolution &Evolution = Known.Evolution;
-    Type *Word = Builder.getInt64Ty();
-    const SCEV *Address = Evolution.getPtrToIntExpr(Evolution.getSCEV(*Access.Address), Word);
-    if (isa<SCEVCouldNotCompute>(Address) || !isa<ConstantInt>(Access.Bytes))
-      return {};
-    const SCEV *Bytes =
-        Evolution.getConstant(Word, cast<ConstantInt>(Access.Bytes)->getZExtValue());
-    if (Evolution.isLoopInvariant(Address, &L))
-      return {Address, Evolution.getAddExpr(Address, Bytes)};
-    const auto *Walk = dyn_cast<SCEVAddRecExpr>(Address);
-    const SCEV *Trips = Access.Kind == __pcc_reads ? Evolution.getSymbolicMaxBackedgeTakenCount(&L)
-                                                   : Evolution.getBackedgeTakenCount(&L);
-    if (!Walk || Walk->getLoop() != &L || isa<SCEVCouldNotCompute>(Trips) ||
-        Trips->getType()->getIntegerBitWidth() > Word->getIntegerBitWidth())
-      return {};
-    // A mere limit of the counter's type says nothing of a search's length.
-    if (isa<SCEVConstant>(Trips) && Trips != Evolution.getBackedgeTakenCount(&L) &&
-        cast<SCEVConstant>(Trips)->getAPInt().ugt(LongestSearch))
-      return {};
-    const auto *Step = dyn_cast<SCEVConstant>(Walk->getStepRecurrence(Evolution));
-    if (!Step || Step->getAPInt().abs().ugt(LongestStep)) {
-      // The gaps of a write would have to be saved too.
-      if (!Walk->isAffine() || Access.Kind != __pcc_reads)
-        return {};
-      return {Walk->getStart(), Evolution.getAddExpr(Walk->getStart(), Bytes),
-              Evolution.getNoopOrZeroExtend(Trips, Word), Walk->getOperand(1)};
-    }
-    // With that limit the length cannot wrap around, and no memory is as long.
-    Trips = Evolution.getNoopOrZeroExtend(Trips, Word);
-    if (Evolution.getUnsignedRangeMax(Trips).ugt(MostTrips))
-      Trips = Evolution.getUMinExpr(Trips, Evolution.getConstant(Word, MostTrips));
-    const SCEV *First = Walk->getStart();
-    const SCEV *Last = Evolution.getAddExpr(First, Evolution.getMulExpr(Trips, Step));
-    if (Step->getAPInt().isNegative())
-      std::swap(First, Last);
-    return {First, Evolution.getAddExpr(Last, Bytes)};
-  }
-
   /// The difference, if it is a small constant.
   std::optional<int64_t> distance(const SCEV *A, const SCEV *B) {
     constexpr int64_t Near = 256;
@@ -246,16 +205,16 @@ private:
   bool planForLoop(const Touched &Access) {
     auto &I = *cast<Instruction>(Access.Address->getUser());
     Loop *L = Known.Loops.getLoopFor(I.getParent());
-    if (!L || !L->getLoopPreheader() || !dominatesLatches(Known.Dominators, I.getParent(), *L) ||
-        maySwitch(*L) || isCounter(I))
+    if (!L || !dominatesLatches(Known.Dominators, I.getParent(), *L) || maySwitch(*L) ||
+        isCounter(I))
       return false;
-    auto Parts = rangeOf(Access, *L);
-    auto [Low, High, Trips, Step] = Parts;
+    // All that a write's range holds has to be saved.
+    auto Range = ordered::rangeIn(*L, *Access.Address, Access.Bytes,
+                                  /*Exact=*/Access.Kind != __pcc_reads, Expander);
+    if (!Range)
+      return false;
+    auto [Low, High, Trips, Step] = *Range;
     Instruction *Before = L->getLoopPreheader()->getTerminator();
-    if (!Low || any_of(Parts, [&](const SCEV *Each) {
-          return Each && !Expander.isSafeToExpandAt(Each, Before);
-        }))
-      return false;
     int Kind = Access.Kind | __pcc_reads;
     for (Check &Other : Checks) {
       auto Below = Other.Before == Before && Other.Step == Step && Other.Trips == Trips

@@ -157,4 +157,5 @@ void __pcc_end_trip(__pcc_block *shared) {
   }
   empty(arena);
   block->heap->first_own = block->heap->adopted;
+  __pcc_forget_adopted(block);
 }

@@ -82,6 +82,7 @@ void __pcc_release_real(Block *block, char *start, int stage) {
   if (own && own->__low == (int64_t)start) {
     probe_stack();
     *own = log->spans[--log->adopted];
+    __pcc_forget_adopted(block);
     __libc_free(start);
   } else if (list->count == MOST_HEAP_BLOCKS) {
     block->shared.__cause = __pcc_full;

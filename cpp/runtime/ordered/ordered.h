@@ -116,6 +116,7 @@ typedef struct {
   Arena *arena;              // of the thread that runs its body
   HeapLog *heap;             // null unless the loop uses the heap
   uint64_t stray_classes;    // a bit for each that is in use
+  uint64_t adopted_classes;  // and for each whose `__recent` is a block from the heap
   Strays strays[__pcc_classes];
 } Block;
 
@@ -272,6 +273,7 @@ Stop __pcc_inspect_next_trip(Attempt *attempt, Block *block);
 
 // strays.c
 void __pcc_forget_strays(Block *block);
+void __pcc_forget_adopted(Block *block); // once such a block is no longer the iteration's
 bool __pcc_strays_meet(const Block *block, __pcc_span span);
 
 // arena.c

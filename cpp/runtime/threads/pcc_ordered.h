@@ -46,6 +46,7 @@ enum {
   __pcc_frame_alignment = 64,
   // A *stray* is a read by the body that no track covers. Those of a class tend to lie together.
   __pcc_classes = 48,
+  __pcc_write_classes = 16, // likewise for writes that may miss the arena
 };
 
 // The addresses from `__low` up to `__high`. Stages start a hull as INT64_MAX up to INT64_MIN.
@@ -104,8 +105,9 @@ typedef struct {
   int __cause;
   __pcc_i64 __fuel, __polls; // of subroutines
   __pcc_byte *__arena;
-  __pcc_i64 __frames;                 // its bytes that hold variables
-  __pcc_span __recent[__pcc_classes]; // strays within these need no note
+  __pcc_i64 __frames; // its bytes that hold variables
+  // Strays within the first need no note. The rest are blocks that the iteration has from the heap.
+  __pcc_span __recent[__pcc_classes + __pcc_write_classes];
 } __pcc_block;
 
 // errno is 0 when it is called, if the loop may set it.
@@ -189,9 +191,10 @@ __attribute__((__nothrow__)) __pcc_u64 __pcc_size_of(__pcc_block *, __pcc_byte *
 __attribute__((__nothrow__)) void __pcc_compare(__pcc_block *, __pcc_byte *, __pcc_byte *);
 __attribute__((__nothrow__)) void __pcc_end_trip(__pcc_block *);
 
-// An access misses the arena. Whether it lies in a block that the iteration has from the heap.
+// A write misses the arena and its class's `__recent`. Whether it lies in a block that the
+// iteration has from the heap.
 __attribute__((__nothrow__, __preserve_all__)) int __pcc_owns(__pcc_block *, __pcc_i64 __address,
-                                                              __pcc_u64 __size);
+                                                              __pcc_u64 __size, int __class);
 // A read misses the arena and its class's `__recent`. The result means nothing.
 __attribute__((__nothrow__, __preserve_all__)) int
 __pcc_note_stray(__pcc_block *, __pcc_i64 __address, __pcc_u64 __size, int __class);

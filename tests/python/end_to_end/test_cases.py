@@ -118,6 +118,13 @@ def test_ordered_loops_run_on_threads(shell, path):
     program.check_marks(shell.loops(), program.run(**FORCED))
 
 
+def test_a_reloaded_global_pointer_is_one_array(shell):
+    program = Program(shell, CASES / "calls" / "priced_records", "-O3")
+    program.is_independent = True
+    program.build(REPORT)
+    program.check_marks(shell.loops(), program.run(**FORCED))
+
+
 @each_program("tasks")
 def test_output_where_the_marks_are_still_goals(shell, path):
     program = Program(shell, path, "-O2")
