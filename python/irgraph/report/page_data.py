@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from irgraph.facts.reasons import classes_of
+from irgraph.facts.reasons import REASONS, classes_of
 from irgraph.report.blockers import Blocker
 from irgraph.report.explanation import (
     advice_lines,
@@ -125,16 +125,22 @@ def _label(record: LoopRecord, state: State) -> str:
     return "ordered" if state == "parallel" and record.ordered else ""
 
 
-def _obstacle(reason: Reason, access: Callable[[Note], _Object]) -> _Object:
-    """Two accesses get an arrow of the kind `arrow`."""
-    classes = classes_of(reason.code)
+def _arrow(code: str) -> str | None:
+    """The kind of arrow between an obstacle's notes, if they are the two ends of a dependence."""
+    if code not in REASONS or len(REASONS[code].notes) != 2:
+        return None
+    classes = classes_of(code)
     kind = "shown" if "ShowsDependence" in classes else "possible"
+    return "directed" if "Directed" in classes else kind
+
+
+def _obstacle(reason: Reason, access: Callable[[Note], _Object]) -> _Object:
     return {
         "code": reason.code,
         "message": readable(reason.message),
         "remedy": readable(reason.remedy),
         "suffices": reason.suffices,
-        "arrow": "directed" if "Directed" in classes else kind,
+        "arrow": _arrow(reason.code),
         "accesses": list(map(access, reason.notes)),
     }
 

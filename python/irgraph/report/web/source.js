@@ -209,7 +209,7 @@ class SourceView {
     const arrows = new Map();
     for (const { arrow, accesses } of groupsOf(loop)) {
       const ends = accesses.map((access) => marks.get(access)?.getBoundingClientRect());
-      if (ends.length !== 2 || !ends.every(Boolean)) continue;
+      if (!arrow || ends.length !== 2 || !ends.every(Boolean)) continue;
       const [from, to] = ends.map((end) => ({
         x: end.left + end.width / 2 - origin.left,
         y: end.top - origin.top - 1,
