@@ -6,6 +6,7 @@
 #include "Lowering/Lowering.h"
 #include "Ordered/Hook.h"
 #include "Ordered/Judging.h"
+#include "Ordered/Positions.h"
 #include "Records/Recording.h"
 #include "Tasks/Tasks.h"
 
@@ -174,6 +175,7 @@ Expected<Ordering> pcc::orderLoops(Module &M, const json::Object &Terms, OtherFi
   if (!Loops.hasChosen() && !Tasks.hasChosen())
     return std::move(Loops.Result);
   Loops.hookAll();
+  settlePositions(M);
   Tasks.connect();
   bindCalleesAtLoad(M);
   std::string Fault;

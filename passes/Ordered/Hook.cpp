@@ -124,7 +124,8 @@ public:
     BranchInst::Create(&Header, Restart);
   }
 
-  void add(const Frame &Layout, GlobalVariable *Described, GlobalVariable *History) {
+  void add(const Frame &Layout, GlobalVariable *Described, GlobalVariable *History,
+           const DILocation *Place) {
     BasicBlock &Entry = Header.getParent()->getEntryBlock();
     AllocaInst *Space = IRBuilder<>(&Entry, Entry.begin())
                             .CreateAlloca(ArrayType::get(Builder.getInt8Ty(), Layout.Size));
@@ -138,7 +139,8 @@ public:
     FunctionCallee RunAhead =
         libraryFunction(*Header.getModule(), "__pcc_run_ahead", Builder.getInt64Ty(),
                         {Builder.getPtrTy(), Builder.getPtrTy()});
-    Value *Granted = Builder.CreateCall(RunAhead, {Described, Space});
+    CallInst *Granted = Builder.CreateCall(RunAhead, {Described, Space});
+    Granted->setDebugLoc(Place);
     for (auto [Given, Offset] : Layout.Offsets)
       if (Given->Carried)
         handBack(*Given, Builder.CreateAlignedLoad(Given->Carried->getType(), PlaceAt(Offset),
@@ -221,7 +223,7 @@ void hook(Slices &Loop, BasicBlock &Header, const Terms &Given) {
   GlobalVariable *Described = describe(Loop, Host, Layout, Given, History);
   for (AllocaInst *Local : Loop.Copy.Borrowed)
     extendLife(*Local);
-  Detour(Header).add(Layout, Described, History);
+  Detour(Header).add(Layout, Described, History, Given.Place);
 }
 
 } // namespace pcc::ordered

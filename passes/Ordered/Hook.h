@@ -5,7 +5,7 @@
 namespace pcc::ordered {
 
 struct Terms {
-  const llvm::DILocation *Place; ///< For PCC_STATS.
+  const llvm::DILocation *Place; ///< For PCC_STATS and debuggers.
   int64_t FirstTrips;
   bool Insists;
 };

@@ -9,6 +9,7 @@
 #include "Ordered/Markers.h"
 #include "Ordered/Objects.h"
 #include "Ordered/Output.h"
+#include "Ordered/Positions.h"
 #include "Ordered/Subroutines.h"
 
 #include "llvm/ADT/ScopeExit.h"
@@ -246,13 +247,17 @@ private:
     return Values[V] = Imported;
   }
 
+  DILocation *placeOf(const Instruction &I) {
+    return !Predicts && hasLineTables(host()) ? inlinedAt(I.getDebugLoc(), CallPlace) : nullptr;
+  }
+
   /// What metadata and attributes promise of values need not hold for code that runs ahead.
   Instruction *copyOf(Instruction &I, ValueMap &Values) {
     auto *Invoke = dyn_cast<InvokeInst>(&I);
     Instruction *Copy = Invoke ? createCallMatchingInvoke(Invoke) : I.clone();
     Copy->dropUBImplyingAttrsAndUnknownMetadata();
     Copy->setMetadata(LLVMContext::MD_DIAssignID, nullptr);
-    Copy->setDebugLoc({});
+    Copy->setDebugLoc(placeOf(I));
     if (auto *Call = dyn_cast<CallInst>(Copy)) {
       Call->setTailCallKind(CallInst::TCK_None);
       Call->removeRetAttr(Attribute::Range);
@@ -350,6 +355,7 @@ private:
         (Whole.InlinesAll || MustInline || !Paths.of(Callee).isWorthASubroutine()))
       return inlineBody(Callee, Arguments);
     CallInst *Call = Builder.CreateCall(Predicts ? &Callee : subroutineFor(Callee), Arguments);
+    Call->setDebugLoc(CallPlace);
     Call->addFnAttr(Attribute::get(Builder.getContext(), SubroutineCall));
     // Scalar evolution counts a loop only if its calls return.
     Call->addFnAttr(Attribute::WillReturn);
@@ -460,6 +466,9 @@ private:
     if (!Whole.Room--)
       throw Obstacle(Reason::AnalysisLimit);
     Kind Is = Paths.kindOf(I);
+    bool IsReplaced =
+        is_contained({Kind::Inlined, Kind::Called, Kind::Formats, Kind::Dispatched}, Is);
+    SaveAndRestore InCall(CallPlace, IsReplaced ? placeOf(I) : CallPlace);
     // Within a cycle of calls, the outlines had to suppose the best of one another.
     if (Is == Kind::Cold ||
         (!Header && is_contained({Kind::OfCaller, Kind::Draw, Kind::Output}, Is)))
@@ -592,6 +601,7 @@ private:
   HotPaths &Paths;
   const Loop &Source;
   bool Predicts;
+  DILocation *CallPlace = nullptr; ///< Of the call whose callee is being copied.
   Iteration &Result;
   Function &Target;
   IRBuilder<> Builder;
