@@ -47,6 +47,12 @@ Description::Description(Module &M) : Memory(M) {
   addText("");
   Counts.summaries = addText(summarise(M).save());
   Counts.source = addText(absolute(M.getSourceFileName()));
+  std::vector<Function *> Helpers = helpersOf(M);
+  for (Function *F : Helpers) {
+    Outline Code(*F);
+    OfHelpers[F] = fingerprint(Code, findLocals(Code), Code.Blocks, Constants);
+  }
+  Parts = flatten(Helpers);
 }
 
 uint32_t Description::addText(StringRef Name) {
@@ -168,7 +174,9 @@ std::unique_ptr<Described> Description::addFunction(Function &F) {
   Record.is_system = Source && isSystemHeader(Source->getFilename());
   Record.is_shared =
       F.hasLinkOnceLinkage() || F.hasWeakODRLinkage() || F.hasAvailableExternallyLinkage();
-  Record.fingerprint = fingerprint(Code, Result->Variables, Code.Blocks, Constants);
+  Record.fingerprint = OfHelpers.contains(&F)
+                           ? OfHelpers[&F]
+                           : fingerprint(Code, Result->Variables, Code.Blocks, Constants);
   Record.blocks = {uint32_t(Blocks.size()), uint32_t(Code.Blocks.size())};
   Record.loops = {uint32_t(Loops.size()), uint32_t(Code.Loops.size())};
 
@@ -179,7 +187,15 @@ std::unique_ptr<Described> Description::addFunction(Function &F) {
     addBlock(*Result, Steady, *Block, !Ordinary.contains(Block));
     FirstSites.push_back(Sites.size());
   }
-  Record.sites = {FirstSites.front(), FirstSites.back() - FirstSites.front()};
+  for (const Function *Part : Parts.lookup(&F))
+    Sites.push_back({{},
+                     Result->Index,
+                     Record.blocks.first,
+                     PCC_INLINED,
+                     addText(Part->getName()),
+                     PCC_NONE,
+                     PCC_NONE});
+  Record.sites = {FirstSites.front(), uint32_t(Sites.size()) - FirstSites.front()};
   addLoops(*Result, FirstSites);
   Record.scalar_edges.first = ScalarEdges.size();
   addLocals(*Result);
@@ -210,7 +226,9 @@ std::string Description::bytes() {
 
 } // namespace pcc::profile
 
-std::string pcc::describeForProfile(Module &M) {
+std::string pcc::describeForProfile(const Module &Original) {
+  std::unique_ptr<Module> Copy = CloneModule(Original);
+  Module &M = *Copy;
   profile::Description Unit(M);
   for (Function &F : M)
     if (profile::canInstrument(F))

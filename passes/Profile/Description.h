@@ -1,5 +1,6 @@
 #pragma once
 
+#include "Flattening.h"
 #include "Repeats.h"
 
 namespace pcc::profile {
@@ -29,6 +30,7 @@ bool isSystemHeader(llvm::StringRef Path);
 /// Builds a pcc_unit.
 class Description {
 public:
+  /// Flattens the module's helpers. Summaries and fingerprints are of the code as it was.
   explicit Description(llvm::Module &M);
 
   std::unique_ptr<Described> addFunction(llvm::Function &F);
@@ -49,6 +51,8 @@ private:
   void addLocals(Described &Function);
 
   Overlaps Memory;
+  llvm::DenseMap<const llvm::Function *, pcc_fingerprint> OfHelpers;
+  Inlined Parts;
   pcc_unit_counts Counts{};
   std::vector<pcc_function> Functions;
   std::vector<pcc_loop> Loops;

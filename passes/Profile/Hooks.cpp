@@ -103,9 +103,20 @@ private:
     addTo(word_of_block(Index), Builder.getInt64(1));
   }
 
+  /// To whole cells of shadow. An empty object of one byte would make all the page's cells narrow.
+  void pad(AllocaInst &Slot) {
+    const Align Cell(8);
+    uint64_t Size = Slot.getDataLayout().getTypeAllocSize(Slot.getAllocatedType());
+    if (!isAligned(Cell, Size))
+      Slot.setAllocatedType(ArrayType::get(Builder.getInt8Ty(), alignTo(Size, Cell)));
+    Slot.setAlignment(std::max(Slot.getAlign(), Cell));
+  }
+
   void declare(Value *Object, Instruction *Birth) {
     Builder.SetInsertPoint(Birth);
     auto *Slot = dyn_cast<AllocaInst>(Object);
+    if (Slot && !Slot->isArrayAllocation())
+      pad(*Slot);
     Type *Element = Slot ? Slot->getAllocatedType() : cast<Argument>(Object)->getParamByValType();
     Value *Size = Builder.getInt64(Birth->getDataLayout().getTypeAllocSize(Element));
     if (Slot)

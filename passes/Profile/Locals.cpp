@@ -154,6 +154,9 @@ static Local describe(const Outline &Code, Value &Object, Instruction *Birth) {
   } else if (FirstUse && isa<AllocaInst>(Object) && cast<AllocaInst>(Object).isStaticAlloca()) {
     Result.Birth = FirstUse;
   }
+  // The function's first hook follows its allocations.
+  while (isa<AllocaInst>(Result.Birth))
+    Result.Birth = Result.Birth->getNextNode();
 
   auto *Slot = dyn_cast<AllocaInst>(&Object);
   if (!FirstUse) {
@@ -178,12 +181,8 @@ Locals findLocals(const Outline &Code) {
           describe(Code, Parameter, &*Code.F.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
   for (BasicBlock *Block : Code.Blocks)
     for (Instruction &I : *Block)
-      if (isa<AllocaInst>(I)) {
-        Instruction *After = &I;
-        while (isa<AllocaInst>(After))
-          After = After->getNextNode();
-        Found[&I] = describe(Code, I, After);
-      }
+      if (isa<AllocaInst>(I))
+        Found[&I] = describe(Code, I, &I);
   return Found;
 }
 

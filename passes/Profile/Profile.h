@@ -16,6 +16,6 @@ struct InstrumentForProfilePass : llvm::PassInfoMixin<InstrumentForProfilePass> 
 };
 
 /// The pcc_unit that instrumenting would record, without its files.
-std::string describeForProfile(llvm::Module &M);
+std::string describeForProfile(const llvm::Module &M);
 
 } // namespace pcc

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 
 using std::span;
 
@@ -82,6 +83,19 @@ private:
     return Expected - std::min(Expected, runs(F, Header));
   }
 
+  void addCallee(LoopTally &Loop, uint32_t InUnit, uint32_t Function) {
+    if (!Loop.Callees.emplace(InUnit, Function).second)
+      return;
+    const pcc_unit &View = Counted.Units[InUnit];
+    auto [Named, IsNew] = ByName.try_emplace(InUnit);
+    for (uint32_t Index = 0; IsNew && Index < View.counts.functions; ++Index)
+      Named->second[View.functions[Index].name] = Index;
+    pcc_range Sites = View.functions[Function].sites;
+    for (const pcc_site &S : span(View.sites + Sites.first, Sites.count))
+      if (S.kind == PCC_INLINED && Named->second.contains(S.name))
+        addCallee(Loop, InUnit, Named->second[S.name]);
+  }
+
   void addCounts(const Frame &F) {
     const pcc_unit &View = Counted.Units[F.unit];
     for (uint32_t Index = 0; Index < F.Blocks.size(); ++Index) {
@@ -92,7 +106,7 @@ private:
           Loop.Totals.instructions += Runs * View.blocks[Block].instructions;
         });
     }
-    forEachLoop(around(F), [&](LoopTally &Loop) { Loop.Callees.emplace(F.unit, F.function); });
+    forEachLoop(around(F), [&](LoopTally &Loop) { addCallee(Loop, F.unit, F.function); });
     for (uint32_t Index = 0; F.unit == Unit && Index < F.Loops.size(); ++Index) {
       uint32_t Number = F.Function->loops.first + Index;
       pcc_loop_summary &Totals = Loops[Number].Totals;
@@ -200,6 +214,7 @@ private:
   uint32_t Unit;
   span<LoopTally> Loops;
   std::vector<Chain> Around; ///< For each frame, the loops of its callers.
+  std::map<uint32_t, std::map<uint32_t, uint32_t>> ByName; ///< Each unit's functions.
 };
 
 int compareIdentity(const pcc_dependence &Left, const pcc_dependence &Right) {

@@ -159,8 +159,8 @@ typedef struct {
   CallCounters *interrupted; // the call whose uninstrumented callee has called back
 } Activation;
 
-// `self` is the function's address, or NULL if only direct calls from its unit can reach it.
-HOOK Activation __pccprof_enter(const Registration *owner, uint32_t index, const void *self) {
+__attribute__((noinline)) static Activation enter_slowly(const Registration *owner, uint32_t index,
+                                                         const void *self) {
   CallCounters *call = open_call, *interrupted = call;
   open_call = NULL;
   const Unit *unit = owner->unit;
@@ -182,6 +182,17 @@ HOOK Activation __pccprof_enter(const Registration *owner, uint32_t index, const
     unit->ran_muted[index] = true;
   owner->muted_words[0] = MUTED;
   return (Activation){owner->muted_words, interrupted};
+}
+
+// `self` is the function's address, or NULL if only direct calls from its unit can reach it.
+HOOK Activation __pccprof_enter(const Registration *owner, uint32_t index, const void *self) {
+  CallCounters *call = open_call;
+  Frame *last = call && call->target == self && owner->unit ? call->last_callee : NULL;
+  if (!last || last->function != &owner->unit->view.functions[index])
+    return enter_slowly(owner, index, self);
+  open_call = NULL;
+  ++call->answered;
+  return (Activation){last->words, NULL};
 }
 
 HOOK void __pccprof_leave(CallCounters *interrupted) {

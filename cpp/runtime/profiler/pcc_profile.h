@@ -62,7 +62,8 @@ typedef enum {
   PCC_STEP,       // the only store to a counter in its loop
   PCC_CALL,       // its effects are known only if instrumented code answers it
   PCC_KNOWN_CALL, // its effects are modelled
-  PCC_OPAQUE      // its effects are never known
+  PCC_OPAQUE,     // its effects are never known
+  PCC_INLINED     // no instruction: the function holds a copy of the unit's function `name`
 } pcc_site_kind;
 
 typedef struct {

@@ -163,12 +163,23 @@ SCALAR_HOOKS(2, 1)
 SCALAR_HOOKS(4, 2)
 SCALAR_HOOKS(8, 3)
 
+// Most are a vector or a small structure, in a page whose cells are narrow enough.
+INLINE void access_range(SiteWord site, uintptr_t address, size_t size, bool writes) {
+  if (site < 0)
+    return;
+  const Page *region = regions[(address >> REGION_BITS) % REGIONS];
+  Page page = region ? region[address / PAGE % PAGES] : 0;
+  if (!has_cells(page) || part_in_page(address, size) < size ||
+      (address | size) % (1 << granule_of(page)))
+    return pccprof_touch(site, address, size, writes);
+  Cell *first = cells_of(page) + (address % PAGE >> granule_of(page));
+  visit_all(site, first, first + (size >> granule_of(page)), writes);
+}
+
 HOOK void __pccprof_read(SiteWord site, uintptr_t address, size_t size) {
-  if (site >= 0)
-    pccprof_touch(site, address, size, false);
+  access_range(site, address, size, false);
 }
 
 HOOK void __pccprof_write(SiteWord site, uintptr_t address, size_t size) {
-  if (site >= 0)
-    pccprof_touch(site, address, size, true);
+  access_range(site, address, size, true);
 }

@@ -37,7 +37,7 @@ def explain(
 ) -> None:
     """Show what pcc decides for each loop, why, and which loops deserve a closer look.
 
-    With a profile, the loops that took the most time come first.
+    With a profile, the loops with the most estimated work come first.
     """
     from irgraph.tools.project.finding import find_build
     from irgraph.tools.project.reporting import project_report

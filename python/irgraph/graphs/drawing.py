@@ -132,7 +132,7 @@ def _node_text(graph: nx.MultiDiGraph[int], node: int) -> Iterator[str]:
             yield f"{data['kind']} of {data['instructions']} instructions"
     if "entries" in data:
         trips = data["iterations"] / data["entries"]
-        yield f"[{data['entries']:,} x {trips:,.0f} iterations, {data['share']:.0%} of the time]"
+        yield f"[{data['entries']:,} x {trips:,.0f} iterations, {data['share']:.0%} of the work]"
     if traits := [_SHOWN_TRAITS[trait] for trait in data["traits"] if trait in _SHOWN_TRAITS]:
         yield f"[{', '.join(traits)}]"
     for reach, verb, edges in (

@@ -62,7 +62,7 @@ class Evidence:
     entries: int
     iterations: int
     longest: int  # the most iterations of one entry
-    share: float  # of the program's time, inner loops and callees included
+    share: float  # of the program's estimated work, inner loops and callees included
     iteration_cycles: float  # estimated, on average
     dependences: Sequence[Dependence]
     callees: tuple[str, ...]  # every instrumented function that ran inside the loop

@@ -122,7 +122,7 @@ def profile_lines(record: LoopRecord, seen: Seen) -> Iterator[str]:
             f"ran {seen.entries:,} times, for {seen.iterations / seen.entries:,.1f} iterations"
             f" on average and {seen.longest:,} at most"
         )
-    yield f"profile: {seen.share:.1%} of the time; {trips}"
+    yield f"profile: {seen.share:.1%} of the estimated work; {trips}"
     blocking = blocking_dependences(seen)
     for each in blocking:
         yield f"  {_dependence(each, record.file)}"

@@ -106,7 +106,7 @@ def _result(record: LoopRecord, root: Path, read: Callable[[str], SourceText]) -
     if record.obstacles:
         properties["obstacles"] = [each.code for each in record.obstacles]
     if record.profile:
-        properties["timeShare"] = record.profile.share
+        properties["workShare"] = record.profile.share
     return {
         "ruleId": rule,
         "ruleIndex": _RULE_INDEX[rule],

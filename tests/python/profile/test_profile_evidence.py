@@ -10,6 +10,7 @@ from tests.python.profile.profiled import (
     is_independent,
     lines_named,
     named_loops,
+    read,
 )
 
 MEMORY, LIBRARY = PROGRAMS / "memory.c", PROGRAMS / "library.c"
@@ -160,7 +161,40 @@ def test_cxx(shell):
     assert used.stderr == ""
 
 
-def test_time_shares_are_those_of_the_native_program(shell):
+HELPERS = """struct View { double *at; int step; };
+inline double &cell(View view, int i) { return view.at[i * view.step]; }
+inline double load(const View &view, int i) { return cell(view, i); }
+inline void store(const View &view, int i, double x) { cell(view, i) = x + 1; }
+inline void copy(double *all, int to, int from) {
+  View view{all, 1};
+  store(view, to, load(view, from));
+}
+double a[40];
+int main() {
+  for (int i = 0; i < 20; ++i) copy(a, i, i + 20); // @apart
+  for (int i = 1; i < 20; ++i) copy(a, i, i - 1); // @flow
+  for (int i = 1; i < 20; ++i) copy(a, i - 1, i); // @anti
+}"""
+
+
+def test_helpers_lose_their_temporaries_and_keep_their_dependences(shell):
+    shell.write("helpers.cpp", HELPERS)
+    shell.run("pcc++", GENERATE, "helpers.cpp")
+    shell.run("./a.out")
+    shell.write("helpers.cpp", f"\n{HELPERS}")
+    loops = named_loops(shell, "helpers.cpp")
+    assert is_independent(loops["apart"])
+    assert carried(loops["anti"]) == {("war", "a")}
+    assert {each.storage.name for each in loops["flow"].dependences} == {"a", "i"}
+    (flow,) = (it for it in loops["flow"].dependences if it.reach == "carried" and not it.counter)
+    assert (flow.kind, flow.source.position.line, flow.sink.position.line) == ("raw", 5, 4)
+    assert len(loops["flow"].callees) == 4
+
+    shell.write("helpers.cpp", HELPERS.replace("i * view.step", "i % view.step"))
+    assert set(read(shell, "helpers.cpp").stale.values()) == {"the callee 'cell' has changed since"}
+
+
+def test_shares_are_those_of_the_native_program(shell):
     """Recording makes the copy far dearer than the arithmetic, which has no accesses."""
     shell.write(
         "shares.c",

@@ -80,7 +80,9 @@ def test_explain_shows_what_a_profile_saw(shell):
     shell.run("pcc", "-O2", "-fml-profile-generate=runs", "main.c", "other.c", "-o", "main")
     shell.run("./main")
     text = shell.run("irgraph", "explain", "main.c", "--profile", "runs", "--", "-O2").stdout
-    shares = [float(share) for share in re.findall(r"profile: ([\d.]+)% of the time", text)]
+    shares = [
+        float(share) for share in re.findall(r"profile: ([\d.]+)% of the estimated work", text)
+    ]
     assert len(shares) == 6
     assert shares == sorted(shares, reverse=True)
     parts = re.split(r"^main.c:(\d+):3 ", text, flags=re.M)
