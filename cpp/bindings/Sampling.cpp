@@ -26,8 +26,8 @@ static py::tuple sampleChild(pid_t Child, int Gate) {
     py::list Frames;
     for (auto [File, Address] : Each.Frames)
       Frames.append(py::make_tuple(Paths[File], Address));
-    Samples.append(py::make_tuple(Each.Process, Each.Nanoseconds, Each.IsWaiting,
-                                  py::tuple(Frames)));
+    Samples.append(
+        py::make_tuple(Each.Process, Each.Nanoseconds, Each.IsWaiting, py::tuple(Frames)));
   }
   return py::make_tuple(Found.Status, Samples);
 }
@@ -38,8 +38,8 @@ static py::tuple readSymbols(const std::string &Path) {
   for (StringRef Name : File.Sources)
     Sources.append(bytesOf(Name));
   for (const pcc::sampler::Symbol &Each : File.Functions)
-    Functions.append(
-        py::make_tuple(Each.Address, Each.Size, bytesOf(Each.Name), bytesOf(Each.Source)));
+    Functions.append(py::make_tuple(Each.Address, Each.Size, bytesOf(Each.Name),
+                                    bytesOf(Each.Source), Each.IsWeak));
   return py::make_tuple(Sources, Functions);
 }
 

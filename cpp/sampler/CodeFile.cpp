@@ -34,7 +34,7 @@ CodeFile::CodeFile(const std::string &Path) {
       // A linker lists hidden symbols among the local ones.
       bool IsLocal = Each.getBinding() == ELF::STB_LOCAL && !Each.getOther() && !Sources.empty();
       Functions.push_back({Address + Layout().getSectionLoadAddress(*Section), Each.getSize(), Name,
-                           IsLocal ? Sources.back() : ""});
+                           IsLocal ? Sources.back() : "", Each.getBinding() == ELF::STB_WEAK});
     }
 }
 

@@ -10,6 +10,7 @@ struct Symbol {
   uint64_t Address, Size;
   llvm::StringRef Name;
   llvm::StringRef Source; ///< Of a local symbol: the base name of its source.
+  bool IsWeak;
 };
 
 /// An object's sections all start at 0, so each is given addresses of its own.
@@ -21,7 +22,7 @@ public:
   /// From the innermost inlined function outwards. Empty without debug information.
   llvm::DIInliningInfo placesAt(uint64_t Address);
 
-  std::vector<llvm::StringRef> Sources; ///< The base names of all that went into it.
+  std::vector<llvm::StringRef> Sources; ///< Base names, as the symbol table has them.
   std::vector<Symbol> Functions;
 
 private:

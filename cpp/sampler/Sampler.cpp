@@ -60,12 +60,30 @@ void hideInterruption(pid_t Thread, user_regs_struct Registers) {
   ptrace(PTRACE_SETREGS, Thread, 0, &Registers);
 }
 
+/// With a slice as long as the program's, this thread would often wake only when one of those gave
+/// up its core, and the samples would gather at such places. Before Linux 6.12, sleepers come
+/// first.
+void askForShortSlices() {
+  struct {
+    uint32_t Size, Policy;
+    uint64_t Flags;
+    int32_t Nice;
+    uint32_t Priority;
+    uint64_t Slice, Deadline, Period;
+  } Terms{};
+  if (syscall(SYS_sched_getattr, 0, &Terms, sizeof Terms, 0))
+    return;
+  Terms.Slice = Second / 10'000;
+  syscall(SYS_sched_setattr, 0, &Terms, 0);
+}
+
 class Tracer {
 public:
   Tracer(pid_t Child, const sigset_t &Awaited, Recording &Result)
       : Child(Child), Awaited(Awaited), Result(Result) {}
 
   void run() {
+    askForShortSlices();
     for (int64_t Next = 0;;) {
       int Status = 0;
       for (pid_t Thread = 0; (Thread = waitpid(-1, &Status, __WALL | WNOHANG));) {
@@ -95,7 +113,7 @@ private:
   /// varies, so as not to fall into step with a loop.
   int64_t nextInterval(int64_t Now) {
     constexpr int64_t Shortest = Second / 1000, Longest = Second / 10;
-    constexpr int64_t TimesOwnCost = 30, SamplesOfThePast = 2000;
+    constexpr int64_t TimesOwnCost = 25, SamplesOfThePast = 1500;
     int64_t Spent = timeOn(CLOCK_THREAD_CPUTIME_ID);
     // Reading a file's rules happens once, and should not cause a long gap.
     int64_t Cost = std::min(Spent - std::exchange(OwnTime, Spent), 2 * UsualCost);
@@ -150,6 +168,10 @@ private:
     if (ptrace(PTRACE_GETREGS, Thread, 0, &Registers))
       return;
     hideInterruption(Thread, Registers);
+    // On a busy machine, a thread mostly loses its core where it asks for its processor time. So
+    // it is found there far too often, and its time goes to its next sample.
+    if (Registers.orig_rax == SYS_clock_gettime)
+      return;
     // Without the scheduler's figures, the thread is taken to have run all the time.
     int64_t Used = leadingNumber(procFile(Thread, "schedstat"));
     int64_t Since = Used ? Used - std::exchange(State.Counted, Used) : Interval;

@@ -16,6 +16,7 @@ class Function(NamedTuple):
     size: int
     name: str
     source: str
+    is_weak: bool
 
 
 class Place(NamedTuple):
@@ -25,15 +26,15 @@ class Place(NamedTuple):
 
 
 class CodeFile:
-    """`sources` are base names. A stripped file has none."""
+    """`sources` are base names. GNU ld keeps only those with a local symbol, and `strip` none."""
 
     def __init__(self, path: Path) -> None:
         sources, functions = _native.read_symbols(bytes(path))
         self.path = path
         self.sources = frozenset(map(os.fsdecode, sources))
         self.functions = sorted(
-            Function(address, size, os.fsdecode(name), os.fsdecode(source))
-            for address, size, name, source in functions
+            Function(address, size, os.fsdecode(name), os.fsdecode(source), is_weak)
+            for address, size, name, source, is_weak in functions
         )
 
     def function_at(self, address: int) -> Function | None:

@@ -2,6 +2,7 @@
 
 import filecmp
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 from irgraph.report.sources import note
@@ -12,32 +13,26 @@ from irgraph.tools.project.finding import Build
 from irgraph.tools.project.steps import Made, Step, compiles_of, links_of, read_steps
 
 _BUILD_FILES = (DATABASE, "CMakeCache.txt", "build.ninja", "Makefile")
-_CERTAIN, _LIKELY, _POSSIBLE, _UNRELATED = range(4)
+_steps = cache(read_steps)
 
 
 def find_origin(module: CodeFile, build_folder: Path | None) -> Build:
-    """The symbol table names a module's sources, and the journal or a database has their commands.
+    """From the journal, or else a database, or else the sources that lie beside it.
 
     It has no compilations if the module is not the user's.
     """
     if not module.sources:
         return Build([])
-    folders = [build_folder] if build_folder else _folders_near(module.path)
-    steps = _steps_in(folders, module.path)
-    compiles = {compilation_of(it.entry, ()): it for it in _own_compiles(module, steps)}
-    for made in compiles.values():
-        if not made.is_current:
-            note(f"{made.entry.source} has changed since {module.path.name} was built; build again")
-    missing = module.sources - {it.source.name for it in compiles}
-    listed = [it for it in _listed(folders) if it.source.name in missing]
-    objects = {it.entry.source: it.output for it in compiles.values() if _has_object(it)}
-    links = links_of(steps)
-    return Build(
-        [*compiles, *listed] or _guessed(module, folders),
-        built=frozenset(compiles),
-        links=[it for it in links if _is_same(it.output_of(), module.path)] or links,
-        objects=objects,
-    )
+    folders = [build_folder.resolve()] if build_folder else _folders_near(module.path)
+    steps = _steps(build_folder or Path("/"))
+    links = _links(module, steps, folders)
+    if not (own := _own_compiles(module, steps, links, folders)):
+        return Build(_listed(module, folders) or _guessed(module, folders))
+    for source in (it.entry.source for it in own if not it.is_current):
+        note(f"{source} has changed since {module.path.name} was built; build it again")
+    compiles = [compilation_of(it.entry, ()) for it in own]
+    objects = {it.entry.source: it.output for it in own if _has_object(it)}
+    return Build(compiles, built=frozenset(compiles), links=links, objects=objects)
 
 
 def joined(builds: Sequence[Build]) -> Build:
@@ -55,55 +50,69 @@ def _folders_near(module: Path) -> list[Path]:
     return list(dict.fromkeys([module.parent, *around, Path.cwd(), Path.cwd() / "build"]))
 
 
-def _steps_in(folders: Sequence[Path], module: Path) -> list[Step]:
-    """With those that ran where the module was linked."""
-    steps = {step for folder in folders for step in read_steps(folder)}
-    for folder in {step.folder for step in steps if step.output_of() == module}:
-        steps.update(read_steps(folder))
-    return sorted(steps, key=lambda step: step.time_ns)
+def _is_in(path: Path, folders: Sequence[Path]) -> bool:
+    return any(map(path.is_relative_to, folders))
 
 
-def _own_compiles(module: CodeFile, steps: list[Step]) -> list[Made]:
-    """Sources may share a base name, and a source may have been compiled for several programs."""
-    sizes = {(it.name, it.size) for it in module.functions}
+def _links(module: CodeFile, steps: list[Step], folders: Sequence[Path]) -> list[Step]:
+    """The last link that made these bytes, or else a file of this name that has gone since."""
+    same = [it for it in links_of(steps) if filecmp.cmp(it.output_of(), module.path, shallow=False)]
+    near = (it for it in steps if it.line.is_final and _is_in(it.folder, folders))
+    gone = (it for it in near if not it.output_of().exists())
+    return (same or [it for it in gone if it.output_of().name == module.path.name])[-1:]
 
-    def likelihood(made: Made) -> int:
-        if _has_object(made):
-            own = CodeFile(made.output).functions
-            return _LIKELY if any((it.name, it.size) in sizes for it in own) else _POSSIBLE
-        if not made.output.exists():
-            return _POSSIBLE
-        return _CERTAIN if _is_same(made.output, module.path) else _UNRELATED
 
-    named = (it for it in compiles_of(steps) if it.entry.source.name in module.sources)
-    rated = {it: likelihood(it) for it in named if is_c_or_cxx(it.entry)}
-    chosen: dict[Path, Made] = {}
-    for made in sorted(rated, key=lambda it: (rated[it], -it.step.time_ns)):
-        source = made.entry.source
-        has_rival = any(it.name == source.name for it in chosen)
-        if rated[made] <= (_LIKELY if has_rival else _POSSIBLE):
-            chosen.setdefault(source, made)
-    return list(chosen.values())
+def _own_compiles(
+    module: CodeFile, steps: list[Step], links: Sequence[Step], folders: Sequence[Path]
+) -> list[Made]:
+    """Those that the link names, and those whose objects have functions that the module has too.
+
+    The latter came from an archive, or another linker took them.
+    """
+    named = {(link.folder / word).resolve() for link in links for word in link.command}
+    archives = (path.parent for path in named if path.suffix == ".a")
+    folders = [*folders, *(link.folder for link in links), *archives]
+    relevant = [
+        step
+        for step in steps
+        if step in links
+        or (not step.line.is_final and (_is_in(step.folder, folders) or step.output_of() in named))
+    ]
+
+    def is_named(made: Made) -> bool:
+        return made.step in links or made.output in named
+
+    compiles = (it for it in compiles_of(relevant) if is_c_or_cxx(it.entry))
+    unclaimed = {(it.name, it.size) for it in module.functions}
+    own: dict[Path, Made] = {}
+    for made in sorted(compiles, key=lambda it: (is_named(it), it.step.time_ns), reverse=True):
+        functions = CodeFile(made.output).functions if _has_object(made) else ()
+        claimed = unclaimed & {(it.name, it.size) for it in functions if not it.is_weak}
+        # An object that a link has made anew may have no function of its old size.
+        is_missed = links and made.entry.source.name in module.sources - {it.name for it in own}
+        if is_named(made) or claimed or is_missed:
+            own.setdefault(made.entry.source, made)
+            unclaimed -= claimed
+    return list(own.values())
 
 
 def _has_object(made: Made) -> bool:
     return not made.step.line.is_final and made.output.is_file()
 
 
-def _is_same(one: Path, other: Path) -> bool:
-    return one == other or (one.is_file() and filecmp.cmp(one, other, shallow=False))
-
-
-def _listed(folders: Sequence[Path]) -> list[Compilation]:
-    folder = next((it for it in folders if (it / DATABASE).exists()), None)
-    entries = filter(is_c_or_cxx, read_entries(folder) if folder else ())
-    return list(dict.fromkeys(compilation_of(entry, ()) for entry in entries))
+def _listed(module: CodeFile, folders: Sequence[Path]) -> list[Compilation]:
+    for folder in (it for it in folders if (it / DATABASE).exists()):
+        entries = list(filter(is_c_or_cxx, read_entries(folder)))
+        if _is_in(module.path, [folder]) or any(it.source.name in module.sources for it in entries):
+            return list(dict.fromkeys(compilation_of(entry, ()) for entry in entries))
+    return []
 
 
 def _guessed(module: CodeFile, folders: Sequence[Path]) -> list[Compilation]:
     """For a program that was built on another machine, or before the cache was emptied."""
+    names = {name for name in module.sources if not name.endswith(".o")}
+    names |= {f"{module.path.stem}{suffix}" for suffix in (".c", ".cc", ".cpp")}
     for folder in folders:
-        names = (name for name in module.sources if name and not name.endswith(".o"))
         if sources := sorted(path for name in names if (path := folder / name).is_file()):
             note(f"pcc has no record of how {module.path.name} was built, and supposes -O2")
             return [compilation_of(source.resolve(), ["-O2"]) for source in sources]

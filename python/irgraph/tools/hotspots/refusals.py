@@ -51,5 +51,5 @@ def chief_refusal(stats: Sequence[LoopStats]) -> Refusal | None:
     refusal = _BY_NAME.get(name, Refusal(name))
     failures = sum((Counter(it.failures()) for it in stats), Counter[str]())
     if name == "guard" and failures:
-        return refusal._replace(message=f"{refusal.message}: {failures.most_common(1)[0][0]}")
+        return refusal._replace(message=f"{refusal.message} at '{failures.most_common(1)[0][0]}'")
     return refusal

@@ -54,9 +54,8 @@ def measure(
 
     def serial_part(trace: Trace) -> float:
         """A loop that only the machine kept from threads counts as having them."""
-        lacked_cores = (it for it in trace.loops if it in refusals and refusals[it].is_machines)
         threaded = (it for it in trace.loops if it in ran and trace.outside is not None)
-        key = next(threaded, None) or next(lacked_cores, None)
+        key = next(threaded, None) or lacking_cores(trace, refusals)
         return max((it.ordered_share() for it in own_stats[key]), default=0) if key else 1
 
     total = sum(it.nanoseconds for it in traces) or 1
@@ -80,6 +79,11 @@ def measure(
     project = replace(project, entries=tuple(map(measured, project.entries)))
     rest = sum(it.nanoseconds * serial_part(it) for it in traces) / total if traces else 1
     return Measurement(run, project, traces, refusals, rest)
+
+
+def lacking_cores(trace: Trace, refusals: Mapping[Key, Refusal]) -> Key | None:
+    """The outermost of its loops that only the machine kept from threads."""
+    return next((it for it in trace.loops if it in refusals and refusals[it].is_machines), None)
 
 
 def _shared_out(traces: Sequence[Trace], threaded: set[Key]) -> set[Key]:

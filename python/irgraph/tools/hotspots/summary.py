@@ -3,7 +3,7 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -11,13 +11,16 @@ from pathlib import Path
 from rich.text import Text
 
 from irgraph import _native
+from irgraph.report.explanation import obstacle_lines
 from irgraph.report.project import Key, is_threaded, renamed, shortened
 from irgraph.report.records import VERSION, LoopRecord, Reason
+from irgraph.report.remarks import told_obstacles
 from irgraph.report.sources import readable
-from irgraph.tools.hotspots.shares import Measurement
+from irgraph.tools.hotspots.refusals import Refusal
+from irgraph.tools.hotspots.shares import Measurement, lacking_cores
 from irgraph.tools.hotspots.traces import Location, Trace
 
-_LEAST_SHOWN = 0.03  # of the time
+_LEAST_SHOWN, _LEAST_OPENED = 0.03, 0.1  # of the time
 _MOST_ROWS = 15
 _FEW_SAMPLES = 200
 _LONGEST_NAME = 60
@@ -76,8 +79,8 @@ class _Tree:
 
     def __init__(self, found: Measurement) -> None:
         self._found, self._total = found, found.nanoseconds
-        self._name: Callable[[str], str] = partial(shortened, folder=Path.cwd())
-        self._records = {it.key: renamed(it.record, self._name) for it in found.project.entries}
+        name = partial(shortened, folder=Path.cwd())
+        self._records = {it.key: renamed(it.record, name) for it in found.project.entries}
         self._least = _LEAST_SHOWN
         while self._count(found.traces, 0) > _MOST_ROWS and self._least < 0.5:
             self._least += 0.01
@@ -103,9 +106,10 @@ class _Tree:
         return sorted(shown, key=lambda it: -self._share(it[1]))
 
     def _left(self, key: Key, traces: Sequence[Trace]) -> Sequence[Trace]:
-        """What runs inside a loop with a threaded copy is that loop's matter."""
+        """A loop speaks for those inside if it has a threaded copy, or is small and all serial."""
         record = self._records[key]
-        return () if is_threaded(record) or record.ran_on_threads else traces
+        is_minor = self._share(traces) < _LEAST_OPENED and all(it.outside is None for it in traces)
+        return () if is_threaded(record) or record.ran_on_threads or is_minor else traces
 
     def _count(self, traces: Sequence[Trace], depth: int) -> int:
         children = self._children(traces, depth)
@@ -117,7 +121,7 @@ class _Tree:
         record, refusal = self._records[key], self._found.refusals.get(key)
         share = self._share(traces)
         threaded = self._share(it for it in traces if it.outside is not None)
-        refused = _advice(refusal.message, refusal.remedy) if refusal else []
+        refused = _refusal(refusal) if refusal else []
         if record.ran_on_threads:
             is_whole = threaded >= 0.9 * share
             partly = f"{threaded / share:.0%}", "yellow"
@@ -125,15 +129,13 @@ class _Tree:
         if not record.reason or refusal:
             return ("no", "yellow"), refused
         # A time-step loop is no obstacle, unless more of its time is its own than its inner loops'.
-        planned = self._share(it for it in traces if self._has_plan_below(it, depth))
+        planned = self._share(
+            it for it in traces if it.outside is not None or lacking_cores(it, self._found.refusals)
+        )
         inner = sum(self._share(own) for _, own in self._children(traces, depth + 1))
-        if planned >= 0.1 * share and (planned >= share - inner or not record.reason.remedy):
+        if planned >= max(0.1 * share, share - inner):
             return ("inside" if threaded else "no", "cyan"), []
         return ("no", "red"), _obstacle(record, record.reason)
-
-    def _has_plan_below(self, trace: Trace, depth: int) -> bool:
-        below = (self._records[key] for key in trace.loops[depth + 1 :])
-        return any(is_threaded(it) or it.ran_on_threads for it in below)
 
 
 def _row(share: float, state: tuple[str, str], where: str) -> Text:
@@ -142,17 +144,22 @@ def _row(share: float, state: tuple[str, str], where: str) -> Text:
 
 
 def _obstacle(record: LoopRecord, reason: Reason) -> list[Text]:
-    why, *remedy = _advice(f"{reason.message} [{reason.code}]", reason.remedy)
-    places = (
-        f"     {'line ' if it.file == record.file else f'{it.file}:'}{it.line}: {it.message}"
-        for it in reason.notes[:2]
-    )
-    return [why, *(Text(readable(it)) for it in places), *remedy]
+    """The chief one, with its first places."""
+    (_, _, why), *rest = obstacle_lines([reason], record.file)
+    lines = [_line("why:", why)]
+    lines += [_line("", f"{place} {words}") for depth, place, words in rest if depth == 1][:2]
+    if others := dict.fromkeys(it.code for it in told_obstacles(record)[1:]):
+        lines.append(_line("also:", ", ".join(others)))
+    return lines + [_line(label, words) for depth, label, words in rest if not depth]
 
 
-def _advice(why: str, remedy: str) -> list[Text]:
-    lines = (("why: ", why), ("try: ", remedy))
-    return [Text.assemble((label, "bold"), readable(text)) for label, text in lines if text]
+def _refusal(refusal: Refusal) -> list[Text]:
+    lines = (("why:", refusal.message), ("next:", refusal.remedy))
+    return [_line(label, words) for label, words in lines if words]
+
+
+def _line(label: str, words: str) -> Text:
+    return Text.assemble((f"{label:6}", "bold"), readable(words))
 
 
 def _function_name(location: Location) -> str:

@@ -27,7 +27,7 @@ class Location(NamedTuple):
         return self.function.name if self.function else ""
 
     def is_pools(self, name: str) -> bool:
-        return bool(self.function and self.function[2:] == (name, _POOL))
+        return bool(self.function and self.name == name and self.function.source == _POOL)
 
 
 class Trace(NamedTuple):
