@@ -189,11 +189,10 @@ static void suppose(LoopContext &Q, Origins &Pointers, MutableArrayRef<Group> Gr
 static void diagnose(LoopContext &Q, Origins &Pointers, MutableArrayRef<Group> Groups,
                      SecondChance &Chance) {
   separateAllIterations(Q, Groups, Chance);
-  noteCollisions(Q, Groups);
   // With no count, no access has an extent.
-  if (Q.Walked || Q.Values.outermost().Trips->Hidden)
-    return;
-  separateGroups(Q, Pointers, Groups);
+  if (!Q.Walked && !Q.Values.outermost().Trips->Hidden)
+    separateGroups(Q, Pointers, Groups);
+  noteCollisions(Q, Groups);
   if (!Q.Where.program().findings().Obstacles.empty())
     return;
   refuseDearInspectors(Q);

@@ -144,13 +144,14 @@ Result threadAcrossFiles(ArrayRef<Input> Given, Request Asked, const Cache &Kept
                    to_string(json::Value(json::Object(Own.Summary))) + "\n" + Own.Object);
       Home.Replacement = std::move(Own.Object);
       Summary["loops"] = std::move(Own.Summary["loops"]);
-      Summary["seen"] = Others.seenSymbols();
       Summary["cached"] = Known.has_value();
     }
     if (Asked.Describes)
       Summary["compiled"] = threadedAtCompile(Whole, Home);
     if (Summary.empty())
       continue;
+    if (Asked.IsPlain)
+      Summary["seen"] = View(Whole, Home).seenSymbols();
     Summary["source"] = Home.Recorded->Header.getString("source").value_or("").str();
     Found.Files.push_back(std::move(Summary));
   }

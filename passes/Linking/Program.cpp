@@ -91,9 +91,10 @@ bool View::hasAnythingWanted() const {
 
 json::Array View::seenSymbols() const {
   json::Array Seen;
-  for (StringRef Symbol : namesIn(Home, "wanted"))
-    if (definerOf(Symbol))
-      Seen.push_back(Symbol.str());
+  forEachGlobal(*Home.Elf, [&](StringRef Symbol, uint32_t Flags) {
+    if (Flags & object::SymbolRef::SF_Undefined && definerOf(Symbol))
+      Seen.push_back(json::fixUTF8(Symbol));
+  });
   return Seen;
 }
 

@@ -42,7 +42,7 @@ public:
 
   /// From the symbol tables and the headers of records alone.
   bool hasAnythingWanted() const;
-  /// The symbols that the file's loops call, and that another file's record defines.
+  /// The symbols that the file uses, and that another file's record defines.
   llvm::json::Array seenSymbols() const;
   std::string answerTo(llvm::StringRef Question) const;
 

@@ -14,15 +14,22 @@ static bool outnumbersCells(LoopContext &Q, const Group &G, const Access &Write)
 }
 
 void noteCollisions(LoopContext &Q, ArrayRef<Group> Groups) {
+  Findings &Found = Q.Where.program().findings();
+  bool HasOthers = !Found.Obstacles.empty();
   for (const Group &G : Groups) {
     const Access &Write = G.culprit();
     if (!Write.Writes || !Write.At || G.Base->Varies || G.Treatment == Group::Use::Copied)
       continue;
     if (outnumbersCells(Q, G, Write))
       Q.refuse(between(Reason::CarriedDependence, G, Write, Write));
-    Q.Where.program().findings().MayCollide |=
-        any_of(G.Accesses, [](const Access &A) { return !A.Writes; }) &&
-        any_of(G.Accesses, [](const Access &A) { return A.Offset->Irregular; });
+    auto Picked = find_if(G.Accesses, [](const Access &A) { return A.Offset->Irregular; });
+    bool Updates =
+        Picked != G.Accesses.end() && any_of(G.Accesses, [](const Access &A) { return !A.Writes; });
+    Found.MayCollide |= Updates;
+    // Other obstacles keep its inspector from being weighed, which would show this one.
+    if (Updates && HasOthers && G.Treatment == Group::Use::Inspected)
+      Found.Obstacles.insert(Found.Obstacles.begin(),
+                             between(Reason::UnknownSubscript, G, *Picked, Write));
   }
 }
 

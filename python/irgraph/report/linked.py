@@ -38,7 +38,7 @@ class LinkedFile(NamedTuple):
     source: str
     judged: Sequence[Entry]
     compiled: Sequence[Entry]
-    seen: frozenset[str] = frozenset()  # the functions that its loops call, and the link has read
+    seen: frozenset[str] = frozenset()  # the names that it uses, and whose code the link can read
 
 
 class Link(NamedTuple):
@@ -155,7 +155,7 @@ def _amended(
             return replace(bare, decision="serial", reason=plain_reason("caller-threaded"))
         if not record.reason:
             return record
-        if any(_calls(it, file.seen & threading) for it in record.obstacles):
+        if _is_time_step(record, surveys, file.seen, threading):
             others = (it for it in record.obstacles if not _calls(it, file.seen))
             return time_step(record, [it for it in others if it.code != "inner-loop-chosen"])
         return _refused(record, surveys, file.seen)
@@ -179,6 +179,18 @@ def _threaded(record: LoopRecord, survey: Survey) -> LoopRecord:
         not_ordered=None,
         worth_profiling=False,
     )
+
+
+def _is_time_step(
+    record: LoopRecord, surveys: Sequence[Survey], seen: frozenset[str], threading: frozenset[str]
+) -> bool:
+    """With no dependence shown, a threaded loop in one of many callees is too little to go by."""
+    calls = sum(_calls(it, seen) for it in record.obstacles)
+    threaded = sum(_calls(it, seen & threading) for it in record.obstacles)
+    if not threaded or any(map(is_dependence, record.obstacles)):
+        return threaded > 0
+    is_too_large = any(it.obstacle and it.obstacle.code == "analysis-limit" for it in surveys)
+    return 2 * threaded > calls and not is_too_large
 
 
 def _refused(record: LoopRecord, surveys: Sequence[Survey], seen: Collection[str]) -> LoopRecord:

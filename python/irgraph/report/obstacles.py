@@ -13,7 +13,7 @@ from irgraph.facts.reasons import REASONS, classes_of
 from irgraph.facts.sites import Unit
 from irgraph.facts.verdicts import Obstacle, Position
 from irgraph.report.records import LoopRecord, Reason, nothing_to_lift, plain_reason
-from irgraph.report.wording import UNSEEN, is_unseen, obstacle_reason, users_part
+from irgraph.report.wording import UNSEEN, is_unseen, obstacle_reason, told_code, users_part
 
 TOO_SMALL = ("small-bound", "set-up-code")
 # Real dependences, those first that no ordered plan takes.
@@ -21,7 +21,14 @@ _DEPENDENCES = ("carried-dependence", "seen-dependence", "shared-container", "ca
 # An ordered plan takes these, so they matter only in a loop that is too light for one.
 _EFFECTS = ("stateful-call", "early-exit", "may-throw", "allocation")
 # Of the obstacles at one call of the library, or on one variable, the first here says the most.
-_IN_LIBRARY = ("shared-container", "volatile-access", "unknown-call", "allocation", "may-throw")
+_IN_LIBRARY = (
+    "shared-container",
+    "stateful-call",
+    "volatile-access",
+    "unknown-call",
+    "allocation",
+    "may-throw",
+)
 _ON_MEMORY = (
     "shared-container",
     "thread-local",
@@ -105,8 +112,11 @@ def _distinct(unit: Unit, obstacles: Sequence[Obstacle]) -> list[Obstacle]:
     """One kind for each call of the library, and for the memory behind each variable."""
 
     def rivalries(obstacle: Obstacle) -> Iterator[tuple[Position | str, int]]:
-        if obstacle.code in _IN_LIBRARY and obstacle.trails:
-            yield users_part(unit, obstacle.trails[0])[0].position, _IN_LIBRARY.index(obstacle.code)
+        code = told_code(obstacle)
+        if code in _IN_LIBRARY and obstacle.trails:
+            is_harmless = code == "unknown-call" and not is_unseen(obstacle)
+            rank = len(_IN_LIBRARY) if is_harmless else _IN_LIBRARY.index(code)
+            yield users_part(unit, obstacle.trails[0])[0].position, rank
         if obstacle.code in _ON_MEMORY and obstacle.subject not in ("", "this"):
             yield obstacle.subject, _ON_MEMORY.index(obstacle.code)
 
@@ -124,7 +134,8 @@ def _merged(reasons: Iterable[Reason]) -> list[Reason]:
         lines = {(note.file, note.line) for note in known.notes}
         if len(reason.notes) == 1 and len(known.notes) < _MOST_NOTES:
             new = (note for note in reason.notes if (note.file, note.line) not in lines)
-            merged[reason.message] = replace(known, notes=(*known.notes, *new))
+            notes = sorted((*known.notes, *new), key=lambda note: (note.file, note.line))
+            merged[reason.message] = replace(known, notes=tuple(notes))
     return list(merged.values())
 
 
@@ -144,17 +155,16 @@ def _rank(reason: Reason, form: Sequence[Reason], second: Reason | None) -> tupl
 def _with_remedies(
     unit: Unit, loop: Loop, reasons: Sequence[Reason], second: Reason | None, found: Diagnosis
 ) -> list[Reason]:
-    if remedy := _sufficient_remedy(unit, found):
-        chief = replace(reasons[0], remedy=remedy, suffices=True)
+    if enough := _sufficient_remedy(unit, found):
+        chief = replace(reasons[0], remedy=enough, suffices=True)
         return [chief, *_without_remedies(reasons[1:])]
-    return [
-        replace(
-            reason,
-            remedy=_usual_remedy(loop, reason, reasons[0], second, found),
-            suffices=found.flag_suffices if reason.code == "ordered-reduction" else None,
-        )
-        for reason in reasons
-    ]
+    remedies = [_usual_remedy(loop, reason, reasons[0], second, found) for reason in reasons]
+    listed = _without_remedies(reasons)
+    for remedy in filter(None, dict.fromkeys(remedies)):  # each is told once
+        at = remedies.index(remedy)
+        suffices = found.flag_suffices if reasons[at].code == "ordered-reduction" else None
+        listed[at] = replace(reasons[at], remedy=remedy, suffices=suffices)
+    return listed
 
 
 def _sufficient_remedy(unit: Unit, found: Diagnosis) -> str:
@@ -181,8 +191,10 @@ def _usual_remedy(
         return ""  # the calls are the work
     if reason.code == "stateful-call" and second and "stringstream" in second.subject:
         return "format the text with snprintf or std::to_string"
-    if reason.code == "costly-guard" and found.may_collide:
-        return REASONS["unknown-subscript"].remedy
+    if reason.code in ("costly-guard", "unknown-subscript") and found.may_collide:
+        return "if iterations can meet, let each chunk of them update its own copy, and merge those"
+    if reason.code == "possible-alias":
+        return ""  # neither restrict nor the pragma would do
     if reason.code == "not-counted" and loop.site.form == "range-for":
         return "keep the elements in a vector or an array"
     return reason.remedy

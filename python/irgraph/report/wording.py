@@ -23,7 +23,7 @@ _SUBSCRIPT = r"\[(?:[^][]|\[(?:[^][]|\[[^][]*])*])*]"
 
 def obstacle_reason(unit: Unit, obstacle: Obstacle) -> Reason:
     """`unit` may have no text, as after a link."""
-    code, trails = _code(obstacle), _trails(obstacle)
+    code, trails = told_code(obstacle), _trails(obstacle)
     wording, name = REASONS[code], _subject(unit, obstacle, trails[0] if trails else ())
     subject = f"'{_cut(name)}'" if name else wording.unnamed
     access = _text(unit, users_part(unit, trails[0])[0].position) if trails else ""
@@ -55,7 +55,8 @@ def _trails(obstacle: Obstacle) -> Sequence[Sequence[Frame]]:
     return obstacle.trails or [(Frame(place, ""),) for place in obstacle.places]
 
 
-def _code(obstacle: Obstacle) -> str:
+def told_code(obstacle: Obstacle) -> str:
+    """The analysis does not tell the library's functions from those of other files."""
     is_library = obstacle.code == "unknown-call" and is_standard(obstacle.subject)
     return "stateful-call" if is_library and not is_reentrant(obstacle.subject) else obstacle.code
 
