@@ -50,13 +50,37 @@ static bool staysWithinWrites(const Group &H, const Group &G) {
   });
 }
 
+/// Whether, from one base, they would touch different members of an array's elements.
+static bool areOtherMembers(const Access &A, const Access &B) {
+  if (!A.Size->isConstant() || !B.Size->isConstant())
+    return false;
+  Int Stride = 0;
+  for (Expr Offset : {A.Offset, B.Offset})
+    for (const Term &T : terms(Offset - constantTerm(Offset)))
+      for (Int Other = magnitude(T.Weight); Other;)
+        Stride = std::exchange(Other, Stride % Other);
+  if (!Stride)
+    return false;
+  Int Distance = ((constantTerm(B.Offset) - constantTerm(A.Offset)) % Stride + Stride) % Stride;
+  return A.Size->Value <= Distance && Distance + B.Size->Value <= Stride;
+}
+
+static bool shareNoWrittenMember(const Group &G, const Group &H) {
+  return all_of(G.Accesses, [&](const Access &A) {
+    return all_of(H.Accesses, [&](const Access &B) {
+      return (!A.Writes && !B.Writes) || areOtherMembers(A, B);
+    });
+  });
+}
+
 /// Whether the two may be one array, as in an operation that is done in place.
 static bool mayCoincide(const Group &G, const Group &H) {
   return G.Treatment != Group::Use::Copied && H.Treatment != Group::Use::Copied && !G.IsPipelined &&
          !H.IsPipelined &&
          all_of(concat<const Access>(G.Merged, H.Merged),
                 [](const Access &A) { return A.At && !A.Trusted; }) &&
-         (goInStep(G, H) || staysWithinWrites(H, G) || staysWithinWrites(G, H));
+         (goInStep(G, H) || staysWithinWrites(H, G) || staysWithinWrites(G, H) ||
+          shareNoWrittenMember(G, H));
 }
 
 static bool isInspected(const Group &G) {
