@@ -206,7 +206,8 @@ def _refused(record: LoopRecord, surveys: Sequence[Survey], seen: Collection[str
         second = record.not_ordered and settled(record.not_ordered)
         unseen = [it for it in record.obstacles if not _calls(it, seen)]
         return listing(record, list(map(settled, unseen or record.obstacles)), second)
-    found = settled(found)
+    # The limit is on the size of the callees, which no change to the loop would shrink.
+    found = replace(found, remedy="") if found.code == "analysis-limit" else settled(found)
 
     def is_found(reason: Reason) -> bool:
         return reason.code == found.code and _last_name(reason.subject) == _last_name(found.subject)

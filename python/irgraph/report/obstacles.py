@@ -149,7 +149,7 @@ def _rank(reason: Reason, form: Sequence[Reason], second: Reason | None) -> tupl
         return 2, 0
     if reason in form or stops_both:
         return 3, reason not in form
-    return 4, reason.code in _EFFECTS
+    return 4, reason.code in (*_EFFECTS, "not-counted")
 
 
 def _with_remedies(

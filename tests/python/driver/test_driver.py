@@ -286,7 +286,7 @@ def test_remarks_are_in_clangs_format_and_only_on_request(shell):
         "operations on 'total' [ordered-reduction] [-Rpass-missed=ml-parallelize]"
     )
     assert re.fullmatch(r"two.c:8:\d+: note: 'total' accumulates here", place)
-    assert remedy.endswith("pass -fml-fp-reductions")
+    assert remedy.endswith("-fml-fp-reductions; that is enough to get threads")
     assert nor.startswith("two.c:7:3: note: nor is it threaded with its effects in order: ")
     assert remarks("-Rpass=other") == []
 

@@ -49,6 +49,7 @@ void evolve(double *a, double *b, int n, int steps) {
     double *old = a; a = b; b = old;
   }
   for (int t = 0; t < steps; t++) { step(a, b, n); step(b, a, n); } // far-time
+  for (int t = 0; t < steps; t++) { step(a, b, n); a[t] = cheap(nowhere(t)); } // few-threads
 }
 void calls(double *a, int n, long seed) {
   for (int i = 0; i < n; i++) a[i] = cheap(a[i]); // cheap
@@ -142,6 +143,10 @@ def test_a_tiny_loop_and_a_time_step_are_no_blockers(compiled, linked):
     for record in (compiled["tiny"], compiled["time"], linked["far-time"]):
         assert not is_blocked(record)
         assert {each.remedy for each in record.obstacles} <= {"", "nothing needs to change"}
+
+
+def test_threads_in_one_of_its_callees_do_not_make_a_loop_a_time_step(linked):
+    assert is_blocked(linked["few-threads"])
 
 
 def test_a_callee_that_the_link_saw_is_no_obstacle(compiled, linked):
