@@ -24,17 +24,18 @@ static std::optional<LoopRange> findRange(const Loop &L, Value *Pointer, Value *
   if (isa<SCEVConstant>(Trips) && Trips != Evolution.getBackedgeTakenCount(&L) &&
       cast<SCEVConstant>(Trips)->getAPInt().ugt(LongestSearch))
     return {};
+  // No memory is as long. With that limit the count is never negative, and a constant step's length
+  // cannot wrap around.
+  Trips = Evolution.getNoopOrZeroExtend(Trips, Word);
+  if (Evolution.getUnsignedRangeMax(Trips).ugt(MostTrips))
+    Trips = Evolution.getUMinExpr(Trips, Evolution.getConstant(Word, MostTrips));
   const auto *Step = dyn_cast<SCEVConstant>(Walk->getStepRecurrence(Evolution));
   if (!Step || Step->getAPInt().abs().ugt(LongestStep)) {
     if (!Walk->isAffine() || Exact)
       return {};
-    return LoopRange{Walk->getStart(), Evolution.getAddExpr(Walk->getStart(), Bytes),
-                     Evolution.getNoopOrZeroExtend(Trips, Word), Walk->getOperand(1)};
+    return LoopRange{Walk->getStart(), Evolution.getAddExpr(Walk->getStart(), Bytes), Trips,
+                     Walk->getOperand(1)};
   }
-  // With that limit the length cannot wrap around, and no memory is as long.
-  Trips = Evolution.getNoopOrZeroExtend(Trips, Word);
-  if (Evolution.getUnsignedRangeMax(Trips).ugt(MostTrips))
-    Trips = Evolution.getUMinExpr(Trips, Evolution.getConstant(Word, MostTrips));
   const SCEV *First = Walk->getStart();
   const SCEV *Last = Evolution.getAddExpr(First, Evolution.getMulExpr(Trips, Step));
   if (Step->getAPInt().isNegative())
