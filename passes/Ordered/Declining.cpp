@@ -16,13 +16,21 @@ bool keepsBooks(const Instruction &I) {
                : isCallTo(I, "__pcc_check_failed");
 }
 
+/// The blocks of a floating-point reduction decide its rounding, on one thread too.
+static bool opensFixedBlocks(const Instruction &I) {
+  return isCallTo(I, "__pcc_open") &&
+         !(computeKnownBits(I.getOperand(3), I.getDataLayout()).Zero.getZExtValue() & __pcc_fixed);
+}
+
+bool isIdleTest(const Instruction &I) {
+  return (isCallTo(I, "__pcc_apart") || isCallTo(I, "__pcc_divide")) &&
+         none_of(instructions(*I.getFunction()), opensFixedBlocks);
+}
+
 Constant *resultIfDeclined(const Instruction &I) {
   if (isa<LoadInst, AtomicRMWInst>(I) && keepsBooks(I))
     return ConstantInt::get(I.getType(), I.getOperand(0)->getName() == "__pcc_holder");
-  // The blocks of a floating-point reduction decide its rounding, on one thread too.
-  bool MayRefuse =
-      isCallTo(I, "__pcc_open") &&
-      computeKnownBits(I.getOperand(3), I.getDataLayout()).Zero.getZExtValue() & __pcc_fixed;
+  bool MayRefuse = isCallTo(I, "__pcc_open") && !opensFixedBlocks(I);
   return MayRefuse || isCallTo(I, "__pcc_may_reorder") || isCallTo(I, "__pcc_may_offload")
              ? Constant::getNullValue(I.getType())
              : nullptr;

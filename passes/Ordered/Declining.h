@@ -6,6 +6,9 @@ namespace pcc::ordered {
 /// Whether it reads or writes the run-time library's state, or only reports to that.
 bool keepsBooks(const llvm::Instruction &I);
 
+/// Whether it is a part of the tests in front of a threaded loop, which then decide nothing.
+bool isIdleTest(const llvm::Instruction &I);
+
 /// What the instruction yields while another loop has the workers. Null unless it asks for them.
 llvm::Constant *resultIfDeclined(const llvm::Instruction &I);
 

@@ -228,9 +228,6 @@ Kind HotPaths::kindOfCall(CallBase &Call) {
   if (auto *Builtin = dyn_cast<IntrinsicInst>(&Call))
     return kindOfIntrinsic(*Builtin, Predicts);
   StringRef Name = Call.getCalledOperand()->getName();
-  // With no workers to be had, the tests in front of a threaded loop decide nothing.
-  if (is_contained({"__pcc_apart", "__pcc_divide"}, Name))
-    return Kind::Dropped;
   if (usesHeap(Call) || Name.starts_with(RealPrefix))
     return Allowed == Level::Allocating ? Kind::Plain : Kind::Cold;
   if (mayBeDeferred(Call) && !Bodies.elsewhere(Call)) {
@@ -264,7 +261,7 @@ Kind HotPaths::kindOf(Instruction &I) {
   if (ownLibraryFunction(I) || (isMinOrMax(I) && I.getFunction()->hasMinSize()) ||
       !Bodies.canImport(I))
     return Kind::Cold;
-  if (keepsBooks(I) || resultIfDeclined(I))
+  if (keepsBooks(I) || isIdleTest(I) || resultIfDeclined(I))
     return Kind::Dropped;
   if (auto *Call = dyn_cast<CallBase>(&I)) {
     Kind Is = kindOfCall(*Call);

@@ -126,6 +126,29 @@ def test_reordered_sums_keep_their_threads(shell):
     assert not is_ordered(shell)
 
 
+def test_a_reordered_sum_rounds_alike_in_a_caller_on_threads(shell):
+    # A negative divisor makes the test of the sum's length call the run-time library.
+    shell.write(
+        "f.c",
+        """#include <math.h>
+#include <stdio.h>
+__attribute__((noinline)) double sum(long n, long part, double f) {
+  double total = 0;
+  for (long i = 0; i < n / part; i++)
+    total += sin(i * f);
+  return total;
+}
+int main(int argc, char **argv) {
+  for (int round = 0; round < 30; round++)
+    printf("%a\\n", sum(-40000, -argc, round + 0.37));
+}
+""",
+    )
+    shell.run("pcc", "-O2", "-fml-parallelize", "-fml-fp-reductions", "f.c", "-lm")
+    alone = shell.run("./a.out", OMP_NUM_THREADS="1").stdout
+    assert shell.run("./a.out", OMP_NUM_THREADS="4", PCC_FORCE_THREADS="1").stdout == alone
+
+
 def test_it_stands_beside_a_plan_that_edits_the_source(shell):
     loops = built(shell, SUM + SCALE, "-fml-policy=all")
     assert loops[LINE]["ordered"]
