@@ -1,4 +1,5 @@
 #include "Tasks/Tasks.h"
+#include "Algorithms.h"
 #include "Ordered/Descriptors.h"
 #include "Ordered/Iteration.h"
 #include "Tasks/Gate.h"
@@ -94,11 +95,27 @@ static json::Object recordOf(uint64_t Flags) {
   return json::Object{{"writes", (Flags & __pcc_tasks_claim) != 0}};
 }
 
+static std::string fileOf(const DIScope &Scope) {
+  return toHex(sys::path::filename(Scope.getFilename()));
+}
+
 static json::Object placed(json::Object Record, const Function &F) {
-  Record["file"] = toHex(sys::path::filename(F.getSubprogram()->getFilename()));
+  Record["file"] = fileOf(*F.getSubprogram());
   Record["line"] = F.getSubprogram()->getLine();
-  Record["symbol"] = json::fixUTF8(F.getName());
   return Record;
+}
+
+/// What `Recursion.key` may call a sort. Clang numbers lambdas as it comes to need their names, so
+/// the places of the calls stand in for a symbol with such a number.
+static SmallVector<std::string, 1> symbolsOf(const Function &F) {
+  PlaceList Calls;
+  if (SmallPtrSet<const Function *, 4> Seen; F.getName().contains("$_"))
+    addOutermostCalls(nullptr, F, Seen, Calls);
+  SmallVector<std::string, 1> Symbols{json::fixUTF8(F.getName())};
+  if (!libraryHeader(F.getSubprogram()->getFilename()).empty())
+    for (const DILocation *Each : Calls)
+      Symbols.push_back(fileOf(*Each->getScope()) + ":" + utostr(Each->getLine()));
+  return Symbols;
 }
 
 json::Array surveyRecursions(Module &M, const std::set<int64_t> &Lines) {
@@ -110,10 +127,15 @@ json::Array surveyRecursions(Module &M, const std::set<int64_t> &Lines) {
   json::Array Surveys;
   for (Function *F : Wanted) {
     Copies Copied(Bodies);
+    json::Object Record;
     try {
-      Surveys.push_back(placed(recordOf(judge(*F, Copied, /*Predicts=*/true)), *F));
+      Record = placed(recordOf(judge(*F, Copied, /*Predicts=*/true)), *F);
     } catch (const Obstacle &Why) {
-      Surveys.push_back(placed(recordOf(Why), *F));
+      Record = placed(recordOf(Why), *F);
+    }
+    for (std::string &Symbol : symbolsOf(*F)) {
+      Record["symbol"] = std::move(Symbol);
+      Surveys.push_back(json::Object(Record));
     }
   }
   return Surveys;
@@ -194,9 +216,10 @@ json::Object Recursions::accept(Function &F, const json::Object &Plan) {
   return recordOf(Flags);
 }
 
-static bool isPlanFor(const json::Object &Plan, const json::Object &Place) {
-  if (Plan.get("symbol"))
-    return Plan.getString("symbol") == Place.getString("symbol");
+static bool isPlanFor(const json::Object &Plan, const json::Object &Place,
+                      ArrayRef<std::string> Symbols) {
+  if (std::optional<StringRef> Symbol = Plan.getString("symbol"))
+    return is_contained(Symbols, *Symbol);
   return Plan.getString("file") == Place.getString("file") &&
          Plan.getInteger("line") == Place.getInteger("line");
 }
@@ -206,10 +229,11 @@ Recursions::Recursions(ArrayRef<Function *> Hosts, const json::Array *Plans) : H
     if (!callsItself(*F))
       continue;
     json::Object Place = placed({}, *F);
+    auto Symbols = symbolsOf(*F);
     std::optional<json::Object> Outcome;
     for (const json::Value &Each : *Plans) {
       const json::Object *Plan = Each.getAsObject();
-      if (!Plan || !isPlanFor(*Plan, Place))
+      if (!Plan || !isPlanFor(*Plan, Place, Symbols))
         continue;
       try {
         if (!Outcome)

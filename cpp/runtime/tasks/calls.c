@@ -72,11 +72,14 @@ void __pcc_end_call(__pcc_recursion *recursion, __pcc_i64 began_at) {
   SET(rival_time, 0);
 }
 
-// A short recursion may be entered millions of times, so attempts get rarer.
+// A short recursion may be entered millions of times, so attempts get rarer. A sort must be
+// ever longer for them.
 static int64_t insist(__pcc_recursion *recursion, void *record) {
   enum { VISITS_PER_THINNING = 64 };
   Past *past = (Past *)recursion->__learnt;
   skip(recursion, past->tries++ / VISITS_PER_THINNING);
+  if (recursion->__flags & __pcc_tasks_sort)
+    __atomic_store_n(&recursion->__counter, least(past->tries, SHORT_SORT), __ATOMIC_RELAXED);
   Ending ending = __pcc_attempt_call(recursion, record, 0, false).ending;
   return ending == COMPLETED ? __pcc_made : __pcc_untimed;
 }

@@ -30,7 +30,9 @@ class Recursion:
 
     @property
     def key(self) -> dict[str, object]:
-        """The fields by which the pass knows it."""
+        """The fields by which the pass knows it. A lambda's number may differ there."""
+        if "$_" in self.symbol:
+            return {"symbol": "{file}:{line}".format_map(self.place)}
         return {"symbol": self.symbol} if self.symbol else self.place
 
     @property

@@ -30,8 +30,13 @@ class Tasks:
 def propose_tasks(
     recursions: Sequence[Recursion], surveys: Sequence[Mapping[str, Any]], *, forced: bool
 ) -> tuple[Tasks, ...]:
+    barred = {each.symbol for each in recursions if each.opted_out}
+    barred_keys = [
+        each.key for each in recursions if each.opted_out or (each.symbol and each.symbol in barred)
+    ]
+
     def predicted(recursion: Recursion) -> Finding:
-        if any(each.opted_out and each.key == recursion.key for each in recursions):
+        if recursion.key in barred_keys:
             return Finding(Obstacle("opted-out"))
         return best_finding(recursion, surveys) or Finding(Obstacle("not-emitted"))
 

@@ -9,6 +9,8 @@ struct Point {
   int id;
 };
 
+thread_local int bias;
+
 static unsigned draw() {
   static unsigned state = 1;
   return (state = state * 1664525u + 1013904223u) >> 22;
@@ -29,6 +31,15 @@ int main() {
   std::sort(points.begin(), points.end(), is_nearer); // expect: parallel
 #pragma pcc serial
   std::sort(order.begin(), order.begin() + 1000); // expect: serial
+
+  // Lambdas that differ only in their numbers.
+  auto start = order.begin(), end = start + 50000;
+#pragma pcc serial
+  std::sort(start, end, [](int a, int b) { return a % 7 < b % 7; }); // expect: serial
+  std::sort(start, end, [](int a, int b) { return a % 9 < b % 9; }); // expect: parallel
+  std::sort(start, end, [](int a, int b) {                           // expect: serial
+    return a % 11 < b % 11 + bias;
+  });
 
   unsigned long digest = 0;
   for (size_t at = 0; at < points.size(); at++)
