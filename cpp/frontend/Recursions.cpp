@@ -66,6 +66,18 @@ static const FunctionDecl *nearestRecursion(const FunctionDecl &Start) {
   return nullptr;
 }
 
+/// Of what the iterator leads to, or 0 if that is not plain to see.
+static int64_t elementBytes(ASTContext &AST, QualType Iterator) {
+  QualType Element = Iterator->getPointeeType();
+  if (const CXXRecordDecl *Class = Iterator->getAsCXXRecordDecl())
+    if (const auto *Named =
+            Class->lookup(&AST.Idents.get("value_type")).find_first<TypedefNameDecl>())
+      Element = Named->getUnderlyingType();
+  return Element.isNull() || Element->isIncompleteType()
+             ? 0
+             : AST.getTypeSizeInChars(Element).getQuantity();
+}
+
 void listSort(Unit &U, const Stmt &S, bool IsOptedOut, json::Array &Recursions) {
   const NamedDecl *Named = standardCallee(S);
   const FunctionDecl *Function = Named && Named->getName() == "sort"
@@ -76,6 +88,8 @@ void listSort(Unit &U, const Stmt &S, bool IsOptedOut, json::Array &Recursions) 
   json::Object Record = recordOf(U, S.getSourceRange(), standardName(*Named), *Function,
                                  IsOptedOut || U.Seen.markAt(S.getBeginLoc()) == Mark::Serial);
   Record["symbol"] = bytes(U.symbols(*Function).front());
+  if (!Function->param_empty())
+    Record["element_bytes"] = elementBytes(U.AST, Function->getParamDecl(0)->getType());
   Recursions.push_back(std::move(Record));
 }
 

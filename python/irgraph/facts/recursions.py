@@ -27,6 +27,7 @@ class Recursion:
     last_line: int
     opted_out: bool = False
     symbol: str = ""
+    element_bytes: int = 0  # of a sort, if they are known
 
     @property
     def key(self) -> dict[str, object]:

@@ -236,7 +236,8 @@ def _recursion(record: _Record, file: SourceFile) -> Recursion:
     place = file.names[0], record["line"], file.column(record["begin"])
     name, position = decoded(record["function"]), position_of(record["position"])
     symbol, lines = decoded(record.get("symbol", "")), (record["defined_on"], record["last_line"])
-    return Recursion(*place, name, position, *lines, record["opted_out"], symbol)
+    element_bytes = record.get("element_bytes", 0)
+    return Recursion(*place, name, position, *lines, record["opted_out"], symbol, element_bytes)
 
 
 def _raw(text: str) -> bytes:

@@ -1,6 +1,7 @@
 """Proposes threads for recursive calls. They are no loop's plan, so they have choices of their own.
 
-Nothing tells before the run how long a recursion is, so each that may be legal is proposed.
+Nothing tells before the run how long a recursion is, so each that may be legal is proposed,
+but for a sort of large elements.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,6 +11,9 @@ from typing import Any
 from irgraph.facts.recursions import Finding, Recursion, best_finding
 from irgraph.facts.verdicts import Obstacle
 from irgraph.support.immutable import immutable
+
+# With larger elements, saving a sort's pages for an undo costs more than threads gain.
+_MOST_ELEMENT_BYTES = 32
 
 
 @immutable
@@ -38,7 +42,9 @@ def propose_tasks(
     def predicted(recursion: Recursion) -> Finding:
         if recursion.key in barred_keys:
             return Finding(Obstacle("opted-out"))
-        return best_finding(recursion, surveys) or Finding(Obstacle("not-emitted"))
+        found = best_finding(recursion, surveys) or Finding(Obstacle("not-emitted"))
+        is_slower = recursion.element_bytes > _MOST_ELEMENT_BYTES and not forced
+        return Finding(Obstacle("too-little-work")) if is_slower and not found.obstacle else found
 
     return tuple(Tasks(each, predicted(each), forced) for each in recursions)
 

@@ -1,5 +1,6 @@
 // Sorts with many ties, which must stay in the order that the library leaves them in.
 #include <algorithm>
+#include <array>
 #include <cstdio>
 #include <numeric>
 #include <vector>
@@ -40,6 +41,9 @@ int main() {
   std::sort(start, end, [](int a, int b) {                           // expect: serial
     return a % 11 < b % 11 + bias;
   });
+
+  std::vector<std::array<int, 16>> rows(100);
+  std::sort(rows.begin(), rows.end()); // expect: serial
 
   unsigned long digest = 0;
   for (size_t at = 0; at < points.size(); at++)
