@@ -150,6 +150,52 @@ static Value *loadBeforeMerge(LoadInst &Load) {
   return Merged;
 }
 
+/// Whether the pointer is one of a few variables, all of which may be read wherever it is known.
+static bool choosesVariable(const Value &Pointer, const DominatorTree &Dominators, int Depth = 3) {
+  const auto *Choice = dyn_cast<PHINode>(&Pointer);
+  if (!Choice || !Depth || Choice->getNumIncomingValues() != 2 ||
+      Choice->getIncomingBlock(0) == Choice->getIncomingBlock(1))
+    return false;
+  return all_of(Choice->incoming_values(), [&](const Value *Each) {
+    if (const auto *Variable = dyn_cast<AllocaInst>(Each))
+      return Variable->isStaticAlloca() && Variable->getAllocatedType()->isIntegerTy();
+    return choosesVariable(*Each, Dominators, Depth - 1) &&
+           Dominators.properlyDominates(cast<PHINode>(Each)->getParent(), Choice->getParent());
+  });
+}
+
+/// Where such calls nest, as in std::clamp, the load reads all the variables and chooses a value.
+static Value *loadEither(LoadInst &Load, Value *Pointer) {
+  IRBuilder<> Builder(&Load);
+  auto *Choice = dyn_cast<PHINode>(Pointer);
+  if (!Choice)
+    return Builder.CreateLoad(Load.getType(), Pointer);
+  PHINode *IsFirst = PHINode::Create(Builder.getInt1Ty(), 2, "", Choice->getIterator());
+  for (BasicBlock *From : Choice->blocks())
+    IsFirst->addIncoming(Builder.getInt1(From == Choice->getIncomingBlock(0)), From);
+  Value *First = loadEither(Load, Choice->getIncomingValue(0));
+  Value *Second = loadEither(Load, Choice->getIncomingValue(1));
+  return Builder.CreateSelect(IsFirst, First, Second);
+}
+
+static bool loadChosenVariables(Function &F) {
+  std::optional<DominatorTree> Dominators;
+  bool Changed = false;
+  for (Instruction &I : make_early_inc_range(instructions(F))) {
+    auto *Load = dyn_cast<LoadInst>(&I);
+    if (!Load || !Load->isSimple() || !Load->getType()->isIntegerTy() ||
+        !isa<PHINode>(Load->getPointerOperand()))
+      continue;
+    if (!choosesVariable(*Load->getPointerOperand(),
+                         Dominators ? *Dominators : Dominators.emplace(F)))
+      continue;
+    Load->replaceAllUsesWith(loadEither(*Load, Load->getPointerOperand()));
+    RecursivelyDeleteTriviallyDeadInstructions(Load);
+    Changed = true;
+  }
+  return Changed;
+}
+
 static Value *simplified(Instruction &I) {
   if (auto *Hint = dyn_cast<IntrinsicInst>(&I); Hint && Hint->getIntrinsicID() == Intrinsic::expect)
     return Hint->getArgOperand(0);
@@ -186,7 +232,7 @@ static bool simplify(Function &F) {
   Changed |= EliminateUnreachableBlocks(F);
   for (BasicBlock &Block : make_early_inc_range(F))
     Changed |= MergeBlockIntoPredecessor(&Block);
-  return Changed;
+  return Changed || loadChosenVariables(F);
 }
 
 void tidy(Function &F) {
@@ -195,7 +241,7 @@ void tidy(Function &F) {
   Analyses.registerPass([] { return TargetIRAnalysis(); });
   Analyses.registerPass([] { return AssumptionAnalysis(); });
   Analyses.registerPass([] { return DominatorTreeAnalysis(); });
-  constexpr int Rounds = 6;
+  constexpr int Rounds = 8;
   for (int Round = 0; Round < Rounds; ++Round) {
     SROAPass(SROAOptions::PreserveCFG).run(F, Analyses);
     Analyses.clear();

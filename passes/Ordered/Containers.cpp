@@ -81,6 +81,11 @@ bool leaveSharedGrowth(Iteration &Copy) {
     return false;
   for (BasicBlock *Block : Growing)
     changeToUnreachable(Block->getTerminator());
+  // The loops that move the old elements lead only there.
+  SmallPtrSet<const BasicBlock *, 32> Alive(from_range, inverse_depth_first(Latch));
+  for (BasicBlock &Block : F)
+    if (!Alive.contains(&Block) && !isa<ReturnInst, UnreachableInst>(Block.getTerminator()))
+      changeToUnreachable(Block.getTerminator());
   pruneDeadEnds(F);
   return Copy.MayComeBack = true;
 }

@@ -29,11 +29,17 @@ AddressFamilies familiesOfLocals(const Function &F) {
   return Addresses;
 }
 
+/// The merge that takes one number out of an inner loop, whose other exits have none.
+static bool leavesLoop(const Instruction &I) {
+  return isa<PHINode>(I) && I.getType()->isIntegerTy() &&
+         count_if(I.operands(), IsaPred<PoisonValue>) + 1 == I.getNumOperands();
+}
+
 Locals::Locals(const Iteration &Copy) : Addresses(familiesOfLocals(Copy.code())) {
   for (BasicBlock *Block : ReversePostOrderTraversal(&Copy.code()))
     for (Instruction &I : *Block)
       if (auto Own = count_if(I.operands(), [&](Value *V) { return holds(V); });
-          Own == 1 && isa<PtrToIntInst, AddOperator, SubOperator>(I))
+          Own == 1 && (isa<PtrToIntInst, AddOperator, SubOperator>(I) || leavesLoop(I)))
         Numbers.insert(&I);
   for (Instruction &I : instructions(Copy.code()))
     for (const Use &Operand : I.operands())

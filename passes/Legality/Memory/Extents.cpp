@@ -49,9 +49,23 @@ static Expr whenLoaded(LoopContext &Q, Expr E, const Access &A) {
   return Latest ? allOf({Q.Values.domain(Latest), allOf(Arms)}) : Expr();
 }
 
-/// Visits the `Kept` counters only, with the others at zero, and reads nothing that the loop would
-/// not read.
-static std::optional<Swept> sweepAt(LoopContext &Q, const Access &A, Expr Base, Depths Kept) {
+/// Puts the other counters of A's loops at zero. If it is `Centred`, those with constant trips are
+/// at their middle, where a stencil's tests of the border hold.
+static Expr atOneIteration(LoopContext &Q, Expr E, const Access &A, Depths Kept, bool Centred) {
+  for (const Loop *L = Q.Where.loops().getLoopFor(A.At->getParent()); L && Centred;
+       L = L->getParentLoop())
+    if (const Count *Known = Q.Values.count(*L);
+        !(Kept & depthBit(depthOf(*L))) && Known && Known->Exact &&
+        Known->Exiting == L->getHeader() && Known->Trips->isConstant() && Known->Trips->Value > 0)
+      E = substitute(E, depthOf(*L), Known->Trips->Value / 2);
+  return atFirstIteration(E, ~Kept);
+}
+
+/// Visits the `Kept` counters only, at one iteration of the others, and reads nothing that the loop
+/// would not read.
+static std::optional<Swept> sweepAt(LoopContext &Q, const Access &A, Expr Base, Depths Kept,
+                                    bool Centred = false) {
+  auto Witness = [&](Expr E) { return atOneIteration(Q, E, A, Kept, Centred); };
   std::optional<Span> Bytes = bytesOf(Q, A, Kept);
   if (!Bytes || (Base->Varies & ~Kept))
     return std::nullopt;
@@ -67,18 +81,17 @@ static std::optional<Swept> sweepAt(LoopContext &Q, const Access &A, Expr Base, 
     const Count *Known = Q.Values.count(*L);
     if (!Known || Q.Values.domain(Known->Exiting) != Q.Values.domain(L->getHeader()))
       return std::nullopt;
-    Expr Entered = atFirstIteration(Q.Values.domain(L->getLoopPreheader()), ~Kept);
-    Expr Trips =
-        depthOf(*L) ? select(Entered, atFirstIteration(Known->Trips, ~Kept), 0) : Known->Trips;
+    Expr Entered = Witness(Q.Values.domain(L->getLoopPreheader()));
+    Expr Trips = depthOf(*L) ? select(Entered, Witness(Known->Trips), 0) : Known->Trips;
     // The second bound of `i < n && i < m` may be read only if the first holds.
     if (Trips->Hidden || (depthOf(*L) && Known->Stays->Kind == Op::And && Known->Trips->Irregular))
       return std::nullopt;
     Result.Over.Nest.insert(Result.Over.Nest.begin(), {L, Trips});
-    Given.append(conjuncts(allOf({Entered, atFirstIteration(Known->Runs, ~Kept)})));
+    Given.append(conjuncts(allOf({Entered, Witness(Known->Runs)})));
   }
-  SmallVector<Expr> Tests = conjuncts(atFirstIteration(Loaded, ~Kept));
+  SmallVector<Expr> Tests = conjuncts(Witness(Loaded));
   // A test that the inspector can make spares it the data that the loop leaves alone.
-  if (Expr Whole = atFirstIteration(Q.Values.domain(A.At->getParent()), ~Kept);
+  if (Expr Whole = Witness(Q.Values.domain(A.At->getParent()));
       !Whole->Hidden && !Q.Solve.possible(allOf({A.Domain, negate(Whole)})))
     Tests = conjuncts(allOf({Whole, allOf(Tests)}));
   Expr Visited = allOf({allOf(Given), allOf(Tests)});
@@ -102,8 +115,9 @@ static std::optional<Swept> sweep(LoopContext &Q, const Access &A, Expr Base, De
       Least |= Part->Varies;
     return Part->Kind != Op::Load;
   });
-  if (std::optional<Swept> Found = sweepAt(Q, A, Base, Least))
-    return Found;
+  for (bool Centred : {false, true})
+    if (std::optional<Swept> Found = sweepAt(Q, A, Base, Least, Centred))
+      return Found;
   for (Depths Outer = 1; Outer <= All; Outer = 2 * Outer + 1)
     if (Outer & ~Least)
       if (std::optional<Swept> Found = sweepAt(Q, A, Base, Least | Outer))

@@ -127,6 +127,8 @@ private:
       return false;
     Q.require(InRow);
     Plan.Lag = Lag;
+    Plan.Repeats = Plan.Repeats || (A.Of.Writes && B.Of.Writes && A.Column == counter(1) &&
+                                    B.Column == counter(1) && Q.Solve.possible(Meet));
     return true;
   }
 
@@ -142,8 +144,6 @@ bool orderByLag(LoopContext &Q, Pipeline &Plan, Group &G) {
   if (!Orderer(Q, Plan).order(G, G, 1))
     return false;
   G.IsPipelined = true;
-  Plan.Repeats &=
-      none_of(G.Merged, [](const Access &A) { return A.Writes && A.Offset->Varies & depthBit(0); });
   return true;
 }
 
@@ -188,7 +188,6 @@ bool orderTablesByLag(LoopContext &Q, Pipeline &Plan, MutableArrayRef<Group> Gro
       for (const Group *H : make_first_range(Table))
         if (G != H && !Rows.order(*G, *H, eq(G->Owner, prime(H->Owner))))
           return false;
-    Plan.Repeats = false;
   }
   return true;
 }

@@ -11,7 +11,7 @@ struct Pipeline {
   const llvm::Loop &Columns; ///< In the region.
   Obstacle Dependence;       ///< Why the rows cannot run in any order.
   Int Lag = 0;
-  bool Repeats = true; ///< Every row writes the same cells, as the steps of a solver do.
+  bool Repeats = false; ///< A row writes cells of the one before, as the steps of a solver do.
 };
 
 /// Says of a loop of the original module whether it may supply the columns.

@@ -234,7 +234,7 @@ class Pipeline:
 
     Each begins iteration c of the loop at `columns` only once the one before it has finished
     iteration c + `lag`. It starts as if that loop did, and ends after the one before. With
-    `repeats`, all write the same cells.
+    `repeats`, its iterations write cells that those of an earlier one wrote.
     """
 
     rows: "Verdict"

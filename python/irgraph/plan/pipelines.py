@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from irgraph.facts.loops import Loop
 from irgraph.facts.sites import Unit
 from irgraph.facts.verdicts import Shape
 from irgraph.legality.pipelines import prove_pipeline
@@ -11,6 +12,9 @@ from irgraph.plan.questions import is_pinned_serial, rewritten_sites, sites_arou
 _FEWEST_ROWS = 4
 # The steps of a solver may be few, or one. Unless the file shows this many, each is a pipeline.
 _MANY_STEPS = 16
+# Where rows write the same cells, each cell moves to another core in each row. A column must
+# have this much work to repay that.
+_CYCLES_PER_MIGRATION = 200
 
 
 def with_pipelines(
@@ -31,7 +35,8 @@ def with_pipelines(
             continue
         plan = Pipelined(proved.rows, proved.columns, proved.lag, proved.may_tile, forced)
         shapes = [each.shape for each in proved.rows.verdicts]
-        if forced or any(_may_pay(each, plan) for each in shapes):
+        migrates = proved.repeats and not plan.tiled and _has_light_columns(plan, loops)
+        if forced or (not migrates and any(_may_pay(each, plan) for each in shapes)):
             found[own] = plan
         if proved.repeats and any((each.trips or 0) < _MANY_STEPS for each in shapes):
             may_be_few.add(own)
@@ -47,6 +52,11 @@ def with_pipelines(
             choice = Choice(choice.loop, "parallel", (own_plan,))
         result.append(choice)
     return tuple(result)
+
+
+def _has_light_columns(plan: Pipelined, loops: Sequence[Loop]) -> bool:
+    verdicts = loops[plan.columns.id].verdicts
+    return all(each.shape.iteration_cycles < _CYCLES_PER_MIGRATION for each in verdicts)
 
 
 def _may_pay(shape: Shape, plan: Pipelined) -> bool:
