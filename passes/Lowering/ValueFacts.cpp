@@ -2,6 +2,7 @@
 #include "Lowering/Lowering.h"
 
 #include "llvm/Analysis/LazyValueInfo.h"
+#include "llvm/Analysis/ScalarEvolutionExpressions.h"
 
 using namespace llvm;
 using namespace pcc;
@@ -19,6 +20,25 @@ static void describePointer(Argument &Parameter, const Value &Passed) {
   Parameter.addAttrs(Facts);
 }
 
+/// An outer loop's counter stays below its type's limit. The vectorizer needs that to see that
+/// `a[k]` lies before `a[k + 1]`.
+static ConstantRange rangeAt(CallBase &Fork, Value &Number, FunctionAnalysisManager &FAM) {
+  ConstantRange Range = FAM.getResult<LazyValueAnalysis>(*Fork.getFunction())
+                            .getConstantRange(&Number, &Fork, /*UndefAllowed=*/false);
+  if (!isa<PHINode, TruncInst>(Number))
+    return Range;
+  auto &Evolution = FAM.getResult<ScalarEvolutionAnalysis>(*Fork.getFunction());
+  const SCEV *Counter = Evolution.getSCEV(&Number);
+  if (!isa<SCEVAddRecExpr>(Counter))
+    return Range;
+  APInt Limit = APInt::getSignedMaxValue(Range.getBitWidth());
+  Range = Range.intersectWith(Evolution.getSignedRange(Counter), ConstantRange::Signed);
+  return Evolution.isKnownPredicateAt(CmpInst::ICMP_SLT, Counter, Evolution.getConstant(Limit),
+                                      &Fork)
+             ? Range.intersectWith(ConstantRange(Limit).inverse(), ConstantRange::Signed)
+             : Range;
+}
+
 void pcc::carryValueFacts(CallBase &Fork, FunctionAnalysisManager &FAM) {
   auto &Region = *cast<Function>(Fork.getArgOperand(RegionOperand));
   DenseMap<Value *, Argument *> Numbers;
@@ -31,8 +51,7 @@ void pcc::carryValueFacts(CallBase &Fork, FunctionAnalysisManager &FAM) {
     } else if (auto [First, IsNew] = Numbers.try_emplace(Passed, &Parameter); !IsNew) {
       Parameter.replaceAllUsesWith(First->second);
     } else if (Passed->getType()->isIntegerTy()) {
-      ConstantRange Range = FAM.getResult<LazyValueAnalysis>(*Fork.getFunction())
-                                .getConstantRange(Passed, &Fork, /*UndefAllowed=*/false);
+      ConstantRange Range = rangeAt(Fork, *Passed, FAM);
       if (!Range.isFullSet() && !Range.isEmptySet())
         Parameter.addAttr(Attribute::get(Fork.getContext(), Attribute::Range, Range));
     }

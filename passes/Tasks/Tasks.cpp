@@ -41,7 +41,10 @@ static bool writesQuadrants(Function &Leaf) {
     for (User *Each : Leaf.users()) {
       auto &Call = *cast<CallInst>(Each);
       const SCEV *Given = Evolution.getSCEV(Call.getArgOperand(Matrix.getArgNo()));
-      if (Evolution.getPointerBase(Given) != Evolution.getSCEV(&Matrix))
+      // A last call may have become a loop.
+      SmallVector<const Value *> Sources;
+      getUnderlyingObjects(Call.getArgOperand(Matrix.getArgNo()), Sources);
+      if (!is_contained(Sources, &Matrix))
         continue;
       const SCEV *Offset = Evolution.removePointerBase(Given);
       bool HasWidth = SCEVExprContains(Offset, [&](const SCEV *Part) {

@@ -242,8 +242,14 @@ static Range find_range(Hand *hand, Range access, __pcc_access how, uint64_t arr
                          lessons->boards[board].low);
       return __pcc_use_board(strand, board, access, how.__kind, earlier);
     }
+  int64_t began_at = strand->parent ? 0 : __pcc_wall_time();
   // An array whose start moves with the calls tells nothing of where a part ends.
-  return claim(strand, access, how, has_moved ? 0 : array, earlier);
+  Range held = claim(strand, access, how, has_moved ? 0 : array, earlier);
+  if (began_at) {
+    strand->began_at += __pcc_wall_time() - began_at;
+    __pcc_heed_pace(__pcc_saved_bytes());
+  }
+  return held;
 }
 
 void __pcc_ask_permit(__pcc_permit *permits, __pcc_access how, __pcc_u64 address, __pcc_u64 bytes,

@@ -212,6 +212,7 @@ void __pcc_run_root(Hand *hand, void *record) {
   prepare(hand, root, NULL, record, 0);
   hand->strand_count = 1;
   __pcc_load_boards(root);
+  root->began_at = __pcc_wall_time();
   run(hand, root);
 }
 
@@ -266,8 +267,23 @@ void __pcc_join(void) {
   switch_to(hand, parent);
 }
 
+// Sorted or equal keys make comparisons predictable. Then the tests and the saving of pages cost
+// more than a second thread gains.
+void __pcc_heed_pace(uint64_t bytes) {
+  enum { TELLING_BYTES = 1 << 20, PICOSECONDS_PER_BYTE = 800 };
+  const Tasks *tasks = __pcc_tasks;
+  if (tasks->recursion->__flags & __pcc_tasks_sort && !tasks->insists && bytes >= TELLING_BYTES &&
+      !has_passed((int64_t)bytes * PICOSECONDS_PER_BYTE / 1000 / tasks->threads,
+                  tasks->root->began_at, __pcc_wall_time()))
+    __pcc_stop_tasks(IS_SERIAL);
+}
+
 void __pcc_spawn(void *record) {
   Hand *hand = __pcc_own_hand();
+  if (!hand->current->parent && __pcc_tasks->recursion->__flags & __pcc_tasks_sort) {
+    const uint64_t *ends = hand->current->record;
+    __pcc_heed_pace(ends[1] - ends[0]);
+  }
   if (!hand->current->record && hand->current->parent->child_count == MOST_CHILDREN)
     __pcc_join();
   Strand *before = hand->current, *parent = before->record ? before : before->parent;

@@ -52,8 +52,8 @@ struct Strand {
   void *record; // null unless it is a call
   // Its own stack lies below the first, and its own blocks above the second.
   uint64_t stack_base, heap_base;
-  int64_t began_at;
-  int error; // the last errno that it set
+  int64_t began_at; // for the root, as if its claims had taken no time
+  int error;        // the last errno that it set
   View *view;
   int claim_count, board_misses;
   Claimed claims[MOST_CLAIMS];
@@ -136,6 +136,8 @@ void __pcc_lock_tasks(void);
 static inline void unlock_tasks(void) {
   atomic_store_explicit(&__pcc_tasks->is_locked, false, memory_order_release);
 }
+// Ends a sort whose first pass, over so many bytes until now, is too quick for threads.
+void __pcc_heed_pace(uint64_t bytes);
 void __pcc_run_root(Hand *hand, void *record);
 void __pcc_serve_tasks(Hand *hand);
 
@@ -157,6 +159,7 @@ void __pcc_audit(const Strand *changed); // after it has ended, forked or joined
 
 // undo.c
 bool __pcc_provide_undo(void);
+uint64_t __pcc_saved_bytes(void);
 Range __pcc_save_pages(Range needed, Range wanted); // returns the part of `wanted` that is saved
 bool __pcc_prepare_undo(void); // for an idle thread; false if there was nothing to do
 void __pcc_undo_tasks(void);

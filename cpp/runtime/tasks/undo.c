@@ -99,6 +99,8 @@ bool __pcc_prepare_undo(void) {
   return true;
 }
 
+uint64_t __pcc_saved_bytes(void) { return (uint64_t)store->count * PAGE; }
+
 Range __pcc_save_pages(Range needed, Range wanted) {
   Range safe = pages_of(needed);
   for (uint64_t page = safe.low; page < safe.high; page += PAGE)

@@ -55,3 +55,14 @@ void scratch(int rows, int n, float *a, const float *b) {
       a[i * n + j] = t[0] * t[1] / t[2];
     }
 }
+
+void elimination(double **a, int n) {
+  for (int k = 0; k < n; k++) {
+    use(a);
+    for (int i = k + 1; i < n; i++) {
+      a[i][k] /= a[k][k];
+      for (int j = k + 1; j < n; j++) // lanes
+        a[i][j] -= a[i][k] * a[k][j];
+    }
+  }
+}
