@@ -1,5 +1,7 @@
 """Runs the installed commands as a user would, in an empty folder."""
 
+import ctypes
+import errno
 import json
 import os
 import subprocess
@@ -57,6 +59,17 @@ class Shell:
 @pytest.fixture(autouse=True, scope="session")
 def private_cache(tmp_path_factory: pytest.TempPathFactory) -> None:
     os.environ["PCC_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def ptrace() -> None:
+    """Skips only where the kernel refuses to let a process trace its child."""
+    seize, no_address = 0x4206, ctypes.c_void_p()
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as child:
+        failed = ctypes.CDLL(None, use_errno=True).ptrace(seize, child.pid, no_address, no_address)
+        is_refused = failed and ctypes.get_errno() in (errno.EPERM, errno.EACCES, errno.ENOSYS)
+    if is_refused:
+        pytest.skip("ptrace is forbidden here")
 
 
 @pytest.fixture

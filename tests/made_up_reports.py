@@ -11,9 +11,9 @@ def loop(name, line, code=None, *, inside=(), last=0, work=0, file="/p/a.c", **f
     if code:
         fields = {"reason": Reason(code, f"{name} is held", f"mend {code}")} | fields
     defaults = {"verdict": "unknown"} if code else {"verdict": "proved", "decision": "parallel"}
-    record = LoopRecord(file, line, 3, name, **(defaults | fields))
+    record = LoopRecord(file, line, 3, name, end_line=last or line, **(defaults | fields))
     keys = frozenset(key for each in inside for key in (each.key, *each.details.inside))
-    return Entry(Key(file, line, 3, 0), record, Details(last or line, work, keys))
+    return Entry(Key(file, line, 3, 0), record, Details(work, keys))
 
 
 def project_of(*entries):

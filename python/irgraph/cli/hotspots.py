@@ -1,5 +1,6 @@
 """`irgraph hotspots`: runs a command once, and shows its loops by their share of the time."""
 
+import signal
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -9,7 +10,7 @@ from rich.console import Console
 
 from irgraph.cli.options import BuildFolder
 from irgraph.report.destination import Destination
-from irgraph.report.sources import readable
+from irgraph.report.sources import note, readable
 from irgraph.support.errors import IrgraphError
 
 
@@ -40,12 +41,16 @@ def hotspots(
         if as_json and page.is_stream:
             raise IrgraphError("with --json, --html must name a file")
     run = sample_command(command, moves_output=as_json)
+    if run.status < 0:
+        note(f"the command was ended by a signal: {signal.strsignal(-run.status)}")
     found = measure_run(run, build_folder, detailed=bool(page))
     for _, complaint in found.project.failures:
         print(readable(f"irgraph: warning: {complaint}"), file=sys.stderr)
     if page and found.project.sources:
         page.check(Path(file) for file in {entry.key.file for entry in found.project.entries})
         page.write(html_page(found.project))
+    elif page:
+        note(f"{html} is not written, since there are no sources to show")
     if as_json:
         print(json_report(found))
     else:

@@ -1,4 +1,4 @@
-"""Each loop's extent, estimated work and graph, which the JSON report does not hold."""
+"""Each loop's estimated work and graph, which the JSON report does not hold."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -39,11 +39,10 @@ def loop_details(
     most: dict[Key, float] = defaultdict(float)  # a loop's work, alone or in any loop around it
     for key, loop in zip(keys, loops, strict=True):
         site = loop.site
-        last_line = site.line + max(len(site.text.encode().splitlines()) - 1, 0)
         peg, shift = _graph(analysis, loop, profile)
         rounds[site.id] = rounds[site.parent]
         if not peg:
-            details[key] = Details(last_line)
+            details[key] = Details()
             continue
         rounds[site.id] *= _trips(peg, is_outermost=site.parent is None)
         work = _operations(peg, rounds[site.id])
@@ -54,7 +53,7 @@ def loop_details(
         parts[key] = work[0]
         for part, operations in parts.items():
             most[part] = max(most[part], operations)
-        details[key] = Details(last_line, 0, frozenset(parts) - {key}, sketch(peg, shift))
+        details[key] = Details(0, frozenset(parts) - {key}, sketch(peg, shift))
     return {key: replace(each, operations=most[key]) for key, each in details.items()}
 
 

@@ -96,6 +96,18 @@ def assigned(
     return result
 
 
+def settled_record(record: LoopRecord) -> LoopRecord:
+    """After the link, also one that did not judge its file."""
+    if not record.reason:
+        return record
+    obstacles = tuple(map(_settled, record.obstacles))
+    return replace(record, reason=obstacles[0], obstacles=obstacles)
+
+
+def _settled(reason: Reason) -> Reason:
+    return replace(reason, remedy=reason.remedy.removeprefix(AWAITS_LINK))
+
+
 def _name(digits: str) -> str:
     return os.fsdecode(bytes.fromhex(digits))
 
@@ -155,7 +167,7 @@ def _amended(
             return replace(bare, decision="serial", reason=plain_reason("caller-threaded"))
         if not record.reason:
             return record
-        if _is_time_step(record, surveys, file.seen, threading):
+        if _seems_time_step(record, surveys, file.seen, threading):
             others = (it for it in record.obstacles if not _calls(it, file.seen))
             return time_step(record, [it for it in others if it.code != "inner-loop-chosen"])
         return _refused(record, surveys, file.seen)
@@ -181,7 +193,7 @@ def _threaded(record: LoopRecord, survey: Survey) -> LoopRecord:
     )
 
 
-def _is_time_step(
+def _seems_time_step(
     record: LoopRecord, surveys: Sequence[Survey], seen: frozenset[str], threading: frozenset[str]
 ) -> bool:
     """With no dependence shown, a threaded loop in one of many callees is too little to go by."""
@@ -197,9 +209,7 @@ def _refused(record: LoopRecord, surveys: Sequence[Survey], seen: Collection[str
     """The calls that the link saw into are no obstacles. What it found there takes their place."""
 
     def settled(reason: Reason) -> Reason:
-        if _calls(reason, seen):
-            return replace(reason, remedy="")
-        return replace(reason, remedy=reason.remedy.removeprefix(AWAITS_LINK))
+        return replace(reason, remedy="") if _calls(reason, seen) else _settled(reason)
 
     found = refusal(_NO_TEXT, surveys[0]) if surveys else None
     if not found:

@@ -40,6 +40,10 @@ _ON_MEMORY = (
 )
 _MOST_NOTES = 4
 _NO_NEED = "nothing needs to change"
+_LEAST_THREADED = 0.1  # of a time step's work
+_IF_TIME_STEP = (
+    "nothing needs to change if that inner loop holds the time, which `irgraph hotspots` measures"
+)
 _PRAGMA = (
     "if no iteration touches what another one writes, put '#pragma pcc independent' before the loop"
 )
@@ -81,8 +85,13 @@ def too_small(record: LoopRecord, reasons: Sequence[Reason], size: Reason) -> Lo
     return listing(record, listed, None)
 
 
+def is_time_step(whole: float, own: float, threaded: float) -> bool:
+    """By a loop's work: all of it, that in no inner loop, and that in loops with threaded plans."""
+    return threaded > 0 and threaded >= max(own, _LEAST_THREADED * whole)
+
+
 def around_threads(record: LoopRecord) -> LoopRecord:
-    """For a loop that runs threaded ones. If it is a time step, those are where threads belong."""
+    """For a loop that runs threaded ones. A compile cannot tell whether `is_time_step` holds."""
     ordered = record.not_ordered.code if record.not_ordered else None
     codes = {reason.code for reason in record.obstacles}
     if nothing_to_lift(record):
@@ -93,11 +102,19 @@ def around_threads(record: LoopRecord) -> LoopRecord:
 
 
 def time_step(record: LoopRecord, reasons: Sequence[Reason]) -> LoopRecord:
-    """No remedy is needed, and only a dependence comes before that."""
+    """Threads seem to belong inside it, and only a dependence comes before saying so."""
     listed = _without_remedies(reasons)
-    inner = replace(plain_reason("inner-loop-chosen"), remedy=_NO_NEED)
+    inner = replace(plain_reason("inner-loop-chosen"), remedy=_IF_TIME_STEP)
     listed.insert(sum(map(is_dependence, listed[:1])), inner)
     return listing(record, listed, None)
+
+
+def no_time_step(record: LoopRecord) -> LoopRecord:
+    """Takes back `time_step`, for a loop whose work is not in the threaded loops inside it."""
+    if all(it.remedy != _IF_TIME_STEP for it in record.obstacles):
+        return record
+    others = [it for it in record.obstacles if it.remedy != _IF_TIME_STEP]
+    return listing(record, others or _without_remedies(record.obstacles), None)
 
 
 def is_dependence(reason: Reason) -> bool:

@@ -104,7 +104,7 @@ def _row(entry: Entry, state: State, text: SourceText) -> _Object:
         "line": record.line,
         "column": text.column(record.line, record.column),
         "ordinal": entry.key.ordinal,
-        "last": record.end_line or entry.details.last_line,
+        "last": record.end_line or record.line,
         "function": readable(record.function),
         "verdict": record.verdict,
         "state": state,

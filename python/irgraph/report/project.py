@@ -52,7 +52,6 @@ class Sketch:
 class Details:
     """What the page needs beside a loop's record. `inside` includes the loops of its callees."""
 
-    last_line: int = 0
     operations: float = 0
     inside: frozenset[Key] = frozenset()
     sketch: Sketch | None = None

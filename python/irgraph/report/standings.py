@@ -3,6 +3,7 @@
 from typing import Literal, get_args
 
 from irgraph.report.blockers import is_blocked
+from irgraph.report.obstacles import is_dependence, is_time_step, no_time_step
 from irgraph.report.project import Entry, Key, Project, is_threaded
 from irgraph.report.records import LoopRecord
 from irgraph.report.weights import weigh
@@ -24,7 +25,7 @@ class Standings:
     def __init__(self, project: Project) -> None:
         self.weights = weigh(project)
         self._entries = {entry.key: entry for entry in project.entries}
-        self.states = {entry.key: _own_state(entry.record) for entry in project.entries}
+        self.states = {entry.key: own_state(entry.record) for entry in project.entries}
         self.threaded_weight = self.weights.joint(filter(self._has_threads, project.entries))
         planned = (it for it in project.entries if self.states[it.key] in _THREADED)
         self._planned_weight = self.weights.joint(planned)
@@ -34,6 +35,8 @@ class Standings:
             if entry.record.ran_on_threads:
                 inner = self._inside(entry, "parallel")
                 self.states |= {it.key: "nested" for it in inner if not self._has_threads(it)}
+            if self.weights.basis != "time" and self._is_supposed_step(entry):
+                self.states[entry.key] = own_state(no_time_step(entry.record))
         self.states |= {it.key: "outer" for it in project.entries if self._drives_threads(it)}
         self.heads = self._heads()
 
@@ -65,6 +68,12 @@ class Standings:
         for entry in self._inside(start, "blocked", "serial"):
             self.states[entry.key] = state
 
+    def _is_supposed_step(self, entry: Entry) -> bool:
+        """Whether this dependent loop was taken for a time step, and weights can check that."""
+        reason = entry.record.reason
+        is_supposed = reason and is_dependence(reason) and self.states[entry.key] == "outer"
+        return bool(is_supposed and self._inside(entry, *_THREADED))
+
     def _drives_threads(self, entry: Entry) -> bool:
         """Whether it is like a time-step loop: threads run inside it, and it does little itself."""
         if self.states[entry.key] not in ("blocked", "serial"):
@@ -79,7 +88,7 @@ class Standings:
             own = entry.record.serial_share + weights.joint(self._inside(entry, "serial"))
         else:
             own = weight - max(weights.joint(threaded + self._inside(entry, "blocked")), overlap)
-        return own <= weight / 2
+        return is_time_step(weight, own, max(weights.joint(threaded), overlap))
 
     def _heads(self) -> list[Entry]:
         heads = []
@@ -122,7 +131,7 @@ class Standings:
         return max(weights[entry] + max(lighter, default=0) - 1, 0)
 
 
-def _own_state(record: LoopRecord) -> State:
+def own_state(record: LoopRecord) -> State:
     if is_threaded(record) or record.decision == "nested":
         return record.decision
     if record.offload and record.offload.data:

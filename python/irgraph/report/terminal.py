@@ -16,6 +16,7 @@ from irgraph.report.explanation import (
 from irgraph.report.records import LoopRecord
 from irgraph.report.remarks import told_obstacles
 from irgraph.report.sources import readable
+from irgraph.report.standings import own_state
 
 _PLANS_SHOWN = 3
 _DECISIONS = {"parallel": "green", "target": "magenta", "nested": "cyan", "serial": "yellow"}
@@ -31,7 +32,7 @@ def listing(records: Sequence[LoopRecord], *, is_observed: bool) -> Iterator[Tex
 
 
 def totals(records: Sequence[LoopRecord]) -> Text:
-    counts: Counter[str] = Counter(record.decision for record in records)
+    counts = Counter[str](it if it in _DECISIONS else "serial" for it in map(own_state, records))
     words = {"parallel": "threaded", "nested": "inside a threaded loop", "serial": "serial"}
     words = ({"target": "offloaded"} if counts["target"] else {}) | words
     parts = (

@@ -48,7 +48,12 @@ def users_part(unit: Unit, trail: Sequence[Frame]) -> Sequence[Frame]:
 
 def is_unseen(obstacle: Obstacle) -> bool:
     """Whether it is a call of code that only a link could see."""
-    return obstacle.code in UNSEEN and not is_standard(obstacle.subject)
+    return obstacle.code in UNSEEN and not _is_librarys(obstacle.subject)
+
+
+def _is_librarys(symbol: str) -> bool:
+    """The list of standard symbols lacks those of libc++."""
+    return symbol.startswith(("_ZNSt3__1", "_ZNKSt3__1")) or is_standard(symbol)
 
 
 def _trails(obstacle: Obstacle) -> Sequence[Sequence[Frame]]:
@@ -90,7 +95,7 @@ def _subject(unit: Unit, obstacle: Obstacle, trail: Sequence[Frame]) -> str:
     if obstacle.code not in _NAMED:
         return _object(name, _text(unit, own[0].position))
     # The user called `putchar` or `at`, and knows nothing of what those call.
-    if len(own) < len(trail) and (obstacle.code == "may-throw" or is_standard(obstacle.subject)):
+    if len(own) < len(trail) and (obstacle.code == "may-throw" or _is_librarys(obstacle.subject)):
         return short_name(trail[-len(own) - 1].function)
     return name
 

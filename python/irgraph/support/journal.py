@@ -30,8 +30,11 @@ def write(name: str, fields: Sequence[str], *, prunes: bool) -> None:
         folder = f"{root}{os.getcwd()}"
         short = os.fsencode(os.path.normpath(name).replace("/", "%"))[-_LONGEST_NAME:]
         path = f"{folder}/{os.fsdecode(short)}{_SUFFIX}"
+        os.makedirs(root, 0o700, exist_ok=True)
+        if os.stat(root).st_mode & 0o077:  # a command may hold secrets, as in -D options
+            os.chmod(root, 0o700)
         os.makedirs(folder, exist_ok=True)
-        with open(draft := f"{path}.{os.getpid()}", "wb") as file:
+        with open(draft := f"{path}.{os.getpid()}", "wb", opener=_open_privately) as file:
             file.write(os.fsencode("\0".join([_FORMAT, *fields, _FORMAT])))
         os.replace(draft, path)
         if prunes:
@@ -62,6 +65,10 @@ def read(folder: str) -> Iterator[tuple[str, int, list[str]]]:
                 continue
             if words[0] == words[-1] == _FORMAT:
                 yield working, written, words[1:-1]
+
+
+def _open_privately(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
 
 
 def _root() -> str | None:

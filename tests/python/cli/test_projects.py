@@ -68,6 +68,15 @@ def test_a_make_build_is_shown_as_linked_and_follows_edits(project):
     assert THREADED.replace(":4:", ":5:") in said and "cost.c" not in said
 
 
+def test_no_link_is_promised_after_the_link(shell):
+    shell.write("a.c", "int f(int), s;\nint main() { for (int i = 0; i < 12; i++) s = f(s); }")
+    shell.write("b.c", "int f(int i) { return i; }")
+    shell.run("pcc", "-O2", "-fml-parallelize", "-c", "a.c", "b.c")
+    assert "the link may still" in shell.run("irgraph", "explain").stdout
+    shell.run("pcc", "-fml-parallelize", "a.o", "b.o")
+    assert "the link may still" not in shell.run("irgraph", "explain").stdout
+
+
 def test_several_files_are_one_program(shell):
     for name, text in FILES.items():
         shell.write(name, text)
@@ -119,6 +128,14 @@ def test_the_journal_forgets_folders_that_are_gone(tmp_path, monkeypatch):
     (tmp_path / "gone").rmdir()
     journal.write("b.o", ["new"], prunes=True)
     assert sorted(fields for *_, fields in journal.read(str(tmp_path))) == [["kept"], ["new"]]
+
+
+def test_the_journal_is_private_in_a_cache_that_is_not(shell):
+    shell.write("a.c", "int a;")
+    script = "umask 0; mkdir -p cache/builds; chmod 755 cache; pcc -fml-parallelize -c a.c"
+    shell.run("sh", "-ec", script, PCC_CACHE_DIR=str(shell.folder / "cache"))
+    root = shell.folder / "cache/builds"
+    assert [it.stat().st_mode & 0o777 for it in (root, *root.rglob("*.command"))] == [0o700, 0o600]
 
 
 def test_an_ignored_toolchain_file_is_noticed(shell):

@@ -4,6 +4,8 @@ import re
 import shutil
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[3]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 # However busy the machine is.
@@ -20,6 +22,7 @@ def verdicts(output):
     return {place: state == "yes" or reason for state, place, reason in rows}
 
 
+@pytest.mark.usefixtures("ptrace")
 def test_the_tutorial_goes_as_written(shell):
     shutil.copytree(ROOT / "examples/galaxy", shell.folder, dirs_exist_ok=True)
     blocks = BLOCK.findall((ROOT / "docs/guide/tutorial.md").read_text())

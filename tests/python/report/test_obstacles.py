@@ -142,7 +142,9 @@ def test_a_tiny_loop_and_a_time_step_are_no_blockers(compiled, linked):
     assert codes(compiled["time"])[:2] == ["carried-scalar", "inner-loop-chosen"]
     for record in (compiled["tiny"], compiled["time"], linked["far-time"]):
         assert not is_blocked(record)
-        assert {each.remedy for each in record.obstacles} <= {"", "nothing needs to change"}
+        remedies = {each.remedy.partition(" if ")[0] for each in record.obstacles}
+        assert remedies <= {"", "nothing needs to change"}
+    assert "if that inner loop holds the time" in compiled["time"].obstacles[1].remedy
 
 
 def test_threads_in_one_of_its_callees_do_not_make_a_loop_a_time_step(linked):
@@ -154,6 +156,18 @@ def test_a_callee_that_the_link_saw_is_no_obstacle(compiled, linked):
     assert codes(linked["draw"]) == ["lent-variable", "mostly-ordered"]
     assert codes(linked["cheap"]) == ["cheap-iterations"]
     assert [each.subject for each in linked["nowhere"].obstacles] == ["nowhere"]
+
+
+def test_no_remedy_speaks_of_the_librarys_code(shell):
+    source = """#include <algorithm>
+#include <string>
+void order(std::string *a, int n) { std::sort(a, a + n); }
+std::string word(int n) { return n < 2 ? "a" : word(n - 1) + word(n - 2); }
+"""
+    shell.write("a.cpp", source)
+    shell.run("pcc++", *FLAGS, "-fml-report=report.json", "-c", "a.cpp")
+    assert [it["reason"]["remedy"] for it in shell.loops()] == ["", ""]
+    assert "_Z" not in str(shell.loops())
 
 
 def test_asking_changes_no_code(built):

@@ -1,9 +1,13 @@
 """Which loops the page's cards name, what they add up to, and where the page opens."""
 
+from dataclasses import replace
+
 import pytest
 from irgraph.report.blockers import rank_blockers
+from irgraph.report.obstacles import time_step
 from irgraph.report.records import Reason, Seen
 from irgraph.report.standings import Standings
+from irgraph.report.terminal import totals
 
 from tests.made_up_reports import loop, project_of
 
@@ -26,6 +30,11 @@ def test_a_nest_is_on_one_card_and_counts_once():
     assert judged(top, middle, deepest, *others) == ("top", [(95, "top", "second"), (20, "third")])
 
 
+def test_the_terminal_counts_a_wavefront_as_threaded():
+    records = [loop("a", 1, code).record for code in ("wavefront", "early-exit")]
+    assert totals(records).plain == "2 loops: 1 threaded, 0 inside a threaded loop, 1 serial"
+
+
 def test_a_callee_that_is_heavy_elsewhere_keeps_its_place():
     callee = loop("callee", 1, "unknown-call", work=70)
     caller = loop("caller", 5, "unknown-call", inside=[callee], work=10)
@@ -41,7 +50,8 @@ def test_a_time_step_loop_is_no_blocker(rest, opening):
 
 def test_a_loop_that_does_the_work_itself_is_a_blocker_despite_threads_inside():
     clearing = loop("clearing", 2, work=5)
-    heavy = loop("heavy", 1, "unknown-call", inside=[clearing], work=100)
+    heavy = loop("heavy", 1, "carried-scalar", inside=[clearing], work=100)
+    heavy = replace(heavy, record=time_step(heavy.record, heavy.record.obstacles))
     assert judged(heavy, clearing) == ("heavy", [(100, "heavy")])
 
 

@@ -4,6 +4,8 @@ import json
 from pathlib import Path
 
 import pytest
+from irgraph.report.blockers import is_blocked
+from irgraph.report.obstacles import time_step
 from irgraph.report.project import Details, Entry, Key, Project
 from irgraph.report.records import LoopRecord, plain_reason
 from irgraph.tools.hotspots.code_files import Function
@@ -37,6 +39,7 @@ double settle(double x) {
 """
 
 
+@pytest.mark.usefixtures("ptrace")
 def test_an_ordinary_build_is_measured_through_a_script(shell):
     shell.write("main.c", MAIN)
     shell.write("lib/settle.c", LIBRARY)
@@ -59,6 +62,7 @@ def test_an_ordinary_build_is_measured_through_a_script(shell):
     assert b"of the time" in shell.read("page.html")
 
 
+@pytest.mark.usefixtures("ptrace")
 def test_signals_reach_the_command_and_its_orphans_go_on(tmp_path):
     late, go = tmp_path / "late", tmp_path / "go"
     script = f"mkfifo {late} {go}; (read x < {go}; /bin/echo on > {late}) & kill -TERM $$"
@@ -67,12 +71,28 @@ def test_signals_reach_the_command_and_its_orphans_go_on(tmp_path):
     assert late.read_text() == "on\n"
 
 
-def test_a_missing_command_is_an_error(shell):
-    said = shell.run("irgraph", "hotspots", "--", "./absent", status=1).stderr
-    assert said == "irgraph: error: cannot run ./absent: there is no such program\n"
+@pytest.mark.parametrize(
+    ("name", "why"), [("./absent", "there is no such program"), ("./text", "it is not executable")]
+)
+def test_a_command_that_cannot_run_is_an_error(shell, name, why):
+    shell.write("text", "")
+    said = shell.run("irgraph", "hotspots", "--", name, status=1).stderr
+    assert said == f"irgraph: error: cannot run {name}: {why}\n"
 
 
-def measured(stats):
+@pytest.mark.usefixtures("ptrace")
+def test_a_crash_a_lost_source_and_a_missing_page_are_told(shell):
+    source = shell.write("a.c", MAIN.replace("return 3", "__builtin_trap()") + LIBRARY)
+    shell.run("pcc", "-O2", "-fml-parallelize", "a.c", "-lm")
+    source.unlink()
+    command = "irgraph", "hotspots", "--html", "page.html", "--", "./a.out"
+    done = shell.run(*command, stdin="50", status=None)
+    assert done.returncode > 128
+    for words in ("ended by a signal", "a.c is gone", "page.html is not written"):
+        assert words in done.stderr
+
+
+def measured(stats, more=()):
     """Two outer loops call the same threaded one, and the first has a serial loop too."""
     first, second, serial, threaded = (Key("/a.c", line, 1, 0) for line in (1, 2, 3, 4))
     loops = {"first": first, "second": second, "serial": serial, "threaded": threaded}
@@ -87,6 +107,7 @@ def measured(stats):
         *("first serial", "first serial", "first take_part threaded", "run_worker threaded"),
         *("first serial", "first serial", "run_worker", "run_worker threaded"),
         *("second take_part threaded", "run_worker threaded", "second take_part threaded"),
+        *more,
     ]
     frames = (tuple((name.encode(), 0) for name in reversed(it.split())) for it in stacks)
     samples = [Sample(1, 1000, False, it) for it in frames]
@@ -94,6 +115,7 @@ def measured(stats):
     records = {
         key: LoopRecord(*key[:3], name, "proved", reason=reason) for name, key in loops.items()
     }
+    records[second] = time_step(records[second], [reason])
     records[threaded] = LoopRecord(*threaded[:3], "threaded", "proved", "parallel")
     entries = tuple(Entry(key, record, Details()) for key, record in records.items())
     run, project = Run(0, 1, samples, loop_stats(stats)), Project(Path("/"), entries, (), (), ())
@@ -108,6 +130,15 @@ def test_a_workers_time_goes_to_the_loops_of_its_caller():
     assert "60%  inside   /a.c:1" in text
     assert text.count("[carried-scalar]") == 1
     assert "2.0x on 16, 2.1x on 64" in text
+
+
+@pytest.mark.parametrize(("own", "is_step"), [(3, True), (5, False)])
+def test_a_loop_that_holds_its_time_itself_is_no_time_step(own, is_step):
+    found = measured(b"pcc: a.c:4: 9 entries, 9 threaded, 1 us\n", ["second"] * own)
+    assert is_blocked(found.project.entries[1].record) != is_step
+    text = "\n".join(line.plain for line in summary(found))
+    assert ("inside   /a.c:2" in text) == is_step
+    assert "inner-loop-chosen" not in text
 
 
 def test_a_refusal_names_the_check_that_failed():

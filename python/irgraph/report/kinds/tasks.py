@@ -15,6 +15,9 @@ def describe(unit: Unit, plan: Tasks) -> LoopRecord:
     if found.obstacle:
         reason = obstacle_reason(unit, found.obstacle)
         # The remedies speak of loops, and no link judges a recursion again.
-        remedy = reason.remedy.removeprefix(AWAITS_LINK).replace("the loop", "the recursion")
-        return replace(record, reason=replace(reason, remedy=remedy))
+        whole = "the comparison" if at.symbol else "the recursion"
+        remedy = reason.remedy.removeprefix(AWAITS_LINK).replace("the loop", whole)
+        places = found.obstacle.places
+        is_users = any(map(unit.describe, places)) if places else not at.symbol
+        return replace(record, reason=replace(reason, remedy=remedy if is_users else ""))
     return replace(record, verdict="guarded" if found.writes else "proved", decision="parallel")

@@ -10,7 +10,7 @@ from irgraph.tools.hotspots.code_files import CodeFile
 from irgraph.tools.hotspots.nesting import Nesting
 from irgraph.tools.hotspots.origins import find_origin, joined
 from irgraph.tools.hotspots.placing import has_threads, place_addresses
-from irgraph.tools.hotspots.sampling import Frame, Run
+from irgraph.tools.hotspots.sampling import NOT_STARTED, Frame, Run
 from irgraph.tools.hotspots.shares import Measurement, measure
 from irgraph.tools.hotspots.traces import Location, trace_samples
 from irgraph.tools.project.finding import Build
@@ -28,10 +28,12 @@ def measure_run(run: Run, build_folder: Path | None, *, detailed: bool) -> Measu
         project = project_report(build, detailed=detailed)
     else:
         project = Project(Path.cwd(), (), (), (), ())
-        note(
-            "found no sources for what the command ran. Build it with pcc -fml-parallelize and"
-            " do not strip it, or name its build folder with -p"
-        )
+        if run.status != NOT_STARTED:
+            note(
+                "found no sources for what the command ran. Build it with pcc -fml-parallelize and"
+                " the same PCC_CACHE_DIR, keep its sources and do not strip it, or name a folder"
+                " with its compile_commands.json with -p"
+            )
     nesting = Nesting(project.entries)
     located = {
         frame: location

@@ -26,6 +26,11 @@ def find_origin(module: CodeFile, build_folder: Path | None) -> Build:
     folders = [build_folder.resolve()] if build_folder else _folders_near(module.path)
     steps = _steps(build_folder or Path("/"))
     links = _links(module, steps, folders)
+    near = (step for step in steps if _is_in(step.folder, folders))
+    recorded = {it for step in near for it in step.sources.values() if it.name in module.sources}
+    present = {it.name for it in recorded if it.is_file()}
+    for source in sorted(it for it in recorded if it.name not in present):
+        note(f"{source} is gone, so its loops are not shown")
     if not (own := _own_compiles(module, steps, links, folders)):
         return Build(_listed(module, folders) or _guessed(module, folders))
     for source in (it.entry.source for it in own if not it.is_current):

@@ -15,6 +15,7 @@ from irgraph.support import process
 from irgraph.support.errors import IrgraphError
 from irgraph.tools.project.loop_stats import LoopStats, loop_stats
 
+NOT_STARTED = 126  # a status, as in the shell
 Frame = tuple[bytes, int]  # a program or library, and an address in it
 
 
@@ -40,7 +41,9 @@ class Run:
 def sample_command(command: Sequence[str], *, moves_output: bool) -> Run:
     """With `moves_output`, the command's standard output goes to standard error."""
     if not shutil.which(command[0]):
-        raise IrgraphError(f"cannot run {command[0]}: there is no such program")
+        is_there = Path(command[0]).is_file() and "/" in command[0]
+        why = "it is not executable" if is_there else "there is no such program"
+        raise IrgraphError(f"cannot run {command[0]}: {why}")
     with tempfile.NamedTemporaryFile(prefix="irgraph-") as stats:
         gate, opener = os.pipe()
         if not (child := os.fork()):
@@ -77,4 +80,4 @@ def _start(command: Sequence[str], gate: int, stats: str, *, moves_output: bool)
     except OSError as error:
         process.say(f"irgraph: error: cannot run {command[0]}: {error.strerror}")
     finally:
-        os._exit(126)
+        os._exit(NOT_STARTED)

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 
+from irgraph.report.obstacles import is_time_step, no_time_step
 from irgraph.report.project import Entry, Key, Project, is_threaded
 from irgraph.tools.hotspots.refusals import Refusal, chief_refusal
 from irgraph.tools.hotspots.sampling import Run
@@ -23,6 +24,7 @@ class Measurement:
     traces: Sequence[Trace]
     refusals: Mapping[Key, Refusal]
     serial_share: float
+    time_steps: frozenset[Key]
 
     @property
     def nanoseconds(self) -> int:
@@ -55,20 +57,24 @@ def measure(
     def serial_part(trace: Trace) -> float:
         """A loop that only the machine kept from threads counts as having them."""
         threaded = (it for it in trace.loops if it in ran and trace.outside is not None)
-        key = next(threaded, None) or lacking_cores(trace, refusals)
+        key = next(threaded, None) or _lacking_cores(trace, refusals)
         return max((it.ordered_share() for it in own_stats[key]), default=0) if key else 1
 
     total = sum(it.nanoseconds for it in traces) or 1
-    inclusive, serial = Counter[Key](), Counter[Key]()
+    inclusive, serial, in_planned = Counter[Key](), Counter[Key](), Counter[Key]()
     for trace in traces:
         inclusive.update(dict.fromkeys(trace.loops, trace.nanoseconds))
         if trace.loops and trace.outside is None:
             serial[trace.loops[-1]] += trace.nanoseconds
+        last = max((at for at, key in enumerate(trace.loops) if key in planned), default=0)
+        around = trace.loops[:last] if trace.outside is None else trace.loops
+        in_planned.update(dict.fromkeys(around, trace.nanoseconds))
+    steps = {it for it in inclusive if is_time_step(inclusive[it], serial[it], in_planned[it])}
 
     def measured(entry: Entry) -> Entry:
         key = entry.key
         record = replace(
-            entry.record,
+            no_time_step(entry.record) if inclusive[key] and key not in steps else entry.record,
             share=round(inclusive[key] / total, 4),
             serial_share=round(serial[key] / total, 4),
             ran_on_threads=key in ran,
@@ -78,10 +84,10 @@ def measure(
 
     project = replace(project, entries=tuple(map(measured, project.entries)))
     rest = sum(it.nanoseconds * serial_part(it) for it in traces) / total if traces else 1
-    return Measurement(run, project, traces, refusals, rest)
+    return Measurement(run, project, traces, refusals, rest, frozenset(steps))
 
 
-def lacking_cores(trace: Trace, refusals: Mapping[Key, Refusal]) -> Key | None:
+def _lacking_cores(trace: Trace, refusals: Mapping[Key, Refusal]) -> Key | None:
     """The outermost of its loops that only the machine kept from threads."""
     return next((it for it in trace.loops if it in refusals and refusals[it].is_machines), None)
 

@@ -17,7 +17,7 @@ from irgraph.report.records import VERSION, LoopRecord, Reason
 from irgraph.report.remarks import told_obstacles
 from irgraph.report.sources import readable
 from irgraph.tools.hotspots.refusals import Refusal
-from irgraph.tools.hotspots.shares import Measurement, lacking_cores
+from irgraph.tools.hotspots.shares import Measurement
 from irgraph.tools.hotspots.traces import Location, Trace
 
 _LEAST_SHOWN, _LEAST_OPENED = 0.03, 0.1  # of the time
@@ -88,7 +88,7 @@ class _Tree:
     def rows(self, traces: Sequence[Trace], depth: int) -> Iterator[Text]:
         for key, own in self._children(traces, depth):
             record, indent = self._records[key], "  " * depth
-            state, lines = self._state(key, own, depth)
+            state, lines = self._state(key, own)
             kind = "recursion of" if record.recursion else "in"
             where = f"{indent}{record.file}:{record.line} {kind} {record.function}"
             yield _row(self._share(own), state, where)
@@ -115,9 +115,7 @@ class _Tree:
         children = self._children(traces, depth)
         return sum(1 + self._count(self._left(key, own), depth + 1) for key, own in children)
 
-    def _state(
-        self, key: Key, traces: Sequence[Trace], depth: int
-    ) -> tuple[tuple[str, str], list[Text]]:
+    def _state(self, key: Key, traces: Sequence[Trace]) -> tuple[tuple[str, str], list[Text]]:
         record, refusal = self._records[key], self._found.refusals.get(key)
         share = self._share(traces)
         threaded = self._share(it for it in traces if it.outside is not None)
@@ -128,12 +126,7 @@ class _Tree:
             return (("yes", "green"), []) if is_whole else (partly, refused)
         if not record.reason or refusal:
             return ("no", "yellow"), refused
-        # A time-step loop is no obstacle, unless more of its time is its own than its inner loops'.
-        planned = self._share(
-            it for it in traces if it.outside is not None or lacking_cores(it, self._found.refusals)
-        )
-        inner = sum(self._share(own) for _, own in self._children(traces, depth + 1))
-        if planned >= max(0.1 * share, share - inner):
+        if key in self._found.time_steps:
             return ("inside" if threaded else "no", "cyan"), []
         return ("no", "red"), _obstacle(record, record.reason)
 

@@ -42,7 +42,7 @@ class Depth(IntEnum):
 
     BRIEF = 0  # what a terminal shows, so the models see only the loops that are in doubt
     REPORT = 1
-    DETAILED = 2  # also its last line, its work and its graph
+    DETAILED = 2  # also its work and its graph
 
 
 def preload() -> None:
@@ -115,7 +115,7 @@ def _describe(
             notes.append(f"irgraph: note: {compilation.source} has no graphs: {error}")
     keys = keys_of((absolute(each.file), each.line, each.column) for each in records)
     entries = (
-        Entry(key, renamed(record, absolute), details.get(key, Details(record.line)))
+        Entry(key, renamed(record, absolute), details.get(key, Details()))
         for key, record in zip(keys, records, strict=True)
     )
     return Compiled(source, tuple(entries), tuple(notes)), [folder / it for it in _read(listed)]

@@ -9,7 +9,7 @@ from pathlib import Path
 from irgraph.driver.link_inputs import holds
 from irgraph.driver.linking import WAITING_LOOPS
 from irgraph.driver.whole_program import judge_objects
-from irgraph.report.linked import Link, assigned, read_link
+from irgraph.report.linked import Link, assigned, read_link, settled_record
 from irgraph.report.project import Compiled, Project, gather
 from irgraph.report.sources import note
 from irgraph.support.errors import IrgraphError
@@ -21,7 +21,7 @@ from irgraph.tools.project.survey import survey
 
 
 def project_report(build: Build, *, detailed: bool = False, brief: bool = False) -> Project:
-    """With `detailed`, loops have their last lines, their work and their graphs.
+    """With `detailed`, loops have their work and their graphs.
     With `brief`, they have only what a terminal shows.
 
     What pcc has built gets the decisions of its real links. The rest is judged as one program.
@@ -68,7 +68,7 @@ def _linked(compiles: Sequence[Compiled], links: Iterable[Link]) -> list[Compile
     def amended(name: str, compiled: Compiled) -> Compiled:
         versions = [each[name] for each in outcomes if name in each] or [known[name]]
         best = max(versions, key=lambda some: sum(it.decision == "parallel" for it in some))
-        pairs = zip(compiled.entries, best, strict=True)
+        pairs = zip(compiled.entries, map(settled_record, best) if outcomes else best, strict=True)
         return replace(compiled, entries=tuple(replace(it, record=new) for it, new in pairs))
 
     return list(map(amended, names, compiles))
