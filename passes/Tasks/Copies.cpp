@@ -322,6 +322,8 @@ void Copies::expandIndirect(CallInst &Call) {
     return;
   erase_if(Targets, [&](Function *Target) {
     try {
+      if (Target->getName().contains(".pcc_")) // The program has no pointer to another's copies.
+        return true;
       if (!Target->isDeclaration())
         of(*Target);
       return false;

@@ -150,6 +150,23 @@ public:
         Endless.emplace_back(L->getHeader(), isLight(*L));
   }
 
+  /// A shifted access also waits for its shift, and loses the forwarding of stores to loads.
+  unsigned slowdown() const {
+    constexpr double TripsPerLoop = 4, PerCall = 40, PerCheck = 10;
+    auto Weight = [&](const Instruction &I) {
+      return std::pow(TripsPerLoop, Known.Loops.getLoopDepth(I.getParent()));
+    };
+    double Work = 0, Tests = 0;
+    for (const Instruction &I : instructions(F)) {
+      const auto *Call = dyn_cast<CallInst>(&I);
+      bool CallsOther = Call && !isa<IntrinsicInst>(I) && Call->getCalledFunction() != &F;
+      Work += Weight(I) * (CallsOther ? PerCall : 1);
+    }
+    for (const Check &Each : Checks)
+      Tests += Weight(*Each.Before) * PerCheck;
+    return unsigned(1 + Tests / Work);
+  }
+
   void emit(bool Shifts) {
     for (auto [Header, IsLight] : Endless)
       addPulse(*Header, IsLight);
@@ -501,12 +518,14 @@ void leaveAtMixedZeros(Function &Copy) {
       leaveIf(Builder, ordered::isTie(Builder, *I));
 }
 
-void Guards::add(Function &Copy, const SharedVariables &Shared,
-                 const SmallPtrSetImpl<Function *> &Switching) {
+unsigned Guards::add(Function &Copy, const SharedVariables &Shared,
+                     const SmallPtrSetImpl<Function *> &Switching) {
   Guard Tests(Copy, Shared, Switching);
   Tests.plan(Flags, Speculates, TrackCount);
+  unsigned Slowdown = Flags & __pcc_tasks_shift ? Tests.slowdown() : 1;
   Tests.emit(Flags & __pcc_tasks_shift);
   leaveAtMixedZeros(Copy);
+  return Slowdown;
 }
 
 } // namespace pcc::tasks

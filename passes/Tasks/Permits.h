@@ -32,8 +32,9 @@ public:
 
   /// Also adds pulses to loops that might not end. `Switching` are the functions in whose calls
   /// the thread may go on to another strand, which has other permits.
-  void add(llvm::Function &Copy, const SharedVariables &Shared,
-           const llvm::SmallPtrSetImpl<llvm::Function *> &Switching);
+  /// Returns about how many times slower the tests make the copy, if they shift its accesses.
+  unsigned add(llvm::Function &Copy, const SharedVariables &Shared,
+               const llvm::SmallPtrSetImpl<llvm::Function *> &Switching);
 
 private:
   uint64_t Flags;

@@ -194,7 +194,8 @@ json::Object Recursions::accept(Function &F, const json::Object &Plan) {
   Guards Tests(Flags, Claims || calls(Copied, "__pcc_leave_tasks"));
   Tests.add(*Parts.Code, Parts.Shared, Switching);
   for (auto [Original, Copy] : Copied.ByOriginal)
-    Tests.add(*Copy, {}, Switching);
+    if (uint64_t Slowdown = Tests.add(*Copy, {}, Switching); Copy == &Leaf)
+      Flags |= Slowdown * __pcc_tasks_handicap;
   leaveAtMixedZeros(*Parts.Joins);
   if (Claims)
     prefetchForSiblings(Leaf);

@@ -263,6 +263,7 @@ Trial __pcc_attempt_call(const __pcc_recursion *recursion, void *record, int64_t
                          .flags = recursion->__flags & __pcc_tasks_insist ? __pcc_forced : 0,
                          .is_ordered = true,
                          .threads = 1,
+                         .handicap = (int)(recursion->__flags / __pcc_tasks_handicap),
                          .refusal = TRAPS,
                          .stack_use = (recursion->__stack_use + STACK_ROOM) | __pcc_unbounded_stack,
                          .caller_errno = errno,

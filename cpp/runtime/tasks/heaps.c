@@ -24,6 +24,26 @@ void *__pcc_task_allocate(__pcc_permit *permits, __pcc_u64 bytes, int clears) {
   return clears ? memset((void *)block, 0, bytes) : (void *)block;
 }
 
+// The blocks up to one that another strand may use stay as they are. Any other address gives only a
+// poor guess.
+Range __pcc_block_around(uint64_t address) {
+  enum { MOST_BLOCKS = 512 };
+  for (const Hand *hand = __pcc_tasks->hands; hand != __pcc_tasks->hands + __pcc_tasks->threads;
+       ++hand) {
+    uint64_t start = hand->heap.low;
+    for (int count = 0; count < MOST_BLOCKS && start <= address && address < hand->heap.high;
+         ++count) {
+      uint64_t end = *(const volatile uint64_t *)start;
+      if (end <= start || end >= hand->heap.high || end % ALIGNMENT)
+        break;
+      if (address < end)
+        return (Range){start + HEADER, end};
+      start = end + sizeof(Trailer);
+    }
+  }
+  return (Range){0, 0};
+}
+
 void __pcc_task_free(__pcc_permit *permits, void *block) {
   Hand *hand = hand_of(permits);
   uint64_t base = hand->current->heap_base, start = (uint64_t)block - HEADER;

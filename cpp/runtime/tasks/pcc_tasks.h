@@ -51,7 +51,8 @@ enum {
   __pcc_tasks_claim = 2, // the copies ask for permits
   __pcc_tasks_shift = 4, // they heed a permit's shift for every access, and not only for additions
   __pcc_tasks_allocate = 8,
-  __pcc_tasks_sort = 16 // the library's, whose first two arguments are the ends of its range
+  __pcc_tasks_sort = 16,     // the library's, whose first two arguments are the ends of its range
+  __pcc_tasks_handicap = 256 // times the number of threads that would only make up for the tests
 };
 
 #pragma GCC visibility push(hidden)

@@ -186,8 +186,11 @@ static Range claim(Strand *strand, Range access, __pcc_access how, uint64_t arra
     stop_at(&fences.by_pointers, access, tasks->lessons.fences[fence]);
   free = fences.by_pointers;
 
-  // On a stack, the next bytes are likely to be another call's.
-  if (!earlier.high && __pcc_is_temporary(access.low))
+  // Beyond a block, or on a stack, the next bytes are likely to be another call's.
+  Range block = __pcc_block_around(access.low);
+  if (covers(block, access))
+    free = (Range){higher(free.low, block.low), lower(free.high, block.high)};
+  else if (!earlier.high && __pcc_is_temporary(access.low))
     free = access;
   Range needed = access;
   if (earlier.high && earlier.high >= free.low && earlier.low <= free.high)

@@ -163,8 +163,8 @@ static void await_news(Hand *hand, uint32_t seen) {
   hand->idle_time += __pcc_wall_time() - start;
 }
 
-// A recursion that is nearly a chain keeps threads waking in vain, and runs slower than its
-// original.
+// A recursion that is nearly a chain, or that joins each call at once, keeps threads waking in
+// vain, and runs slower than its original.
 static void give_up_if_serial(Tasks *tasks) {
   enum { WAITS_PER_LOOK = 96, TIME_PER_GAIN = 5 };
   if (++tasks->waits % WAITS_PER_LOOK || tasks->insists)
@@ -172,7 +172,9 @@ static void give_up_if_serial(Tasks *tasks) {
   int64_t time = __pcc_wall_time() - tasks->began_at, on_others = (tasks->threads - 1) * time;
   for (int number = 0; number < tasks->threads; ++number)
     on_others -= tasks->hands[number].idle_time;
-  if (time >= EARLIEST_SURRENDER && time <= LATEST_SURRENDER && on_others < time / TIME_PER_GAIN)
+  bool churns = tasks->waits * grain() > (tasks->threads - 1) * time;
+  if (time >= EARLIEST_SURRENDER && time <= LATEST_SURRENDER &&
+      (churns || on_others < time / TIME_PER_GAIN))
     __pcc_stop_tasks(IS_SERIAL);
 }
 

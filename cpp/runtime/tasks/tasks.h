@@ -147,6 +147,9 @@ void __pcc_merge_claims(const Hand *hand, Strand *parent, const Strand *child);
 // Whether it is on a stack or in a heap of the attempt, which an undo leaves alone.
 bool __pcc_is_temporary(uint64_t address);
 
+// heaps.c
+Range __pcc_block_around(uint64_t address); // empty unless it lies in one of a heap's first blocks
+
 // boards.c
 _Noreturn void __pcc_learn_from_conflict(Range access, int kind);
 // The addresses around an access to a board that need no further marks.
