@@ -8,11 +8,14 @@ from irgraph.report.blockers import is_blocked
 from irgraph.report.obstacles import time_step
 from irgraph.report.project import Details, Entry, Key, Project
 from irgraph.report.records import LoopRecord, plain_reason
-from irgraph.tools.hotspots.code_files import Function
+from irgraph.tools.hotspots import placing
+from irgraph.tools.hotspots.code_files import CodeFile, Function
 from irgraph.tools.hotspots.sampling import Run, Sample, sample_command
 from irgraph.tools.hotspots.shares import measure
 from irgraph.tools.hotspots.summary import summary
 from irgraph.tools.hotspots.traces import Location, trace_samples
+from irgraph.tools.project.compilation import compilation_of
+from irgraph.tools.project.finding import Build
 from irgraph.tools.project.loop_stats import loop_stats
 
 MAIN = """#include <math.h>
@@ -90,6 +93,16 @@ def test_a_crash_a_lost_source_and_a_missing_page_are_told(shell):
     assert done.returncode > 128
     for words in ("ended by a signal", "a.c is gone", "page.html is not written"):
         assert words in done.stderr
+
+
+def test_code_built_with_g_is_not_compiled_again(shell, monkeypatch):
+    shell.write("a.c", MAIN + LIBRARY)
+    shell.run("pcc", "-O2", "-g", "-fml-parallelize", "a.c", "-lm")
+    module = CodeFile(shell.folder / "a.out")
+    starts = [it.address for it in module.functions if it.source == "a.c"]
+    monkeypatch.delattr(placing, "_twins")
+    origin = Build([compilation_of(shell.folder / "a.c", ())])
+    assert set(map(bool, placing.place_addresses(module, origin, starts).values())) == {True, False}
 
 
 def measured(stats, more=()):

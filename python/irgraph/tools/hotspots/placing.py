@@ -41,6 +41,7 @@ def place_addresses(module: CodeFile, origin: Build, addresses: Sequence[int]) -
         for function, own in unplaced.items()
         if function.source in names and not function.name.startswith(("_start", "__pcc_"))
     }
+    wanted = {it: wanted[it] for it in _without_lines(module, wanted)}
     if wanted:
         with tempfile.TemporaryDirectory(prefix="irgraph-") as scratch:
             places |= _from_twins(module, wanted, _twins(module, origin, wanted, Path(scratch)))
@@ -49,6 +50,16 @@ def place_addresses(module: CodeFile, origin: Build, addresses: Sequence[int]) -
 
 def has_threads(module: CodeFile) -> bool:
     return any(it.name.startswith("__pcc_") for it in module.functions)
+
+
+def _without_lines(module: CodeFile, functions: Collection[Function]) -> list[Function]:
+    """Code that was built with -g has gaps too, such as stubs, but so would its twin."""
+    sources = {it.source for it in functions} - {""}
+    kin = [*functions, *(it for it in module.functions if it.source in sources)]
+    starts = zip(kin, module.places_at([it.address for it in kin]), strict=True)
+    placed = {function for function, places in starts if places}
+    with_lines = {it.source for it in placed} - {""}
+    return [it for it in functions if it not in placed and it.source not in with_lines]
 
 
 def _twins(

@@ -127,7 +127,8 @@ class _Tree:
         if not record.reason or refusal:
             return ("no", "yellow"), refused
         if key in self._found.time_steps:
-            return ("inside" if threaded else "no", "cyan"), []
+            unused = [_line("why:", "the loops inside it were to have threads, but ran without")]
+            return (("inside", "cyan"), []) if threaded else (("no", "cyan"), unused)
         return ("no", "red"), _obstacle(record, record.reason)
 
 
