@@ -204,6 +204,8 @@ def _usual_remedy(
         and (is_dependence(chief) or chief.code == ordered)
     ):
         return ""  # once the chief is gone, an ordered plan may take it
+    if reason.code == "early-exit" and any(it.code != reason.code for it in found.obstacles):
+        return ""  # it is no plain search
     if reason.code == "stateful-call" and ordered == "mostly-ordered":
         return ""  # the calls are the work
     if reason.code == "stateful-call" and second and "stringstream" in second.subject:

@@ -170,6 +170,19 @@ std::string word(int n) { return n < 2 ? "a" : word(n - 1) + word(n - 2); }
     assert "_Z" not in str(shell.loops())
 
 
+def test_an_error_exit_is_not_taken_for_a_search(shell):
+    source = """int next(int);
+int f(int *a, int n) {
+  for (int i = 0; i < n; i++)
+    if ((a[i] = next(a[i])) < 0) return 1;
+  return 0;
+}
+"""
+    shell.run("pcc", *FLAGS, "-fml-report=report.json", "-c", shell.write("a.c", source))
+    remedies = {it["code"]: it["remedy"] for it in shell.loops()[0]["obstacles"]}
+    assert remedies["early-exit"] == ""
+
+
 def test_asking_changes_no_code(built):
     shell = built[0]
     shell.run("pcc++", *FLAGS, "-c", "loops.cpp", "-o", "quiet.o")
