@@ -180,6 +180,10 @@ Kind HotPaths::kindOfCallee(Function &Callee, const Function &Caller) {
   if ((growsContainer(Callee) && Allowed < Level::Allocating) ||
       !mayInline(Callee, Caller, Predicts, IsPortable))
     return Kind::Cold;
+  // A function is so aligned if it holds a threaded loop. The planner has seen its callers in this
+  // file, and chosen that level.
+  if (!Bodies.isForeign(Callee) && !Callee.hasLocalLinkage() && Callee.getAlign().valueOrOne() > 16)
+    return Kind::Cold;
   const Outline &Hot = of(Callee);
   bool Recurses = Recursive.contains(&Callee);
   if (Bodies.isForeign(Callee) && !Bodies.canConfirm(Callee, Hot.Rounds || Recurses))

@@ -182,7 +182,7 @@ def test_screening_spares_real_work_beside_a_shared_pointer(shell):
 def test_any_cache_gives_the_same_program(shell, tmp_path):
     cache, link = tmp_path / "cache", f"pcc {OBJECTS} -o p"
     sh(shell, f"{link}; mv p cold; {link}; cmp p cold", PCC_CACHE_DIR=str(cache))
-    for entry in (entries := list(cache.iterdir())):
+    for entry in (entries := [it for it in cache.iterdir() if it.is_file()]):
         entry.write_bytes(entry.read_bytes()[:-9])
     sh(shell, f"{link}; cmp p cold", PCC_CACHE_DIR=str(cache))
     for entry in entries:  # now nothing can be stored, whoever runs the test

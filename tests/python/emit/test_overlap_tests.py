@@ -11,7 +11,6 @@ __attribute__((noinline)) void gather(long *to, const long *from, long n) {
   for (long i = 0; i < n; i++) to[i] = from[2 * i] + i;
 }
 int main(int argc, char **argv) {
-#pragma pcc serial
   while (*++argv) gather(memory + 4 * N + atoi(*argv), memory + 4 * N, N);
 }
 """
