@@ -30,6 +30,21 @@ template <typename Pass> static void run(Pass Transform, Function &F) {
   Transform.run(F, FAM);
 }
 
+/// Where vectors are stored downwards and loaded as one, LLVM 22's SROA may put the shuffle that
+/// joins them in front of one of them.
+static void promoteVariables(Function &F) {
+  run(SROAPass(SROAOptions::PreserveCFG), F);
+  for (bool Changed = true; std::exchange(Changed, false);)
+    for (Instruction &I : make_early_inc_range(instructions(F)))
+      for (Value *Operand : I.operand_values())
+        if (auto *Part = dyn_cast<Instruction>(Operand); isa<ShuffleVectorInst>(I) && Part &&
+                                                         Part->getParent() == I.getParent() &&
+                                                         I.comesBefore(Part)) {
+          I.moveAfter(Part);
+          Changed = true;
+        }
+}
+
 static bool involvesFloats(const Instruction &I) {
   auto IsFloat = [](const Value *V) { return V->getType()->isFPOrFPVectorTy(); };
   return !isa<PHINode, LoadInst>(I) && (IsFloat(&I) || any_of(I.operands(), IsFloat));
@@ -276,7 +291,7 @@ static void mergeTwins(Iteration &Copy) {
 
 void normaliseSubroutine(Function &F) {
   run(ScalarizeMaskedMemIntrinPass(), F);
-  run(SROAPass(SROAOptions::PreserveCFG), F);
+  promoteVariables(F);
   vetSigns(F);
   expandStrlens(F);
   // Each variable stays in the entry block, whatever is put behind it.
@@ -298,12 +313,12 @@ void simplify(Iteration &Copy) {
   Function &F = Copy.code();
   run(ScalarizeMaskedMemIntrinPass(), F);
   foldIntegers(F);
-  run(SROAPass(SROAOptions::PreserveCFG), F);
+  promoteVariables(F);
   if (leaveSharedGrowth(Copy)) {
     foldIntegers(F);
     storeUnconditionally(F);
     foldIntegers(F);
-    run(SROAPass(SROAOptions::PreserveCFG), F);
+    promoteVariables(F);
   }
   if (!markersIn(F, Holds).empty())
     mergeTwins(Copy);
