@@ -100,7 +100,8 @@ def find_subject(
         return Subject(build, run, ())
     if not files:
         build_folder = chosen_folder(build_folder)
-        replay = Replay(read_steps(build_folder), _program_names(run or ""))
+        steps = read_steps(build_folder)
+        replay = Replay(steps, _program_names(run or ""))
         if replay.programs or (run and any(replay.flags)):
             return _replayed(replay, flags, run, arguments)
         if run:
@@ -108,7 +109,7 @@ def find_subject(
                 f"pcc has linked no program in {build_folder}. Build it there with"
                 " `pcc -fml-parallelize` first, or name the build's command with --build"
             )
-        entries = filter(is_c_or_cxx, build_entries(build_folder, read_steps(build_folder)))
+        entries = filter(is_c_or_cxx, build_entries(build_folder, steps))
         if not (files := list(dict.fromkeys(entry.source for entry in entries))):
             raise IrgraphError(f"the build in {build_folder} has no command for a C or C++ file")
     several = [
